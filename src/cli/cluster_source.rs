@@ -1,0 +1,114 @@
+//! The flags that choose a cluster, and loading it once.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::tell;
+use crate::model::text::list;
+use crate::model::workload::Workload;
+use crate::review::settings::Settings;
+use crate::source::api::Api;
+use crate::source::inventory::Inventory;
+use crate::source::listing::{Scope, list_all};
+use crate::source::snapshot;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct KubeconfigArgs {
+    /// The kubeconfig file, instead of $KUBECONFIG, ~/.kube/config or the pod's service account
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig context, instead of the current one
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+}
+
+impl KubeconfigArgs {
+    pub async fn connect(&self) -> Result<Api> {
+        let connecting = Api::connect(self.kubeconfig.as_deref(), self.context.as_deref());
+        connecting.await.context("no cluster is configured (give --kubeconfig or --cluster, or for check --no-cluster)")
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterArgs {
+    /// Use a snapshot, or the output of `kubectl get -o yaml`, instead of a live cluster
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["kubeconfig", "context"])]
+    pub cluster: Option<PathBuf>,
+    #[command(flatten)]
+    pub live: KubeconfigArgs,
+}
+
+pub enum ClusterSource {
+    File(PathBuf),
+    Live(Api),
+}
+
+impl ClusterArgs {
+    pub async fn open(&self) -> Result<ClusterSource> {
+        Ok(match &self.cluster {
+            Some(path) => ClusterSource::File(path.clone()),
+            None => ClusterSource::Live(self.live.connect().await?),
+        })
+    }
+}
+
+/// Shown only on a terminal.
+pub fn progress() -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} Reading the cluster: {human_pos} objects, {elapsed}");
+    ProgressBar::new_spinner()
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()))
+        .with_finish(ProgressFinish::AndClear)
+}
+
+pub fn tell_gaps(gaps: &[String]) {
+    if !gaps.is_empty() {
+        let advice = "Workloads are judged with what there is, and nothing is denied that these could cure.";
+        tell("note", &format!("not allowed to list {} across the cluster. {advice}", gaps.join(", ")));
+    }
+}
+
+impl ClusterSource {
+    pub fn default_namespace(&self) -> &str {
+        match self {
+            Self::File(_) => "default",
+            Self::Live(api) => api.default_namespace(),
+        }
+    }
+
+    pub async fn load(
+        &self,
+        settings: &Settings,
+        scope: Scope<'_>,
+        keeps: &dyn Fn(&Workload) -> bool,
+    ) -> Result<Inventory> {
+        let progress = progress();
+        let inventory = match self {
+            Self::File(path) => snapshot::load(path, settings, keeps, &|| progress.inc(1))?,
+            Self::Live(api) => {
+                let mut inventory = Inventory::default();
+                let mut add = |object| {
+                    progress.inc(1);
+                    inventory.add(object, settings, keeps);
+                    Ok(())
+                };
+                let header = list_all(api, settings, scope, &mut add).await?;
+                inventory.describe(header);
+                inventory
+            }
+        };
+        drop(progress);
+        tell_gaps(&inventory.gaps);
+        if !inventory.invalid_policies.is_empty() {
+            let policies = inventory.invalid_policies.iter().map(|(name, invalid)| format!("{name} ({invalid})"));
+            tell(
+                "note",
+                &format!("these policies of the cluster cannot be used, and are left out: {}", list(policies)),
+            );
+        }
+        Ok(inventory)
+    }
+}

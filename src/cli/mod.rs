@@ -1,0 +1,111 @@
+//! The command line.
+
+mod audit;
+mod check;
+mod cluster_source;
+mod demo;
+mod output;
+mod reference;
+mod serve;
+mod settings;
+mod snapshot;
+mod why;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::model::text::printable;
+
+/// Finds out at apply time whether a workload's pods can be scheduled, and why not.
+#[derive(Parser)]
+#[command(name = "placement-guard", version, max_term_width = 110)]
+#[command(after_help = "Exit status: 0 all allowed, 1 something denied, 2 could not run.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Judge manifests before they are applied
+    Check(check::Args),
+    /// Explain, node by node, why a workload's pods wait
+    Why(why::Args),
+    /// Show what enforcement would deny among the workloads that a cluster has
+    Audit(audit::Args),
+    /// Write what the checks need from a cluster, and nothing secret, to standard output
+    Snapshot(snapshot::Args),
+    /// Run the admission webhook
+    Serve(serve::Args),
+    /// Start the webhook on loopback with a built-in cluster, and send it sample reviews
+    Demo,
+    /// List the rules, or explain one
+    Rules(reference::RulesArgs),
+    /// Print the CustomResourceDefinitions
+    Crds,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+/// How a command ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Allowed = 0,
+    Denied = 1,
+    CouldNotRun = 2,
+}
+
+/// Runs the command line of this process.
+pub fn run() -> ExitCode {
+    let status = match Cli::parse().command {
+        Command::Check(args) => check::run(&args),
+        Command::Why(args) => why::run(&args),
+        Command::Audit(args) => audit::run(&args),
+        Command::Snapshot(args) => snapshot::run(&args),
+        Command::Serve(args) => serve::run(&args),
+        Command::Demo => demo::run(),
+        Command::Rules(args) => reference::rules(&args),
+        Command::Crds => reference::crds(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "placement-guard", &mut script);
+            print(&String::from_utf8_lossy(&script)).map(|()| Status::Allowed)
+        }
+    };
+    let status = status.unwrap_or_else(|error| {
+        tell("error", &describe(&error));
+        Status::CouldNotRun
+    });
+    ExitCode::from(status as u8)
+}
+
+/// The chain of causes, less those that an outer message already quotes.
+fn describe(error: &anyhow::Error) -> String {
+    error
+        .chain()
+        .map(ToString::to_string)
+        .reduce(|text, cause| if text.contains(&cause) { text } else { format!("{text}: {cause}") })
+        .unwrap_or_default()
+}
+
+/// Colour reaches only a terminal. A reader that has had enough, such as `head`, is no error.
+fn print(text: &str) -> Result<()> {
+    match anstream::stdout().lock().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// On standard error, so that it never spoils JSON.
+fn tell(label: &str, message: &str) {
+    for line in message.lines() {
+        let _ = writeln!(std::io::stderr(), "{label}: {}", printable(line));
+    }
+}
+
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?.block_on(work)
+}

@@ -1,0 +1,91 @@
+//! `-o json`: one result for each workload.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{Checked, Results};
+use crate::cluster::Cluster;
+
+#[derive(Serialize)]
+struct Output<'a> {
+    results: Vec<WorkloadResult<'a>>,
+    #[serde(skip_serializing_if = "<[String]>::is_empty")]
+    errors: &'a [String],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct WorkloadResult<'a> {
+    kind: &'a str,
+    namespace: &'a str,
+    name: &'a str,
+    allowed: bool,
+    verdict: &'a str,
+    replicas: u64,
+    placed: usize,
+    placements: BTreeMap<&'a str, usize>,
+    feasible_nodes: Vec<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    summary: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unknown_because: Option<&'a str>,
+    findings: Vec<FindingResult<'a>>,
+}
+
+#[derive(Serialize)]
+struct FindingResult<'a> {
+    rule: &'a str,
+    action: &'a str,
+    path: &'a str,
+    message: &'a str,
+    help: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    location: Option<Location<'a>>,
+}
+
+#[derive(Serialize)]
+struct Location<'a> {
+    file: &'a str,
+    line: usize,
+    column: usize,
+}
+
+pub fn render(results: &Results) -> String {
+    let output = Output {
+        results: results.checked.iter().map(|checked| result(checked, results.cluster)).collect(),
+        errors: results.errors,
+    };
+    serde_json::to_string_pretty(&output).unwrap_or_default() + "\n"
+}
+
+fn result<'a>(checked: &'a Checked, cluster: &'a Cluster) -> WorkloadResult<'a> {
+    let Checked { workload, report, .. } = checked;
+    let mut feasible_nodes: Vec<_> = report.feasible_nodes.ones().map(|node| cluster.nodes.name(node)).collect();
+    feasible_nodes.sort_unstable();
+    let findings = report.findings.iter().map(|finding| FindingResult {
+        rule: finding.rule,
+        action: finding.action.as_str(),
+        path: &finding.path,
+        message: &finding.message,
+        help: &finding.help,
+        location: checked.source_of(finding).map(|(file, range)| {
+            let (line, column) = file.position(range.start);
+            Location { file: &file.name, line, column }
+        }),
+    });
+    WorkloadResult {
+        kind: workload.kind_name,
+        namespace: workload.namespace,
+        name: workload.name(),
+        allowed: report.is_allowed(),
+        verdict: report.verdict.as_str(),
+        replicas: report.replicas,
+        placed: report.placements.len(),
+        placements: checked.placements(cluster),
+        feasible_nodes,
+        summary: report.summary.as_deref(),
+        unknown_because: report.unknown_because.as_deref(),
+        findings: findings.collect(),
+    }
+}

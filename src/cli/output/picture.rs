@@ -1,0 +1,38 @@
+//! Where a workload's replicas land, by zone and node.
+
+use std::collections::BTreeMap;
+
+use super::Checked;
+use crate::cluster::Cluster;
+use crate::model::text::{count, list, printable};
+use crate::model::well_known::ZONE;
+
+const MAX_BAR: usize = 20;
+const MAX_ZONES: usize = 8;
+
+pub fn render(checked: &Checked, cluster: &Cluster) -> String {
+    let mut zones = BTreeMap::<&str, Vec<(&str, usize)>>::new();
+    for (name, replicas) in checked.placements(cluster) {
+        let zone = cluster.nodes.find(name).and_then(|node| node.labels.get(ZONE));
+        zones.entry(zone.map_or("(no zone)", |zone| zone)).or_default().push((name, replicas));
+    }
+    let total = |nodes: &[(&str, usize)]| nodes.iter().map(|(_, replicas)| replicas).sum::<usize>();
+    let most = zones.values().map(|nodes| total(nodes)).max().unwrap_or(1);
+    let (name_width, bar_width) =
+        (zones.keys().map(|zone| zone.len().min(64)).max().unwrap_or_default(), most.min(MAX_BAR));
+    let rows = zones.iter().take(MAX_ZONES).map(|(zone, nodes)| {
+        let bar = "█".repeat((total(nodes) * bar_width).div_ceil(most));
+        let named = list(
+            nodes
+                .iter()
+                .map(|(name, replicas)| if *replicas > 1 { format!("{name} ×{replicas}") } else { (*name).into() }),
+        );
+        format!(
+            "  {zone:<name_width$}  {bar:<bar_width$} {:>digits$}  {named}",
+            total(nodes),
+            digits = most.to_string().len()
+        )
+    });
+    let others = (zones.len() > MAX_ZONES).then(|| format!("  and {}", count(zones.len() - MAX_ZONES, "more zone")));
+    rows.chain(others).map(|row| format!("{}\n", printable(&row))).collect()
+}

@@ -1,0 +1,142 @@
+//! `-o text`: diagnostics for a person.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use annotate_snippets::renderer::{AnsiColor, Style};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+use super::{Checked, Results, picture};
+use crate::model::finding::{Action, Finding, Verdict};
+use crate::model::text::{count, printable};
+use crate::source::text_file::TextFile;
+
+pub const GREEN: Style = AnsiColor::Green.on_default().bold();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+pub const RED: Style = AnsiColor::Red.on_default().bold();
+
+/// Of a longer span, only the first line is underlined.
+const MAX_UNDERLINED_LINES: usize = 8;
+/// A longer line is minified JSON, and only its position is given.
+const MAX_SHOWN_BYTES: usize = 4096;
+
+pub fn diagnostics(results: &Results) -> String {
+    let mut out = String::new();
+    for checked in &results.checked {
+        let summary = checked.report.summary.as_deref();
+        for finding in &checked.report.findings {
+            let is_about_fit = matches!(finding.rule, "unschedulable" | "pending" | "rollout-deadlock");
+            out += &diagnostic(checked, finding, summary.filter(|_| is_about_fit));
+        }
+        if checked.report.is_allowed() && results.has_cluster {
+            out += &verdict(checked, results);
+        }
+    }
+    out + &tally(results)
+}
+
+fn diagnostic(checked: &Checked, finding: &Finding, summary: Option<&str>) -> String {
+    let level = match finding.action {
+        Action::Deny => Level::ERROR,
+        Action::Warn => Level::WARNING,
+        Action::Audit | Action::Ignore => Level::NOTE,
+    };
+    let mut group = Group::with_title(level.primary_title(&finding.message).id(finding.rule));
+    if let Some((file, range)) = checked.source_of(finding) {
+        group = match excerpt(file, range.clone()) {
+            Some((line, source, span)) => group.element(
+                Snippet::source(source)
+                    .path(&file.name)
+                    .line_start(line)
+                    .fold(false)
+                    .annotation(AnnotationKind::Primary.span(span)),
+            ),
+            None => group.element(Level::NOTE.message(format!("at {}", file.place(range.start)))),
+        };
+    }
+    let footers = [(Level::HELP, finding.help.as_str()), (Level::NOTE, summary.unwrap_or_default())];
+    let group = group.elements(
+        footers.into_iter().filter(|(_, text)| !text.is_empty()).map(|(level, text)| level.message(printable(text))),
+    );
+    Renderer::styled().render(&[group]) + "\n\n"
+}
+
+/// The first line's number, the whole lines around `range`, and the range within them.
+fn excerpt(file: &TextFile, range: Range<usize>) -> Option<(usize, String, Range<usize>)> {
+    let (first, last) = (file.position(range.start).0, file.position(range.end).0);
+    let last = if last - first < MAX_UNDERLINED_LINES { last } else { first };
+    let (start, end) = (file.line_start(first), file.line_start(last) + file.line(last).len());
+    let clean = |text: &str| {
+        text.split('\n')
+            .map(|line| printable(&line.trim_end_matches('\r').replace('\t', " ")).into_owned())
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
+    let offset = |at: usize| clean(&file.text[start..at.clamp(start, end)]).len();
+    (end - start <= MAX_SHOWN_BYTES)
+        .then(|| (first, clean(&file.text[start..end]), offset(range.start)..offset(range.end)))
+}
+
+fn verdict(checked: &Checked, results: &Results) -> String {
+    let (report, name) = (&checked.report, printable(&checked.workload.to_string()).into_owned());
+    match report.verdict {
+        Verdict::Fits if report.replicas == 0 => format!("{GREEN}fits{GREEN:#}: {name}, with no replicas\n\n"),
+        Verdict::Fits => format!(
+            "{GREEN}fits{GREEN:#}: {name}, {}\n{}\n",
+            count(report.replicas, "replica"),
+            picture::render(checked, results.cluster)
+        ),
+        Verdict::Unknown => format!(
+            "{YELLOW}unknown{YELLOW:#}: {name}: {}\n\n",
+            printable(report.unknown_because.as_deref().unwrap_or_default())
+        ),
+        Verdict::Pending | Verdict::Unschedulable => String::new(),
+    }
+}
+
+fn tally(results: &Results) -> String {
+    let having = |action: Action| results.checked.iter().filter(|checked| checked.strictest() == action).count();
+    let (total, denied, warned) = (results.checked.len(), having(Action::Deny), having(Action::Warn));
+    let style = if denied + results.errors.len() > 0 {
+        RED
+    } else if warned > 0 {
+        YELLOW
+    } else {
+        GREEN
+    };
+    let scope = if results.has_cluster { "" } else { " without a cluster" };
+    let unread = if results.errors.is_empty() {
+        String::new()
+    } else {
+        format!(" {} could not be read.", count(results.errors.len(), "document"))
+    };
+    let counts = format!("{denied} denied, {warned} with warnings, {} clean", total - denied - warned);
+    format!("{style}Checked {}{scope}: {counts}.{unread}{style:#}\n", count(total, "workload"))
+}
+
+/// The findings, then how many workloads each rule concerns in each namespace.
+pub fn by_namespace_and_rule(results: &Results) -> String {
+    let (mut out, mut rows) = (String::new(), BTreeMap::<_, [usize; 3]>::new());
+    for checked in &results.checked {
+        let mut strictest = BTreeMap::new();
+        for finding in &checked.report.findings {
+            out += &diagnostic(checked, finding, None);
+            let action = strictest.entry(finding.rule).or_insert(finding.action);
+            *action = finding.action.max(*action);
+        }
+        for (rule, action) in strictest {
+            rows.entry((printable(checked.workload.namespace), rule)).or_default()
+                [(Action::Deny as usize - action as usize).min(2)] += 1;
+        }
+    }
+    let width =
+        rows.keys().map(|(namespace, _)| namespace.len().min(64)).max().unwrap_or_default().max("NAMESPACE".len());
+    if !rows.is_empty() {
+        out += &format!("{:<width$}  {:<26}  DENY  WARN  AUDIT\n", "NAMESPACE", "RULE");
+        out.extend(rows.iter().map(|((namespace, rule), [deny, warn, audit])| {
+            format!("{namespace:<width$}  {rule:<26}  {deny:>4}  {warn:>4}  {audit:>5}\n")
+        }));
+        out.push('\n');
+    }
+    out + &tally(results)
+}

@@ -1,0 +1,91 @@
+//! The flags that change how workloads are judged. Every command that judges takes them.
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+
+use crate::model::taint::{EFFECTS, Operator, Toleration};
+use crate::model::workload::CustomKind;
+use crate::model::{Str, names, quantity};
+use crate::review::settings::Settings;
+use crate::scheduler::{Assumptions, Elastic};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ElasticArg {
+    Auto,
+    True,
+    False,
+}
+
+#[derive(clap::Args)]
+pub struct KindArgs {
+    /// A custom workload kind, such as argoproj.io/Rollout:spec.template:spec.replicas
+    #[arg(long = "workload-kind", value_name = "GROUP/KIND:TEMPLATE[:REPLICAS]")]
+    pub custom_kinds: Vec<CustomKind>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Judging")]
+pub struct JudgingArgs {
+    /// A file or folder of PlacementPolicies, in addition to the cluster's
+    #[arg(long = "policy", value_name = "FILE")]
+    pub policies: Vec<PathBuf>,
+    /// Whether an autoscaler can add nodes that no NodePool or NodeTemplate describes
+    #[arg(long, value_name = "WHETHER", default_value = "auto", num_args = 0..=1, default_missing_value = "true")]
+    elastic: ElasticArg,
+    /// Another taint key that passes with time; it may start or end with *
+    #[arg(long = "transient-taint", value_name = "KEY")]
+    transient_taints: Vec<String>,
+    /// A toleration that another webhook gives every pod
+    #[arg(long = "assume-toleration", value_name = "KEY[=VALUE][:EFFECT]", value_parser = toleration)]
+    assumed_tolerations: Vec<Toleration>,
+    /// A resource that pods get although no node lists it
+    #[arg(long = "assume-resource", value_name = "NAME")]
+    assumed_resources: Vec<String>,
+    /// A request that another webhook adds to every pod, as with a sidecar
+    #[arg(long = "assume-request", value_name = "NAME=QUANTITY", value_parser = request)]
+    assumed_requests: Vec<(Str, i64)>,
+    /// Keep the names, labels and taints of nodes out of messages
+    #[arg(long)]
+    redact_nodes: bool,
+    #[command(flatten)]
+    kinds: KindArgs,
+}
+
+fn toleration(text: &str) -> Result<Toleration, String> {
+    let (rest, effect) = text.split_once(':').unwrap_or((text, ""));
+    let toleration = match rest.split_once('=') {
+        Some((key, value)) => {
+            Toleration { operator: Operator::Equal, value: value.into(), ..Toleration::exists(key, effect) }
+        }
+        None => Toleration::exists(rest, effect),
+    };
+    let is_valid = names::is_label_key(&toleration.key) && (effect.is_empty() || EFFECTS.contains(&effect));
+    is_valid.then_some(toleration).ok_or_else(|| "write it like a taint, such as pool=tenant:NoSchedule".into())
+}
+
+fn request(text: &str) -> Result<(Str, i64), String> {
+    let parsed = text
+        .split_once('=')
+        .and_then(|(name, size)| Some((name.into(), quantity::amount(name, quantity::thousandths(&size.into())?))));
+    parsed.ok_or_else(|| "write it like cpu=100m".into())
+}
+
+impl JudgingArgs {
+    pub fn settings(&self) -> Settings {
+        let elastic = match self.elastic {
+            ElasticArg::Auto => Elastic::Auto,
+            ElasticArg::True => Elastic::Yes,
+            ElasticArg::False => Elastic::No,
+        };
+        Settings {
+            assumptions: Assumptions { elastic, transient_taints: self.transient_taints.clone() },
+            custom_kinds: self.kinds.custom_kinds.clone(),
+            redacts_nodes: self.redact_nodes,
+            assumed_tolerations: self.assumed_tolerations.clone(),
+            assumed_requests: self.assumed_requests.clone(),
+            assumed_resources: self.assumed_resources.clone(),
+            ..Settings::default()
+        }
+    }
+}

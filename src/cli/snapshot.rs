@@ -1,0 +1,33 @@
+//! `placement-guard snapshot`.
+
+use std::io::BufWriter;
+
+use anyhow::Result;
+
+use super::cluster_source::{KubeconfigArgs, progress, tell_gaps};
+use super::settings::KindArgs;
+use super::{Status, block_on};
+use crate::review::settings::Settings;
+use crate::source::listing::{Scope, list_all};
+use crate::source::snapshot::Writer;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    kinds: KindArgs,
+    #[command(flatten)]
+    cluster: KubeconfigArgs,
+}
+
+pub fn run(args: &Args) -> Result<Status> {
+    let settings = Settings { custom_kinds: args.kinds.custom_kinds.clone(), ..Settings::default() };
+    let (mut writer, progress) = (Writer::new(BufWriter::new(std::io::stdout().lock())), progress());
+    let header = block_on(async {
+        let api = args.cluster.connect().await?;
+        let scope = Scope { kinds: None, namespaces: &[api.default_namespace()], has_all_namespaces: true };
+        list_all(&api, &settings, scope, &mut |object| writer.add(object).inspect(|()| progress.inc(1))).await
+    })?;
+    drop(progress);
+    tell_gaps(&header.unlisted);
+    writer.finish(header).map(|()| Status::Allowed)
+}

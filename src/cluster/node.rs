@@ -1,0 +1,51 @@
+//! A node, reduced to what placement depends on.
+
+use serde_json::Value;
+
+use super::elasticity::{self, Autoscaler};
+use crate::model::Str;
+use crate::model::json::Json;
+use crate::model::labels::Labels;
+use crate::model::quantity::MAX_AMOUNT;
+use crate::model::resources::{Resources, is_extended};
+use crate::model::taint::Taint;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Node {
+    pub name: Str,
+    pub labels: Labels,
+    pub taints: Vec<Taint>,
+    pub is_cordoned: bool,
+    pub allocatable: Resources,
+    /// Extended resources that it would gain if every device and device plugin were healthy.
+    pub ailing: Resources,
+    pub autoscaler: Option<Autoscaler>,
+}
+
+impl Node {
+    pub fn read(node: &Value) -> Self {
+        let capacity = Resources::read(&node["status"]["capacity"]);
+        let allocatable = Some(Resources::read(&node["status"]["allocatable"])).filter(|amounts| !amounts.is_empty());
+        let allocatable = allocatable.unwrap_or_else(|| capacity.clone());
+        let mut ailing = Resources::default();
+        for (name, amount) in allocatable.iter().filter(|(name, _)| is_extended(name)) {
+            // The kubelet zeroes a resource while its plugin is away, and says nothing of what it was.
+            let healthy = Some(capacity.amount(name).max(amount)).filter(|total| *total > 0).unwrap_or(MAX_AMOUNT);
+            if healthy > amount {
+                ailing.add(name, healthy - amount);
+            }
+        }
+        let (name, labels) = (node["metadata"]["name"].string(), Labels::read(&node["metadata"]["labels"]));
+        let taints = Taint::read_all(&node["spec"]["taints"]);
+        let autoscaler = elasticity::seen_on_node(&name, &labels, &taints);
+        Self {
+            name,
+            labels,
+            taints,
+            is_cordoned: node["spec"]["unschedulable"].is_true(),
+            allocatable,
+            ailing,
+            autoscaler,
+        }
+    }
+}

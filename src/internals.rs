@@ -1,0 +1,83 @@
+//! Entry points for the benchmarks and the fuzzer. Not a supported interface.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::model::workload::Workload;
+use crate::policy::Policies;
+use crate::review::settings::{Settings, User};
+use crate::review::{self, Change, Channel, Request, STEP_BUDGET, Trust, View};
+use crate::source::inventory::Inventory;
+use crate::source::manifests::Manifests;
+use crate::source::snapshot;
+use crate::source::text_file::TextFile;
+use crate::webhook::envelope::Review;
+use crate::webhook::judge::{Judge, Route};
+
+pub struct Engine {
+    inventory: Inventory,
+    settings: Settings,
+    metrics: Arc<crate::metrics::Metrics>,
+}
+
+impl Engine {
+    /// From the text of a snapshot, with its policies.
+    pub fn load(text: String) -> Result<Self, String> {
+        let settings = Settings::default();
+        let inventory = snapshot::read(&TextFile::new("snapshot", text), &settings, &|_| false, &|| ())
+            .map_err(|error| error.to_string())?;
+        Ok(Self { inventory, settings, metrics: Arc::default() })
+    }
+
+    fn view(&self) -> View<'_> {
+        View {
+            cluster: self.inventory.store.cluster(),
+            policies: &self.inventory.policies,
+            settings: &self.settings,
+            trust: Trust::Current,
+        }
+    }
+
+    /// The verdict of a whole review, every rule included. With `old`, its template changes.
+    pub fn verdict(&self, old: Option<&Value>, object: &Value, with_scores: bool) -> Option<&'static str> {
+        let workload = Workload::of(object, "default", &[])?;
+        let (previous, channel) = (
+            old.map(|old| (workload.with_object(old), Change::Template)),
+            if with_scores { Channel::File } else { Channel::Webhook { is_live: false } },
+        );
+        Some(
+            review::review(
+                &self.view(),
+                &Request { workload, previous, channel, user: User::default(), steps: STEP_BUDGET },
+            )
+            .ok()?
+            .verdict
+            .as_str(),
+        )
+    }
+
+    /// The replies of both routes to a request body, and how many panics they caught.
+    pub fn admit(&self, body: &[u8]) -> (Vec<Vec<u8>>, u64) {
+        let judge =
+            Judge { view: self.view(), metrics: &self.metrics, is_live: false, steps: STEP_BUDGET / 10, parent: None };
+        let reply = |review: &Review, route| Some(review.reply(&judge.answer(route, &review.request).ok()?));
+        let replies = Review::parse(body).map(|review| {
+            [Route::Validate, Route::Mutate].into_iter().filter_map(|route| reply(&review, route)).collect()
+        });
+        (replies.unwrap_or_default(), self.metrics.panics.get())
+    }
+
+    /// Reads manifests, and judges the workloads and policies among them. Returns how many there were.
+    pub fn check(&self, text: String) -> usize {
+        let (mut manifests, mut policies) = (Manifests::default(), Policies::default());
+        manifests.add(TextFile::new("manifests", text));
+        manifests
+            .objects
+            .iter()
+            .filter_map(|manifest| manifest.policy().ok())
+            .for_each(|policy| policies.insert(policy));
+        policies.iter().len()
+            + manifests.objects.iter().filter_map(|manifest| self.verdict(None, &manifest.object, true)).count()
+    }
+}

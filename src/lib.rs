@@ -1,0 +1,25 @@
+//! A Kubernetes admission webhook that refuses workloads whose pods can never be scheduled.
+//!
+//! The supported interface is the `placement-guard` command. See the README.
+
+mod cli;
+mod cluster;
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;
+mod metrics;
+mod model;
+mod policy;
+mod review;
+mod rules;
+mod scheduler;
+mod source;
+#[cfg(test)]
+mod testing;
+mod webhook;
+
+pub use cli::run;
+
+/// A review makes many small, short-lived allocations, and glibc keeps much of what a relist frees.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

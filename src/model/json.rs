@@ -1,0 +1,68 @@
+//! Reads JSON the way Go decodes it: a missing or null field is its zero value.
+//!
+//! A value of the wrong type reads as zero too. The syntax rule is what reports it.
+
+use serde_json::Value;
+
+use super::Str;
+
+pub trait Json {
+    fn text(&self) -> &str;
+    fn string(&self) -> Str;
+    fn items(&self) -> &[Value];
+    fn strings(&self) -> Vec<Str>;
+    fn entries(&self) -> impl Iterator<Item = (&String, &Value)>;
+    fn is_true(&self) -> bool;
+    /// Go accepts `3.0` from YAML where an integer belongs.
+    fn integer(&self) -> Option<i64>;
+    /// The value under a dotted path such as `spec.template`. The empty path is the value itself.
+    fn at(&self, path: &str) -> &Value;
+}
+
+impl Json for Value {
+    fn text(&self) -> &str {
+        self.as_str().unwrap_or_default()
+    }
+
+    fn string(&self) -> Str {
+        self.text().into()
+    }
+
+    fn items(&self) -> &[Value] {
+        self.as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn strings(&self) -> Vec<Str> {
+        self.items().iter().map(Json::string).collect()
+    }
+
+    fn entries(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.as_object().into_iter().flatten()
+    }
+
+    fn is_true(&self) -> bool {
+        self.as_bool() == Some(true)
+    }
+
+    fn integer(&self) -> Option<i64> {
+        self.as_i64().or_else(|| self.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < 9e18).map(|n| n as i64))
+    }
+
+    fn at(&self, path: &str) -> &Value {
+        path.split('.').filter(|key| !key.is_empty()).fold(self, |value, key| &value[key])
+    }
+}
+
+/// Sets the value under a dotted path, making the maps on the way. Something of another type is left alone.
+pub fn set_at(root: &mut Value, path: &str, new: Value) {
+    let place =
+        path.split('.').try_fold(root, |value, key| (value.is_null() || value.is_object()).then(|| &mut value[key]));
+    if let Some(place) = place {
+        *place = new;
+    }
+}
+
+/// Joins two parts of a field path, either of which may be empty.
+pub fn join_path(parent: &str, child: &str) -> String {
+    if parent.is_empty() || child.is_empty() { format!("{parent}{child}") } else { format!("{parent}.{child}") }
+}

@@ -1,0 +1,60 @@
+//! A label map, kept as a sorted list.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use super::Str;
+use super::json::Json;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Labels(Vec<(Str, Str)>);
+
+impl Labels {
+    pub fn read(map: &Value) -> Self {
+        let mut pairs = Vec::with_capacity(map.as_object().map_or(0, |map| map.len()));
+        pairs.extend(map.entries().map(|(key, value)| (Str::new(key), value.string())));
+        pairs.sort_unstable();
+        Self(pairs)
+    }
+
+    fn position(&self, key: &str) -> Result<usize, usize> {
+        self.0.binary_search_by(|(known, _)| known.as_str().cmp(key))
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Str> {
+        self.position(key).ok().map(|index| &self.0[index].1)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.position(key).is_ok()
+    }
+
+    pub fn set(&mut self, key: &str, value: &str) {
+        match self.position(key) {
+            Ok(index) => self.0[index].1 = value.into(),
+            Err(index) => self.0.insert(index, (key.into(), value.into())),
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &(Str, Str)> {
+        self.0.iter()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Swaps each string for an equal one that is shared with other objects.
+    pub fn share(&mut self, mut shared: impl FnMut(&Str) -> Str) {
+        for (key, value) in &mut self.0 {
+            (*key, *value) = (shared(key), shared(value));
+        }
+    }
+}
+
+impl fmt::Display for Labels {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&super::text::list(self.iter().map(|(key, value)| format!("{key}={value}"))))
+    }
+}

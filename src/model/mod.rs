@@ -1,0 +1,24 @@
+//! The vocabulary of placement: selectors and their algebra, taints, quantities, pods, workloads, findings.
+
+pub mod algebra;
+pub mod finding;
+pub mod fingerprint;
+pub mod json;
+pub mod labels;
+pub mod mask;
+pub mod names;
+pub mod node_selector;
+pub mod pod;
+pub mod pod_terms;
+pub mod quantity;
+pub mod resources;
+pub mod selector;
+pub mod strategy;
+pub mod syntax;
+pub mod taint;
+pub mod text;
+pub mod well_known;
+pub mod workload;
+
+/// Short strings are stored inline and long ones are shared, so a clone never allocates.
+pub type Str = smol_str::SmolStr;

@@ -1,0 +1,127 @@
+//! A pod's nodeSelector and node affinity.
+
+use serde_json::Value;
+
+use super::json::Json;
+use super::labels::Labels;
+use super::names;
+use super::selector::{Operator, Requirement, Selector};
+use super::well_known::{PREFERRED, REQUIRED};
+
+/// One of the ORed terms of a node affinity.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct NodeTerm {
+    pub expressions: Vec<Requirement>,
+    /// Requirements on `metadata.name`.
+    pub fields: Vec<Requirement>,
+}
+
+impl NodeTerm {
+    pub fn read(raw: &Value) -> Self {
+        Self {
+            expressions: Requirement::read_all(&raw["matchExpressions"]),
+            fields: Requirement::read_all(&raw["matchFields"]),
+        }
+    }
+
+    /// The terms of a `NodeSelector`, or `None` where there is none and so every node matches.
+    pub fn read_all(selector: &Value) -> Option<Vec<Self>> {
+        selector.is_object().then(|| selector["nodeSelectorTerms"].items().iter().map(Self::read).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.expressions.is_empty() && self.fields.is_empty()
+    }
+
+    /// The first expression that the scheduler cannot parse.
+    pub fn unparsable(&self) -> Option<usize> {
+        self.expressions.iter().position(|expression| {
+            matches!(expression.operator, Operator::Gt | Operator::Lt) && expression.bound().is_none()
+                || !expression.values.iter().all(|value| names::is_label_value(value))
+        })
+    }
+
+    /// An empty term matches no node, and neither does one that the scheduler cannot parse.
+    pub fn is_void(&self) -> bool {
+        self.is_empty() || self.unparsable().is_some()
+    }
+
+    pub fn requirements(&self) -> impl Iterator<Item = &Requirement> + Clone {
+        self.expressions.iter().chain(&self.fields)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NodeRules {
+    pub selector: Selector,
+    pub required: Option<Vec<NodeTerm>>,
+    pub preferred: Vec<(i64, NodeTerm)>,
+}
+
+impl NodeRules {
+    pub fn read(spec: &Value) -> Self {
+        let affinity = &spec["affinity"]["nodeAffinity"];
+        let weighted = |raw: &Value| (weight(raw), NodeTerm::read(&raw["preference"]));
+        Self {
+            selector: Selector::of(&Labels::read(&spec["nodeSelector"])),
+            required: NodeTerm::read_all(&affinity[REQUIRED]),
+            preferred: affinity[PREFERRED].items().iter().map(weighted).collect(),
+        }
+    }
+
+    pub fn terms(&self) -> &[NodeTerm] {
+        self.required.as_deref().unwrap_or_default()
+    }
+
+    /// The first preference that makes scoring fail, and with it the pod, wherever there is a choice of nodes.
+    pub fn unparsable_preference(&self) -> Option<usize> {
+        self.preferred.iter().position(|(_, term)| term.unparsable().is_some())
+    }
+
+    /// Every label requirement, with its place in the pod spec.
+    pub fn label_requirements(&self) -> impl Iterator<Item = (Place, &Requirement)> {
+        fn of_term(term: &NodeTerm, place: impl Fn(usize) -> Place) -> impl Iterator<Item = (Place, &Requirement)> {
+            term.expressions.iter().enumerate().map(move |(index, requirement)| (place(index), requirement))
+        }
+        let selector = self.selector.0.iter().map(|requirement| (Place::Selector, requirement));
+        let required =
+            self.terms().iter().enumerate().flat_map(|(t, term)| of_term(term, move |e| Place::Required(t, e)));
+        let preferred =
+            self.preferred.iter().enumerate().flat_map(|(t, (_, term))| of_term(term, move |e| Place::Preferred(t, e)));
+        selector.chain(required).chain(preferred)
+    }
+}
+
+pub fn weight(preference: &Value) -> i64 {
+    preference["weight"].integer().unwrap_or_default().clamp(0, 100)
+}
+
+/// Where a label requirement stands: in the nodeSelector, or at a term and an expression.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Selector,
+    Required(usize, usize),
+    Preferred(usize, usize),
+}
+
+impl Place {
+    pub fn path(self) -> String {
+        match self {
+            Self::Selector => "nodeSelector".into(),
+            Self::Required(term, index) => format!("{}.matchExpressions[{index}]", term_path(term)),
+            Self::Preferred(term, index) => format!("{}.preference.matchExpressions[{index}]", preference_path(term)),
+        }
+    }
+}
+
+pub fn required_path() -> String {
+    format!("affinity.nodeAffinity.{REQUIRED}")
+}
+
+pub fn term_path(term: usize) -> String {
+    format!("{}.nodeSelectorTerms[{term}]", required_path())
+}
+
+pub fn preference_path(term: usize) -> String {
+    format!("affinity.nodeAffinity.{PREFERRED}[{term}]")
+}

@@ -1,0 +1,171 @@
+//! A pod, reduced to what placement depends on.
+
+use serde_json::Value;
+
+use super::Str;
+use super::json::Json;
+use super::labels::Labels;
+use super::node_selector::NodeRules;
+use super::pod_terms::{PodTerm, Polarity, Spread};
+use super::resources::{Container, Demand, HostPort, Resources, pod_level_requests, quantities};
+use super::selector::Selector;
+use super::taint::Toleration;
+use super::well_known::{LEGACY_CLASS_ANNOTATION, REVISION_LABELS};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Owner {
+    pub kind: Str,
+    pub name: Str,
+}
+
+impl Owner {
+    pub fn controller_of(object: &Value) -> Option<Self> {
+        let reference = object["metadata"]["ownerReferences"].items().iter().find(|r| r["controller"].is_true())?;
+        Some(Self { kind: reference["kind"].string(), name: reference["name"].string() })
+    }
+}
+
+/// What a pod on a node means to other pods. The replicas of a workload share one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Footprint {
+    pub namespace: Str,
+    pub labels: Labels,
+    pub demand: Demand,
+    pub ports: Vec<HostPort>,
+    pub terms: Vec<PodTerm>,
+    pub claims: Vec<Str>,
+    pub priority: i64,
+    pub owner: Option<Owner>,
+    pub is_terminating: bool,
+}
+
+impl Footprint {
+    /// Reads a pod that the API server has stored.
+    pub fn read(pod: &Value, namespace: Str) -> Self {
+        let spec = &pod["spec"];
+        let mut containers = Container::read_all(spec);
+        count_resizes(&mut containers, &pod["status"]);
+        Self {
+            labels: Labels::read(&pod["metadata"]["labels"]),
+            demand: Demand::of(&containers, pod_level_requests(spec, &containers), &Resources::read(&spec["overhead"])),
+            ports: HostPort::read_all(spec, &containers),
+            terms: PodTerm::read_all(spec, &namespace, None),
+            claims: claim_names(spec),
+            priority: spec["priority"].integer().unwrap_or_default(),
+            owner: Owner::controller_of(pod),
+            is_terminating: !pod["metadata"]["deletionTimestamp"].is_null(),
+            namespace,
+        }
+    }
+
+    pub fn required_terms(&self, polarity: Polarity) -> impl Iterator<Item = &PodTerm> {
+        self.terms.iter().filter(move |term| term.is_required(polarity))
+    }
+
+    /// The hash that its controller gave to the template it was made from.
+    pub fn revision(&self) -> Option<&Str> {
+        REVISION_LABELS.iter().find_map(|key| self.labels.get(key))
+    }
+}
+
+pub fn claim_names(spec: &Value) -> Vec<Str> {
+    let names =
+        spec["volumes"].items().iter().filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str());
+    names.map(Str::new).collect()
+}
+
+/// While a container is being resized in place, it holds the larger of its old and new requests.
+fn count_resizes<'a>(containers: &mut [Container<'a>], status: &'a Value) {
+    let is_infeasible =
+        status["conditions"].items().iter().any(|c| c["type"] == "PodResizePending" && c["reason"] == "Infeasible");
+    for actual in status["containerStatuses"].items().iter().chain(status["initContainerStatuses"].items()) {
+        let container = containers.iter_mut().find(|container| container.raw["name"] == actual["name"]);
+        let Some(container) = container.filter(|_| actual["resources"].is_object()) else { continue };
+        if is_infeasible {
+            container.requests.clear();
+        }
+        for held in [&actual["resources"]["requests"], &actual["allocatedResources"]] {
+            for (name, size) in quantities(held) {
+                let request = container.requests.entry(name).or_default();
+                *request = size.max(*request);
+            }
+        }
+    }
+}
+
+/// What a claim asks of a volume.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ClaimSpec {
+    /// `None` takes the default class, and an empty name takes no class.
+    pub class: Option<Str>,
+    pub access_modes: Vec<Str>,
+    pub bytes: i64,
+    pub is_block: bool,
+    pub selector: Option<Selector>,
+    pub volume: Str,
+}
+
+impl ClaimSpec {
+    pub fn read(claim: &Value) -> Self {
+        let spec = &claim["spec"];
+        let legacy_class = claim["metadata"]["annotations"][LEGACY_CLASS_ANNOTATION].as_str();
+        Self {
+            class: legacy_class.or(spec["storageClassName"].as_str()).map(Str::new),
+            access_modes: spec["accessModes"].strings(),
+            bytes: Resources::read(&spec["resources"]["requests"]).amount("storage"),
+            is_block: spec["volumeMode"] == "Block",
+            selector: Selector::read(&spec["selector"]),
+            volume: spec["volumeName"].string(),
+        }
+    }
+}
+
+/// A claim that is made for each replica: a StatefulSet's, or a generic ephemeral volume's.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ClaimTemplate {
+    /// A StatefulSet's claims have this name, then a dash and the ordinal.
+    pub name_prefix: Str,
+    /// Whether the claim may exist already. An ephemeral volume's never does.
+    pub outlives_pod: bool,
+    pub spec: ClaimSpec,
+}
+
+/// A pod that is yet to be placed.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Pod {
+    pub footprint: Footprint,
+    pub node_name: Str,
+    pub nodes: NodeRules,
+    pub tolerations: Vec<Toleration>,
+    pub spread: Vec<Spread>,
+    pub claim_templates: Vec<ClaimTemplate>,
+    pub may_preempt: bool,
+    /// Tolerations that an optional admission plugin may add. They count against a denial, never for a fit.
+    pub possible_tolerations: Vec<Toleration>,
+    /// Likewise, the node selector that the PodNodeSelector plugin may add.
+    pub possible_selector: Labels,
+}
+
+impl Pod {
+    pub fn hard_spread(&self) -> impl Iterator<Item = &Spread> {
+        self.spread.iter().filter(|spread| spread.is_hard)
+    }
+
+    /// A pod that names its node goes straight to the kubelet, which checks less than the scheduler.
+    pub fn skips_scheduler(&self) -> bool {
+        !self.node_name.is_empty()
+    }
+
+    /// The label keys without which a node is refused, each with the path of the rule that needs it.
+    pub fn required_topology_keys(&self) -> impl Iterator<Item = (&Str, String)> {
+        let spread = self.hard_spread().map(|spread| (&spread.topology_key, spread.path()));
+        let affinity = self.footprint.required_terms(Polarity::Attract).map(|term| (&term.topology_key, term.path()));
+        spread.chain(affinity).filter(|_| !self.skips_scheduler())
+    }
+
+    /// The selectors by which it counts other pods.
+    pub fn pod_selectors(&self) -> impl Iterator<Item = &Selector> {
+        let terms = self.footprint.terms.iter().filter(|term| term.weight.is_none()).map(|term| &term.selector);
+        terms.chain(self.hard_spread().map(|spread| &spread.selector)).flatten()
+    }
+}

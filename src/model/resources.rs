@@ -1,0 +1,243 @@
+//! What a pod requests, totalled as the scheduler totals it.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use smallvec::SmallVec;
+
+use super::Str;
+use super::json::Json;
+use super::quantity::{self, MAX_AMOUNT};
+
+/// What the scheduler scores a container as using when it requests no CPU or no memory.
+const SCORING_STAND_INS: [(&str, i128); 2] = [("cpu", 100), ("memory", (200 << 20) * 1000)];
+
+/// Thousandths by resource name, as written in one `requests` or `limits` map.
+pub type Quantities<'a> = BTreeMap<&'a str, i128>;
+
+pub fn quantities(map: &Value) -> Quantities<'_> {
+    map.entries().filter_map(|(name, value)| Some((name.as_str(), quantity::thousandths(value)?))).collect()
+}
+
+/// Amounts by resource name, sorted by name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Resources(SmallVec<[(Str, i64); 2]>);
+
+impl Resources {
+    pub fn read(map: &Value) -> Self {
+        Self::of(&quantities(map))
+    }
+
+    pub fn of(quantities: &Quantities) -> Self {
+        Self(quantities.iter().map(|(name, size)| (Str::new(name), quantity::amount(name, *size))).collect())
+    }
+
+    fn position(&self, name: &str) -> Result<usize, usize> {
+        self.0.binary_search_by(|(known, _)| known.as_str().cmp(name))
+    }
+
+    pub fn get(&self, name: &str) -> Option<i64> {
+        self.position(name).ok().map(|index| self.0[index].1)
+    }
+
+    pub fn amount(&self, name: &str) -> i64 {
+        self.get(name).unwrap_or_default()
+    }
+
+    pub fn add(&mut self, name: &str, amount: i64) {
+        match self.position(name) {
+            Ok(index) => self.0[index].1 = (self.0[index].1 + amount).min(MAX_AMOUNT),
+            Err(index) => self.0.insert(index, (name.into(), amount)),
+        }
+    }
+
+    pub fn retain(&mut self, mut keep: impl FnMut(&str) -> bool) {
+        self.0.retain(|(name, _)| keep(name));
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Str, i64)> {
+        self.0.iter().map(|(name, amount)| (name, *amount))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// A resource that a device plugin or an administrator advertises, not the kubelet.
+pub fn is_extended(name: &str) -> bool {
+    name.contains('/') && !name.contains("kubernetes.io/")
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Main,
+    Init,
+    Sidecar,
+}
+
+pub struct Container<'a> {
+    pub raw: &'a Value,
+    pub role: Role,
+    pub index: usize,
+    pub requests: Quantities<'a>,
+    pub limits: Quantities<'a>,
+}
+
+impl<'a> Container<'a> {
+    /// Init containers in their order, then the others. A limit without a request is the request.
+    pub fn read_all(spec: &'a Value) -> Vec<Self> {
+        let read = |role: Role, index: usize, raw: &'a Value| {
+            let (mut requests, limits) =
+                (quantities(&raw["resources"]["requests"]), quantities(&raw["resources"]["limits"]));
+            fill_missing(&mut requests, &limits);
+            Self { raw, role, index, requests, limits }
+        };
+        let role_of_init = |raw: &Value| if raw["restartPolicy"] == "Always" { Role::Sidecar } else { Role::Init };
+        let init = spec["initContainers"].items().iter().enumerate().map(|(i, raw)| read(role_of_init(raw), i, raw));
+        init.chain(spec["containers"].items().iter().enumerate().map(|(i, raw)| read(Role::Main, i, raw))).collect()
+    }
+
+    /// The container's place under the pod spec.
+    pub fn path(&self) -> String {
+        format!("{}[{}]", if self.role == Role::Main { "containers" } else { "initContainers" }, self.index)
+    }
+}
+
+pub fn fill_missing<'a>(target: &mut Quantities<'a>, defaults: &Quantities<'a>) {
+    for (name, size) in defaults {
+        target.entry(name).or_insert(*size);
+    }
+}
+
+/// The peak over the pod's life: each init container runs beside the sidecars declared before it.
+pub fn peak<'a, 'b>(containers: impl Iterator<Item = (Role, &'b Quantities<'a>)>) -> Quantities<'a>
+where
+    'a: 'b,
+{
+    let (mut running, mut init_peak) = (Quantities::new(), Quantities::new());
+    for (role, amounts) in containers {
+        for (name, size) in amounts {
+            let total = running.entry(name).or_default();
+            if role == Role::Init {
+                let highest = init_peak.entry(name).or_default();
+                *highest = (*highest).max(*total + size);
+            } else {
+                *total += size;
+            }
+        }
+    }
+    for (name, total) in &mut running {
+        *total = (*total).max(init_peak.get(name).copied().unwrap_or_default());
+    }
+    running
+}
+
+pub fn peak_requests<'a>(containers: &[Container<'a>]) -> Quantities<'a> {
+    peak(containers.iter().map(|container| (container.role, &container.requests)))
+}
+
+/// The pod-level requests, which replace the containers' total. A limit stands in where nothing is requested.
+pub fn pod_level_requests<'a>(spec: &'a Value, containers: &[Container<'a>]) -> Quantities<'a> {
+    let (mut requests, limits) = (quantities(&spec["resources"]["requests"]), quantities(&spec["resources"]["limits"]));
+    let totals = if limits.is_empty() { Quantities::new() } else { peak_requests(containers) };
+    for (name, limit) in limits {
+        let from_containers = totals.get(name).filter(|_| !name.starts_with("hugepages-"));
+        requests.entry(name).or_insert(from_containers.copied().unwrap_or(limit));
+    }
+    requests.retain(|name, _| matches!(*name, "cpu" | "memory") || name.starts_with("hugepages-"));
+    requests
+}
+
+/// A pod's claim on its node.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Demand {
+    /// Only what is above zero: the scheduler does not check the rest.
+    pub requests: Resources,
+    /// CPU and memory as least-allocated scoring counts them.
+    pub scored: [i64; 2],
+}
+
+impl Demand {
+    pub fn of<'a>(containers: &[Container<'a>], mut pod_level: Quantities<'a>, overhead: &Resources) -> Self {
+        let mut totals = peak_requests(containers);
+        let scored = SCORING_STAND_INS.map(|(name, stand_in)| {
+            let size = pod_level.get(name).copied().unwrap_or_else(|| {
+                let (mut running, mut init_peak) = (0, 0);
+                for container in containers {
+                    let size = container.requests.get(name).copied().unwrap_or(stand_in);
+                    if container.role == Role::Init {
+                        init_peak = (running + size).max(init_peak)
+                    } else {
+                        running += size
+                    }
+                }
+                running.max(init_peak)
+            });
+            quantity::amount(name, size) + overhead.amount(name)
+        });
+
+        totals.append(&mut pod_level);
+        totals.retain(|_, size| *size > 0);
+        let mut requests = Resources::of(&totals);
+        overhead.iter().filter(|(_, amount)| *amount > 0).for_each(|(name, amount)| requests.add(name, amount));
+        Self { requests, scored }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct HostPort {
+    pub port: i64,
+    pub protocol: Str,
+    /// Empty for every address.
+    pub ip: Str,
+}
+
+impl HostPort {
+    pub fn read_all(spec: &Value, containers: &[Container]) -> Vec<Self> {
+        let host_network = spec["hostNetwork"].is_true();
+        let read = |raw: &Value| {
+            let number = |field: &str| raw[field].integer().filter(|port| *port > 0);
+            Some(Self {
+                port: number("hostPort").or_else(|| number("containerPort").filter(|_| host_network))?,
+                protocol: Some(raw["protocol"].text()).filter(|name| !name.is_empty()).unwrap_or("TCP").into(),
+                ip: Some(raw["hostIP"].text()).filter(|ip| *ip != "0.0.0.0").unwrap_or_default().into(),
+            })
+        };
+        let running = containers.iter().filter(|container| container.role != Role::Init);
+        running.flat_map(|container| container.raw["ports"].items()).filter_map(read).collect()
+    }
+
+    pub fn conflicts_with(&self, other: &Self) -> bool {
+        self.port == other.port
+            && self.protocol == other.protocol
+            && (self.ip.is_empty() || other.ip.is_empty() || self.ip == other.ip)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn cpu(spec: Value) -> i64 {
+        let containers = Container::read_all(&spec);
+        Demand::of(&containers, pod_level_requests(&spec, &containers), &Resources::default()).requests.amount("cpu")
+    }
+
+    #[test]
+    fn an_init_container_runs_beside_earlier_sidecars_only() {
+        let init = json!({"resources": {"requests": {"cpu": "3"}}});
+        let sidecar = json!({"restartPolicy": "Always", "resources": {"limits": {"cpu": "1"}}});
+        assert_eq!(cpu(json!({"initContainers": [sidecar, init]})), 4000);
+        assert_eq!(cpu(json!({"initContainers": [init, sidecar]})), 3000);
+    }
+
+    #[test]
+    fn a_pod_level_limit_is_the_request_only_when_no_container_has_one() {
+        let limit = json!({"limits": {"cpu": "4"}});
+        assert_eq!(cpu(json!({"resources": limit, "containers": [{}]})), 4000);
+        assert_eq!(cpu(json!({"resources": limit, "containers": [{"resources": {"requests": {"cpu": 1}}}]})), 1000);
+    }
+}

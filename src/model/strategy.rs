@@ -1,0 +1,74 @@
+//! How a controller replaces pods when their template changes.
+
+use serde_json::Value;
+
+use super::json::Json;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Strategy {
+    /// No old pod stands in a new one's way: all go first, or something else decides when.
+    Unhindered,
+    /// A Deployment's rolling update, in pods.
+    Rolling { surge: u64, unavailable: u64 },
+    /// A StatefulSet's: from the highest ordinal down to the partition, each deleted before it is replaced.
+    Ordered { partition: u64, one_at_a_time: bool },
+    /// A DaemonSet's with surge: the new pod starts beside the old one.
+    NodeSurge,
+}
+
+impl Strategy {
+    pub fn of_deployment(spec: &Value, replicas: u64) -> Self {
+        if spec["strategy"]["type"] != "RollingUpdate" && !spec["strategy"]["type"].text().is_empty() {
+            return Self::Unhindered;
+        }
+        let hundredths =
+            |field: &str| hundredths(&spec["strategy"]["rollingUpdate"][field], replicas).unwrap_or(25 * replicas);
+        let (surge, unavailable) = (hundredths("maxSurge").div_ceil(100), hundredths("maxUnavailable") / 100);
+        Self::Rolling { surge, unavailable: if surge == 0 { unavailable.max(1) } else { unavailable } }
+    }
+
+    pub fn of_stateful_set(spec: &Value, replicas: u64) -> Self {
+        let Some(rolling) = rolling_update(spec) else { return Self::Unhindered };
+        Self::Ordered {
+            partition: rolling["partition"].as_u64().unwrap_or_default(),
+            one_at_a_time: hundredths(&rolling["maxUnavailable"], replicas).is_none_or(|budget| budget <= 100),
+        }
+    }
+
+    pub fn of_daemon_set(spec: &Value) -> Self {
+        let surge = rolling_update(spec).and_then(|rolling| hundredths(&rolling["maxSurge"], 1));
+        if surge.is_some_and(|surge| surge > 0) { Self::NodeSurge } else { Self::Unhindered }
+    }
+}
+
+fn rolling_update(spec: &Value) -> Option<&Value> {
+    let strategy = &spec["updateStrategy"];
+    matches!(strategy["type"].text(), "" | "RollingUpdate").then(|| &strategy["rollingUpdate"])
+}
+
+/// A count or a percentage of `total`, in hundredths of a pod, because each budget rounds its own way.
+fn hundredths(budget: &Value, total: u64) -> Option<u64> {
+    match budget.text().strip_suffix('%') {
+        Some(percent) => Some(u64::from(percent.parse::<u32>().ok()?) * total),
+        None => Some(u64::from(u32::try_from(budget.integer()?).ok()?) * 100),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn surge_rounds_up_and_unavailability_down() {
+        assert_eq!(Strategy::of_deployment(&json!({}), 3), Strategy::Rolling { surge: 1, unavailable: 0 });
+        assert_eq!(Strategy::of_deployment(&json!({}), 5), Strategy::Rolling { surge: 2, unavailable: 1 });
+    }
+
+    #[test]
+    fn two_empty_budgets_become_one_unavailable_pod() {
+        let spec = json!({"strategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": "10%"}}});
+        assert_eq!(Strategy::of_deployment(&spec, 3), Strategy::Rolling { surge: 0, unavailable: 1 });
+    }
+}

@@ -1,0 +1,106 @@
+//! What the API server rejects in placement fields, found without an API server.
+
+mod misplaced;
+mod shape;
+mod values;
+
+use std::fmt;
+
+use super::workload::Workload;
+
+/// Nobody reads more, and a hostile object could have millions.
+const MAX_PROBLEMS: usize = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Invalid,
+    /// An operator, effect or policy that a newer Kubernetes may know.
+    UnknownValue,
+    /// A toleration's Gt or Lt, which a feature gate allows.
+    GatedValue,
+    /// A field that a newer Kubernetes may know.
+    UnknownField,
+    /// A field that is close to a known one, or known elsewhere.
+    MistakenField,
+    /// A wrong type outside the placement fields, in something that placement depends on.
+    Unreadable,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub kind: Kind,
+    pub path: String,
+    /// Completes a sentence that starts with the path.
+    pub fault: String,
+    pub fix: String,
+}
+
+/// A field's path, put into words only if something is wrong there.
+#[derive(Clone, Copy)]
+pub enum Path<'a> {
+    Root(&'a str),
+    Field(&'a Path<'a>, &'a str),
+    Index(&'a Path<'a>, usize),
+}
+
+impl Path<'_> {
+    pub fn field<'b>(&'b self, name: &'b str) -> Path<'b> {
+        Path::Field(self, name)
+    }
+
+    pub fn index(&self, index: usize) -> Path<'_> {
+        Path::Index(self, index)
+    }
+}
+
+impl fmt::Display for Path<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Root(path) => f.write_str(path),
+            Self::Field(parent, name) if name.is_empty() || !name.bytes().all(|b| b.is_ascii_alphanumeric()) => {
+                write!(f, "{parent}[{}]", super::text::truncated(name, 320))
+            }
+            Self::Field(Self::Root(""), name) => f.write_str(name),
+            Self::Field(parent, name) => write!(f, "{parent}.{}", super::text::truncated(name, 320)),
+            Self::Index(parent, index) => write!(f, "{parent}[{index}]"),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Checker {
+    pub problems: Vec<Problem>,
+    /// Paths with a wrong type. What is at or under them has no value to check.
+    mistyped: Vec<String>,
+}
+
+impl Checker {
+    fn is_full(&self) -> bool {
+        self.problems.len() >= MAX_PROBLEMS
+    }
+
+    fn report(&mut self, kind: Kind, path: &Path, fault: impl Into<String>, fix: impl Into<String>) {
+        if self.is_full() {
+            return;
+        }
+        let path = path.to_string();
+        let is_under = |parent: &String| {
+            path.strip_prefix(parent).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        if !self.mistyped.iter().any(is_under) {
+            self.problems.push(Problem { kind, path, fault: fault.into(), fix: fix.into() });
+        }
+    }
+}
+
+/// `sees_all_fields` is false where the API server has already dropped the fields that it does not know.
+pub fn check(workload: &Workload, sees_all_fields: bool) -> Vec<Problem> {
+    let mut checker = Checker::default();
+    checker.types(workload);
+    let template = Path::Root(workload.template_path);
+    checker.pod_spec(&template.field("spec"), workload.pod_spec());
+    if sees_all_fields {
+        checker.misplaced_fields(workload);
+    }
+    checker.problems
+}

@@ -1,0 +1,223 @@
+//! The fields and types of everything that placement reads.
+
+use serde_json::Value;
+
+use super::{Checker, Kind, Path};
+use crate::model::json::Json;
+use crate::model::well_known::{PREFERRED, REQUIRED};
+use crate::model::workload::{self, Workload};
+use crate::model::{quantity, text};
+
+type Fields = &'static [(&'static str, Shape)];
+
+#[derive(Clone, Copy)]
+enum Shape {
+    Text,
+    Flag,
+    Int32,
+    Int64,
+    Quantity,
+    List(&'static Shape),
+    Map(&'static Shape),
+    /// These fields and no others.
+    Closed(Fields),
+    /// These fields, and others that are not ours to judge.
+    Open(Fields),
+}
+
+use Shape::*;
+
+const TEXTS: Shape = List(&Text);
+const LABELS: Shape = Map(&Text);
+const REQUIREMENTS: Shape = List(&Closed(&[("key", Text), ("operator", Text), ("values", TEXTS)]));
+const SELECTOR: Shape = Closed(&[("matchLabels", LABELS), ("matchExpressions", REQUIREMENTS)]);
+const NODE_TERM: Shape = Closed(&[("matchExpressions", REQUIREMENTS), ("matchFields", REQUIREMENTS)]);
+const NODE_AFFINITY: Shape = Closed(&[
+    (REQUIRED, Closed(&[("nodeSelectorTerms", List(&NODE_TERM))])),
+    (PREFERRED, List(&Closed(&[("weight", Int32), ("preference", NODE_TERM)]))),
+]);
+const POD_TERM: Shape = Closed(&[
+    ("labelSelector", SELECTOR),
+    ("topologyKey", Text),
+    ("namespaces", TEXTS),
+    ("namespaceSelector", SELECTOR),
+    ("matchLabelKeys", TEXTS),
+    ("mismatchLabelKeys", TEXTS),
+]);
+const POD_AFFINITY: Shape = Closed(&[
+    (REQUIRED, List(&POD_TERM)),
+    (PREFERRED, List(&Closed(&[("weight", Int32), ("podAffinityTerm", POD_TERM)]))),
+]);
+const TOLERATION: Shape =
+    Closed(&[("key", Text), ("operator", Text), ("value", Text), ("effect", Text), ("tolerationSeconds", Int64)]);
+const SPREAD: Shape = Closed(&[
+    ("maxSkew", Int32),
+    ("topologyKey", Text),
+    ("whenUnsatisfiable", Text),
+    ("labelSelector", SELECTOR),
+    ("minDomains", Int32),
+    ("nodeAffinityPolicy", Text),
+    ("nodeTaintsPolicy", Text),
+    ("matchLabelKeys", TEXTS),
+]);
+const PLACEMENT: Shape = Open(&[
+    ("nodeName", Text),
+    ("nodeSelector", LABELS),
+    (
+        "affinity",
+        Closed(&[("nodeAffinity", NODE_AFFINITY), ("podAffinity", POD_AFFINITY), ("podAntiAffinity", POD_AFFINITY)]),
+    ),
+    ("tolerations", List(&TOLERATION)),
+    ("topologySpreadConstraints", List(&SPREAD)),
+]);
+
+const RESOURCES: Shape = Open(&[("requests", Map(&Quantity)), ("limits", Map(&Quantity))]);
+const CONTAINERS: Shape =
+    List(&Open(&[("resources", RESOURCES), ("ports", List(&Open(&[("containerPort", Int32), ("hostPort", Int32)])))]));
+const METADATA: (&str, Shape) =
+    ("metadata", Open(&[("name", Text), ("namespace", Text), ("labels", LABELS), ("annotations", LABELS)]));
+const TEMPLATE: Shape = Open(&[
+    METADATA,
+    (
+        "spec",
+        Open(&[
+            ("containers", CONTAINERS),
+            ("initContainers", CONTAINERS),
+            ("resources", RESOURCES),
+            ("overhead", Map(&Quantity)),
+            ("volumes", List(&Open(&[]))),
+            ("hostNetwork", Flag),
+            ("priorityClassName", Text),
+            ("runtimeClassName", Text),
+            ("schedulerName", Text),
+        ]),
+    ),
+]);
+const CONTROLLER: Shape = Open(&[
+    METADATA,
+    ("spec", Open(&[("paused", Flag), ("suspend", Flag), ("selector", Open(&[("matchLabels", LABELS)]))])),
+]);
+
+impl Shape {
+    fn fields(self) -> Fields {
+        match self {
+            Closed(fields) | Open(fields) => fields,
+            List(item) => item.fields(),
+            _ => &[],
+        }
+    }
+
+    /// The way down to a field that belongs somewhere inside this.
+    fn route_to(self, name: &str) -> Option<String> {
+        let holds = |(_, shape): &&(&str, Shape)| shape.fields().iter().any(|(field, _)| *field == name);
+        let nearby = self.fields().iter().find(holds).map(|(field, _)| (*field).to_owned());
+        nearby.or_else(|| {
+            self.fields().iter().find_map(|(field, shape)| Some(format!("{field}.{}", shape.route_to(name)?)))
+        })
+    }
+}
+
+impl Checker {
+    pub(super) fn types(&mut self, workload: &Workload) {
+        let template = Path::Root(workload.template_path);
+        if !matches!(workload.kind, workload::Kind::Pod | workload::Kind::Custom) {
+            self.shape(&Path::Root(""), workload.object, CONTROLLER, Kind::Unreadable);
+        }
+        if let Some(path) = workload.replicas_path {
+            self.shape(&Path::Root(path), workload.object.at(path), Int32, Kind::Unreadable);
+        }
+        self.shape(&template, workload.template, TEMPLATE, Kind::Unreadable);
+        if workload.pod_spec().is_null() && self.problems.is_empty() && workload.kind != workload::Kind::Custom {
+            self.report(Kind::Unreadable, &template.field("spec"), "is missing", "Check its indentation.");
+        }
+        self.shape(&template.field("spec"), workload.pod_spec(), PLACEMENT, Kind::Invalid);
+    }
+
+    fn shape(&mut self, path: &Path, value: &Value, shape: Shape, kind: Kind) {
+        if self.is_full() {
+            return;
+        }
+        let wanted = match (shape, value) {
+            (_, Value::Null) | (Text, Value::String(_)) | (Flag, Value::Bool(_)) => return,
+            (Int32, _) if value.integer().is_some_and(|n| i32::try_from(n).is_ok()) => return,
+            (Int64, _) if value.integer().is_some() => return,
+            (Quantity, _) if quantity::thousandths(value).is_some() => return,
+            (List(shape), Value::Array(items)) => {
+                return items
+                    .iter()
+                    .enumerate()
+                    .for_each(|(index, item)| self.shape(&path.index(index), item, *shape, kind));
+            }
+            (Map(shape), Value::Object(map)) => {
+                return map.iter().for_each(|(key, item)| self.shape(&path.field(key), item, *shape, kind));
+            }
+            (Closed(fields) | Open(fields), Value::Object(map)) => {
+                for (name, item) in map {
+                    match fields.iter().find(|(field, _)| field == name) {
+                        Some((_, inner)) => self.shape(&path.field(name), item, *inner, kind),
+                        None if matches!(shape, Closed(_)) => self.unknown_field(&path.field(name), name, shape),
+                        None => {}
+                    }
+                }
+                return;
+            }
+            (Text, _) => "a string",
+            (Flag, _) => "true or false",
+            (Int32, _) => "a 32-bit integer",
+            (Int64, _) => "an integer",
+            (Quantity, _) => "a quantity",
+            (List(_), _) => "a list",
+            (Map(_) | Closed(_) | Open(_), _) => "a map",
+        };
+        self.report(kind, path, format!("must be {wanted}, not {}", describe(value)), fix_for_type(shape, value));
+        self.mistyped.push(path.to_string());
+    }
+
+    fn unknown_field(&mut self, path: &Path, name: &str, parent: Shape) {
+        if self.is_full() {
+            return;
+        }
+        let names = || parent.fields().iter().map(|(field, _)| *field);
+        let (kind, fix) = match (parent.route_to(name), text::nearest(name, names())) {
+            _ if name == "nodeAntiAffinity" => {
+                (Kind::MistakenField, "Use nodeAffinity, with the operator NotIn or DoesNotExist.".into())
+            }
+            (Some(route), _) => (Kind::MistakenField, format!("It belongs under {route}.")),
+            (None, Some(field)) => (Kind::MistakenField, format!("Did you mean {field}?")),
+            (None, None) if PLACEMENT.fields().iter().any(|(field, _)| *field == name) => {
+                (Kind::MistakenField, "It belongs in the pod's spec.".into())
+            }
+            (None, None) => {
+                (Kind::UnknownField, format!("The fields here are {}.", names().collect::<Vec<_>>().join(", ")))
+            }
+        };
+        self.report(kind, path, "is not a field here", fix);
+    }
+}
+
+fn describe(value: &Value) -> String {
+    match value {
+        Value::Bool(flag) => format!("the boolean {flag}"),
+        Value::Number(number) => format!("the number {number}"),
+        Value::String(string) => format!("the string {}", text::quoted(string)),
+        Value::Array(_) => "a list".into(),
+        Value::Object(_) | Value::Null => "a map".into(),
+    }
+}
+
+fn fix_for_type(shape: Shape, value: &Value) -> String {
+    match (shape, value) {
+        (Text, Value::Bool(_)) => {
+            "Put it in quotes: unquoted, YAML reads true, false, yes, no, on, off, y and n as booleans.".into()
+        }
+        (Text, Value::Number(number)) => format!("Put it in quotes, as in \"{number}\"."),
+        (Text, _) => "Give a single value.".into(),
+        (Flag | Int32 | Int64, Value::String(_)) => "Write it without quotes.".into(),
+        (Flag, _) => "Write true or false.".into(),
+        (Int32 | Int64, _) => "Give a whole number in that range.".into(),
+        (Quantity, _) => "Write it like 500m, 2 or 512Mi.".into(),
+        (List(_), _) => "Start each item with \"- \".".into(),
+        (Closed(&[(only, _)]), _) => format!("Put it under {only}."),
+        _ => "Write it as \"key: value\" lines, without \"- \".".into(),
+    }
+}

@@ -1,0 +1,331 @@
+//! The API server's rules for the values of placement fields.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::{Checker, Kind, Path};
+use crate::model::json::Json;
+use crate::model::names;
+use crate::model::taint::{EFFECTS, NO_EXECUTE, canonical_integer};
+use crate::model::text::{self, quoted};
+use crate::model::well_known::{NODE_NAME_FIELD, PREFERRED, REQUIRED};
+
+const LABEL_OPERATORS: &[&str] = &["In", "NotIn", "Exists", "DoesNotExist"];
+const NODE_OPERATORS: &[&str] = &["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"];
+const NAME_SYNTAX: &str = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end";
+
+impl Checker {
+    pub(super) fn pod_spec(&mut self, path: &Path, spec: &Value) {
+        if !spec["nodeName"].text().is_empty() {
+            self.node_name(&path.field("nodeName"), &spec["nodeName"]);
+        }
+        self.labels(&path.field("nodeSelector"), &spec["nodeSelector"]);
+        let affinity = path.field("affinity");
+        self.node_affinity(&affinity.field("nodeAffinity"), &spec["affinity"]["nodeAffinity"]);
+        for kind in ["podAffinity", "podAntiAffinity"] {
+            self.each(&affinity.field(kind), &spec["affinity"][kind], REQUIRED, Self::pod_term);
+            self.each(&affinity.field(kind), &spec["affinity"][kind], PREFERRED, |checker, path, preference| {
+                checker.weight(path, preference);
+                checker.pod_term(&path.field("podAffinityTerm"), &preference["podAffinityTerm"]);
+            });
+        }
+        self.each(path, spec, "tolerations", Self::toleration);
+        let mut seen = HashSet::new();
+        self.each(path, spec, "topologySpreadConstraints", |checker, path, spread| {
+            checker.spread(path, spread);
+            if !seen.insert((spread["topologyKey"].string(), spread["whenUnsatisfiable"].string())) {
+                checker.report(
+                    Kind::Invalid,
+                    path,
+                    "repeats the topologyKey and whenUnsatisfiable of an earlier constraint",
+                    "Keep one of them.",
+                );
+            }
+        });
+    }
+
+    /// Checks each item of the list `parent[field]`.
+    pub fn each(&mut self, path: &Path, parent: &Value, field: &str, mut check: impl FnMut(&mut Self, &Path, &Value)) {
+        for (index, item) in parent[field].items().iter().enumerate() {
+            if !self.is_full() {
+                check(self, &path.field(field).index(index), item);
+            }
+        }
+    }
+
+    fn one_of(&mut self, path: &Path, value: &Value, allowed: &[&str]) {
+        let (word, choices) = (value.text(), || format!("Use one of {}.", allowed.join(", ")));
+        if word.is_empty() {
+            self.report(Kind::Invalid, path, "is required", choices());
+        } else if !allowed.contains(&word) {
+            let guess = text::nearest(word, allowed.iter().copied()).map(|guess| format!("Did you mean {guess}? "));
+            self.report(
+                Kind::UnknownValue,
+                path,
+                format!("cannot be {}", quoted(word)),
+                guess.unwrap_or_default() + &choices(),
+            );
+        }
+    }
+
+    fn key_text(&mut self, path: &Path, key: &str) {
+        if key.is_empty() {
+            self.report(Kind::Invalid, path, "is required", "Give a label key, such as kubernetes.io/hostname.");
+        } else if !names::is_label_key(key) {
+            let fix = format!("Use {NAME_SYNTAX}, after an optional prefix such as example.com/.");
+            self.report(Kind::Invalid, path, format!("has the invalid label key {}", quoted(key)), fix);
+        }
+    }
+
+    pub fn key(&mut self, path: &Path, key: &Value) {
+        self.key_text(path, key.text());
+    }
+
+    pub fn value(&mut self, path: &Path, value: &Value) {
+        if !names::is_label_value(value.text()) {
+            let fix = if value.text().contains(',') {
+                "Give each value as an item of its own.".into()
+            } else {
+                format!("Use {NAME_SYNTAX}.")
+            };
+            self.report(Kind::Invalid, path, format!("has the invalid label value {}", quoted(value.text())), fix);
+        }
+    }
+
+    fn node_name(&mut self, path: &Path, name: &Value) {
+        if !names::is_dns_subdomain(name.text()) {
+            let fault = format!("has the invalid node name {}", quoted(name.text()));
+            self.report(Kind::Invalid, path, fault, "Use lower-case letters, digits, '-' and '.'.");
+        }
+    }
+
+    pub fn labels(&mut self, path: &Path, labels: &Value) {
+        for (key, value) in labels.entries() {
+            self.key_text(&path.field(key), key);
+            self.value(&path.field(key), value);
+        }
+    }
+
+    pub fn weight(&mut self, path: &Path, preference: &Value) {
+        let weight = preference["weight"].integer().unwrap_or_default();
+        if !(1..=100).contains(&weight) {
+            self.report(
+                Kind::Invalid,
+                &path.field("weight"),
+                format!("must be from 1 to 100, not {weight}"),
+                "Give a weight in that range.",
+            );
+        }
+    }
+
+    fn requirement(&mut self, path: &Path, requirement: &Value, operators: &[&str], checks_values: bool) {
+        self.key(&path.field("key"), &requirement["key"]);
+        self.one_of(&path.field("operator"), &requirement["operator"], operators);
+        let (operator, count) = (requirement["operator"].text(), requirement["values"].items().len());
+        let mistake = match operator {
+            "In" | "NotIn" if count == 0 => Some(("at least one value", "Add a value, or use Exists or DoesNotExist.")),
+            "Exists" | "DoesNotExist" if count > 0 => Some(("no values", "Remove them, or use In or NotIn.")),
+            "Gt" | "Lt" if count != 1 && operators.contains(&operator) => {
+                Some(("exactly one value", "Give one integer, in quotes."))
+            }
+            _ => None,
+        };
+        if let Some((wanted, fix)) = mistake {
+            self.report(
+                Kind::Invalid,
+                &path.field("values"),
+                format!("must have {wanted} for the operator {operator}"),
+                fix,
+            );
+        }
+        if checks_values {
+            self.each(path, requirement, "values", Self::value);
+        }
+    }
+
+    pub fn selector(&mut self, path: &Path, selector: &Value) {
+        self.labels(&path.field("matchLabels"), &selector["matchLabels"]);
+        self.each(path, selector, "matchExpressions", |checker, path, item| {
+            checker.requirement(path, item, LABEL_OPERATORS, true)
+        });
+    }
+
+    fn node_term(&mut self, path: &Path, term: &Value, checks_values: bool) {
+        self.each(path, term, "matchExpressions", |checker, path, item| {
+            checker.requirement(path, item, NODE_OPERATORS, checks_values)
+        });
+        self.each(path, term, "matchFields", |checker, path, field| {
+            checker.one_of(&path.field("key"), &field["key"], &[NODE_NAME_FIELD]);
+            checker.one_of(&path.field("operator"), &field["operator"], &["In", "NotIn"]);
+            if field["values"].items().len() != 1 {
+                checker.report(
+                    Kind::Invalid,
+                    &path.field("values"),
+                    "must have exactly one node name",
+                    "Give each node a term of its own.",
+                );
+            }
+            checker.each(path, field, "values", Self::node_name);
+        });
+    }
+
+    pub fn node_affinity(&mut self, path: &Path, affinity: &Value) {
+        let (required, path_of_required) = (&affinity[REQUIRED], path.field(REQUIRED));
+        if required.is_object() && required["nodeSelectorTerms"].items().is_empty() {
+            let fix = "Add a term, or remove the requirement.";
+            self.report(
+                Kind::Invalid,
+                &path_of_required.field("nodeSelectorTerms"),
+                "must have at least one term",
+                fix,
+            );
+        }
+        self.each(&path_of_required, required, "nodeSelectorTerms", |checker, path, term| {
+            checker.node_term(path, term, true)
+        });
+        self.each(path, affinity, PREFERRED, |checker, path, preference| {
+            checker.weight(path, preference);
+            checker.node_term(&path.field("preference"), &preference["preference"], false);
+        });
+    }
+
+    fn pod_term(&mut self, path: &Path, term: &Value) {
+        self.key(&path.field("topologyKey"), &term["topologyKey"]);
+        self.selector(&path.field("labelSelector"), &term["labelSelector"]);
+        self.selector(&path.field("namespaceSelector"), &term["namespaceSelector"]);
+        self.each(path, term, "namespaces", |checker, path, name| {
+            if !names::is_dns_label(name.text()) {
+                let fix = "Use lower-case letters, digits and '-'. For every namespace, use namespaceSelector: {}.";
+                checker.report(
+                    Kind::Invalid,
+                    path,
+                    format!("has the invalid namespace name {}", quoted(name.text())),
+                    fix,
+                );
+            }
+        });
+        self.label_keys(path, term, "mismatchLabelKeys");
+        self.label_keys(path, term, "matchLabelKeys");
+        let mismatched: HashSet<&str> = term["mismatchLabelKeys"].items().iter().map(Json::text).collect();
+        self.each(path, term, "matchLabelKeys", |checker, path, key| {
+            if mismatched.contains(key.text()) {
+                checker.report(
+                    Kind::Invalid,
+                    path,
+                    format!("has {}, which is also in mismatchLabelKeys", quoted(key.text())),
+                    "Keep it in one list.",
+                );
+            }
+        });
+    }
+
+    fn label_keys(&mut self, path: &Path, term: &Value, field: &str) {
+        let selector = &term["labelSelector"];
+        if term[field].items().is_empty() {
+            return;
+        }
+        if selector.is_null() {
+            self.report(
+                Kind::Invalid,
+                &path.field(field),
+                "needs a labelSelector",
+                "Add one. It may be empty: labelSelector: {}.",
+            );
+        }
+        let mut seen: HashSet<&str> = selector["matchLabels"].entries().map(|(key, _)| key.as_str()).collect();
+        let keys = selector["matchExpressions"].items().iter().map(|expression| expression["key"].text());
+        let repeated: HashSet<&str> = keys.filter(|key| !seen.insert(key)).collect();
+        self.each(path, term, field, |checker, path, key| {
+            checker.key(path, key);
+            if field == "matchLabelKeys" && repeated.contains(key.text()) {
+                checker.report(
+                    Kind::Invalid,
+                    path,
+                    format!("has {}, which is also in the labelSelector", quoted(key.text())),
+                    "Keep it in one place.",
+                );
+            }
+        });
+    }
+
+    pub fn toleration(&mut self, path: &Path, toleration: &Value) {
+        let [key, operator, value, effect] = ["key", "operator", "value", "effect"].map(|field| &toleration[field]);
+        // The API server reports a bad value under the operator.
+        let (at_operator, at_effect) = (path.field("operator"), path.field("effect"));
+        if !key.text().is_empty() {
+            self.key(&path.field("key"), key);
+        } else if operator != "Exists" && (key.is_null() || key.is_string()) {
+            self.report(
+                Kind::Invalid,
+                &at_operator,
+                "must be Exists when there is no key",
+                "Add the key of the taint to tolerate.",
+            );
+        }
+        match operator.text() {
+            "" | "Equal" => self.value(&at_operator, value),
+            "Exists" if value.text().is_empty() => {}
+            "Exists" => self.report(
+                Kind::Invalid,
+                &at_operator,
+                "is Exists, which takes no value",
+                "Remove the value, or use Equal.",
+            ),
+            comparison @ ("Gt" | "Lt") => {
+                let kind =
+                    if canonical_integer(value.text()).is_some() { Kind::GatedValue } else { Kind::UnknownValue };
+                let fix = "Use Equal or Exists. Gt and Lt take an integer, and need Kubernetes 1.35 with the feature gate TaintTolerationComparisonOperators.";
+                self.report(kind, &at_operator, format!("cannot be {}", quoted(comparison)), fix);
+            }
+            _ => self.one_of(&at_operator, operator, &["Equal", "Exists"]),
+        }
+        if !effect.text().is_empty() {
+            self.one_of(&at_effect, effect, &EFFECTS);
+        }
+        if !toleration["tolerationSeconds"].is_null() && effect != NO_EXECUTE {
+            self.report(
+                Kind::Invalid,
+                &at_effect,
+                "must be NoExecute when tolerationSeconds is set",
+                "Remove tolerationSeconds, or use NoExecute.",
+            );
+        }
+    }
+
+    pub fn positive(&mut self, path: &Path, number: &Value) {
+        if number.integer().unwrap_or_default() <= 0 {
+            self.report(Kind::Invalid, path, "must be at least 1", "Give a number of 1 or more.");
+        }
+    }
+
+    fn spread(&mut self, path: &Path, spread: &Value) {
+        self.positive(&path.field("maxSkew"), &spread["maxSkew"]);
+        // Here the API server does not check the key's syntax.
+        if spread["topologyKey"].text().is_empty() {
+            self.key_text(&path.field("topologyKey"), "");
+        }
+        self.one_of(
+            &path.field("whenUnsatisfiable"),
+            &spread["whenUnsatisfiable"],
+            &["DoNotSchedule", "ScheduleAnyway"],
+        );
+        if !spread["minDomains"].is_null() {
+            self.positive(&path.field("minDomains"), &spread["minDomains"]);
+            if spread["whenUnsatisfiable"] != "DoNotSchedule" {
+                self.report(
+                    Kind::Invalid,
+                    &path.field("minDomains"),
+                    "needs whenUnsatisfiable: DoNotSchedule",
+                    "Remove it, or make the constraint hard.",
+                );
+            }
+        }
+        for policy in ["nodeAffinityPolicy", "nodeTaintsPolicy"].into_iter().filter(|policy| !spread[policy].is_null())
+        {
+            self.one_of(&path.field(policy), &spread[policy], &["Honor", "Ignore"]);
+        }
+        self.selector(&path.field("labelSelector"), &spread["labelSelector"]);
+        self.label_keys(path, spread, "matchLabelKeys");
+    }
+}

@@ -1,0 +1,185 @@
+//! Taints and tolerations.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use super::Str;
+use super::json::Json;
+
+pub const NO_SCHEDULE: &str = "NoSchedule";
+pub const PREFER_NO_SCHEDULE: &str = "PreferNoSchedule";
+pub const NO_EXECUTE: &str = "NoExecute";
+pub const EFFECTS: [&str; 3] = [NO_SCHEDULE, PREFER_NO_SCHEDULE, NO_EXECUTE];
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Taint {
+    pub key: Str,
+    pub value: Str,
+    pub effect: Str,
+}
+
+impl Taint {
+    pub fn read_all(list: &Value) -> Vec<Self> {
+        let read = |raw: &Value| Self {
+            key: raw["key"].string(),
+            value: raw["value"].string(),
+            effect: raw["effect"].string(),
+        };
+        list.items().iter().map(read).collect()
+    }
+
+    /// Whether it keeps new pods off, rather than just discouraging them.
+    pub fn blocks(&self) -> bool {
+        self.effect == NO_SCHEDULE || self.effect == NO_EXECUTE
+    }
+
+    pub fn is_tolerated(&self, tolerations: &[Toleration]) -> bool {
+        tolerations.iter().any(|toleration| toleration.tolerates(self))
+    }
+
+    /// The narrowest toleration for it.
+    pub fn toleration(&self) -> Toleration {
+        let operator = if self.value.is_empty() { Operator::Exists } else { Operator::Equal };
+        Toleration {
+            key: self.key.clone(),
+            operator,
+            value: self.value.clone(),
+            effect: self.effect.clone(),
+            seconds: None,
+        }
+    }
+}
+
+impl fmt::Display for Taint {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let equals = if self.value.is_empty() { "" } else { "=" };
+        write!(f, "{}{equals}{}:{}", self.key, self.value, self.effect)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operator {
+    Equal,
+    Exists,
+    Gt,
+    Lt,
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Toleration {
+    /// Empty for every key.
+    pub key: Str,
+    pub operator: Operator,
+    pub value: Str,
+    /// Empty for every effect.
+    pub effect: Str,
+    pub seconds: Option<i64>,
+}
+
+impl Toleration {
+    pub fn read(raw: &Value) -> Self {
+        let operator = match raw["operator"].text() {
+            "" | "Equal" => Operator::Equal,
+            "Exists" => Operator::Exists,
+            "Gt" => Operator::Gt,
+            "Lt" => Operator::Lt,
+            _ => Operator::Unknown,
+        };
+        let seconds = raw["tolerationSeconds"].integer();
+        Self {
+            key: raw["key"].string(),
+            operator,
+            value: raw["value"].string(),
+            effect: raw["effect"].string(),
+            seconds,
+        }
+    }
+
+    pub fn read_all(list: &Value) -> Vec<Self> {
+        list.items().iter().map(Self::read).collect()
+    }
+
+    pub fn exists(key: &str, effect: &str) -> Self {
+        Self {
+            key: key.into(),
+            operator: Operator::Exists,
+            value: Str::default(),
+            effect: effect.into(),
+            seconds: None,
+        }
+    }
+
+    pub fn reaches(&self, key: &str, effect: &str) -> bool {
+        (self.key.is_empty() || self.key == key) && (self.effect.is_empty() || self.effect == effect)
+    }
+
+    pub fn accepts_value(&self, value: &str) -> bool {
+        let numbers = || Some((canonical_integer(value)?, canonical_integer(&self.value)?));
+        match self.operator {
+            Operator::Exists => true,
+            Operator::Equal => self.value == value,
+            Operator::Gt => numbers().is_some_and(|(taint, bound)| taint > bound),
+            Operator::Lt => numbers().is_some_and(|(taint, bound)| taint < bound),
+            Operator::Unknown => false,
+        }
+    }
+
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        self.reaches(&taint.key, &taint.effect) && self.accepts_value(&taint.value)
+    }
+
+    /// Whether this tolerates all that `other` does, for at least as long.
+    pub fn covers(&self, other: &Self) -> bool {
+        let values = match other.operator {
+            Operator::Equal => self.accepts_value(&other.value),
+            _ => self.operator == Operator::Exists || (self.operator, &self.value) == (other.operator, &other.value),
+        };
+        let long_enough = self.seconds.is_none_or(|limit| other.seconds.is_some_and(|seconds| seconds <= limit));
+        self.reaches(&other.key, &other.effect) && values && long_enough
+    }
+}
+
+/// As flow YAML, ready to paste into `tolerations`.
+impl fmt::Display for Toleration {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let fields = [
+            (!self.key.is_empty()).then(|| format!("key: {}", self.key)),
+            (self.operator != Operator::Equal).then(|| format!("operator: {:?}", self.operator)),
+            (!self.value.is_empty()).then(|| format!("value: \"{}\"", self.value)),
+            (!self.effect.is_empty()).then(|| format!("effect: {}", self.effect)),
+            self.seconds.map(|seconds| format!("tolerationSeconds: {seconds}")),
+        ];
+        write!(f, "{{{}}}", fields.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    }
+}
+
+/// Tolerations compare only integers written without a plus sign or leading zeros.
+pub fn canonical_integer(text: &str) -> Option<i64> {
+    text.parse::<i64>().ok().filter(|number| number.to_string() == text)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn gt_compares_the_taint_against_the_toleration() {
+        let toleration = Toleration::read(&json!({"key": "sla", "operator": "Gt", "value": "900"}));
+        assert_eq!(
+            ["950", "900", "0950", "x"].map(|value| toleration.accepts_value(value)),
+            [true, false, false, false]
+        );
+    }
+
+    #[test]
+    fn a_narrow_toleration_does_not_cover_a_wide_one() {
+        let narrow = Toleration::exists("pool", NO_SCHEDULE);
+        for wide in [Toleration::exists("", NO_SCHEDULE), Toleration::exists("pool", "")] {
+            assert!(wide.covers(&narrow) && !narrow.covers(&wide));
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Names that Kubernetes, its ecosystem or this project give a meaning to.
+
+use super::taint::{NO_EXECUTE, NO_SCHEDULE, Toleration};
+
+pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+pub const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+
+pub const HOSTNAME: &str = "kubernetes.io/hostname";
+pub const ZONE: &str = "topology.kubernetes.io/zone";
+pub const REGION: &str = "topology.kubernetes.io/region";
+pub const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
+pub const NODE_NAME_FIELD: &str = "metadata.name";
+
+/// How the scheduler spreads over nodes a pod that has no spread constraints.
+pub const DEFAULT_HOSTNAME_SKEW: i64 = 3;
+
+pub const IGNORE_ANNOTATION: &str = "placement-guard.io/ignore";
+pub const POLICIES_ANNOTATION: &str = "placement-guard.io/policies";
+pub const APPLIED_ANNOTATION: &str = "placement-guard.io/applied";
+pub const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
+pub const LEGACY_CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
+
+pub const POD_TEMPLATE_HASH: &str = "pod-template-hash";
+pub const CONTROLLER_REVISION_HASH: &str = "controller-revision-hash";
+pub const REVISION_LABELS: [&str; 3] = [POD_TEMPLATE_HASH, CONTROLLER_REVISION_HASH, "rollouts-pod-template-hash"];
+pub const TEMPLATE_GENERATION: &str = "pod-template-generation";
+pub const POD_NAME: &str = "statefulset.kubernetes.io/pod-name";
+pub const POD_INDEX: &str = "apps.kubernetes.io/pod-index";
+pub const COMPLETION_INDEX: &str = "batch.kubernetes.io/job-completion-index";
+/// Labels whose value differs for each pod of a workload.
+pub const PER_POD_LABELS: [&str; 3] = [POD_NAME, POD_INDEX, COMPLETION_INDEX];
+
+/// Labels and annotations by which a queue or a gang scheduler takes charge of a pod.
+pub const QUEUE_MARKERS: [&str; 6] = [
+    "kueue.x-k8s.io/queue-name",
+    "kueue.x-k8s.io/pod-group-name",
+    "scheduling.x-k8s.io/pod-group",
+    "pod-group.scheduling.sigs.k8s.io",
+    "scheduling.k8s.io/group-name",
+    "yunikorn.apache.org/task-group-name",
+];
+
+pub const UNSCHEDULABLE_TAINT: &str = "node.kubernetes.io/unschedulable";
+pub const DEFAULT_TOLERATED: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+pub const DEFAULT_TOLERATION_SECONDS: i64 = 300;
+
+/// Taints that something will remove. A trailing `*` matches any ending, and a leading one any beginning.
+pub const TRANSIENT_TAINTS: [&str; 15] = [
+    "node.kubernetes.io/*",
+    "node.cloudprovider.kubernetes.io/*",
+    "node.cluster.x-k8s.io/*",
+    "ToBeDeletedByClusterAutoscaler",
+    "DeletionCandidateOfClusterAutoscaler",
+    "startup-taint.cluster-autoscaler.kubernetes.io/*",
+    "status-taint.cluster-autoscaler.kubernetes.io/*",
+    "ignore-taint.cluster-autoscaler.kubernetes.io/*",
+    "cloud.google.com/impending-node-termination",
+    "NodeWithImpairedVolumes",
+    "karpenter.sh/disrupted",
+    "karpenter.sh/disruption",
+    "karpenter.sh/unregistered",
+    "readiness.k8s.io/*",
+    "*/agent-not-ready",
+];
+
+pub fn matches_pattern(pattern: &str, key: &str) -> bool {
+    match (pattern.strip_suffix('*'), pattern.strip_prefix('*')) {
+        (Some(prefix), _) => key.starts_with(prefix),
+        (_, Some(suffix)) => key.ends_with(suffix),
+        _ => pattern == key,
+    }
+}
+
+/// The current name of a retired label or taint key.
+pub fn successor(key: &str) -> Option<&'static str> {
+    Some(match key {
+        "beta.kubernetes.io/os" => "kubernetes.io/os",
+        "beta.kubernetes.io/arch" => "kubernetes.io/arch",
+        "beta.kubernetes.io/instance-type" => "node.kubernetes.io/instance-type",
+        "failure-domain.beta.kubernetes.io/zone" => ZONE,
+        "failure-domain.beta.kubernetes.io/region" => REGION,
+        "node-role.kubernetes.io/master" => "node-role.kubernetes.io/control-plane",
+        "node.alpha.kubernetes.io/notReady" => "node.kubernetes.io/not-ready",
+        "node.alpha.kubernetes.io/unreachable" => "node.kubernetes.io/unreachable",
+        _ => return None,
+    })
+}
+
+/// What the DaemonSet controller adds to each of its pods.
+pub fn daemon_tolerations(host_network: bool) -> impl Iterator<Item = Toleration> {
+    let conditions = [
+        "node.kubernetes.io/disk-pressure",
+        "node.kubernetes.io/memory-pressure",
+        "node.kubernetes.io/pid-pressure",
+        UNSCHEDULABLE_TAINT,
+    ];
+    let no_schedule = conditions.into_iter().chain(host_network.then_some("node.kubernetes.io/network-unavailable"));
+    let no_execute = DEFAULT_TOLERATED.into_iter().map(|key| Toleration::exists(key, NO_EXECUTE));
+    no_execute.chain(no_schedule.map(|key| Toleration::exists(key, NO_SCHEDULE)))
+}

@@ -1,0 +1,242 @@
+//! A policy's defaults, as an add-only JSON patch. `/mutate` returns the patch and a review applies it,
+//! so a workload is judged with exactly what its pods will get.
+
+use json_patch::jsonptr::PointerBuf;
+use json_patch::{AddOperation, PatchOperation};
+use serde_json::{Map, Value, json};
+
+use super::Policy;
+use crate::model::Str;
+use crate::model::json::Json;
+use crate::model::node_selector::{NodeRules, NodeTerm};
+use crate::model::selector::Requirement;
+use crate::model::taint::Toleration;
+use crate::model::well_known::*;
+use crate::model::workload::ignores;
+
+/// ANDing ORed terms multiplies them. Past this many, a policy's affinity is left out.
+const MAX_TERMS: usize = 256;
+const TERM_LISTS: [&str; 2] = ["matchExpressions", "matchFields"];
+
+#[derive(Debug, Default)]
+pub struct Defaults {
+    /// As they go into a pod.
+    raw: Value,
+    pub tolerations: Vec<Toleration>,
+    pub nodes: NodeRules,
+    /// Topology keys, with the weight or the skew.
+    pub anti_affinity: Vec<(Str, i64)>,
+    pub spread: Vec<(Str, i64)>,
+}
+
+impl Defaults {
+    pub fn read(raw: &Value) -> Self {
+        let keyed = |list: &str, number: &str, default: i64| {
+            raw[list]
+                .items()
+                .iter()
+                .map(|item| (item["topologyKey"].string(), item[number].integer().unwrap_or(default)))
+                .collect()
+        };
+        Self {
+            tolerations: Toleration::read_all(&raw["tolerations"]),
+            nodes: NodeRules::read(
+                &json!({"nodeSelector": raw["nodeSelector"], "affinity": {"nodeAffinity": raw["nodeAffinity"]}}),
+            ),
+            anti_affinity: keyed("antiAffinity", "weight", 100),
+            spread: keyed("topologySpread", "maxSkew", 1),
+            raw: raw.clone(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.raw.entries().next().is_none()
+    }
+
+    /// Whether they put this requirement on the pod's nodes, as a selector, a term or a preference.
+    pub fn has(&self, requirement: &Requirement) -> bool {
+        let terms = self.nodes.terms().iter().chain(self.nodes.preferred.iter().map(|(_, term)| term));
+        self.nodes.selector.0.iter().chain(terms.flat_map(NodeTerm::requirements)).any(|known| known == requirement)
+    }
+}
+
+/// Gives the pod the policies' defaults, and returns the patch that does the same.
+pub fn apply(pod: &mut Value, policies: &[&Policy], is_daemon: bool) -> Vec<PatchOperation> {
+    let is_mirror = !pod["metadata"]["annotations"][MIRROR_ANNOTATION].is_null();
+    if !pod["spec"].is_object() || is_mirror || ignores(pod, "defaults") {
+        return Vec::new();
+    }
+    let had_spread = !pod["spec"]["topologySpreadConstraints"].items().is_empty();
+    let mut patcher = Patcher { pod, patch: Vec::new() };
+    let mut applied = Vec::new();
+    for policy in policies {
+        let before = patcher.patch.len();
+        patcher.tolerations(&policy.defaults);
+        if !is_daemon {
+            patcher.node_selector(&policy.defaults);
+            patcher.node_affinity(&policy.defaults);
+            policy.defaults.anti_affinity.iter().for_each(|(key, weight)| patcher.anti_affinity(key, *weight));
+            policy.defaults.spread.iter().for_each(|(key, skew)| patcher.spread(key, *skew));
+        }
+        if patcher.patch.len() > before {
+            applied.push(policy.name.as_str());
+        }
+    }
+    // Any explicit constraint switches off the scheduler's own spreading over nodes.
+    if !had_spread && !patcher.pod["spec"]["topologySpreadConstraints"].items().is_empty() {
+        patcher.spread(HOSTNAME, DEFAULT_HOSTNAME_SKEW);
+    }
+    if !applied.is_empty() {
+        patcher.insert(&["metadata", "annotations"], POLICIES_ANNOTATION, &applied.join(",").into());
+    }
+    patcher.patch
+}
+
+struct Patcher<'a> {
+    pod: &'a mut Value,
+    patch: Vec<PatchOperation>,
+}
+
+impl Patcher<'_> {
+    fn get(&self, path: &[&str]) -> &Value {
+        path.iter().fold(&*self.pod, |value, step| {
+            step.parse::<usize>().ok().and_then(|index| value.get(index)).unwrap_or(&value[step])
+        })
+    }
+
+    /// An operation joins the patch only once it has applied here, so the patch as a whole always applies.
+    fn add(&mut self, path: &[&str], value: Value) -> bool {
+        let operation =
+            [PatchOperation::Add(AddOperation { path: PointerBuf::from_tokens(path.iter().copied()), value })];
+        let has_applied = json_patch::patch(self.pod, &operation).is_ok();
+        self.patch.extend(operation.into_iter().filter(|_| has_applied));
+        has_applied
+    }
+
+    /// Makes sure that a map or a list like `empty` is there. Something of another type is left alone.
+    fn ensure(&mut self, path: &[&str], empty: Value) -> bool {
+        match (self.get(path), path.split_last()) {
+            (Value::Null, Some((_, parent))) => self.ensure(parent, json!({})) && self.add(path, empty),
+            (found, _) => std::mem::discriminant(found) == std::mem::discriminant(&empty),
+        }
+    }
+
+    fn append(&mut self, list: &[&str], item: Value) {
+        if self.ensure(list, json!([])) {
+            self.add(&[list, &["-"]].concat(), item);
+        }
+    }
+
+    fn insert(&mut self, map: &[&str], key: &str, value: &Value) {
+        if self.get(map).get(key).is_none() && self.ensure(map, json!({})) {
+            self.add(&[map, &[key]].concat(), value.clone());
+        }
+    }
+
+    fn tolerations(&mut self, defaults: &Defaults) {
+        let list = ["spec", "tolerations"];
+        let is_new =
+            |default: &&Value| !self.get(&list).items().iter().any(|own| own["key"].text() == default["key"].text());
+        let new: Vec<_> = defaults.raw["tolerations"].items().iter().filter(is_new).cloned().collect();
+        new.into_iter().for_each(|toleration| self.append(&list, toleration));
+    }
+
+    fn node_selector(&mut self, defaults: &Defaults) {
+        defaults.raw["nodeSelector"]
+            .entries()
+            .for_each(|(key, value)| self.insert(&["spec", "nodeSelector"], key, value));
+    }
+
+    fn node_affinity(&mut self, defaults: &Defaults) {
+        let (affinity, preferences) = (&defaults.raw["nodeAffinity"], ["spec", "affinity", "nodeAffinity", PREFERRED]);
+        self.required_affinity(affinity[REQUIRED]["nodeSelectorTerms"].items());
+        for preference in affinity[PREFERRED].items() {
+            let wanted = NodeTerm::read(&preference["preference"]);
+            if !self.get(&preferences).items().iter().any(|own| NodeTerm::read(&own["preference"]) == wanted) {
+                self.append(&preferences, preference.clone());
+            }
+        }
+    }
+
+    /// (A or B) and (X or Y) becomes AX or BX or AY or BY. Appending X as a term of its own would widen the pod.
+    fn required_affinity(&mut self, defaults: &[Value]) {
+        let list = ["spec", "affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms"];
+        let Some((first, others)) = defaults.split_first() else { return };
+        if self.get(&list[..4]).is_null() {
+            return defaults.iter().for_each(|term| self.append(&list, term.clone()));
+        }
+        let own_terms = self.get(&list).items().to_vec();
+        if !others.is_empty() && own_terms.len() * defaults.len() > MAX_TERMS {
+            return;
+        }
+        for (index, own) in own_terms.iter().enumerate() {
+            let is_malformed = TERM_LISTS.iter().any(|field| !own[field].is_null() && !own[field].is_array());
+            // An empty term matches no node, and a requirement would bring it to life.
+            if is_malformed
+                || NodeTerm::read(own).is_empty()
+                || defaults.iter().any(|default| lacking(own, default).is_empty())
+            {
+                continue;
+            }
+            let mut targets = vec![(index, first)];
+            for default in others {
+                targets.push((self.get(&list).items().len(), default));
+                self.append(&list, own.clone());
+            }
+            for (target, default) in targets {
+                for (field, requirement) in lacking(own, default) {
+                    self.append(&[&list[..], &[&target.to_string(), field]].concat(), requirement.clone());
+                }
+            }
+        }
+    }
+
+    /// Selects the pod's fellow replicas. A pod without labels has none that could be told from strangers.
+    fn sibling_selector(&self) -> Option<Value> {
+        let varies =
+            |key: &str| PER_POD_LABELS.contains(&key) || REVISION_LABELS.contains(&key) || key == TEMPLATE_GENERATION;
+        let shared = self.pod["metadata"]["labels"].entries().filter(|(key, value)| !varies(key) && value.is_string());
+        let labels: Map<_, _> = shared.map(|(key, value)| (key.clone(), value.clone())).collect();
+        (!labels.is_empty()).then(|| json!({"matchLabels": labels}))
+    }
+
+    fn anti_affinity(&mut self, key: &str, weight: i64) {
+        let list = ["spec", "affinity", "podAntiAffinity", PREFERRED];
+        let own = self.get(&list[..3]);
+        let mut terms = own[REQUIRED]
+            .items()
+            .iter()
+            .chain(own[PREFERRED].items().iter().map(|preference| &preference["podAffinityTerm"]));
+        if let Some(selector) = self.sibling_selector().filter(|_| !terms.any(|term| term["topologyKey"] == key)) {
+            self.append(
+                &list,
+                json!({"weight": weight, "podAffinityTerm": {"topologyKey": key, "labelSelector": selector}}),
+            );
+        }
+    }
+
+    fn spread(&mut self, key: &str, max_skew: i64) {
+        let list = ["spec", "topologySpreadConstraints"];
+        let has_key = self.get(&list).items().iter().any(|own| own["topologyKey"] == key);
+        let Some(selector) = self.sibling_selector().filter(|_| !has_key) else { return };
+        let mut constraint = json!({"topologyKey": key, "maxSkew": max_skew, "whenUnsatisfiable": "ScheduleAnyway", "labelSelector": selector});
+        // Otherwise the old pods of a rollout decide where the new ones go, and then leave.
+        if self.pod["metadata"]["labels"][POD_TEMPLATE_HASH].is_string() {
+            constraint["matchLabelKeys"] = json!([POD_TEMPLATE_HASH]);
+        }
+        self.append(&list, constraint);
+    }
+}
+
+/// The requirements of the default term that the pod's own term does not have.
+fn lacking<'a>(own: &Value, default: &'a Value) -> Vec<(&'static str, &'a Value)> {
+    let in_list = |field: &'static str| {
+        let present = Requirement::read_all(&own[field]);
+        default[field]
+            .items()
+            .iter()
+            .filter(move |wanted| !present.contains(&Requirement::read(wanted)))
+            .map(move |wanted| (field, wanted))
+    };
+    TERM_LISTS.into_iter().flat_map(in_list).collect()
+}

@@ -1,0 +1,182 @@
+//! PlacementPolicy: which pods it is for, the defaults that they get, and what is required of them.
+
+pub mod defaults;
+pub mod requirements;
+mod schema;
+pub mod spec;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use self::defaults::Defaults;
+use self::spec::{PlacementPolicySpec, PolicyAction, Require};
+use crate::model::finding::{ADJUSTABLE_RULES, Action};
+use crate::model::json::{Json, join_path};
+use crate::model::labels::Labels;
+use crate::model::selector::Selector;
+use crate::model::syntax::{Checker, Path};
+use crate::model::taint::Toleration;
+use crate::model::{Str, text};
+
+/// Why one of our own resources cannot be used.
+#[derive(Debug, PartialEq)]
+pub struct Invalid {
+    pub path: String,
+    pub message: String,
+}
+
+impl fmt::Display for Invalid {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}: {}", self.path, self.message)
+    }
+}
+
+/// Reads the `spec` of one of our own resources, refusing any field that is not known.
+pub fn read_strictly<T: DeserializeOwned + Default>(object: &Value) -> Result<T, Invalid> {
+    let known = ["apiVersion", "kind", "metadata", "spec", "status"];
+    if let Some((stray, _)) = object.entries().find(|(field, _)| !known.contains(&field.as_str())) {
+        return Err(Invalid { path: stray.clone(), message: "unknown field; the settings belong under `spec`".into() });
+    }
+    if object["metadata"]["name"].text().is_empty() {
+        return Err(Invalid { path: "metadata.name".into(), message: "a name is required".into() });
+    }
+    serde_path_to_error::deserialize::<_, Option<T>>(&object["spec"]).map(Option::unwrap_or_default).map_err(|error| {
+        let needs_quotes = error.inner().to_string().ends_with("expected a string");
+        let message = format!("{}{}", error.inner(), if needs_quotes { "; put it in quotes" } else { "" });
+        Invalid { path: join_path("spec", error.path().to_string().trim_matches('.')), message }
+    })
+}
+
+#[derive(Debug)]
+pub struct Policy {
+    pub name: Str,
+    namespace_selector: Selector,
+    pod_selector: Selector,
+    pub action: Action,
+    pub denies_controller_pods: bool,
+    pub rule_actions: BTreeMap<String, Action>,
+    pub defaults: Defaults,
+    pub has_requirements: bool,
+    nodes: Selector,
+    allowed_tolerations: Option<Vec<Toleration>>,
+    require: Require,
+}
+
+impl Policy {
+    pub fn read(object: &Value) -> Result<Self, Invalid> {
+        let (typed, spec): (PlacementPolicySpec, _) = (read_strictly(object)?, &object["spec"]);
+        let selector = |raw: &Value| Selector::read(raw).unwrap_or_default();
+        let allowed_tolerations = &spec["require"]["allowedTolerations"];
+        let policy = Self {
+            name: object["metadata"]["name"].string(),
+            namespace_selector: selector(&spec["match"]["namespaceSelector"]),
+            pod_selector: selector(&spec["match"]["podSelector"]),
+            action: match typed.action {
+                None | Some(PolicyAction::Deny) => Action::Deny,
+                Some(PolicyAction::Warn) => Action::Warn,
+                Some(PolicyAction::Audit) => Action::Audit,
+            },
+            denies_controller_pods: typed.deny_controller_pods.unwrap_or_default(),
+            rule_actions: typed.rules.unwrap_or_default(),
+            defaults: Defaults::read(&spec["defaults"]),
+            has_requirements: spec["require"].entries().any(|(_, value)| !value.is_null()),
+            nodes: selector(&spec["require"]["nodes"]),
+            allowed_tolerations: allowed_tolerations.is_array().then(|| Toleration::read_all(allowed_tolerations)),
+            require: typed.require.unwrap_or_default(),
+        };
+        policy.first_mistake(spec).map_or(Ok(policy), Err)
+    }
+
+    /// What the CRD's validation refuses, for policies that never pass through an API server.
+    fn first_mistake(&self, spec: &Value) -> Option<Invalid> {
+        if let Some(id) = self.rule_actions.keys().find(|id| !ADJUSTABLE_RULES.contains(&id.as_str())) {
+            let guess =
+                text::nearest(id, ADJUSTABLE_RULES).map(|rule| format!("; did you mean {rule}?")).unwrap_or_default();
+            return Some(Invalid {
+                path: format!("spec.rules[{id}]"),
+                message: format!("not a rule whose action can be set{guess}"),
+            });
+        }
+        let mut checker = Checker::default();
+        for path in ["spec.match.namespaceSelector", "spec.match.podSelector", "spec.require.nodes"] {
+            checker.selector(&Path::Root(path), spec.at(&path["spec".len()..]));
+        }
+        let topology_key = |checker: &mut Checker, path: &Path, item: &Value| {
+            checker.key(&path.field("topologyKey"), &item["topologyKey"])
+        };
+        let (path, defaults) = (Path::Root("spec.defaults"), &spec["defaults"]);
+        checker.each(&path, defaults, "tolerations", Checker::toleration);
+        checker.labels(&path.field("nodeSelector"), &defaults["nodeSelector"]);
+        checker.node_affinity(&path.field("nodeAffinity"), &defaults["nodeAffinity"]);
+        checker.each(&path, defaults, "antiAffinity", |checker, path, item| {
+            topology_key(checker, path, item);
+            if !item["weight"].is_null() {
+                checker.weight(path, item);
+            }
+        });
+        checker.each(&path, defaults, "topologySpread", |checker, path, item| {
+            topology_key(checker, path, item);
+            if !item["maxSkew"].is_null() {
+                checker.positive(&path.field("maxSkew"), &item["maxSkew"]);
+            }
+        });
+        let (path, require) = (Path::Root("spec.require"), &spec["require"]);
+        checker.each(&path, require, "allowedTolerations", Checker::toleration);
+        checker.each(&path, require, "forbiddenTaints", |checker, path, taint| {
+            checker.key(&path.field("key"), &taint["key"]);
+            checker.value(&path.field("value"), &taint["value"]);
+        });
+        checker.each(&path, require, "allowedNodeLabelKeys", Checker::key);
+        checker.each(&path, require, "allowedTopologyKeys", Checker::key);
+        checker.each(&path, require, "spread", topology_key);
+        if let Some(problem) = checker.problems.into_iter().next() {
+            return Some(Invalid { path: problem.path, message: format!("{}. {}", problem.fault, problem.fix) });
+        }
+        let rules = &self.defaults.nodes;
+        let has_void_term =
+            rules.terms().iter().chain(rules.preferred.iter().map(|(_, term)| term)).any(|term| term.is_void());
+        let message = "has a term that is empty, or that the scheduler cannot parse: Gt and Lt take one integer";
+        has_void_term.then(|| Invalid { path: "spec.defaults.nodeAffinity".into(), message: message.into() })
+    }
+}
+
+/// The policies in force, in name order.
+#[derive(Clone, Debug, Default)]
+pub struct Policies(BTreeMap<Str, Arc<Policy>>);
+
+impl Policies {
+    pub fn insert(&mut self, policy: Policy) {
+        self.0.insert(policy.name.clone(), Arc::new(policy));
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.remove(name);
+    }
+
+    /// Where names clash, those of `other` win.
+    pub fn overlay(&mut self, other: &Self) {
+        self.0.extend(other.0.clone());
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Policy> {
+        self.0.values().map(Arc::as_ref)
+    }
+
+    pub fn depend_on_namespace_labels(&self) -> bool {
+        self.iter()
+            .any(|policy| policy.namespace_selector.0.iter().any(|r| r.key != crate::model::well_known::NAMESPACE_NAME))
+    }
+
+    /// With the pod's labels unknown, every policy for its namespace matches.
+    pub fn matching(&self, namespace: &Labels, pod: Option<&Labels>) -> Vec<&Policy> {
+        let for_namespace = self.iter().filter(|policy| policy.namespace_selector.matches(namespace));
+        for_namespace.filter(|policy| pod.is_none_or(|labels| policy.pod_selector.matches(labels))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests;

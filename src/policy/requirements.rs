@@ -1,0 +1,407 @@
+//! A policy's requirements, judged by what a pod can do rather than by how it is written.
+
+use super::Policy;
+use super::schema::LabelKey;
+use super::spec::{Field, TaintPattern};
+use crate::cluster::Cluster;
+use crate::model::algebra::Conjunction;
+use crate::model::node_selector::{NodeTerm, Place, required_path, term_path};
+use crate::model::pod::Pod;
+use crate::model::pod_terms::{PodTerm, Polarity, Spread};
+use crate::model::resources::is_extended;
+use crate::model::selector::{Operator, Requirement, Selector};
+use crate::model::taint::{EFFECTS, NO_EXECUTE, NO_SCHEDULE, Taint, Toleration};
+use crate::model::text::list;
+use crate::model::well_known::*;
+
+/// For each requirement. An update that keeps more than this many is treated as adding some.
+const MAX_VIOLATIONS: usize = 20;
+const DEFAULT_SPREAD_FROM: i32 = 2;
+
+pub struct Subject<'a> {
+    /// With its defaults.
+    pub pod: &'a Pod,
+    pub priority_class: &'a str,
+    pub runtime_class: &'a str,
+    /// `None` for a DaemonSet, which spreads by nature.
+    pub replicas: Option<u64>,
+    /// A DaemonSet's template, or a pod that its controller made.
+    pub is_daemon: bool,
+    /// The DaemonSet controller has replaced the pod's affinity with the name of one node.
+    pub is_pinned_by_controller: bool,
+    /// The scheduler may be what set its nodeName.
+    pub exists: bool,
+    /// Admission plugins have yet to add their tolerations.
+    pub is_template: bool,
+    pub cluster: &'a Cluster,
+    /// Every policy that matches. The defaults of each are exempt from all.
+    pub policies: &'a [&'a Policy],
+}
+
+pub struct Violation {
+    /// Under the pod spec.
+    pub path: String,
+    /// Names values, never positions, so that an update can be compared with what it replaces.
+    pub fault: String,
+    pub fix: String,
+    /// There may be more that are not listed, so this one cannot be excused as old.
+    pub is_overflow: bool,
+}
+
+fn violation(path: impl Into<String>, fault: String, fix: impl Into<String>) -> Violation {
+    Violation { path: path.into(), fault, fix: fix.into(), is_overflow: false }
+}
+
+fn keep(found: &mut Vec<Violation>, violations: impl Iterator<Item = Violation>) {
+    let numbered = violations.take(MAX_VIOLATIONS + 1).enumerate();
+    found.extend(numbered.map(|(index, violation)| Violation { is_overflow: index == MAX_VIOLATIONS, ..violation }));
+}
+
+fn lists(keys: &[LabelKey], key: &str) -> bool {
+    keys.iter().any(|listed| listed.0 == key)
+}
+
+fn choices<T: std::fmt::Display>(allowed: impl ExactSizeIterator<Item = T>) -> String {
+    if allowed.len() == 0 {
+        "Remove it: the policy allows none.".into()
+    } else {
+        format!("The policy allows {}.", list(allowed))
+    }
+}
+
+impl TaintPattern {
+    fn effects(&self) -> impl Iterator<Item = &'static str> {
+        EFFECTS
+            .into_iter()
+            .enumerate()
+            .filter(|(index, _)| self.effect.is_none_or(|only| only as usize == *index))
+            .map(|(_, effect)| effect)
+    }
+
+    fn is_tolerated_by(&self, toleration: &Toleration) -> bool {
+        self.effects().any(|effect| toleration.reaches(&self.key.0, effect))
+            && self.value.as_ref().is_none_or(|value| toleration.accepts_value(&value.0))
+    }
+}
+
+impl Subject<'_> {
+    fn is_default_requirement(&self, requirement: &Requirement) -> bool {
+        self.policies.iter().any(|policy| policy.defaults.has(requirement))
+    }
+
+    fn is_default_term(&self, term: &PodTerm) -> bool {
+        let is_listed = |(key, weight): &(_, i64)| term.topology_key == *key && term.weight == Some(*weight);
+        self.is_self_repelling(term)
+            && !term.leaves(&self.pod.footprint.namespace)
+            && self.policies.iter().any(|policy| policy.defaults.anti_affinity.iter().any(is_listed))
+    }
+
+    fn is_default_spread(&self, spread: &Spread) -> bool {
+        let is = |key: &str, skew: i64| spread.topology_key == key && spread.max_skew == skew;
+        let mut defaults = self.policies.iter().flat_map(|policy| &policy.defaults.spread);
+        !spread.is_hard && defaults.any(|(key, skew)| is(key, *skew) || is(HOSTNAME, DEFAULT_HOSTNAME_SKEW))
+    }
+
+    fn is_self_repelling(&self, term: &PodTerm) -> bool {
+        let pod = &self.pod.footprint;
+        term.polarity == Polarity::Repel
+            && term.selects_labels(&pod.labels)
+            && term.covers_namespace(&pod.namespace, &self.cluster.namespace_labels(&pod.namespace))
+    }
+
+    /// The tolerations that the author answers for, each with its path.
+    fn tolerations(&self) -> impl Iterator<Item = (String, Toleration)> {
+        let is_exempt = |toleration: &Toleration| {
+            let standard =
+                |key| Toleration { seconds: Some(DEFAULT_TOLERATION_SECONDS), ..Toleration::exists(key, NO_EXECUTE) };
+            DEFAULT_TOLERATED.into_iter().any(|key| standard(key).covers(toleration))
+                || self.is_daemon && daemon_tolerations(true).any(|added| added == *toleration)
+                || self.policies.iter().any(|policy| policy.defaults.tolerations.contains(toleration))
+        };
+        let written =
+            self.pod.tolerations.iter().enumerate().map(|(index, toleration)| (Some(index), toleration.clone()));
+        let extended =
+            self.pod.footprint.demand.requests.iter().filter(|(name, _)| self.is_template && is_extended(name));
+        let all = written.chain(extended.map(|(name, _)| (None, Toleration::exists(name, NO_SCHEDULE))));
+        all.filter(move |(_, toleration)| !is_exempt(toleration)).map(|(index, toleration)| {
+            (index.map_or("containers".into(), |index| format!("tolerations[{index}]")), toleration)
+        })
+    }
+
+    fn named_node(&self) -> Option<&str> {
+        (self.pod.skips_scheduler() && !self.exists).then_some(&self.pod.node_name)
+    }
+
+    /// The required terms that the author answers for.
+    fn terms(&self) -> &[NodeTerm] {
+        if self.is_pinned_by_controller { &[] } else { self.pod.nodes.terms() }
+    }
+}
+
+impl Policy {
+    pub fn violations(&self, subject: &Subject) -> Vec<Violation> {
+        let mut found = Vec::new();
+        if self.has_requirements {
+            self.check_nodes(subject, &mut found);
+            self.check_tolerations(subject, &mut found);
+            self.require.forbidden_fields.iter().flatten().for_each(|field| check_field(*field, subject, &mut found));
+            self.check_keys(subject, &mut found);
+            self.check_classes(subject, &mut found);
+            self.check_spread(subject, &mut found);
+        }
+        found
+    }
+
+    /// Whether adding this toleration is advice that the policy would let a workload take.
+    pub fn permits_toleration(&self, toleration: &Toleration) -> bool {
+        self.allowed_tolerations.as_ref().is_none_or(|allowed| allowed.iter().any(|wide| wide.covers(toleration)))
+            && !self.require.forbidden_taints.iter().flatten().any(|pattern| pattern.is_tolerated_by(toleration))
+    }
+
+    /// Likewise for selecting nodes by this label.
+    pub fn permits_label(&self, key: &str, value: Option<&str>) -> bool {
+        self.require.allowed_node_label_keys.as_ref().is_none_or(|keys| lists(keys, key))
+            && self
+                .nodes
+                .0
+                .iter()
+                .all(|required| required.key != key || value.is_none_or(|value| required.accepts(Some(&value.into()))))
+    }
+
+    fn check_nodes(&self, subject: &Subject, found: &mut Vec<Violation>) {
+        if self.nodes.0.is_empty() {
+            return;
+        }
+        let (rules, nodes) = (&subject.pod.nodes, &subject.cluster.nodes);
+        let selector = Conjunction::of(&rules.selector.0);
+        let pinned_to = rules.terms().iter().flat_map(|term| &term.fields).flat_map(|field| &field.values).next();
+        let pinned_to = pinned_to.filter(|_| subject.is_pinned_by_controller).and_then(|name| nodes.find(name));
+        for required in &self.nodes.0 {
+            let fault = || format!("it must keep to nodes with {required}");
+            let fix = match required.values.as_slice() {
+                [value] if required.operator == Operator::In => format!(
+                    "Set nodeSelector: {{{}: \"{value}\"}}, or require that in every node affinity term.",
+                    required.key
+                ),
+                _ => "Require that in every term of the required node affinity.".into(),
+            };
+            let lets_out = |term: &NodeTerm| {
+                let labels = selector.and(&term.expressions);
+                !term.is_void() && labels.contradiction().is_none() && !labels.implies(required)
+            };
+            if selector.implies(required) || pinned_to.is_some_and(|node| required.matches(&node.labels)) {
+                continue;
+            }
+            if rules.required.is_none() {
+                found.push(violation("nodeSelector", fault(), fix));
+            } else if let Some(term) = rules.terms().iter().position(lets_out) {
+                found.push(violation(term_path(term), fault(), fix));
+            }
+        }
+        if let Some(node) =
+            subject.named_node().and_then(|name| nodes.find(name)).filter(|node| !self.nodes.matches(&node.labels))
+        {
+            found.push(violation(
+                "nodeName",
+                format!("it names the node {}, which is not among those with {}", node.name, self.nodes),
+                "Remove nodeName.",
+            ));
+        }
+    }
+
+    fn check_tolerations(&self, subject: &Subject, found: &mut Vec<Violation>) {
+        let origin = |path: &str| if path == "containers" { " (gained by requesting that resource)" } else { "" };
+        if let Some(allowed) = &self.allowed_tolerations {
+            let wider =
+                subject.tolerations().filter(|(_, toleration)| !allowed.iter().any(|wide| wide.covers(toleration)));
+            keep(
+                found,
+                wider.map(|(path, toleration)| {
+                    violation(
+                        &path,
+                        format!("it may not have the toleration {toleration}{}", origin(&path)),
+                        choices(allowed.iter()),
+                    )
+                }),
+            );
+        }
+        for pattern in self.require.forbidden_taints.iter().flatten() {
+            let key = &pattern.key.0;
+            keep(
+                found,
+                subject.tolerations().filter(|(_, toleration)| pattern.is_tolerated_by(toleration)).map(
+                    |(path, toleration)| {
+                        let fault =
+                            format!("its toleration {toleration}{} tolerates the forbidden taint {key}", origin(&path));
+                        violation(path, fault, "Remove it, or narrow it to the taints that the pod needs.")
+                    },
+                ),
+            );
+            // The kubelet ignores NoSchedule, so a named node needs no toleration.
+            let has_taint = |taints: &[Taint]| {
+                taints.iter().any(|taint| taint.key == key && pattern.is_tolerated_by(&taint.toleration()))
+            };
+            let may_have_taint =
+                |name: &&str| subject.cluster.nodes.find(name).is_none_or(|node| has_taint(&node.taints));
+            if subject.named_node().filter(may_have_taint).is_some()
+                && pattern.effects().any(|effect| effect != NO_EXECUTE)
+            {
+                found.push(violation(
+                    "nodeName",
+                    format!("naming its node gets it past the forbidden taint {key}"),
+                    "Remove nodeName, and let the scheduler choose.",
+                ));
+            }
+        }
+    }
+
+    fn check_keys(&self, subject: &Subject, found: &mut Vec<Violation>) {
+        let pod = subject.pod;
+        let fix = |keys: &[LabelKey]| choices(keys.iter().map(|key| &key.0));
+        if let Some(keys) = &self.require.allowed_node_label_keys {
+            let labels = pod
+                .nodes
+                .label_requirements()
+                .filter(|(_, requirement)| !lists(keys, &requirement.key))
+                .map(|(place, requirement)| (place.path(), requirement));
+            let terms = subject.terms().iter().chain(pod.nodes.preferred.iter().map(|(_, term)| term));
+            let names = terms
+                .flat_map(|term| &term.fields)
+                .filter(|_| !lists(keys, HOSTNAME))
+                .map(|field| ("affinity.nodeAffinity".into(), field));
+            let own = labels.chain(names).filter(|(_, requirement)| !subject.is_default_requirement(requirement));
+            keep(
+                found,
+                own.map(|(path, requirement)| {
+                    violation(path, format!("it may not select nodes by {}", requirement.key), fix(keys))
+                }),
+            );
+        }
+        if let Some(keys) = &self.require.allowed_topology_keys {
+            let terms = pod
+                .footprint
+                .terms
+                .iter()
+                .filter(|term| !lists(keys, &term.topology_key) && !subject.is_default_term(term));
+            let spread = pod
+                .spread
+                .iter()
+                .filter(|spread| !lists(keys, &spread.topology_key) && !subject.is_default_spread(spread));
+            let used = terms
+                .map(|term| (term.path(), &term.topology_key))
+                .chain(spread.map(|spread| (spread.path(), &spread.topology_key)));
+            keep(
+                found,
+                used.map(|(path, key)| {
+                    violation(
+                        format!("{path}.topologyKey"),
+                        format!("it may not use the topology key {key}"),
+                        fix(keys),
+                    )
+                }),
+            );
+        }
+    }
+
+    fn check_classes(&self, subject: &Subject, found: &mut Vec<Violation>) {
+        // Admission writes the default class into a pod that named none.
+        let is_default =
+            subject.cluster.priority_classes.get(subject.priority_class).is_some_and(|class| class.is_default);
+        let named = [
+            (
+                "priorityClassName",
+                "priority",
+                if is_default { "" } else { subject.priority_class },
+                &self.require.allowed_priority_classes,
+            ),
+            ("runtimeClassName", "runtime", subject.runtime_class, &self.require.allowed_runtime_classes),
+        ];
+        for (field, kind, name, allowed) in named {
+            if let Some(allowed) =
+                allowed.as_ref().filter(|allowed| !name.is_empty() && !allowed.iter().any(|class| class == name))
+            {
+                found.push(violation(
+                    field,
+                    format!("it may not use the {kind} class {name}"),
+                    choices(allowed.iter()),
+                ));
+            }
+        }
+    }
+
+    fn check_spread(&self, subject: &Subject, found: &mut Vec<Violation>) {
+        let pod = subject.pod;
+        // A selector that only the pod itself can match spreads nothing.
+        let finds_siblings = |selector: &Option<Selector>| {
+            let pins = |r: &Requirement| {
+                PER_POD_LABELS.contains(&r.key.as_str()) && r.operator == Operator::In && r.values.len() == 1
+            };
+            !selector.iter().flat_map(|selector| &selector.0).any(pins)
+        };
+        for required in self.require.spread.iter().flatten() {
+            let (key, from) = (&required.topology_key.0, required.from_replicas.unwrap_or(DEFAULT_SPREAD_FROM));
+            let by_constraint = |spread: &Spread| {
+                spread.topology_key == key && spread.counts(&pod.footprint.labels) && finds_siblings(&spread.selector)
+            };
+            let by_term = |term: &PodTerm| {
+                term.topology_key == key && subject.is_self_repelling(term) && finds_siblings(&term.selector)
+            };
+            if subject.replicas.is_some_and(|replicas| replicas as i64 >= from.into())
+                && !pod.spread.iter().any(by_constraint)
+                && !pod.footprint.terms.iter().any(by_term)
+            {
+                let fix = format!(
+                    "Add a topology spread constraint with topologyKey: {key} and a labelSelector that matches the pod's own labels."
+                );
+                found.push(violation(
+                    "topologySpreadConstraints",
+                    format!("from {from} replicas, it must spread them over {key}"),
+                    fix,
+                ));
+            }
+        }
+    }
+}
+
+fn check_field(field: Field, subject: &Subject, found: &mut Vec<Violation>) {
+    let (pod, rules) = (subject.pod, &subject.pod.nodes);
+    let own_labels = || {
+        rules
+            .label_requirements()
+            .filter(|(_, requirement)| !subject.is_default_requirement(requirement))
+            .map(|(place, _)| place)
+    };
+    let mut own_fields =
+        subject.terms().iter().flat_map(|term| &term.fields).filter(|field| !subject.is_default_requirement(field));
+    let own_term = |is_meant: &dyn Fn(&PodTerm) -> bool| {
+        pod.footprint.terms.iter().find(|term| is_meant(term) && !subject.is_default_term(term)).map(PodTerm::path)
+    };
+    let (what, path) = match field {
+        Field::NodeName => {
+            let by_match_fields = own_fields.any(|field| field.operator == Operator::In).then(required_path);
+            (
+                "name its node, by nodeName or matchFields",
+                subject.named_node().map(|_| "nodeName".into()).or(by_match_fields),
+            )
+        }
+        Field::NodeSelector => {
+            ("set a nodeSelector", own_labels().find(|place| *place == Place::Selector).map(Place::path))
+        }
+        Field::NodeAffinity => {
+            let prefers_names = rules
+                .preferred
+                .iter()
+                .flat_map(|(_, term)| &term.fields)
+                .any(|field| !subject.is_default_requirement(field));
+            let is_used =
+                prefers_names || own_fields.next().is_some() || own_labels().any(|place| place != Place::Selector);
+            ("set a nodeAffinity", is_used.then(|| "affinity.nodeAffinity".into()))
+        }
+        Field::PodAffinity => ("set a podAffinity", own_term(&|term| term.polarity == Polarity::Attract)),
+        Field::PodAntiAffinity => ("set a podAntiAffinity", own_term(&|term| term.polarity == Polarity::Repel)),
+        Field::CrossNamespaceAffinity => {
+            ("have an affinity to pods of other namespaces", own_term(&|term| term.leaves(&pod.footprint.namespace)))
+        }
+    };
+    found.extend(path.map(|path| violation(path, format!("it may not {what}"), "Remove it.")));
+}

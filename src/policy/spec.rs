@@ -1,0 +1,149 @@
+//! The PlacementPolicy resource. Its doc comments are the text of `kubectl explain`.
+
+use std::collections::BTreeMap;
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::schema::{self, LabelKey, LabelMap, LabelSelector, LabelValue, NodeAffinity, Toleration};
+use crate::cluster::addable::Effect;
+use crate::model::finding::Action;
+
+/// Placement defaults and requirements for the pods that it matches. All matching policies apply.
+#[derive(CustomResource, Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[kube(group = "placement-guard.io", version = "v1alpha1", kind = "PlacementPolicy", plural = "placementpolicies")]
+#[kube(shortname = "ppol", category = "placement-guard")]
+#[kube(doc = "PlacementPolicy gives pods placement defaults, and holds workloads to placement requirements.")]
+#[kube(printcolumn = r#"{"name": "Action", "type": "string", "jsonPath": ".spec.action"}"#)]
+#[kube(printcolumn = r#"{"name": "Namespaces", "type": "string", "jsonPath": ".spec.match.namespaceSelector"}"#)]
+#[kube(printcolumn = r#"{"name": "Nodes", "type": "string", "jsonPath": ".spec.require.nodes", "priority": 1}"#)]
+#[kube(printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct PlacementPolicySpec {
+    /// Which pods the policy is for. Without it, all of them.
+    r#match: Option<Match>,
+    /// What a broken requirement leads to.
+    #[schemars(extend("default" = "Deny"))]
+    pub action: Option<PolicyAction>,
+    /// Also deny what controllers create. Off by default, so that a new policy does not take running workloads down.
+    pub deny_controller_pods: Option<bool>,
+    /// What is added to a pod when it is created. Nothing that its author wrote is replaced.
+    defaults: Option<Defaults>,
+    /// What must hold of a pod once it has its defaults.
+    pub require: Option<Require>,
+    /// The action for other rules, by rule id: Deny, Warn, Audit or Ignore. Workloads cannot silence these rules.
+    #[schemars(transform = schema::only_rule_ids)]
+    pub rules: Option<BTreeMap<String, Action>>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub enum PolicyAction {
+    Deny,
+    Warn,
+    Audit,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Match {
+    /// Selects namespaces by their labels.
+    namespace_selector: Option<LabelSelector>,
+    /// Selects pods by their labels. Authors choose those labels, so this is no security boundary.
+    pod_selector: Option<LabelSelector>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Defaults {
+    /// Each is added unless the pod has a toleration with its key.
+    #[schemars(length(max = 64))]
+    tolerations: Option<Vec<Toleration>>,
+    /// Each entry is added unless the pod's nodeSelector has its key.
+    node_selector: Option<LabelMap>,
+    /// Required terms are ANDed into each of the pod's required terms. Preferences are appended.
+    node_affinity: Option<NodeAffinity>,
+    /// Preferred anti-affinity between the replicas of a workload, unless the pod has a term with the key.
+    #[schemars(length(max = 16))]
+    anti_affinity: Option<Vec<AntiAffinity>>,
+    /// Soft spread of the replicas of a workload, unless the pod has a constraint with the key.
+    #[schemars(length(max = 16))]
+    topology_spread: Option<Vec<TopologySpread>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct AntiAffinity {
+    /// The node label whose values are the domains to keep apart.
+    topology_key: LabelKey,
+    /// How strongly, from 1 to 100. The default is 100.
+    #[schemars(range(min = 1, max = 100))]
+    weight: Option<i32>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct TopologySpread {
+    /// The node label whose values are the domains to spread over.
+    topology_key: LabelKey,
+    /// The difference between domains that is acceptable. The default is 1.
+    #[schemars(range(min = 1))]
+    max_skew: Option<i32>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Require {
+    /// The pod's nodeSelector and every term of its node affinity must keep it to nodes with these labels.
+    nodes: Option<LabelSelector>,
+    /// Each of the pod's tolerations must be no wider than one of these. An empty list allows none.
+    #[schemars(length(max = 64))]
+    allowed_tolerations: Option<Vec<Toleration>>,
+    /// The pod may neither tolerate these taints nor name a node to get past them.
+    #[schemars(length(max = 64))]
+    pub forbidden_taints: Option<Vec<TaintPattern>>,
+    /// Placement fields that authors may not use.
+    pub forbidden_fields: Option<Vec<Field>>,
+    /// The only label keys that nodeSelector and node affinity may use.
+    pub allowed_node_label_keys: Option<Vec<LabelKey>>,
+    /// The only topology keys that pod affinity, anti-affinity and spread may use.
+    pub allowed_topology_keys: Option<Vec<LabelKey>>,
+    /// The only priority classes that a pod may name. Naming none is allowed.
+    pub allowed_priority_classes: Option<Vec<String>>,
+    /// The only runtime classes that a pod may name. Naming none is allowed.
+    pub allowed_runtime_classes: Option<Vec<String>>,
+    /// Workloads must spread their replicas, by a constraint or an anti-affinity that selects the pod itself.
+    pub spread: Option<Vec<RequiredSpread>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TaintPattern {
+    /// The taint's key.
+    pub key: LabelKey,
+    /// The taint's value. Without it, any value.
+    pub value: Option<LabelValue>,
+    /// The taint's effect. Without it, any effect.
+    pub effect: Option<Effect>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Field {
+    NodeName,
+    NodeSelector,
+    NodeAffinity,
+    PodAffinity,
+    PodAntiAffinity,
+    CrossNamespaceAffinity,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct RequiredSpread {
+    /// The node label whose values are the domains to spread over.
+    pub topology_key: LabelKey,
+    /// The number of replicas from which it applies. The default is 2.
+    #[schemars(range(min = 0))]
+    pub from_replicas: Option<i32>,
+}

@@ -1,0 +1,22 @@
+//! The patch that gives a new pod its defaults.
+
+use json_patch::Patch;
+use serde_json::Value;
+
+use super::View;
+use crate::model::labels::Labels;
+use crate::model::pod::Owner;
+use crate::policy::defaults;
+
+/// Whether any pod could get a patch, which is known before one is parsed.
+pub fn has_defaults(view: &View) -> bool {
+    view.policies.iter().any(|policy| !policy.defaults.is_empty())
+}
+
+pub fn patch(view: &View, namespace: &str, mut pod: Value) -> Patch {
+    let policies = view
+        .policies
+        .matching(&view.cluster.namespace_labels(namespace), Some(&Labels::read(&pod["metadata"]["labels"])));
+    let is_daemon = Owner::controller_of(&pod).is_some_and(|owner| owner.kind == "DaemonSet");
+    Patch(defaults::apply(&mut pod, &policies, is_daemon))
+}

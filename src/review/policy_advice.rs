@@ -1,0 +1,50 @@
+//! What is worth telling someone who applies a PlacementPolicy.
+
+use serde_json::Value;
+
+use super::{STEP_BUDGET, Trust, View};
+use crate::model::json::Json;
+use crate::model::pod::Pod;
+use crate::model::text::printable;
+use crate::policy::Policy;
+use crate::scheduler::budget::Budget;
+use crate::scheduler::filters::node_affinity::selected;
+use crate::scheduler::verdict::{declared_node_could_match, possible_nodes};
+use crate::scheduler::{Pattern, Task};
+
+pub fn warning(view: &View, object: &Value) -> Option<String> {
+    let problem = match Policy::read(object) {
+        Ok(policy) => stranding_defaults(view, &policy)?.into(),
+        Err(invalid) => format!("cannot be used, and will be left out: {invalid}"),
+    };
+    Some(printable(&format!("PlacementPolicy {} {problem}", object["metadata"]["name"].text())).into_owned())
+}
+
+fn stranding_defaults(view: &View, policy: &Policy) -> Option<&'static str> {
+    let pod = Pod {
+        nodes: policy.defaults.nodes.clone(),
+        tolerations: policy.defaults.tolerations.clone(),
+        ..Pod::default()
+    };
+    let task = Task {
+        cluster: view.cluster,
+        assumptions: &view.settings.assumptions,
+        budget: &Budget::new(STEP_BUDGET),
+        pod: &pod,
+        pattern: Pattern::Together,
+        replicas: 1,
+        first_ordinal: 0,
+        kept: &[],
+        leaving: &[],
+        siblings: None,
+    };
+    let narrows = !pod.nodes.selector.0.is_empty() || pod.nodes.required.is_some();
+    if !narrows || view.trust == Trust::Absent || view.cluster.nodes.all.is_clear() || declared_node_could_match(&task)
+    {
+        None
+    } else if selected(&task).is_clear() {
+        Some("has defaults that match no node, so the pods that get them will stay Pending. Label the nodes first.")
+    } else {
+        possible_nodes(&task).is_clear().then_some("has defaults that match only tainted nodes. Add a default toleration, or pods without their own will stay Pending.")
+    }
+}

@@ -1,0 +1,69 @@
+//! What the administrator configures, and who is asking.
+
+use crate::model::Str;
+use crate::model::taint::Toleration;
+use crate::model::workload::CustomKind;
+use crate::scheduler::Assumptions;
+
+/// The service accounts, in kube-system, of the controllers that make pods or the objects that make them.
+const BUILT_IN_CONTROLLERS: [&str; 7] = [
+    "deployment-controller",
+    "replicaset-controller",
+    "replication-controller",
+    "statefulset-controller",
+    "daemon-set-controller",
+    "job-controller",
+    "cronjob-controller",
+];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Enforce,
+    Warn,
+    Audit,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub mode: Mode,
+    pub assumptions: Assumptions,
+    pub custom_kinds: Vec<CustomKind>,
+    pub exempt_users: Vec<String>,
+    pub exempt_groups: Vec<String>,
+    pub controller_users: Vec<String>,
+    pub redacts_nodes: bool,
+    /// What other webhooks give every pod.
+    pub assumed_tolerations: Vec<Toleration>,
+    pub assumed_requests: Vec<(Str, i64)>,
+    /// Resources that pods get although no node lists them.
+    pub assumed_resources: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct User<'a> {
+    pub name: &'a str,
+    pub groups: &'a [String],
+}
+
+impl User<'_> {
+    pub fn is_service_account(&self) -> bool {
+        self.name.starts_with("system:serviceaccount:")
+    }
+}
+
+impl Settings {
+    pub fn exempts(&self, user: User) -> bool {
+        self.exempt_users.iter().any(|name| name == user.name)
+            || user.groups.iter().any(|group| self.exempt_groups.contains(group))
+    }
+
+    /// An owner reference can be forged, so only the user shows that a controller is at work. A kubelet makes mirror pods.
+    pub fn is_controller(&self, user: User) -> bool {
+        let account = user.name.strip_prefix("system:serviceaccount:kube-system:");
+        account.is_some_and(|account| BUILT_IN_CONTROLLERS.contains(&account))
+            || user.name == "system:kube-controller-manager"
+            || user.name.starts_with("system:node:")
+            || self.controller_users.iter().any(|name| name == user.name)
+    }
+}

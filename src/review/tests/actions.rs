@@ -1,0 +1,83 @@
+//! When a denial is lowered, and when it is not.
+
+use super::*;
+use crate::cluster::kinds::ObjectKind;
+use crate::review::settings::Mode;
+use crate::review::{Channel, Trust, review};
+use crate::rules;
+use crate::testing::*;
+
+fn ignoring(rules: &str, spec: &str) -> serde_json::Value {
+    let mut workload = deployment(1, spec);
+    workload["metadata"]["annotations"] = yaml(&format!("{{placement-guard.io/ignore: '{rules}'}}"));
+    workload
+}
+
+#[test]
+fn the_example_of_each_rule_triggers_it() {
+    let scene = Scene::new().with_policy("{action: Warn, require: {forbiddenTaints: [{key: reserved}]}}");
+    for rule in rules::ALL {
+        scene.check(&deployment(1, rule.example)).finding(rule.id);
+    }
+}
+
+#[test]
+fn the_annotation_silences_all_but_policy_and_what_a_policy_sets() {
+    let workload = ignoring("policy, unschedulable", TYPO);
+    assert_eq!(Scene::new().admit(&workload).outline(), "unschedulable:");
+    assert_eq!(Scene::new().with_policy("{rules: {unschedulable: Warn}}").admit(&workload).outline(), SOFTENED);
+    assert_eq!(
+        Scene::new().with_policy("{require: {forbiddenFields: [nodeSelector]}}").admit(&workload).outline(),
+        "unschedulable: policy=deny"
+    );
+}
+
+#[test]
+fn modes_and_exemptions_lower_every_action() {
+    let outline = |change: fn(&mut Scene)| {
+        let mut scene = Scene::new().with_policy("{require: {forbiddenFields: [nodeSelector]}}");
+        change(&mut scene);
+        scene.admit(&deployment(1, TYPO)).outline()
+    };
+    assert_eq!(outline(|scene| scene.settings.mode = Mode::Warn), "unschedulable: policy=warn unschedulable=warn");
+    assert_eq!(outline(|scene| scene.settings.mode = Mode::Audit), "unschedulable: policy=audit unschedulable=audit");
+    assert_eq!(
+        outline(|scene| scene.settings.exempt_users.push("alice".into())),
+        "unschedulable: policy=warn unschedulable=warn"
+    );
+}
+
+#[test]
+fn a_policy_can_deny_waiting_but_not_where_nothing_waits() {
+    let (scene, spec) = (Scene::new().with_policy("{rules: {pending: Deny}}"), "{priorityClassName: later}");
+    assert_eq!(scene.admit(&deployment(1, spec)).outline(), "pending: pending=deny");
+    assert_eq!(scene.admit(&deployment(0, spec)).outline(), PENDING);
+}
+
+#[test]
+fn a_doubtful_view_softens_only_what_rests_on_it() {
+    let scene = Scene { trust: Trust::Doubtful("the view is stale"), ..Scene::new() };
+    assert_eq!(scene.admit(&deployment(1, TYPO)).outline(), "unknown: unschedulable=warn");
+    assert!(!scene.admit(&deployment(1, &required_terms("[{}]"))).is_allowed());
+    assert!(
+        !scene.with_policy("{require: {forbiddenFields: [nodeSelector]}}").admit(&deployment(1, TYPO)).is_allowed()
+    );
+}
+
+#[test]
+fn only_a_denial_asks_for_confirmation() {
+    let scene = Scene { trust: Trust::Unconfirmed, ..Scene::new() };
+    let answer = |workload| {
+        review(&scene.view(), &scene.request(None, &workload, Channel::Webhook { is_live: true }))
+            .map(|report| report.outline())
+    };
+    assert!(answer(deployment(1, TYPO)).unwrap_err().0.contains(&ObjectKind::Node));
+    assert_eq!(answer(deployment(0, TYPO)).unwrap(), SOFTENED);
+}
+
+#[test]
+fn what_a_controller_owns_is_not_simulated() {
+    let mut replacement = pod(TYPO);
+    replacement["metadata"]["ownerReferences"] = yaml("[{kind: ReplicaSet, name: web, controller: true}]");
+    assert_eq!(Scene::new().admit(&replacement).outline(), UNKNOWN);
+}

@@ -1,0 +1,144 @@
+//! Nodes that will heal or be added, and what other webhooks may do.
+
+use super::*;
+use crate::model::taint::Toleration;
+use crate::scheduler::Elastic;
+use crate::testing::*;
+
+const POOL: &str = "{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: gpu}, spec: {template: {metadata: {labels: {accelerator: a100}},
+    spec: {requirements: [{key: kubernetes.io/arch, operator: In, values: [amd64]}, {key: karpenter.k8s.aws/instance-cpu, operator: Gte, values: ['8']}]}}}}";
+const GPU: &str = "{containers: [{resources: {limits: {nvidia.com/gpu: 1}}}]}";
+
+fn template(spec: &str) -> Scene {
+    Scene::new().with(&format!(
+        "{{apiVersion: placement-guard.io/v1alpha1, kind: NodeTemplate, metadata: {{name: t}}, spec: {spec}}}"
+    ))
+}
+
+#[test]
+fn a_node_pool_gives_its_own_and_well_known_labels_only() {
+    let outline =
+        |labels: &str| Scene::new().with(POOL).check(&deployment(1, &format!("{{nodeSelector: {labels}}}"))).outline();
+    for possible in [
+        "{accelerator: a100}",
+        "{topology.kubernetes.io/zone: z}",
+        "{karpenter.sh/nodepool: gpu}",
+        "{karpenter.k8s.aws/instance-cpu: '8'}",
+    ] {
+        assert_eq!(outline(possible), PENDING, "{possible}");
+    }
+    for impossible in [
+        "{team: doc}",
+        "{accelerator: h100}",
+        "{kubernetes.io/arch: arm64}",
+        "{karpenter.k8s.aws/instance-cpu: '4'}",
+        "{kubernetes.io/hostname: x}",
+    ] {
+        assert_eq!(outline(impossible), DENIED, "{impossible}");
+    }
+}
+
+#[test]
+fn a_node_template_has_a_size_a_taint_and_a_limit() {
+    let big = |cpu: u32| deployment(1, &format!("{{containers: [{{resources: {{limits: {{cpu: {cpu}}}}}}}]}}"));
+    assert_eq!(template("{allocatable: {cpu: 16}}").check(&big(16)).outline(), PENDING);
+    assert_eq!(template("{allocatable: {cpu: 16}}").check(&big(17)).outline(), DENIED);
+    assert_eq!(template("{allocatable: {cpu: 16}}").check(&deployment(1, GPU)).outline(), DENIED);
+    assert_eq!(template("{taints: [{key: k, effect: NoSchedule}]}").check(&big(16)).outline(), DENIED);
+    assert_eq!(template("{maxNodes: 2}").check(&deployment(4, ONE_PER_NODE)).outline(), PENDING);
+    assert_eq!(template("{maxNodes: 2}").check(&deployment(5, ONE_PER_NODE)).outline(), DENIED);
+}
+
+#[test]
+fn any_other_autoscaler_stops_denials_until_the_list_is_declared_complete() {
+    let with_node = |name: &str, labels: &str, taints: &str| Scene::new().with(&node(name, labels, taints).to_string());
+    for mut scene in [
+        Scene::new().with(
+            "{apiVersion: v1, kind: ConfigMap, metadata: {name: cluster-autoscaler-status, namespace: kube-system}}",
+        ),
+        Scene::new().with_pod("{name: ca, labels: {app.kubernetes.io/name: aws-cluster-autoscaler}}", "control", "{}"),
+        with_node("gk3-prod-1", "{}", "[]"),
+        with_node("n", "{cloud.google.com/gke-nodepool: nap-e2-1}", "[]"),
+        with_node("n", "{eks.amazonaws.com/compute-type: fargate}", "[]"),
+        with_node("n", "{}", "[{key: virtual-kubelet.io/provider, effect: NoSchedule}]"),
+        with_node("n", "{karpenter.sh/nodepool: unseen}", "[]"),
+    ] {
+        assert!(scene.check(&deployment(1, TYPO)).finding("pending").help.contains("--elastic=false"));
+        scene.settings.assumptions.elastic = Elastic::No;
+        assert_eq!(scene.check(&deployment(1, TYPO)).outline(), DENIED);
+    }
+}
+
+#[test]
+fn no_new_node_cures_a_pod_that_is_tied_to_an_existing_one() {
+    let mut scene = Scene::new();
+    scene.settings.assumptions.elastic = Elastic::Yes;
+    assert_eq!(scene.check(&deployment(1, "{nodeSelector: {kubernetes.io/hostname: control}}")).outline(), DENIED);
+    assert_eq!(scene.check(&deployment(1, "{nodeSelector: {kubernetes.io/hostname: next}}")).outline(), PENDING);
+    let old = deployment(2, HOST_PORT);
+    assert_eq!(scene.running(&old, &["worker-1", "worker-2"]).update(&old, &with_new_image(&old)).outline(), PENDING);
+}
+
+#[test]
+fn transient_taints_and_ailing_nodes_pass() {
+    let mut scene = Scene::of(&[node(
+        "a",
+        "{}",
+        "[{key: example.com/booting, effect: NoSchedule}, {key: node.cilium.io/agent-not-ready, effect: NoExecute}]",
+    )]);
+    assert_eq!(scene.check(&deployment(1, "{}")).outline(), DENIED);
+    scene.settings.assumptions.transient_taints.push("example.com/*".into());
+    assert_eq!(scene.check(&deployment(1, "{}")).outline(), PENDING);
+
+    for status in ["{}", "{capacity: {pods: 9, nvidia.com/gpu: 1}, allocatable: {pods: 9, nvidia.com/gpu: 0}}"] {
+        let scene =
+            Scene::new().with(&format!("{{apiVersion: v1, kind: Node, metadata: {{name: gpu}}, status: {status}}}"));
+        assert_eq!(scene.check(&deployment(1, GPU)).outline(), PENDING, "{status}");
+    }
+}
+
+#[test]
+fn a_template_is_not_denied_for_a_taint_that_a_plugin_may_tolerate() {
+    let mut gpu_node = node("gpu", "{}", "[{key: nvidia.com/gpu, value: present, effect: NoSchedule}]");
+    gpu_node["status"]["allocatable"]["nvidia.com/gpu"] = 4.into();
+    let mut scene = Scene::of(&[gpu_node]);
+    assert_eq!(scene.admit(&deployment(1, GPU)).outline(), PENDING);
+    assert_eq!(scene.admit(&pod(GPU)).outline(), DENIED);
+    let annotated = scene.clone().with(
+        r#"{apiVersion: v1, kind: Namespace, metadata: {name: shop, annotations: {scheduler.alpha.kubernetes.io/defaultTolerations: '[{"operator": "Exists"}]'}}}"#,
+    );
+    assert_eq!(annotated.admit(&deployment(1, "{}")).outline(), PENDING);
+    scene.settings.assumed_tolerations.push(Toleration::exists("nvidia.com/gpu", ""));
+    assert_eq!(scene.admit(&deployment(1, GPU)).outline(), FITS);
+}
+
+#[test]
+fn a_resource_may_come_from_elsewhere() {
+    let served = Scene::new().with("{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu}, spec: {extendedResourceName: nvidia.com/gpu}}");
+    assert_eq!(served.check(&deployment(1, GPU)).outline(), UNKNOWN);
+    let mut scene = Scene::new();
+    scene.settings.assumed_resources.push("nvidia.com/gpu".into());
+    assert_eq!(scene.check(&deployment(1, GPU)).outline(), FITS);
+    scene.settings.assumed_requests.push(("cpu".into(), 5000));
+    assert_eq!(scene.check(&deployment(1, GPU)).outline(), DENIED);
+}
+
+#[test]
+fn some_pods_are_outside_the_model() {
+    for field in [
+        "schedulerName: volcano",
+        "schedulingGates: [{name: g}]",
+        "resourceClaims: [{name: c}]",
+        "schedulingGroup: {podGroupName: g}",
+    ] {
+        assert_eq!(
+            Scene::new().admit(&deployment(1, &format!("{{{field}, nodeSelector: {{team: doc}}}}"))).outline(),
+            UNKNOWN,
+            "{field}"
+        );
+    }
+    let mut queued = workload("Job", 1, TYPO);
+    queued["metadata"]["labels"] = yaml("{kueue.x-k8s.io/queue-name: q}");
+    assert_eq!(Scene::new().admit(&queued).outline(), UNKNOWN);
+    assert_eq!(Scene::of(&[]).admit(&deployment(1, TYPO)).outline(), UNKNOWN);
+}

@@ -1,0 +1,99 @@
+//! Input that is absurd or malformed gets an answer.
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::model::well_known::REQUIRED;
+use crate::review::{Channel, Request, review};
+use crate::rules;
+use crate::testing::*;
+
+#[test]
+fn two_billion_replicas() {
+    for kind in ["Deployment", "ReplicaSet"] {
+        assert!(
+            Scene::new()
+                .admit(&workload(kind, 2_000_000_000, "{}"))
+                .finding("unschedulable")
+                .message
+                .contains("220 of its 2000000000")
+        );
+    }
+    let mut boundless = node("a", "{}", "[]");
+    boundless["status"]["allocatable"]["pods"] = "1e30".into();
+    let (scene, workload) = (Scene::of(&[boundless]), deployment(2_000_000_000, "{}"));
+    let report =
+        review(&scene.view(), &Request { steps: 100_000, ..scene.request(None, &workload, Channel::File) }).unwrap();
+    assert_eq!((report.outline(), report.ran_out_of_steps), (UNKNOWN.into(), true));
+}
+
+#[test]
+fn quantities_that_overflow() {
+    let container = "{resources: {requests: {cpu: 9e999, memory: 9223372036854775807Ei}}}";
+    let huge = format!("{{containers: [{container}, {container}], initContainers: [{container}]}}");
+    assert_eq!(Scene::new().check(&deployment(2, &huge)).outline(), DENIED);
+    let crowded =
+        (0..3000).fold(Scene::new(), |scene, n| scene.with_pod(&format!("{{name: p{n}}}"), "worker-1", &huge));
+    assert_eq!(crowded.check(&deployment(2, "{containers: [{resources: {requests: {cpu: 1}}}]}")).outline(), FITS);
+}
+
+#[test]
+fn thousands_of_terms_give_a_bounded_answer() {
+    let mut workload = deployment(1, "{}");
+    let many = |item: fn(usize) -> Value| (0..5000).map(item).collect::<Value>();
+    let dead = many(|n| json!({"matchExpressions": [{"key": format!("k{n}"), "operator": "Gt", "values": ["x"]}]}));
+    workload["spec"]["template"]["spec"] =
+        json!({"affinity": {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": dead}}}});
+    assert_eq!(Scene::new().admit(&workload).findings.len(), 20);
+    workload["spec"]["template"]["spec"] = json!({"tolerations": many(|_| json!({"key": "bad key"}))});
+    assert_eq!(Scene::new().admit(&workload).findings.len(), 100);
+}
+
+#[test]
+fn users_text_stays_on_one_line() {
+    let mut workload = deployment(1, "{}");
+    workload["metadata"]["name"] = "web\n\u{1b}[31m".into();
+    workload["spec"]["template"]["spec"] = json!({"nodeSelector": {"a\nb": "c\td"}});
+    let report = Scene::new().check(&workload);
+    assert_eq!(report.findings.len(), 2);
+    assert!(report.findings.iter().all(|finding| !(finding.sentence() + &finding.path).contains(char::is_control)));
+}
+
+/// Replaces the value that `route` leads to.
+fn spoil(value: &mut Value, route: &[usize], junk: Value) {
+    let inner = match (&mut *value, route.first()) {
+        (Value::Object(map), Some(step)) if !map.is_empty() => {
+            let index = step % map.len();
+            map.values_mut().nth(index)
+        }
+        (Value::Array(items), Some(step)) if !items.is_empty() => {
+            let index = step % items.len();
+            items.get_mut(index)
+        }
+        _ => None,
+    };
+    match inner {
+        Some(inner) => spoil(inner, &route[1..], junk),
+        None => *value = junk,
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(500))]
+    #[test]
+    fn junk_anywhere_in_a_workload_is_survived(
+        rule in 0..rules::ALL.len(),
+        kind in prop::sample::select(vec!["Deployment", "StatefulSet", "DaemonSet", "Job"]),
+        route in prop::collection::vec(0..9_usize, 0..10),
+        junk in prop::sample::select(vec![json!(null), json!(-1), json!(i64::MAX), json!(1e300), json!(""), json!("é%"), json!([null]), json!({}), json!(true)]),
+    ) {
+        let old = workload(kind, 2, rules::ALL[rule].example);
+        let scene = Scene::new().running(&old, &["worker-1"]).with_policy("{defaults: {tolerations: [{key: a}], topologySpread: [{topologyKey: z}]}, require: {nodes: {matchLabels: {a: b}}}}");
+        let mut new = old.clone();
+        spoil(&mut new["spec"], &route, junk);
+        // The policy asks for a label that nothing selects, so it has to be found whatever else is wrong.
+        prop_assert!(scene.check(&new).findings.iter().any(|finding| finding.rule == "policy") || new["spec"]["template"]["spec"]["affinity"].is_object());
+        prop_assert!(scene.update(&old, &new).findings.len() <= 200);
+    }
+}

@@ -1,0 +1,13 @@
+mod actions;
+mod growth;
+mod hostile;
+mod kinds;
+mod updates;
+mod volumes;
+
+const DENIED: &str = "unschedulable: unschedulable=deny";
+const SOFTENED: &str = "unschedulable: unschedulable=warn";
+const PENDING: &str = "pending: pending=warn";
+const FITS: &str = "fits:";
+const UNKNOWN: &str = "unknown:";
+const TYPO: &str = "{nodeSelector: {team: doc}}";

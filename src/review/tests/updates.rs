@@ -1,0 +1,92 @@
+//! Only what an update makes worse is denied.
+
+use super::*;
+use crate::testing::*;
+
+const WORKERS: &[&str] = &["worker-1", "worker-2"];
+
+#[test]
+fn a_workload_that_already_does_not_fit_can_shrink_or_change_its_image_but_not_grow() {
+    let old = deployment(4, ONE_PER_NODE);
+    let scene = Scene::new().running(&old, WORKERS);
+    assert_eq!(scene.update(&old, &deployment(3, ONE_PER_NODE)).outline(), SOFTENED);
+    assert_eq!(scene.update(&old, &with_new_image(&old)).outline(), SOFTENED);
+    assert_eq!(scene.update(&old, &deployment(5, ONE_PER_NODE)).outline(), DENIED);
+}
+
+#[test]
+fn scaling_up_from_zero_is_judged_and_deleting_is_not() {
+    assert_eq!(Scene::new().update(&deployment(0, TYPO), &deployment(1, TYPO)).outline(), DENIED);
+    let mut deleting = deployment(2, TYPO);
+    deleting["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z".into();
+    assert_eq!(Scene::new().update(&deployment(1, TYPO), &deleting).outline(), SOFTENED);
+}
+
+#[test]
+fn pods_that_run_where_we_say_they_cannot_make_the_verdict_unknown() {
+    let old = deployment(1, "{nodeSelector: {kubernetes.io/hostname: control}}");
+    let mut new = old.clone();
+    new["spec"]["replicas"] = 2.into();
+    assert_eq!(Scene::new().running(&old, &["control"]).update(&old, &new).outline(), UNKNOWN);
+}
+
+#[test]
+fn pods_that_stay_count_even_where_a_fresh_start_would_not_put_them() {
+    // Zone c is closed, so a fresh start gives a and b one pod each. Four already run in a, and b's room is held for now.
+    let spec = "{containers: [{resources: {limits: {cpu: 1}}}],
+        topologySpreadConstraints: [{topologyKey: kubernetes.io/hostname, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}]}";
+    let old = deployment(4, spec);
+    let scene = Scene::new().running(&old, &["worker-1"; 4]).with_pod(
+        "{name: other}",
+        "worker-2",
+        "{containers: [{resources: {limits: {cpu: 4}}}]}",
+    );
+    assert_eq!(scene.update(&old, &deployment(5, spec)).outline(), PENDING);
+    assert_eq!(scene.update(&old, &deployment(6, spec)).outline(), DENIED);
+}
+
+#[test]
+fn a_rollback_goes_through_even_before_the_view_shows_the_stuck_pod() {
+    let good = deployment(2, HOST_PORT);
+    let mut stuck = with_new_image(&good);
+    stuck["status"] = yaml("{observedGeneration: 2, replicas: 3, updatedReplicas: 1}");
+    assert!(Scene::new().running(&good, WORKERS).update(&stuck, &good).is_allowed());
+}
+
+#[test]
+fn a_stateful_set_replaces_one_pod_at_a_time_down_to_its_partition() {
+    let old = workload("StatefulSet", 2, ONE_PER_NODE);
+    let scene = Scene::new().running(&old, WORKERS);
+    assert_eq!(scene.update(&old, &with_new_image(&old)).outline(), FITS);
+
+    let apart_from_old = "{affinity: {podAntiAffinity: {REQUIRED: [{topologyKey: kubernetes.io/os, labelSelector: {matchLabels: {app: web}},
+        mismatchLabelKeys: [controller-revision-hash]}]}}}";
+    let mut new = workload("StatefulSet", 2, apart_from_old);
+    assert_eq!(scene.update(&old, &new).outline(), "unschedulable: rollout-deadlock=deny");
+    new["spec"]["updateStrategy"] = yaml("{type: OnDelete}");
+    assert_eq!(scene.update(&old, &new).outline(), FITS);
+    let mut staged = workload("StatefulSet", 2, TYPO);
+    staged["spec"]["updateStrategy"] = yaml("{rollingUpdate: {partition: 2}}");
+    assert_eq!(scene.update(&old, &staged).outline(), FITS);
+}
+
+#[test]
+fn a_surging_daemon_set_hangs_only_behind_a_ready_pod() {
+    let mut old = workload("DaemonSet", 0, HOST_PORT);
+    old["spec"]["updateStrategy"] = yaml("{rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}");
+    assert_eq!(Scene::new().check(&old).outline(), "fits: rollout-deadlock=warn");
+    assert_eq!(
+        Scene::new().running(&old, WORKERS).update(&old, &with_new_image(&old)).outline(),
+        "unschedulable: rollout-deadlock=deny"
+    );
+    let crashing = Scene::new().with("{apiVersion: v1, kind: Pod, metadata: {name: web-0, namespace: shop, labels: {app: web}},
+        spec: {nodeName: worker-1, containers: [{ports: [{hostPort: 80}]}]}, status: {conditions: [{type: Ready, status: 'False'}]}}");
+    assert!(crashing.update(&old, &with_new_image(&old)).is_allowed());
+}
+
+#[test]
+fn a_rollout_that_other_pods_hold_up_only_waits() {
+    let old = deployment(1, HOST_PORT);
+    let scene = Scene::new().running(&old, &["worker-1"]).with_pod("{name: other}", "worker-2", HOST_PORT);
+    assert_eq!(scene.update(&old, &with_new_image(&old)).outline(), PENDING);
+}

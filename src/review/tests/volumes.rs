@@ -1,0 +1,91 @@
+//! Claims that are bound, that bind late, and that each replica has for itself.
+
+use serde_json::Value;
+
+use super::*;
+use crate::testing::*;
+
+const MOUNT: &str = "{volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}";
+
+fn class(rest: &str) -> Scene {
+    Scene::new().with(&format!(
+        "{{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {{name: disk, annotations: {{storageclass.kubernetes.io/is-default-class: 'true'}}}}, {rest}}}"
+    ))
+}
+
+fn local_volume(name: &str, node: &str, phase: &str) -> String {
+    format!(
+        "{{apiVersion: v1, kind: PersistentVolume, metadata: {{name: {name}}}, status: {{phase: {phase}}}, spec: {{storageClassName: disk, capacity: {{storage: 1Gi}},
+        nodeAffinity: {{required: {{nodeSelectorTerms: [{{matchExpressions: [{{key: kubernetes.io/hostname, operator: In, values: [{node}]}}]}}]}}}}}}}}"
+    )
+}
+
+fn bound_claim(name: &str, volume: &str, mode: &str) -> String {
+    format!(
+        "{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: {name}, namespace: shop, annotations: {{pv.kubernetes.io/bind-completed: 'yes'}}}},
+        spec: {{volumeName: {volume}, accessModes: [{mode}]}}}}"
+    )
+}
+
+fn stateful_set(replicas: u32, spec: &str) -> Value {
+    let mut set = workload("StatefulSet", replicas, spec);
+    set["spec"]["volumeClaimTemplates"] =
+        yaml("[{metadata: {name: data}, spec: {resources: {requests: {storage: 1Gi}}}}]");
+    set
+}
+
+#[test]
+fn each_replica_takes_a_local_volume_of_its_own() {
+    let scene = class("provisioner: kubernetes.io/no-provisioner, volumeBindingMode: WaitForFirstConsumer");
+    let scene =
+        scene.with(&local_volume("a", "worker-1", "Available")).with(&local_volume("b", "worker-2", "Available"));
+    let mut nodes = scene.check(&stateful_set(2, "{}")).placements;
+    nodes.dedup();
+    assert_eq!(nodes.len(), 2);
+    assert_eq!(scene.check(&stateful_set(3, "{}")).outline(), PENDING);
+}
+
+#[test]
+fn a_claim_template_needs_a_class_that_reaches_its_nodes() {
+    assert_eq!(Scene::new().check(&stateful_set(1, "{}")).outline(), PENDING);
+    assert_eq!(class("provisioner: csi").check(&stateful_set(2, "{}")).outline(), FITS);
+    let zonal = class(
+        "provisioner: csi, volumeBindingMode: WaitForFirstConsumer, allowedTopologies: [{matchLabelExpressions: [{key: team, values: [ops]}]}]",
+    );
+    assert_eq!(zonal.check(&stateful_set(2, "{}")).outline(), FITS);
+    assert_eq!(zonal.check(&stateful_set(2, "{nodeSelector: {team: docs}}")).outline(), DENIED);
+}
+
+#[test]
+fn one_ordinal_can_be_stranded_by_its_old_volume() {
+    let scene = class("provisioner: csi").with(&local_volume("old", "worker-2", "Bound")).with(&bound_claim(
+        "data-web-1",
+        "old",
+        "ReadWriteOnce",
+    ));
+    assert_eq!(scene.check(&stateful_set(1, "{nodeSelector: {team: docs}}")).outline(), FITS);
+    let message =
+        scene.check(&stateful_set(3, "{nodeSelector: {team: docs}}")).finding("unschedulable").message.clone();
+    assert!(message.contains("2 of its 3") && message.contains("data-web-1"), "{message}");
+}
+
+#[test]
+fn read_write_once_pod_serves_one_replica_and_stops_a_surge() {
+    let scene =
+        Scene::new().with(&local_volume("v", "worker-1", "Bound")).with(&bound_claim("data", "v", "ReadWriteOncePod"));
+    assert!(scene.check(&deployment(2, MOUNT)).finding("unschedulable").message.contains("ReadWriteOncePod"));
+    assert_eq!(scene.check(&deployment(1, MOUNT)).outline(), "fits: rollout-deadlock=warn");
+    assert_eq!(scene.with_pod("{name: other}", "worker-1", MOUNT).check(&pod(MOUNT)).outline(), PENDING);
+}
+
+#[test]
+fn a_volumes_zone_label_spares_nodes_that_have_no_zone() {
+    let volume = "{apiVersion: v1, kind: PersistentVolume, metadata: {name: v, labels: {failure-domain.beta.kubernetes.io/zone: b__c}}}";
+    let scene = Scene::new()
+        .with(volume)
+        .with(&bound_claim("data", "v", "ReadWriteOnce"))
+        .with(&node("zoneless", "{}", "[]").to_string());
+    let names: Vec<_> =
+        scene.check(&pod(MOUNT)).feasible_nodes.ones().map(|id| scene.store.cluster().nodes.name(id)).collect();
+    assert_eq!(names, ["worker-2", "zoneless"]);
+}

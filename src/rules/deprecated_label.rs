@@ -1,0 +1,62 @@
+use super::context::Context;
+use super::{Draft, Harm, MAX_DRAFTS, Rule};
+use crate::model::finding::Action;
+use crate::model::well_known::successor;
+
+pub static RULE: Rule = Rule {
+    id: "deprecated-label",
+    default: Action::Warn,
+    harm: Harm::Oddity,
+    summary: "A retired well-known label or taint key.",
+    explanation: "Nodes lose these keys as clusters are upgraded, and the workload then stops fitting. The message gives the \
+        successor. A manifest that uses the old key beside the new one, to suit old and new clusters, is not reported.",
+    example: "nodeSelector: {beta.kubernetes.io/os: linux}",
+    check,
+};
+
+fn check(context: &Context) -> Vec<Draft> {
+    let pod = context.written();
+    let labels = || pod.nodes.label_requirements().map(|(place, requirement)| (requirement.key.as_str(), place));
+    let taints = || pod.tolerations.iter().enumerate().map(|(index, toleration)| (toleration.key.as_str(), index));
+    let terms = || pod.footprint.terms.iter().map(|term| (term.topology_key.as_str(), term));
+    let spread = || pod.spread.iter().map(|spread| (spread.topology_key.as_str(), spread));
+
+    let mut drafts = retired(context, labels, |place| place.path());
+    drafts.extend(retired(context, taints, |index| format!("tolerations[{index}].key")));
+    drafts.extend(retired(context, terms, |term| format!("{}.topologyKey", term.path())));
+    drafts.extend(retired(context, spread, |spread| format!("{}.topologyKey", spread.path())));
+    drafts
+}
+
+fn retired<'a, T, I: Iterator<Item = (&'a str, T)>>(
+    context: &Context,
+    uses: impl Fn() -> I,
+    path: impl Fn(T) -> String,
+) -> Vec<Draft> {
+    let old = uses().filter_map(|(key, place)| Some((key, successor(key)?, place))).take(MAX_DRAFTS);
+    let drafts =
+        old.filter(|(_, successor, _)| !uses().any(|(key, _)| key == *successor)).map(|(key, successor, place)| {
+            let path = context.path(&path(place));
+            Draft::new(
+                &path,
+                format!("{} uses the retired key {key} ({path}).", context.workload),
+                format!("Use {successor}."),
+            )
+        });
+    drafts.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn the_old_key_beside_the_new_is_deliberate() {
+        let (old, new) = ("{key: node-role.kubernetes.io/master}", "{key: node-role.kubernetes.io/control-plane}");
+        let outline = |tolerations: String| {
+            Scene::new().check(&deployment(1, &format!("{{tolerations: [{tolerations}]}}"))).outline()
+        };
+        assert_eq!(outline(old.into()), "fits: deprecated-label=warn");
+        assert_eq!(outline(format!("{old}, {new}")), "fits:");
+    }
+}

@@ -1,0 +1,47 @@
+use super::context::Context;
+use super::{Draft, Harm, MAX_DRAFTS, Rule};
+use crate::model::algebra::Conjunction;
+use crate::model::finding::Action;
+use crate::model::node_selector::{NodeTerm, required_path};
+use crate::model::selector::Requirement;
+
+pub static RULE: Rule = Rule {
+    id: "ineffective-exclusion",
+    default: Action::Warn,
+    harm: Harm::Oddity,
+    summary: "Exclusions in separate node selector terms, which let in each other's nodes.",
+    explanation: "Terms are ORed: a node need meet only one. When two terms consist only of NotIn and DoesNotExist, a node \
+        that one excludes is let in by the other. Put the exclusions in one term, where they must all hold.",
+    example: "affinity:\n  nodeAffinity:\n    requiredDuringSchedulingIgnoredDuringExecution:\n      nodeSelectorTerms:\n      \
+        - matchExpressions: [{key: spot, operator: DoesNotExist}]\n      - matchExpressions: [{key: gpu, operator: DoesNotExist}]",
+    check,
+};
+
+fn check(context: &Context) -> Vec<Draft> {
+    let only_excludes = |term: &&NodeTerm| !term.is_empty() && term.requirements().all(Requirement::is_exclusion);
+    let terms: Vec<_> = context.written().nodes.terms().iter().filter(only_excludes).take(MAX_DRAFTS).collect();
+    let undone = terms.iter().find_map(|lenient| {
+        let admitted = Conjunction::of(lenient.requirements());
+        terms.iter().flat_map(|term| term.requirements()).find(|exclusion| !admitted.implies(exclusion))
+    });
+    let drafts = undone.map(|exclusion| {
+        let path = context.path(&format!("{}.nodeSelectorTerms", required_path()));
+        let message = format!("{} does not exclude what it means to: terms are ORed, so a node that fails {exclusion} is let in by another term ({path}).", context.workload);
+        Draft::new(path, message, "Put the exclusions in the matchExpressions of one term.")
+    });
+    drafts.into_iter().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn terms_that_agree_or_select_are_fine() {
+        let (not_spot, docs) = ("{key: spot, operator: DoesNotExist}", "{key: team, operator: In, values: [docs]}");
+        for other in [not_spot, docs] {
+            let terms = format!("[{{matchExpressions: [{not_spot}]}}, {{matchExpressions: [{other}]}}]");
+            assert_eq!(Scene::new().check(&deployment(1, &required_terms(&terms))).outline(), "fits:");
+        }
+    }
+}

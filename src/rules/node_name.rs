@@ -1,0 +1,42 @@
+use super::context::Context;
+use super::{Draft, Harm, Rule};
+use crate::model::finding::Action;
+use crate::model::workload::Kind;
+
+pub static RULE: Rule = Rule {
+    id: "node-name",
+    default: Action::Warn,
+    harm: Harm::Oddity,
+    summary: "nodeName in a pod template.",
+    explanation: "Such pods skip the scheduler, so cordons, NoSchedule taints, pod affinity and spread do not apply, and the \
+        workload stops when that node is replaced. When the node is full, the kubelet fails each pod and the controller \
+        makes another, without end. These pods are judged as the kubelet admits them.",
+    example: "nodeName: worker-1",
+    check,
+};
+
+fn check(context: &Context) -> Vec<Draft> {
+    let name = &context.written().node_name;
+    if name.is_empty() || context.workload.kind == Kind::Pod {
+        return Vec::new();
+    }
+    let path = context.path("nodeName");
+    let message = format!("{} bypasses the scheduler, and stops when the node {name} goes ({path}).", context.workload);
+    vec![Draft::new(path, message, "Select the node by a label instead.")]
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn the_kubelet_minds_only_no_execute() {
+        let outline = |effect: &str| {
+            Scene::of(&[node("a", "{}", &format!("[{{key: k, effect: {effect}}}]"))])
+                .check(&pod("{nodeName: a}"))
+                .outline()
+        };
+        assert_eq!(outline("NoSchedule"), "fits:");
+        assert_eq!(outline("NoExecute"), "unschedulable: unschedulable=deny");
+    }
+}

@@ -1,0 +1,100 @@
+use super::context::{Context, DryRun, RolloutOutlook};
+use super::explain::{self, Explanation};
+use super::{Draft, Harm, Rule};
+use crate::model::finding::{Action, Verdict};
+use crate::model::text::count;
+use crate::scheduler::rollout::Progress;
+use crate::scheduler::verdict::{Cause, Relief};
+
+pub static RULE: Rule = Rule {
+    id: "pending",
+    default: Action::Warn,
+    harm: Harm::Waiting,
+    summary: "Some replicas do not fit now, and time alone may cure that.",
+    explanation: "Other pods hold the room or repel them, a node is cordoned or has a transient taint, preemption or an \
+        autoscaler may help, or an affinity target, a claim or a class is not applied yet. It also covers a Job whose pods \
+        must take turns, and replicas whose fit hangs on the order in which the scheduler places them.",
+    example: "volumes:\n- {name: data, persistentVolumeClaim: {claimName: not-applied-yet}}",
+    check,
+};
+
+fn check(context: &Context) -> Vec<Draft> {
+    let Some(run) = context.dry_run.filter(|run| run.outcome.verdict == Verdict::Pending) else { return Vec::new() };
+    let Some((problem, why)) = describe(context, run) else { return Vec::new() };
+    let message = format!("{} {problem}: {} ({}).", context.workload, why.cause, why.path);
+    vec![Draft::new(why.path, message, why.fix).resting_on_view()]
+}
+
+fn describe(context: &Context, run: &DryRun) -> Option<(String, Explanation)> {
+    let (task, placed) = (&run.task, run.outcome.placements.len() as u64);
+    if let Some((kind, name)) = context.prepared.awaited_classes.first() {
+        let path = context.path(if *kind == "RuntimeClass" { "runtimeClassName" } else { "priorityClassName" });
+        let fix = "Apply it, or correct the name. Until then, its pods are refused.".into();
+        return Some((
+            "will wait".into(),
+            Explanation { path, cause: format!("the {kind} {name} does not exist"), fix },
+        ));
+    }
+    let shortfall = match placed {
+        0 => "will wait".into(),
+        _ => {
+            format!("will have {} of {} waiting", task.replicas.saturating_sub(placed), count(task.replicas, "replica"))
+        }
+    };
+    Some(match (&run.outcome.cause, &run.rollout) {
+        (Some(Cause::Waits(obstacle)), _) => (shortfall, explain::wait(context, task, obstacle.as_ref())),
+        (Some(Cause::Limited { most, limit, relief }), _) => {
+            let why = explain::limit(context, task, *most, limit.as_ref());
+            match relief.as_ref()? {
+                Relief::Turns => (format!("will run its pods in turns, {most} at a time"), why),
+                Relief::NewNodes(provider) => {
+                    (format!("{shortfall} for a new node"), why.with_provider(context, provider))
+                }
+            }
+        }
+        (None, Some(RolloutOutlook::Started { progress: Progress::Waits(stall, provider), .. })) => {
+            let mut why = explain::wait(context, task, stall.obstacle.as_ref());
+            why.fix = "Allow an old pod to leave first, with maxUnavailable, or make room.".into();
+            (
+                "has a rollout that will wait for room".into(),
+                provider.iter().fold(why, |why, provider| why.with_provider(context, provider)),
+            )
+        }
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    const REPELS_ALL: &str = "{affinity: {podAntiAffinity: {REQUIRED: [{topologyKey: kubernetes.io/os, labelSelector: {}, namespaceSelector: {}}]}}}";
+
+    #[test]
+    fn the_webhook_names_only_pods_of_the_same_namespace() {
+        let message = |namespace: &str| {
+            let scene =
+                Scene::new().with_pod(&format!("{{name: loner, namespace: {namespace}}}"), "worker-1", REPELS_ALL);
+            scene.admit(&deployment(1, "{}")).finding("pending").sentence()
+        };
+        assert!(message("shop").contains("the pod loner"));
+        assert!(!message("secret").contains("loner") && !message("secret").contains("secret"));
+    }
+
+    #[test]
+    fn mentions_preemption_when_lower_priority_pods_hold_the_room() {
+        let scene =
+            Scene::new().with_pod("{name: batch}", "worker-1", "{containers: [{resources: {requests: {cpu: 4}}}]}");
+        let spec = "{priorityClassName: system-cluster-critical, nodeSelector: {team: docs}, containers: [{resources: {requests: {cpu: 1}}}]}";
+        assert!(scene.check(&deployment(1, spec)).finding("pending").help.contains("preempt"));
+    }
+
+    #[test]
+    fn a_class_may_be_the_next_thing_applied() {
+        for spec in
+            ["{priorityClassName: later}", "{runtimeClassName: later, nodeSelector: {kubernetes.io/hostname: control}}"]
+        {
+            assert_eq!(Scene::new().check(&deployment(1, spec)).outline(), "pending: pending=warn");
+        }
+    }
+}

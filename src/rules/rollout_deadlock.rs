@@ -1,0 +1,129 @@
+use super::context::{Context, RolloutOutlook};
+use super::{Draft, Harm, Rule, explain};
+use crate::model::finding::Action;
+use crate::model::strategy::Strategy;
+use crate::model::text::count;
+use crate::scheduler::rollout::Progress;
+
+pub static RULE: Rule = Rule {
+    id: "rollout-deadlock",
+    default: Action::Deny,
+    harm: Harm::Hang,
+    summary: "A rollout that can never finish.",
+    explanation: "With up to three replicas, a Deployment by default removes no old pod until a new one runs. If the old \
+        pods hold every place that a new one could take, through anti-affinity, a host port or their size, it hangs for \
+        ever. An update that starts such a rollout is denied, even if only the image changed. A workload whose next update \
+        will hang gets a warning, and so does an update in the middle of a rollout, which may be a rollback.",
+    example: "nodeSelector: {team: docs}   # one node\ncontainers:\n- ports: [{containerPort: 80, hostPort: 80}]",
+    check,
+};
+
+fn check(context: &Context) -> Vec<Draft> {
+    let Some(run) = context.dry_run else { return Vec::new() };
+    let strategy = context.workload.strategy();
+    let (problem, obstacle, remedy) = match &run.rollout {
+        Some(RolloutOutlook::Started { progress: Progress::Deadlock(stall), remedy }) => {
+            let after = if stall.placed.is_empty() {
+                String::new()
+            } else {
+                format!(" after {}", count(stall.placed.len(), "pod"))
+            };
+            (format!("has a rollout that hangs{after}"), stall.obstacle.as_ref(), *remedy)
+        }
+        Some(RolloutOutlook::Latent(obstacle)) => (
+            "will hang on its next update".into(),
+            Some(obstacle),
+            Some(Strategy::Rolling { surge: 0, unavailable: 1 }),
+        ),
+        _ => return Vec::new(),
+    };
+    let (path, budget, fix) = match (strategy, remedy) {
+        (Strategy::Rolling { unavailable, .. }, remedy) => {
+            let fix = match remedy {
+                Some(Strategy::Rolling { unavailable, .. }) => format!(
+                    "Set spec.strategy.rollingUpdate.maxUnavailable: {unavailable}, or spec.strategy.type: Recreate."
+                ),
+                _ => "Set spec.strategy.type: Recreate.".into(),
+            };
+            let budget = match unavailable {
+                0 => "maxUnavailable comes to 0, so no old pod leaves first".into(),
+                _ => format!("maxUnavailable comes to {unavailable}, so too few old pods leave first"),
+            };
+            ("spec.strategy", budget, fix)
+        }
+        (Strategy::NodeSurge, _) => {
+            let fix = "Set spec.updateStrategy.rollingUpdate to {maxSurge: 0, maxUnavailable: 1}.";
+            ("spec.updateStrategy", "with maxSurge, the new pod must start beside the old one".into(), fix.into())
+        }
+        _ => {
+            let fix =
+                "Set spec.updateStrategy.type: OnDelete and delete the old pods together, or scale to zero first.";
+            ("spec.updateStrategy", "its pods are replaced one at a time".into(), fix.into())
+        }
+    };
+    let message =
+        format!("{} {problem}: {}, and {budget}.", context.workload, explain::old_pods_in_the_way(&run.task, obstacle));
+    let is_latent = matches!(run.rollout, Some(RolloutOutlook::Latent(_)));
+    vec![Draft::new(path, message, fix).resting_on_view().only_warning_if(is_latent)]
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn the_strategy_that_it_gives_works() {
+        let old = deployment(2, ONE_PER_NODE);
+        let scene = Scene::new().running(&old, &["worker-1", "worker-2"]);
+        let mut new = with_new_image(&old);
+        let report = scene.update(&old, &new);
+        assert_eq!(report.outline(), "unschedulable: rollout-deadlock=deny");
+        assert!(report.findings[0].help.contains("maxUnavailable: 1"));
+        new["spec"]["strategy"] = yaml("{rollingUpdate: {maxUnavailable: 1}}");
+        assert_eq!(scene.update(&old, &new).outline(), "fits:");
+    }
+
+    #[test]
+    fn one_old_pod_leaving_may_not_be_enough() {
+        let sized = |cpu: u32| {
+            let mut workload = deployment(4, &format!("{{containers: [{{resources: {{requests: {{cpu: {cpu}}}}}}}]}}"));
+            workload["spec"]["strategy"] = yaml("{rollingUpdate: {maxUnavailable: 1, maxSurge: 0}}");
+            workload
+        };
+        let (old, mut new) = (sized(2), sized(3));
+        new["spec"]["replicas"] = 2.into();
+        let scene = Scene::new().running(&old, &["worker-1", "worker-1", "worker-2", "worker-2"]);
+        assert_eq!(scene.update(&old, &new).outline(), "fits:");
+
+        let (old, mut new) = (sized(1), sized(1));
+        new["spec"]["template"]["spec"]["affinity"] = yaml(ONE_PER_NODE)["affinity"].take();
+        let four_nodes =
+            Scene::of(&["a", "b", "c", "d"].map(|name| node(name, "{topology.kubernetes.io/zone: z}", "[]")));
+        assert_eq!(four_nodes.clone().running(&old, &["a", "a", "b", "b"]).update(&old, &new).outline(), "fits:");
+        new["spec"]["template"]["spec"]["affinity"] = yaml(
+            "{podAntiAffinity: {REQUIRED: [{topologyKey: topology.kubernetes.io/zone,
+            labelSelector: {matchLabels: {app: web}}, mismatchLabelKeys: [pod-template-hash]}]}}",
+        );
+        let report = four_nodes.running(&old, &["a", "a", "b", "b"]).update(&old, &new);
+        assert_eq!(report.finding("rollout-deadlock").help, "Set spec.strategy.type: Recreate.");
+    }
+
+    #[test]
+    fn an_update_between_two_revisions_only_warns() {
+        let old = deployment(2, ONE_PER_NODE);
+        let scene = Scene::new().running(&old, &["worker-1", "worker-2"]);
+        let scene = scene.with_pod("{name: web-v2-a, labels: {app: web, pod-template-hash: v2}}", "", ONE_PER_NODE);
+        assert_eq!(scene.update(&old, &with_new_image(&old)).outline(), "unschedulable: rollout-deadlock=warn");
+    }
+
+    #[test]
+    fn a_pause_starts_no_rollout_and_resuming_does() {
+        let old = deployment(2, HOST_PORT);
+        let scene = Scene::new().running(&old, &["worker-1", "worker-2"]);
+        let (mut paused, resumed) = (with_new_image(&old), with_new_image(&old));
+        paused["spec"]["paused"] = true.into();
+        assert!(scene.update(&old, &paused).is_allowed());
+        paused["status"] = yaml("{replicas: 2}");
+        assert_eq!(scene.update(&paused, &resumed).outline(), "unschedulable: rollout-deadlock=deny");
+    }
+}

@@ -1,0 +1,75 @@
+use serde_json::Value;
+
+use super::context::Context;
+use super::{Draft, Harm, MAX_DRAFTS, Rule};
+use crate::model::finding::Action;
+use crate::model::json::Json;
+use crate::model::quantity;
+
+pub static RULE: Rule = Rule {
+    id: "suspicious-quantity",
+    default: Action::Warn,
+    harm: Harm::Oddity,
+    summary: "Memory or storage with the wrong unit.",
+    explanation: "A lower-case `m` means thousandths, so `512m` of memory is half a byte, and a bare `512` is 512 bytes. The \
+        scheduler reserves next to nothing for such a request, and such a limit stops the container from starting.",
+    example: "containers:\n- resources: {requests: {memory: 512m}}",
+    check,
+};
+
+/// No real request is this small. The API server also writes sizes such as 0.1Gi with an `m`, and those are fine.
+const SMALLEST_PLAUSIBLE_BYTES: i128 = 65_536;
+
+fn check(context: &Context) -> Vec<Draft> {
+    let (spec, mut drafts) = (context.workload.pod_spec(), Vec::new());
+    inspect(context, &spec["resources"], &|| "resources".into(), &mut drafts);
+    for list in ["containers", "initContainers"] {
+        for (index, container) in spec[list].items().iter().enumerate() {
+            inspect(context, &container["resources"], &|| format!("{list}[{index}].resources"), &mut drafts);
+        }
+    }
+    drafts
+}
+
+fn inspect(context: &Context, resources: &Value, path: &dyn Fn() -> String, drafts: &mut Vec<Draft>) {
+    for (bound, resource) in
+        ["requests", "limits"].into_iter().flat_map(|bound| [(bound, "memory"), (bound, "ephemeral-storage")])
+    {
+        let size = quantity::thousandths(&resources[bound][resource])
+            .filter(|size| (1..SMALLEST_PLAUSIBLE_BYTES * 1000).contains(size));
+        let Some(size) = size.filter(|_| drafts.len() < MAX_DRAFTS) else { continue };
+        let written = resources[bound][resource].to_string().replace('"', "");
+        let meant = match written.trim_end_matches('m').parse::<u64>() {
+            Ok(number) if size >= 1000 && size < 100_000 && size % 1000 == 0 => {
+                format!("{}Gi", if written.ends_with('m') { number / 1000 } else { number })
+            }
+            Ok(number) => format!("{number}Mi"),
+            Err(_) => "Mi or Gi".into(),
+        };
+        let path = context.path(&format!("{}.{bound}.{resource}", path()));
+        let message = format!(
+            "{} has {written} of {resource}, which is {} bytes ({path}).",
+            context.workload,
+            size as f64 / 1000.0
+        );
+        drafts.push(Draft::new(path, message, format!("Did you mean {meant}?")));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn only_tiny_amounts_are_suspicious() {
+        let check = |memory: &str| {
+            Scene::new()
+                .check(&deployment(1, &format!("{{containers: [{{resources: {{requests: {{memory: {memory}}}}}}}]}}")))
+        };
+        for (written, meant) in [("512m", "512Mi"), ("512", "512Mi"), ("2", "2Gi")] {
+            assert_eq!(check(written).finding(super::RULE.id).help, format!("Did you mean {meant}?"));
+        }
+        assert_eq!(check("107374182400m").outline(), "fits:");
+        assert_eq!(check("0").outline(), "fits:");
+    }
+}

@@ -1,0 +1,39 @@
+use super::{Harm, Rule, invalid_syntax};
+use crate::model::finding::Action;
+use crate::model::syntax::Kind;
+
+pub static RULE: Rule = Rule {
+    id: "unknown-field",
+    default: Action::Deny,
+    harm: Harm::Syntax,
+    summary: "A misspelt or misplaced placement field.",
+    explanation: "Without strict validation the API server drops such a field, and the pod runs without the rule that it \
+        was meant to have. Reported for files and custom kinds. In a review of a built-in kind the API server has dropped \
+        what it does not know, so a field that is new to us means a newer Kubernetes, and the verdict is `unknown`.",
+    example: "affinity:\n  nodeAfinity: {}",
+    check: |context| invalid_syntax::report(context, |kind| matches!(kind, Kind::UnknownField | Kind::MistakenField)),
+};
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn names_the_right_field_or_place() {
+        for (spec, help) in [
+            ("{affinity: {nodeAfinity: {}}}", "Did you mean nodeAffinity?"),
+            ("{toleration: []}", "Did you mean tolerations?"),
+            ("{podAntiAffinity: {}}", "It belongs at spec.template.spec.affinity.podAntiAffinity."),
+            ("{containers: [{nodeSelector: {}}]}", "It belongs at spec.template.spec.nodeSelector."),
+            ("{topologySpreadConstraints: [{matchLabels: {}}]}", "It belongs under labelSelector."),
+        ] {
+            assert_eq!(Scene::new().check(&deployment(1, spec)).finding("unknown-field").help, help);
+        }
+    }
+
+    #[test]
+    fn a_newer_field_in_a_review_is_not_an_empty_term() {
+        let workload = deployment(1, &required_terms("[{matchCEL: ['true']}]"));
+        assert_eq!(Scene::new().admit(&workload).outline(), "unknown:");
+    }
+}

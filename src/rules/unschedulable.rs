@@ -1,0 +1,98 @@
+use super::context::Context;
+use super::{Draft, Harm, Rule, explain};
+use crate::model::finding::{Action, Verdict};
+use crate::scheduler::verdict::Cause;
+
+pub static RULE: Rule = Rule {
+    id: "unschedulable",
+    default: Action::Deny,
+    harm: Harm::Stranded,
+    summary: "Some replicas can never be placed.",
+    explanation: "They do not fit now, nor with every other workload gone and every node healthy, nor on any node that a \
+        NodePool or NodeTemplate can add. The message names the constraint that is most worth changing. It only warns when \
+        nothing would wait, or when an update leaves no more replicas unplaceable than before.",
+    example: "nodeSelector: {team: doc}",
+    check,
+};
+
+fn check(context: &Context) -> Vec<Draft> {
+    let Some(run) = context.dry_run.filter(|run| run.outcome.verdict == Verdict::Unschedulable) else {
+        return Vec::new();
+    };
+    let Some(Cause::Limited { most, limit, .. }) = &run.outcome.cause else { return Vec::new() };
+    let why = explain::limit(context, &run.task, *most, limit.as_ref());
+    let problem = match most {
+        0 => "can never be scheduled".into(),
+        _ => format!("can never run more than {most} of its {} replicas", run.task.replicas),
+    };
+    let has_pools = !context.cluster.node_pools.is_empty() || !context.cluster.node_templates.is_empty();
+    let pools = if has_pools { " No NodePool or NodeTemplate can add a node that would help." } else { "" };
+    let message = format!("{} {problem}: {} ({}).{pools}", context.workload, why.cause, why.path);
+    vec![Draft::new(why.path, message, why.fix).resting_on_view()]
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    fn sentence(scene: &Scene, replicas: u32, spec: &str) -> String {
+        scene.admit(&deployment(replicas, spec)).finding("unschedulable").sentence()
+    }
+
+    #[test]
+    fn names_the_cause_and_the_fix() {
+        let specs = [
+            (1, "{nodeSelector: {team: doc}}"),
+            (1, "{nodeSelector: {taem: docs}}"),
+            (1, "{nodeSelector: {team: docs, topology.kubernetes.io/zone: b}}"),
+            (1, "{nodeSelector: {node-role.kubernetes.io/control-plane: ''}}"),
+            (1, &required_terms("[{matchExpressions: [{key: team, operator: In, values: [finance, opz]}]}]")),
+            (1, "{nodeName: worker-3}"),
+            (1, "{containers: [{resources: {limits: {memory: 64Gi}}}]}"),
+            (1, "{containers: [{resources: {limits: {nvidia.com/gpu: 1}}}]}"),
+            (5, "{containers: [{resources: {limits: {cpu: 2}}}]}"),
+            (3, HOST_PORT),
+            (3, ONE_PER_NODE),
+            (
+                3,
+                "{topologySpreadConstraints: [{topologyKey: kubernetes.io/hostname, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}]}",
+            ),
+            (
+                1,
+                "{topologySpreadConstraints: [{topologyKey: topology.kubernetes.io/zones, maxSkew: 1, whenUnsatisfiable: DoNotSchedule}]}",
+            ),
+        ];
+        insta::assert_snapshot!(specs.map(|(replicas, spec)| sentence(&Scene::new(), replicas, spec)).join("\n"));
+    }
+
+    #[test]
+    fn redaction_hides_names_labels_and_taints() {
+        let mut scene = Scene::new();
+        scene.settings.redacts_nodes = true;
+        for spec in [
+            "{nodeSelector: {team: doc}}",
+            "{nodeName: worker-3}",
+            "{nodeSelector: {kubernetes.io/hostname: control}}",
+            "{containers: [{resources: {limits: {cpu: 9}}}]}",
+        ] {
+            let text = sentence(&scene, 1, spec);
+            assert!(
+                !["docs", "worker-1", "worker-2", "node-role"].iter().any(|secret| text.contains(secret)),
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn never_suggests_what_a_policy_forbids() {
+        let scene =
+            Scene::new().with_policy("{require: {forbiddenTaints: [{key: node-role.kubernetes.io/control-plane}]}}");
+        assert!(!sentence(&scene, 1, "{nodeSelector: {kubernetes.io/hostname: control}}").contains("operator: Exists"));
+    }
+
+    #[test]
+    fn blames_the_policy_whose_default_is_at_fault() {
+        let scene = Scene::new().with_policy("{defaults: {nodeSelector: {pool: tenant}}}");
+        assert!(sentence(&scene, 1, "{}").contains("pool=tenant, added by PlacementPolicy tenants"));
+    }
+}

@@ -1,0 +1,101 @@
+//! A dry run of kube-scheduler's default profile. It returns causes; the rules put them into words.
+//!
+//! Each filter keeps the sets of nodes that it rejects, and updates them as a simulation adds and
+//! removes pods. Finding the feasible nodes is then a few operations on bitsets.
+
+mod addable;
+pub mod budget;
+mod ceiling;
+pub mod filters;
+pub mod neighbours;
+pub mod reason;
+mod replicas;
+pub mod rollout;
+mod scores;
+pub mod simulation;
+pub mod verdict;
+
+use self::budget::Budget;
+use crate::cluster::{Cluster, NodeId};
+use crate::model::pod::{Footprint, Pod};
+use crate::model::selector::Selector;
+use crate::model::well_known::{TRANSIENT_TAINTS, matches_pattern};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Elastic {
+    /// Look for signs of an autoscaler.
+    #[default]
+    Auto,
+    Yes,
+    /// The NodePools and NodeTemplates are all that can be added.
+    No,
+}
+
+/// What the administrator knows of the cluster and its objects do not say.
+#[derive(Clone, Debug, Default)]
+pub struct Assumptions {
+    pub elastic: Elastic,
+    pub transient_taints: Vec<String>,
+}
+
+impl Assumptions {
+    pub fn is_transient(&self, key: &str) -> bool {
+        let patterns = TRANSIENT_TAINTS.into_iter().chain(self.transient_taints.iter().map(String::as_str));
+        patterns.into_iter().any(|pattern| matches_pattern(pattern, key))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum World {
+    /// The cluster as it is.
+    Now,
+    /// The best that time can bring: no other pods, every node healthy, and whatever is awaited applied.
+    Emptied,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pattern {
+    /// All replicas run at once.
+    Together,
+    /// A Job's pods finish, so one place is enough for all of them.
+    InTurns,
+    /// One pod on each node that it selects and tolerates.
+    OnePerNode,
+}
+
+/// One of the workload's existing pods.
+#[derive(Clone, Copy, Debug)]
+pub struct OwnPod<'a> {
+    pub footprint: &'a Footprint,
+    pub node: NodeId,
+    /// Its ordinal in a StatefulSet.
+    pub ordinal: Option<u64>,
+    pub is_ready: bool,
+}
+
+/// The pods to place, and the cluster to place them on.
+#[derive(Clone, Copy)]
+pub struct Task<'a> {
+    pub cluster: &'a Cluster,
+    pub assumptions: &'a Assumptions,
+    pub budget: &'a Budget,
+    pub pod: &'a Pod,
+    pub pattern: Pattern,
+    pub replicas: u64,
+    pub first_ordinal: u64,
+    /// Own pods that stay, and count as placed.
+    pub kept: &'a [OwnPod<'a>],
+    /// Own pods that are out of the way in the end.
+    pub leaving: &'a [OwnPod<'a>],
+    /// What the scheduler spreads by when the pod has no constraints of its own.
+    pub siblings: Option<&'a Selector>,
+}
+
+impl Task<'_> {
+    /// The ordinals of the replicas that are not among the kept pods.
+    fn missing_ordinals(&self) -> impl Iterator<Item = u64> {
+        let taken: foldhash::HashSet<u64> = self.kept.iter().filter_map(|pod| pod.ordinal).collect();
+        let missing = self.replicas.saturating_sub(self.kept.len() as u64);
+        (self.first_ordinal..).filter(move |ordinal| !taken.contains(ordinal)).take(missing as usize)
+    }
+}

@@ -1,0 +1,43 @@
+//! Favours nodes on which CPU and memory would be used in equal shares.
+
+use super::{Added, Built, MAX_SCORE, SCORED_RESOURCES, Score};
+use crate::cluster::NodeId;
+use crate::model::pod::Footprint;
+use crate::scheduler::Task;
+
+struct BalancedAllocation<'a> {
+    task: Task<'a>,
+    added: Added,
+}
+
+fn requested(pod: &Footprint) -> [i64; 2] {
+    SCORED_RESOURCES.map(|resource| pod.demand.requests.amount(resource))
+}
+
+pub fn build<'a>(task: &Task<'a>) -> Built<'a> {
+    (requested(&task.pod.footprint) != [0, 0])
+        .then(|| Box::new(BalancedAllocation { task: *task, added: Added::new(task) }) as _)
+}
+
+impl Score for BalancedAllocation<'_> {
+    fn score(&self, nodes: &[NodeId]) -> Vec<i64> {
+        let columns = SCORED_RESOURCES.map(|resource| self.task.cluster.capacity.column(resource));
+        let wanted = requested(&self.task.pod.footprint);
+        let score = |node: &NodeId| {
+            let share = |index: usize| {
+                let size = columns[index].allocatable.get(*node) as f64;
+                let used = size - columns[index].free.get(*node) as f64
+                    + self.added.0[*node][index] as f64
+                    + wanted[index] as f64;
+                (size > 0.0).then(|| (used / size).min(1.0))
+            };
+            let deviation = share(0).zip(share(1)).map_or(0.0, |(cpu, memory)| ((cpu - memory) / 2.0).abs());
+            ((1.0 - deviation) * MAX_SCORE as f64) as i64
+        };
+        nodes.iter().map(score).collect()
+    }
+
+    fn count(&mut self, pod: &Footprint, node: NodeId, sign: i64) {
+        self.added.add(node, requested(pod), sign);
+    }
+}

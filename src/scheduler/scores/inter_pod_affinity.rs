@@ -1,0 +1,70 @@
+//! Favours domains with pods that this one prefers, or that prefer it.
+
+use super::{Built, MAX_SCORE, Score};
+use crate::cluster::{Map, NodeId};
+use crate::model::Str;
+use crate::model::pod::Footprint;
+use crate::model::pod_terms::{PodTerm, Polarity};
+use crate::scheduler::Task;
+use crate::scheduler::neighbours::DomainTotals;
+
+/// What another pod's required affinity for this one is worth.
+const REQUIRED_AFFINITY_WEIGHT: i64 = 1;
+
+struct InterPodAffinity<'a> {
+    task: Task<'a>,
+    by_key: Map<Str, DomainTotals<'a>>,
+}
+
+pub fn build<'a>(task: &Task<'a>) -> Built<'a> {
+    let (pod, neighbours) = (&task.pod.footprint, task.neighbours());
+    let mut score = InterPodAffinity { task: *task, by_key: Map::default() };
+    for term in preferred(pod) {
+        neighbours.selected_by(term).iter().for_each(|group| score.add(term, group.nodes(), 1));
+    }
+    for group in neighbours.with_terms_towards(pod) {
+        let selecting = group.footprint.terms.iter().filter(|term| neighbours.is_selected_by(pod, term));
+        selecting.for_each(|term| score.add(term, group.nodes(), 1));
+    }
+    Some(Box::new(score))
+}
+
+fn preferred(pod: &Footprint) -> impl Iterator<Item = &PodTerm> {
+    pod.terms.iter().filter(|term| term.weight.is_some())
+}
+
+impl InterPodAffinity<'_> {
+    fn add(&mut self, term: &PodTerm, nodes: impl Iterator<Item = NodeId>, sign: i64) {
+        let weight = match (term.polarity, term.weight) {
+            (Polarity::Attract, weight) => weight.unwrap_or(REQUIRED_AFFINITY_WEIGHT),
+            (Polarity::Repel, Some(weight)) => -weight,
+            (Polarity::Repel, None) => return,
+        };
+        let totals = self
+            .by_key
+            .entry(term.topology_key.clone())
+            .or_insert_with(|| DomainTotals::new(self.task.cluster, &term.topology_key));
+        nodes.for_each(|node| _ = totals.add(node, sign * weight));
+    }
+}
+
+impl Score for InterPodAffinity<'_> {
+    fn score(&self, nodes: &[NodeId]) -> Vec<i64> {
+        if self.by_key.is_empty() {
+            return Vec::new();
+        }
+        let raw: Vec<i64> =
+            nodes.iter().map(|node| self.by_key.values().map(|totals| totals.at(*node)).sum()).collect();
+        let (least, most) =
+            raw.iter().fold((i64::MAX, i64::MIN), |(least, most), raw| (least.min(*raw), most.max(*raw)));
+        let span = (most - least).max(1) as f64;
+        raw.iter().map(|raw| (MAX_SCORE as f64 * ((raw - least) as f64 / span)) as i64).collect()
+    }
+
+    fn count(&mut self, other: &Footprint, node: NodeId, sign: i64) {
+        let (pod, neighbours) = (&self.task.pod.footprint, self.task.neighbours());
+        let own = preferred(pod).filter(|term| neighbours.selects(term, other));
+        let theirs = other.terms.iter().filter(|term| neighbours.is_selected_by(pod, term));
+        own.chain(theirs).for_each(|term| self.add(term, [node].into_iter(), sign));
+    }
+}

@@ -1,0 +1,39 @@
+//! NodeResourcesFit's default strategy: favours nodes that keep the largest share of CPU and memory free.
+
+use super::{Added, Built, MAX_SCORE, SCORED_RESOURCES, Score};
+use crate::cluster::NodeId;
+use crate::model::pod::Footprint;
+use crate::scheduler::Task;
+
+struct LeastAllocated<'a> {
+    task: Task<'a>,
+    added: Added,
+}
+
+pub fn build<'a>(task: &Task<'a>) -> Built<'a> {
+    Some(Box::new(LeastAllocated { task: *task, added: Added::new(task) }))
+}
+
+impl Score for LeastAllocated<'_> {
+    fn score(&self, nodes: &[NodeId]) -> Vec<i64> {
+        let (capacity, wanted) = (&self.task.cluster.capacity, self.task.pod.footprint.demand.scored);
+        let sizes = SCORED_RESOURCES.map(|resource| &capacity.column(resource).allocatable);
+        let score = |node: &NodeId| {
+            let (mut total, mut resources) = (0, 0);
+            for (index, size) in sizes.iter().map(|sizes| sizes.get(*node)).enumerate().filter(|(_, size)| *size > 0) {
+                let used = capacity.scored[index]
+                    .get(*node)
+                    .saturating_add(self.added.0[*node][index])
+                    .saturating_add(wanted[index]);
+                total += (size - used.clamp(0, size)) * MAX_SCORE / size;
+                resources += 1;
+            }
+            if resources == 2 { total / 2 } else { total }
+        };
+        nodes.iter().map(score).collect()
+    }
+
+    fn count(&mut self, pod: &Footprint, node: NodeId, sign: i64) {
+        self.added.add(node, pod.demand.scored, sign);
+    }
+}

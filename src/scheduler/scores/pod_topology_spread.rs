@@ -1,0 +1,86 @@
+//! Favours domains with fewer of the pods that a ScheduleAnyway constraint counts.
+
+use super::{Built, MAX_SCORE, Score};
+use crate::cluster::{NodeId, NodeSet};
+use crate::model::pod::Footprint;
+use crate::model::pod_terms::Spread;
+use crate::model::well_known::{DEFAULT_HOSTNAME_SKEW, HOSTNAME, ZONE};
+use crate::scheduler::filters::pod_topology_spread::{counted_nodes, existing_totals, having_keys, is_counted};
+use crate::scheduler::neighbours::DomainTotals;
+use crate::scheduler::{Task, World};
+
+const DEFAULT_ZONE_SKEW: i64 = 5;
+
+struct Constraint<'a> {
+    spread: Spread,
+    counted: NodeSet,
+    pods: DomainTotals<'a>,
+}
+
+struct PodTopologySpread<'a> {
+    task: Task<'a>,
+    constraints: Vec<Constraint<'a>>,
+    /// Other nodes score zero.
+    scored: NodeSet,
+}
+
+pub fn build<'a>(task: &Task<'a>) -> Built<'a> {
+    let mut soft: Vec<Spread> = task.pod.spread.iter().filter(|spread| !spread.is_hard).cloned().collect();
+    let scored = having_keys(task, soft.iter());
+    if task.pod.spread.is_empty() {
+        let selector = Some(task.siblings?.clone());
+        soft.extend([(HOSTNAME, DEFAULT_HOSTNAME_SKEW), (ZONE, DEFAULT_ZONE_SKEW)].map(|(key, max_skew)| Spread {
+            index: 0,
+            topology_key: key.into(),
+            max_skew,
+            is_hard: false,
+            min_domains: 1,
+            honors_affinity: true,
+            honors_taints: false,
+            selector: selector.clone(),
+        }));
+    }
+    soft.first()?;
+    let prepare = |spread: Spread| {
+        let counted = counted_nodes(task, World::Now, &spread, scored.clone());
+        Constraint { pods: existing_totals(task, &spread, &counted), counted, spread }
+    };
+    let constraints = soft.into_iter().take_while(|_| task.spend_on_sets(32)).map(prepare).collect();
+    Some(Box::new(PodTopologySpread { task: *task, constraints, scored }))
+}
+
+impl Score for PodTopologySpread<'_> {
+    fn score(&self, nodes: &[NodeId]) -> Vec<i64> {
+        let mut scored = self.task.cluster.nodes.none();
+        scored.extend(nodes.iter().copied().filter(|node| self.scored.contains(*node)));
+        let mut crowding = vec![0.0; nodes.len()];
+        for Constraint { spread, pods, .. } in &self.constraints {
+            let domains = match spread.topology_key == HOSTNAME {
+                true => scored.count_ones(..),
+                // Nodes without the key make one more domain.
+                false => pods.topology.domains_meeting(&scored) + usize::from(!scored.is_subset(&pods.topology.nodes)),
+            };
+            let weight = (domains as f64 + 2.0).ln();
+            for (node, crowding) in
+                nodes.iter().zip(&mut crowding).filter(|(node, _)| pods.topology.nodes.contains(**node))
+            {
+                *crowding += pods.at(*node) as f64 * weight + (spread.max_skew - 1) as f64;
+            }
+        }
+        let raw = || {
+            nodes.iter().zip(&crowding).map(|(node, crowding)| scored.contains(*node).then(|| crowding.round() as i64))
+        };
+        let (least, most) = raw().flatten().fold((i64::MAX, 0), |(least, most), raw| (least.min(raw), most.max(raw)));
+        raw()
+            .map(|raw| raw.map_or(0, |raw| if most == 0 { MAX_SCORE } else { MAX_SCORE * (most + least - raw) / most }))
+            .collect()
+    }
+
+    fn count(&mut self, pod: &Footprint, node: NodeId, sign: i64) {
+        for constraint in &mut self.constraints {
+            if constraint.counted.contains(node) && is_counted(&self.task, &constraint.spread, pod) {
+                constraint.pods.add(node, sign);
+            }
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! Requests to an API server. Responses stay text until a mask says what to parse of them.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use futures::AsyncBufRead;
+use hyper::Request;
+use hyper::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
+use kube::api::{ListParams, WatchParams};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::model::json::Json;
+use crate::model::mask::Mask;
+
+const PAGE_SIZE: u32 = 1000;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const PAGE_TIMEOUT: Duration = Duration::from_secs(70);
+
+#[derive(Clone)]
+pub struct Api {
+    client: kube::Client,
+}
+
+/// The objects of one resource, perhaps narrowed.
+#[derive(Clone, Debug)]
+pub struct Collection {
+    pub api_version: String,
+    pub plural: String,
+    pub namespace: Option<String>,
+    pub fields: &'static str,
+}
+
+impl Collection {
+    pub fn new(api_version: &str, plural: &str) -> Self {
+        Self { api_version: api_version.into(), plural: plural.into(), namespace: None, fields: "" }
+    }
+
+    pub fn within(self, namespace: &str) -> Self {
+        Self { namespace: Some(namespace.into()), ..self }
+    }
+
+    fn path(&self) -> String {
+        let scope = self.namespace.as_ref().map(|namespace| format!("/namespaces/{namespace}")).unwrap_or_default();
+        format!("{}{scope}/{}", root(&self.api_version), self.plural)
+    }
+
+    fn requests(&self) -> kube::core::Request {
+        kube::core::Request::new(self.path())
+    }
+
+    fn list_params(&self) -> ListParams {
+        ListParams { field_selector: (!self.fields.is_empty()).then(|| self.fields.into()), ..ListParams::default() }
+    }
+}
+
+fn root(api_version: &str) -> String {
+    format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
+}
+
+/// The HTTP status, if the API server is what refused.
+pub fn status_of(error: &anyhow::Error) -> Option<u16> {
+    match error.downcast_ref()? {
+        kube::Error::Api(status) => Some(status.code),
+        _ => None,
+    }
+}
+
+/// Turns "not found" into `None`.
+pub fn optional<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if status_of(&error) == Some(404) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Metadata {
+    pub resource_version: String,
+    r#continue: String,
+}
+
+#[derive(Deserialize)]
+pub struct Page<T> {
+    #[serde(default)]
+    pub metadata: Metadata,
+    pub items: Option<Vec<T>>,
+}
+
+#[derive(Deserialize)]
+pub struct Versioned {
+    pub metadata: Metadata,
+}
+
+impl Api {
+    /// Without a file or a context: `KUBECONFIG`, the user's kubeconfig, or the pod's service account.
+    pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Self> {
+        let options = KubeConfigOptions { context: context.map(Into::into), ..KubeConfigOptions::default() };
+        let mut config = match (kubeconfig, context) {
+            (Some(path), _) => kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
+            (None, Some(_)) => kube::Config::from_kubeconfig(&options).await?,
+            (None, None) => kube::Config::infer().await.map_err(|error| anyhow!("{error}"))?,
+        };
+        // Every caller has a deadline or a backoff of its own.
+        config.default_retry = false;
+        config.connect_timeout = Some(CONNECT_TIMEOUT);
+        config.headers.push((USER_AGENT, concat!("placement-guard/", env!("CARGO_PKG_VERSION")).try_into()?));
+        Ok(Self { client: config.try_into()? })
+    }
+
+    pub fn default_namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
+    async fn text(&self, request: Request<Vec<u8>>) -> Result<String> {
+        Ok(tokio::time::timeout(PAGE_TIMEOUT, self.client.request_text(request))
+            .await
+            .context("the API server did not answer")??)
+    }
+
+    async fn json(&self, path: &str, mask: Mask) -> Result<Value> {
+        Ok(mask.parse(&self.text(Request::get(path).header(ACCEPT, "application/json").body(Vec::new())?).await?)?)
+    }
+
+    pub async fn minor_version(&self) -> Result<Option<u32>> {
+        // Providers add a suffix, as in "31+".
+        Ok(self.json("/version", Mask::All).await?["minor"]
+            .text()
+            .trim_end_matches(|c: char| !c.is_ascii_digit())
+            .parse()
+            .ok())
+    }
+
+    /// Finds where a kind is served, by discovery, which every user may read.
+    pub async fn discover(&self, group: &str, kind: &str) -> Result<Option<Collection>> {
+        let Some(group) = optional(self.json(&format!("/apis/{group}"), Mask::All).await)? else { return Ok(None) };
+        for version in group["versions"].items().iter().map(|version| version["groupVersion"].text()) {
+            let resources = self.json(&root(version), Mask::All).await?;
+            if let Some(found) = resources["resources"]
+                .items()
+                .iter()
+                .find(|found| found["kind"] == kind && !found["name"].text().contains('/'))
+            {
+                return Ok(Some(Collection::new(version, found["name"].text())));
+            }
+        }
+        Ok(None)
+    }
+
+    pub async fn get(&self, collection: &Collection, name: &str, mask: Mask) -> Result<Value> {
+        self.json(&format!("{}/{name}", collection.path()), mask).await
+    }
+
+    pub async fn patch(&self, collection: &Collection, name: &str, patch: &Value) -> Result<()> {
+        let request = Request::patch(format!("{}/{name}?fieldManager=placement-guard", collection.path()));
+        self.text(
+            request.header(CONTENT_TYPE, "application/strategic-merge-patch+json").body(patch.to_string().into())?,
+        )
+        .await
+        .map(drop)
+    }
+
+    fn fetch_page(
+        &self,
+        collection: &Collection,
+        token: Option<String>,
+    ) -> Result<tokio::task::JoinHandle<Result<String>>> {
+        let params = ListParams { limit: Some(PAGE_SIZE), continue_token: token, ..collection.list_params() };
+        let (api, request) = (self.clone(), collection.requests().list(&params)?);
+        Ok(tokio::spawn(async move { api.text(request).await }))
+    }
+
+    /// Gives `each` every object, and returns the list's resource version.
+    pub async fn list(
+        &self,
+        collection: &Collection,
+        mask: Mask,
+        mut each: impl FnMut(Value) -> Result<()>,
+    ) -> Result<String> {
+        let mut fetching = self.fetch_page(collection, None)?;
+        loop {
+            let text = fetching.await??;
+            let Page::<&RawValue> { metadata, items } = serde_json::from_str(&text)?;
+            // The API server prepares the next page while this one is parsed.
+            let next = (!metadata.r#continue.is_empty())
+                .then(|| self.fetch_page(collection, Some(metadata.r#continue)))
+                .transpose()?;
+            for item in items.unwrap_or_default() {
+                match mask.parse(item.get()) {
+                    Ok(object) => each(object)?,
+                    Err(error) => {
+                        tracing::warn!(resource = collection.plural, %error, "an object cannot be read, and is left out")
+                    }
+                }
+                tokio::task::coop::consume_budget().await;
+            }
+            match next {
+                Some(next) => fetching = next,
+                None => return Ok(metadata.resource_version),
+            }
+        }
+    }
+
+    /// A consistent list of nothing but metadata.
+    pub async fn list_versions(&self, collection: &Collection) -> Result<Page<Versioned>> {
+        Ok(serde_json::from_str(&self.text(collection.requests().list_metadata(&collection.list_params())?).await?)?)
+    }
+
+    /// One event on each line, until the API server ends the stream after `seconds`.
+    pub async fn watch(
+        &self,
+        collection: &Collection,
+        version: &str,
+        seconds: u32,
+    ) -> Result<impl AsyncBufRead + use<>> {
+        let params = WatchParams {
+            field_selector: collection.list_params().field_selector,
+            timeout: Some(seconds),
+            ..WatchParams::default()
+        };
+        Ok(self.client.request_stream(collection.requests().watch(&params, version)?).await?)
+    }
+}

@@ -1,0 +1,96 @@
+//! All that is known of one cluster: its view, its policies, and the stored workloads that a command asked for.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::cluster::kinds::ObjectKind;
+use crate::cluster::store::{Store, key_of};
+use crate::model::Str;
+use crate::model::json::Json;
+use crate::model::text::list;
+use crate::model::workload::Workload;
+use crate::policy::{Invalid, Policies, Policy};
+use crate::review::settings::Settings;
+use crate::scheduler::Elastic;
+
+/// Namespace, kind and name.
+pub type WorkloadKey = (Str, Str, Str);
+
+pub fn workload_key(workload: &Workload) -> WorkloadKey {
+    (workload.namespace.into(), workload.kind_name.into(), workload.name().into())
+}
+
+#[derive(Default)]
+pub struct Inventory {
+    pub store: Store,
+    pub policies: Policies,
+    /// Policies that cannot be used, and why.
+    pub invalid_policies: BTreeMap<Str, Invalid>,
+    pub workloads: BTreeMap<WorkloadKey, Value>,
+    /// The resources that could not be listed.
+    pub gaps: Vec<String>,
+}
+
+impl Inventory {
+    pub fn apply(&mut self, kind: ObjectKind, object: &Value) {
+        if kind == ObjectKind::Policy {
+            let name = key_of(kind, object).1;
+            self.forget_policy(name);
+            match Policy::read(object) {
+                Ok(policy) => self.policies.insert(policy),
+                Err(invalid) => {
+                    tracing::warn!(policy = name, error = %invalid, "a policy cannot be used, and is left out");
+                    self.invalid_policies.insert(name.into(), invalid);
+                }
+            }
+        }
+        self.store.apply(kind, object);
+    }
+
+    pub fn remove(&mut self, kind: ObjectKind, object: &Value) {
+        let (namespace, name) = key_of(kind, object);
+        self.store.remove(kind, namespace, name);
+        if kind == ObjectKind::Policy {
+            self.forget_policy(name);
+        }
+    }
+
+    pub fn finish_list(&mut self, kind: ObjectKind) {
+        let vanished = self.store.finish_list(kind);
+        vanished.iter().filter(|_| kind == ObjectKind::Policy).for_each(|name| self.forget_policy(name));
+    }
+
+    fn forget_policy(&mut self, name: &str) {
+        self.policies.remove(name);
+        self.invalid_policies.remove(name);
+    }
+
+    /// Takes an object of any kind. A workload is stored if `keeps` says so.
+    pub fn add(&mut self, object: Value, settings: &Settings, keeps: &dyn Fn(&Workload) -> bool) {
+        if let Some(kind) = ObjectKind::find(object["apiVersion"].text(), object["kind"].text()) {
+            self.apply(kind, &object);
+        }
+        if let Some(key) = Workload::of(&object, "default", &settings.custom_kinds)
+            .filter(|workload| keeps(workload))
+            .map(|workload| workload_key(&workload))
+        {
+            self.workloads.insert(key, object);
+        }
+    }
+
+    /// Why a denial could be wrong for want of something that was not listed.
+    pub fn doubt(&self, settings: &Settings) -> Option<String> {
+        let gaps: Vec<_> = self.gaps.iter().filter(|gap| gap_matters(gap, settings)).collect();
+        (!gaps.is_empty()).then(|| format!("the cluster's {} could not be listed", list(gaps)))
+    }
+}
+
+/// Without its LimitRanges a pod is only smaller, and a class that is not seen is taken to be awaited.
+pub fn gap_matters(plural: &str, settings: &Settings) -> bool {
+    match plural {
+        "limitranges" | "priorityclasses" | "runtimeclasses" => false,
+        "configmaps" => settings.assumptions.elastic == Elastic::Auto,
+        _ => true,
+    }
+}

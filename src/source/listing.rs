@@ -1,0 +1,103 @@
+//! Reads a live cluster once, as far as the user is allowed to.
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use super::api::{Api, Collection, status_of};
+use super::snapshot::{Header, mask_for, reduce};
+use crate::cluster::kinds::{KINDS, ObjectKind};
+use crate::model::pod::Owner;
+use crate::model::workload::{BUILT_IN, Kind, group_of};
+use crate::review::settings::Settings;
+
+/// Which stored workloads are wanted. Everything that placement depends on is always read.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    /// `None` for all.
+    pub kinds: Option<&'a [&'a str]>,
+    /// Where the user works: what cannot be listed across the cluster is still tried here.
+    pub namespaces: &'a [&'a str],
+    pub has_all_namespaces: bool,
+}
+
+/// Where the kind is served, or `None` if this cluster does not have it.
+pub async fn locate(api: &Api, kind: ObjectKind) -> Result<Option<Collection>> {
+    let info = kind.info();
+    let collection = match kind.is_optional() {
+        true => api.discover(group_of(info.api_version), info.name).await?,
+        false => Some(Collection::new(info.api_version, info.plural)),
+    };
+    Ok(collection.map(|collection| Collection { fields: kind.field_selector(), ..collection }))
+}
+
+struct Lister<'a> {
+    api: &'a Api,
+    settings: &'a Settings,
+    each: &'a mut dyn FnMut(Value) -> Result<()>,
+    header: Header,
+}
+
+impl Lister<'_> {
+    /// Returns whether the user was allowed to.
+    async fn try_list(&mut self, collection: &Collection, kind: &str) -> Result<bool> {
+        let listed = self.api.list(collection, mask_for(&collection.api_version, kind), |object| {
+            // A Deployment stands for its ReplicaSets, and a CronJob for its Jobs.
+            let is_derived = kind != "Pod"
+                && Owner::controller_of(&object)
+                    .is_some_and(|owner| BUILT_IN.iter().any(|known| known.name == owner.kind));
+            let reduced = (!is_derived).then(|| reduce(&collection.api_version, kind, object, self.settings));
+            reduced.flatten().map_or(Ok(()), &mut self.each)
+        });
+        match listed.await {
+            Err(error) if status_of(&error) == Some(403) => Ok(false),
+            listed => listed.map(|_| true).with_context(|| format!("cannot list {}", collection.plural)),
+        }
+    }
+
+    async fn list(&mut self, collection: Collection, kind: &str, everywhere: bool, namespaces: &[&str]) -> Result<()> {
+        if everywhere && self.try_list(&collection, kind).await? {
+            return Ok(());
+        }
+        let mut is_whole = !everywhere;
+        for namespace in namespaces {
+            is_whole &= self.try_list(&collection.clone().within(namespace), kind).await?;
+        }
+        self.header.unlisted.extend((!is_whole).then_some(collection.plural));
+        Ok(())
+    }
+}
+
+/// Gives `each` every object, reduced as for a snapshot.
+pub async fn list_all(
+    api: &Api,
+    settings: &Settings,
+    scope: Scope<'_>,
+    each: &mut dyn FnMut(Value) -> Result<()>,
+) -> Result<Header> {
+    let mut lister = Lister { api, settings, each, header: Header::default() };
+    lister.header.server_minor_version = api.minor_version().await.context("cannot reach the cluster")?;
+    for info in &KINDS {
+        if let Some(collection) = locate(api, info.kind).await? {
+            lister
+                .list(collection, info.name, true, if info.kind.is_namespaced() { scope.namespaces } else { &[] })
+                .await?;
+        }
+    }
+    let is_wanted = |kind: &str| scope.kinds.is_none_or(|kinds| kinds.contains(&kind));
+    for known in BUILT_IN.iter().filter(|known| known.kind != Kind::Pod && is_wanted(known.name)) {
+        lister
+            .list(
+                Collection::new(known.api_version, known.plural),
+                known.name,
+                scope.has_all_namespaces,
+                scope.namespaces,
+            )
+            .await?;
+    }
+    for custom in settings.custom_kinds.iter().filter(|custom| is_wanted(&custom.kind)) {
+        if let Some(collection) = api.discover(&custom.group, &custom.kind).await? {
+            lister.list(collection, &custom.kind, scope.has_all_namespaces, scope.namespaces).await?;
+        }
+    }
+    Ok(lister.header)
+}

@@ -1,0 +1,171 @@
+//! A view that follows a live cluster.
+//!
+//! One task for each kind lists and watches into a shared [`Inventory`]. A publisher hands out cheap
+//! copies of it, so reviews take no lock and never hold the watchers up.
+
+mod confirm;
+mod watch;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use tokio::sync::Notify;
+use tokio::sync::watch::Sender;
+
+use self::confirm::{Confirmer, Target};
+use super::api::{Api, Collection};
+use super::inventory::{Inventory, gap_matters};
+use crate::cluster::Cluster;
+use crate::cluster::kinds::{KINDS, ObjectKind};
+use crate::policy::Policies;
+use crate::review::settings::Settings;
+
+/// A healthy watch is heard from well within this, since the API server is asked to end it sooner.
+const MAX_SILENCE: Duration = Duration::from_secs(30);
+const PUBLISH_PAUSE: std::ops::Range<Duration> = Duration::from_millis(2)..Duration::from_millis(200);
+
+/// How far the view has got with one kind.
+#[derive(Clone, Debug, Default)]
+pub struct Progress {
+    /// Whether its first list is in.
+    pub is_loaded: bool,
+    pub objects: usize,
+    /// `None` while the cluster does not serve the kind.
+    collection: Option<Arc<Collection>>,
+    version: u64,
+    heard_at: Option<Instant>,
+    pub is_broken: bool,
+    /// What a confirmation found, and the watch has yet to deliver.
+    owed: Option<Target>,
+}
+
+impl Progress {
+    pub fn silence(&self) -> Duration {
+        self.heard_at.map(|heard_at| heard_at.elapsed()).unwrap_or_default()
+    }
+
+    pub fn is_stale(&self) -> bool {
+        !self.is_loaded
+            || self.is_broken
+            || self.silence() > MAX_SILENCE
+            || self.owed.is_some_and(|target| !target.is_met(self))
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Published {
+    pub cluster: Cluster,
+    pub policies: Policies,
+    pub invalid_policies: usize,
+    pub progress: [Progress; KINDS.len()],
+}
+
+impl Published {
+    /// `overlay` holds the policies from files.
+    pub fn of(inventory: &Inventory, overlay: &Policies, mut progress: [Progress; KINDS.len()]) -> Self {
+        progress
+            .iter_mut()
+            .zip(&KINDS)
+            .for_each(|(progress, info)| progress.objects = inventory.store.count(info.kind));
+        let mut policies = inventory.policies.clone();
+        policies.overlay(overlay);
+        Self {
+            cluster: inventory.store.cluster().clone(),
+            policies,
+            invalid_policies: inventory.invalid_policies.len(),
+            progress,
+        }
+    }
+
+    pub fn is_loaded(&self, kind: ObjectKind) -> bool {
+        self.progress[kind as usize].is_loaded
+    }
+
+    /// Whether there is enough to place pods on. An optional kind that cannot be listed is only a doubt.
+    pub fn has_view(&self) -> bool {
+        KINDS.iter().all(|info| {
+            info.kind.is_optional() || info.kind == ObjectKind::AutoscalerStatus || self.is_loaded(info.kind)
+        })
+    }
+
+    pub fn stale_kind(&self, settings: &Settings) -> Option<&'static str> {
+        let matters = |info: &crate::cluster::kinds::KindInfo| {
+            info.kind != ObjectKind::AutoscalerStatus || gap_matters(info.plural, settings)
+        };
+        KINDS
+            .iter()
+            .zip(&self.progress)
+            .find(|(info, progress)| progress.is_stale() && matters(info))
+            .map(|(info, _)| info.plural)
+    }
+}
+
+#[derive(Default)]
+struct State {
+    inventory: Inventory,
+    progress: [Progress; KINDS.len()],
+    /// Time spent on changes since the last copy was published.
+    work: Duration,
+}
+
+pub struct Live {
+    pub api: Api,
+    state: Mutex<State>,
+    changed: Notify,
+    published: Sender<Arc<Published>>,
+    /// Makes a kind's watch start again at once.
+    restart: [Notify; KINDS.len()],
+    confirmers: [Confirmer; KINDS.len()],
+}
+
+impl Live {
+    /// Spawns its tasks on the current runtime.
+    pub fn start(api: Api, overlay: Policies) -> Arc<Self> {
+        let published = Sender::new(Arc::new(Published { policies: overlay.clone(), ..Published::default() }));
+        let (state, changed, restart, confirmers) = Default::default();
+        let live = Arc::new(Self { api, state, changed, published, restart, confirmers });
+        for info in &KINDS {
+            tokio::spawn(watch::follow(live.clone(), info.kind));
+            tokio::spawn(confirm::serve(live.clone(), info.kind));
+        }
+        tokio::spawn(watch::follow_version(live.clone()));
+        tokio::spawn(live.clone().publish(overlay));
+        live
+    }
+
+    pub fn current(&self) -> Arc<Published> {
+        self.published.borrow().clone()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn update(&self, kind: ObjectKind, change: impl FnOnce(&mut Inventory, &mut Progress)) {
+        let (state, started) = (&mut *self.lock(), Instant::now());
+        change(&mut state.inventory, &mut state.progress[kind as usize]);
+        state.work += started.elapsed();
+        self.changed.notify_one();
+    }
+
+    async fn publish(self: Arc<Self>, overlay: Policies) {
+        loop {
+            self.changed.notified().await;
+            let (published, work) = {
+                let state = &mut *self.lock();
+                (Published::of(&state.inventory, &overlay, state.progress.clone()), std::mem::take(&mut state.work))
+            };
+            let progress = published.progress.clone();
+            self.published.send_replace(Arc::new(published));
+            self.forget_settled_debts(&progress);
+            // The first change after each copy pays for copying what it touches. Pausing in proportion bounds that cost.
+            tokio::time::sleep((work * 10).clamp(PUBLISH_PAUSE.start, PUBLISH_PAUSE.end)).await;
+        }
+    }
+
+    fn forget_settled_debts(&self, published: &[Progress]) {
+        for (progress, published) in self.lock().progress.iter_mut().zip(published) {
+            progress.owed.take_if(|target| target.is_met(published));
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Keeps one kind of the view in step: list, watch, and list again when the watch cannot resume.
+//!
+//! kube's `watcher` hides bookmarks and the clean end of a watch, and those are the only signs that
+//! a quiet watch is alive, so this follows the stream itself.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use futures::AsyncBufReadExt;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::time::{sleep, timeout};
+
+use super::Live;
+use crate::cluster::kinds::ObjectKind;
+use crate::model::json::Json;
+use crate::source::api::{Collection, status_of};
+use crate::source::listing::locate;
+
+const WATCH_SECONDS: u32 = 20;
+/// After trouble, a watch that ends at once shows soonest that all is well again.
+const PROBE_SECONDS: u32 = 1;
+const GRACE: Duration = Duration::from_secs(4);
+const RETRY: std::ops::Range<Duration> = Duration::from_millis(250)..Duration::from_secs(8);
+const LOOK_FOR_KIND_EVERY: Duration = Duration::from_secs(5);
+const ASK_VERSION_EVERY: Duration = Duration::from_secs(60);
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    r#type: &'a str,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+struct Follower {
+    live: Arc<Live>,
+    kind: ObjectKind,
+    /// Where the next watch resumes. `None` if it takes a list.
+    position: Option<(Arc<Collection>, String)>,
+}
+
+pub async fn follow(live: Arc<Live>, kind: ObjectKind) {
+    let mut follower = Follower { live: live.clone(), kind, position: None };
+    let (mut retry, mut seconds) = (RETRY.start, WATCH_SECONDS);
+    loop {
+        let started = Instant::now();
+        match follower.step(seconds).await {
+            Ok(is_calm) => (retry, seconds) = (RETRY.start, if is_calm { WATCH_SECONDS } else { PROBE_SECONDS }),
+            Err(error) => {
+                tracing::warn!(
+                    resource = kind.info().plural,
+                    error = format!("{error:#}"),
+                    "the watch is broken, and will be retried"
+                );
+                live.update(kind, |_, progress| progress.is_broken = true);
+                if matches!(status_of(&error), Some(404 | 410 | 504)) {
+                    follower.position = None;
+                }
+                sleep(retry).await;
+                (retry, seconds) = ((retry * 2).min(RETRY.end), PROBE_SECONDS);
+            }
+        }
+        // Whatever the API server answers, this must not become a busy loop.
+        sleep((RETRY.start / 4).saturating_sub(started.elapsed())).await;
+    }
+}
+
+/// An upgrade changes which fields and values the API server accepts.
+pub async fn follow_version(live: Arc<Live>) {
+    loop {
+        let version = live.api.minor_version().await;
+        live.update(ObjectKind::Node, |inventory, _| {
+            inventory.store.set_minor_version(version.as_ref().ok().copied().flatten())
+        });
+        sleep(if version.is_ok() { ASK_VERSION_EVERY } else { Duration::from_secs(1) }).await;
+    }
+}
+
+impl Follower {
+    /// Returns whether it ended of its own accord.
+    async fn step(&mut self, seconds: u32) -> Result<bool> {
+        let live = self.live.clone();
+        let restart = live.restart[self.kind as usize].notified();
+        let Some((collection, version)) = self.position.clone() else {
+            self.list().await?;
+            if self.position.is_none() {
+                let _ = timeout(LOOK_FOR_KIND_EVERY, restart).await;
+            }
+            return Ok(true);
+        };
+        tokio::select! {
+            ended = self.watch(&collection, &version, seconds) => ended.map(|()| true),
+            () = restart => Ok(false),
+        }
+    }
+
+    async fn list(&mut self) -> Result<()> {
+        let (live, kind) = (&self.live, self.kind);
+        let collection =
+            timeout(2 * GRACE, locate(&live.api, kind)).await.context("discovery timed out")??.map(Arc::new);
+        live.update(kind, |inventory, _| inventory.store.begin_list(kind));
+        let mut version = String::new();
+        if let Some(collection) = &collection {
+            let apply = |object| {
+                live.update(kind, |inventory, _| inventory.apply(kind, &object));
+                Ok(())
+            };
+            version = live.api.list(collection, kind.info().mask, apply).await?;
+        }
+        live.update(kind, |inventory, progress| {
+            inventory.finish_list(kind);
+            if !progress.is_loaded {
+                tracing::debug!(resource = kind.info().plural, objects = inventory.store.count(kind), "loaded");
+            }
+            let version = version.parse().unwrap_or_default();
+            *progress = super::Progress {
+                is_loaded: true,
+                collection: collection.clone(),
+                version,
+                heard_at: Some(Instant::now()),
+                ..Default::default()
+            };
+        });
+        self.position = collection.map(|collection| (collection, version));
+        Ok(())
+    }
+
+    async fn watch(&mut self, collection: &Collection, version: &str, seconds: u32) -> Result<()> {
+        let (live, kind, patience) = (self.live.clone(), self.kind, Duration::from_secs(seconds.into()) + GRACE);
+        let stream = timeout(patience, live.api.watch(collection, version, seconds))
+            .await
+            .context("the watch did not start")??;
+        let (mut stream, mut line) = (std::pin::pin!(stream), String::new());
+        loop {
+            line.clear();
+            if timeout(patience, stream.read_line(&mut line)).await.context("the watch went silent")?? == 0 {
+                live.update(kind, |_, progress| {
+                    (progress.heard_at, progress.is_broken) = (Some(Instant::now()), false)
+                });
+                return Ok(());
+            }
+            let event: Event = serde_json::from_str(&line).context("the watch sent something that is no event")?;
+            let position = self.position.take();
+            // Until the event is applied, any failure leads to a fresh list.
+            anyhow::ensure!(event.r#type != "ERROR", "the watch cannot resume: {}", event.object);
+            let object = kind.info().mask.parse(event.object.get())?;
+            let version = object["metadata"]["resourceVersion"].text();
+            live.update(kind, |inventory, progress| {
+                match event.r#type {
+                    "ADDED" | "MODIFIED" => inventory.apply(kind, &object),
+                    "DELETED" => inventory.remove(kind, &object),
+                    _ => {}
+                }
+                (progress.version, progress.heard_at, progress.is_broken) =
+                    (version.parse().unwrap_or_default(), Some(Instant::now()), false);
+            });
+            self.position = position.map(|(collection, _)| (collection, version.into()));
+        }
+    }
+}

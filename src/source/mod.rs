@@ -1,0 +1,10 @@
+//! Where objects come from: files, one-off lists and watches.
+
+pub mod api;
+pub mod inventory;
+pub mod listing;
+pub mod live;
+pub mod manifests;
+pub mod snapshot;
+pub mod text_file;
+pub mod yaml;

@@ -1,0 +1,199 @@
+//! The snapshot file: a Kubernetes List of reduced objects, with one more field that describes it.
+//!
+//! What `kubectl get -o yaml` or `-o json` writes is read the same way.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::inventory::Inventory;
+use super::manifests::flatten;
+use super::text_file::TextFile;
+use super::yaml::{self, Document, SyntaxError};
+use crate::cluster::kinds::{self, ObjectKind, TEMPLATE, WHOLE, WORKLOAD};
+use crate::model::fingerprint::Applied;
+use crate::model::json::{Json, set_at};
+use crate::model::mask::Mask;
+use crate::model::well_known::APPLIED_ANNOTATION;
+use crate::model::workload::{Kind, Workload};
+use crate::review::settings::Settings;
+
+pub const MAX_MEBIBYTES: u64 = 2048;
+const FORMAT: u32 = 1;
+const HEADER_FIELD: &str = "placementGuard";
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Header {
+    format: u32,
+    pub server_minor_version: Option<u32>,
+    /// The resources that its maker was not allowed to list.
+    pub unlisted: Vec<String>,
+}
+
+impl Inventory {
+    pub fn describe(&mut self, header: Header) {
+        self.store.set_minor_version(header.server_minor_version);
+        self.gaps = header.unlisted;
+    }
+}
+
+/// What has to be parsed of an object of this kind.
+pub fn mask_for(api_version: &str, kind: &str) -> Mask {
+    ObjectKind::find(api_version, kind).map_or(WHOLE, |kind| kind.info().mask)
+}
+
+/// An object that was parsed with [`mask_for`], less all that the checks do not need.
+pub fn reduce(api_version: &str, kind: &str, mut object: Value, settings: &Settings) -> Option<Value> {
+    object.as_object_mut()?.extend([("apiVersion".into(), api_version.into()), ("kind".into(), kind.into())]);
+    if ObjectKind::find(api_version, kind).is_some() {
+        return Some(object);
+    }
+    let workload = Workload::of(&object, "default", &settings.custom_kinds)?;
+    let mut reduced = if workload.kind == Kind::Custom { kinds::IDENTITY } else { WORKLOAD }.apply(&object);
+    if workload.kind == Kind::Custom {
+        set_at(&mut reduced, workload.template_path, TEMPLATE.apply(workload.template));
+        let paths =
+            workload.replicas_path.into_iter().chain(["spec.selector"]).filter(|path| !object.at(path).is_null());
+        paths.for_each(|path| set_at(&mut reduced, path, object.at(path).clone()));
+    }
+    let mut annotations: serde_json::Map<_, _> =
+        reduced["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
+    annotations.insert(APPLIED_ANNOTATION.into(), json!(Applied::of(&workload)).to_string().into());
+    set_at(&mut reduced, "metadata.annotations", annotations.into());
+    (reduced["apiVersion"], reduced["kind"]) = (api_version.into(), kind.into());
+    Some(reduced)
+}
+
+/// Writes one object on each line, so that a snapshot can be searched and compared.
+pub struct Writer<W> {
+    out: W,
+    separator: &'static str,
+}
+
+impl<W: Write> Writer<W> {
+    pub fn new(out: W) -> Self {
+        Self { out, separator: "{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[\n" }
+    }
+
+    pub fn add(&mut self, mut object: Value) -> Result<()> {
+        object["metadata"].as_object_mut().and_then(|metadata| metadata.remove("resourceVersion"));
+        Ok(write!(self.out, "{}{object}", std::mem::replace(&mut self.separator, ",\n"))?)
+    }
+
+    pub fn finish(mut self, header: Header) -> Result<()> {
+        let opening = self.separator.trim_start_matches(",\n");
+        writeln!(self.out, "{opening}\n],\"{HEADER_FIELD}\":{}}}", json!(Header { format: FORMAT, ..header }))?;
+        Ok(self.out.flush()?)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Outline<'a> {
+    #[serde(default)]
+    api_version: String,
+    #[serde(default)]
+    kind: String,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+    #[serde(default)]
+    placement_guard: Value,
+}
+
+pub fn load(
+    path: &Path,
+    settings: &Settings,
+    keeps: &dyn Fn(&Workload) -> bool,
+    progress: &dyn Fn(),
+) -> Result<Inventory> {
+    read(&TextFile::read(path, MAX_MEBIBYTES)?, settings, keeps, progress)
+}
+
+pub fn read(
+    file: &TextFile,
+    settings: &Settings,
+    keeps: &dyn Fn(&Workload) -> bool,
+    progress: &dyn Fn(),
+) -> Result<Inventory> {
+    let (mut inventory, mut header, mut is_kubernetes) = (Inventory::default(), Value::Null, false);
+    let mut add = |api_version: &str, kind: &str, masked: Value| {
+        progress();
+        is_kubernetes |= !kind.is_empty();
+        reduce(api_version, kind, masked, settings)
+            .into_iter()
+            .for_each(|object| inventory.add(object, settings, keeps));
+    };
+    // A large JSON List is parsed item by item, and only as far as each mask reaches.
+    if let Ok(Outline { items: Some(items), api_version, kind, placement_guard }) = serde_json::from_str(&file.text) {
+        header = placement_guard;
+        add("", &kind, Value::Null);
+        for item in items {
+            let offset = item.get().as_ptr().addr() - file.text.as_ptr().addr();
+            let unreadable =
+                |error: serde_json::Error| anyhow::anyhow!("{}: this item cannot be read: {error}", file.place(offset));
+            let own: Outline = serde_json::from_str(item.get()).map_err(unreadable)?;
+            let (api_version, kind) = if own.kind.is_empty() {
+                (&*api_version, kind.trim_end_matches("List"))
+            } else {
+                (&*own.api_version, &*own.kind)
+            };
+            add(api_version, kind, mask_for(api_version, kind).parse(item.get()).map_err(unreadable)?);
+        }
+    } else {
+        let (mut errors, mut rest) = (Vec::new(), Vec::new());
+        let mut take = |document: Document| {
+            errors.extend(
+                document
+                    .duplicate
+                    .map(|(key, offset)| SyntaxError::duplicate(&key, offset))
+                    .or_else(|| mistyped_label(&document.value, &document.spans)),
+            );
+            let (api_version, kind) = (document.value["apiVersion"].text(), document.value["kind"].text());
+            add(api_version, kind, mask_for(api_version, kind).apply(&document.value));
+        };
+        yaml::read(file, Some(&mut |item| flatten(item, &mut take)), |document| rest.push(document));
+        for document in rest {
+            let document = document.map_err(|error| anyhow::anyhow!(error.describe(file)))?;
+            header = document.value.get(HEADER_FIELD).cloned().unwrap_or(header);
+            flatten(document, &mut take);
+        }
+        if let Some(error) = errors.first() {
+            bail!(error.describe(file));
+        }
+    }
+    ensure!(is_kubernetes, "{} holds no Kubernetes objects; make it with `placement-guard snapshot`", file.name);
+    let header: Header = serde_json::from_value::<Option<_>>(header)
+        .map_err(|error| anyhow::anyhow!("{}: {HEADER_FIELD}: {error}", file.name))?
+        .unwrap_or_default();
+    ensure!(
+        header.format <= FORMAT,
+        "{} has snapshot format {}; upgrade placement-guard to read it",
+        file.name,
+        header.format
+    );
+    inventory.describe(header);
+    Ok(inventory)
+}
+
+/// A hand-written `gpu: true` must not be read as an empty label, and so deny pods that would run.
+pub fn mistyped_label(object: &Value, spans: &yaml::spans::Spans) -> Option<SyntaxError> {
+    let is_mistyped = |value: &Value| !value.is_string() && !value.is_null();
+    let label = object["metadata"]["labels"]
+        .entries()
+        .find(|(_, value)| is_mistyped(value))
+        .map(|(key, _)| format!("metadata.labels[{key}]"));
+    let taint = || {
+        object["spec"]["taints"]
+            .items()
+            .iter()
+            .position(|taint| is_mistyped(&taint["value"]))
+            .map(|index| format!("spec.taints[{index}].value"))
+    };
+    let path = label.or_else(taint)?;
+    Some(SyntaxError { offset: spans.find(&path).start, message: format!("{path} must be a string; put it in quotes") })
+}

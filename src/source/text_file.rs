@@ -1,0 +1,65 @@
+//! A user's file, or standard input, as text.
+
+use std::io::Read;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::model::text::printable;
+
+pub struct TextFile {
+    pub name: String,
+    pub text: String,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl TextFile {
+    pub fn new(name: &str, text: String) -> Self {
+        Self { name: printable(name).into(), text, line_starts: OnceLock::new() }
+    }
+
+    /// `-` is standard input. A byte order mark decides the encoding; without one it is UTF-8.
+    pub fn read(path: &Path, max_mebibytes: u64) -> Result<Self> {
+        let (is_stdin, limit) = (path == Path::new("-"), max_mebibytes << 20);
+        let name = if is_stdin { "<stdin>".into() } else { printable(&path.to_string_lossy()).into_owned() };
+        let too_large = || format!("{name} is larger than the limit of {max_mebibytes} MiB");
+        let input: Box<dyn Read> = if is_stdin {
+            Box::new(std::io::stdin())
+        } else {
+            let file = std::fs::File::open(path).with_context(|| format!("cannot read {name}"))?;
+            ensure!(file.metadata()?.len() <= limit, too_large());
+            Box::new(file)
+        };
+        let mut bytes = Vec::new();
+        input.take(limit + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
+        ensure!(bytes.len() as u64 <= limit, too_large());
+        Ok(Self::new(&name, encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        self.line_starts
+            .get_or_init(|| [0].into_iter().chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect())
+    }
+
+    /// The line and the column of a byte, both counted from 1.
+    pub fn position(&self, offset: usize) -> (usize, usize) {
+        let offset = self.text.floor_char_boundary(offset);
+        let line = self.line_starts().partition_point(|start| *start <= offset);
+        (line, self.text[self.line_start(line)..offset].chars().count() + 1)
+    }
+
+    pub fn line_start(&self, line: usize) -> usize {
+        self.line_starts().get(line.saturating_sub(1)).copied().unwrap_or(self.text.len())
+    }
+
+    pub fn line(&self, line: usize) -> &str {
+        self.text[self.line_start(line)..].lines().next().unwrap_or_default()
+    }
+
+    /// `name:line:column`.
+    pub fn place(&self, offset: usize) -> String {
+        let (line, column) = self.position(offset);
+        format!("{}:{line}:{column}", self.name)
+    }
+}

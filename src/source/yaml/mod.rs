@@ -1,0 +1,135 @@
+//! Reads YAML and JSON as kubectl does, and remembers where everything was.
+//!
+//! The parser is a port of libyaml, as kubectl's is. Stricter YAML 1.2 parsers refuse files that kubectl
+//! takes, such as a list whose closing bracket is not indented.
+
+mod builder;
+mod scalar;
+pub mod spans;
+
+use std::ops::Range;
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use self::builder::Builder;
+use self::spans::Spans;
+use super::text_file::TextFile;
+
+#[derive(Clone, Debug, Default)]
+pub struct Document {
+    pub value: Value,
+    pub spans: Spans,
+    /// The first key that a map has twice, and its place.
+    pub duplicate: Option<(String, usize)>,
+}
+
+#[derive(Debug)]
+pub struct SyntaxError {
+    pub offset: usize,
+    pub message: String,
+}
+
+impl SyntaxError {
+    pub fn duplicate(key: &str, offset: usize) -> Self {
+        let key = crate::model::text::quoted(key);
+        Self {
+            offset,
+            message: format!(
+                "duplicate key {key}: the later value would silently replace the earlier. Keep one, or put --- between two objects"
+            ),
+        }
+    }
+
+    pub fn describe(&self, file: &TextFile) -> String {
+        format!("{}: {}", file.place(self.offset), crate::model::text::printable(&self.message))
+    }
+}
+
+/// Receives the items of a List one at a time, so that a large one is never held whole.
+pub type ItemSink<'a> = &'a mut dyn FnMut(Document);
+
+/// Each document of the file in turn. One that cannot be read does not hide the others.
+pub fn read(file: &TextFile, mut items: Option<ItemSink>, mut each: impl FnMut(Result<Document, SyntaxError>)) {
+    if let Some(values) = json_values(&file.text) {
+        return values.into_iter().for_each(|range| each(read_json(file, range)));
+    }
+    let mut aliases_left = builder::MAX_ALIAS_BYTES;
+    for range in document_ranges(&file.text) {
+        match Builder::read(
+            &file.text[range.clone()],
+            range.start,
+            &mut aliases_left,
+            items.as_mut().map(|sink| &mut **sink as _),
+        ) {
+            Ok(documents) => documents.into_iter().map(Ok).for_each(&mut each),
+            Err(error) => each(Err(with_likely_cause(file, range, error))),
+        }
+    }
+}
+
+/// Like kubectl, splits at `---` before parsing.
+fn document_ranges(text: &str) -> Vec<Range<usize>> {
+    let (mut ranges, mut start, mut offset, mut follows_directive) = (Vec::new(), 0, 0, false);
+    for line in text.split_inclusive('\n') {
+        if line.strip_prefix("---").is_some_and(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace))
+            && !follows_directive
+        {
+            ranges.push(std::mem::replace(&mut start, offset)..offset);
+        }
+        follows_directive = line.starts_with('%');
+        offset += line.len();
+    }
+    ranges.push(start..offset);
+    ranges
+}
+
+/// The places of the values, if the text is a series of JSON objects.
+fn json_values(text: &str) -> Option<Vec<Range<usize>>> {
+    if !text.trim_start().starts_with('{') {
+        return None;
+    }
+    let (mut values, mut ranges) = (serde_json::Deserializer::from_str(text).into_iter::<&RawValue>(), Vec::new());
+    while let Some(value) = values.next() {
+        ranges.push(values.byte_offset() - value.ok()?.get().len()..values.byte_offset());
+    }
+    Some(ranges)
+}
+
+fn read_json(file: &TextFile, range: Range<usize>) -> Result<Document, SyntaxError> {
+    let text = &file.text[range.clone()];
+    let value =
+        serde_json::from_str(text).map_err(|error| SyntaxError { offset: range.start, message: error.to_string() })?;
+    // JSON is YAML but for surrogate escapes. They are masked for the pass that only finds the places.
+    let masked = text.replace("\\ud", "\\u0").replace("\\uD", "\\u0");
+    let located = Builder::read(&masked, range.start, &mut 0, None).ok().and_then(|mut documents| documents.pop());
+    Ok(Document {
+        value,
+        ..located.unwrap_or(Document { spans: Spans { range, children: Vec::new() }, ..Document::default() })
+    })
+}
+
+/// A parser's complaint rarely names the two commonest causes.
+fn with_likely_cause(file: &TextFile, document: Range<usize>, error: SyntaxError) -> SyntaxError {
+    let (line, first_line) = (file.position(error.offset).0, file.position(document.start).0);
+    let is_template = |number: &usize| {
+        let text = file.line(*number).trim_start();
+        text.starts_with("{{")
+            || !text.starts_with('#') && text.contains("{{") && (text.contains(" {{") || *number == line)
+    };
+    if file.line(line).chars().take_while(|c| c.is_whitespace()).any(|c| c == '\t') {
+        return SyntaxError { offset: file.line_start(line), message: "a tab cannot indent YAML. Use spaces".into() };
+    }
+    match (first_line.max(line.saturating_sub(1))..=line).find(is_template) {
+        Some(number) => SyntaxError {
+            offset: file.line_start(number) + file.line(number).find("{{").unwrap_or_default(),
+            message:
+                "this is an unrendered Helm template. Render it first: helm template CHART | placement-guard check -"
+                    .into(),
+        },
+        None => error,
+    }
+}
+
+#[cfg(test)]
+mod tests;

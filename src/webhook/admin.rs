@@ -1,0 +1,61 @@
+//! `/healthz`, `/readyz` and `/metrics`, in plain HTTP.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use axum::Router;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::routing::get;
+
+use super::Webhook;
+use crate::cluster::kinds::{KINDS, ObjectKind};
+
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+/// After `view_due`, readiness no longer waits for the view of nodes and pods.
+pub fn router(webhook: Arc<Webhook>, view_due: Instant) -> Router {
+    let for_readiness = webhook.clone();
+    let readiness = async move || match awaited(&for_readiness, view_due) {
+        Some(what) => (StatusCode::SERVICE_UNAVAILABLE, format!("{what}\n")),
+        None => (StatusCode::OK, "ok\n".into()),
+    };
+    let metrics = async move || {
+        measure_view(&webhook);
+        webhook
+            .metrics
+            .encode()
+            .map(|text| ([(CONTENT_TYPE, OPEN_METRICS)], text))
+            .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+    };
+    Router::new().route("/healthz", get("ok\n")).route("/readyz", get(readiness)).route("/metrics", get(metrics))
+}
+
+/// A stale view does not count: leaving the Service would turn an API server's trouble into ours.
+fn awaited(webhook: &Webhook, view_due: Instant) -> Option<&'static str> {
+    let (view, is_live) = (webhook.source.current(), webhook.source.live().is_some());
+    let is_loading = |progress: &crate::source::live::Progress| !progress.is_loaded && !progress.is_broken;
+    let conditions = [
+        (webhook.is_stopping.load(Ordering::Relaxed), "shutting down"),
+        (webhook.serving.current().is_none(), "waiting for a certificate"),
+        (is_live && !view.is_loaded(ObjectKind::Policy), "waiting for policies"),
+        (is_live && !view.is_loaded(ObjectKind::Namespace), "waiting for namespaces"),
+        (
+            is_live && (!view.has_view() || view.progress.iter().any(is_loading)) && Instant::now() < view_due,
+            "waiting for the view of the cluster",
+        ),
+    ];
+    conditions.into_iter().find_map(|(holds, what)| holds.then_some(what))
+}
+
+fn measure_view(webhook: &Webhook) {
+    let (view, metrics) = (webhook.source.current(), &webhook.metrics);
+    for (info, progress) in KINDS.iter().zip(&view.progress) {
+        metrics.view_objects.get_or_create(&[("resource", info.plural)]).set(progress.objects as i64);
+        metrics.view_staleness.get_or_create(&[("resource", info.plural)]).set(progress.silence().as_secs() as i64);
+    }
+    metrics.view_stale.set((webhook.source.live().is_some() && view.stale_kind(&webhook.settings).is_some()).into());
+    metrics.policies.set(view.policies.iter().len() as i64);
+    metrics.invalid_policies.set(view.invalid_policies as i64);
+}

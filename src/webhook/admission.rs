@@ -1,0 +1,228 @@
+//! Sees a review through: fetches what the judge lacks, within a deadline, and records the decision.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use axum::body::Bytes;
+use serde_json::Value;
+use tokio::time::timeout_at;
+
+use super::envelope::{AdmissionRequest, Answer, Review};
+use super::judge::{Judge, Lack, Route};
+use super::{Source, Webhook};
+use crate::cluster::classes::Namespace;
+use crate::cluster::kinds::{IDENTITY, WHOLE};
+use crate::model::Str;
+use crate::model::names::is_dns_subdomain;
+use crate::model::text::truncated;
+use crate::model::workload::BUILT_IN;
+use crate::review::{STEP_BUDGET, Trust, View};
+use crate::source::api::{Collection, optional};
+
+/// Leaves time to answer within the chart's three-second timeout.
+const DEADLINE: Duration = Duration::from_millis(2000);
+/// What a review may cost on a thread that also serves other connections: about two milliseconds.
+const INLINE_STEPS: u32 = 200_000;
+pub const INLINE_BYTES: usize = 64 << 10;
+
+pub enum Failure {
+    NotAReview(String),
+    /// Policy cannot be judged, so the API server's failurePolicy has to decide.
+    Unavailable(&'static str),
+}
+
+/// What has been fetched for one review.
+#[derive(Clone, Default)]
+struct Fetched {
+    namespace: Option<(String, Namespace)>,
+    parent: Option<Value>,
+    is_confirmed: Option<bool>,
+}
+
+impl Webhook {
+    pub async fn admit(self: &Arc<Self>, route: Route, body: Bytes) -> Result<Vec<u8>, Failure> {
+        let arrived = Instant::now();
+        let review = Review::parse(&body).map_err(Failure::NotAReview)?;
+        let (request, deadline) = (&review.request, (arrived + DEADLINE).into());
+        let (mut fetched, mut is_heavy, mut provisional) = (Fetched::default(), body.len() > INLINE_BYTES, None);
+        let answer = loop {
+            let attempt = match is_heavy {
+                false => self.judge(route, request, &fetched, INLINE_STEPS),
+                true => match timeout_at(deadline, self.judge_aside(route, body.clone(), fetched.clone())).await {
+                    Ok(Some(attempt)) => attempt,
+                    _ => break provisional.ok_or(Failure::Unavailable("too many large reviews at once"))?,
+                },
+            };
+            match attempt {
+                Ok(answer) => break answer,
+                Err(Lack::Steps(answer)) if is_heavy => break *answer,
+                Err(Lack::Steps(answer)) => (provisional, is_heavy) = (Some(*answer), true),
+                Err(Lack::Parent) => {
+                    let parent = timeout_at(deadline, self.fetch_parent(request)).await.context("timed out").flatten();
+                    fetched.parent =
+                        Some(parent.inspect_err(|error| log_failed_fetch("workload", error)).unwrap_or_default());
+                }
+                Err(Lack::Namespace(name)) => {
+                    let namespace =
+                        timeout_at(deadline, self.fetch_namespace(&name)).await.context("timed out").flatten();
+                    let namespace = namespace.inspect_err(|error| log_failed_fetch("namespace", error));
+                    fetched.namespace = Some((
+                        name,
+                        namespace.map_err(|_| Failure::Unavailable("the namespace's labels cannot be read"))?,
+                    ));
+                }
+                Err(Lack::Confirmation(kinds)) => {
+                    let confirming = async { Some(self.source.live()?.confirm(&kinds, arrived).await) };
+                    // The review runs once more after this, and needs some of the time.
+                    let is_confirmed = timeout_at(deadline - DEADLINE / 8, confirming).await == Ok(Some(true));
+                    self.metrics
+                        .confirmations
+                        .get_or_create(&[("result", if is_confirmed { "confirmed" } else { "failed" })])
+                        .inc();
+                    fetched.is_confirmed = Some(is_confirmed);
+                }
+            }
+        };
+        self.record(route, request, &answer, arrived.elapsed());
+        Ok(review.reply(&answer))
+    }
+
+    fn judge(&self, route: Route, request: &AdmissionRequest, fetched: &Fetched, steps: u32) -> Result<Answer, Lack> {
+        let published = self.source.current();
+        let stale = self
+            .source
+            .live()
+            .and_then(|_| published.stale_kind(&self.settings))
+            .map(|kind| format!("our view of the cluster's {kind} is stale"));
+        let trust = match (&self.source, &stale, fetched.is_confirmed) {
+            (Source::File { doubt, .. }, ..) => doubt.as_deref().map_or(Trust::Current, Trust::Doubtful),
+            _ if !published.has_view() => Trust::Absent,
+            (_, Some(reason), _) => Trust::Doubtful(reason),
+            (_, _, Some(false)) => Trust::Doubtful("our view of the cluster could not be confirmed as current"),
+            (_, _, Some(true)) => Trust::Current,
+            (_, _, None) => Trust::Unconfirmed,
+        };
+        let completed = fetched
+            .namespace
+            .as_ref()
+            .map(|(name, namespace)| published.cluster.with_namespace(name, namespace.clone()));
+        let view = View {
+            cluster: completed.as_ref().unwrap_or(&published.cluster),
+            policies: &published.policies,
+            settings: &self.settings,
+            trust,
+        };
+        Judge {
+            view,
+            metrics: &self.metrics,
+            is_live: self.source.live().is_some(),
+            steps,
+            parent: fetched.parent.as_ref(),
+        }
+        .answer(route, request)
+    }
+
+    async fn judge_aside(
+        self: &Arc<Self>,
+        route: Route,
+        body: Bytes,
+        fetched: Fetched,
+    ) -> Option<Result<Answer, Lack>> {
+        let (webhook, permit) = (self.clone(), self.heavy_reviews.clone().acquire_owned().await.ok()?);
+        let judging = tokio::task::spawn_blocking(move || {
+            let _permit = permit;
+            Some(webhook.judge(route, &Review::parse(&body).ok()?.request, &fetched, STEP_BUDGET))
+        });
+        judging.await.ok()?
+    }
+
+    async fn fetch_namespace(&self, name: &str) -> Result<Namespace> {
+        let (live, _permit) = (self.source.live().context("no cluster")?, self.fetches.acquire().await?);
+        let found = if is_dns_subdomain(name) {
+            optional(live.api.get(&Collection::new("v1", "namespaces"), name, IDENTITY).await)?
+        } else {
+            None
+        };
+        Ok(Namespace::read(&found.unwrap_or_else(|| serde_json::json!({"metadata": {"name": name}}))))
+    }
+
+    async fn fetch_parent(&self, request: &AdmissionRequest<'_>) -> Result<Value> {
+        let (resource, namespace, name) =
+            (&request.resource, request.namespace_name(), request.name.as_deref().unwrap_or_default());
+        let live = match &self.source {
+            Source::Live(live) => live,
+            Source::File { workloads, .. } => {
+                let built_in = BUILT_IN.iter().filter(|known| known.plural == resource.kind).map(|known| known.name);
+                let custom = self
+                    .settings
+                    .custom_kinds
+                    .iter()
+                    .filter(|custom| custom.group == resource.group)
+                    .map(|custom| custom.kind.as_str());
+                let found = built_in
+                    .chain(custom)
+                    .find_map(|kind| workloads.get(&(Str::new(namespace), kind.into(), name.into())));
+                return found.cloned().context("it is not in the cluster file");
+            }
+        };
+        ensure!(
+            [&resource.version, &resource.kind, namespace, name].iter().all(|part| is_dns_subdomain(part)),
+            "its name is invalid"
+        );
+        let api_version = format!("{}/{}", resource.group, resource.version);
+        let _permit = self.fetches.acquire().await?;
+        live.api
+            .get(&Collection::new(api_version.trim_start_matches('/'), &resource.kind).within(namespace), name, WHOLE)
+            .await
+    }
+
+    fn record(&self, route: Route, request: &AdmissionRequest, answer: &Answer, took: Duration) {
+        let (metrics, route, decision) = (&self.metrics, route.as_str(), answer.decision());
+        metrics
+            .reviews
+            .get_or_create(&[("route", route), ("kind", answer.kind.unwrap_or("other")), ("decision", decision)])
+            .inc();
+        metrics.durations.get_or_create(&[("route", route)]).observe(took.as_secs_f64());
+        answer.verdict.inspect(|verdict| _ = metrics.verdicts.get_or_create(&[("verdict", verdict.as_str())]).inc());
+        let short = |text: &str| truncated(text, 256).into_owned();
+        for finding in &answer.findings {
+            let (rule, action) = (finding.rule, finding.action.as_str());
+            metrics.findings.get_or_create(&[("rule", rule), ("action", action)]).inc();
+            let (uid, user, namespace) =
+                (short(&request.uid), short(request.user().name), short(request.namespace_name()));
+            tracing::info!(
+                uid,
+                user,
+                namespace,
+                operation = short(&request.operation),
+                rule,
+                action,
+                finding = finding.message,
+                "finding"
+            );
+        }
+        if answer.withholds_patch {
+            tracing::info!(
+                uid = short(&request.uid),
+                namespace = short(request.namespace_name()),
+                "defaults not applied, in audit mode"
+            );
+        }
+        let verdict = answer.verdict.map(|verdict| verdict.as_str());
+        tracing::debug!(
+            uid = short(&request.uid),
+            route,
+            kind = answer.kind,
+            decision,
+            verdict,
+            because = answer.unknown_because,
+            ?took,
+            "review"
+        );
+    }
+}
+
+fn log_failed_fetch(what: &str, error: &anyhow::Error) {
+    tracing::warn!(what, error = format!("{error:#}"), "a review lacks something that could not be fetched");
+}

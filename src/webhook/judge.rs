@@ -1,0 +1,204 @@
+//! Answers one admission request from what is at hand, or says what is missing.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::envelope::{AdmissionRequest, Answer};
+use crate::cluster::kinds::{OWN_API_VERSION, ObjectKind, TEMPLATE, WHOLE, WORKLOAD};
+use crate::metrics::Metrics;
+use crate::model::json::{Json, set_at};
+use crate::model::mask::Mask;
+use crate::model::workload::{BUILT_IN, BuiltIn, Kind, Workload, group_of};
+use crate::review::settings::{Mode, User};
+use crate::review::{self, Change, Channel, Request, View, mutate, policy_advice};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    Validate,
+    Mutate,
+}
+
+impl Route {
+    pub fn as_str(self) -> &'static str {
+        if self == Self::Validate { "validate" } else { "mutate" }
+    }
+}
+
+pub enum Lack {
+    Namespace(String),
+    Confirmation(Vec<ObjectKind>),
+    /// The workload behind a `scale`.
+    Parent,
+    /// More steps. This is the answer without them.
+    Steps(Box<Answer>),
+}
+
+pub struct Judge<'a> {
+    pub view: View<'a>,
+    pub metrics: &'a Metrics,
+    pub is_live: bool,
+    pub steps: u32,
+    /// Null if it could not be fetched.
+    pub parent: Option<&'a Value>,
+}
+
+fn parse(raw: Option<&RawValue>, mask: Mask) -> Option<Value> {
+    mask.parse(raw?.get()).ok().filter(Value::is_object)
+}
+
+impl AdmissionRequest<'_> {
+    pub fn user(&self) -> User<'_> {
+        let info = self.user_info.as_ref();
+        User {
+            name: info.and_then(|info| info.username.as_deref()).unwrap_or_default(),
+            groups: info.and_then(|info| info.groups.as_deref()).unwrap_or_default(),
+        }
+    }
+
+    pub fn namespace_name(&self) -> &str {
+        self.namespace.as_deref().filter(|name| !name.is_empty()).unwrap_or("default")
+    }
+}
+
+impl Judge<'_> {
+    pub fn answer(&self, route: Route, request: &AdmissionRequest) -> Result<Answer, Lack> {
+        let (group, kind) = (&*request.kind.group, &*request.kind.kind);
+        match (route, request.sub_resource.as_deref().unwrap_or_default(), &*request.operation) {
+            (Route::Mutate, "", "CREATE") if (group, kind) == ("", "Pod") => self.mutate(request),
+            (Route::Validate, "scale", "UPDATE") => self.scale(request),
+            (Route::Validate, "", "CREATE" | "UPDATE")
+                if (group, kind) == (group_of(OWN_API_VERSION), ObjectKind::Policy.info().name) =>
+            {
+                let advice =
+                    parse(request.object, WHOLE).and_then(|policy| policy_advice::warning(&self.view, &policy));
+                Ok(Answer { advice: advice.filter(|_| self.view.settings.mode != Mode::Audit), ..Answer::default() })
+            }
+            (Route::Validate, "", "CREATE" | "UPDATE") => self.validate(request),
+            _ => Ok(Answer::default()),
+        }
+    }
+
+    /// A panic costs this review only.
+    fn guarded<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        catch_unwind(AssertUnwindSafe(work)).inspect_err(|_| _ = self.metrics.panics.inc()).ok()
+    }
+
+    fn need_namespace(&self, name: &str) -> Result<(), Lack> {
+        if self.is_live && review::lacks_namespace(&self.view, name) {
+            Err(Lack::Namespace(name.into()))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn mutate(&self, request: &AdmissionRequest) -> Result<Answer, Lack> {
+        let pod = mutate::has_defaults(&self.view).then(|| parse(request.object, WHOLE)).flatten();
+        if pod.is_some() {
+            self.need_namespace(request.namespace_name())?;
+        }
+        let patch = pod.and_then(|pod| self.guarded(|| mutate::patch(&self.view, request.namespace_name(), pod)));
+        let patch = patch.filter(|patch| !patch.is_empty()).and_then(|patch| serde_json::to_string(&patch).ok());
+        let withholds_patch = patch.is_some() && self.view.settings.mode == Mode::Audit;
+        Ok(Answer {
+            kind: Some("Pod"),
+            patch: patch.filter(|_| !withholds_patch),
+            withholds_patch,
+            ..Answer::default()
+        })
+    }
+
+    fn validate(&self, request: &AdmissionRequest) -> Result<Answer, Lack> {
+        let (group, kind, custom_kinds) = (&*request.kind.group, &*request.kind.kind, &self.view.settings.custom_kinds);
+        let is_update = request.operation == "UPDATE";
+        let mask = match BuiltIn::find(group, kind) {
+            Some(known) if known.kind == Kind::Pod => TEMPLATE,
+            Some(_) if !is_update => WORKLOAD,
+            None if !custom_kinds.iter().any(|custom| custom.group == group && custom.kind == kind) => {
+                return Ok(Answer::default());
+            }
+            _ => WHOLE,
+        };
+        let Some(object) = parse(request.object, mask) else {
+            let mut outline = serde_json::json!({"metadata": {"name": request.name}});
+            custom_kinds.iter().for_each(|custom| set_at(&mut outline, &custom.template_path, serde_json::json!({})));
+            let workload = Workload::read(group, kind, request.namespace_name(), &outline, custom_kinds);
+            return workload.map_or(Ok(Answer::default()), |workload| self.review(request, workload, None, false));
+        };
+        let namespace = request.namespace.as_deref().or(object["metadata"]["namespace"].as_str()).unwrap_or("default");
+        let Some(workload) = Workload::read(group, kind, namespace, &object, custom_kinds) else {
+            return Ok(Answer::default());
+        };
+        let old = parse(request.old_object.filter(|_| is_update), mask);
+        self.review(request, workload, old.as_ref().map(|old| workload.with_object(old)), true)
+    }
+
+    fn scale(&self, request: &AdmissionRequest) -> Result<Answer, Lack> {
+        // A Scale leaves out zero.
+        let replicas =
+            |raw| parse(raw, WHOLE).and_then(|scale| scale["spec"]["replicas"].integer()).unwrap_or_default();
+        let (wanted, current, custom_kinds) =
+            (replicas(request.object), replicas(request.old_object), &self.view.settings.custom_kinds);
+        let is_ours = BUILT_IN.iter().any(|known| {
+            known.plural == request.resource.kind && group_of(known.api_version) == request.resource.group
+        }) || custom_kinds.iter().any(|custom| custom.group == request.resource.group);
+        // Service accounts that scale are autoscalers, whose pending pods are what brings new nodes.
+        if !is_ours || wanted <= current || request.user().is_service_account() {
+            return Ok(Answer::default());
+        }
+        let parent = self.parent.ok_or(Lack::Parent)?;
+        let Some((stored, path)) = Workload::of(parent, request.namespace_name(), custom_kinds)
+            .and_then(|stored| Some((stored, stored.replicas_path?)))
+        else {
+            return Ok(Answer::default());
+        };
+        let [old, new] = [current, wanted].map(|replicas| {
+            let mut object = parent.clone();
+            set_at(&mut object, path, replicas.into());
+            object
+        });
+        self.review(request, stored.with_object(&new), Some(stored.with_object(&old)), true)
+    }
+
+    fn review(
+        &self,
+        admission: &AdmissionRequest,
+        workload: Workload,
+        old: Option<Workload>,
+        is_readable: bool,
+    ) -> Result<Answer, Lack> {
+        let change = |old: &Workload| {
+            if workload.kind != Kind::Pod && old.template != workload.template {
+                Change::Template
+            } else {
+                Change::Other
+            }
+        };
+        let previous = old.map(|old| (old, change(&old)));
+        let request = Request {
+            workload,
+            previous,
+            channel: Channel::Webhook { is_live: self.is_live },
+            user: admission.user(),
+            steps: self.steps,
+        };
+        let kind = Some(BUILT_IN.iter().find(|known| known.kind == workload.kind).map_or("custom", |known| known.name));
+        self.need_namespace(workload.namespace)?;
+        let Some(report) = is_readable.then(|| self.guarded(|| review::review(&self.view, &request))).flatten() else {
+            let policy_only = |is_readable| self.guarded(|| review::review_policy(&self.view, &request, is_readable));
+            let findings = policy_only(is_readable).or_else(|| policy_only(false)).unwrap_or_default();
+            return Ok(Answer {
+                kind,
+                findings,
+                unknown_because: Some("the object could not be reviewed".into()),
+                ..Answer::default()
+            });
+        };
+        let report = report.map_err(|unconfirmed| Lack::Confirmation(unconfirmed.0))?;
+        let (verdict, findings, summary, unknown_because) =
+            (Some(report.verdict), report.findings, report.summary, report.unknown_because);
+        let answer = Answer { kind, verdict, findings, summary, unknown_because, ..Answer::default() };
+        if report.ran_out_of_steps { Err(Lack::Steps(Box::new(answer))) } else { Ok(answer) }
+    }
+}

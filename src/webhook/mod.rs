@@ -1,0 +1,85 @@
+//! The HTTPS server: routes, the AdmissionReview envelope, TLS and certificates.
+
+pub mod admin;
+pub mod admission;
+pub mod certificates;
+mod connection;
+pub mod envelope;
+pub mod judge;
+pub mod routes;
+pub mod server;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use tokio::sync::Semaphore;
+
+use self::certificates::Serving;
+use crate::metrics::Metrics;
+use crate::policy::Policies;
+use crate::review::settings::Settings;
+use crate::source::inventory::{Inventory, WorkloadKey};
+use crate::source::live::{Live, Published};
+
+/// Requests that may wait on the API server at once.
+const MAX_FETCHES: usize = 32;
+/// Large or intricate reviews that may run at once, off the threads that serve the ordinary ones.
+const MAX_HEAVY_REVIEWS: usize = 2;
+/// For all bodies together, beyond the first 64 KiB of each.
+const MAX_BUFFERED_BYTES: usize = 64 << 20;
+
+pub enum Source {
+    Live(Arc<Live>),
+    File {
+        view: Arc<Published>,
+        workloads: std::collections::BTreeMap<WorkloadKey, serde_json::Value>,
+        doubt: Option<String>,
+    },
+}
+
+impl Source {
+    pub fn of_inventory(inventory: Inventory, policies: &Policies, settings: &Settings) -> Self {
+        let view = Arc::new(Published::of(&inventory, policies, Default::default()));
+        Self::File { view, doubt: inventory.doubt(settings), workloads: inventory.workloads }
+    }
+
+    pub fn current(&self) -> Arc<Published> {
+        match self {
+            Self::Live(live) => live.current(),
+            Self::File { view, .. } => view.clone(),
+        }
+    }
+
+    pub fn live(&self) -> Option<&Live> {
+        if let Self::Live(live) = self { Some(live) } else { None }
+    }
+}
+
+/// What all requests share.
+pub struct Webhook {
+    pub source: Source,
+    pub settings: Settings,
+    pub metrics: Arc<Metrics>,
+    pub serving: Arc<Serving>,
+    /// Set from SIGTERM on.
+    pub is_stopping: AtomicBool,
+    fetches: Semaphore,
+    heavy_reviews: Arc<Semaphore>,
+    buffered_bytes: Semaphore,
+}
+
+impl Webhook {
+    pub fn new(source: Source, settings: Settings) -> Arc<Self> {
+        let metrics = Arc::new(Metrics::default());
+        Arc::new(Self {
+            source,
+            settings,
+            serving: Arc::new(Serving::new(metrics.clone())),
+            metrics,
+            is_stopping: AtomicBool::new(false),
+            fetches: Semaphore::new(MAX_FETCHES),
+            heavy_reviews: Arc::new(Semaphore::new(MAX_HEAVY_REVIEWS)),
+            buffered_bytes: Semaphore::new(MAX_BUFFERED_BYTES),
+        })
+    }
+}
