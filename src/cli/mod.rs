@@ -1,6 +1,7 @@
 //! The command line.
 
 mod audit;
+mod canary;
 mod check;
 mod cluster_source;
 mod demo;
@@ -40,6 +41,8 @@ enum Command {
     Snapshot(snapshot::Args),
     /// Run the admission webhook
     Serve(serve::Args),
+    /// Dry-run an impossible pod, to check that an installed webhook answers
+    Canary(canary::Args),
     /// Start the webhook on loopback with a built-in cluster, and send it sample reviews
     Demo,
     /// List the rules, or explain one
@@ -66,6 +69,7 @@ pub fn run() -> ExitCode {
         Command::Audit(args) => audit::run(&args),
         Command::Snapshot(args) => snapshot::run(&args),
         Command::Serve(args) => serve::run(&args),
+        Command::Canary(args) => canary::run(&args),
         Command::Demo => demo::run(),
         Command::Rules(args) => reference::rules(&args),
         Command::Crds => reference::crds(),

@@ -28,7 +28,7 @@ use crate::webhook::{Source, Webhook, admin, server};
 const MAX_REVIEW_THREADS: usize = 4;
 
 #[derive(Clone, Copy, ValueEnum)]
-enum ModeArg {
+pub enum ModeArg {
     /// Deny, warn and patch
     Enforce,
     /// Lower every denial to a warning

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use futures::AsyncBufRead;
 use hyper::Request;
-use hyper::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
+use hyper::header::{ACCEPT, CONTENT_TYPE, USER_AGENT, WARNING};
 use kube::api::{ListParams, WatchParams};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde::Deserialize;
@@ -96,6 +96,11 @@ pub struct Versioned {
     pub metadata: Metadata,
 }
 
+pub struct DryRun {
+    pub refusal: Option<String>,
+    pub warnings: Vec<String>,
+}
+
 impl Api {
     /// Without a file or a context: `KUBECONFIG`, the user's kubeconfig, or the pod's service account.
     pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Self> {
@@ -162,6 +167,16 @@ impl Api {
         )
         .await
         .map(drop)
+    }
+
+    pub async fn dry_run_create(&self, collection: &Collection, object: &Value) -> Result<DryRun> {
+        let request =
+            Request::post(format!("{}?dryRun=All", collection.path())).header(CONTENT_TYPE, "application/json");
+        let (head, body) = self.client.send(request.body(object.to_string().into_bytes().into())?).await?.into_parts();
+        let warnings =
+            head.headers.get_all(WARNING).iter().filter_map(|warning| warning.to_str().ok()).map(Into::into).collect();
+        let reply: Value = serde_json::from_slice(&body.collect_bytes().await?)?;
+        Ok(DryRun { refusal: (!head.status.is_success()).then(|| reply["message"].text().into()), warnings })
     }
 
     fn fetch_page(

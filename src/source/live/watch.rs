@@ -47,6 +47,11 @@ pub async fn follow(live: Arc<Live>, kind: ObjectKind) {
         let started = Instant::now();
         match follower.step(seconds).await {
             Ok(is_calm) => (retry, seconds) = (RETRY.start, if is_calm { WATCH_SECONDS } else { PROBE_SECONDS }),
+            // The API server says this while it fills its own cache. Only if it lasts is the watch broken.
+            Err(error) if status_of(&error) == Some(429) && retry < RETRY.end / 2 => {
+                sleep(retry).await;
+                retry *= 2;
+            }
             Err(error) => {
                 tracing::warn!(
                     resource = kind.info().plural,
