@@ -1,0 +1,43 @@
+import secrets
+
+import pytest
+from controlplane import ControlPlane
+from guard import Guard
+from kubelets import Kubelets
+from objects import ZONE, node, obj
+
+ROLLOUT_KIND = "--workload-kind=argoproj.io/Rollout:spec.template:spec.replicas"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--seeds", type=int, default=3, help="generated clusters, of 250 pods each")
+    parser.addoption("--rollouts", type=int, default=40, help="generated updates")
+
+
+@pytest.fixture(scope="module")
+def plane():
+    """A tainted control plane and two workers, with the scheduler and the controllers running."""
+    with ControlPlane() as plane:
+        plane.start_scheduler()
+        plane.start_controllers()
+        plane.install_crds()
+        plane.create(node("control", taints=[{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}]))
+        plane.create(node("worker-1", {"team": "docs", ZONE: "a"}))
+        plane.create(node("worker-2", {ZONE: "b"}))
+        with Kubelets(plane):
+            yield plane
+
+
+@pytest.fixture(scope="module")
+def guard(plane):
+    with Guard("--kubeconfig", plane.write_kubeconfig("guard"), "--exempt-user=restorer", ROLLOUT_KIND) as guard:
+        guard.register(plane)
+        yield guard
+
+
+@pytest.fixture
+def namespace(plane):
+    """A namespace for one test, with the label `test` set to its name."""
+    name = f"test-{secrets.token_hex(4)}"
+    plane.create(obj("v1", "Namespace", name, {"labels": {"test": name}}))
+    return name

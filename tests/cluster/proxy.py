@@ -1,0 +1,64 @@
+"""A loopback proxy in front of the API server, which can stall watches without closing them."""
+
+from __future__ import annotations
+
+import contextlib
+import http.client
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Self
+
+from controlplane import ControlPlane
+
+
+class Proxy(ThreadingHTTPServer):
+    daemon_threads = True
+    request_queue_size = 128
+
+    def __init__(self, plane: ControlPlane) -> None:
+        super().__init__(("127.0.0.1", 0), Forwarder)
+        self.plane = plane
+        self.kubeconfig = plane.write_kubeconfig("guard", f"http://127.0.0.1:{self.server_port}")
+        self.requests: list[str] = []
+        self.stalled: str | None = None
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+    def stall(self, resource: str = "") -> None:
+        """From now on, the watches whose path contains `resource` deliver nothing."""
+        self.stalled = resource
+
+    def resume(self) -> None:
+        """Only for new watches. One that has lost data stays silent for good, as a dead connection does."""
+        self.stalled = None
+
+
+class Forwarder(BaseHTTPRequestHandler):
+    server: Proxy
+
+    def do_GET(self) -> None:
+        proxy = self.server
+        proxy.requests.append(self.path)
+        headers = {"Authorization": f"Bearer {proxy.plane.tokens['guard']}", "Accept": self.headers.get("Accept", "*/*")}
+        with contextlib.suppress(OSError, http.client.HTTPException), contextlib.closing(proxy.plane.connect()) as upstream:
+            upstream.request("GET", self.path, headers=headers)
+            response = upstream.getresponse()
+            self.send_response(response.status)
+            self.end_headers()
+            while True:
+                chunk = response.read1()
+                if "watch=true" in self.path and proxy.stalled is not None and proxy.stalled in self.path:
+                    self.rfile.read()
+                    return
+                if not chunk:
+                    return
+                self.wfile.write(chunk)
+
+    def log_message(self, *_: object) -> None:
+        pass

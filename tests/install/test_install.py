@@ -1,0 +1,162 @@
+"""The chart on a cluster with a real kubelet. The tests follow one installation through its life, in order."""
+
+import base64
+import json
+import subprocess
+import threading
+import time
+
+from controlplane import ROOT, wait_for
+from guard import make_certificates
+from objects import deployment, pod
+
+NAME = "placement-guard"
+CONFIGURATIONS = "validatingwebhookconfigurations,mutatingwebhookconfigurations"
+IMAGE = ["--set=image.repository=localhost/placement-guard,image.tag=test,image.pullPolicy=Never"]
+TOLERATION = {"key": "pool", "value": "tenant", "effect": "NoSchedule"}
+POLICY = ["--set-json", "policies.tenants=" + json.dumps({"defaults": {"tolerations": [TOLERATION]}})]
+TYPO = deployment("web", nodeSelector={"kubernetes.io/os": "linus"})
+
+
+def attempt(*command, stdin=None):
+    return subprocess.run(command, input=stdin and json.dumps(stdin), capture_output=True, text=True, timeout=240, check=False)
+
+
+def must(*command, stdin=None):
+    done = attempt(*command, stdin=stdin)
+    assert done.returncode == 0, done.stderr + attempt("kubectl", "logs", "-n", NAME, f"deploy/{NAME}").stdout
+    return done.stdout
+
+
+def helm(verb, *values):
+    must("helm", verb, NAME, ROOT / "charts" / NAME, "-n", NAME, "--create-namespace", "--wait", *IMAGE, *POLICY, *values)
+
+
+def get(*what):
+    return json.loads(must("kubectl", "get", "-n", NAME, "-o", "json", *what))
+
+
+def dry_run(item):
+    return attempt("kubectl", "create", "--dry-run=server", "-o", "json", "-f", "-", stdin=item)
+
+
+def is_guarding():
+    return "Did you mean kubernetes.io/os=linux" in dry_run(TYPO).stderr
+
+
+def server_pods():
+    return get("pods", "-l", f"app.kubernetes.io/name={NAME}")["items"]
+
+
+def settled_pods():
+    """The names of the replicas, once both are ready and no other is left."""
+    pods = server_pods()
+    is_ready = [any(c["type"] == "Ready" and c["status"] == "True" for c in p["status"].get("conditions", [])) for p in pods]
+    return is_ready == [True, True] and {p["metadata"]["name"] for p in pods if "deletionTimestamp" not in p["metadata"]}
+
+
+def bundles():
+    webhooks = [webhook for item in get(CONFIGURATIONS)["items"] for webhook in item["webhooks"]]
+    return {base64.b64decode(webhook["clientConfig"].get("caBundle", "")).decode() for webhook in webhooks}
+
+
+class Applies(threading.Thread):
+    """A steady stream of requests, each of which needs both webhooks."""
+
+    def __init__(self):
+        super().__init__(daemon=True)
+        self.stopping, self.count, self.failures = threading.Event(), 0, []
+
+    def run(self):
+        while not self.stopping.is_set():
+            done = dry_run({"apiVersion": "v1", "kind": "List", "items": [pod(f"p{index}") for index in range(10)]})
+            self.count += 10
+            if done.returncode != 0:
+                self.failures.append((time.strftime("%X"), done.stderr))
+
+
+def test_it_installs_and_guards():
+    helm("install")
+    assert len(settled_pods()) == 2
+    assert {p["spec"]["serviceAccountName"] for p in server_pods()} == {NAME}
+    wait_for("a denial", is_guarding)
+    assert TOLERATION in json.loads(dry_run(pod("web")).stdout)["spec"]["tolerations"]
+    must("helm", "test", NAME, "-n", NAME)
+    logs = must("kubectl", "logs", "-n", NAME, "-l", f"app.kubernetes.io/name={NAME}", "--tail=-1")
+    assert [line for line in logs.splitlines() if json.loads(line)["level"] != "INFO"] == []
+
+
+def test_it_passes_restricted_pod_security_and_can_write_nothing_else():
+    labelled = attempt("kubectl", "label", "namespace", NAME, "pod-security.kubernetes.io/enforce=restricted")
+    assert (labelled.returncode, labelled.stderr) == (0, "")
+    for action in ["get secrets", "create secrets", "list configmaps", "patch pods", "patch validatingwebhookconfigurations/other"]:
+        answer = attempt("kubectl", "auth", "can-i", "-n", NAME, f"--as=system:serviceaccount:{NAME}:{NAME}", *action.split())
+        assert answer.stdout.startswith("no"), action
+
+
+def test_failing_closed_no_request_fails_through_an_upgrade_a_deletion_and_a_rotation():
+    closed = ["--set=webhook.failurePolicy=Fail,tls.selfManaged.overlap=6s,shutdownDelaySeconds=4"]
+    helm("upgrade", *closed)
+    before = wait_for("the replicas", settled_pods)
+    streams = [Applies(), Applies()]
+    for stream in streams:
+        stream.start()
+
+    helm("upgrade", *closed, "--set=logLevel=warn")
+    upgraded = wait_for("the old replicas to go", settled_pods)
+    assert not upgraded & before
+
+    must("kubectl", "delete", "pod", "-n", NAME, min(upgraded))
+    assert len(wait_for("the replacement", settled_pods) - upgraded) == 1
+
+    [old_ca], old_certificate = bundles(), get(f"secret/{NAME}-tls")["data"]["tls.crt"]
+    must("kubectl", "annotate", "-n", NAME, f"secret/{NAME}-tls", "placement-guard.io/rotate=now")
+    wait_for("the old CA to be retired", lambda: all(old_ca not in bundle for bundle in bundles()), 90)
+    assert get(f"secret/{NAME}-tls")["data"]["tls.crt"] != old_certificate
+    assert is_guarding()
+
+    for stream in streams:
+        stream.stopping.set()
+        stream.join()
+    print(f"{sum(stream.count for stream in streams)} requests")
+    assert [failure for stream in streams for failure in stream.failures] == []
+    assert all(stream.count > 100 for stream in streams)
+
+
+def test_with_no_replica_only_fail_closed_namespaces_are_refused():
+    must("kubectl", "create", "namespace", "tenant")
+    must("kubectl", "label", "namespace", "tenant", "tier=tenant")
+    helm("upgrade", "--set=replicas=0")
+    wait_for("the replicas to go", lambda: not server_pods())
+    must("kubectl", "apply", "-f", "-", stdin=TYPO)
+    assert dry_run(pod("web", "tenant")).returncode == 0
+
+    helm("upgrade", "--set=replicas=0,webhook.failClosedNamespaceSelector.matchLabels.tier=tenant")
+    wait_for("the selector", lambda: "failed calling webhook" in dry_run(pod("web", "tenant")).stderr)
+    assert dry_run(pod("web")).returncode == 0
+    must("kubectl", "delete", "deployment/web")
+
+
+def test_uninstall_leaves_no_webhook_and_a_reinstall_works():
+    must("helm", "uninstall", NAME, "-n", NAME, "--wait")
+    assert get(CONFIGURATIONS)["items"] == []
+    helm("install", "--set=mode=warn,shutdownDelaySeconds=1")
+    wait_for("a warning", is_guarding)
+    assert dry_run(TYPO).returncode == 0
+    must("helm", "test", NAME, "-n", NAME)
+
+
+def test_a_pod_update_reaches_us_only_if_it_changes_placement():
+    must("kubectl", "create", "-f", "-", stdin=pod("gated", schedulingGates=[{"name": "never"}]))
+    must("kubectl", "patch", "ppol/tenants", "--type=merge", "-p", json.dumps({"spec": {"require": {"nodes": {"matchLabels": {"a": "b"}}}}}))
+    add = json.dumps([{"op": "add", "path": "/spec/tolerations/-", "value": {"key": "more"}}])
+    wait_for("a warning", lambda: "PlacementPolicy" in attempt("kubectl", "patch", "pod/gated", "--dry-run=server", "--type=json", "-p", add).stderr)
+    assert attempt("kubectl", "label", "pod/gated", "seen=yes").stderr == ""
+
+
+def test_an_existing_secret_serves(tmp_path):
+    must("helm", "uninstall", NAME, "-n", NAME, "--wait")
+    make_certificates(tmp_path, f"{NAME}.{NAME}.svc")
+    must("kubectl", "create", "secret", "tls", "own", "-n", NAME, f"--cert={tmp_path}/tls.crt", f"--key={tmp_path}/tls.key")
+    helm("install", "--set=tls.mode=existingSecret,tls.existingSecret.name=own", f"--set-file=tls.existingSecret.caBundle={tmp_path}/ca.crt")
+    wait_for("a denial", is_guarding)
