@@ -1,0 +1,189 @@
+"""Measures placement-guard beside kube-scheduler on a real control plane, and prints a Markdown table."""
+
+from __future__ import annotations
+
+import json
+import statistics
+import subprocess
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import bigcluster
+import peer
+from controlplane import ROOT, ControlPlane, Json, path_of, wait_for
+from guard import BINARY, Guard, review_of
+from load import mebibytes, wrk
+from objects import REQUIRED, deployment, obj, policy, term
+
+NODES, CHANGES_PER_SECOND = 5000, 200
+SHAPES = ["plain", "node-selector", "anti-affinity", "pod-affinity", "spread", "too-big"]
+
+
+def row(measure: str, ours: str, against: str = "", ratio: float | None = None) -> None:
+    times = "" if ratio is None else f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.2f}"
+    print(f"| {measure} | {ours} | {against} | {times} |", flush=True)
+
+
+def engine(scheduler: dict[str, float]) -> None:
+    subprocess.run(["cargo", "bench", "--features=internals", "--bench=engine"], cwd=ROOT, check=True, capture_output=True)
+
+    def micros(name: str) -> float:
+        return float(json.loads((ROOT / f"target/criterion/{name}/new/estimates.json").read_text())["mean"]["point_estimate"]) / 1000
+
+    def beside(measure: str, name: str, shape: str) -> None:
+        row(measure, f"{micros(name):,.1f} µs", f"scheduler {scheduler[shape]:.1f} ms", 1000 * scheduler[shape] / micros(name))
+
+    for kind, words in [("verdict", "One pod's verdict"), ("scored", "With scoring")]:
+        for shape in SHAPES:
+            beside(f"{words}: {shape}", f"{kind}-{NODES}-{shape}", shape)
+    beside("1,000 replicas", "deployment-create", "wide")
+    beside("Their rollout", "deployment-rollout", "wide")
+    growth = [(f"{words}, 5,000 nodes to 500", max(((f"{kind}-{NODES}-{s}", f"{kind}-500-{s}") for s in SHAPES),
+               key=lambda pair: micros(pair[0]) / micros(pair[1])))
+              for kind, words in [("verdict", "Verdict of the worst shape"), ("scored", "Scoring of the worst shape")]]  # fmt: skip
+    growth += [(f"100 {what} to 10", (f"{what}-100", f"{what}-10")) for what in ("policies", "terms", "tolerations")]
+    for measure, (large, small) in growth:
+        row(measure, f"{micros(large):,.1f} µs", f"{micros(small):,.1f} µs", micros(large) / micros(small))
+
+
+@contextmanager
+def changing_pods(plane: ControlPlane) -> Iterator[None]:
+    """Creates and deletes pods at a steady rate, and says so if the API server cannot keep it."""
+    stopping, started, workers = threading.Event(), time.monotonic(), 4
+
+    def change(worker: int) -> int:
+        for done in range(0, 20_000, 2):
+            if stopping.wait(max(0, started + done * workers / CHANGES_PER_SECOND - time.monotonic())):
+                return done
+            pod = bigcluster.running_pod(37 * done + worker, NODES)
+            pod["metadata"]["name"] = f"changing-{worker}-{done}"
+            plane.create(pod)
+            plane.call("DELETE", path_of(pod) + "?gracePeriodSeconds=0")
+        raise TimeoutError("the load never ended")
+
+    with ThreadPoolExecutor(workers) as pool:
+        counts = pool.map(change, range(workers))
+        try:
+            yield
+        finally:
+            stopping.set()
+        row("Pods changed a second meanwhile", f"{sum(counts) / (time.monotonic() - started):.0f}")
+
+
+def throughput(plane: ControlPlane, guard: Guard, snapshot: Path) -> None:
+    template = bigcluster.probes()["spread"]
+    web = deployment("spread", 3, "team-0", **template["spec"])
+    judged = review_of(plane.create(web, "?dryRun=All"))
+    unjudged = json.loads(json.dumps(judged).replace('"Deployment"', '"Deplorable"'))
+    assert guard.review(web) == {"uid": "7d3f", "allowed": True}
+    passed, full = wrk(guard, unjudged), wrk(guard, judged)
+    row("Reviews a second", f"{full.per_second:,.0f}", f"unjudged {passed.per_second:,.0f}", full.per_second / passed.per_second)
+    with Guard("--cluster", snapshot) as frozen:
+        for measure, server in [("p99 at half load, while pods change", guard), ("The same, for a server that watches nothing", frozen)]:
+            calm = wrk(server, judged, full.per_second / 2)
+            with changing_pods(plane):
+                busy = wrk(server, judged, full.per_second / 2)
+            ours = f"{busy.p99_ms:.2f} ms at {busy.per_second:,.0f}/s"
+            row(measure, ours, f"calm {calm.p99_ms:.2f} ms at {calm.per_second:,.0f}/s", busy.p99_ms / calm.p99_ms)
+
+
+def extremes(guard: Guard) -> None:
+    terms = [term(f"app-{index % 10}") | {"namespaceSelector": {}} for index in range(5000)]
+    for measure, item in [
+        ("A denial, with its confirmation", deployment("web", 1, "team-0", nodeSelector={"pool": "pool-33"})),
+        ("Two billion replicas", deployment("web", 2_000_000_000, "team-0")),
+        ("5,000 terms over all namespaces", deployment("web", 3, "team-0", affinity={"podAntiAffinity": {REQUIRED: terms}})),
+    ]:
+        started = time.monotonic()
+        answer = "allowed" if guard.review(item)["allowed"] else "denied"
+        row(measure, f"{1000 * (time.monotonic() - started):.0f} ms, {answer}")
+
+
+def added_latency(plane: ControlPlane, guard: Guard) -> None:
+    good = bigcluster.probes()["plain"]
+    bad = good | {"spec": good["spec"] | {"tolerations": [{"operator": "Exists"}]}}
+
+    def median_ms() -> float:
+        def once() -> float:
+            started = time.perf_counter()
+            assert not plane.refusal(good)
+            return 1000 * (time.perf_counter() - started)
+
+        return statistics.median(once() for _ in range(1000))
+
+    alone, api = median_ms(), "admissionregistration.k8s.io/v1"
+    rules = [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}]
+    cel = "object.spec.?tolerations.orValue([]).all(t, has(t.key) && t.key != 'dedicated')"
+    spec: Json = {"matchConstraints": {"resourceRules": rules}, "validations": [{"expression": cel}]}
+    plane.create(obj(api, "ValidatingAdmissionPolicy", "taint", spec=spec))
+    binding = plane.create(obj(api, "ValidatingAdmissionPolicyBinding", "taint", spec={"policyName": "taint", "validationActions": ["Deny"]}))
+    wait_for("the admission policy", lambda: plane.refusal(bad))
+    row("Dry-run create with a ValidatingAdmissionPolicy", f"{median_ms():.2f} ms", f"no webhook {alone:.2f} ms")
+    plane.call("DELETE", path_of(binding))
+    wait_for("its end", lambda: not plane.refusal(bad))
+    plane.create(policy("taint", require={"forbiddenTaints": [{"key": "dedicated"}]}))
+    guard.register(plane)
+    wait_for("our policy", lambda: plane.refusal(bad))
+    row("Dry-run create through both of our webhooks", f"{median_ms():.2f} ms", f"no webhook {alone:.2f} ms")
+
+
+def relist(plane: ControlPlane, guard: Guard) -> None:
+    """A restarted API server cannot resume a watch from before its start."""
+    plane.create(obj("v1", "Namespace", "later"))
+    plane.apiserver.kill()
+    plane.apiserver.wait()
+    plane.start_apiserver()
+    wait_for("a fresh list", lambda: any("cannot resume" in line and '"pods"' in line for line in guard.log().splitlines()), 300)
+    wait_for("its end", lambda: guard.metric("view_stale") == 0, 300)
+
+
+def from_files(plane: ControlPlane, snapshot: Path) -> None:
+    (plane.dir / "probe.json").write_text(json.dumps(bigcluster.probes()["spread"]))
+    started = time.monotonic()
+    subprocess.run([BINARY, "check", plane.dir / "probe.json", "--cluster", snapshot], check=True, capture_output=True)
+    row(f"`check` on a snapshot of {snapshot.stat().st_size >> 20} MiB", f"{time.monotonic() - started:.1f} s")
+    bigcluster.write_with_unlike_pods(NODES, plane.dir / "unlike.json")
+    with Guard("--cluster", plane.dir / "unlike.json") as guard:
+        wrk(guard, review_of(bigcluster.probes()["plain"]), 500)
+        row("Resident memory when no two pods are alike", f"{mebibytes(guard.process, 'VmRSS'):.0f} MiB")
+
+
+@contextmanager
+def loaded(nodes: int) -> Iterator[ControlPlane]:
+    with ControlPlane() as plane:
+        plane.install_crds()
+        bigcluster.load(plane, nodes)
+        yield plane
+
+
+def main() -> None:
+    print("| Measure | placement-guard | Against | Ratio |\n|---|---|---|---|")
+    with loaded(NODES // 10) as plane, Guard("--kubeconfig", plane.kubeconfig) as guard:
+        small = mebibytes(guard.process, "VmHWM")
+    with loaded(NODES) as plane:
+        scheduler, snapshot = peer.scheduler(plane), plane.dir / "snapshot.json"
+        started = time.monotonic()
+        with Guard("--kubeconfig", plane.kubeconfig) as guard:
+            ready, first = time.monotonic() - started, mebibytes(guard.process, "VmHWM")
+            assert guard.metric("view_objects", '"pods"') >= NODES * bigcluster.PODS_PER_NODE
+            row("Time to ready", f"{ready:.1f} s", f"scheduler {scheduler['start']:.1f} s", scheduler["start"] / ready)
+            row("Peak memory, 5,000 nodes to 500", f"{first:.0f} MiB", f"{small:.0f} MiB", first / small)
+            relist(plane, guard)
+            peak = mebibytes(guard.process, "VmHWM")
+            row("Peak memory through a relist", f"{peak:.0f} MiB", f"scheduler {scheduler['memory']:,.0f} MiB", scheduler["memory"] / peak)
+            with open(snapshot, "w") as file:
+                subprocess.run([BINARY, "snapshot", "--kubeconfig", plane.kubeconfig], stdout=file, check=True)
+            throughput(plane, guard, snapshot)
+            extremes(guard)
+            added_latency(plane, guard)
+            row("Peak memory after all of these", f"{mebibytes(guard.process, 'VmHWM'):.0f} MiB")
+        from_files(plane, snapshot)
+    engine(scheduler)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+"""Measures a running process: its memory, and its answers to wrk on loopback."""
+
+from __future__ import annotations
+
+import json
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from controlplane import Json, Process
+from guard import Guard
+
+CONNECTIONS, SECONDS = 64, 8
+SCRIPT = """
+wrk.method, wrk.body, wrk.headers["Content-Type"] = "POST", [==[%s]==], "application/json"
+%s
+function done(summary, latency)
+  local e = summary.errors
+  print(string.format("RESULT %%f %%f %%d", summary.requests / summary.duration * 1e6, latency:percentile(99) / 1000,
+    e.connect + e.read + e.write + e.status + e.timeout))
+end
+"""
+
+
+@dataclass(frozen=True)
+class Load:
+    per_second: float
+    p99_ms: float
+
+
+def mebibytes(process: Process, field: str) -> float:
+    """`VmHWM` is the peak of resident memory, and `VmRSS` the present."""
+    return int(Path(f"/proc/{process.pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
+
+
+def wrk(guard: Guard, review: Json, per_second: float | None = None) -> Load:
+    """As fast as it goes, or paced. wrk pauses in whole milliseconds, so the pause is drawn at random around its mean."""
+    pause = f"function delay() return math.floor(math.random() + {1000 * CONNECTIONS / per_second}) end" if per_second else ""
+    script = guard.dir / "review.lua"
+    script.write_text(SCRIPT % (json.dumps(review, separators=(",", ":")), pause))
+    command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{SECONDS}s", "-s", str(script), f"https://127.0.0.1:{guard.port}/validate"]
+    said = subprocess.run(command, capture_output=True, text=True, check=True, timeout=SECONDS + 30).stdout
+    [(rate, p99, errors)] = re.findall(r"RESULT (\S+) (\S+) (\d+)", said)
+    assert errors == "0", said
+    return Load(float(rate), float(p99))

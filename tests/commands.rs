@@ -1,0 +1,101 @@
+//! What each command prints, and the files that are generated from it.
+#![cfg(test)]
+
+mod common;
+
+use common::{Run, read, run};
+use insta::assert_snapshot;
+
+const CHECK: &str = "check examples/workloads.yaml --cluster examples/cluster.yaml";
+
+fn transcript(done: &Run) -> String {
+    format!("{}{}exit status {}", done.stdout, done.stderr, done.status.unwrap())
+}
+
+#[test]
+fn check_as_text() {
+    assert_snapshot!(transcript(&run(CHECK, "")));
+}
+
+#[test]
+fn check_as_json() {
+    assert_snapshot!(transcript(&run(&format!("{CHECK} -o json"), "")));
+}
+
+#[test]
+fn check_as_sarif() {
+    let mut log = run(&format!("{CHECK} -o sarif"), "").json();
+    let driver = log["runs"][0]["tool"]["driver"].take();
+    assert!(
+        driver["rules"].as_array().unwrap().iter().any(|rule| rule["id"] == log["runs"][0]["results"][0]["ruleId"])
+    );
+    assert_snapshot!(format!("{log:#}"));
+}
+
+#[test]
+fn why() {
+    assert_snapshot!(transcript(&run("why pod/reindex -n shop --cluster examples/cluster.yaml", "")));
+    assert_eq!(
+        transcript(&run("why deploy/web --cluster examples/cluster.yaml", "")),
+        "error: there is no Deployment web in the namespace default\nexit status 2"
+    );
+}
+
+#[test]
+fn audit() {
+    let cluster = format!("{}---\n{}", read("examples/cluster.yaml"), read("examples/workloads.yaml"));
+    assert_snapshot!(transcript(&run("audit -A --cluster - --policy examples/policies/zone-spread.yaml", cluster)));
+}
+
+#[test]
+fn demo() {
+    let text = transcript(&run("demo", ""));
+    let (first_line, rest) = text.split_once('\n').unwrap();
+    assert!(first_line.starts_with("The webhook is listening on https://127.0.0.1:"));
+    assert_snapshot!(rest);
+}
+
+#[test]
+fn rules() {
+    assert_snapshot!(
+        run("rules", "").stdout + &run("rules node-name", "").stdout + &transcript(&run("rules nodename", ""))
+    );
+}
+
+#[test]
+fn version_and_completions() {
+    let version = env!("CARGO_PKG_VERSION");
+    assert_eq!(run("--version", "").stdout, format!("placement-guard {version}\n"));
+    assert!(read("charts/placement-guard/Chart.yaml").contains(&format!("appVersion: {version}\n")));
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        assert!(run(&format!("completions {shell}"), "").stdout.contains("fail-on-warning"));
+    }
+}
+
+#[test]
+fn generated_files_are_up_to_date() {
+    for (arguments, path) in [("crds", "charts/placement-guard/crds/crds.yaml"), ("rules --markdown", "docs/rules.md")]
+    {
+        assert!(run(arguments, "").stdout == read(path), "run: cargo run -- {arguments} > {path}");
+    }
+}
+
+#[test]
+fn a_flag_makes_warnings_fail() {
+    let waiting = read("examples/workloads.yaml").split("---\n").nth(1).unwrap().to_owned();
+    let status = |flags: &str| run(&format!("check - --cluster examples/cluster.yaml{flags}"), &waiting).status;
+    assert_eq!((status(""), status(" --fail-on-warning")), (Some(0), Some(1)));
+}
+
+/// The file was written by `snapshot` from a real cluster. Never regenerate it: users keep such files.
+#[test]
+fn a_snapshot_of_format_1_opens_and_still_knows_its_templates() {
+    let applied = read("tests/corpus/format-1/applied.json");
+    let check = |manifest: &str| {
+        run("check - --cluster tests/corpus/format-1/snapshot.json -o json", manifest).json()["results"][0].take()
+    };
+    assert_eq!(check(&applied)["findings"], serde_json::json!([]));
+    assert_eq!(check(&applied.replace("app:1", "app:2"))["findings"][0]["rule"], "rollout-deadlock");
+    let newer = read("tests/corpus/format-1/snapshot.json").replace(r#""format":1"#, r#""format":2"#);
+    assert!(run("audit --cluster -", newer).stderr.contains("upgrade placement-guard"));
+}

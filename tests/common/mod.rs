@@ -1,0 +1,40 @@
+//! Runs the binary as a user would.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+pub struct Run {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// `arguments` are split at spaces.
+pub fn run(arguments: &str, stdin: impl AsRef<[u8]>) -> Run {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_placement-guard"));
+    command
+        .args(arguments.split(' '))
+        .env_remove("CLICOLOR_FORCE")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    // It may refuse the input before it has read all of it.
+    let _ = child.stdin.take().unwrap().write_all(stdin.as_ref());
+    let output = child.wait_with_output().unwrap();
+    Run {
+        status: output.status.code(),
+        stdout: String::from_utf8(output.stdout).unwrap(),
+        stderr: String::from_utf8(output.stderr).unwrap(),
+    }
+}
+
+impl Run {
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("exit {:?}: {}", self.status, self.stderr))
+    }
+}
+
+pub fn read(path: &str) -> String {
+    std::fs::read_to_string(path).unwrap()
+}

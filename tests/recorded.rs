@@ -1,0 +1,112 @@
+//! `check` against what real Kubernetes did. tests/corpus/README.md describes the cases.
+#![cfg(test)]
+
+mod common;
+
+use std::collections::BTreeSet;
+
+use common::{read, run};
+use serde_json::Value;
+
+fn folders(suite: &str) -> Vec<String> {
+    let entries = std::fs::read_dir(format!("tests/corpus/{suite}")).unwrap();
+    let folders: Vec<_> = entries.map(|entry| entry.unwrap().path().display().to_string()).collect();
+    assert!(!folders.is_empty());
+    folders
+}
+
+fn expected(folder: &str) -> Value {
+    serde_json::from_str(&read(&format!("{folder}/expected.json"))).unwrap()
+}
+
+fn results(arguments: &str) -> Vec<Value> {
+    let done = run(&format!("check -o json {arguments}"), "");
+    let results = items(&done.json()["results"]).to_vec();
+    assert_eq!(done.status, Some(results.iter().any(|result| result["allowed"] == false).into()), "{}", done.stderr);
+    results
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn assert_agrees(case: &str, want: &Value, got: &Value, keys: &[&str]) {
+    for key in keys.iter().filter(|key| !want[key].is_null()) {
+        assert_eq!(got[key], want[key], "{case}: {key}");
+    }
+}
+
+#[test]
+fn placement_and_scoring() {
+    for folder in folders("placement") {
+        let (expected, results) =
+            (expected(&folder), results(&format!("--each --cluster {folder}/cluster.json {folder}/workloads.json")));
+        assert_eq!(results.len(), expected.as_object().unwrap().len());
+        for got in &results {
+            let (mut want, case) =
+                (expected[got["name"].as_str().unwrap()].clone(), format!("{folder}/{}", got["name"]));
+            if let Some(most) = want["placedWhenEmpty"].as_u64() {
+                want["verdict"] =
+                    if Some(most) >= got["replicas"].as_u64() { "pending" } else { "unschedulable" }.into();
+            }
+            // Artefacts of the scheduler's early exits, where our summary differs on purpose.
+            if ["not found", "terms conflict"].iter().any(|quirk| want["summary"].to_string().contains(quirk)) {
+                want["summary"].take();
+            }
+            assert_agrees(&case, &want, got, &["feasibleNodes", "placed", "verdict", "summary"]);
+            match want["verdict"].as_str() {
+                Some(verdict) => assert_eq!(got["allowed"], verdict != "unschedulable", "{case}"),
+                None => assert_ne!(got["verdict"], "fits", "{case}"),
+            }
+            if let Some(best) = want["bestNodes"].as_array() {
+                assert_eq!(
+                    got["placements"].as_object().unwrap().keys().next().map(String::as_str),
+                    best[0].as_str(),
+                    "{case}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn syntax() {
+    let (expected, results) =
+        (expected("tests/corpus/syntax"), results("--each --no-cluster tests/corpus/syntax/manifests.yaml"));
+    assert_eq!(results.len(), expected.as_object().unwrap().len());
+    for got in &results {
+        let (case, want) = (&got["name"], &expected[got["name"].as_str().unwrap()]);
+        let errors = items(&got["findings"])
+            .iter()
+            .filter(|finding| finding["rule"] == "invalid-syntax" || finding["rule"] == "unknown-field");
+        let paths: Vec<_> = errors
+            .filter(|finding| finding["action"] == "deny")
+            .map(|finding| finding["path"].as_str().unwrap())
+            .collect();
+        assert_eq!(want["rejected"], !paths.is_empty(), "{case}");
+        for field in items(&want["fields"]) {
+            assert!(
+                paths.iter().any(|path| path.starts_with(field.as_str().unwrap())),
+                "{case}: {field} is not in {paths:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn scenarios() {
+    for folder in folders("scenarios") {
+        let (want, got) =
+            (expected(&folder), results(&format!("--cluster {folder}/cluster.yaml {folder}/apply.yaml")).remove(0));
+        assert_agrees(&folder, &want, &got, &["allowed", "verdict", "placements"]);
+        let found: BTreeSet<_> = items(&got["findings"]).iter().map(|finding| finding["rule"].as_str()).collect();
+        let wanted: BTreeSet<_> = items(&want["rules"]).iter().map(Value::as_str).collect();
+        assert!(
+            if want["noOtherRules"] == true { found == wanted } else { found.is_superset(&wanted) },
+            "{folder}: {found:?}"
+        );
+        for word in items(&want["mentions"]) {
+            assert!(got["findings"].to_string().contains(word.as_str().unwrap()), "{folder}: {word}");
+        }
+    }
+}
