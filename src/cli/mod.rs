@@ -40,7 +40,7 @@ enum Command {
     /// Write what the checks need from a cluster, and nothing secret, to standard output
     Snapshot(snapshot::Args),
     /// Run the admission webhook
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
     /// Dry-run an impossible pod, to check that an installed webhook answers
     Canary(canary::Args),
     /// Start the webhook on loopback with a built-in cluster, and send it sample reviews

@@ -11,6 +11,8 @@ use crate::model::resources::HostPort;
 const BLOCK: usize = usize::BITS as usize;
 pub const PODS: &str = "pods";
 
+type PortUsers = Arc<Vec<(NodeId, HostPort)>>;
+
 /// An amount for each slot. Slots past the end hold zero.
 #[derive(Clone, Debug, Default)]
 pub struct Series {
@@ -68,7 +70,7 @@ pub struct Capacity {
     no_column: Column,
     /// CPU and memory in use, as least-allocated scoring counts them.
     pub scored: [Arc<Series>; 2],
-    ports: Arc<Map<i64, Arc<Vec<(NodeId, HostPort)>>>>,
+    ports: Arc<Map<i64, PortUsers>>,
 }
 
 impl Capacity {

@@ -11,7 +11,7 @@ use crate::model::well_known::{REQUIRED, ZONE};
 use crate::testing::seeded;
 
 fn node(name: u8, variant: u8) -> Value {
-    let taints = if variant % 3 == 0 { json!([{"key": "t", "effect": "NoSchedule"}]) } else { json!([]) };
+    let taints = if variant.is_multiple_of(3) { json!([{"key": "t", "effect": "NoSchedule"}]) } else { json!([]) };
     json!({"metadata": {"name": format!("n{name}"), "labels": {ZONE: format!("z{}", variant % 2), format!("k{variant}"): "v"}},
         "spec": {"taints": taints, "unschedulable": variant == 4},
         "status": {"allocatable": {"cpu": variant, "pods": 9, format!("example.com/r{variant}"): 1}}})

@@ -114,7 +114,9 @@ impl<'a> Conjunction<'a> {
     }
 
     fn extend<'r>(&mut self, requirements: impl IntoIterator<Item = &'r Requirement>) {
-        for requirement in requirements {
+        // Lists go last. Each of many bounds would otherwise be tested against each of many values.
+        let (lists, others): (Vec<_>, Vec<_>) = requirements.into_iter().partition(|r| r.operator == Operator::In);
+        for requirement in others.into_iter().chain(lists) {
             let inherited = self.base.map_or(&ANYTHING, |base| base.allowed(&requirement.key));
             self.keys.entry(requirement.key.clone()).or_insert_with(|| inherited.clone()).narrow(requirement);
         }

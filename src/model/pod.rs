@@ -1,5 +1,7 @@
 //! A pod, reduced to what placement depends on.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::Str;
@@ -78,9 +80,13 @@ pub fn claim_names(spec: &Value) -> Vec<Str> {
 fn count_resizes<'a>(containers: &mut [Container<'a>], status: &'a Value) {
     let is_infeasible =
         status["conditions"].items().iter().any(|c| c["type"] == "PodResizePending" && c["reason"] == "Infeasible");
-    for actual in status["containerStatuses"].items().iter().chain(status["initContainerStatuses"].items()) {
-        let container = containers.iter_mut().find(|container| container.raw["name"] == actual["name"]);
-        let Some(container) = container.filter(|_| actual["resources"].is_object()) else { continue };
+    let statuses = status["containerStatuses"].items().iter().chain(status["initContainerStatuses"].items());
+    let by_name: BTreeMap<_, _> = statuses
+        .filter(|actual| actual["resources"].is_object())
+        .map(|actual| (actual["name"].text(), actual))
+        .collect();
+    for container in containers {
+        let Some(actual) = by_name.get(container.raw["name"].text()) else { continue };
         if is_infeasible {
             container.requests.clear();
         }

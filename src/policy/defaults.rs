@@ -53,10 +53,18 @@ impl Defaults {
         self.raw.entries().next().is_none()
     }
 
-    /// Whether they put this requirement on the pod's nodes, as a selector, a term or a preference.
-    pub fn has(&self, requirement: &Requirement) -> bool {
-        let terms = self.nodes.terms().iter().chain(self.nodes.preferred.iter().map(|(_, term)| term));
-        self.nodes.selector.0.iter().chain(terms.flat_map(NodeTerm::requirements)).any(|known| known == requirement)
+    /// Whether they hold the pod's nodes to this, in the nodeSelector or in a term.
+    pub fn require(&self, requirement: &Requirement) -> bool {
+        self.nodes
+            .selector
+            .0
+            .iter()
+            .chain(self.nodes.terms().iter().flat_map(NodeTerm::requirements))
+            .any(|known| known == requirement)
+    }
+
+    pub fn prefer(&self, requirement: &Requirement) -> bool {
+        self.nodes.preferred.iter().flat_map(|(_, term)| term.requirements()).any(|known| known == requirement)
     }
 }
 

@@ -85,8 +85,28 @@ impl TaintPattern {
 }
 
 impl Subject<'_> {
-    fn is_default_requirement(&self, requirement: &Requirement) -> bool {
-        self.policies.iter().any(|policy| policy.defaults.has(requirement))
+    fn is_default_requirement(&self, requirement: &Requirement, is_preference: bool) -> bool {
+        self.policies
+            .iter()
+            .any(|policy| policy.defaults.require(requirement) || is_preference && policy.defaults.prefer(requirement))
+    }
+
+    /// The requirements on node labels that the author answers for.
+    fn own_labels(&self) -> impl Iterator<Item = (Place, &Requirement)> {
+        let labels = self.pod.nodes.label_requirements();
+        labels.filter(|(place, requirement)| {
+            !self.is_default_requirement(requirement, matches!(place, Place::Preferred(..)))
+        })
+    }
+
+    /// Likewise on node names, each with whether it is only a preference.
+    fn own_fields(&self) -> impl Iterator<Item = (&Requirement, bool)> {
+        let required =
+            self.pod.nodes.terms().iter().filter(|_| !self.is_pinned_by_controller).map(|term| (term, false));
+        let terms = required.chain(self.pod.nodes.preferred.iter().map(|(_, term)| (term, true)));
+        let fields =
+            terms.flat_map(|(term, is_preference)| term.fields.iter().map(move |field| (field, is_preference)));
+        fields.filter(|(field, is_preference)| !self.is_default_requirement(field, *is_preference))
     }
 
     fn is_default_term(&self, term: &PodTerm) -> bool {
@@ -130,11 +150,6 @@ impl Subject<'_> {
 
     fn named_node(&self) -> Option<&str> {
         (self.pod.skips_scheduler() && !self.exists).then_some(&self.pod.node_name)
-    }
-
-    /// The required terms that the author answers for.
-    fn terms(&self) -> &[NodeTerm] {
-        if self.is_pinned_by_controller { &[] } else { self.pod.nodes.terms() }
     }
 }
 
@@ -259,17 +274,12 @@ impl Policy {
         let pod = subject.pod;
         let fix = |keys: &[LabelKey]| choices(keys.iter().map(|key| &key.0));
         if let Some(keys) = &self.require.allowed_node_label_keys {
-            let labels = pod
-                .nodes
-                .label_requirements()
-                .filter(|(_, requirement)| !lists(keys, &requirement.key))
-                .map(|(place, requirement)| (place.path(), requirement));
-            let terms = subject.terms().iter().chain(pod.nodes.preferred.iter().map(|(_, term)| term));
-            let names = terms
-                .flat_map(|term| &term.fields)
+            let labels = subject.own_labels().filter(|(_, requirement)| !lists(keys, &requirement.key));
+            let names = subject
+                .own_fields()
                 .filter(|_| !lists(keys, HOSTNAME))
-                .map(|field| ("affinity.nodeAffinity".into(), field));
-            let own = labels.chain(names).filter(|(_, requirement)| !subject.is_default_requirement(requirement));
+                .map(|(field, _)| ("affinity.nodeAffinity".into(), field));
+            let own = labels.map(|(place, requirement)| (place.path(), requirement)).chain(names);
             keep(
                 found,
                 own.map(|(path, requirement)| {
@@ -346,10 +356,10 @@ impl Policy {
             let by_term = |term: &PodTerm| {
                 term.topology_key == key && subject.is_self_repelling(term) && finds_siblings(&term.selector)
             };
-            if subject.replicas.is_some_and(|replicas| replicas as i64 >= from.into())
-                && !pod.spread.iter().any(by_constraint)
-                && !pod.footprint.terms.iter().any(by_term)
-            {
+            // Pods that name their node skip the scheduler, and with it any rule that spreads them.
+            let is_spread = subject.named_node().is_none()
+                && (pod.spread.iter().any(by_constraint) || pod.footprint.terms.iter().any(by_term));
+            if subject.replicas.is_some_and(|replicas| replicas as i64 >= from.into()) && !is_spread {
                 let fix = format!(
                     "Add a topology spread constraint with topologyKey: {key} and a labelSelector that matches the pod's own labels."
                 );
@@ -364,21 +374,17 @@ impl Policy {
 }
 
 fn check_field(field: Field, subject: &Subject, found: &mut Vec<Violation>) {
-    let (pod, rules) = (subject.pod, &subject.pod.nodes);
-    let own_labels = || {
-        rules
-            .label_requirements()
-            .filter(|(_, requirement)| !subject.is_default_requirement(requirement))
-            .map(|(place, _)| place)
-    };
-    let mut own_fields =
-        subject.terms().iter().flat_map(|term| &term.fields).filter(|field| !subject.is_default_requirement(field));
+    let pod = subject.pod;
+    let own_labels = || subject.own_labels().map(|(place, _)| place);
     let own_term = |is_meant: &dyn Fn(&PodTerm) -> bool| {
         pod.footprint.terms.iter().find(|term| is_meant(term) && !subject.is_default_term(term)).map(PodTerm::path)
     };
     let (what, path) = match field {
         Field::NodeName => {
-            let by_match_fields = own_fields.any(|field| field.operator == Operator::In).then(required_path);
+            let by_match_fields = subject
+                .own_fields()
+                .any(|(field, is_preference)| field.operator == Operator::In && !is_preference)
+                .then(required_path);
             (
                 "name its node, by nodeName or matchFields",
                 subject.named_node().map(|_| "nodeName".into()).or(by_match_fields),
@@ -388,13 +394,7 @@ fn check_field(field: Field, subject: &Subject, found: &mut Vec<Violation>) {
             ("set a nodeSelector", own_labels().find(|place| *place == Place::Selector).map(Place::path))
         }
         Field::NodeAffinity => {
-            let prefers_names = rules
-                .preferred
-                .iter()
-                .flat_map(|(_, term)| &term.fields)
-                .any(|field| !subject.is_default_requirement(field));
-            let is_used =
-                prefers_names || own_fields.next().is_some() || own_labels().any(|place| place != Place::Selector);
+            let is_used = subject.own_fields().next().is_some() || own_labels().any(|place| place != Place::Selector);
             ("set a nodeAffinity", is_used.then(|| "affinity.nodeAffinity".into()))
         }
         Field::PodAffinity => ("set a podAffinity", own_term(&|term| term.polarity == Polarity::Attract)),

@@ -31,6 +31,8 @@ pub struct Occasion<'a> {
     pub previous: Option<(Workload<'a>, Change)>,
     pub channel: Channel,
     pub stage: Stage,
+    /// Unlike the change in `previous`, this is false for merely resuming.
+    pub edits_template: bool,
     pub is_by_controller: bool,
     pub is_simulated: bool,
     pub shows_scores: bool,
@@ -63,6 +65,7 @@ impl<'a> Occasion<'a> {
                 .map(|(stored, change)| (stored, if is_resumed(&stored) { Change::Template } else { change })),
             channel: request.channel,
             stage,
+            edits_template: matches!(request.previous, Some((_, Change::Template))),
             is_by_controller: view.settings.is_controller(request.user),
             // Pending pods are what autoscalers act on, and a replacement pod must always be creatable.
             is_simulated: !(is_webhook && (is_pod_update || workload.controller().is_some())),
@@ -160,7 +163,10 @@ impl<'a> Assessment<'a> {
         let prepared = prepare::prepare(view, workload, labels, &policies, occasion.stage);
 
         let mut assessment = Self::empty(workload, policies.clone());
-        let is_unfinished = |(stored, _): &(Workload, _)| !stored.is_paused() && status_shows_rollout(stored);
+        // A pause leaves old pods without any rollout. Changing the template once more may then be taking a change back.
+        let is_unfinished = |(stored, _): &(Workload, _)| {
+            status_shows_rollout(stored) && (!stored.is_paused() || occasion.edits_template)
+        };
         assessment.is_mid_rollout = occasion.is_comparison()
             && (own.revisions.len() > 1 || occasion.previous.as_ref().is_some_and(is_unfinished));
         assessment.uses_storage = !prepared.pod.footprint.claims.is_empty() || !prepared.pod.claim_templates.is_empty();
@@ -279,10 +285,11 @@ fn siblings(workload: &Workload, revision: &str) -> Option<Selector> {
 fn subject<'a>(view: &View<'a>, occasion: &Occasion<'a>, pod: &'a Pod, policies: &'a [&'a Policy]) -> Subject<'a> {
     let (workload, spec) = (&occasion.workload, occasion.workload.pod_spec());
     let exists = workload.kind == Kind::Pod && occasion.previous.is_some() && occasion.channel != Channel::File;
-    // On an update the owner is taken on trust: whatever it excuses, it excuses in the old pod too, unless it is new.
-    let had_daemon_owner = occasion.previous.as_ref().is_some_and(|(stored, _)| {
-        prepare::is_daemon(stored) && stored.pod_spec()["tolerations"] == spec["tolerations"]
-    });
+    // An owner can be forged, so on an update it excuses only what the pod already had.
+    let is_unchanged =
+        |stored: &Workload| ["tolerations", "affinity"].iter().all(|field| stored.pod_spec()[field] == spec[field]);
+    let had_daemon_owner =
+        occasion.previous.as_ref().is_some_and(|(stored, _)| prepare::is_daemon(stored) && is_unchanged(stored));
     let is_daemon_pod =
         workload.kind == Kind::Pod && prepare::is_daemon(workload) && (occasion.is_by_controller || had_daemon_owner);
     Subject {

@@ -8,7 +8,7 @@ use super::settings::Mode;
 use super::{Change, Request, Trust, View};
 use crate::model::finding::{Action, Finding, Verdict};
 use crate::model::text::{printable, truncated};
-use crate::model::workload::Kind;
+use crate::model::workload::{Kind, Workload};
 use crate::rules::{Draft, Harm, Rule, never_matches, unschedulable};
 use crate::scheduler::budget::Budget;
 
@@ -41,7 +41,12 @@ pub fn findings(view: &View, request: &Request, assessment: &mut Assessment, bud
         })
     });
     let has = |other: &Assessment, draft: &Draft| other.drafts.iter().any(|(_, known)| known.message == draft.message);
-    let is_old = |draft: &Draft| !draft.is_inexcusable && before.as_ref().is_some_and(|before| has(before, draft));
+    let is_same_pod = |(stored, _): &(Workload, _)| {
+        stored.pod_spec() == workload.pod_spec()
+            && stored.template["metadata"]["labels"] == workload.template["metadata"]["labels"]
+    };
+    let can_compare = |draft: &Draft| !draft.is_inexcusable || occasion.previous.as_ref().is_some_and(is_same_pod);
+    let is_old = |draft: &Draft| can_compare(draft) && before.as_ref().is_some_and(|before| has(before, draft));
     // If the old object could not be simulated in time, it may have been just as bad.
     let is_no_worse = |harm: Harm| {
         before

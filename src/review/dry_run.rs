@@ -13,8 +13,9 @@ use crate::model::well_known::{PER_POD_LABELS, QUEUE_MARKERS, REVISION_LABELS, T
 use crate::model::workload::{Kind, Workload};
 use crate::policy::Policy;
 use crate::rules::context::{DryRun, Prepared, RolloutOutlook};
+use crate::scheduler::reason::Reason;
 use crate::scheduler::rollout::{self, Progress};
-use crate::scheduler::verdict::{self, Outcome};
+use crate::scheduler::verdict::{self, Cause, Outcome};
 use crate::scheduler::{OwnPod, Task};
 
 /// The largest `maxUnavailable` that is tried as a remedy, above the current one.
@@ -108,7 +109,29 @@ impl<'a> Runner<'a> {
         if task.budget.is_spent() {
             return Err("the simulation ran past its step budget".into());
         }
+        if self.rests_on_lowered_request(&outcome, rollout.as_ref()) {
+            return Err(
+                "its pods request less than their template does, so something that we do not see changes them".into()
+            );
+        }
         Ok(DryRun { task, outcome, rollout })
+    }
+
+    /// A vertical autoscaler sets the requests of pods as they are created, whatever their template says.
+    fn rests_on_lowered_request(&self, outcome: &Outcome, rollout: Option<&RolloutOutlook>) -> bool {
+        let obstacle = match (&outcome.cause, rollout) {
+            (_, Some(RolloutOutlook::Started { progress: Progress::Deadlock(stall), .. })) => stall.obstacle.as_ref(),
+            (Some(Cause::Limited { limit, .. }), _) => limit.as_ref(),
+            _ => None,
+        };
+        let (Some(Reason::Insufficient(resource)), Some((stored, _))) =
+            (obstacle.map(|obstacle| &obstacle.reason), &self.occasion.previous)
+        else {
+            return false;
+        };
+        let written = self.pod_of(stored, "").footprint.demand.requests.amount(resource);
+        self.own.revisions.len() <= 1
+            && self.own.running().any(|pod| pod.footprint.demand.requests.amount(resource) < written)
     }
 
     fn pod_of(&self, workload: &Workload, revision: &str) -> Pod {

@@ -98,7 +98,7 @@ impl<'a> Context<'a> {
         let class = self.subject.runtime_class;
         let by_class =
             self.cluster.runtime_classes.get(class).filter(|class| class.node_selector.has(&requirement.key));
-        let by_policy = || self.policies().iter().find(|policy| policy.defaults.has(requirement));
+        let by_policy = || self.policies().iter().find(|policy| policy.defaults.require(requirement));
         by_class
             .map(|_| format!("RuntimeClass {class}"))
             .or_else(|| Some(format!("PlacementPolicy {}", by_policy()?.name)))

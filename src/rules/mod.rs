@@ -83,7 +83,7 @@ pub struct Draft {
     pub at_most: Action,
     /// Whether it could be wrong if the view of the cluster were behind.
     pub rests_on_view: bool,
-    /// Whether it stands even if the object that this one replaces had it too.
+    /// It may hide other faults, so an update is excused for having had it only if its pod is unchanged.
     pub is_inexcusable: bool,
     /// For a broken policy: it is denied to controllers too.
     pub binds_controllers: bool,

@@ -39,10 +39,7 @@ pub fn unreadable(workload: &Workload, policies: &[&Policy]) -> Vec<Draft> {
     let drafts = demanding.map(|policy| {
         let message =
             format!("{workload} cannot be read, so it cannot be shown to meet PlacementPolicy {}.", policy.name);
-        Draft {
-            is_inexcusable: !workload.is_being_deleted(),
-            ..draft(policy, String::new(), message, "Correct the object.".into())
-        }
+        Draft { is_inexcusable: true, ..draft(policy, String::new(), message, "Correct the object.".into()) }
     });
     drafts.collect()
 }

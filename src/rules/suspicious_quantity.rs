@@ -40,7 +40,7 @@ fn inspect(context: &Context, resources: &Value, path: &dyn Fn() -> String, draf
         let Some(size) = size.filter(|_| drafts.len() < MAX_DRAFTS) else { continue };
         let written = resources[bound][resource].to_string().replace('"', "");
         let meant = match written.trim_end_matches('m').parse::<u64>() {
-            Ok(number) if size >= 1000 && size < 100_000 && size % 1000 == 0 => {
+            Ok(number) if (1000..100_000).contains(&size) && size % 1000 == 0 => {
                 format!("{}Gi", if written.ends_with('m') { number / 1000 } else { number })
             }
             Ok(number) => format!("{number}Mi"),

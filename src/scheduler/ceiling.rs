@@ -34,18 +34,18 @@ impl Ceiling {
 
 /// Pods that stay may stand where a fresh start would not put them, so both cases are bounded.
 pub fn of(task: &Task) -> Ceiling {
-    let afresh = beside(&Task { kept: &[], ..*task });
+    let afresh = beside(&Task { kept: &[], ..*task }, task.kept);
     if task.kept.is_empty() || afresh.replicas >= task.replicas {
         return afresh;
     }
-    let (mut added, kept) = (beside(task), task.kept.len() as u64);
+    let (mut added, kept) = (beside(task, &[]), task.kept.len() as u64);
     added.replicas += kept;
     let without_spread = afresh.without_spread.max(added.without_spread + kept);
     Ceiling { without_spread, ..if added.replicas > afresh.replicas { added } else { afresh } }
 }
 
-/// How many replicas can be added beside the kept pods.
-fn beside(task: &Task) -> Ceiling {
+/// How many replicas can be added beside the kept pods, once the `replaced` ones are gone.
+fn beside(task: &Task, replaced: &[OwnPod]) -> Ceiling {
     let mut simulation = Simulation::emptied_but_for(task, task.kept);
     task.kept.iter().for_each(|pod| simulation.mark_served(pod.node, true));
     let mut ceiling = eligibility(&mut simulation);
@@ -82,7 +82,7 @@ fn beside(task: &Task) -> Ceiling {
     let tying =
         task.pod.hard_spread().filter(|spread| limits_skew(task, spread) && spread.counts(&task.pod.footprint.labels));
     for spread in tying.filter(|_| !task.pod.skips_scheduler()).take_while(|_| task.budget.spend(4 * slots)) {
-        let (most, lowest_domain) = within_skew(task, spread, &room);
+        let (most, lowest_domain) = within_skew(task, spread, &room, replaced);
         ceiling.lower(most, || Some(Rejection::new(Reason::Skew(spread.index), lowest_domain)));
     }
     ceiling
@@ -158,7 +158,7 @@ fn one_per_domain(topology: &Topology, room: &mut [u64]) -> u64 {
 }
 
 /// No domain can rise more than `maxSkew` above the most that the tightest domain could ever hold.
-fn within_skew(task: &Task, spread: &Spread, room: &[u64]) -> (u64, NodeSet) {
+fn within_skew(task: &Task, spread: &Spread, room: &[u64], replaced: &[OwnPod]) -> (u64, NodeSet) {
     let nodes = &task.cluster.nodes;
     let topology = nodes.topology(&spread.topology_key);
     let with_keys = having_keys(task, task.pod.hard_spread());
@@ -180,15 +180,11 @@ fn within_skew(task: &Task, spread: &Spread, room: &[u64]) -> (u64, NodeSet) {
         .filter(is_kept_here)
         .filter_map(|pod| topology.domain_of(pod.node))
         .for_each(|domain| kept[domain] += 1);
-    // Other pods can lift the tightest domain. Where a better order or a preemption might fit the replicas
-    // while those pods stay, a run that failed now has not ruled that out.
-    let may_preempt = task.pod.may_preempt
-        && task.cluster.pods.lowest_priority().is_some_and(|lowest| lowest < task.pod.footprint.priority);
-    let others =
-        (may_preempt || replicas::hangs_on_order(task)).then(|| existing_totals(task, spread, &possibly_counted));
-    let highest = |domain: usize| {
-        domain_room[domain] + others.as_ref().map_or(0, |others| others.of_domain(domain) as u64).max(kept[domain])
-    };
+    // Other pods that the constraint counts can lift the tightest domain, and may stay while those in the way leave.
+    let mut present = existing_totals(task, spread, &possibly_counted);
+    let was_counted = |pod: &&OwnPod| possibly_counted.contains(pod.node) && is_counted(task, spread, pod.footprint);
+    replaced.iter().filter(was_counted).for_each(|pod| _ = present.add(pod.node, -1));
+    let highest = |domain: usize| domain_room[domain] + (present.of_domain(domain).max(0) as u64).max(kept[domain]);
 
     let has_too_few_domains = (topology.domains_meeting(&possibly_counted) as i64) < spread.min_domains;
     let sure_domains = (0..topology.domains.len()).filter(|domain| topology.domains[*domain].meets(&surely_counted));

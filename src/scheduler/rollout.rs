@@ -37,6 +37,14 @@ pub enum Progress {
 
 /// Replaces the task's leaving pods. `unseen` old pods count towards the budgets but hold no known place.
 pub fn play(task: &Task, strategy: Strategy, unseen: u64) -> Progress {
+    let outranks = |old: &OwnPod| task.pod.may_preempt && old.footprint.priority < task.pod.footprint.priority;
+    match play_without_preemption(task, strategy, unseen) {
+        Progress::Deadlock(stall) if task.leaving.iter().any(outranks) => Progress::Waits(stall, None),
+        progress => progress,
+    }
+}
+
+fn play_without_preemption(task: &Task, strategy: Strategy, unseen: u64) -> Progress {
     let old: Vec<_> = task.leaving.iter().filter(|pod| !pod.footprint.is_terminating).copied().collect();
     let plan = match strategy {
         Strategy::Rolling { surge, unavailable } => Plan::new(task, old, unseen, surge, unavailable),

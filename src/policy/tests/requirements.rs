@@ -199,3 +199,44 @@ fn a_pod_passes_require_nodes_exactly_when_it_matches_no_node_outside() {
     });
     assert!(passed.get() > 50, "too few generated pods pass for the test to mean much");
 }
+
+#[test]
+fn a_forged_daemon_set_owner_excuses_nothing_that_an_update_adds() {
+    let owned = |spec: &str| {
+        let mut pod = pod(spec);
+        pod["metadata"]["ownerReferences"] = yaml("[{kind: DaemonSet, name: forged, controller: true}]");
+        pod
+    };
+    let pinned = owned(&required_terms("[{matchFields: [{key: metadata.name, operator: In, values: [worker-1]}]}]"));
+    let scene = Scene::new().with_policy("{require: {forbiddenFields: [nodeName]}}");
+    assert_eq!(action(&scene.update(&owned("{}"), &pinned)), Some(Action::Deny));
+}
+
+#[test]
+fn more_old_violations_than_are_listed_block_no_finalizer_and_hide_no_new_one() {
+    let tolerating = |count: usize| {
+        pod(&json!({"tolerations": (0..count).map(|n| json!({"key": format!("k{n}")})).collect::<Value>()}).to_string())
+    };
+    let scene = Scene::new().with_policy("{require: {allowedTolerations: []}}");
+    assert_eq!(action(&scene.update(&tolerating(30), &tolerating(30))), Some(Action::Warn));
+    assert_eq!(action(&scene.update(&tolerating(30), &tolerating(31))), Some(Action::Deny));
+}
+
+#[test]
+fn a_default_preference_does_not_excuse_the_same_as_a_requirement() {
+    assert_policy(
+        "{defaults: {nodeAffinity: {PREFERRED: [{weight: 1, preference: {matchExpressions: [{key: team, operator: In, values: [ops]}]}}]}},
+        require: {allowedNodeLabelKeys: []}}",
+        &["{nodeSelector: {team: ops}}"],
+        &["{}"],
+    );
+}
+
+#[test]
+fn naming_a_node_undoes_spread() {
+    let scene = Scene::new().with_policy("{require: {spread: [{topologyKey: kubernetes.io/hostname}]}}");
+    assert_eq!(
+        action(&scene.admit(&deployment(2, &ONE_PER_NODE.replacen('{', "{nodeName: worker-1, ", 1)))),
+        Some(Action::Deny)
+    );
+}

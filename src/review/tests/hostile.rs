@@ -97,3 +97,15 @@ proptest! {
         prop_assert!(scene.update(&old, &new).findings.len() <= 200);
     }
 }
+
+/// Two billion comparisons, if each bound were tested against each value.
+#[test]
+fn a_long_list_under_many_bounds() {
+    let values: Vec<_> = (0..100_000).map(|n| n.to_string()).collect();
+    let mut expressions = vec![json!({"key": "a", "operator": "Gt", "values": ["1"]}); 20_000];
+    expressions.insert(0, json!({"key": "a", "operator": "In", "values": values}));
+    let mut workload = deployment(1, &required_terms("[{}]"));
+    workload["spec"]["template"]["spec"]["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"][0]["matchExpressions"] =
+        expressions.into();
+    assert_eq!(Scene::new().admit(&workload).outline(), DENIED);
+}

@@ -67,3 +67,13 @@ fn a_greedy_failure_is_no_proof_unless_a_bound_settles_it() {
     assert_eq!(Scene::new().admit(&workload("StatefulSet", 2, together)).outline(), PENDING);
     assert_eq!(Scene::new().admit(&workload("StatefulSet", 3, together)).outline(), DENIED);
 }
+
+#[test]
+fn pods_that_lift_a_closed_domain_may_outlast_those_in_the_way() {
+    let spread = "{containers: [{resources: {limits: {cpu: 1}}}],
+        topologySpreadConstraints: [{topologyKey: kubernetes.io/hostname, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}]}";
+    let scene = Scene::new().with_pod("{name: job}", "worker-1", "{containers: [{resources: {limits: {cpu: 4}}}]}");
+    assert_eq!(scene.admit(&deployment(4, spread)).outline(), DENIED);
+    let lifted = scene.with_pod("{name: canary, labels: {app: web}}", "control", "{}");
+    assert_eq!(lifted.admit(&deployment(4, spread)).outline(), PENDING);
+}

@@ -90,3 +90,28 @@ fn a_rollout_that_other_pods_hold_up_only_waits() {
     let scene = Scene::new().running(&old, &["worker-1"]).with_pod("{name: other}", "worker-2", HOST_PORT);
     assert_eq!(scene.update(&old, &with_new_image(&old)).outline(), PENDING);
 }
+
+#[test]
+fn a_new_pod_that_outranks_the_old_one_preempts_it() {
+    let (old, mut new) = (deployment(2, HOST_PORT), deployment(2, HOST_PORT));
+    new["spec"]["template"]["spec"]["priorityClassName"] = "system-cluster-critical".into();
+    assert_eq!(Scene::new().running(&old, WORKERS).update(&old, &new).outline(), PENDING);
+}
+
+#[test]
+fn requests_that_something_lowers_prove_nothing() {
+    let sized = |cpu: &str| deployment(3, &format!("{{containers: [{{resources: {{requests: {{cpu: {cpu}}}}}}}]}}"));
+    let scene = Scene::new().running(&sized("500m"), &["worker-1", "worker-1", "worker-2"]);
+    assert_eq!(scene.update(&sized("3"), &with_new_image(&sized("3"))).outline(), UNKNOWN);
+    assert_eq!(scene.update(&sized("500m"), &sized("3")).outline(), DENIED);
+}
+
+#[test]
+fn taking_back_a_paused_change_goes_through() {
+    let running = deployment(2, HOST_PORT);
+    let mut paused = with_new_image(&running);
+    (paused["spec"]["paused"], paused["status"]) = (true.into(), yaml("{observedGeneration: 2, replicas: 2}"));
+    let scene = Scene::new().running(&running, WORKERS);
+    assert!(scene.update(&paused, &running).is_allowed());
+    assert!(!scene.update(&paused, &with_new_image(&running)).is_allowed());
+}

@@ -19,29 +19,39 @@ pub fn wait(context: &Context, task: &Task, obstacle: Option<&Rejection>) -> Exp
     let (pod, neighbours) = (&task.pod.footprint, task.neighbours());
     let may_preempt =
         task.pod.may_preempt && context.cluster.pods.lowest_priority().is_some_and(|lowest| lowest < pod.priority);
-    let when_free = if may_preempt {
-        "The scheduler may preempt pods of lower priority for it."
-    } else {
-        "It starts when that changes."
+    let wait_or = |change: &str| match may_preempt {
+        true => format!("The scheduler may preempt pods of lower priority for it. Otherwise {change}."),
+        false => format!("Wait for other pods to leave, or {change}."),
     };
     match reason {
         Reason::Cordoned => new("", "the nodes that suit it are cordoned".into(), "It starts when one is uncordoned."),
         Reason::Taint => taints(context, task, nodes),
         Reason::Insufficient(resource) if resource == PODS => {
-            new("", "the nodes that suit it hold as many pods as they may".into(), when_free)
+            new("", "the nodes that suit it hold as many pods as they may".into(), &wait_or("add a node"))
         }
         Reason::Insufficient(resource) => {
-            let wanted = display(resource, pod.demand.requests.amount(resource));
-            new("containers", format!("no node that suits it has {wanted} of {resource} free"), when_free)
+            let (wanted, free) =
+                (pod.demand.requests.amount(resource), &context.cluster.capacity.column(resource).free);
+            let most_free = nodes.ones().map(|node| free.get(node)).max().filter(|free| (1..wanted).contains(free));
+            let change = most_free
+                .map_or("add a node".into(), |free| format!("lower the request to {}", display(resource, free)));
+            let wanted = display(resource, wanted);
+            new("containers", format!("no node that suits it has {wanted} of {resource} free"), &wait_or(&change))
         }
-        Reason::Ports => {
-            new("containers", format!("host port {} is in use on the nodes that suit it", ports(task)), when_free)
-        }
+        Reason::Ports => new(
+            "containers",
+            format!("host port {} is in use on the nodes that suit it", ports(task)),
+            &wait_or("use another port"),
+        ),
         Reason::AntiAffinity(index) => {
             let term = &pod.terms[*index];
             let other = culprit(context, neighbours.selected_by(term).into_iter(), &term.topology_key, nodes)
                 .unwrap_or("its own replicas".into());
-            new(&term.path(), format!("its anti-affinity keeps it away from {other}"), when_free)
+            new(
+                &term.path(),
+                format!("its anti-affinity keeps it away from {other}"),
+                &wait_or("make the rule a preference"),
+            )
         }
         Reason::Repelled(key) => {
             let repels = |group: &&Group| {
@@ -52,7 +62,7 @@ pub fn wait(context: &Context, task: &Task, obstacle: Option<&Rejection>) -> Exp
             };
             let other = culprit(context, neighbours.with_terms_towards(pod).filter(repels), key, nodes)
                 .unwrap_or("its own replicas".into());
-            new("", format!("the anti-affinity of {other} repels it"), when_free)
+            new("", format!("the anti-affinity of {other} repels it"), &wait_or("let it use other nodes"))
         }
         Reason::Affinity => {
             let terms = || pod.required_terms(Polarity::Attract);
@@ -69,7 +79,11 @@ pub fn wait(context: &Context, task: &Task, obstacle: Option<&Rejection>) -> Exp
             new(
                 "affinity.podAffinity",
                 cause,
-                if is_absent { "Apply that workload, or correct the selector." } else { when_free },
+                if is_absent {
+                    "Apply that workload, or correct the selector."
+                } else {
+                    "Make room there, or make the rule a preference."
+                },
             )
         }
         Reason::Skew(index) => {
@@ -93,9 +107,11 @@ pub fn wait(context: &Context, task: &Task, obstacle: Option<&Rejection>) -> Exp
             format!("the claim {claim} has no volume yet"),
             "It starts when one is provisioned. If none is, check the claim's StorageClass.",
         ),
-        Reason::ClaimInUse(claim) => {
-            new("volumes", format!("another pod holds the ReadWriteOncePod claim {claim}"), when_free)
-        }
+        Reason::ClaimInUse(claim) => new(
+            "volumes",
+            format!("another pod holds the ReadWriteOncePod claim {claim}"),
+            &wait_or("give it a claim of its own"),
+        ),
         _ => super::limit(context, task, 0, obstacle),
     }
 }
