@@ -29,13 +29,25 @@ def row(measure: str, ours: str, against: str = "", ratio: float | None = None) 
 
 
 def engine(scheduler: dict[str, float]) -> None:
-    subprocess.run(["cargo", "bench", "--features=internals", "--bench=engine"], cwd=ROOT, check=True, capture_output=True)
+    subprocess.run(
+        ["cargo", "bench", "--features=internals", "--bench=engine"], cwd=ROOT, check=True, capture_output=True
+    )
 
     def micros(name: str) -> float:
-        return float(json.loads((ROOT / f"target/criterion/{name}/new/estimates.json").read_text())["mean"]["point_estimate"]) / 1000
+        return (
+            float(
+                json.loads((ROOT / f"target/criterion/{name}/new/estimates.json").read_text())["mean"]["point_estimate"]
+            )
+            / 1000
+        )
 
     def beside(measure: str, name: str, shape: str) -> None:
-        row(measure, f"{micros(name):,.1f} µs", f"scheduler {scheduler[shape]:.1f} ms", 1000 * scheduler[shape] / micros(name))
+        row(
+            measure,
+            f"{micros(name):,.1f} µs",
+            f"scheduler {scheduler[shape]:.1f} ms",
+            1000 * scheduler[shape] / micros(name),
+        )
 
     for kind, words in [("verdict", "One pod's verdict"), ("scored", "With scoring")]:
         for shape in SHAPES:
@@ -81,9 +93,17 @@ def throughput(plane: ControlPlane, guard: Guard, snapshot: Path) -> None:
     unjudged = json.loads(json.dumps(judged).replace('"Deployment"', '"Deplorable"'))
     assert guard.review(web) == {"uid": "7d3f", "allowed": True}
     passed, full = wrk(guard, unjudged), wrk(guard, judged)
-    row("Reviews a second", f"{full.per_second:,.0f}", f"unjudged {passed.per_second:,.0f}", full.per_second / passed.per_second)
+    row(
+        "Reviews a second",
+        f"{full.per_second:,.0f}",
+        f"unjudged {passed.per_second:,.0f}",
+        full.per_second / passed.per_second,
+    )
     with Guard("--cluster", snapshot) as frozen:
-        for measure, server in [("p99 at half load, while pods change", guard), ("The same, for a server that watches nothing", frozen)]:
+        for measure, server in [
+            ("p99 at half load, while pods change", guard),
+            ("The same, for a server that watches nothing", frozen),
+        ]:
             calm = wrk(server, judged, full.per_second / 2)
             with changing_pods(plane):
                 busy = wrk(server, judged, full.per_second / 2)
@@ -96,7 +116,10 @@ def extremes(guard: Guard) -> None:
     for measure, item in [
         ("A denial, with its confirmation", deployment("web", 1, "team-0", nodeSelector={"pool": "pool-33"})),
         ("Two billion replicas", deployment("web", 2_000_000_000, "team-0")),
-        ("5,000 terms over all namespaces", deployment("web", 3, "team-0", affinity={"podAntiAffinity": {REQUIRED: terms}})),
+        (
+            "5,000 terms over all namespaces",
+            deployment("web", 3, "team-0", affinity={"podAntiAffinity": {REQUIRED: terms}}),
+        ),
     ]:
         started = time.monotonic()
         answer = "allowed" if guard.review(item)["allowed"] else "denied"
@@ -120,7 +143,14 @@ def added_latency(plane: ControlPlane, guard: Guard) -> None:
     cel = "object.spec.?tolerations.orValue([]).all(t, has(t.key) && t.key != 'dedicated')"
     spec: Json = {"matchConstraints": {"resourceRules": rules}, "validations": [{"expression": cel}]}
     plane.create(obj(api, "ValidatingAdmissionPolicy", "taint", spec=spec))
-    binding = plane.create(obj(api, "ValidatingAdmissionPolicyBinding", "taint", spec={"policyName": "taint", "validationActions": ["Deny"]}))
+    binding = plane.create(
+        obj(
+            api,
+            "ValidatingAdmissionPolicyBinding",
+            "taint",
+            spec={"policyName": "taint", "validationActions": ["Deny"]},
+        )
+    )
     wait_for("the admission policy", lambda: plane.refusal(bad))
     row("Dry-run create with a ValidatingAdmissionPolicy", f"{median_ms():.2f} ms", f"no webhook {alone:.2f} ms")
     plane.call("DELETE", path_of(binding))
@@ -137,7 +167,11 @@ def relist(plane: ControlPlane, guard: Guard) -> None:
     plane.apiserver.kill()
     plane.apiserver.wait()
     plane.start_apiserver()
-    wait_for("a fresh list", lambda: any("cannot resume" in line and '"pods"' in line for line in guard.log().splitlines()), 300)
+    wait_for(
+        "a fresh list",
+        lambda: any("cannot resume" in line and '"pods"' in line for line in guard.log().splitlines()),
+        300,
+    )
     wait_for("its end", lambda: guard.metric("view_stale") == 0, 300)
 
 
@@ -174,7 +208,12 @@ def main() -> None:
             row("Peak memory, 5,000 nodes to 500", f"{first:.0f} MiB", f"{small:.0f} MiB", first / small)
             relist(plane, guard)
             peak = mebibytes(guard.process, "VmHWM")
-            row("Peak memory through a relist", f"{peak:.0f} MiB", f"scheduler {scheduler['memory']:,.0f} MiB", scheduler["memory"] / peak)
+            row(
+                "Peak memory through a relist",
+                f"{peak:.0f} MiB",
+                f"scheduler {scheduler['memory']:,.0f} MiB",
+                scheduler["memory"] / peak,
+            )
             with open(snapshot, "w") as file:
                 subprocess.run([BINARY, "snapshot", "--kubeconfig", plane.kubeconfig], stdout=file, check=True)
             throughput(plane, guard, snapshot)

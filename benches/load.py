@@ -36,10 +36,22 @@ def mebibytes(process: Process, field: str) -> float:
 
 def wrk(guard: Guard, review: Json, per_second: float | None = None) -> Load:
     """As fast as it goes, or paced. wrk pauses in whole milliseconds, so the pause is drawn at random around its mean."""
-    pause = f"function delay() return math.floor(math.random() + {1000 * CONNECTIONS / per_second}) end" if per_second else ""
+    pause = (
+        f"function delay() return math.floor(math.random() + {1000 * CONNECTIONS / per_second}) end"
+        if per_second
+        else ""
+    )
     script = guard.dir / "review.lua"
     script.write_text(SCRIPT % (json.dumps(review, separators=(",", ":")), pause))
-    command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{SECONDS}s", "-s", str(script), f"https://127.0.0.1:{guard.port}/validate"]
+    command = [
+        "wrk",
+        "-t1",
+        f"-c{CONNECTIONS}",
+        f"-d{SECONDS}s",
+        "-s",
+        str(script),
+        f"https://127.0.0.1:{guard.port}/validate",
+    ]
     said = subprocess.run(command, capture_output=True, text=True, check=True, timeout=SECONDS + 30).stdout
     [(rate, p99, errors)] = re.findall(r"RESULT (\S+) (\S+) (\d+)", said)
     assert errors == "0", said

@@ -19,7 +19,9 @@ def main() -> None:
             review["request"] |= {"operation": "UPDATE", "oldObject": item}
             (reviews / f"{kind}-{item['metadata']['name']}-update").write_text(json.dumps(review))
     for case in (ROOT / "tests/corpus/scenarios").iterdir():
-        (files / case.name).write_text("---\n".join((case / name).read_text() for name in ("cluster.yaml", "apply.yaml")))
+        (files / case.name).write_text(
+            "---\n".join((case / name).read_text() for name in ("cluster.yaml", "apply.yaml"))
+        )
     for example in (ROOT / "examples").rglob("*.yaml"):
         (files / example.name).write_text(example.read_text())
 

@@ -124,6 +124,7 @@ fn a_bad_policy_or_cluster_file_stops_the_run() {
             read("examples/cluster.yaml").replace("disk: ssd}", "ssd: true}"),
             "metadata.labels[ssd] must be a string",
         ),
+        ("--cluster", read("examples/cluster.yaml").replace("name: worker-3\n", "name:\n"), "a Node without a name"),
         ("--cluster", "NAME STATUS\nworker-1 Ready\n".into(), "holds no Kubernetes objects"),
     ] {
         let done = run(&format!("check examples/workloads.yaml {flag} -"), file);

@@ -34,6 +34,7 @@ use self::storage::{Claim, StorageClass, Volume};
 use self::table::{NamespacedTable, Table};
 use crate::model::Str;
 use crate::model::labels::Labels;
+use crate::model::resources::HostPort;
 use crate::model::well_known::NAMESPACE_NAME;
 
 /// A node's slot. Slots are reused, so an id means something only within one view.
@@ -81,6 +82,16 @@ impl Cluster {
         let mut cluster = self.clone();
         cluster.namespaces.set(name, Some(namespace));
         cluster
+    }
+
+    /// An unknown version is taken to be a current one.
+    pub fn is_older_than(&self, minor: u32) -> bool {
+        self.minor_version.is_some_and(|own| own < minor)
+    }
+
+    /// Before 1.34, the scheduler overlooks the host ports of sidecars.
+    pub fn minds(&self, port: &HostPort) -> bool {
+        !port.is_of_sidecar || !self.is_older_than(34)
     }
 
     pub fn device_class_serves(&self, resource: &str) -> bool {

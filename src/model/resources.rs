@@ -191,21 +191,25 @@ pub struct HostPort {
     pub protocol: Str,
     /// Empty for every address.
     pub ip: Str,
+    pub is_of_sidecar: bool,
 }
 
 impl HostPort {
     pub fn read_all(spec: &Value, containers: &[Container]) -> Vec<Self> {
         let host_network = spec["hostNetwork"].is_true();
-        let read = |raw: &Value| {
+        let read = |raw: &Value, role: Role| {
             let number = |field: &str| raw[field].integer().filter(|port| *port > 0);
             Some(Self {
                 port: number("hostPort").or_else(|| number("containerPort").filter(|_| host_network))?,
                 protocol: Some(raw["protocol"].text()).filter(|name| !name.is_empty()).unwrap_or("TCP").into(),
                 ip: Some(raw["hostIP"].text()).filter(|ip| *ip != "0.0.0.0").unwrap_or_default().into(),
+                is_of_sidecar: role == Role::Sidecar,
             })
         };
         let running = containers.iter().filter(|container| container.role != Role::Init);
-        running.flat_map(|container| container.raw["ports"].items()).filter_map(read).collect()
+        running
+            .flat_map(|container| container.raw["ports"].items().iter().filter_map(|raw| read(raw, container.role)))
+            .collect()
     }
 
     pub fn conflicts_with(&self, other: &Self) -> bool {

@@ -21,6 +21,9 @@ use crate::model::workload::{Kind, Workload};
 use crate::policy::{Policy, defaults};
 use crate::rules::context::{Prepared, Refusal};
 
+/// An earlier API server drops `spec.resources`, unless an alpha feature gate is on.
+const POD_LEVEL_RESOURCES_SINCE: u32 = 34;
+
 /// How much of admission the object has been through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -159,7 +162,10 @@ fn set_resources(
 ) {
     let (spec, settings) = (workload.pod_spec(), view.settings);
     let mut containers = Container::read_all(spec);
-    let pod_level = pod_level_requests(spec, &containers);
+    let mut pod_level = pod_level_requests(spec, &containers);
+    if stage == Stage::Template && view.cluster.is_older_than(POD_LEVEL_RESOURCES_SINCE) {
+        pod_level.clear();
+    }
     let mut overhead = class.map_or_else(|| Resources::read(&spec["overhead"]), |class| class.overhead.clone());
     if stage == Stage::Template {
         limit_ranges::apply(view.cluster, workload.namespace, &mut containers, prepared);
@@ -173,6 +179,7 @@ fn set_resources(
         }
     }
     pod.footprint.ports = HostPort::read_all(spec, &containers);
+    pod.footprint.ports.retain(|port| view.cluster.minds(port));
     pod.footprint.demand = Demand::of(&containers, pod_level, &overhead);
 }
 

@@ -10,8 +10,8 @@ pub static RULE: Rule = Rule {
     harm: Harm::Oddity,
     summary: "Anti-affinity or spread that selects no pod, or an anti-affinity key that no node has.",
     explanation: "Such a rule is always satisfied, so replicas that were meant to be apart can share one node. The selector \
-        usually should match the pod's own labels. A preference to keep away from other workloads is not reported when \
-        another term already keeps the replicas apart.",
+        usually should match the pod's own labels. A preference to keep away from other workloads is not reported for \
+        a single replica, or when another term keeps the replicas apart.",
     example: "affinity:\n  podAntiAffinity:\n    requiredDuringSchedulingIgnoredDuringExecution:\n    - topologyKey: kubernetes.io/hostname\n      \
         labelSelector: {matchLabels: {app: frontend}}   # the pod has app: web",
     check,
@@ -39,7 +39,7 @@ fn check(context: &Context) -> Vec<Draft> {
     };
 
     let repelling = || pod.footprint.terms.iter().filter(|term| term.polarity == Polarity::Repel);
-    let keeps_replicas_apart = repelling().any(|term| neighbours.selects(term, &pod.footprint));
+    let keeps_replicas_apart = task.replicas == 1 || repelling().any(|term| neighbours.selects(term, &pod.footprint));
     for term in repelling().take_while(|_| task.budget.spend(50)) {
         let is_excused = is_about_others(term.selector.as_ref()) || term.weight.is_some() && keeps_replicas_apart;
         if !is_excused && !neighbours.selects(term, &pod.footprint) && neighbours.selected_by(term).is_empty() {
@@ -86,6 +86,15 @@ mod tests {
     fn any_pod_that_it_selects_is_enough() {
         let scene = Scene::new().with_pod("{name: other, labels: {app: frontend}}", "worker-1", "{}");
         assert_eq!(scene.check(&deployment(1, super::RULE.example)).outline(), "fits:");
+    }
+
+    #[test]
+    fn a_preference_against_absent_pods_matters_only_with_replicas_to_keep_apart() {
+        let spec = "{affinity: {podAntiAffinity: {PREFERRED: [{weight: 5, podAffinityTerm: {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: other}}}}]}}}";
+        assert_eq!(
+            [1, 2].map(|replicas| Scene::new().check(&deployment(replicas, spec)).outline()),
+            ["fits:", "fits: selector-matches-nothing=warn"]
+        );
     }
 
     #[test]

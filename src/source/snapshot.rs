@@ -176,6 +176,7 @@ pub fn read(
         file.name,
         header.format
     );
+    ensure!(!inventory.store.contains(ObjectKind::Node, "", ""), "{} has a Node without a name", file.name);
     inventory.describe(header);
     Ok(inventory)
 }

@@ -21,7 +21,9 @@ def churn(plane: ControlPlane, seconds: float) -> Iterator[int]:
     for serial in range(int(seconds * CHANGES_PER_SECOND)):
         if time.monotonic() > started + seconds:
             return
-        unique = {f"example.com/a-key-that-is-too-long-to-inline-{serial}": f"a-value-that-is-too-long-to-inline-{serial}"}
+        unique = {
+            f"example.com/a-key-that-is-too-long-to-inline-{serial}": f"a-value-that-is-too-long-to-inline-{serial}"
+        }
         if serial % 5 == 0:
             taints = [{"key": f"taint-{serial}", "effect": "NoSchedule"}] * (serial % 15 == 0)
             nodes.append(plane.create(node(f"node-{serial}", unique | {ZONE: f"zone-{serial // 100}"}, taints)))

@@ -1,6 +1,7 @@
 import secrets
 
 import pytest
+
 from controlplane import ControlPlane
 from guard import Guard
 from kubelets import Kubelets

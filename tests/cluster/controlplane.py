@@ -194,6 +194,10 @@ class ControlPlane:
 
     def install_crds(self, *crds: Json) -> None:
         """Ours, unless others are given."""
-        applied = [self.apply(crd) for crd in crds] or [self.kubectl("apply", "-f", ROOT / "charts/placement-guard/crds")]
+        applied = [self.apply(crd) for crd in crds] or [
+            self.kubectl("apply", "-f", ROOT / "charts/placement-guard/crds")
+        ]
         assert all(run.returncode == 0 for run in applied), applied
-        wait_for("the CRDs", lambda: self.kubectl("wait", "--for=condition=Established", "crd", "--all").returncode == 0)
+        wait_for(
+            "the CRDs", lambda: self.kubectl("wait", "--for=condition=Established", "crd", "--all").returncode == 0
+        )

@@ -18,7 +18,9 @@ def obj(api: str, kind: str, name: str, meta: Json | None = None, **body: Any) -
 def node(name: str, labels: Json | None = None, taints: list[Json] | None = None, cpu: str = "4") -> Json:
     room = {"cpu": cpu, "memory": "16Gi", "pods": "110"}
     status = {"capacity": room, "allocatable": room}
-    return obj("v1", "Node", name, {"labels": {HOST: name, **(labels or {})}}, spec={"taints": taints or []}, status=status)
+    return obj(
+        "v1", "Node", name, {"labels": {HOST: name, **(labels or {})}}, spec={"taints": taints or []}, status=status
+    )
 
 
 def containers(cpu: str = "10m", image: str = "app:1", **more: Any) -> list[Json]:
@@ -26,7 +28,9 @@ def containers(cpu: str = "10m", image: str = "app:1", **more: Any) -> list[Json
 
 
 def pod(name: str, namespace: str = "default", **spec: Any) -> Json:
-    return obj("v1", "Pod", name, {"namespace": namespace, "labels": {"app": name}}, spec={"containers": containers(), **spec})
+    return obj(
+        "v1", "Pod", name, {"namespace": namespace, "labels": {"app": name}}, spec={"containers": containers(), **spec}
+    )
 
 
 def deployment(name: str, replicas: int = 1, namespace: str = "default", **spec: Any) -> Json:

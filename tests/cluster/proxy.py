@@ -45,8 +45,14 @@ class Forwarder(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         proxy = self.server
         proxy.requests.append(self.path)
-        headers = {"Authorization": f"Bearer {proxy.plane.tokens['guard']}", "Accept": self.headers.get("Accept", "*/*")}
-        with contextlib.suppress(OSError, http.client.HTTPException), contextlib.closing(proxy.plane.connect()) as upstream:
+        headers = {
+            "Authorization": f"Bearer {proxy.plane.tokens['guard']}",
+            "Accept": self.headers.get("Accept", "*/*"),
+        }
+        with (
+            contextlib.suppress(OSError, http.client.HTTPException),
+            contextlib.closing(proxy.plane.connect()) as upstream,
+        ):
             upstream.request("GET", self.path, headers=headers)
             response = upstream.getresponse()
             self.send_response(response.status)

@@ -1,6 +1,7 @@
 """A real API server asks the webhook about a real `kubectl apply`."""
 
 import pytest
+
 from controlplane import path_of, wait_for
 from objects import containers, deployment, obj, one_per_node, open_crd, pod
 
@@ -110,7 +111,9 @@ def test_node_pools_count_even_when_their_crd_arrives_later(plane, namespace):
 
     assert "no node has accelerator=a100" in refusal("a100")
     plane.install_crds(open_crd("karpenter.sh", "v1", "NodePool", "Cluster"))
-    pool = obj("karpenter.sh/v1", "NodePool", "gpu", spec={"template": {"metadata": {"labels": {"accelerator": "a100"}}}})
+    pool = obj(
+        "karpenter.sh/v1", "NodePool", "gpu", spec={"template": {"metadata": {"labels": {"accelerator": "a100"}}}}
+    )
     plane.create(pool)
     assert refusal("a100") == ""
     wait_for("the pool", lambda: not refusal("a100") and "NodePool gpu may add a node" in plane.local.warnings[0])

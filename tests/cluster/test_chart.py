@@ -5,6 +5,7 @@ import json
 import subprocess
 
 import pytest
+
 from controlplane import ROOT, ControlPlane
 from objects import open_crd
 
@@ -25,13 +26,27 @@ EVERYTHING = {
 def plane():
     with ControlPlane() as plane:
         plane.install_crds()
-        groups = {"cert-manager.io": ["Certificate", "Issuer"], "monitoring.coreos.com": ["ServiceMonitor", "PrometheusRule"]}
-        plane.install_crds(*(open_crd(group, "v1", kind, "Namespaced") for group, kinds in groups.items() for kind in kinds))
+        groups = {
+            "cert-manager.io": ["Certificate", "Issuer"],
+            "monitoring.coreos.com": ["ServiceMonitor", "PrometheusRule"],
+        }
+        plane.install_crds(
+            *(open_crd(group, "v1", kind, "Namespaced") for group, kinds in groups.items() for kind in kinds)
+        )
         yield plane
 
 
 def render(values):
-    command = ["helm", "template", "placement-guard", ROOT / "charts/placement-guard", "--kube-version=1.34.0", "--skip-tests", "-f", "-"]
+    command = [
+        "helm",
+        "template",
+        "placement-guard",
+        ROOT / "charts/placement-guard",
+        "--kube-version=1.34.0",
+        "--skip-tests",
+        "-f",
+        "-",
+    ]
     return subprocess.run(command, input=json.dumps(values), capture_output=True, text=True, check=False)
 
 
@@ -39,7 +54,9 @@ def accepted(plane, values):
     """The objects by kind, as the API server would store them."""
     rendered = render(values)
     assert rendered.returncode == 0, rendered.stderr
-    applied = plane.kubectl("apply", "--dry-run=server", "--validate=strict", "-o", "json", "-f", "-", stdin=rendered.stdout)
+    applied = plane.kubectl(
+        "apply", "--dry-run=server", "--validate=strict", "-o", "json", "-f", "-", stdin=rendered.stdout
+    )
     assert (applied.returncode, applied.stderr) == (0, "")
     return {item["kind"]: item for item in json.loads(applied.stdout)["items"]}
 
@@ -52,25 +69,49 @@ def test_it_renders_the_same_bytes_and_no_key(plane):
 
 def test_every_value_gives_objects_that_the_api_server_accepts(plane):
     objects = accepted(plane, EVERYTHING)
-    assert {"Certificate", "ServiceMonitor", "PrometheusRule", "NetworkPolicy", "PlacementPolicy", "NodeTemplate"} <= objects.keys()
+    assert {
+        "Certificate",
+        "ServiceMonitor",
+        "PrometheusRule",
+        "NetworkPolicy",
+        "PlacementPolicy",
+        "NodeTemplate",
+    } <= objects.keys()
     assert not {"Secret", "Role"} & objects.keys()
     spec = objects["Deployment"]["spec"]
     assert spec["strategy"]["rollingUpdate"] == {"maxSurge": 0, "maxUnavailable": 1}
-    expected = {"--elastic=false", "--exempt-group=break-glass", "--workload-kind=argoproj.io/Rollout:spec.template:", "--listen=0.0.0.0:10260"}
+    expected = {
+        "--elastic=false",
+        "--exempt-group=break-glass",
+        "--workload-kind=argoproj.io/Rollout:spec.template:",
+        "--listen=0.0.0.0:10260",
+    }
     assert expected <= set(spec["template"]["spec"]["containers"][0]["args"])
 
 
 def test_each_namespace_has_exactly_one_failure_policy(plane):
     closed = {"matchLabels": {"tier": "tenant"}, "matchExpressions": [{"key": "trial", "operator": "DoesNotExist"}]}
-    webhooks = accepted(plane, {"webhook": {"failClosedNamespaceSelector": closed}})["MutatingWebhookConfiguration"]["webhooks"]
+    webhooks = accepted(plane, {"webhook": {"failClosedNamespaceSelector": closed}})["MutatingWebhookConfiguration"][
+        "webhooks"
+    ]
 
     def holds(expression, labels):
-        is_met = labels.get(expression["key"]) in expression["values"] if "values" in expression else expression["key"] in labels
+        is_met = (
+            labels.get(expression["key"]) in expression["values"]
+            if "values" in expression
+            else expression["key"] in labels
+        )
         return is_met == (expression["operator"] in ("In", "Exists"))
 
-    for name, tier, trial in itertools.product(["shop", "kube-system", "default"], [{}, {"tier": "tenant"}], [{}, {"trial": ""}]):
+    for name, tier, trial in itertools.product(
+        ["shop", "kube-system", "default"], [{}, {"tier": "tenant"}], [{}, {"trial": ""}]
+    ):
         labels = {"kubernetes.io/metadata.name": name, **tier, **trial}
-        policies = [w["failurePolicy"] for w in webhooks if all(holds(e, labels) for e in w["namespaceSelector"]["matchExpressions"])]
+        policies = [
+            w["failurePolicy"]
+            for w in webhooks
+            if all(holds(e, labels) for e in w["namespaceSelector"]["matchExpressions"])
+        ]
         # The release is in the namespace "default".
         assert policies == ([] if name != "shop" else ["Fail"] if tier and not trial else ["Ignore"]), labels
 

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from controlplane import ROOT, path_of, wait_for
 from guard import BINARY, check, run
 from objects import containers, deployment, obj, one_per_node, pod
@@ -24,7 +25,9 @@ def busy_container():
 
 def running(plane, item):
     assert plane.apply(item).returncode == 0
-    wait_for("its pods", lambda: plane.call("GET", path_of(item))["status"].get("readyReplicas") == item["spec"]["replicas"])
+    wait_for(
+        "its pods", lambda: plane.call("GET", path_of(item))["status"].get("readyReplicas") == item["spec"]["replicas"]
+    )
     return item
 
 
@@ -33,7 +36,15 @@ def web(plane, namespace):
     volumes = [{"name": "a", "secret": {"secretName": SECRET}}, {"name": "b", "emptyDir": {"sizeLimit": "1024Mi"}},
                {"name": "c", "projected": {"sources": [{"serviceAccountToken": {"path": "t"}}]}},
                {"name": "d", "hostPath": {"path": "/d"}}]  # fmt: skip
-    item = deployment("web", 2, namespace, affinity=one_per_node("web"), containers=busy_container(), volumes=volumes, serviceAccountName="web")
+    item = deployment(
+        "web",
+        2,
+        namespace,
+        affinity=one_per_node("web"),
+        containers=busy_container(),
+        volumes=volumes,
+        serviceAccountName="web",
+    )
     item["spec"]["template"]["metadata"]["annotations"] = {"note": SECRET}
     return running(plane, item)
 
@@ -46,7 +57,10 @@ def test_a_snapshot_holds_no_secret_and_gives_the_same_results(plane, web, names
     (tmp_path / "dump.yaml").write_text(plane.kubectl("get", "nodes,ns,pods,deploy", "-A", "-o", "yaml").stdout)
 
     changed = json.loads(json.dumps(web).replace("app:1", "app:2"))
-    others = [deployment("big", 9, namespace, containers=containers("1")), pod("typo", namespace, nodeSelector={"team": "doc"})]
+    others = [
+        deployment("big", 9, namespace, containers=containers("1")),
+        pod("typo", namespace, nodeSelector={"team": "doc"}),
+    ]
     for items, is_allowed in [([web, *others], True), ([changed], False)]:
         live = check(items, "--kubeconfig", plane.kubeconfig)
         assert live["web"]["allowed"] == is_allowed
@@ -55,7 +69,9 @@ def test_a_snapshot_holds_no_secret_and_gives_the_same_results(plane, web, names
 
 
 def test_a_file_equals_its_stored_form_without_kubectls_annotation(plane, web):
-    plane.call("PATCH", path_of(web), {"metadata": {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": None}}})
+    plane.call(
+        "PATCH", path_of(web), {"metadata": {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": None}}}
+    )
     assert check([web], "--kubeconfig", plane.kubeconfig)["web"]["findings"] == []
 
 
@@ -91,7 +107,11 @@ def test_audit_shows_what_enforcement_would_deny(plane, namespace):
 
 def test_what_the_user_may_not_list_is_named_and_denies_nothing(plane, tmp_path):
     rbac = "rbac.authorization.k8s.io"
-    plane.create(obj(f"{rbac}/v1", "ClusterRole", "nodes", rules=[{"apiGroups": [""], "resources": ["nodes"], "verbs": ["list"]}]))
+    plane.create(
+        obj(
+            f"{rbac}/v1", "ClusterRole", "nodes", rules=[{"apiGroups": [""], "resources": ["nodes"], "verbs": ["list"]}]
+        )
+    )
     plane.create(obj(f"{rbac}/v1", "ClusterRoleBinding", "nodes", subjects=[{"kind": "User", "name": "viewer"}],
                      roleRef={"apiGroup": rbac, "kind": "ClusterRole", "name": "nodes"}))  # fmt: skip
     viewer, typo = plane.write_kubeconfig("viewer"), deployment("typo", nodeSelector={"team": "doc"})
@@ -109,10 +129,20 @@ def test_it_is_a_kubectl_plugin_that_honours_exec_credentials(plane, tmp_path):
     api = "client.authentication.k8s.io/v1"
     credential = json.dumps({"apiVersion": api, "kind": "ExecCredential", "status": {"token": plane.tokens["admin"]}})
     config = json.loads(plane.kubeconfig.read_text())
-    plugin = {"apiVersion": api, "command": sys.executable, "args": ["-c", f"print({credential!r})"], "interactiveMode": "Never"}
+    plugin = {
+        "apiVersion": api,
+        "command": sys.executable,
+        "args": ["-c", f"print({credential!r})"],
+        "interactiveMode": "Never",
+    }
     config["users"][0]["user"] = {"exec": plugin}
     (tmp_path / "config").write_text(json.dumps(config))
-    environment = os.environ | {"KUBECONFIG": str(tmp_path / "config"), "PATH": f"{Path(BINARY).parent}:{os.environ['PATH']}"}
+    environment = os.environ | {
+        "KUBECONFIG": str(tmp_path / "config"),
+        "PATH": f"{Path(BINARY).parent}:{os.environ['PATH']}",
+    }
     command = ["kubectl", "placement-guard", "check", "-"]
-    done = subprocess.run(command, input=json.dumps(pod("web")), env=environment, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command, input=json.dumps(pod("web")), env=environment, capture_output=True, text=True, check=False
+    )
     assert (done.returncode, done.stdout.splitlines()[0]) == (0, "fits: Pod default/web, 1 replica"), done.stderr

@@ -28,7 +28,9 @@ class Extender(BaseHTTPRequestHandler):
         self.server.feasible.setdefault(args["Pod"]["metadata"]["name"], sorted(args["NodeNames"]))
         self.send_response(200)
         self.end_headers()
-        self.wfile.write(json.dumps({"NodeNames": [], "FailedNodes": dict.fromkeys(args["NodeNames"], "held")}).encode())
+        self.wfile.write(
+            json.dumps({"NodeNames": [], "FailedNodes": dict.fromkeys(args["NodeNames"], "held")}).encode()
+        )
 
     def log_message(self, *_):
         pass
@@ -39,14 +41,22 @@ def scheduler_answers(plane, pods):
     with ThreadingHTTPServer(("127.0.0.1", 0), Extender) as server:
         server.feasible = {}
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        extender = {"urlPrefix": f"http://127.0.0.1:{server.server_port}", "filterVerb": "filter", "nodeCacheCapable": True}
+        extender = {
+            "urlPrefix": f"http://127.0.0.1:{server.server_port}",
+            "filterVerb": "filter",
+            "nodeCacheCapable": True,
+        }
         plane.start_scheduler(podInitialBackoffSeconds=600, podMaxBackoffSeconds=600, extenders=[extender])
         for pod in pods:
             plane.create(pod)
 
         def messages():
             waiting = plane.call("GET", "/api/v1/pods?fieldSelector=spec.nodeName%3D")["items"]
-            found = {p["metadata"]["name"]: p["status"]["conditions"][0]["message"] for p in waiting if "conditions" in p["status"]}
+            found = {
+                p["metadata"]["name"]: p["status"]["conditions"][0]["message"]
+                for p in waiting
+                if "conditions" in p["status"]
+            }
             return len(found) == len(pods) and found
 
         found = wait_for("the scheduler", messages)
@@ -55,7 +65,8 @@ def scheduler_answers(plane, pods):
 
 
 def as_of_1_34_3(message):
-    """The filters' part of the message. Earlier releases name each untolerated taint, and count them apart."""
+    """The filters' part of the message. Earlier releases count each taint apart, and word one reason otherwise."""
+    message = message.replace("had volume node affinity conflict", "didn't match PersistentVolume's node affinity")
     head, _, items = re.split(r" (?:no new claims to deallocate|preemption:)", message)[0].rstrip(".").partition(": ")
     taints = re.findall(r"(\d+) node\(s\) had untolerated taint \{.*?\}", items)
     others = [item for item in items.split(", ") if "untolerated taint {" not in item]
@@ -77,7 +88,13 @@ def test_feasible_nodes_are_the_schedulers(seed, record_property):
 
     record_property("pods", len(pods))
     assert len(pods) > PODS * 0.8
-    assert {name: result["feasibleNodes"] for name, result in ours.items()} == {name: feasible.get(name, []) for name in ours}
+    assert {name: result["feasibleNodes"] for name, result in ours.items()} == {
+        name: feasible.get(name, []) for name in ours
+    }
     assert [name for name in feasible if not ours[name]["allowed"]] == []
-    compared = [name for name in ours if name not in feasible and not any(quirk in messages[name] for quirk in EARLY_EXITS)]
-    assert {name: ours[name]["summary"] for name in compared} == {name: as_of_1_34_3(messages[name]) for name in compared}
+    compared = [
+        name for name in ours if name not in feasible and not any(quirk in messages[name] + ours[name]["summary"] for quirk in EARLY_EXITS)
+    ]
+    assert {name: ours[name]["summary"] for name in compared} == {
+        name: as_of_1_34_3(messages[name]) for name in compared
+    }

@@ -39,21 +39,34 @@ class Case(Random):
         spec = {"containers": containers(cpu=self.choice(["100m", "100m", "900m", "1500m"]))}
         revision = "pod-template-hash" if self.kind == "Deployment" else "controller-revision-hash"
         for rule in self.sample(["port", "anti", "anti", "spread", "together"], self.choice([0, 1, 1, 1, 2])):
-            own = term(self.name, self.choice([HOST, HOST, ZONE])) | self.choice([{}, {}, {}, {"matchLabelKeys": [revision]}])
+            own = term(self.name, self.choice([HOST, HOST, ZONE])) | self.choice(
+                [{}, {}, {}, {"matchLabelKeys": [revision]}]
+            )
             if rule == "port":
                 spec["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
             elif rule == "spread":
                 hard = {"maxSkew": self.choice([1, 1, 2]), "whenUnsatisfiable": "DoNotSchedule"}
                 spec["topologySpreadConstraints"] = [own | hard | self.choice([{}, {}, {"minDomains": 4}])]
             else:
-                spec.setdefault("affinity", {})["podAntiAffinity" if rule == "anti" else "podAffinity"] = {REQUIRED: [own]}
+                spec.setdefault("affinity", {})["podAntiAffinity" if rule == "anti" else "podAffinity"] = {
+                    REQUIRED: [own]
+                }
         return spec
 
     def workload(self, replicas, rules):
-        item = deployment(self.name, replicas, self.name, nodeSelector={"case": self.name}, **rules) | {"kind": self.kind}
+        item = deployment(self.name, replicas, self.name, nodeSelector={"case": self.name}, **rules) | {
+            "kind": self.kind
+        }
         spec = item["spec"]
         if self.kind == "Deployment":
-            budgets = [{}, {}, {"maxUnavailable": 0}, {"maxUnavailable": 1}, {"maxSurge": 0}, {"maxSurge": 2, "maxUnavailable": "40%"}]
+            budgets = [
+                {},
+                {},
+                {"maxUnavailable": 0},
+                {"maxUnavailable": 1},
+                {"maxSurge": 0},
+                {"maxSurge": 2, "maxUnavailable": "40%"},
+            ]
             spec["strategy"] = {"rollingUpdate": self.choice(budgets)} if self.random() < 0.93 else {"type": "Recreate"}
         elif self.kind == "DaemonSet":
             del spec["replicas"]
@@ -114,7 +127,9 @@ def test_every_denied_rollout_hangs(request):
         played += play(range(seed, seed + BATCH), wanted - len(played))
         seed += BATCH
     answer = {(True, True): "denied", (True, False): "denied", (False, True): "warned", (False, False): "silent"}
-    tally = Counter(("hung" if hung else "finished", answer[bool(denied), warned]) for _, denied, warned, hung in played)
+    tally = Counter(
+        ("hung" if hung else "finished", answer[bool(denied), warned]) for _, denied, warned, hung in played
+    )
     print(f"\n{len(played)} updates: {sorted(tally.items())}")
     print("hung without a denial:", [case.name for case, denied, _, hung in played if hung and not denied])
     assert [(case.name, denied) for case, denied, _, hung in played if denied and not hung] == []

@@ -4,6 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from controlplane import ControlPlane, wait_for
 from guard import Guard
 from objects import deployment, node, obj, pod, policy
@@ -84,7 +85,9 @@ def test_a_silent_watch_shows_in_the_metric_without_any_review(plane, guard, pro
 def test_a_namespace_that_the_watch_has_not_delivered(plane, guard, proxy):
     before = guard.metric("policies")
     match = {"namespaceSelector": {"matchLabels": {"tier": "tenant"}}}
-    plane.create(policy("tenants", match=match, defaults={"tolerations": [{"key": "a"}]}, require={"allowedTolerations": []}))
+    plane.create(
+        policy("tenants", match=match, defaults={"tolerations": [{"key": "a"}]}, require={"allowedTolerations": []})
+    )
     wait_for("the policy", lambda: guard.metric("policies") == before + 1)
     proxy.stall("/namespaces")
     plane.create(obj("v1", "Namespace", "new", {"labels": {"tier": "tenant"}}))

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from controlplane import ROOT, ApiError, path_of, wait_for
 from objects import HOST, PREFERRED, REQUIRED, deployment, node, obj, pod, policy
 
@@ -16,7 +17,9 @@ def enforce(plane, guard, namespace):
     made = []
 
     def apply(**spec):
-        made.append(plane.create(policy(namespace, match={"namespaceSelector": {"matchLabels": {"test": namespace}}}, **spec)))
+        made.append(
+            plane.create(policy(namespace, match={"namespaceSelector": {"matchLabels": {"test": namespace}}}, **spec))
+        )
         wait_for("the policy", lambda: guard.metric("policies") == 1)
         return made[0]
 
@@ -33,7 +36,10 @@ def test_defaults_reach_pods_only_and_end_with_the_policy(plane, guard, namespac
 
     web = deployment("web", 3, namespace)
     assert plane.apply(web).stderr == ""
-    assert not {"tolerations", "nodeSelector", "affinity"} & plane.call("GET", path_of(web))["spec"]["template"]["spec"].keys()
+    assert (
+        not {"tolerations", "nodeSelector", "affinity"}
+        & plane.call("GET", path_of(web))["spec"]["template"]["spec"].keys()
+    )
     wait_for("the pods", lambda: sum("nodeName" in p["spec"] for p in plane.pods(namespace)) == 3)
     pods = plane.pods(namespace)
     assert sorted(p["spec"]["nodeName"] for p in pods) == ["tenant-0", "tenant-1", "tenant-2"]
@@ -56,11 +62,15 @@ def test_the_api_server_accepts_a_pod_with_every_default(plane, namespace, enfor
     terms = [{"matchExpressions": [{"key": "team", "operator": operator}]} for operator in ("Exists", "DoesNotExist")]
     affinity = {REQUIRED: {"nodeSelectorTerms": terms}, PREFERRED: [{"weight": 1, "preference": terms[0]}]}
     enforce(defaults={"nodeAffinity": affinity, "topologySpread": [{"topologyKey": "topology.kubernetes.io/zone"}]})
-    own = {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [{"matchExpressions": [{"key": HOST, "operator": "Exists"}]}]}}}
+    own = {
+        "nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [{"matchExpressions": [{"key": HOST, "operator": "Exists"}]}]}}
+    }
     assert plane.apply(deployment("web", 2, namespace, affinity=own)).stderr == ""
     wait_for("the pods", lambda: sum("nodeName" in p["spec"] for p in plane.pods(namespace)) == 2)
     spec = plane.pods(namespace)[0]["spec"]
-    assert [len(term["matchExpressions"]) for term in spec["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"]] == [2, 2]
+    assert [
+        len(term["matchExpressions"]) for term in spec["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"]
+    ] == [2, 2]
     assert [spread["maxSkew"] for spread in spec["topologySpreadConstraints"]] == [1, 3]
 
 
@@ -129,5 +139,10 @@ def test_the_examples_apply_and_are_explained(plane):
     examples = ("-f", ROOT / "examples/policies", "-f", ROOT / "examples/node-template.yaml")
     applied = plane.kubectl("apply", "--dry-run=server", *examples)
     assert applied.returncode == 0, applied.stderr
-    assert "should match" in plane.refusal(obj("placement-guard.io/v1alpha1", "NodeTemplate", "t", spec={"allocatable": {"memory": "4GB"}}))
-    wait_for("the schema", lambda: "must keep it to" in " ".join(plane.kubectl("explain", "ppol.spec.require.nodes").stdout.split()))
+    assert "should match" in plane.refusal(
+        obj("placement-guard.io/v1alpha1", "NodeTemplate", "t", spec={"allocatable": {"memory": "4GB"}})
+    )
+    wait_for(
+        "the schema",
+        lambda: "must keep it to" in " ".join(plane.kubectl("explain", "ppol.spec.require.nodes").stdout.split()),
+    )

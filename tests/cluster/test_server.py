@@ -9,6 +9,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from controlplane import ROOT, wait_for
 from guard import Guard, make_certificates, review_of
 from objects import REQUIRED, deployment, obj, pod, term
@@ -48,14 +49,21 @@ def test_what_is_no_review_gets_a_400(guard, body, route):
     assert (status, said.startswith(b"the body is not an AdmissionReview")) == (400, True)
 
 
-@pytest.mark.parametrize("junk", ["null", "7", '{"spec": 7}', '{"spec": {"containers": ' + "[" * 5000 + "]" * 5000 + "}}"], ids=range(4))
+@pytest.mark.parametrize(
+    "junk", ["null", "7", '{"spec": 7}', '{"spec": {"containers": ' + "[" * 5000 + "]" * 5000 + "}}"], ids=range(4)
+)
 @pytest.mark.parametrize("route", ["/validate", "/mutate"])
 def test_an_object_that_cannot_be_understood_gets_an_answer(guard, junk, route):
     review = review_of(pod("web"))
     review["request"]["object"] = "JUNK"
     status, body = guard.post(json.dumps(review).replace('"JUNK"', junk).encode(), route)
     reply = json.loads(body)
-    assert (status, reply["kind"], reply["response"]["uid"], reply["response"]["allowed"]) == (200, "AdmissionReview", "7d3f", True)
+    assert (status, reply["kind"], reply["response"]["uid"], reply["response"]["allowed"]) == (
+        200,
+        "AdmissionReview",
+        "7d3f",
+        True,
+    )
     assert "patchType" not in reply["response"]
 
 
@@ -95,7 +103,11 @@ def test_slow_clients_are_dropped_and_an_idle_one_is_kept(guard):
     idle = guard.connect()
     idle.request("POST", "/validate", json.dumps(review_of(TYPO)))
     idle.getresponse().read()
-    silent, slow_headers, slow_body = socket.create_connection(("127.0.0.1", guard.port), 30), open_tls(guard), open_tls(guard)
+    silent, slow_headers, slow_body = (
+        socket.create_connection(("127.0.0.1", guard.port), 30),
+        open_tls(guard),
+        open_tls(guard),
+    )
     slow_headers.sendall(b"POST /validate HTTP/1.1\r\nHost")
     slow_body.sendall(b"POST /validate HTTP/1.1\r\nHost: a\r\nContent-Length: 99\r\n\r\n{")
     assert serves(guard)

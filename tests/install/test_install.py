@@ -19,7 +19,9 @@ TYPO = deployment("web", nodeSelector={"kubernetes.io/os": "linus"})
 
 
 def attempt(*command, stdin=None):
-    return subprocess.run(command, input=stdin and json.dumps(stdin), capture_output=True, text=True, timeout=240, check=False)
+    return subprocess.run(
+        command, input=stdin and json.dumps(stdin), capture_output=True, text=True, timeout=240, check=False
+    )
 
 
 def must(*command, stdin=None):
@@ -29,7 +31,9 @@ def must(*command, stdin=None):
 
 
 def helm(verb, *values):
-    must("helm", verb, NAME, ROOT / "charts" / NAME, "-n", NAME, "--create-namespace", "--wait", *IMAGE, *POLICY, *values)
+    must(
+        "helm", verb, NAME, ROOT / "charts" / NAME, "-n", NAME, "--create-namespace", "--wait", *IMAGE, *POLICY, *values
+    )
 
 
 def get(*what):
@@ -51,8 +55,12 @@ def server_pods():
 def settled_pods():
     """The names of the replicas, once both are ready and no other is left."""
     pods = server_pods()
-    is_ready = [any(c["type"] == "Ready" and c["status"] == "True" for c in p["status"].get("conditions", [])) for p in pods]
-    return is_ready == [True, True] and {p["metadata"]["name"] for p in pods if "deletionTimestamp" not in p["metadata"]}
+    is_ready = [
+        any(c["type"] == "Ready" and c["status"] == "True" for c in p["status"].get("conditions", [])) for p in pods
+    ]
+    return is_ready == [True, True] and {
+        p["metadata"]["name"] for p in pods if "deletionTimestamp" not in p["metadata"]
+    }
 
 
 def bundles():
@@ -89,8 +97,16 @@ def test_it_installs_and_guards():
 def test_it_passes_restricted_pod_security_and_can_write_nothing_else():
     labelled = attempt("kubectl", "label", "namespace", NAME, "pod-security.kubernetes.io/enforce=restricted")
     assert (labelled.returncode, labelled.stderr) == (0, "")
-    for action in ["get secrets", "create secrets", "list configmaps", "patch pods", "patch validatingwebhookconfigurations/other"]:
-        answer = attempt("kubectl", "auth", "can-i", "-n", NAME, f"--as=system:serviceaccount:{NAME}:{NAME}", *action.split())
+    for action in [
+        "get secrets",
+        "create secrets",
+        "list configmaps",
+        "patch pods",
+        "patch validatingwebhookconfigurations/other",
+    ]:
+        answer = attempt(
+            "kubectl", "auth", "can-i", "-n", NAME, f"--as=system:serviceaccount:{NAME}:{NAME}", *action.split()
+        )
         assert answer.stdout.startswith("no"), action
 
 
@@ -148,15 +164,42 @@ def test_uninstall_leaves_no_webhook_and_a_reinstall_works():
 
 def test_a_pod_update_reaches_us_only_if_it_changes_placement():
     must("kubectl", "create", "-f", "-", stdin=pod("gated", schedulingGates=[{"name": "never"}]))
-    must("kubectl", "patch", "ppol/tenants", "--type=merge", "-p", json.dumps({"spec": {"require": {"nodes": {"matchLabels": {"a": "b"}}}}}))
+    must(
+        "kubectl",
+        "patch",
+        "ppol/tenants",
+        "--type=merge",
+        "-p",
+        json.dumps({"spec": {"require": {"nodes": {"matchLabels": {"a": "b"}}}}}),
+    )
     add = json.dumps([{"op": "add", "path": "/spec/tolerations/-", "value": {"key": "more"}}])
-    wait_for("a warning", lambda: "PlacementPolicy" in attempt("kubectl", "patch", "pod/gated", "--dry-run=server", "--type=json", "-p", add).stderr)
+    wait_for(
+        "a warning",
+        lambda: (
+            "PlacementPolicy"
+            in attempt("kubectl", "patch", "pod/gated", "--dry-run=server", "--type=json", "-p", add).stderr
+        ),
+    )
     assert attempt("kubectl", "label", "pod/gated", "seen=yes").stderr == ""
 
 
 def test_an_existing_secret_serves(tmp_path):
     must("helm", "uninstall", NAME, "-n", NAME, "--wait")
     make_certificates(tmp_path, f"{NAME}.{NAME}.svc")
-    must("kubectl", "create", "secret", "tls", "own", "-n", NAME, f"--cert={tmp_path}/tls.crt", f"--key={tmp_path}/tls.key")
-    helm("install", "--set=tls.mode=existingSecret,tls.existingSecret.name=own", f"--set-file=tls.existingSecret.caBundle={tmp_path}/ca.crt")
+    must(
+        "kubectl",
+        "create",
+        "secret",
+        "tls",
+        "own",
+        "-n",
+        NAME,
+        f"--cert={tmp_path}/tls.crt",
+        f"--key={tmp_path}/tls.key",
+    )
+    helm(
+        "install",
+        "--set=tls.mode=existingSecret,tls.existingSecret.name=own",
+        f"--set-file=tls.existingSecret.caBundle={tmp_path}/ca.crt",
+    )
     wait_for("a denial", is_guarding)

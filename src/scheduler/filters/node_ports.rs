@@ -27,7 +27,9 @@ pub fn build<'a>(task: &Task<'a>, world: World) -> Built<'a> {
     };
     for port in wanted.iter().filter(|_| world == World::Now) {
         let users = task.cluster.capacity.port_users(port.port).iter().take_while(|_| task.budget.spend(3));
-        users.filter(|(_, held)| port.conflicts_with(held)).for_each(|(node, _)| filter.add(*node, 1));
+        users
+            .filter(|(_, held)| port.conflicts_with(held) && task.cluster.minds(held))
+            .for_each(|(node, _)| filter.add(*node, 1));
     }
     Some(Box::new(filter))
 }
@@ -47,8 +49,11 @@ impl Filter for NodePorts<'_> {
 
     fn count(&mut self, pod: &Footprint, node: NodeId, sign: i64) {
         let wanted = self.task.pod.footprint.ports.iter().take_while(|_| self.task.budget.spend(pod.ports.len()));
-        let conflicts: usize =
-            wanted.map(|port| pod.ports.iter().filter(|held| port.conflicts_with(held)).count()).sum();
+        let conflicts: usize = wanted
+            .map(|port| {
+                pod.ports.iter().filter(|held| port.conflicts_with(held) && self.task.cluster.minds(held)).count()
+            })
+            .sum();
         self.add(node, sign * conflicts as i64);
     }
 

@@ -109,26 +109,31 @@ fn read_json(file: &TextFile, range: Range<usize>) -> Result<Document, SyntaxErr
     })
 }
 
-/// A parser's complaint rarely names the two commonest causes.
+/// A parser's complaint rarely names the cause, which is often on the line before.
 fn with_likely_cause(file: &TextFile, document: Range<usize>, error: SyntaxError) -> SyntaxError {
     let (line, first_line) = (file.position(error.offset).0, file.position(document.start).0);
-    let is_template = |number: &usize| {
-        let text = file.line(*number).trim_start();
-        text.starts_with("{{")
-            || !text.starts_with('#') && text.contains("{{") && (text.contains(" {{") || *number == line)
-    };
-    if file.line(line).chars().take_while(|c| c.is_whitespace()).any(|c| c == '\t') {
-        return SyntaxError { offset: file.line_start(line), message: "a tab cannot indent YAML. Use spaces".into() };
-    }
-    match (first_line.max(line.saturating_sub(1))..=line).find(is_template) {
-        Some(number) => SyntaxError {
-            offset: file.line_start(number) + file.line(number).find("{{").unwrap_or_default(),
-            message:
-                "this is an unrendered Helm template. Render it first: helm template CHART | placement-guard check -"
-                    .into(),
-        },
-        None => error,
-    }
+    let suspects = (first_line.max(line.saturating_sub(1))..=line).rev();
+    let mut causes = suspects.filter_map(|number| {
+        let (column, message) = likely_cause(file.line(number))?;
+        Some(SyntaxError { offset: file.line_start(number) + column, message: message.into() })
+    });
+    causes.next().unwrap_or(error)
+}
+
+fn likely_cause(line: &str) -> Option<(usize, &'static str)> {
+    let text = line.trim_start_matches(' ');
+    let at_start = |prefix: &str| text.starts_with(prefix).then_some(line.len() - text.len());
+    let causes = [
+        (at_start("\t"), "a tab cannot indent YAML. Use spaces"),
+        (at_start("```"), "this is a Markdown code fence. Remove it"),
+        (at_start("//"), "JSON has no comments, and YAML's start with #"),
+        (
+            line.find("{{"),
+            "this is an unrendered Helm template. Render it first: helm template CHART | placement-guard check -",
+        ),
+        (line.find('\u{a0}'), "this is a no-break space, as copied from a web page. Type a plain one"),
+    ];
+    causes.into_iter().find_map(|(column, message)| Some((column?, message))).filter(|_| !text.starts_with('#'))
 }
 
 #[cfg(test)]

@@ -55,6 +55,11 @@ fn names_the_cause_and_the_line() {
         );
     }
     assert_eq!(documents("a: 1\nb: 2\na: 3\n")[0].as_ref().unwrap().duplicate, Some(("a".into(), 10)));
+    for (text, cause) in
+        [("```yaml\na: 1\n```\n", "code fence"), ("a:\u{a0}1\nb: 2\n", "no-break"), ("// a\n{\"a\": 1}", "comments")]
+    {
+        assert!(error(text).starts_with("f:1:") && error(text).contains(cause), "{}", error(text));
+    }
     assert!(error("[!x,y]").contains("malformed tag"));
 }
 
