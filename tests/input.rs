@@ -80,6 +80,7 @@ fn objects_of_one_input_see_each_other_in_any_order() {
     assert_eq!(results(&format!("{CHECK} --each"), format!("{follower}{leader}{class}"))[0]["verdict"], "pending");
     let hog = |name| pod(name, "{nodeSelector: {team: docs}, containers: [{resources: {requests: {cpu: 3}}}]}");
     assert_eq!(results(CHECK, hog("a") + &hog("b"))[1]["verdict"], "pending");
+    assert_eq!(results(CHECK, hog("a") + &hog("a"))[1]["verdict"], "fits");
 }
 
 #[test]

@@ -5,10 +5,10 @@ use anyhow::Result;
 use super::cluster_source::ClusterArgs;
 use super::output::{Checked, OutputArgs, Results, text};
 use super::settings::JudgingArgs;
-use super::{Status, block_on, print};
+use super::{Status, block_on, print, tell};
 use crate::model::workload::{BUILT_IN, Workload};
 use crate::review::settings::User;
-use crate::review::{self, Change, Channel, Request, STEP_BUDGET, Trust, View};
+use crate::review::{self, Change, Channel, Request, STEP_BUDGET, Trust, View, policy_advice};
 use crate::rules;
 use crate::source::listing::Scope;
 use crate::source::manifests::read_policies;
@@ -31,7 +31,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Status> {
     let (settings, file_policies) = (args.judging.settings(), read_policies(&args.judging.policies)?);
-    let mut inventory = block_on(async {
+    let (mut inventory, namespace) = block_on(async {
         let source = args.cluster.open().await?;
         let namespace = args.namespace.as_deref().unwrap_or(source.default_namespace());
         let keeps = |workload: &Workload| {
@@ -41,13 +41,8 @@ pub fn run(args: &Args) -> Result<Status> {
             let has_ended = matches!(workload.object["status"]["phase"].as_str(), Some("Succeeded" | "Failed"));
             (args.all_namespaces || workload.namespace == namespace) && !is_derived && !has_ended
         };
-        source
-            .load(
-                &settings,
-                Scope { kinds: None, namespaces: &[namespace], has_all_namespaces: args.all_namespaces },
-                &keeps,
-            )
-            .await
+        let scope = Scope { kinds: None, namespaces: &[namespace], has_all_namespaces: args.all_namespaces };
+        Ok((source.load(&settings, scope, &keeps).await?, namespace.to_owned()))
     })?;
     inventory.policies.overlay(&file_policies);
     let doubt = inventory.doubt(&settings);
@@ -64,6 +59,13 @@ pub fn run(args: &Args) -> Result<Status> {
     });
     let results = Results { cluster: view.cluster, has_cluster: true, checked: checked.collect(), errors: &[] };
     print(&args.output.render(&results, text::by_namespace_and_rule))?;
+    view.policies
+        .iter()
+        .filter_map(|policy| policy_advice::about_defaults(&view, policy))
+        .for_each(|advice| tell("note", &advice));
+    if results.checked.is_empty() && !args.all_namespaces {
+        tell("note", &format!("the namespace {namespace} has no workloads. Choose another with -n, or all with -A."));
+    }
     Ok(args.output.status(&results))
 }
 

@@ -83,10 +83,11 @@ pub fn run(args: &Args) -> Result<Status> {
     print(&args.output.render(&results, super::output::text::diagnostics))?;
     notes(&view, &objects, &workloads, &skipped).iter().for_each(|note| tell("note", note));
     errors.iter().for_each(|error| tell("error", error));
-    let is_suspiciously_empty = workloads.is_empty() && args.output.fail_on_warning;
+    let is_inconclusive = workloads.is_empty() || !unseen_namespaces(&view, &workloads).is_empty();
+
     Ok(if !errors.is_empty() {
         Status::CouldNotRun
-    } else if is_suspiciously_empty {
+    } else if is_inconclusive && args.output.fail_on_warning {
         Status::Denied
     } else {
         args.output.status(&results)
@@ -210,11 +211,7 @@ fn notes(view: &View, objects: &[Manifest], workloads: &[(&Manifest, Workload)],
     let policies =
         objects.iter().filter(|manifest| manifest.kind() == Some(ObjectKind::Policy) && manifest.policy().is_ok());
     notes.extend(policies.filter_map(|manifest| policy_advice::warning(view, &manifest.object)));
-    let unseen: BTreeSet<_> = workloads
-        .iter()
-        .map(|(_, workload)| workload.namespace)
-        .filter(|name| review::lacks_namespace(view, name))
-        .collect();
+    let unseen = unseen_namespaces(view, workloads);
     if !unseen.is_empty() {
         notes.push(format!(
             "a policy selects namespaces by label, and the labels of {} are not known. Add the Namespace to the input.",
@@ -222,4 +219,13 @@ fn notes(view: &View, objects: &[Manifest], workloads: &[(&Manifest, Workload)],
         ));
     }
     notes
+}
+
+/// Those for which it cannot be told which policies apply.
+fn unseen_namespaces<'a>(view: &View, workloads: &[(&Manifest, Workload<'a>)]) -> BTreeSet<&'a str> {
+    workloads
+        .iter()
+        .map(|(_, workload)| workload.namespace)
+        .filter(|name| review::lacks_namespace(view, name))
+        .collect()
 }

@@ -49,6 +49,7 @@ fn resolve_kind<'a>(word: &str, settings: &'a Settings) -> Option<&'a str> {
 
 pub fn run(args: &Args) -> Result<Status> {
     let (settings, file_policies) = (args.judging.settings(), read_policies(&args.judging.policies)?);
+    anyhow::ensure!(!settings.redacts_nodes, "why explains node by node, so it cannot take --redact-nodes");
     let (word, name) =
         args.target.split_once('/').context("give a kind and a name, such as pod/web-0 or deploy/web")?;
     let kind = resolve_kind(word, &settings)

@@ -1,5 +1,7 @@
 //! Judges several workloads as one `kubectl apply`: they see each other's pods, whatever their order.
 
+use std::collections::HashMap;
+
 use smol_str::format_smolstr;
 
 use super::own_pods::members;
@@ -35,16 +37,26 @@ pub fn review_together(mut store: Store, view: &View, requests: &[Request]) -> V
         let workload = &requests[*index].workload;
         (workload.kind != Kind::DaemonSet, workload.namespace, workload.name(), workload.kind_name)
     });
+    // Of two copies of one workload, the later is the one that stays.
+    let key = |index: usize| {
+        (
+            requests[index].workload.namespace,
+            requests[index].workload.kind_name,
+            requests[index].workload.object["metadata"]["name"].as_str().ok_or(index),
+        )
+    };
+    let last_copies: HashMap<_, _> = (0..requests.len()).map(|index| (key(index), index)).collect();
     let mut is_last_round = requests.len() == 1;
     for round in 1.. {
         let count = waiting.len();
         waiting.retain(|index| {
             let report = review(&View { cluster: store.cluster(), ..*view }, &requests[*index]).ok();
+            let is_replaced = last_copies.get(&key(*index)) != Some(index);
             let is_settled = is_last_round
                 || report.as_ref().is_none_or(|report| matches!(report.verdict, Verdict::Fits | Verdict::Unknown));
-            if let Some(report) =
-                report.as_ref().filter(|report| is_settled && report.is_allowed() && report.verdict != Verdict::Unknown)
-            {
+            if let Some(report) = report.as_ref().filter(|report| {
+                is_settled && !is_replaced && report.is_allowed() && report.verdict != Verdict::Unknown
+            }) {
                 commit(&mut store, &requests[*index].workload, report);
             }
             reports[*index] = report;

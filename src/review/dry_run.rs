@@ -6,6 +6,7 @@ use super::prepare::{self, Stage};
 use super::{Change, View};
 use crate::model::finding::Verdict;
 use crate::model::json::Json;
+use crate::model::node_selector::NodeRules;
 use crate::model::pod::Pod;
 use crate::model::resources::is_extended;
 use crate::model::strategy::Strategy;
@@ -153,7 +154,9 @@ impl<'a> Runner<'a> {
         {
             return false;
         }
-        let possible = verdict::possible_nodes(&Task { pod: &self.pod_of(stored, ""), ..self.task });
+        // The pods may be older than a policy's defaults, so only what their author wrote is held against them.
+        let pod = Pod { nodes: NodeRules::read(stored.pod_spec()), ..self.pod_of(stored, "") };
+        let possible = verdict::possible_nodes(&Task { pod: &pod, ..self.task });
         self.own.running().any(|pod| !possible.contains(pod.node))
     }
 

@@ -9,15 +9,25 @@ use crate::model::text::printable;
 use crate::policy::Policy;
 use crate::scheduler::budget::Budget;
 use crate::scheduler::filters::node_affinity::selected;
-use crate::scheduler::verdict::{declared_node_could_match, possible_nodes};
+use crate::scheduler::verdict::{declared_with_labels, possible_nodes};
 use crate::scheduler::{Pattern, Task};
 
 pub fn warning(view: &View, object: &Value) -> Option<String> {
-    let problem = match Policy::read(object) {
-        Ok(policy) => stranding_defaults(view, &policy)?.into(),
-        Err(invalid) => format!("cannot be used, and will be left out: {invalid}"),
-    };
-    Some(printable(&format!("PlacementPolicy {} {problem}", object["metadata"]["name"].text())).into_owned())
+    match Policy::read(object) {
+        Ok(policy) => about_defaults(view, &policy),
+        Err(invalid) => Some(sentence(
+            object["metadata"]["name"].text(),
+            &format!("cannot be used, and will be left out: {invalid}"),
+        )),
+    }
+}
+
+pub fn about_defaults(view: &View, policy: &Policy) -> Option<String> {
+    stranding_defaults(view, policy).map(|problem| sentence(&policy.name, problem))
+}
+
+fn sentence(policy: &str, problem: &str) -> String {
+    printable(&format!("PlacementPolicy {policy} {problem}")).into_owned()
 }
 
 fn stranding_defaults(view: &View, policy: &Policy) -> Option<&'static str> {
@@ -39,7 +49,10 @@ fn stranding_defaults(view: &View, policy: &Policy) -> Option<&'static str> {
         siblings: None,
     };
     let narrows = !pod.nodes.selector.0.is_empty() || pod.nodes.required.is_some();
-    if !narrows || view.trust == Trust::Absent || view.cluster.nodes.all.is_clear() || declared_node_could_match(&task)
+    if !narrows
+        || view.trust == Trust::Absent
+        || view.cluster.nodes.all.is_clear()
+        || declared_with_labels(&task).is_some()
     {
         None
     } else if selected(&task).is_clear() {

@@ -4,7 +4,7 @@ use super::{Draft, Harm, Rule};
 use crate::model::finding::{Action, Verdict};
 use crate::model::text::count;
 use crate::scheduler::rollout::Progress;
-use crate::scheduler::verdict::{Cause, Relief};
+use crate::scheduler::verdict::{Cause, Provider, Relief};
 
 pub static RULE: Rule = Rule {
     id: "pending",
@@ -46,7 +46,15 @@ fn describe(context: &Context, run: &DryRun) -> Option<(String, Explanation)> {
         (Some(Cause::Limited { most, limit, relief }), _) => {
             let why = explain::limit(context, task, *most, limit.as_ref());
             match relief.as_ref()? {
-                Relief::Turns => (format!("will run its pods in turns, {most} at a time"), why),
+                Relief::Turns => {
+                    let fix = why.fix.replace("the replicas", "the parallelism");
+                    (format!("will run its pods in turns, {most} at a time"), Explanation { fix, ..why })
+                }
+                // A DaemonSet has no pod until its node comes, and brings no node about.
+                Relief::NewNodes(Provider::NodePool(_) | Provider::NodeTemplate(_)) if context.subject.is_daemon => {
+                    return None;
+                }
+                Relief::NewNodes(_) if context.subject.is_daemon => ("matches no node yet".into(), why),
                 Relief::NewNodes(provider) => {
                     (format!("{shortfall} for a new node"), why.with_provider(context, provider))
                 }

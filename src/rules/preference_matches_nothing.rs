@@ -5,7 +5,7 @@ use crate::model::node_selector::{NodeRules, preference_path};
 use crate::model::pod::Pod;
 use crate::scheduler::Task;
 use crate::scheduler::filters::node_affinity::matching;
-use crate::scheduler::verdict::declared_node_could_match;
+use crate::scheduler::verdict::declared_with_labels;
 
 pub static RULE: Rule = Rule {
     id: "preference-matches-nothing",
@@ -30,7 +30,7 @@ fn check(context: &Context) -> Vec<Draft> {
             nodes: NodeRules { required: Some(vec![(*term).clone()]), ..NodeRules::default() },
             ..Pod::default()
         };
-        !declared_node_could_match(&Task { pod: &probe, ..*task })
+        declared_with_labels(&Task { pod: &probe, ..*task }).is_none()
     });
     let drafts = hopeless.take(MAX_DRAFTS).map(|(index, term)| {
         let (path, (cause, hint)) = (context.path(&preference_path(index)), explain::labels::unmet_term(context, term));

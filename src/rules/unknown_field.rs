@@ -23,6 +23,7 @@ mod tests {
         for (spec, help) in [
             ("{affinity: {nodeAfinity: {}}}", "Did you mean nodeAffinity?"),
             ("{toleration: []}", "Did you mean tolerations?"),
+            ("{containers: [{resources: {request: {}}}]}", "Did you mean requests?"),
             ("{podAntiAffinity: {}}", "It belongs at spec.template.spec.affinity.podAntiAffinity."),
             ("{containers: [{nodeSelector: {}}]}", "It belongs at spec.template.spec.nodeSelector."),
             ("{topologySpreadConstraints: [{matchLabels: {}}]}", "It belongs under labelSelector."),

@@ -1,6 +1,7 @@
 use super::context::Context;
 use super::{Draft, Harm, Rule, explain};
 use crate::model::finding::{Action, Verdict};
+use crate::scheduler::filters::node_affinity::selected;
 use crate::scheduler::verdict::Cause;
 
 pub static RULE: Rule = Rule {
@@ -20,13 +21,18 @@ fn check(context: &Context) -> Vec<Draft> {
         return Vec::new();
     };
     let Some(Cause::Limited { most, limit, .. }) = &run.outcome.cause else { return Vec::new() };
-    let why = explain::limit(context, &run.task, *most, limit.as_ref());
+    let wants_other_nodes =
+        limit.as_ref().is_some_and(|limit| limit.reason.is_intent()) && selected(&run.task).is_clear();
+    let near_miss = wants_other_nodes.then(|| explain::new_nodes::near_miss(context, &run.task)).flatten();
+    let is_about_pool = near_miss.is_some();
+    let why = near_miss.unwrap_or_else(|| explain::limit(context, &run.task, *most, limit.as_ref()));
     let problem = match most {
         0 => "can never be scheduled".into(),
         _ => format!("can never run more than {most} of its {} replicas", run.task.replicas),
     };
     let has_pools = !context.cluster.node_pools.is_empty() || !context.cluster.node_templates.is_empty();
-    let pools = if has_pools { " No NodePool or NodeTemplate can add a node that would help." } else { "" };
+    let pools =
+        if has_pools && !is_about_pool { " No NodePool or NodeTemplate can add a node that would help." } else { "" };
     let message = format!("{} {problem}: {} ({}).{pools}", context.workload, why.cause, why.path);
     vec![Draft::new(why.path, message, why.fix).resting_on_view()]
 }
@@ -63,6 +69,26 @@ mod tests {
             ),
         ];
         insta::assert_snapshot!(specs.map(|(replicas, spec)| sentence(&Scene::new(), replicas, spec)).join("\n"));
+    }
+
+    #[test]
+    fn names_what_stands_between_it_and_a_node_group() {
+        let scene = Scene::new().with(include_str!("../../examples/node-template.yaml"));
+        let tolerating = "nodeSelector: {pool: gpu}, tolerations: [{key: nvidia.com/gpu, operator: Exists}]";
+        for (replicas, spec, said) in [
+            (1, "nodeSelector: {pool: gpuu}".into(), "Did you mean pool=gpu, which a node group can add?"),
+            (1, "nodeSelector: {pool: gpu}".into(), "add to its tolerations: {key: nvidia.com/gpu"),
+            (1, format!("{tolerating}, containers: [{{resources: {{limits: {{cpu: 32}}}}}}]"), "such a node offers 31"),
+            (
+                9,
+                format!("{tolerating}, containers: [{{resources: {{limits: {{cpu: 30}}}}}}]"),
+                "8 of its 9 replicas: only NodeTemplate gpu",
+            ),
+        ] {
+            let text = sentence(&scene, replicas, &format!("{{{spec}}}"));
+            assert!(text.contains(said), "{text}");
+        }
+        assert_eq!(scene.check(&workload("DaemonSet", 0, &format!("{{{tolerating}}}"))).outline(), "pending:");
     }
 
     #[test]

@@ -30,19 +30,28 @@ pub fn room(task: &Task, eligible: &NodeSet) -> Option<(u64, Provider)> {
     if task.pattern == Pattern::OnePerNode {
         return None;
     }
-    let (cluster, any_shape) = (task.cluster, NodeShape::default());
+    let any_shape = NodeShape::default();
     let open_ended = match task.assumptions.elastic {
-        Elastic::Auto => elasticity::detect(cluster).map(Provider::Detected),
+        Elastic::Auto => elasticity::detect(task.cluster).map(Provider::Detected),
         Elastic::Yes => Some(Provider::Declared),
         Elastic::No => None,
     };
-    let pools = cluster.node_pools.sorted().into_iter().map(|(name, shape)| (Provider::NodePool(name.clone()), shape));
-    let templates =
-        cluster.node_templates.sorted().into_iter().map(|(name, shape)| (Provider::NodeTemplate(name.clone()), shape));
-    let shapes = pools.chain(templates).chain(open_ended.map(|provider| (provider, &any_shape)));
+    let shapes = declared(task).chain(open_ended.map(|provider| (provider, &any_shape)));
     let rooms =
         shapes.map(|(provider, shape)| (room_on(task, shape, eligible), provider)).filter(|(room, _)| *room > 0);
     rooms.reduce(|(total, first), (room, _)| (total.saturating_add(room), first))
+}
+
+fn declared<'a>(task: &Task<'a>) -> impl Iterator<Item = (Provider, &'a NodeShape)> + use<'a> {
+    let pools =
+        task.cluster.node_pools.sorted().into_iter().map(|(name, shape)| (Provider::NodePool(name.clone()), shape));
+    let templates = task.cluster.node_templates.sorted().into_iter();
+    pools.chain(templates.map(|(name, shape)| (Provider::NodeTemplate(name.clone()), shape)))
+}
+
+/// The first NodePool or NodeTemplate whose nodes could have the labels that the pod asks for.
+pub fn declared_with_labels<'a>(task: &Task<'a>) -> Option<(Provider, &'a NodeShape)> {
+    declared(task).find(|(_, shape)| has_fitting_labels(task, shape))
 }
 
 fn room_on(task: &Task, shape: &NodeShape, eligible: &NodeSet) -> u64 {
@@ -72,7 +81,7 @@ fn room_on(task: &Task, shape: &NodeShape, eligible: &NodeSet) -> u64 {
     per_node.saturating_mul(shape.max_nodes.unwrap_or(u64::MAX)).min(new_domains)
 }
 
-pub fn has_fitting_labels(task: &Task, shape: &NodeShape) -> bool {
+fn has_fitting_labels(task: &Task, shape: &NodeShape) -> bool {
     let (pod, nodes) = (task.pod, &task.cluster.nodes);
     // Only an autoscaler that we know nothing of could give a node a name that the pod asks for.
     let can_be_named = |labels: &Conjunction, key: &str, is_taken: &dyn Fn(&Str) -> bool| {

@@ -1,6 +1,6 @@
 //! Decides between the four verdicts: `fits` needs a witness, and `unschedulable` a proof.
 
-pub use super::addable::Provider;
+pub use super::addable::{Provider, declared_with_labels};
 use super::budget::Budget;
 use super::reason::{Reason, Rejection};
 use super::replicas::{self, Run};
@@ -137,10 +137,4 @@ fn explain_shortfall(task: &Task, run: &Run, outcome: &mut Outcome) {
 /// The nodes on which a pod like this could run at all.
 pub fn possible_nodes(task: &Task) -> NodeSet {
     Simulation::new(&Task { pattern: Pattern::Together, ..*task }, World::Emptied).feasible()
-}
-
-/// Whether a NodePool or NodeTemplate could add a node with the labels that the pod asks for.
-pub fn declared_node_could_match(task: &Task) -> bool {
-    let shapes = task.cluster.node_pools.iter().chain(task.cluster.node_templates.iter());
-    shapes.into_iter().any(|(_, shape)| addable::has_fitting_labels(task, shape))
 }

@@ -198,3 +198,35 @@ pub fn mistyped_label(object: &Value, spans: &yaml::spans::Spans) -> Option<Synt
     let path = label.or_else(taint)?;
     Some(SyntaxError { offset: spans.find(&path).start, message: format!("{path} must be a string; put it in quotes") })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn a_snapshot_holds_only_what_the_checks_need() {
+        let settings = Settings {
+            custom_kinds: vec!["example.com/Rollout:spec.template:spec.replicas".parse().unwrap()],
+            ..Settings::default()
+        };
+        let spec = "{nodeSelector: {a: b}, containers: [{name: app, image: secret, args: [secret], env: [{name: A, value: secret}], resources: {limits: {cpu: 1}}}]}";
+        let (mut bytes, objects) =
+            (Vec::new(), [node("a", "{}", "[]"), pod(spec), deployment(2, spec), workload("Rollout", 2, spec)]);
+        let mut writer = Writer::new(&mut bytes);
+        for mut object in objects {
+            object["metadata"]["annotations"] = json!({"note": "secret", "placement-guard.io/ignore": "pending"});
+            let (api_version, kind) = (object["apiVersion"].text(), object["kind"].text());
+            writer
+                .add(reduce(api_version, kind, mask_for(api_version, kind).apply(&object), &settings).unwrap())
+                .unwrap();
+        }
+        writer.finish(Header { unlisted: vec!["nodepools".into()], ..Header::default() }).unwrap();
+        let text = String::from_utf8(bytes).unwrap();
+        assert!(!text.contains("secret"));
+        insta::assert_snapshot!(text);
+
+        let inventory = read(&TextFile::new("snapshot", text), &settings, &|_| true, &|| ()).unwrap();
+        assert_eq!((inventory.workloads.len(), inventory.gaps), (3, vec!["nodepools".into()]));
+    }
+}

@@ -206,3 +206,75 @@ impl Judge<'_> {
         if report.ran_out_of_steps { Err(Lack::Steps(Box::new(answer))) } else { Ok(answer) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::*;
+    use crate::webhook::envelope::Review;
+
+    fn with_judge<T>(scene: &Scene, parent: Option<&Value>, test: impl FnOnce(&Judge) -> T) -> T {
+        test(&Judge {
+            view: scene.view(),
+            metrics: &Metrics::default(),
+            is_live: true,
+            steps: review::STEP_BUDGET,
+            parent,
+        })
+    }
+
+    /// The decision, or `None` if the judge lacks something.
+    fn decision(scene: &Scene, parent: Option<&Value>, mut request: Value) -> Option<&'static str> {
+        (request["uid"], request["namespace"]) = ("u".into(), "shop".into());
+        let body =
+            json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}).to_string();
+        let review = Review::parse(body.as_bytes()).unwrap();
+        with_judge(scene, parent, |judge| {
+            judge.answer(Route::Validate, &review.request).ok().map(|answer| answer.decision())
+        })
+    }
+
+    #[test]
+    fn a_panic_is_counted_and_goes_no_further() {
+        with_judge(&Scene::new(), None, |judge| {
+            assert_eq!(judge.guarded(|| -> u8 { panic!("a bug") }), None);
+            assert_eq!((judge.guarded(|| 7), judge.metrics.panics.get()), (Some(7), 1));
+        });
+    }
+
+    #[test]
+    fn policy_survives_a_failed_review() {
+        let (scene, workload) =
+            (Scene::new().with_policy("{require: {forbiddenFields: [nodeName]}}"), deployment(1, "{nodeName: gone}"));
+        let findings = review::review_policy(&scene.view(), &scene.request(None, &workload, Channel::File), true);
+        assert_eq!(findings.iter().map(|finding| finding.rule).collect::<Vec<_>>(), ["policy"]);
+    }
+
+    #[test]
+    fn an_object_that_does_not_parse_is_denied_only_under_a_policy() {
+        let request = json!({"kind": {"group": "apps", "kind": "Deployment"}, "operation": "CREATE", "object": 7});
+        assert_eq!(decision(&Scene::new(), None, request.clone()), Some("allow"));
+        assert_eq!(
+            decision(&Scene::new().with_policy("{require: {allowedTolerations: []}}"), None, request),
+            Some("deny")
+        );
+    }
+
+    #[test]
+    fn only_a_persons_scale_up_needs_the_workload() {
+        let scale = |user: &str, replicas: u32| {
+            json!({"resource": {"group": "apps", "resource": "deployments"}, "subResource": "scale", "operation": "UPDATE",
+                "userInfo": {"username": user}, "object": {"spec": {"replicas": replicas}}, "oldObject": {"spec": {"replicas": 2}}})
+        };
+        let scene = Scene::new();
+        assert_eq!(decision(&scene, None, scale("alice", 3)), None);
+        assert_eq!(decision(&scene, Some(&deployment(2, HOST_PORT)), scale("alice", 3)), Some("deny"));
+        for (user, replicas) in
+            [("alice", 1), ("system:serviceaccount:keda:keda", 3), ("system:kube-controller-manager", 3)]
+        {
+            assert_eq!(decision(&scene, None, scale(user, replicas)), Some("allow"), "{user}");
+        }
+    }
+}

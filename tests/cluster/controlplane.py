@@ -22,6 +22,7 @@ Process = subprocess.Popen[bytes]
 ROOT = Path(__file__).resolve().parents[2]
 # The node lifecycle controller stays off: with no kubelet it would taint every node.
 CONTROLLERS = "deployment,replicaset,statefulset,daemonset,job,garbagecollector,persistentvolume-binder"
+OUR_RESOURCES = ["placementpolicies", "nodetemplates"]
 CLUSTER_SCOPED = {
     "Node", "Namespace", "PersistentVolume", "StorageClass", "RuntimeClass", "PriorityClass", "ClusterRole",
     "ClusterRoleBinding", "CustomResourceDefinition", "ValidatingWebhookConfiguration", "MutatingWebhookConfiguration",
@@ -201,3 +202,6 @@ class ControlPlane:
         wait_for(
             "the CRDs", lambda: self.kubectl("wait", "--for=condition=Established", "crd", "--all").returncode == 0
         )
+        # Until its cache of a new kind is filled, the API server turns watches away.
+        watches = [f"/apis/placement-guard.io/v1alpha1/{plural}?watch=true&timeoutSeconds=1" for plural in OUR_RESOURCES]
+        wait_for("the cache", lambda: crds or all(self.kubectl("get", "--raw", path).returncode == 0 for path in watches))

@@ -21,6 +21,7 @@ class Proxy(ThreadingHTTPServer):
         self.kubeconfig = plane.write_kubeconfig("guard", f"http://127.0.0.1:{self.server_port}")
         self.requests: list[str] = []
         self.stalled: str | None = None
+        self.refused: str | None = None
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -45,6 +46,9 @@ class Forwarder(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         proxy = self.server
         proxy.requests.append(self.path)
+        if proxy.refused and proxy.refused in self.path:
+            self.send_error(503)
+            return
         headers = {
             "Authorization": f"Bearer {proxy.plane.tokens['guard']}",
             "Accept": self.headers.get("Accept", "*/*"),

@@ -119,6 +119,9 @@ def test_each_namespace_has_exactly_one_failure_policy(plane):
 @pytest.mark.parametrize(("values", "said"), [
     ({"hostNetwork": True, "port": 10250}, "kubelet"),
     ({"mode": "deny"}, "mode"),
+    ({"adminPort": 10250}, "must differ"),
+    ({"bindAddress": "::"}, "bindAddress"),
+    ({"assume": {"requests": ["cpu:100m"]}}, "requests"),
     ({"replicaCount": 3}, "replicaCount"),
     ({"tls": {"mode": "existingSecret"}}, "tls.existingSecret.name"),
 ])  # fmt: skip

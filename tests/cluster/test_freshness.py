@@ -116,3 +116,13 @@ def test_an_api_server_restart(plane, guard, proxy):
     wait_for("recovery", lambda: is_recovered(plane, guard))
     assert "no node has round=doomed" in plane.refusal(needing("doomed"))
     assert (plane.refusal(needing("restarted")), plane.local.warnings) == ("", [])
+
+
+def test_readiness_waits_for_the_view_only_so_long(plane):
+    with Proxy(plane) as proxy:
+        proxy.refused = "/pods"
+        with Guard("--kubeconfig", proxy.kubeconfig, "--sync-timeout=1s") as guard:
+            assert guard.review(needing("never")) == {"uid": "7d3f", "allowed": True}
+            assert not guard.review(deployment("web", tolerations=[{"key": "a", "operator": "Exist"}]))["allowed"]
+            proxy.refused = None
+            wait_for("the view", lambda: not guard.review(needing("never"))["allowed"])

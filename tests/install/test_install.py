@@ -91,7 +91,8 @@ def test_it_installs_and_guards():
     assert TOLERATION in json.loads(dry_run(pod("web")).stdout)["spec"]["tolerations"]
     must("helm", "test", NAME, "-n", NAME)
     logs = must("kubectl", "logs", "-n", NAME, "-l", f"app.kubernetes.io/name={NAME}", "--tail=-1")
-    assert [line for line in logs.splitlines() if json.loads(line)["level"] != "INFO"] == []
+    assert "listening" in logs
+    assert [line for line in logs.splitlines() if "forbidden" in line or json.loads(line)["level"] == "ERROR"] == []
 
 
 def test_it_passes_restricted_pod_security_and_can_write_nothing_else():

@@ -32,6 +32,9 @@ labels: {{- include "guard.labels" . | nindent 2 }}
 {{- if and .Values.hostNetwork (eq $port 10250) -}}
 {{- fail "with hostNetwork, port 10250 is the kubelet's: choose another" -}}
 {{- end -}}
+{{- if eq $port (int .Values.adminPort) -}}
+{{- fail "port and adminPort must differ" -}}
+{{- end -}}
 {{- $port -}}
 {{- end -}}
 

@@ -71,7 +71,8 @@ const PLACEMENT: Shape = Open(&[
     ("topologySpreadConstraints", List(&SPREAD)),
 ]);
 
-const RESOURCES: Shape = Open(&[("requests", Map(&Quantity)), ("limits", Map(&Quantity))]);
+const RESOURCES: Shape =
+    Closed(&[("requests", Map(&Quantity)), ("limits", Map(&Quantity)), ("claims", List(&Open(&[])))]);
 const CONTAINERS: Shape =
     List(&Open(&[("resources", RESOURCES), ("ports", List(&Open(&[("containerPort", Int32), ("hostPort", Int32)])))]));
 const METADATA: (&str, Shape) =

@@ -115,3 +115,11 @@ fn taking_back_a_paused_change_goes_through() {
     assert!(scene.update(&paused, &running).is_allowed());
     assert!(!scene.update(&paused, &with_new_image(&running)).is_allowed());
 }
+
+#[test]
+fn pods_that_predate_a_stranding_default_do_not_excuse_it() {
+    let old = deployment(1, "{}");
+    let scene = Scene::new().running(&old, &["worker-1"]).with_policy("{defaults: {nodeSelector: {team: doc}}}");
+    assert_eq!(scene.update(&old, &old).outline(), FITS);
+    assert_eq!(scene.update(&old, &with_new_image(&old)).outline(), DENIED);
+}

@@ -89,3 +89,14 @@ fn a_volumes_zone_label_spares_nodes_that_have_no_zone() {
         scene.check(&pod(MOUNT)).feasible_nodes.ones().map(|id| scene.store.cluster().nodes.name(id)).collect();
     assert_eq!(names, ["worker-2", "zoneless"]);
 }
+
+#[test]
+fn a_misspelt_class_is_named() {
+    let mut set = stateful_set(1, "{}");
+    set["spec"]["volumeClaimTemplates"][0]["spec"]["storageClassName"] = "disc".into();
+    let report = class("provisioner: csi").check(&set);
+    assert_eq!(
+        (&*report.findings[0].path, &*report.findings[0].help),
+        ("spec.volumeClaimTemplates", "Did you mean disk?")
+    );
+}

@@ -42,6 +42,29 @@ pub fn node_hint(context: &Context, name: &str) -> Option<String> {
 }
 
 pub fn hint(context: &Context, requirement: &Requirement) -> Option<String> {
+    let shapes = context.cluster.node_pools.iter().chain(context.cluster.node_templates.iter());
+    let known = shapes
+        .flat_map(|(_, shape)| &shape.labels)
+        .filter(|known| known.key == requirement.key && known.operator == Operator::In);
+    let values = known
+        .flat_map(|known| &known.values)
+        .map(|value| value.as_str())
+        .filter(|value| may_suggest(context, &requirement.key, Some(value)));
+    let guess = requirement
+        .values
+        .first()
+        .filter(|_| requirement.operator == Operator::In)
+        .and_then(|value| nearest(value, values));
+    match guess.filter(|guess| !context.cluster.nodes.has_value(&requirement.key, guess)) {
+        Some(guess) if requirement.accepts(Some(&guess.into())) => {
+            Some("A node group can add that label, but not together with the rest of what it asks for.".into())
+        }
+        Some(guess) => Some(format!("Did you mean {}={guess}, which a node group can add?", requirement.key)),
+        None => hint_from_nodes(context, requirement),
+    }
+}
+
+fn hint_from_nodes(context: &Context, requirement: &Requirement) -> Option<String> {
     let nodes = &context.cluster.nodes;
     let did_you_mean = |guess: Requirement| {
         let matching = nodes.matching(&guess).count_ones(..);

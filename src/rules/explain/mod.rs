@@ -2,6 +2,7 @@
 
 pub mod labels;
 mod never;
+pub mod new_nodes;
 mod waits;
 
 pub use self::never::limit;
@@ -43,7 +44,9 @@ impl Explanation {
             }
             Provider::Declared => "Not denied because an autoscaler may add a node for it (--elastic=true).".into(),
         };
-        Self { fix: format!("{} {hope}", self.fix).trim_start().into(), ..self }
+        // With a declared node group that suits it, nothing is wrong, so there is nothing to fix.
+        let is_declared = matches!(provider, Provider::NodePool(_) | Provider::NodeTemplate(_));
+        Self { fix: if is_declared { hope } else { format!("{} {hope}", self.fix) }, ..self }
     }
 }
 

@@ -7,6 +7,7 @@ use crate::cluster::capacity::PODS;
 use crate::model::node_selector::{preference_path, required_path};
 use crate::model::pod_terms::Spread;
 use crate::model::quantity::display;
+use crate::model::taint::Taint;
 use crate::model::text::{count, list, nearest};
 use crate::rules::context::Context;
 use crate::scheduler::filters::node_affinity::{matching_any, selected};
@@ -152,33 +153,22 @@ fn affinity(context: &Context, task: &Task) -> Explanation {
 
 fn taints(context: &Context, task: &Task, nodes: &NodeSet) -> Explanation {
     let taints = easiest_taints(context, task, World::Emptied, nodes);
-    let Some(first) = taints.first().filter(|_| !context.redacts_nodes) else {
+    if taints.is_empty() || context.redacts_nodes {
         let cause = "every node that suits it has a taint that it does not tolerate";
         return Explanation::new(context, "tolerations", cause, "Select other nodes, or ask which toleration to use.");
-    };
-    let is_permitted = taints
-        .iter()
-        .all(|taint| context.policies().iter().all(|policy| policy.permits_toleration(&taint.toleration())));
-    let near_miss = task
-        .pod
-        .tolerations
-        .iter()
-        .find(|toleration| toleration.key == first.key)
-        .map(|own| format!("Its toleration {own} does not match. "));
-    let fix = match is_permitted {
-        true => format!(
-            "{}To run there, add to its tolerations: {}.",
-            near_miss.unwrap_or_default(),
-            list(taints.iter().map(|taint| taint.toleration()))
-        ),
-        false => "A PlacementPolicy does not allow tolerating that, so select other nodes.".into(),
-    };
-    Explanation::new(
-        context,
-        "tolerations",
-        format!("every node that suits it is tainted, and it does not tolerate {}", list(&taints)),
-        fix,
-    )
+    }
+    let cause = format!("every node that suits it is tainted, and it does not tolerate {}", list(&taints));
+    Explanation::new(context, "tolerations", cause, toleration_advice(context, task, &taints))
+}
+
+pub(super) fn toleration_advice(context: &Context, task: &Task, taints: &[&Taint]) -> String {
+    let needed = || taints.iter().map(|taint| taint.toleration());
+    if !needed().all(|toleration| context.policies().iter().all(|policy| policy.permits_toleration(&toleration))) {
+        return "A PlacementPolicy does not allow tolerating that, so select other nodes.".into();
+    }
+    let near_miss = task.pod.tolerations.iter().find(|own| taints.first().is_some_and(|taint| own.key == taint.key));
+    let near_miss = near_miss.map(|own| format!("Its toleration {own} does not match. ")).unwrap_or_default();
+    format!("{near_miss}To run there, add to its tolerations: {}.", list(needed()))
 }
 
 fn size(context: &Context, task: &Task, resource: &str, most: u64, nodes: &NodeSet) -> Explanation {

@@ -6,7 +6,7 @@ use crate::cluster::capacity::PODS;
 use crate::cluster::pod_index::Group;
 use crate::model::pod_terms::Polarity;
 use crate::model::quantity::display;
-use crate::model::text::list;
+use crate::model::text::{list, nearest};
 use crate::rules::context::Context;
 use crate::scheduler::reason::{ClaimWait, Reason, Rejection};
 use crate::scheduler::{Task, World};
@@ -102,17 +102,48 @@ pub fn wait(context: &Context, task: &Task, obstacle: Option<&Rejection>) -> Exp
         }
         Reason::ClaimWaits(claim, ClaimWait::Unbound)
         | Reason::VolumeMissing(claim)
-        | Reason::NoVolumeToBind(claim) => new(
-            "volumes",
-            format!("the claim {claim} has no volume yet"),
-            "It starts when one is provisioned. If none is, check the claim's StorageClass.",
-        ),
+        | Reason::NoVolumeToBind(claim) => unbound(context, task, claim),
         Reason::ClaimInUse(claim) => new(
             "volumes",
             format!("another pod holds the ReadWriteOncePod claim {claim}"),
             &wait_or("give it a claim of its own"),
         ),
         _ => super::limit(context, task, 0, obstacle),
+    }
+}
+
+fn unbound(context: &Context, task: &Task, claim: &str) -> Explanation {
+    let (classes, stored) =
+        (&context.cluster.storage_classes, context.cluster.claims.find(context.workload.namespace, claim));
+    let template = task
+        .pod
+        .claim_templates
+        .iter()
+        .find(|template| claim.rsplit_once('-').is_some_and(|(prefix, _)| prefix == template.name_prefix));
+    let (cause, fix) = match stored
+        .map(|claim| &claim.spec)
+        .or(template.map(|template| &template.spec))
+        .map(|spec| spec.class.as_deref())
+    {
+        Some(Some(class)) if !class.is_empty() && classes.get(class).is_none() => {
+            let guess = nearest(class, classes.iter().map(|(name, _)| name.as_str()))
+                .map(|guess| format!("Did you mean {guess}?"));
+            (
+                format!("the StorageClass {class} of the claim {claim} does not exist"),
+                guess.unwrap_or("Apply it, or correct the name.".into()),
+            )
+        }
+        Some(None) if classes.iter().all(|(_, class)| class.default_since.is_none()) => (
+            format!("the claim {claim} names no StorageClass, and none is the default"),
+            "Set its storageClassName.".into(),
+        ),
+        _ => (format!("the claim {claim} has no volume yet"), "It starts when one is provisioned.".into()),
+    };
+    let is_from_set = template.is_some_and(|template| template.outlives_pod);
+    Explanation {
+        path: if is_from_set { "spec.volumeClaimTemplates".into() } else { context.path("volumes") },
+        cause,
+        fix,
     }
 }
 

@@ -139,3 +139,21 @@ impl Keeper {
         self.api.patch(collection, &self.configuration, &patch).await.context("cannot publish the CA")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Installed clusters hold Secrets with exactly these keys.
+    #[test]
+    fn the_secret_keeps_its_format() {
+        let [serving, next] = [(); 2].map(|()| issue::for_loopback().unwrap());
+        let (encode, bundle) = (|text: &str| BASE64_STANDARD.encode(text), serving.chain_pem.clone());
+        let data = json!({
+            "tls.crt": encode(&serving.chain_pem), "tls.key": encode(&serving.key_pem),
+            "next.crt": encode(&next.chain_pem), "next.key": encode(&next.key_pem),
+            "ca.crt": encode(&pem_blocks(&bundle).concat()),
+        });
+        assert_eq!(write_material(&read_material(&json!({"data": data})).unwrap()), data);
+    }
+}

@@ -9,7 +9,7 @@ from guard import review_of
 
 
 def main() -> None:
-    reviews, files = ROOT / "fuzz/corpus/review", ROOT / "fuzz/corpus/files"
+    reviews, files = ROOT / ".fuzz/corpus/review", ROOT / ".fuzz/corpus/files"
     for folder in (reviews, files):
         folder.mkdir(parents=True, exist_ok=True)
     for item in json.loads(min((ROOT / "tests/corpus/placement").glob("*/workloads.json")).read_text())["items"]:
