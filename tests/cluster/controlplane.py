@@ -203,5 +203,9 @@ class ControlPlane:
             "the CRDs", lambda: self.kubectl("wait", "--for=condition=Established", "crd", "--all").returncode == 0
         )
         # Until its cache of a new kind is filled, the API server turns watches away.
-        watches = [f"/apis/placement-guard.io/v1alpha1/{plural}?watch=true&timeoutSeconds=1" for plural in OUR_RESOURCES]
-        wait_for("the cache", lambda: crds or all(self.kubectl("get", "--raw", path).returncode == 0 for path in watches))
+        watches = [
+            f"/apis/placement-guard.io/v1alpha1/{plural}?watch=true&timeoutSeconds=1" for plural in OUR_RESOURCES
+        ]
+        wait_for(
+            "the cache", lambda: crds or all(self.kubectl("get", "--raw", path).returncode == 0 for path in watches)
+        )

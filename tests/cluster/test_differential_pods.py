@@ -93,7 +93,9 @@ def test_feasible_nodes_are_the_schedulers(seed, record_property):
     }
     assert [name for name in feasible if not ours[name]["allowed"]] == []
     compared = [
-        name for name in ours if name not in feasible and not any(quirk in messages[name] + ours[name]["summary"] for quirk in EARLY_EXITS)
+        name
+        for name in ours
+        if name not in feasible and not any(quirk in messages[name] + ours[name]["summary"] for quirk in EARLY_EXITS)
     ]
     assert {name: ours[name]["summary"] for name in compared} == {
         name: as_of_1_34_3(messages[name]) for name in compared
