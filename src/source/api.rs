@@ -18,7 +18,8 @@ use crate::model::mask::Mask;
 
 const PAGE_SIZE: u32 = 1000;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-const PAGE_TIMEOUT: Duration = Duration::from_secs(70);
+/// The API server ends a request after 60 seconds.
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 
 #[derive(Clone)]
 pub struct Api {
@@ -81,7 +82,7 @@ pub fn optional<T>(result: Result<T>) -> Result<Option<T>> {
 #[serde(rename_all = "camelCase", default)]
 pub struct Metadata {
     pub resource_version: String,
-    r#continue: String,
+    pub r#continue: String,
 }
 
 #[derive(Deserialize)]
@@ -122,7 +123,7 @@ impl Api {
     }
 
     async fn text(&self, request: Request<Vec<u8>>) -> Result<String> {
-        Ok(tokio::time::timeout(PAGE_TIMEOUT, self.client.request_text(request))
+        Ok(tokio::time::timeout(REQUEST_TIMEOUT, self.client.request_text(request))
             .await
             .context("the API server did not answer")??)
     }
@@ -218,6 +219,13 @@ impl Api {
                 None => return Ok(metadata.resource_version),
             }
         }
+    }
+
+    /// The body of a list from the watch cache, which ignores the limit. Without a cache, it is one page.
+    pub async fn list_cached(&self, collection: &Collection) -> Result<impl AsyncBufRead + use<>> {
+        let path = collection.requests().list(&collection.list_params().limit(PAGE_SIZE))?.uri().to_string();
+        // kube leaves this version out of any request that has a limit.
+        Ok(self.client.request_stream(Request::get(format!("{path}&resourceVersion=0")).body(Vec::new())?).await?)
     }
 
     /// A consistent list of nothing but metadata.

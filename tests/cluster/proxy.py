@@ -22,6 +22,8 @@ class Proxy(ThreadingHTTPServer):
         self.requests: list[str] = []
         self.stalled: str | None = None
         self.refused: str | None = None
+        # Given in place of any list of pods from the watch cache.
+        self.cached_pods: bytes | None = None
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -48,6 +50,11 @@ class Forwarder(BaseHTTPRequestHandler):
         proxy.requests.append(self.path)
         if proxy.refused and proxy.refused in self.path:
             self.send_error(503)
+            return
+        if proxy.cached_pods is not None and self.path.endswith("resourceVersion=0"):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(proxy.cached_pods)
             return
         headers = {
             "Authorization": f"Bearer {proxy.plane.tokens['guard']}",

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{sleep, timeout};
 
-use super::Live;
+use super::{Live, cached_list};
 use crate::cluster::kinds::ObjectKind;
 use crate::model::json::Json;
 use crate::source::api::{Collection, status_of};
@@ -104,15 +104,14 @@ impl Follower {
         let (live, kind) = (&self.live, self.kind);
         let collection =
             timeout(2 * GRACE, locate(&live.api, kind)).await.context("discovery timed out")??.map(Arc::new);
-        live.update(kind, |inventory, _| inventory.store.begin_list(kind));
-        let mut version = String::new();
-        if let Some(collection) = &collection {
-            let apply = |object| {
-                live.update(kind, |inventory, _| inventory.apply(kind, &object));
-                Ok(())
-            };
-            version = live.api.list(collection, kind.info().mask, apply).await?;
-        }
+        let cached = match &collection {
+            Some(collection) if kind == ObjectKind::Pod => self.list_from_cache(collection).await?,
+            _ => None,
+        };
+        let version = match cached {
+            Some(version) => version,
+            None => self.list_in_pages(collection.as_deref()).await?,
+        };
         live.update(kind, |inventory, progress| {
             inventory.finish_list(kind);
             if !progress.is_loaded {
@@ -129,6 +128,37 @@ impl Follower {
         });
         self.position = collection.map(|collection| (collection, version));
         Ok(())
+    }
+
+    /// `None` if it takes a consistent list after all.
+    async fn list_from_cache(&self, collection: &Collection) -> Result<Option<String>> {
+        let (live, kind) = (self.live.clone(), self.kind);
+        if live.api.minor_version().await.ok().flatten().is_none_or(|minor| minor < cached_list::STREAMED_SINCE) {
+            return Ok(None);
+        }
+        let seen = live.lock().progress[kind as usize].version;
+        live.update(kind, |inventory, _| inventory.store.begin_list(kind));
+        let apply = move |object| live.update(kind, |inventory, _| inventory.apply(kind, &object));
+        let reason = match cached_list::list(&self.live.api, collection, kind.info().mask, apply).await {
+            Ok(version) if version.parse().is_ok_and(|version: u64| version >= seen) => return Ok(Some(version)),
+            Ok(_) => "the cache is behind what we have seen".into(),
+            // It is filling its cache, and must not be made to read etcd twice.
+            Err(error) if status_of(&error) == Some(429) => return Err(error),
+            Err(error) => format!("{error:#}"),
+        };
+        tracing::info!(resource = kind.info().plural, reason, "listing in pages instead of from the cache");
+        Ok(None)
+    }
+
+    async fn list_in_pages(&self, collection: Option<&Collection>) -> Result<String> {
+        let (live, kind) = (&self.live, self.kind);
+        live.update(kind, |inventory, _| inventory.store.begin_list(kind));
+        let Some(collection) = collection else { return Ok(String::new()) };
+        let apply = |object| {
+            live.update(kind, |inventory, _| inventory.apply(kind, &object));
+            Ok(())
+        };
+        live.api.list(collection, kind.info().mask, apply).await
     }
 
     async fn watch(&mut self, collection: &Collection, version: &str, seconds: u32) -> Result<()> {
