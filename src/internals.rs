@@ -12,7 +12,6 @@ use crate::source::inventory::Inventory;
 use crate::source::manifests::Manifests;
 use crate::source::snapshot;
 use crate::source::text_file::TextFile;
-use crate::webhook::envelope::Review;
 use crate::webhook::judge::{Judge, Route};
 
 pub struct Engine {
@@ -61,11 +60,11 @@ impl Engine {
     pub fn admit(&self, body: &[u8]) -> (Vec<Vec<u8>>, u64) {
         let judge =
             Judge { view: self.view(), metrics: &self.metrics, is_live: false, steps: STEP_BUDGET / 10, parent: None };
-        let reply = |review: &Review, route| Some(review.reply(&judge.answer(route, &review.request).ok()?));
-        let replies = Review::parse(body).map(|review| {
-            [Route::Validate, Route::Mutate].into_iter().filter_map(|route| reply(&review, route)).collect()
-        });
-        (replies.unwrap_or_default(), self.metrics.panics.get())
+        let reply = |route| {
+            let (review, attempt) = judge.hear(route, body).ok()?;
+            Some(review.reply(&attempt.ok()?))
+        };
+        ([Route::Validate, Route::Mutate].into_iter().filter_map(reply).collect(), self.metrics.panics.get())
     }
 
     /// Reads manifests, and judges the workloads and policies among them. Returns how many there were.

@@ -58,7 +58,7 @@ impl<'de> Visitor<'de> for Mask {
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let mut map = Map::new();
-        while let Some(Key(key)) = access.next_key()? {
+        while let Some(Text(key)) = access.next_key()? {
             match self.field(&key) {
                 Mask::Nothing => drop(access.next_value::<IgnoredAny>()?),
                 mask => drop(map.insert(key.into_owned(), access.next_value_seed(mask)?)),
@@ -102,7 +102,7 @@ impl<'de> Visitor<'de> for Mask {
 
 /// Borrows from the input where it can, so a skipped field costs no allocation.
 #[derive(serde::Deserialize)]
-struct Key<'a>(#[serde(borrow)] std::borrow::Cow<'a, str>);
+pub struct Text<'a>(#[serde(borrow)] pub std::borrow::Cow<'a, str>);
 
 #[cfg(test)]
 mod tests {

@@ -8,8 +8,9 @@ use axum::body::Bytes;
 use serde_json::Value;
 use tokio::time::timeout_at;
 
-use super::envelope::{AdmissionRequest, Answer, Review};
-use super::judge::{Judge, Lack, Route};
+use super::answer::Answer;
+use super::judge::{Attempt, Judge, Lack, Route};
+use super::request::{AdmissionRequest, Extent, Review};
 use super::{Source, Webhook};
 use crate::cluster::classes::Namespace;
 use crate::cluster::kinds::{IDENTITY, WHOLE};
@@ -43,13 +44,18 @@ struct Fetched {
 impl Webhook {
     pub async fn admit(self: &Arc<Self>, route: Route, body: Bytes) -> Result<Vec<u8>, Failure> {
         let arrived = Instant::now();
-        let review = Review::parse(&body).map_err(Failure::NotAReview)?;
-        let (request, deadline) = (&review.request, (arrived + DEADLINE).into());
         let (mut fetched, mut is_heavy, mut provisional) = (Fetched::default(), body.len() > INLINE_BYTES, None);
+        let inline = |fetched: &Fetched| self.judge(route, &body, fetched, INLINE_STEPS).map_err(Failure::NotAReview);
+        let (review, mut first_attempt) = match is_heavy {
+            false => inline(&fetched).map(|(review, attempt)| (review, Some(attempt)))?,
+            true => (Review::parse(&body, &|_| Extent::Nothing).map_err(Failure::NotAReview)?.0, None),
+        };
+        let (request, deadline) = (&review.request, (arrived + DEADLINE).into());
         let answer = loop {
-            let attempt = match is_heavy {
-                false => self.judge(route, request, &fetched, INLINE_STEPS),
-                true => match timeout_at(deadline, self.judge_aside(route, body.clone(), fetched.clone())).await {
+            let attempt = match first_attempt.take() {
+                Some(attempt) => attempt,
+                None if !is_heavy => inline(&fetched)?.1,
+                None => match timeout_at(deadline, self.judge_aside(route, body.clone(), fetched.clone())).await {
                     Ok(Some(attempt)) => attempt,
                     _ => break provisional.ok_or(Failure::Unavailable("too many large reviews at once"))?,
                 },
@@ -88,7 +94,13 @@ impl Webhook {
         Ok(review.reply(&answer))
     }
 
-    fn judge(&self, route: Route, request: &AdmissionRequest, fetched: &Fetched, steps: u32) -> Result<Answer, Lack> {
+    fn judge<'b>(
+        &self,
+        route: Route,
+        body: &'b [u8],
+        fetched: &Fetched,
+        steps: u32,
+    ) -> Result<(Review<'b>, Attempt), String> {
         let published = self.source.current();
         let stale = self
             .source
@@ -120,19 +132,14 @@ impl Webhook {
             steps,
             parent: fetched.parent.as_ref(),
         }
-        .answer(route, request)
+        .hear(route, body)
     }
 
-    async fn judge_aside(
-        self: &Arc<Self>,
-        route: Route,
-        body: Bytes,
-        fetched: Fetched,
-    ) -> Option<Result<Answer, Lack>> {
+    async fn judge_aside(self: &Arc<Self>, route: Route, body: Bytes, fetched: Fetched) -> Option<Attempt> {
         let (webhook, permit) = (self.clone(), self.heavy_reviews.clone().acquire_owned().await.ok()?);
         let judging = tokio::task::spawn_blocking(move || {
             let _permit = permit;
-            Some(webhook.judge(route, &Review::parse(&body).ok()?.request, &fetched, STEP_BUDGET))
+            Some(webhook.judge(route, &body, &fetched, STEP_BUDGET).ok()?.1)
         });
         judging.await.ok()?
     }

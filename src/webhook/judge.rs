@@ -3,15 +3,14 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde_json::Value;
-use serde_json::value::RawValue;
 
-use super::envelope::{AdmissionRequest, Answer};
-use crate::cluster::kinds::{OWN_API_VERSION, ObjectKind, TEMPLATE, WHOLE, WORKLOAD};
+use super::answer::Answer;
+use super::request::{AdmissionRequest, Extent, Objects, Review};
+use crate::cluster::kinds::{OWN_API_VERSION, ObjectKind};
 use crate::metrics::Metrics;
 use crate::model::json::{Json, set_at};
-use crate::model::mask::Mask;
-use crate::model::workload::{BUILT_IN, BuiltIn, Kind, Workload, group_of};
-use crate::review::settings::{Mode, User};
+use crate::model::workload::{BUILT_IN, BuiltIn, CustomKind, Kind, Workload, group_of};
+use crate::review::settings::Mode;
 use crate::review::{self, Change, Channel, Request, View, mutate, policy_advice};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +34,8 @@ pub enum Lack {
     Steps(Box<Answer>),
 }
 
+pub type Attempt = Result<Answer, Lack>;
+
 pub struct Judge<'a> {
     pub view: View<'a>,
     pub metrics: &'a Metrics,
@@ -44,39 +45,55 @@ pub struct Judge<'a> {
     pub parent: Option<&'a Value>,
 }
 
-fn parse(raw: Option<&RawValue>, mask: Mask) -> Option<Value> {
-    mask.parse(raw?.get()).ok().filter(Value::is_object)
-}
-
-impl AdmissionRequest<'_> {
-    pub fn user(&self) -> User<'_> {
-        let info = self.user_info.as_ref();
-        User {
-            name: info.and_then(|info| info.username.as_deref()).unwrap_or_default(),
-            groups: info.and_then(|info| info.groups.as_deref()).unwrap_or_default(),
-        }
-    }
-
-    pub fn namespace_name(&self) -> &str {
-        self.namespace.as_deref().filter(|name| !name.is_empty()).unwrap_or("default")
-    }
+/// What a request calls for.
+#[derive(Clone, Copy)]
+enum Duty {
+    Pass,
+    Mutate,
+    Scale,
+    AdvisePolicy,
+    Validate(Extent),
 }
 
 impl Judge<'_> {
-    pub fn answer(&self, route: Route, request: &AdmissionRequest) -> Result<Answer, Lack> {
-        let (group, kind) = (&*request.kind.group, &*request.kind.kind);
-        match (route, request.sub_resource.as_deref().unwrap_or_default(), &*request.operation) {
-            (Route::Mutate, "", "CREATE") if (group, kind) == ("", "Pod") => self.mutate(request),
-            (Route::Validate, "scale", "UPDATE") => self.scale(request),
-            (Route::Validate, "", "CREATE" | "UPDATE")
-                if (group, kind) == (group_of(OWN_API_VERSION), ObjectKind::Policy.info().name) =>
-            {
-                let advice =
-                    parse(request.object, WHOLE).and_then(|policy| policy_advice::warning(&self.view, &policy));
+    /// The error is why the body is no review. The parsed objects end here, so a review that waits holds only its body.
+    pub fn hear<'b>(&self, route: Route, body: &'b [u8]) -> Result<(Review<'b>, Attempt), String> {
+        let (review, objects) = Review::parse(body, &|request| match self.duty(route, request) {
+            Duty::Pass => Extent::Nothing,
+            Duty::Mutate if !mutate::has_defaults(&self.view) => Extent::Nothing,
+            Duty::Mutate | Duty::Scale | Duty::AdvisePolicy => Extent::Whole,
+            Duty::Validate(extent) => extent,
+        })?;
+        let answer = match self.duty(route, &review.request) {
+            Duty::Pass => Ok(Answer::default()),
+            Duty::Mutate => self.mutate(&review.request, objects.new),
+            Duty::Scale => self.scale(&review.request, objects),
+            Duty::AdvisePolicy => {
+                let advice = objects.new.and_then(|policy| policy_advice::warning(&self.view, &policy));
                 Ok(Answer { advice: advice.filter(|_| self.view.settings.mode != Mode::Audit), ..Answer::default() })
             }
-            (Route::Validate, "", "CREATE" | "UPDATE") => self.validate(request),
-            _ => Ok(Answer::default()),
+            Duty::Validate(_) => self.validate(&review.request, objects),
+        };
+        Ok((review, answer))
+    }
+
+    fn duty(&self, route: Route, request: &AdmissionRequest) -> Duty {
+        let (group, kind) = (&*request.kind.group, &*request.kind.kind);
+        let is_custom = |custom: &CustomKind| custom.group == group && custom.kind == kind;
+        match (route, request.sub_resource.as_deref().unwrap_or_default(), &*request.operation) {
+            (Route::Mutate, "", "CREATE") if (group, kind) == ("", "Pod") => Duty::Mutate,
+            (Route::Validate, "scale", "UPDATE") => Duty::Scale,
+            (Route::Validate, "", operation @ ("CREATE" | "UPDATE")) => match BuiltIn::find(group, kind) {
+                Some(known) if known.kind == Kind::Pod => Duty::Validate(Extent::Pod),
+                Some(_) if operation == "CREATE" => Duty::Validate(Extent::Workload),
+                Some(_) => Duty::Validate(Extent::Whole),
+                None if kind == ObjectKind::Policy.info().name && group == group_of(OWN_API_VERSION) => {
+                    Duty::AdvisePolicy
+                }
+                None if self.view.settings.custom_kinds.iter().any(is_custom) => Duty::Validate(Extent::Whole),
+                None => Duty::Pass,
+            },
+            _ => Duty::Pass,
         }
     }
 
@@ -93,8 +110,7 @@ impl Judge<'_> {
         }
     }
 
-    fn mutate(&self, request: &AdmissionRequest) -> Result<Answer, Lack> {
-        let pod = mutate::has_defaults(&self.view).then(|| parse(request.object, WHOLE)).flatten();
+    fn mutate(&self, request: &AdmissionRequest, pod: Option<Value>) -> Attempt {
         if pod.is_some() {
             self.need_namespace(request.namespace_name())?;
         }
@@ -109,18 +125,9 @@ impl Judge<'_> {
         })
     }
 
-    fn validate(&self, request: &AdmissionRequest) -> Result<Answer, Lack> {
+    fn validate(&self, request: &AdmissionRequest, objects: Objects) -> Attempt {
         let (group, kind, custom_kinds) = (&*request.kind.group, &*request.kind.kind, &self.view.settings.custom_kinds);
-        let is_update = request.operation == "UPDATE";
-        let mask = match BuiltIn::find(group, kind) {
-            Some(known) if known.kind == Kind::Pod => TEMPLATE,
-            Some(_) if !is_update => WORKLOAD,
-            None if !custom_kinds.iter().any(|custom| custom.group == group && custom.kind == kind) => {
-                return Ok(Answer::default());
-            }
-            _ => WHOLE,
-        };
-        let Some(object) = parse(request.object, mask) else {
+        let Some(object) = objects.new else {
             let mut outline = serde_json::json!({"metadata": {"name": request.name}});
             custom_kinds.iter().for_each(|custom| set_at(&mut outline, &custom.template_path, serde_json::json!({})));
             let workload = Workload::read(group, kind, request.namespace_name(), &outline, custom_kinds);
@@ -130,16 +137,16 @@ impl Judge<'_> {
         let Some(workload) = Workload::read(group, kind, namespace, &object, custom_kinds) else {
             return Ok(Answer::default());
         };
-        let old = parse(request.old_object.filter(|_| is_update), mask);
+        let old = objects.old.filter(|_| request.operation == "UPDATE");
         self.review(request, workload, old.as_ref().map(|old| workload.with_object(old)), true)
     }
 
-    fn scale(&self, request: &AdmissionRequest) -> Result<Answer, Lack> {
+    fn scale(&self, request: &AdmissionRequest, objects: Objects) -> Attempt {
         // A Scale leaves out zero.
         let replicas =
-            |raw| parse(raw, WHOLE).and_then(|scale| scale["spec"]["replicas"].integer()).unwrap_or_default();
+            |scale: Option<Value>| scale.and_then(|scale| scale["spec"]["replicas"].integer()).unwrap_or_default();
         let (wanted, current, custom_kinds) =
-            (replicas(request.object), replicas(request.old_object), &self.view.settings.custom_kinds);
+            (replicas(objects.new), replicas(objects.old), &self.view.settings.custom_kinds);
         let is_ours = BUILT_IN.iter().any(|known| {
             known.plural == request.resource.kind && group_of(known.api_version) == request.resource.group
         }) || custom_kinds.iter().any(|custom| custom.group == request.resource.group);
@@ -171,7 +178,7 @@ impl Judge<'_> {
         workload: Workload,
         old: Option<Workload>,
         is_readable: bool,
-    ) -> Result<Answer, Lack> {
+    ) -> Attempt {
         let change = |old: &Workload| {
             if workload.kind != Kind::Pod && old.template != workload.template {
                 Change::Template
@@ -213,7 +220,6 @@ mod tests {
 
     use super::*;
     use crate::testing::*;
-    use crate::webhook::envelope::Review;
 
     fn with_judge<T>(scene: &Scene, parent: Option<&Value>, test: impl FnOnce(&Judge) -> T) -> T {
         test(&Judge {
@@ -230,9 +236,8 @@ mod tests {
         (request["uid"], request["namespace"]) = ("u".into(), "shop".into());
         let body =
             json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}).to_string();
-        let review = Review::parse(body.as_bytes()).unwrap();
         with_judge(scene, parent, |judge| {
-            judge.answer(Route::Validate, &review.request).ok().map(|answer| answer.decision())
+            judge.hear(Route::Validate, body.as_bytes()).unwrap().1.ok().map(|answer| answer.decision())
         })
     }
 

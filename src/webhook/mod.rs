@@ -2,10 +2,11 @@
 
 pub mod admin;
 pub mod admission;
+pub mod answer;
 pub mod certificates;
 mod connection;
-pub mod envelope;
 pub mod judge;
+pub mod request;
 pub mod routes;
 pub mod server;
 

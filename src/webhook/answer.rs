@@ -1,14 +1,10 @@
-//! The AdmissionReview around a request and its answer.
-//!
-//! The objects stay unparsed here, so that one which cannot be understood still gets an answer with its uid.
-
-use std::borrow::Cow;
+//! An answer, and the AdmissionReview that carries it.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::request::Review;
 use crate::model::finding::{Action, Finding, Verdict};
 use crate::model::text::{count, truncated};
 
@@ -16,70 +12,7 @@ use crate::model::text::{count, truncated};
 const MAX_WARNING_CHARS: usize = 3000;
 const MAX_DENIALS_SHOWN: usize = 30;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Review<'a> {
-    #[serde(borrow)]
-    api_version: Cow<'a, str>,
-    #[serde(borrow)]
-    kind: Cow<'a, str>,
-    #[serde(borrow)]
-    pub request: AdmissionRequest<'a>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct AdmissionRequest<'a> {
-    #[serde(borrow)]
-    pub uid: Cow<'a, str>,
-    #[serde(borrow, default)]
-    pub kind: Type<'a>,
-    #[serde(borrow, default)]
-    pub resource: Type<'a>,
-    pub sub_resource: Option<Cow<'a, str>>,
-    pub name: Option<Cow<'a, str>>,
-    pub namespace: Option<Cow<'a, str>>,
-    #[serde(borrow, default)]
-    pub operation: Cow<'a, str>,
-    pub user_info: Option<UserInfo>,
-    #[serde(borrow)]
-    pub object: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub old_object: Option<&'a RawValue>,
-}
-
-/// A kind or a resource.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Type<'a> {
-    #[serde(borrow)]
-    pub group: Cow<'a, str>,
-    #[serde(borrow)]
-    pub version: Cow<'a, str>,
-    #[serde(borrow, alias = "resource")]
-    pub kind: Cow<'a, str>,
-}
-
-#[derive(Default, Deserialize)]
-pub struct UserInfo {
-    pub username: Option<String>,
-    pub groups: Option<Vec<String>>,
-}
-
-impl<'a> Review<'a> {
-    pub fn parse(body: &'a [u8]) -> Result<Self, String> {
-        let review: Self =
-            serde_json::from_slice(body).map_err(|error| truncated(&error.to_string(), 200).into_owned())?;
-        let is_review = review.kind == "AdmissionReview"
-            && review.api_version.starts_with("admission.k8s.io/")
-            && !review.request.uid.is_empty();
-        if is_review {
-            Ok(review)
-        } else {
-            Err("it needs that kind, an admission.k8s.io apiVersion and a request with a uid".into())
-        }
-    }
-
+impl Review<'_> {
     pub fn reply(&self, answer: &Answer) -> Vec<u8> {
         let denial = answer.denial();
         let response = Response {
