@@ -1,5 +1,7 @@
 //! Runs a workload through the scheduler: its replicas, the rollout that it starts, and the one after.
 
+use std::cell::LazyCell;
+
 use super::assess::Occasion;
 use super::own_pods::OwnPods;
 use super::prepare::{self, Stage};
@@ -130,9 +132,9 @@ impl<'a> Runner<'a> {
         else {
             return false;
         };
-        let written = self.pod_of(stored, "").footprint.demand.requests.amount(resource);
+        let written = LazyCell::new(|| self.pod_of(stored, "").footprint.demand.requests.amount(resource));
         self.own.revisions.len() <= 1
-            && self.own.running().any(|pod| pod.footprint.demand.requests.amount(resource) < written)
+            && self.own.running().any(|pod| pod.footprint.demand.requests.amount(resource) < *written)
     }
 
     fn pod_of(&self, workload: &Workload, revision: &str) -> Pod {
@@ -211,6 +213,9 @@ impl<'a> Runner<'a> {
         }
         let pod = self.task.pod;
         let tells_revisions_apart = mentions(pod, &REVISION_LABELS) || mentions(pod, &[TEMPLATE_GENERATION]);
+        if outcome.has_spare_place && !tells_revisions_apart && strategy != Strategy::NodeSurge {
+            return None;
+        }
         let next = tells_revisions_apart.then(|| self.pod_of(&self.occasion.workload, "the next revision"));
         let current: Vec<_> = outcome
             .placements

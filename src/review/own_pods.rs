@@ -70,8 +70,8 @@ impl<'a> OwnPods<'a> {
         daemon_nodes: Option<&NodeSet>,
     ) -> (Vec<OwnPod<'a>>, Vec<OwnPod<'a>>) {
         let first = workload.first_ordinal();
-        let partition = match workload.strategy() {
-            Strategy::Ordered { partition, .. } => first.saturating_add(partition),
+        let partition = match (workload.kind == Kind::StatefulSet).then(|| workload.strategy()) {
+            Some(Strategy::Ordered { partition, .. }) => first.saturating_add(partition),
             _ => 0,
         };
         let replaces_pods =

@@ -109,6 +109,20 @@ mod tests {
     }
 
     #[test]
+    fn a_spare_place_counts_only_if_the_next_revision_may_take_it() {
+        let outline = |keys: &str| {
+            let term =
+                format!("{{topologyKey: kubernetes.io/hostname, labelSelector: {{matchLabels: {{app: web}}}}{keys}}}");
+            let affinity = format!("affinity: {{podAntiAffinity: {{REQUIRED: [{term}]}}}}");
+            [format!("{{{affinity}}}"), format!("{{nodeSelector: {{team: docs}}, {affinity}}}")]
+                .map(|spec| Scene::new().admit(&deployment(1, &spec)).outline().contains("rollout-deadlock=warn"))
+        };
+        assert_eq!(outline(""), [false, true]);
+        assert_eq!(outline(", mismatchLabelKeys: [pod-template-hash]"), [false, true]);
+        assert_eq!(outline(", matchLabelKeys: [pod-template-hash]"), [false, false]);
+    }
+
+    #[test]
     fn an_update_between_two_revisions_only_warns() {
         let old = deployment(2, ONE_PER_NODE);
         let scene = Scene::new().running(&old, &["worker-1", "worker-2"]);

@@ -25,6 +25,11 @@ impl Run<'_> {
     pub fn is_complete(&self) -> bool {
         self.total() >= self.simulation.task.replicas
     }
+
+    /// False also where that would depend on the next replica's own claims.
+    pub fn has_spare_place(&self) -> bool {
+        self.simulation.task.pod.claim_templates.is_empty() && !self.simulation.feasible().is_clear()
+    }
 }
 
 /// A preference that does not parse fails the pod wherever the scheduler has nodes to choose between.

@@ -42,6 +42,8 @@ pub struct Outcome {
     pub cause: Option<Cause>,
     /// Replicas that can never run.
     pub unplaceable: u64,
+    /// One more replica would fit now.
+    pub has_spare_place: bool,
 }
 
 impl Outcome {
@@ -53,6 +55,7 @@ impl Outcome {
             summary: None,
             cause: None,
             unplaceable: 0,
+            has_spare_place: false,
         }
     }
 }
@@ -78,6 +81,7 @@ pub fn judge(task: &Task, show_scores: bool) -> Outcome {
         verdict: Verdict::Fits,
         placements,
         first_feasible: run.first_feasible.clone(),
+        has_spare_place: run.has_spare_place(),
         ..Outcome::unknown()
     };
     if show_scores && !task.kept.is_empty() {
