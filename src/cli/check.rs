@@ -81,9 +81,10 @@ pub fn run(args: &Args) -> Result<Status> {
         Results { cluster: view.cluster, has_cluster: !args.no_cluster, checked: checked.collect(), errors: &errors };
 
     print(&args.output.render(&results, super::output::text::diagnostics))?;
-    notes(&view, &objects, &workloads, &skipped).iter().for_each(|note| tell("note", note));
+    let unseen = unseen_namespaces(&view, &workloads);
+    notes(&view, &objects, &workloads, &skipped, &unseen).iter().for_each(|note| tell("note", note));
     errors.iter().for_each(|error| tell("error", error));
-    let is_inconclusive = workloads.is_empty() || !unseen_namespaces(&view, &workloads).is_empty();
+    let is_inconclusive = workloads.is_empty() || !unseen.is_empty();
 
     Ok(if !errors.is_empty() {
         Status::CouldNotRun
@@ -179,7 +180,13 @@ fn request<'a>(workload: &Workload<'a>, update: Option<&'a Update>) -> Request<'
 }
 
 /// What the user should know, and no workload's finding says.
-fn notes(view: &View, objects: &[Manifest], workloads: &[(&Manifest, Workload)], skipped: &[&Manifest]) -> Vec<String> {
+fn notes(
+    view: &View,
+    objects: &[Manifest],
+    workloads: &[(&Manifest, Workload)],
+    skipped: &[&Manifest],
+    unseen: &BTreeSet<&str>,
+) -> Vec<String> {
     let mut notes = Vec::new();
     let kinds: BTreeSet<_> =
         skipped.iter().map(|manifest| manifest.object["kind"].as_str().unwrap_or("documents without a kind")).collect();
@@ -211,7 +218,6 @@ fn notes(view: &View, objects: &[Manifest], workloads: &[(&Manifest, Workload)],
     let policies =
         objects.iter().filter(|manifest| manifest.kind() == Some(ObjectKind::Policy) && manifest.policy().is_ok());
     notes.extend(policies.filter_map(|manifest| policy_advice::warning(view, &manifest.object)));
-    let unseen = unseen_namespaces(view, workloads);
     if !unseen.is_empty() {
         notes.push(format!(
             "a policy selects namespaces by label, and the labels of {} are not known. Add the Namespace to the input.",

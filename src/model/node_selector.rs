@@ -73,6 +73,11 @@ impl NodeRules {
         self.required.as_deref().unwrap_or_default()
     }
 
+    /// Whether the nodeSelector or a required term has this.
+    pub fn has_required(&self, requirement: &Requirement) -> bool {
+        self.selector.0.iter().chain(self.terms().iter().flat_map(NodeTerm::requirements)).any(|own| own == requirement)
+    }
+
     /// The first preference that makes scoring fail, and with it the pod, wherever there is a choice of nodes.
     pub fn unparsable_preference(&self) -> Option<usize> {
         self.preferred.iter().position(|(_, term)| term.unparsable().is_some())

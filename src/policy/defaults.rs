@@ -53,14 +53,8 @@ impl Defaults {
         self.raw.entries().next().is_none()
     }
 
-    /// Whether they hold the pod's nodes to this, in the nodeSelector or in a term.
     pub fn require(&self, requirement: &Requirement) -> bool {
-        self.nodes
-            .selector
-            .0
-            .iter()
-            .chain(self.nodes.terms().iter().flat_map(NodeTerm::requirements))
-            .any(|known| known == requirement)
+        self.nodes.has_required(requirement)
     }
 
     pub fn prefer(&self, requirement: &Requirement) -> bool {

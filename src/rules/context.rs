@@ -83,16 +83,14 @@ impl<'a> Context<'a> {
         self.workload.spec_path(field)
     }
 
+    /// What its author calls the number of pods.
+    pub fn count_field(&self) -> &'static str {
+        if self.workload.is_job() { "parallelism" } else { "replicas" }
+    }
+
     /// What added a node requirement that the author did not write.
     pub fn source_of(&self, requirement: &Requirement) -> Option<String> {
-        let written = &self.written().nodes;
-        if written
-            .selector
-            .0
-            .iter()
-            .chain(written.terms().iter().flat_map(|term| term.requirements()))
-            .any(|own| own == requirement)
-        {
+        if self.written().nodes.has_required(requirement) {
             return None;
         }
         let class = self.subject.runtime_class;

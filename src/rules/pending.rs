@@ -46,10 +46,7 @@ fn describe(context: &Context, run: &DryRun) -> Option<(String, Explanation)> {
         (Some(Cause::Limited { most, limit, relief }), _) => {
             let why = explain::limit(context, task, *most, limit.as_ref());
             match relief.as_ref()? {
-                Relief::Turns => {
-                    let fix = why.fix.replace("the replicas", "the parallelism");
-                    (format!("will run its pods in turns, {most} at a time"), Explanation { fix, ..why })
-                }
+                Relief::Turns => (format!("will run its pods in turns, {most} at a time"), why),
                 // A DaemonSet has no pod until its node comes, and brings no node about.
                 Relief::NewNodes(Provider::NodePool(_) | Provider::NodeTemplate(_)) if context.subject.is_daemon => {
                     return None;
@@ -95,6 +92,13 @@ mod tests {
             Scene::new().with_pod("{name: batch}", "worker-1", "{containers: [{resources: {requests: {cpu: 4}}}]}");
         let spec = "{priorityClassName: system-cluster-critical, nodeSelector: {team: docs}, containers: [{resources: {requests: {cpu: 1}}}]}";
         assert!(scene.check(&deployment(1, spec)).finding("pending").help.contains("preempt"));
+    }
+
+    #[test]
+    fn a_job_is_told_to_lower_its_parallelism() {
+        let mut job = workload("Job", 1, HOST_PORT);
+        job["spec"]["parallelism"] = 3.into();
+        assert!(Scene::new().check(&job).finding("pending").help.starts_with("Lower the parallelism"));
     }
 
     #[test]

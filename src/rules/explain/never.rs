@@ -9,6 +9,7 @@ use crate::model::pod_terms::Spread;
 use crate::model::quantity::display;
 use crate::model::taint::Taint;
 use crate::model::text::{count, list, nearest};
+use crate::model::well_known::PREFERRED;
 use crate::rules::context::Context;
 use crate::scheduler::filters::node_affinity::{matching_any, selected};
 use crate::scheduler::filters::taint_toleration::untolerated;
@@ -51,7 +52,7 @@ pub fn limit(context: &Context, task: &Task, most: u64, limit: Option<&Rejection
         Reason::Ports => new(
             "containers",
             format!("each replica needs host port {} to itself, and there {} {usable}", ports(task), verb(nodes)),
-            "Lower the replicas, or expose the pods through a Service instead.",
+            &format!("Lower the {}, or expose the pods through a Service instead.", context.count_field()),
         ),
         Reason::AntiAffinity(index) => {
             let (key, domains) = (
@@ -65,7 +66,7 @@ pub fn limit(context: &Context, task: &Task, most: u64, limit: Option<&Rejection
             new(
                 &term(index).path(),
                 cause,
-                "Lower the replicas, or make the rule preferredDuringSchedulingIgnoredDuringExecution.",
+                &format!("Lower the {}, or make the rule {PREFERRED}.", context.count_field()),
             )
         }
         Reason::Skew(index) => skew(context, task, &pod.spread[*index], nodes),
@@ -104,7 +105,7 @@ pub fn limit(context: &Context, task: &Task, most: u64, limit: Option<&Rejection
             "Let the pod run within the class's allowedTopologies, or use another class.",
         ),
         Reason::ClaimWaits(..) | Reason::VolumeMissing(_) | Reason::Affinity | Reason::Repelled(_) => {
-            new("", "its own pods leave no node for another".into(), "Lower the replicas.")
+            new("", "its own pods leave no node for another".into(), &format!("Lower the {}.", context.count_field()))
         }
     }
 }
@@ -177,7 +178,12 @@ fn size(context: &Context, task: &Task, resource: &str, most: u64, nodes: &NodeS
         (&cluster.capacity.column(resource).healthy, task.pod.footprint.demand.requests.amount(resource));
     if resource == PODS {
         let cause = format!("that is all the pods that its {} can hold", count(nodes.count_ones(..), "usable node"));
-        return Explanation::new(context, "containers", cause, "Lower the replicas, or add nodes.");
+        return Explanation::new(
+            context,
+            "containers",
+            cause,
+            format!("Lower the {}, or add nodes.", context.count_field()),
+        );
     }
     let sources =
         context.prepared.raised_requests.iter().filter(|(raised, _)| raised == resource).map(|(_, source)| source);
@@ -206,7 +212,7 @@ fn size(context: &Context, task: &Task, resource: &str, most: u64, nodes: &NodeS
             "each requests {request}, and that is all that its {} can hold",
             count(nodes.count_ones(..), "usable node")
         );
-        (cause, "Lower the request or the replicas, or add nodes.".into())
+        (cause, format!("Lower the request or the {}, or add nodes.", context.count_field()))
     } else if amount_of_largest == 0 {
         let guess = nearest(resource, cluster.capacity.resources().filter(|known| *known != resource))
             .filter(|_| healthy.at_least(1).is_clear());

@@ -39,8 +39,10 @@ pub fn near_miss(context: &Context, task: &Task) -> Option<Explanation> {
             );
             new("containers", fault, "Lower the request, or correct the template.".into())
         }
-        None => {
-            new("", "that cannot add enough nodes, or enough domains".into(), "Lower the replicas, or widen it.".into())
-        }
+        None => new(
+            "",
+            "that cannot add enough nodes, or enough domains".into(),
+            format!("Lower the {}, or widen it.", context.count_field()),
+        ),
     }
 }
