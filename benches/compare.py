@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import json
-import statistics
 import subprocess
-import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 import bigcluster
 import peer
+from changes import Achieved, Replay, changing_pods, record
 from controlplane import ROOT, ControlPlane, Json, path_of, wait_for
 from guard import BINARY, Guard, review_of
-from load import mebibytes, wrk
+from load import Load, mebibytes, wrk
 from objects import REQUIRED, deployment, obj, policy, term
 
-NODES, CHANGES_PER_SECOND = 5000, 200
+NODES = 5000
+# Rounds alternate and their median counts, since the machine drifts and the API server collects garbage in bursts.
+ROUNDS = 9
 SHAPES = ["plain", "node-selector", "anti-affinity", "pod-affinity", "spread", "too-big"]
 
 
@@ -62,53 +64,44 @@ def engine(scheduler: dict[str, float]) -> None:
         row(measure, f"{micros(large):,.1f} µs", f"{micros(small):,.1f} µs", micros(large) / micros(small))
 
 
-@contextmanager
-def changing_pods(plane: ControlPlane) -> Iterator[None]:
-    """Creates and deletes pods at a steady rate, and says so if the API server cannot keep it."""
-    stopping, started, workers = threading.Event(), time.monotonic(), 4
+def spread_of(ratios: list[float]) -> str:
+    return f"rounds {min(ratios):.2f} to {max(ratios):.2f}"
 
-    def change(worker: int) -> int:
-        for done in range(0, 20_000, 2):
-            if stopping.wait(max(0, started + done * workers / CHANGES_PER_SECOND - time.monotonic())):
-                return done
-            pod = bigcluster.running_pod(37 * done + worker, NODES)
-            pod["metadata"]["name"] = f"changing-{worker}-{done}"
-            plane.create(pod)
-            plane.call("DELETE", path_of(pod) + "?gracePeriodSeconds=0")
-        raise TimeoutError("the load never ended")
 
-    with ThreadPoolExecutor(workers) as pool:
-        counts = pool.map(change, range(workers))
-        try:
-            yield
-        finally:
-            stopping.set()
-        row("Pods changed a second meanwhile", f"{sum(counts) / (time.monotonic() - started):.0f}")
+def reviews_a_second(guard: Guard, judged: Json) -> float:
+    unjudged = json.loads(json.dumps(judged).replace('"Deployment"', '"Deplorable"'))
+    rounds = [(wrk(guard, judged).per_second, wrk(guard, unjudged).per_second) for _ in range(ROUNDS)]
+    (full, passed), ratios = map(median, zip(*rounds, strict=True)), [ours / other for ours, other in rounds]
+    row("Reviews a second", f"{full:,.0f}", f"unjudged {passed:,.0f}; {spread_of(ratios)}", median(ratios))
+    return float(full)
+
+
+def tail(measure: str, load: Callable[[], Load], changing: Callable[[], AbstractContextManager[Achieved]]) -> None:
+    def one_round() -> tuple[float, ...]:
+        calm = load()
+        with changing() as changes:
+            busy = load()
+        return busy.p99_ms, busy.per_second, changes.per_second, calm.p99_ms, calm.per_second
+
+    rounds = [one_round() for _ in range(ROUNDS)]
+    busy, busy_rate, changes, calm, calm_rate = map(median, zip(*rounds, strict=True))
+    ratios = [busy_ms / calm_ms for busy_ms, _, _, calm_ms, _ in rounds]
+    ours = f"{busy:.1f} ms at {busy_rate:,.0f}/s, {changes:.0f} changes/s"
+    row(measure, ours, f"calm {calm:.1f} ms at {calm_rate:,.0f}/s; {spread_of(ratios)}", median(ratios))
 
 
 def throughput(plane: ControlPlane, guard: Guard, snapshot: Path) -> None:
-    template = bigcluster.probes()["spread"]
-    web = deployment("spread", 3, "team-0", **template["spec"])
-    judged = review_of(plane.create(web, "?dryRun=All"))
-    unjudged = json.loads(json.dumps(judged).replace('"Deployment"', '"Deplorable"'))
+    web = deployment("spread", 3, "team-0", **bigcluster.probes()["spread"]["spec"])
     assert guard.review(web) == {"uid": "7d3f", "allowed": True}
-    passed, full = wrk(guard, unjudged), wrk(guard, judged)
-    row(
-        "Reviews a second",
-        f"{full.per_second:,.0f}",
-        f"unjudged {passed.per_second:,.0f}",
-        full.per_second / passed.per_second,
-    )
+    judged = review_of(plane.create(web, "?dryRun=All"))
+    half = reviews_a_second(guard, judged) / 2
+    for_real = partial(changing_pods, plane, NODES)
+    tail("p99 at half load, while pods change", partial(wrk, guard, judged, half), for_real)
     with Guard("--cluster", snapshot) as frozen:
-        for measure, server in [
-            ("p99 at half load, while pods change", guard),
-            ("The same, for a server that watches nothing", frozen),
-        ]:
-            calm = wrk(server, judged, full.per_second / 2)
-            with changing_pods(plane):
-                busy = wrk(server, judged, full.per_second / 2)
-            ours = f"{busy.p99_ms:.2f} ms at {busy.per_second:,.0f}/s"
-            row(measure, ours, f"calm {calm.p99_ms:.2f} ms at {calm.per_second:,.0f}/s", busy.p99_ms / calm.p99_ms)
+        tail("The same, for a server that watches nothing", partial(wrk, frozen, judged, half), for_real)
+    with Replay(plane, record(plane, NODES, 4)) as replay, Guard("--kubeconfig", replay.kubeconfig) as fed:
+        tail("The same, with the changes replayed", partial(wrk, fed, judged, half), replay.playing)
+        assert fed.metric("view_stale") == 0 and fed.metric("view_staleness_seconds", '"pods"') <= 1, fed.log()
 
 
 def extremes(guard: Guard) -> None:
@@ -136,7 +129,7 @@ def added_latency(plane: ControlPlane, guard: Guard) -> None:
             assert not plane.refusal(good)
             return 1000 * (time.perf_counter() - started)
 
-        return statistics.median(once() for _ in range(1000))
+        return median(once() for _ in range(1000))
 
     alone, api = median_ms(), "admissionregistration.k8s.io/v1"
     rules = [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}]

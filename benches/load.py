@@ -11,7 +11,7 @@ from pathlib import Path
 from controlplane import Json, Process
 from guard import Guard
 
-CONNECTIONS, SECONDS = 64, 8
+CONNECTIONS, SECONDS = 64, 4
 SCRIPT = """
 wrk.method, wrk.body, wrk.headers["Content-Type"] = "POST", [==[%s]==], "application/json"
 %s
@@ -19,6 +19,18 @@ function done(summary, latency)
   local e = summary.errors
   print(string.format("RESULT %%f %%f %%d", summary.requests / summary.duration * 1e6, latency:percentile(99) / 1000,
     e.connect + e.read + e.write + e.status + e.timeout))
+end
+"""
+# Requests are due on a fixed schedule, so that slow answers do not lighten the load.
+PACING = """
+local ffi = require("ffi")
+ffi.cdef("int clock_gettime(int, long *);")
+local clock, due = ffi.new("long[2]")
+function delay()
+  ffi.C.clock_gettime(1, clock)
+  local now = tonumber(clock[0]) * 1e3 + tonumber(clock[1]) / 1e6
+  due = (due or now) + %f
+  return math.max(0, due - now)
 end
 """
 
@@ -35,12 +47,8 @@ def mebibytes(process: Process, field: str) -> float:
 
 
 def wrk(guard: Guard, review: Json, per_second: float | None = None) -> Load:
-    """As fast as it goes, or paced. wrk pauses in whole milliseconds, so the pause is drawn at random around its mean."""
-    pause = (
-        f"function delay() return math.floor(math.random() + {1000 * CONNECTIONS / per_second}) end"
-        if per_second
-        else ""
-    )
+    """As fast as it goes, or paced."""
+    pause = PACING % (1000 / per_second) if per_second else ""
     script = guard.dir / "review.lua"
     script.write_text(SCRIPT % (json.dumps(review, separators=(",", ":")), pause))
     command = [
