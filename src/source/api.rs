@@ -132,13 +132,12 @@ impl Api {
         Ok(mask.parse(&self.text(Request::get(path).header(ACCEPT, "application/json").body(Vec::new())?).await?)?)
     }
 
+    /// An API server that emulates an earlier release has that one's features.
     pub async fn minor_version(&self) -> Result<Option<u32>> {
+        let version = self.json("/version", Mask::All).await?;
         // Providers add a suffix, as in "31+".
-        Ok(self.json("/version", Mask::All).await?["minor"]
-            .text()
-            .trim_end_matches(|c: char| !c.is_ascii_digit())
-            .parse()
-            .ok())
+        let number = |field: &str| version[field].text().trim_end_matches(|c: char| !c.is_ascii_digit()).parse().ok();
+        Ok(number("emulationMinor").or_else(|| number("minor")))
     }
 
     /// Finds where a kind is served, by discovery, which every user may read.

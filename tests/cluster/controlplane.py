@@ -69,7 +69,8 @@ def path_of(item: Json) -> str:
 
 
 class ControlPlane:
-    def __init__(self) -> None:
+    def __init__(self, *apiserver_flags: str) -> None:
+        self.apiserver_flags = apiserver_flags
         self.dir = Path(tempfile.mkdtemp(prefix="controlplane-"))
         self.port, self.etcd = free_port(), f"http://127.0.0.1:{free_port()}"
         self.tokens = {user: secrets.token_hex(16) for user in USERS}
@@ -122,7 +123,8 @@ class ControlPlane:
             "--service-cluster-ip-range=10.96.0.0/24", f"--token-auth-file={self.dir}/tokens.csv",
             "--authorization-mode=RBAC", "--service-account-issuer=https://localhost",
             f"--service-account-key-file={key}", f"--service-account-signing-key-file={key}",
-            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection")  # fmt: skip
+            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
+            *self.apiserver_flags)  # fmt: skip
         wait_for("kube-apiserver", self.is_ready)
 
     def is_ready(self) -> bool:

@@ -43,6 +43,12 @@ def test_only_an_api_server_that_streams_is_asked_for_all_at_once(plane, proxy):
         assert sources(proxy) == ["cache" if streams(plane) else "pages"]
 
 
+def test_an_emulated_release_is_the_one_that_counts(plane):
+    flags = ["--emulated-version=1.32"] * streams(plane)
+    with ControlPlane(*flags) as emulating, Proxy(emulating) as proxy, Guard("--kubeconfig", proxy.kubeconfig):
+        assert sources(proxy) == ["pages"]
+
+
 @pytest.mark.parametrize("body", [GHOST[:-2], GHOST.replace(b'"1"', b'"1", "continue": "more"'), b"<html>"])
 def test_an_incomplete_list_is_made_good_in_pages(plane, proxy, body):
     proxy.cached_pods = body

@@ -1,4 +1,5 @@
-//! Lists from the API server's watch cache, as the scheduler does. Pages come from etcd at three times the cost.
+//! Lists from the API server's watch cache, as the scheduler does. Pages cost it three times as much where it
+//! has to read them from etcd.
 //!
 //! The cache answers in one response of any size, so it is parsed as it arrives.
 
@@ -6,9 +7,9 @@ use std::fmt;
 use std::io::{self, BufReader, Cursor, Read};
 use std::pin::pin;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use futures::AsyncReadExt;
-use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
@@ -22,16 +23,17 @@ pub const STREAMED_SINCE: u32 = 33;
 const CHUNK_BYTES: u64 = 256 << 10;
 const CHUNKS_AHEAD: usize = 4;
 
-/// Gives `each` every object, and returns the list's resource version, which may be an old one.
+/// Gives `each` every object, and returns the list's resource version. A cache that is behind `seen` is refused.
 pub async fn list(
     api: &Api,
     collection: &Collection,
+    seen: u64,
     mask: Mask,
     each: impl FnMut(Value) + Send + 'static,
 ) -> Result<String> {
     let (sender, chunks) = mpsc::channel(CHUNKS_AHEAD);
     let parsing =
-        tokio::task::spawn_blocking(move || read(Received { chunks, current: Cursor::default() }, mask, each));
+        tokio::task::spawn_blocking(move || read(Received { chunks, current: Cursor::default() }, seen, mask, each));
     let receiving = async move {
         let mut body = pin!(api.list_cached(collection).await?);
         loop {
@@ -48,13 +50,11 @@ pub async fn list(
     received.and(version)
 }
 
-fn read(body: impl Read, mask: Mask, each: impl FnMut(Value)) -> Result<String> {
+fn read(body: impl Read, seen: u64, mask: Mask, each: impl FnMut(Value)) -> Result<String> {
     let mut json = serde_json::Deserializer::from_reader(BufReader::new(body));
-    let metadata = json.deserialize_map(List(Items { mask, each }))?;
+    let version = json.deserialize_map(List { seen, items: Items { mask, each } })?;
     json.end()?;
-    ensure!(metadata.r#continue.is_empty(), "the API server has no cache of them");
-    ensure!(!metadata.resource_version.is_empty(), "the answer is not a list");
-    Ok(metadata.resource_version)
+    Ok(version)
 }
 
 struct Received {
@@ -71,25 +71,37 @@ impl Read for Received {
     }
 }
 
-struct List<F>(Items<F>);
+struct List<F> {
+    seen: u64,
+    items: Items<F>,
+}
 
 impl<'de, F: FnMut(Value)> Visitor<'de> for List<F> {
-    type Value = Metadata;
+    type Value = String;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("a Kubernetes list")
     }
 
-    fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Metadata, A::Error> {
-        let mut metadata = Metadata::default();
+    fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<String, A::Error> {
+        let mut version = None;
         while let Some(name) = fields.next_key::<String>()? {
             match name.as_str() {
-                "metadata" => metadata = fields.next_value()?,
-                "items" => fields.next_value_seed(&mut self.0)?,
+                "metadata" => version = Some(usable_version(fields.next_value()?, self.seen).map_err(Error::custom)?),
+                "items" => fields.next_value_seed(&mut self.items)?,
                 _ => drop(fields.next_value::<IgnoredAny>()?),
             }
         }
-        Ok(metadata)
+        version.ok_or_else(|| Error::missing_field("metadata"))
+    }
+}
+
+fn usable_version(metadata: Metadata, seen: u64) -> Result<String, &'static str> {
+    match metadata.resource_version.parse::<u64>() {
+        _ if !metadata.r#continue.is_empty() => Err("the API server has no cache of them"),
+        Ok(version) if version >= seen => Ok(metadata.resource_version),
+        Ok(_) => Err("the cache is behind what we have seen"),
+        Err(_) => Err("the list has no resource version"),
     }
 }
 
@@ -135,7 +147,7 @@ mod tests {
 
     fn listed(body: &str) -> Option<(String, Vec<Value>)> {
         let mut items = Vec::new();
-        let version = read(body.as_bytes(), Mask::Only(&[("a", Mask::All)]), |item| items.push(item));
+        let version = read(body.as_bytes(), 7, Mask::Only(&[("a", Mask::All)]), |item| items.push(item));
         version.ok().map(|version| (version, items))
     }
 
@@ -143,6 +155,13 @@ mod tests {
     fn gives_each_item_masked() {
         assert_eq!(listed(LIST), Some(("7".into(), vec![json!({"a": 1}), json!({"a": []})])));
         assert_eq!(listed(r#"{"items":null,"metadata":{"resourceVersion":"7"}}"#), Some(("7".into(), vec![])));
+    }
+
+    #[test]
+    fn an_old_list_is_refused_before_its_items() {
+        let mut items = 0;
+        assert!(read(LIST.as_bytes(), 8, Mask::All, |_| items += 1).is_err());
+        assert_eq!(items, 0);
     }
 
     #[test]

@@ -139,15 +139,15 @@ impl Follower {
         let seen = live.lock().progress[kind as usize].version;
         live.update(kind, |inventory, _| inventory.store.begin_list(kind));
         let apply = move |object| live.update(kind, |inventory, _| inventory.apply(kind, &object));
-        let reason = match cached_list::list(&self.live.api, collection, kind.info().mask, apply).await {
-            Ok(version) if version.parse().is_ok_and(|version: u64| version >= seen) => return Ok(Some(version)),
-            Ok(_) => "the cache is behind what we have seen".into(),
-            // It is filling its cache, and must not be made to read etcd twice.
-            Err(error) if status_of(&error) == Some(429) => return Err(error),
-            Err(error) => format!("{error:#}"),
-        };
-        tracing::info!(resource = kind.info().plural, reason, "listing in pages instead of from the cache");
-        Ok(None)
+        match cached_list::list(&self.live.api, collection, seen, kind.info().mask, apply).await {
+            // An API server that is starting or overloaded is not asked for the costlier list.
+            Err(error) if status_of(&error) != Some(429) => {
+                let reason = format!("{error:#}");
+                tracing::info!(resource = kind.info().plural, reason, "listing in pages instead of from the cache");
+                Ok(None)
+            }
+            listed => listed.map(Some),
+        }
     }
 
     async fn list_in_pages(&self, collection: Option<&Collection>) -> Result<String> {
