@@ -123,6 +123,25 @@ mod tests {
     }
 
     #[test]
+    fn the_node_of_an_earlier_templates_pod_is_no_spare_place() {
+        let mut old = deployment(2, HOST_PORT);
+        old["spec"]["strategy"] = yaml("{rollingUpdate: {maxUnavailable: 1}}");
+        let scene = Scene::new().running(&old, &["worker-1"]);
+        let scene = scene.with_pod("{name: web-v0-a, labels: {app: web, pod-template-hash: v0}}", "worker-2", "{}");
+        assert_eq!(scene.update(&old, &deployment(2, HOST_PORT)).outline(), "fits: rollout-deadlock=warn");
+    }
+
+    #[test]
+    fn a_spare_place_may_be_owed_to_other_pods_that_the_spread_counts() {
+        let spec = "{topologySpreadConstraints: [{maxSkew: 1, topologyKey: kubernetes.io/hostname,
+            whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}]}";
+        let scene = Scene::of(&[node("a", "{}", "[]"), node("b", "{}", "[{key: reserved, effect: NoSchedule}]")]);
+        assert_eq!(scene.admit(&deployment(1, spec)).outline(), "fits: rollout-deadlock=warn");
+        let scene = scene.with_pod("{name: other, labels: {app: web}}", "b", "{}");
+        assert_eq!(scene.admit(&deployment(1, spec)).outline(), "fits:");
+    }
+
+    #[test]
     fn an_update_between_two_revisions_only_warns() {
         let old = deployment(2, ONE_PER_NODE);
         let scene = Scene::new().running(&old, &["worker-1", "worker-2"]);

@@ -26,9 +26,10 @@ impl Run<'_> {
         self.total() >= self.simulation.task.replicas
     }
 
-    /// False also where that would depend on the next replica's own claims.
+    /// False also where that could hang on the next replica's own claims, or on kept pods of an earlier template.
     pub fn has_spare_place(&self) -> bool {
-        self.simulation.task.pod.claim_templates.is_empty() && !self.simulation.feasible().is_clear()
+        let task = &self.simulation.task;
+        task.kept.is_empty() && task.pod.claim_templates.is_empty() && !self.simulation.feasible().is_clear()
     }
 }
 

@@ -42,7 +42,7 @@ pub struct Outcome {
     pub cause: Option<Cause>,
     /// Replicas that can never run.
     pub unplaceable: u64,
-    /// One more replica would fit now.
+    /// One more replica is sure to fit now.
     pub has_spare_place: bool,
 }
 
