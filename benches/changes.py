@@ -27,9 +27,9 @@ class Achieved:
 
 
 @contextlib.contextmanager
-def changing_pods(plane: ControlPlane, nodes: int) -> Iterator[Achieved]:
+def changing_pods(plane: ControlPlane, nodes: int, after_seconds: float = 0) -> Iterator[Achieved]:
     """Creates and deletes pods. The API server may not keep up."""
-    stopping, started, achieved = threading.Event(), time.monotonic(), Achieved()
+    stopping, started, achieved = threading.Event(), time.monotonic() + after_seconds, Achieved()
 
     def change(worker: int) -> int:
         for done in range(0, 20_000, 2):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -16,7 +17,7 @@ import peer
 from changes import Achieved, Replay, changing_pods, record
 from controlplane import ROOT, ControlPlane, Json, path_of, wait_for
 from guard import BINARY, Guard, review_of
-from load import Load, mebibytes, wrk
+from load import LEAD_SECONDS, SECONDS, Load, cpu_seconds, mebibytes, wrk
 from objects import REQUIRED, deployment, obj, policy, term
 
 NODES = 5000
@@ -78,6 +79,7 @@ def reviews_a_second(guard: Guard, judged: Json) -> float:
 
 def tail(measure: str, load: Callable[[], Load], changing: Callable[[], AbstractContextManager[Achieved]]) -> None:
     def one_round() -> tuple[float, ...]:
+        time.sleep(2)  # for the API server to finish with the last round
         calm = load()
         with changing() as changes:
             busy = load()
@@ -86,21 +88,48 @@ def tail(measure: str, load: Callable[[], Load], changing: Callable[[], Abstract
     rounds = [one_round() for _ in range(ROUNDS)]
     busy, busy_rate, changes, calm, calm_rate = map(median, zip(*rounds, strict=True))
     ratios = [busy_ms / calm_ms for busy_ms, _, _, calm_ms, _ in rounds]
-    ours = f"{busy:.1f} ms at {busy_rate:,.0f}/s, {changes:.0f} changes/s"
+    ours = f"{busy:.1f} ms (worst {max(rounds)[0]:.1f}) at {busy_rate:,.0f}/s, {changes:.0f} changes/s"
     row(measure, ours, f"calm {calm:.1f} ms at {calm_rate:,.0f}/s; {spread_of(ratios)}", median(ratios))
 
 
-def throughput(plane: ControlPlane, guard: Guard, snapshot: Path) -> None:
+def cores_used(plane: ControlPlane, guard: Guard, load: Callable[[], Load]) -> None:
+    users: dict[str, Callable[[], float]] = {
+        "reviews": partial(cpu_seconds, guard.process.pid, "reviews"),
+        "our watchers": partial(cpu_seconds, guard.process.pid, "watchers"),
+        "wrk": lambda: os.times().children_user + os.times().children_system,
+        "API server": partial(cpu_seconds, plane.apiserver.pid),
+        "etcd": partial(cpu_seconds, plane.processes[0].pid),
+        "making the changes": time.process_time,
+    }
+    before = {name: seconds() for name, seconds in users.items()}
+    with changing_pods(plane, NODES, LEAD_SECONDS):
+        load()
+    shares = (f"{name} {(seconds() - before[name]) / SECONDS:.2f}" for name, seconds in users.items())
+    row("Cores used in one such round", ", ".join(shares))
+
+
+def throughput(plane: ControlPlane, guard: Guard) -> Callable[[Guard], Load]:
+    """Returns what puts a server under half that load."""
     web = deployment("spread", 3, "team-0", **bigcluster.probes()["spread"]["spec"])
     assert guard.review(web) == {"uid": "7d3f", "allowed": True}
     judged = review_of(plane.create(web, "?dryRun=All"))
-    half = reviews_a_second(guard, judged) / 2
-    for_real = partial(changing_pods, plane, NODES)
-    tail("p99 at half load, while pods change", partial(wrk, guard, judged, half), for_real)
+    half_load = partial(wrk, review=judged, per_second=reviews_a_second(guard, judged) / 2)
+    tail(
+        "p99 at half load, while pods change",
+        partial(half_load, guard),
+        partial(changing_pods, plane, NODES, LEAD_SECONDS),
+    )
+    cores_used(plane, guard, partial(half_load, guard))
+    return half_load
+
+
+def tail_controls(plane: ControlPlane, snapshot: Path, half_load: Callable[[Guard], Load]) -> None:
+    """Tells the cost of following the changes from the cost of sharing cores with what makes them."""
     with Guard("--cluster", snapshot) as frozen:
-        tail("The same, for a server that watches nothing", partial(wrk, frozen, judged, half), for_real)
+        for_real = partial(changing_pods, plane, NODES, LEAD_SECONDS)
+        tail("p99 of a server that watches nothing", partial(half_load, frozen), for_real)
     with Replay(plane, record(plane, NODES, 4)) as replay, Guard("--kubeconfig", replay.kubeconfig) as fed:
-        tail("The same, with the changes replayed", partial(wrk, fed, judged, half), replay.playing)
+        tail("p99 with the changes replayed", partial(half_load, fed), replay.playing)
         assert fed.metric("view_stale") == 0 and fed.metric("view_staleness_seconds", '"pods"') <= 1, fed.log()
 
 
@@ -152,6 +181,8 @@ def added_latency(plane: ControlPlane, guard: Guard) -> None:
     guard.register(plane)
     wait_for("our policy", lambda: plane.refusal(bad))
     row("Dry-run create through both of our webhooks", f"{median_ms():.2f} ms", f"no webhook {alone:.2f} ms")
+    for kind in ("mutating", "validating"):
+        plane.call("DELETE", f"/apis/{api}/{kind}webhookconfigurations/guard")
 
 
 def relist(plane: ControlPlane, guard: Guard) -> None:
@@ -209,10 +240,11 @@ def main() -> None:
             )
             with open(snapshot, "w") as file:
                 subprocess.run([BINARY, "snapshot", "--kubeconfig", plane.kubeconfig], stdout=file, check=True)
-            throughput(plane, guard, snapshot)
+            half_load = throughput(plane, guard)
             extremes(guard)
             added_latency(plane, guard)
             row("Peak memory after all of these", f"{mebibytes(guard.process, 'VmHWM'):.0f} MiB")
+        tail_controls(plane, snapshot, half_load)
         from_files(plane, snapshot)
     engine(scheduler)
 

@@ -12,6 +12,8 @@ from controlplane import Json, Process
 from guard import Guard
 
 CONNECTIONS, SECONDS = 64, 4
+# Paced load starts after the handshakes. Catching up on them would set the p99 of a calm run, and flatter the ratio.
+LEAD_SECONDS = 1
 SCRIPT = """
 wrk.method, wrk.body, wrk.headers["Content-Type"] = "POST", [==[%s]==], "application/json"
 %s
@@ -29,7 +31,7 @@ local clock, due = ffi.new("long[2]")
 function delay()
   ffi.C.clock_gettime(1, clock)
   local now = tonumber(clock[0]) * 1e3 + tonumber(clock[1]) / 1e6
-  due = (due or now) + %f
+  due = (due or now + %d) + %f
   return math.max(0, due - now)
 end
 """
@@ -46,16 +48,24 @@ def mebibytes(process: Process, field: str) -> float:
     return int(Path(f"/proc/{process.pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
 
 
+def cpu_seconds(pid: int, thread_name: str = "") -> float:
+    """Of the threads whose name starts with `thread_name`."""
+    threads = (
+        task for task in Path(f"/proc/{pid}/task").iterdir() if (task / "comm").read_text().startswith(thread_name)
+    )
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in threads) / 1e9
+
+
 def wrk(guard: Guard, review: Json, per_second: float | None = None) -> Load:
     """As fast as it goes, or paced."""
-    pause = PACING % (1000 / per_second) if per_second else ""
+    pause, lead = (PACING % (1000 * LEAD_SECONDS, 1000 / per_second), LEAD_SECONDS) if per_second else ("", 0)
     script = guard.dir / "review.lua"
     script.write_text(SCRIPT % (json.dumps(review, separators=(",", ":")), pause))
     command = [
         "wrk",
         "-t1",
         f"-c{CONNECTIONS}",
-        f"-d{SECONDS}s",
+        f"-d{lead + SECONDS}s",
         "-s",
         str(script),
         f"https://127.0.0.1:{guard.port}/validate",
@@ -63,4 +73,4 @@ def wrk(guard: Guard, review: Json, per_second: float | None = None) -> Load:
     said = subprocess.run(command, capture_output=True, text=True, check=True, timeout=SECONDS + 30).stdout
     [(rate, p99, errors)] = re.findall(r"RESULT (\S+) (\S+) (\d+)", said)
     assert errors == "0", said
-    return Load(float(rate), float(p99))
+    return Load(float(rate) * (lead + SECONDS) / SECONDS, float(p99))
