@@ -35,7 +35,7 @@ def changing_pods(plane: ControlPlane, nodes: int, after_seconds: float = 0) -> 
         for done in range(0, 20_000, 2):
             if stopping.wait(max(0, started + done * WORKERS / CHANGES_PER_SECOND - time.monotonic())):
                 return done
-            pod = bigcluster.running_pod(37 * done + worker, nodes)
+            pod = bigcluster.running_pod((37 * done + worker) % (nodes * bigcluster.PODS_PER_NODE), nodes)
             pod["metadata"]["name"] = f"changing-{worker}-{done}"
             plane.create(pod)
             plane.call("DELETE", path_of(pod) + "?gracePeriodSeconds=0")
