@@ -1,4 +1,4 @@
-//! Shares the long label keys and values that thousands of objects repeat.
+//! Shares the long label keys, label values and rules that thousands of objects repeat.
 
 use std::sync::Arc;
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use slab::Slab;
 use smallvec::SmallVec;
 
+use super::kinds::pod::Readiness;
 use super::table::Table;
 use super::{Map, NodeId, elasticity};
 use crate::model::Str;
@@ -21,12 +22,16 @@ pub struct Member {
     pub name: Str,
     /// `None` while the pod waits for the scheduler.
     node: Option<u32>,
-    pub is_ready: bool,
+    pub readiness: Readiness,
 }
 
 impl Member {
-    pub fn new(name: Str, node: Option<NodeId>, is_ready: bool) -> Self {
-        Self { name, node: node.map(|id| id as u32), is_ready }
+    pub fn new(name: Str, node: Option<NodeId>, readiness: Readiness) -> Self {
+        Self { name, node: node.map(|id| id as u32), readiness }
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.readiness == Readiness::Ready
     }
 
     pub fn node(&self) -> Option<NodeId> {

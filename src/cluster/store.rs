@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::elasticity::{Autoscaler, Sign};
 use super::interner::Interner;
 use super::kinds::node::Node;
-use super::kinds::pod::{self, StoredPod};
+use super::kinds::pod::{self, Readiness, StoredPod};
 use super::kinds::resource_quota::{Quota, Used};
 use super::kinds::{ObjectKind, PerKind, Storage};
 use super::pod_index::{GroupId, Member, NamespacePods};
@@ -100,7 +100,7 @@ impl Store {
         match kind.storage {
             Storage::PodIndex => {
                 return match StoredPod::read(object, namespace) {
-                    Some(pod) => self.apply_pod(name, pod.footprint, pod.node_name, pod.is_ready),
+                    Some(pod) => self.apply_pod(name, pod.footprint, pod.node_name, pod.readiness),
                     None => self.remove(kind, namespace, name),
                 };
             }
@@ -113,14 +113,14 @@ impl Store {
     }
 
     /// `node_name` is empty for a pod that waits.
-    pub fn apply_pod(&mut self, name: &str, mut pod: Footprint, node_name: &str, is_ready: bool) {
+    pub fn apply_pod(&mut self, name: &str, mut pod: Footprint, node_name: &str, readiness: Readiness) {
         let namespace = pod.namespace.clone();
         let held = self.entry(&pod::KIND, &namespace, name).and_then(|entry| entry.group);
         let node_then = self.cluster.nodes.slot(node_name);
         let is_unchanged = held.and_then(|id| self.cluster.pods.group(&namespace, id)).is_some_and(|group| {
             *group.footprint == pod
                 && node_name.is_empty() == node_then.is_none()
-                && group.members.contains(&Member::new(name.into(), node_then, is_ready))
+                && group.members.contains(&Member::new(name.into(), node_then, readiness))
         });
         if is_unchanged {
             return self.record(&pod::KIND, &namespace, name, held);
@@ -133,6 +133,7 @@ impl Store {
         }
         let group = self.groups.get(&pod).copied().unwrap_or_else(|| {
             pod.labels.share(|text| self.interner.share(text));
+            pod.spec.share(|text| self.interner.share(text));
             pod.namespace = self.interner.share(&namespace);
             let pod = Arc::new(pod);
             let id = self.cluster.pods.open_group(pod.clone());
@@ -140,7 +141,7 @@ impl Store {
             id
         });
         let name = Str::new(name);
-        self.cluster.pods.add_member(&namespace, group, Member::new(name.clone(), node, is_ready));
+        self.cluster.pods.add_member(&namespace, group, Member::new(name.clone(), node, readiness));
         self.record(&pod::KIND, &namespace, name, Some(group));
     }
 

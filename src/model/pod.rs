@@ -5,13 +5,13 @@ use serde_json::Value;
 use super::claim::ClaimTemplate;
 use super::json::Json;
 use super::labels::Labels;
-use super::node_demands::NodeDemands;
 use super::node_selector::NodeRules;
 use super::placement::Placement;
 use super::pod_terms::{PodTerm, Polarity, Spread};
 use super::quota_usage::QuotaUsage;
 use super::resources::{Demand, HostPort, Resources};
 use super::selector::Selector;
+use super::stored_spec::StoredSpec;
 use super::taint::Toleration;
 use super::well_known::REVISION_LABELS;
 use super::{Str, resize};
@@ -51,8 +51,8 @@ pub struct Footprint {
     pub priority: i64,
     pub owner: Option<Owner>,
     pub is_terminating: bool,
-    /// Only a stored pod has these.
-    pub node_demands: Option<Box<NodeDemands>>,
+    /// Only a stored pod has this.
+    pub spec: StoredSpec,
     /// Where the scheduler keeps room for it, while its victims terminate.
     pub nominated_node: Option<Box<Str>>,
 }
@@ -72,7 +72,7 @@ impl Footprint {
             terms: PodTerm::read_all(spec, &namespace),
             claims: claim_names(spec),
             priority: spec["priority"].integer().unwrap_or_default(),
-            node_demands: NodeDemands::read(spec, owner.as_ref()),
+            spec: StoredSpec::read(spec, owner.as_ref()),
             owner,
             nominated_node: nominated_node(pod),
             is_terminating: !pod["metadata"]["deletionTimestamp"].is_null(),

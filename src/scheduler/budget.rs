@@ -11,6 +11,7 @@ pub type Budgeted<T> = Result<T, OutOfSteps>;
 /// What work costs, in steps of about ten nanoseconds.
 pub mod cost {
     use crate::cluster::Cluster;
+    use crate::model::pod::Footprint;
     use crate::model::selector::Selector;
 
     /// Visiting one pod, node, port or label value.
@@ -37,6 +38,11 @@ pub mod cost {
     /// One pass over an array that has an entry for each node.
     pub fn node_scan(cluster: &Cluster) -> usize {
         cluster.nodes.all.len()
+    }
+
+    /// Parsing what a stored pod keeps of its spec.
+    pub fn stored_spec(pod: &Footprint) -> usize {
+        POD + pod.spec.bytes()
     }
 
     /// Testing one set of labels.

@@ -79,8 +79,8 @@ fn fits_by_requesting_less(task: &Task, pod: &OwnPod) -> bool {
 /// Whether the stored pod asks at least as much of a node as the task's pod does.
 fn carries_rules(task: &Task, pod: &Footprint, kind: Kind) -> Budgeted<bool> {
     let expected = task.pod;
-    let nothing = NodeDemands::default();
-    let demands = pod.node_demands.as_deref().unwrap_or(&nothing);
+    task.budget.charge(cost::stored_spec(pod))?;
+    let demands = &NodeDemands::of(&pod.spec);
     let has_term = |expected: &PodTerm| {
         pod.required_terms(Polarity::Attract).any(|term| term.topology_key == expected.topology_key)
     };

@@ -89,7 +89,7 @@ impl<'a> OwnPods<'a> {
             if let Some(node) = member.node()
                 && neighbours.cluster.nodes.all.contains(node)
             {
-                own.bound.push(OwnPod { footprint, node, ordinal, is_ready: member.is_ready });
+                own.bound.push(OwnPod { footprint, node, ordinal, is_ready: member.is_ready() });
             } else {
                 own.unbound.push((footprint, ordinal));
             }

@@ -39,11 +39,32 @@ pub fn is_ready(pod: &Value) -> bool {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Readiness {
+    /// Its phase is Pending, with or without a node.
+    Pending,
+    /// It has started, and is not ready.
+    Unready,
+    Ready,
+}
+
+impl Readiness {
+    fn of(pod: &Value) -> Self {
+        if is_ready(pod) {
+            Self::Ready
+        } else if matches!(pod["status"]["phase"].text(), "Pending" | "") {
+            Self::Pending
+        } else {
+            Self::Unready
+        }
+    }
+}
+
 pub struct StoredPod<'a> {
     pub footprint: Footprint,
     /// Empty while it waits for the scheduler.
     pub node_name: &'a str,
-    pub is_ready: bool,
+    pub readiness: Readiness,
 }
 
 impl<'a> StoredPod<'a> {
@@ -55,7 +76,7 @@ impl<'a> StoredPod<'a> {
         Some(Self {
             footprint: Footprint::read(pod, namespace.into()),
             node_name: pod["spec"]["nodeName"].text(),
-            is_ready: is_ready(pod),
+            readiness: Readiness::of(pod),
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use smol_str::format_smolstr;
 
+use crate::cluster::kinds::pod::Readiness;
 use crate::cluster::kinds::resource_quota::{Quota, Used};
 use crate::cluster::store::Store;
 use crate::cluster::{Cluster, kinds};
@@ -18,7 +19,7 @@ struct PlacedPod {
     name: Str,
     footprint: Footprint,
     node: Str,
-    is_ready: bool,
+    readiness: Readiness,
 }
 
 pub struct Effect {
@@ -48,7 +49,7 @@ impl Effect {
                 name: member.name.clone(),
                 footprint: (*group.footprint).clone(),
                 node: member.node().map_or("", |node| cluster.nodes.name(node)).into(),
-                is_ready: member.is_ready,
+                readiness: member.readiness,
             });
         }
         // Workloads that share a generateName are still not each other's, and nor are the groups of one object.
@@ -65,7 +66,7 @@ impl Effect {
                 name: format_smolstr!("{replica} of {} {}", owner.kind, owner.name),
                 footprint: Footprint { owner: Some(owner.clone()), ..report.footprint.clone() },
                 node: cluster.nodes.name(*node).into(),
-                is_ready: true,
+                readiness: Readiness::Ready,
             });
         }
         effect
@@ -101,7 +102,7 @@ impl Effect {
             store.remove(&kinds::pod::KIND, &self.namespace, &pod.name);
         }
         for pod in arriving {
-            store.apply_pod(&pod.name, pod.footprint.clone(), &pod.node, pod.is_ready);
+            store.apply_pod(&pod.name, pod.footprint.clone(), &pod.node, pod.readiness);
         }
     }
 }

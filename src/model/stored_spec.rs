@@ -1,0 +1,54 @@
+//! The part of a stored pod's spec that its replacement would repeat, and that its footprint does not hold.
+
+use serde_json::{Map, Value};
+
+use super::Str;
+use super::json::Json;
+use super::pod::{Owner, has_default_scheduler};
+
+/// It is kept as JSON text, so that all pods with the same rules share one copy, and is parsed on the rare use.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct StoredSpec(Str);
+
+#[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Fields<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    node_selector: Option<&'a Map<String, Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    affinity: Option<&'a Map<String, Value>>,
+    #[serde(skip_serializing_if = "<[Value]>::is_empty")]
+    tolerations: &'a [Value],
+    #[serde(skip_serializing_if = "<[Value]>::is_empty")]
+    topology_spread_constraints: &'a [Value],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scheduler_name: Option<&'a Value>,
+}
+
+impl StoredSpec {
+    pub fn read(spec: &Value, owner: Option<&Owner>) -> Self {
+        // The DaemonSet controller gives each pod an affinity to its one node.
+        let is_daemon = owner.is_some_and(|owner| owner.kind == "DaemonSet");
+        let fields = Fields {
+            node_selector: spec["nodeSelector"].as_object(),
+            affinity: spec["affinity"].as_object().filter(|_| !is_daemon),
+            tolerations: spec["tolerations"].items(),
+            topology_spread_constraints: spec["topologySpreadConstraints"].items(),
+            scheduler_name: (!has_default_scheduler(spec)).then(|| &spec["schedulerName"]),
+        };
+        Self(serde_json::to_string(&fields).unwrap_or_default().into())
+    }
+
+    pub fn parse(&self) -> Value {
+        serde_json::from_str(&self.0).unwrap_or_default()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Swaps the text for an equal one that is shared with other pods.
+    pub fn share(&mut self, shared: impl FnOnce(&Str) -> Str) {
+        self.0 = shared(&self.0);
+    }
+}
