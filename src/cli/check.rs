@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::cluster_source::ClusterArgs;
+use super::input::{Input, is_auxiliary};
 use super::load::{Loaded, Loader};
 use super::output::{Checked, OutputArgs, Results};
 use super::settings::JudgingArgs;
@@ -14,7 +15,7 @@ use super::{Status, apply, print, tell};
 use crate::cluster::kinds;
 use crate::model::names::is_dns_label;
 use crate::model::text::{count, list};
-use crate::model::workload::{RawWorkload, WorkloadObject};
+use crate::model::workload::RawWorkload;
 use crate::review::companions::WORKLOAD_KINDS;
 use crate::review::policy_advice;
 use crate::source::inventory::{WorkloadKey, object_key};
@@ -52,27 +53,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let cluster = if args.no_cluster { None } else { Some(&args.cluster) };
     let loader = Loader::open(cluster, &args.judging, args.namespace.as_deref())?;
 
-    let mut written = Vec::new();
-    let mut skipped = Vec::new();
-    let mut others = Vec::new();
-    for manifest in &objects {
-        let workload = WorkloadObject::of(manifest.object.clone(), &loader.namespace, &loader.settings.custom_kinds);
-        let kind = manifest.kind().filter(|kind| kind.only_name.is_none());
-        if workload.is_none() && kind.is_none() {
-            skipped.push(manifest);
-        } else if let Some(duplicate) = &manifest.duplicate
-            && !is_auxiliary(manifest)
-        {
-            errors.push(duplicate.describe(&manifest.file));
-        } else if let Some(workload) = workload {
-            written.push((manifest, workload));
-        } else if let Some(kind) = kind {
-            match apply::validate(kind, manifest) {
-                Ok(()) => others.push((kind, manifest)),
-                Err(error) => errors.push(error.to_string()),
-            }
-        }
-    }
+    let Input { workloads: written, others, skipped } = Input::sort(&objects, &loader, &mut errors);
     let mut loaded = load(&loader, &objects, written.iter().map(|(_, object)| object_key(object)).collect())?;
     let applied: Vec<_> =
         written.into_iter().map(|(manifest, object)| (manifest, apply::merged(&loaded, object))).collect();
@@ -120,11 +101,6 @@ pub fn run(args: &Args) -> Result<Status> {
     } else {
         args.output.status(&results)
     })
-}
-
-/// A flaw in such an object is no reason to fail a pipeline that is about its workloads.
-fn is_auxiliary(manifest: &Manifest) -> bool {
-    manifest.kind().is_some_and(|kind| kind.is_auxiliary)
 }
 
 /// With the stored version of each workload of the input, and those that its budgets and autoscalers are for.

@@ -6,6 +6,7 @@ mod canary;
 mod check;
 mod cluster_source;
 mod demo;
+mod input;
 mod load;
 mod log;
 mod output;
@@ -15,6 +16,7 @@ mod server_dry_run;
 mod settings;
 mod skipped;
 mod snapshot;
+mod target;
 mod templates;
 mod why;
 

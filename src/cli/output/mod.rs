@@ -32,6 +32,13 @@ enum Format {
     Sarif,
 }
 
+/// For the commands whose answers are not findings about files.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum TextOrJson {
+    Text,
+    Json,
+}
+
 #[derive(clap::Args)]
 pub struct OutputArgs {
     /// The format of the results

@@ -3,27 +3,22 @@
 mod json;
 mod text;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::cluster_source::ClusterArgs;
 use super::load::Loader;
+use super::output::TextOrJson;
 use super::settings::JudgingArgs;
-use super::{Status, print, tell};
+use super::{Status, print, target, tell};
 use crate::cluster::kinds::namespace::Namespace;
 use crate::model::names::is_dns_label;
 use crate::model::pod::Owner;
 use crate::model::text::printable_json;
-use crate::model::workload::{BUILT_IN, RawWorkload, group_of};
+use crate::model::workload::{BUILT_IN, RawWorkload};
 use crate::review::why::{Explanation, Inquiry, Records, ownership};
 use crate::settings::Settings;
 use crate::source::listing::Scope;
 use crate::view::unlisted;
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,49 +30,24 @@ pub struct Args {
     namespace: Option<String>,
     /// The format of the answer
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
+    output: TextOrJson,
     #[command(flatten)]
     cluster: ClusterArgs,
     #[command(flatten)]
     judging: JudgingArgs,
 }
 
-/// Takes a kind as kubectl does: singular, plural or short, perhaps with its group.
-fn built_in_kind(word: &str) -> Option<&'static str> {
-    let (word, group) = word.split_once('.').unwrap_or((word, ""));
-    let is_it = |name: &&str| name.eq_ignore_ascii_case(word);
-    let found = BUILT_IN.iter().find(|known| [known.name, known.plural, known.short_name].iter().any(is_it));
-    // What follows may be a version and a group, as in `deployments.v1.apps`.
-    found.filter(|known| !group.contains('.') || group.ends_with(group_of(known.api_version))).map(|known| known.name)
-}
-
 /// Any that we know, or that owns something in the namespace.
 fn custom_kind<'a>(word: &str, settings: &'a Settings, records: &'a Records) -> Option<&'a str> {
-    let word = word.split('.').next()?.to_lowercase();
-    let is_it = |kind: &&str| {
-        let kind = kind.to_lowercase();
-        let ending = word.strip_prefix(kind.trim_end_matches('y'));
-        word == kind || ending.is_some_and(|ending| matches!(ending, "s" | "es" | "ys" | "ies"))
-    };
     let known = settings.custom_kinds.iter().map(|custom| custom.kind.as_str());
-    known.chain(records.owner_kinds.iter().map(|(_, kind)| kind.as_str())).find(is_it)
-}
-
-/// A kind as it was typed, and a name.
-fn read_target(words: &[String]) -> Result<Option<(&str, &str)>> {
-    match words {
-        [] => Ok(None),
-        [one] => Ok(Some(one.split_once('/').unwrap_or(("pod", one)))),
-        [kind, name] if !kind.contains('/') => Ok(Some((kind, name))),
-        _ => bail!("give one workload, such as deploy/web, or none for the whole namespace"),
-    }
+    target::custom_kind(word, known.chain(records.owner_kinds.iter().map(|(_, kind)| kind.as_str())))
 }
 
 pub fn run(args: &Args) -> Result<Status> {
     let settings = args.judging.settings()?;
     ensure!(!settings.redacts_nodes, "why explains node by node, so it cannot take --redact-nodes");
-    let target = read_target(&args.target)?;
-    let built_in = target.and_then(|(word, _)| built_in_kind(word));
+    let target = target::read(&args.target)?;
+    let built_in = target.and_then(|(word, _)| target::built_in_kind(word));
     let loader = Loader::open(Some(&args.cluster), &args.judging, args.namespace.as_deref())?;
     let namespace = loader.namespace.as_str();
     ensure!(is_dns_label(namespace), "{namespace} is not the name of a namespace");
@@ -130,9 +100,11 @@ pub fn run(args: &Args) -> Result<Status> {
     let unseen: Vec<&str> =
         records.unlisted.iter().map(String::as_str).filter(|plural| target.is_none() && *plural != "events").collect();
     print(&match args.output {
-        Format::Json => printable_json(&json::render(&explanations, &unseen)).into_owned(),
-        Format::Text if target.is_some() => text::render(&explanations),
-        Format::Text => text::render(&explanations) + &text::tally(namespace, explanations.len(), examined, &unseen),
+        TextOrJson::Json => printable_json(&json::render(&explanations, &unseen)).into_owned(),
+        TextOrJson::Text if target.is_some() => text::render(&explanations),
+        TextOrJson::Text => {
+            text::render(&explanations) + &text::tally(namespace, explanations.len(), examined, &unseen)
+        }
     })?;
     Ok(Status::Allowed)
 }
