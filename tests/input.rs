@@ -131,6 +131,16 @@ fn a_bad_policy_or_cluster_file_stops_the_run() {
 }
 
 #[test]
+fn a_label_that_a_dump_leaves_unquoted_is_the_word_as_written() {
+    let cluster = read("examples/cluster.yaml").replace("disk: ssd}", "disk: y, fast: Off}");
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, cluster).unwrap();
+    let manifest = pod("a", "{nodeSelector: {disk: 'y', fast: 'Off'}, containers: [{name: app, image: app}]}");
+    let done = run(&format!("check - -o json --cluster {}", file.path().display()), manifest);
+    assert_eq!(done.json()["results"][0]["verdict"], "fits");
+}
+
+#[test]
 fn an_oversized_input_is_refused() {
     assert!(run("check - --no-cluster", vec![b'#'; 33 << 20]).stderr.contains("limit of 32 MiB"));
 }

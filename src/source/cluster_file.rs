@@ -7,11 +7,15 @@ use serde_json::value::RawValue;
 
 use super::manifests::flatten;
 use super::text_file::TextFile;
+use super::yaml::spans::Spans;
 use super::yaml::{self, Document, SyntaxError};
 use crate::model::json::Json;
 use crate::model::mask::Mask;
 
 pub const HEADER_FIELD: &str = "placementGuard";
+const BOOLEAN_WORDS: [&str; 6] = ["y", "n", "yes", "no", "on", "off"];
+/// All that is under one of these is text.
+const TEXT_FIELDS: [&str; 6] = ["labels", "matchLabels", "nodeSelector", "selector", "value", "values"];
 
 /// Parses one object as far as a mask reaches.
 pub type Parse<'a> = &'a dyn Fn(Mask) -> Result<Value>;
@@ -56,7 +60,8 @@ fn each_in_yaml(file: &TextFile, each: &mut dyn FnMut(&str, &str, Parse) -> Resu
     let mut header = Value::Null;
     let mut errors = Vec::new();
     let mut rest = Vec::new();
-    let mut take = |document: Document| {
+    let mut take = |mut document: Document| {
+        restore_words(&mut document.value, &document.spans, &file.text, false);
         let duplicate = document.duplicate.map(|(key, offset)| SyntaxError::duplicate(&key, offset));
         errors.extend(
             duplicate.or_else(|| mistyped_label(&document.value, &document.spans)).map(|error| error.describe(file)),
@@ -77,8 +82,25 @@ fn each_in_yaml(file: &TextFile, each: &mut dyn FnMut(&str, &str, Parse) -> Resu
     Ok(header)
 }
 
+/// Other programs than kubectl write a label such as `y` or `on` without quotes. The API server has held it as text.
+fn restore_words(value: &mut Value, spans: &Spans, text: &str, holds_text: bool) {
+    if value.is_boolean() && holds_text {
+        let word = text.get(spans.range.clone()).and_then(|written| written.rsplit([' ', ':']).next());
+        if let Some(word) = word.filter(|word| BOOLEAN_WORDS.contains(&word.to_lowercase().as_str())) {
+            *value = word.into();
+        }
+    } else if value.is_object() || value.is_array() {
+        for (position, (name, spans)) in spans.children.iter().enumerate() {
+            let child = if value.is_array() { value.get_mut(position) } else { value.get_mut(name.as_str()) };
+            if let Some(child) = child {
+                restore_words(child, spans, text, holds_text || TEXT_FIELDS.contains(&name.as_str()));
+            }
+        }
+    }
+}
+
 /// A hand-written `gpu: true` must not be read as an empty label, and so deny pods that would run.
-pub fn mistyped_label(object: &Value, spans: &yaml::spans::Spans) -> Option<SyntaxError> {
+pub fn mistyped_label(object: &Value, spans: &Spans) -> Option<SyntaxError> {
     let is_mistyped = |value: &Value| !value.is_string() && !value.is_null();
     let label = object["metadata"]["labels"]
         .entries()
