@@ -23,6 +23,7 @@ mod source;
 mod testing;
 mod view;
 mod webhook;
+mod what_if;
 
 pub use cli::run;
 

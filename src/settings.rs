@@ -57,6 +57,13 @@ impl Settings {
         user.name.starts_with("system:serviceaccount:") || self.is_controller(user)
     }
 
+    /// Kubelets, controllers and other programs, none of which reads a warning. The chart does not even send their edits of nodes.
+    pub fn is_automation(&self, user: User) -> bool {
+        let is_platform =
+            user.name.starts_with("system:") || user.name.starts_with("eks:") || user.name == "aksService";
+        is_platform && user.name != "system:admin" || self.is_controller(user)
+    }
+
     /// An owner reference can be forged, so only the user shows that a controller is at work. A kubelet makes mirror pods.
     pub fn is_controller(&self, user: User) -> bool {
         let account = user.name.strip_prefix("system:serviceaccount:kube-system:");

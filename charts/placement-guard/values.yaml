@@ -73,6 +73,8 @@ webhook:
   # Namespaces that fail closed even so. Tenant isolation needs this.
   failClosedNamespaceSelector: {}
   timeoutSeconds: 3
+  # Warns a person whose change to a Node's labels or taints strands workloads. It always fails open.
+  nodes: true
   # The release's own namespace is always left out too.
   excludeNamespaces: [kube-system]
   namespaceSelector: {}

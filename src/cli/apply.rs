@@ -223,7 +223,7 @@ fn early_denial(view: &View, arrival: &Arrival, request: &Request, sees_other_po
     Some(EarlyDenial { finding, needs: list(needs) })
 }
 
-fn put_in_view(loaded: &mut Loaded, others: &[Other]) {
+pub fn put_in_view(loaded: &mut Loaded, others: &[Other]) {
     for (kind, manifest) in others {
         if let Some(object) = as_applied(loaded, kind, manifest) {
             let usage = quota_usage_after(loaded.view().cluster, kind, &object);

@@ -3,6 +3,7 @@
 mod apply;
 mod audit;
 mod canary;
+mod capacity;
 mod check;
 mod cluster_source;
 mod demo;
@@ -18,6 +19,7 @@ mod skipped;
 mod snapshot;
 mod target;
 mod templates;
+mod what_if;
 mod why;
 
 use std::io::{ErrorKind, Write};
@@ -45,6 +47,10 @@ enum Command {
     Why(why::Args),
     /// Show what enforcement would deny among the workloads that a cluster has
     Audit(audit::Args),
+    /// Show what a drain, a lost zone, or a change to labels or taints would do to the workloads
+    WhatIf(Box<what_if::Args>),
+    /// Show how many replicas of a workload can run, now and ever
+    Capacity(capacity::Args),
     /// Write what the checks need from a cluster, and nothing secret, to standard output
     Snapshot(snapshot::Args),
     /// Write NodeTemplates from a cloud tool's list of node groups, or from a live node
@@ -77,6 +83,8 @@ pub fn run() -> ExitCode {
         Command::Check(args) => check::run(&args),
         Command::Why(args) => why::run(&args),
         Command::Audit(args) => audit::run(&args),
+        Command::WhatIf(args) => what_if::run(&args),
+        Command::Capacity(args) => capacity::run(&args),
         Command::Snapshot(args) => snapshot::run(&args),
         Command::Templates(args) => templates::run(&args),
         Command::Serve(args) => serve::run(&args),

@@ -24,6 +24,7 @@ pub mod node_models;
 pub mod node_shape;
 pub mod objects;
 pub mod pod_index;
+pub mod preview;
 pub mod recent;
 pub mod releases;
 pub mod scaler;
@@ -44,6 +45,7 @@ use self::node_index::NodeIndex;
 use self::node_shape::NodeShape;
 use self::objects::Objects;
 use self::pod_index::PodIndex;
+use self::preview::Preview;
 use self::recent::Recent;
 use crate::model::Str;
 use crate::model::labels::Labels;
@@ -63,6 +65,7 @@ pub struct Cluster {
     pub pods: PodIndex,
     pub objects: Objects,
     pub recent: Recent,
+    pub preview: Preview,
     /// What time it is, if the view is of a live cluster.
     pub clock: Option<SystemTime>,
     /// The API server's, where known.

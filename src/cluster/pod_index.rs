@@ -74,7 +74,7 @@ impl NamespacePods {
         self.groups.iter().map(|(_, group)| group.as_ref())
     }
 
-    pub(super) fn groups_with_ids(&self) -> impl Iterator<Item = (GroupId, &Group)> {
+    pub fn groups_with_ids(&self) -> impl Iterator<Item = (GroupId, &Group)> {
         self.groups.iter().map(|(id, group)| (id as GroupId, group.as_ref()))
     }
 

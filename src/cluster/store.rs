@@ -9,10 +9,12 @@ use serde_json::Value;
 use super::elasticity::{Autoscaler, Sign};
 use super::interner::Interner;
 use super::kinds::node::Node;
+use super::kinds::node_template::TemplateShape;
 use super::kinds::pod::{self, Readiness, StoredPod};
 use super::kinds::resource_quota::{Quota, Used};
 use super::kinds::{ObjectKind, PerKind, Storage};
 use super::pod_index::{GroupId, Member, NamespacePods};
+use super::preview::Preview;
 use super::{Cluster, Map, NodeId, elasticity};
 use crate::model::Str;
 use crate::model::json::Json;
@@ -50,13 +52,22 @@ pub fn key_of<'a>(kind: &ObjectKind, object: &'a Value) -> (&'a str, &'a str) {
 }
 
 impl Store {
+    /// For playing changes to a view. A pod that it has can be removed or replaced only once it is adopted.
+    pub fn over(cluster: &Cluster) -> Self {
+        Self { cluster: cluster.clone(), ..Self::default() }
+    }
+
+    pub fn adopt_pod(&mut self, namespace: &str, group: GroupId, name: &Str) {
+        self.record(&pod::KIND, namespace, name.clone(), Some(group));
+    }
+
     /// For playing changes to a few pods of a view. Of those that it has, only the chosen ones can be removed.
     pub fn around(cluster: &Cluster, namespace: &str, is_chosen: impl Fn(&Footprint) -> bool) -> Self {
-        let mut store = Self { cluster: cluster.clone(), ..Self::default() };
+        let mut store = Self::over(cluster);
         let groups = cluster.pods.namespace(namespace).into_iter().flat_map(NamespacePods::groups_with_ids);
         for (id, group) in groups.filter(|(_, group)| is_chosen(&group.footprint)) {
             for member in &group.members {
-                store.record(&pod::KIND, namespace, member.name.clone(), Some(id));
+                store.adopt_pod(namespace, id, &member.name);
             }
         }
         store
@@ -165,6 +176,30 @@ impl Store {
     pub fn settle(&mut self, kind: &'static ObjectKind, object: &Value) {
         let (namespace, name) = key_of(kind, object);
         self.cluster.set_release(kind, namespace, name, None);
+    }
+
+    pub fn preview_mut(&mut self) -> &mut Preview {
+        &mut self.cluster.preview
+    }
+
+    pub fn replace_node(&mut self, node: Node) {
+        self.set_node(&node.name.clone(), Some(node));
+    }
+
+    /// Unless it `may_be_replaced`, it does not count as a node that has just left.
+    pub fn delete_node(&mut self, name: &str, may_be_replaced: bool) {
+        self.set_node(name, None);
+        if !may_be_replaced {
+            self.cluster.recent.note_arrival(name);
+        }
+    }
+
+    /// The template's group has gained these nodes, and so can add fewer.
+    pub fn take_from_template(&mut self, name: &str, nodes: u64) {
+        if let Some(mut template) = self.cluster.objects.get::<TemplateShape>(name).cloned() {
+            template.shape.max_nodes = template.shape.max_nodes.map(|most| most.saturating_sub(nodes));
+            self.cluster.objects.put("", name, Some(template));
+        }
     }
 
     /// For what an apply would do to the status of a namespace's quotas.

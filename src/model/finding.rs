@@ -169,7 +169,7 @@ impl Finding {
 }
 
 /// The ids of the rules whose action a policy may set.
-pub const ADJUSTABLE_RULES: [&str; 20] = [
+pub const ADJUSTABLE_RULES: [&str; 21] = [
     "invalid-syntax",
     "unknown-field",
     "never-matches",
@@ -181,6 +181,7 @@ pub const ADJUSTABLE_RULES: [&str; 20] = [
     "apply-order",
     "single-node-volume",
     "blocks-drain",
+    "strands-workloads",
     "autoscaler-maximum",
     "mixed-os",
     "preference-matches-nothing",

@@ -37,6 +37,10 @@ impl Labels {
         }
     }
 
+    pub fn retain(&mut self, mut keep: impl FnMut(&Str, &Str) -> bool) {
+        self.0.retain(|(key, value)| keep(key, value));
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &(Str, Str)> {
         self.0.iter()
     }

@@ -22,6 +22,7 @@ pub mod release;
 pub mod resize;
 pub mod resources;
 pub mod selector;
+pub mod selector_syntax;
 pub mod stored_spec;
 pub mod strategy;
 pub mod syntax;

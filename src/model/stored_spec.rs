@@ -23,24 +23,50 @@ struct Fields<'a> {
     topology_spread_constraints: &'a [Value],
     #[serde(skip_serializing_if = "Option::is_none")]
     scheduler_name: Option<&'a Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    preemption_policy: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[Value]>::is_empty")]
+    resource_claims: &'a [Value],
+    /// Those that go with the pod.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    volumes: Vec<&'a Value>,
 }
 
 impl StoredSpec {
     pub fn read(spec: &Value, owner: Option<&Owner>) -> Self {
         // The DaemonSet controller gives each pod an affinity to its one node.
         let is_daemon = owner.is_some_and(|owner| owner.kind == "DaemonSet");
+        let goes_with_pod = |volume: &&Value| volume["emptyDir"].is_object() || volume["ephemeral"].is_object();
         let fields = Fields {
             node_selector: spec["nodeSelector"].as_object(),
             affinity: spec["affinity"].as_object().filter(|_| !is_daemon),
             tolerations: spec["tolerations"].items(),
             topology_spread_constraints: spec["topologySpreadConstraints"].items(),
             scheduler_name: (!has_default_scheduler(spec)).then(|| &spec["schedulerName"]),
+            preemption_policy: spec["preemptionPolicy"].as_str().filter(|policy| *policy == "Never"),
+            resource_claims: spec["resourceClaims"].items(),
+            volumes: spec["volumes"].items().iter().filter(goes_with_pod).collect(),
         };
         Self(serde_json::to_string(&fields).unwrap_or_default().into())
     }
 
     pub fn parse(&self) -> Value {
         serde_json::from_str(&self.0).unwrap_or_default()
+    }
+
+    /// It may also say so of a text that is only part of a key, or a value.
+    pub fn may_mention(&self, key: &str) -> bool {
+        self.0.contains(key)
+    }
+
+    /// The names of the volumes whose data ends with the pod.
+    pub fn empty_dirs(&self) -> Vec<Str> {
+        if !self.may_mention("emptyDir") {
+            return Vec::new();
+        }
+        let spec = self.parse();
+        let volumes = spec["volumes"].items().iter().filter(|volume| volume["emptyDir"].is_object());
+        volumes.map(|volume| volume["name"].string()).collect()
     }
 
     pub fn bytes(&self) -> usize {

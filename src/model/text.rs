@@ -52,6 +52,15 @@ pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// `its only pod`, `all 3 of its pods`, `2 of its 3 pods`.
+pub fn share_of_pods(pods: u64, total: u64) -> String {
+    match total {
+        ..=1 => "its only pod".into(),
+        _ if pods >= total => format!("all {total} of its pods"),
+        _ => format!("{pods} of its {total} pods"),
+    }
+}
+
 /// A comma-separated list that stays short however many items there are.
 pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();

@@ -35,11 +35,12 @@ pub const COMPLETION_INDEX: &str = "batch.kubernetes.io/job-completion-index";
 /// Labels whose value differs for each pod of a workload.
 pub const PER_POD_LABELS: [&str; 3] = [POD_NAME, POD_INDEX, COMPLETION_INDEX];
 
+pub const UNREACHABLE_TAINT: &str = "node.kubernetes.io/unreachable";
 pub const UNSCHEDULABLE_TAINT: &str = "node.kubernetes.io/unschedulable";
 /// What Kubernetes puts on a node for its state. Other keys of this domain, such as `os`, are an administrator's.
 pub const CONDITION_TAINTS: [&str; 8] = [
     "node.kubernetes.io/not-ready",
-    "node.kubernetes.io/unreachable",
+    UNREACHABLE_TAINT,
     UNSCHEDULABLE_TAINT,
     "node.kubernetes.io/memory-pressure",
     "node.kubernetes.io/disk-pressure",
@@ -47,7 +48,7 @@ pub const CONDITION_TAINTS: [&str; 8] = [
     "node.kubernetes.io/network-unavailable",
     "node.kubernetes.io/out-of-service",
 ];
-pub const DEFAULT_TOLERATED: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+pub const DEFAULT_TOLERATED: [&str; 2] = ["node.kubernetes.io/not-ready", UNREACHABLE_TAINT];
 pub const DEFAULT_TOLERATION_SECONDS: i64 = 300;
 
 /// Patterns of the labels that node-feature-discovery and the GPU operator add once a node runs.

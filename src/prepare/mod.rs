@@ -20,7 +20,7 @@ use crate::model::pod::Pod;
 use crate::model::resources::{Container, Demand, PodLevel, Resources};
 use crate::model::well_known::matches_pattern;
 use crate::model::workload::{Kind, PodTemplate, Workload};
-use crate::policy::Policy;
+use crate::policy::{Policies, Policy};
 use crate::request::{Origin, RealPod, Request};
 use crate::settings::{Mode, Settings};
 use crate::view::View;
@@ -84,15 +84,36 @@ pub struct Prepared<'a> {
 
 /// `revision` is the hash that the controller gives to this template.
 pub fn prepare<'a>(view: &View<'a>, workload: &Workload, revision: &str, admitted: Admitted) -> Prepared<'a> {
+    prepare_under(view.policies, view, workload, revision, admitted)
+}
+
+/// For a template, with requests that something is seen to add.
+pub fn prepare_with_injected<'a>(
+    view: &View<'a>,
+    injected: &Resources,
+    workload: &Workload,
+    revision: &str,
+) -> Prepared<'a> {
+    prepare_under(view.policies, &View { injected: Some(injected), ..*view }, workload, revision, Admitted::NotYet)
+}
+
+/// `all_policies` are the view's, and may outlive it.
+fn prepare_under<'a>(
+    all_policies: &'a Policies,
+    view: &View,
+    workload: &Workload,
+    revision: &str,
+    admitted: Admitted,
+) -> Prepared<'a> {
     let pod = controller::make_pod(view.cluster, workload, revision);
     let namespace_labels = view.cluster.namespace_labels(workload.namespace);
-    let mut policies = view.policies.matching(&namespace_labels, Some(&pod.footprint.labels));
+    let mut policies = all_policies.matching(&namespace_labels, Some(&pod.footprint.labels));
     let mut undecided_policies = Vec::new();
     if let Some(group) = workload.raw.operated_group() {
         let undecided = |policy: &'a Policy| {
             Some((policy, policy.undecided_by(&pod.footprint.labels, |key| group.may_add_label(key))?))
         };
-        undecided_policies.extend(view.policies.matching(&namespace_labels, None).into_iter().filter_map(undecided));
+        undecided_policies.extend(all_policies.matching(&namespace_labels, None).into_iter().filter_map(undecided));
         policies.retain(|policy| undecided(policy).is_none());
     }
     let mut prepared = Prepared {

@@ -79,7 +79,7 @@ pub fn decide(view: &View, request: &Request, changes: &Changes, assessment: &As
     decision
 }
 
-fn clean(text: &str) -> String {
+pub fn clean(text: &str) -> String {
     printable(&truncated(text.trim(), MAX_MESSAGE_CHARS)).into_owned()
 }
 

@@ -21,6 +21,7 @@ pub mod policy_advice;
 pub mod why;
 
 use self::assess::{Assessment, Depth, assess};
+pub use self::decide::clean;
 use self::decide::{Decision, decide};
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::resource_quota::Used;
@@ -104,7 +105,7 @@ pub fn review(view: &View, request: &Request, budget: &Budget) -> Report {
 }
 
 /// Also for what an operator makes, where the question is why it does not run.
-fn review_fully(view: &View, request: &Request, budget: &Budget) -> Report {
+pub fn review_fully(view: &View, request: &Request, budget: &Budget) -> Report {
     review_to_depth(view, request, Depth::EveryRule, budget)
 }
 

@@ -61,7 +61,7 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
         } else {
             ""
         };
-        let cause = format!("PodDisruptionBudget {name} {}, and covers {}{size}", demand(budget), count(pods, "pod"));
+        let cause = format!("PodDisruptionBudget {name} {}, and covers {}{size}", budget.demand(), count(pods, "pod"));
         let mut help = "Give the budget maxUnavailable: 1 instead".to_owned();
         if let Some(available) = budget.min_available.as_u64() {
             help += &format!(", or have it cover at least {} pods", available.saturating_add(1));
@@ -69,14 +69,6 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
         drafts.push(draft(name, cause, help + "."));
     }
     Ok(drafts)
-}
-
-fn demand(budget: &DisruptionBudget) -> String {
-    let fields = [("maxUnavailable", &budget.max_unavailable), ("minAvailable", &budget.min_available)];
-    match fields.into_iter().find(|(_, bound)| !bound.is_null()) {
-        Some((field, bound)) => format!("has {field}: {}", bound.to_string().trim_matches('"')),
-        None => "has neither minAvailable nor maxUnavailable".into(),
-    }
 }
 
 fn own_pods(context: &Context, selector: &Selector) -> u64 {

@@ -3,26 +3,27 @@
 pub mod apply_order;
 pub mod context;
 
-mod autoscaler_maximum;
-mod blocks_drain;
+pub mod autoscaler_maximum;
+pub mod blocks_drain;
 mod deprecated_label;
 mod ineffective_exclusion;
 pub mod invalid_syntax;
 pub mod mixed_os;
 pub mod never_matches;
-mod node_name;
-mod pending;
-mod pods_rejected;
+pub mod node_name;
+pub mod pending;
+pub mod pods_rejected;
 pub mod policy;
 mod preference_matches_nothing;
 pub mod quota;
 mod rollout_deadlock;
 mod selector_matches_nothing;
 pub mod single_node_volume;
+pub mod strands_workloads;
 mod suspicious_quantity;
-mod tolerates_everything;
+pub mod tolerates_everything;
 mod unknown_field;
-mod unschedulable;
+pub mod unschedulable;
 
 use self::context::Context;
 use crate::cluster::evidence::Kinds;
@@ -43,6 +44,7 @@ pub static ALL: &[&Rule] = &[
     &apply_order::RULE,
     &single_node_volume::RULE,
     &blocks_drain::RULE,
+    &strands_workloads::RULE,
     &autoscaler_maximum::RULE,
     &mixed_os::RULE,
     &preference_matches_nothing::RULE,

@@ -32,6 +32,14 @@ pub struct Ceiling {
     pub limit: Option<Rejection>,
 }
 
+/// What a bound has to respect besides the workload's own pods.
+#[derive(Clone, Copy, Default)]
+pub struct Surroundings<'a> {
+    /// Other workloads' pods that are known to stay.
+    pub pods: &'a [OwnPod<'a>],
+    pub closed: Option<&'a NodeSet>,
+}
+
 impl Ceiling {
     fn lower(&mut self, replicas: u64, limit: Option<Rejection>) {
         if replicas < self.replicas {
@@ -48,7 +56,7 @@ pub fn of(task: &Task) -> Budgeted<Ceiling> {
         return Ok(afresh);
     }
     let kept = task.kept.len() as u64;
-    let mut added = beside_kept_pods(task, &[])?;
+    let mut added = beside(task, &[], Surroundings::default())?;
     added.replicas += kept;
     let without_spread = afresh.without_spread.max(added.without_spread + kept);
     let higher = if added.replicas > afresh.replicas { added } else { afresh };
@@ -56,12 +64,18 @@ pub fn of(task: &Task) -> Budgeted<Ceiling> {
 }
 
 pub fn with_kept_pods_replaced(task: &Task) -> Budgeted<Ceiling> {
-    beside_kept_pods(&Task { kept: &[], ..*task }, task.kept)
+    beside(&Task { kept: &[], ..*task }, task.kept, Surroundings::default())
 }
 
-/// How many replicas can be added, once the `replaced` pods are gone.
-fn beside_kept_pods(task: &Task, replaced: &[OwnPod]) -> Budgeted<Ceiling> {
+/// How many replicas can be added to the kept ones, once the `replaced` pods are gone.
+pub fn beside(task: &Task, replaced: &[OwnPod], around: Surroundings) -> Budgeted<Ceiling> {
     let mut simulation = Simulation::emptied_but_for(task, task.kept)?;
+    for pod in around.pods {
+        simulation.add_pod(pod)?;
+    }
+    if let Some(closed) = around.closed {
+        simulation.candidates.difference_with(closed);
+    }
     simulation.skip_nodes_of_kept_pods();
     let mut ceiling = eligibility(&mut simulation)?;
     if ceiling.replicas == 0 {

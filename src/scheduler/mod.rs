@@ -4,14 +4,16 @@
 //! removes pods. Finding the feasible nodes is then a few operations on bitsets.
 
 pub mod budget;
-mod ceiling;
+pub mod ceiling;
+pub mod displaced;
 pub mod filters;
 pub mod growth;
 pub mod neighbours;
 pub mod new_nodes;
+pub mod placer;
 mod preemption;
 pub mod reason;
-mod replicas;
+pub mod replicas;
 pub mod rollout;
 mod scores;
 pub mod simulation;

@@ -54,6 +54,16 @@ pub enum Tie {
     Unlucky,
 }
 
+/// For more replicas than can fit. Where the order decides how many do, it is the one that the scores lead to.
+pub fn place_until_full<'a>(task: &Task<'a>) -> Budgeted<Run<'a>> {
+    const SCORED_STEPS: u32 = 100_000_000;
+    let run = place(task, Choice::FirstFeasible)?;
+    if !run.simulation.order_matters() {
+        return Ok(run);
+    }
+    place(task, Choice::Scored { steps: SCORED_STEPS, first_tie: Tie::ByName })
+}
+
 pub fn place<'a>(task: &Task<'a>, choice: Choice) -> Budgeted<Run<'a>> {
     let (steps, first_tie) = match choice {
         Choice::Scored { steps, first_tie } if task.pattern != Pattern::OnePerNode => (steps, first_tie),

@@ -71,6 +71,9 @@ pub fn is_transient(assumptions: &Assumptions, taint: &Taint) -> bool {
 
 /// For a taint of the existing nodes.
 pub fn will_pass(task: &Task, taint: &Taint) -> bool {
+    if task.cluster.preview.taints.contains(taint) {
+        return false;
+    }
     let is_startup_taint = |shape: &NodeShape| shape.startup_taints.iter().any(|startup| startup.key == taint.key);
     is_transient(task.assumptions, taint)
         || task.cluster.objects.all::<NodePool>().any(|(_, pool)| is_startup_taint(&pool.shape))

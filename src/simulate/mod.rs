@@ -10,7 +10,7 @@ mod rollouts;
 pub mod shared_volume;
 
 pub use self::mutations::{forget_supplied_values, injected_requests};
-pub use self::not_judged::{NotJudged, check_policies_are_known};
+pub use self::not_judged::{NotJudged, check_is_modelled, check_policies_are_known};
 pub use self::remedy::{Afresh, Remedy};
 pub use self::replicas::Replicas;
 pub use self::rollouts::Rollout;

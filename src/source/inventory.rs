@@ -1,6 +1,7 @@
 //! All that is known of one cluster: its view, its policies, and the stored workloads that a command asked for.
 
 use std::collections::BTreeMap;
+use std::time::SystemTime;
 
 use serde_json::Value;
 
@@ -37,6 +38,8 @@ pub struct Inventory {
     pub revisions: BTreeMap<WorkloadKey, Vec<Revision>>,
     /// It is from a snapshot whose maker did not look for them.
     pub predates_revisions: bool,
+    pub predates_disruption_fields: bool,
+    pub taken_at: Option<SystemTime>,
     /// It is from a file that `snapshot` did not write.
     pub is_hand_picked: bool,
     /// The resources that could not be listed.
@@ -118,6 +121,7 @@ impl Inventory {
         let of_storage = [&kinds::storage_class::KIND, &kinds::persistent_volume::KIND];
         Gaps {
             may_omit_storage: self.is_hand_picked && of_storage.iter().all(|kind| self.store.count(kind) == 0),
+            lacks_disruption_fields: self.predates_disruption_fields,
             ..Gaps::of_unlisted(self.unlisted.iter().filter(|plural| *plural != CONTROLLER_REVISION.plural))
         }
     }

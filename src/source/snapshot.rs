@@ -44,6 +44,8 @@ pub struct Header {
     pub unlisted: Vec<String>,
     /// The resources of the view that its maker knew of. The first release does not say.
     resources: Option<Vec<String>>,
+    /// It has what only a disruption needs: emptyDir volumes, and how budgets and Jobs treat a disrupted pod.
+    has_disruption_fields: bool,
 }
 
 /// What the first release looked for.
@@ -88,6 +90,7 @@ impl Header {
 impl Inventory {
     pub fn describe(&mut self, header: Header, settings: &Settings) {
         let taken_at = header.taken_at.and_then(|text| humantime::parse_rfc3339_weak(&text).ok());
+        self.taken_at = taken_at;
         self.store.advance(taken_at.unwrap_or_else(SystemTime::now), settings.node_grace);
         let version = header.server_minor_version.map(|minor| Version { minor, patch: header.server_patch_version });
         self.store.set_version(version);
@@ -165,7 +168,7 @@ impl<W: Write> Writer<W> {
         writeln!(
             self.out,
             "{opening}\n],\"{HEADER_FIELD}\":{}}}",
-            json!(Header { format: FORMAT, resources, ..header })
+            json!(Header { format: FORMAT, resources, has_disruption_fields: true, ..header })
         )?;
         Ok(self.out.flush()?)
     }
@@ -201,6 +204,7 @@ pub fn read(
     // Without our header it is a dump from kubectl, which holds whatever its maker chose.
     if header.format > 0 {
         header.add_unknown_kinds(&inventory.store);
+        inventory.predates_disruption_fields = !header.has_disruption_fields;
         inventory.predates_revisions =
             !header.resources.iter().flatten().any(|resource| resource == CONTROLLER_REVISION.plural);
     }

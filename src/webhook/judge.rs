@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::answer::Answer;
 use super::request::{AdmissionRequest, Extent, Objects, Review};
 use crate::cluster::evidence::Kinds;
+use crate::cluster::kinds::node::{self, Node};
 use crate::cluster::kinds::{KINDS, ObjectKind, placement_policy};
 use crate::compare::revisions::RevisionKind;
 use crate::metrics::Metrics;
@@ -24,6 +25,7 @@ use crate::scheduler::budget::Budget;
 use crate::settings::Mode;
 use crate::source::inventory::{WorkloadKey, workload_key};
 use crate::view::View;
+use crate::what_if::node_edit;
 
 /// Of the workloads under one budget. An answer has no room for more warnings.
 const MAX_ADVISED: usize = 10;
@@ -83,6 +85,7 @@ enum Handling {
     Scale,
     AdvisePolicy,
     AdviseCompanion(&'static ObjectKind),
+    AdviseNode,
     Validate(Extent),
 }
 
@@ -93,6 +96,7 @@ impl Judge<'_> {
             Handling::Pass => Extent::Nothing,
             Handling::Mutate if !mutate::has_defaults(&self.view) => Extent::Nothing,
             Handling::Mutate | Handling::Scale | Handling::AdvisePolicy | Handling::AdviseCompanion(_) => Extent::Whole,
+            Handling::AdviseNode => Extent::Node,
             Handling::Validate(extent) => extent,
         })?;
         let answer = match self.handling(route, &review.request) {
@@ -105,6 +109,7 @@ impl Judge<'_> {
                 Ok(Answer { advice, ..Answer::default() })
             }
             Handling::AdviseCompanion(kind) => self.advise_companion(kind, &review.request, objects),
+            Handling::AdviseNode => self.advise_node(objects),
             Handling::Validate(_) => self.validate(&review.request, objects),
         };
         Ok((review, answer))
@@ -116,6 +121,9 @@ impl Judge<'_> {
         match (route, request.sub_resource.as_deref().unwrap_or_default(), &*request.operation) {
             (Route::Mutate, "", "CREATE") if (group, kind) == ("", "Pod") => Handling::Mutate,
             (Route::Validate, "scale", "UPDATE") => Handling::Scale,
+            (Route::Validate, "", "UPDATE") if (group, kind) == ("", "Node") => {
+                if self.view.settings.is_automation(request.user()) { Handling::Pass } else { Handling::AdviseNode }
+            }
             (Route::Validate, "", operation @ ("CREATE" | "UPDATE")) => match BuiltIn::find(group, kind) {
                 Some(known) if known.kind == Kind::Pod => Handling::Validate(Extent::Pod),
                 Some(_) if operation == "CREATE" => Handling::Validate(Extent::Workload),
@@ -254,6 +262,21 @@ impl Judge<'_> {
                 );
             }
         });
+        if budget.is_spent() { Err(Missing::Steps(Box::new(answer))) } else { Ok(answer) }
+    }
+
+    fn advise_node(&self, objects: Objects) -> Attempt {
+        let mut answer = Answer { kind: Some(node::KIND.name), ..Answer::default() };
+        let (Some(old), Some(new)) = (objects.old, objects.new) else { return Ok(answer) };
+        let budget = Budget::new(self.steps);
+        let review = || node_edit::review(&self.view, Node::read(&old), &Node::read(&new), &budget);
+        let warnings = self.guarded(review).unwrap_or_default();
+        answer.findings = warnings.findings;
+        if warnings.is_partial && self.view.settings.mode != Mode::Audit {
+            let advice =
+                "Not every workload was checked against this change; `placement-guard what-if` checks them all.";
+            answer.advice = Some(advice.into());
+        }
         if budget.is_spent() { Err(Missing::Steps(Box::new(answer))) } else { Ok(answer) }
     }
 

@@ -10,6 +10,7 @@ use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::cluster::kinds::node;
 use crate::model::mask::{Mask, Text};
 use crate::model::metadata::WHOLE;
 use crate::model::text::truncated;
@@ -81,6 +82,7 @@ pub enum Extent {
     Nothing,
     Pod,
     Workload,
+    Node,
     Whole,
 }
 
@@ -90,6 +92,7 @@ impl Extent {
             Self::Nothing => Mask::Nothing,
             Self::Pod => TEMPLATE,
             Self::Workload => WORKLOAD,
+            Self::Node => node::KIND.mask,
             Self::Whole => WHOLE,
         }
     }

@@ -51,6 +51,29 @@ webhooks:
     resources: [placementpolicies]
     operations: [CREATE, UPDATE]
     scope: Cluster
+{{- if dig "nodes" true .Values.webhook }}
+{{- /* It only warns, and only people read warnings. k3s and OpenShift call their administrator system:admin. */}}
+- name: nodes.placement-guard.io
+  failurePolicy: Ignore
+  {{- include "guard.webhookClient" (list . "validate") | nindent 2 }}
+  rules:
+  - apiGroups: [""]
+    apiVersions: [v1]
+    resources: [nodes]
+    operations: [UPDATE]
+    scope: Cluster
+  matchConditions:
+  - name: sent-by-a-person
+    expression: >-
+      request.userInfo.username == 'system:admin' ||
+      !(request.userInfo.username.matches('^(system:|eks:|aksService$)') ||
+      'system:nodes' in request.userInfo.?groups.orValue([]) ||
+      request.userInfo.username in {{ .Values.controllerUsers | toJson }})
+  - name: changes-labels-or-taints
+    expression: >-
+      object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) ||
+      object.?spec.?taints.orValue([]) != oldObject.?spec.?taints.orValue([])
+{{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration

@@ -8,7 +8,7 @@ use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::CONDITIONS;
 use crate::model::pod::Footprint;
 use crate::model::resize;
-use crate::model::workload::{METADATA, POD_SPEC};
+use crate::model::workload::{METADATA, STORED_POD_SPEC};
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "Pod",
@@ -23,7 +23,7 @@ pub static KIND: ObjectKind = ObjectKind {
 
 const MASK: Mask = Only(&[
     METADATA,
-    POD_SPEC,
+    STORED_POD_SPEC,
     ("status", Joined(&[&[("phase", All), ("nominatedNodeName", All), CONDITIONS], resize::FIELDS])),
 ]);
 

@@ -3,10 +3,11 @@
 use serde_json::Value;
 
 use super::{Object, ObjectKind, Storage, USUAL};
+use crate::model::json::Json;
 use crate::model::labels::Labels;
 use crate::model::mask::Mask;
 use crate::model::mask::Mask::{All, Only};
-use crate::model::metadata::METADATA;
+use crate::model::metadata::{CONDITIONS, METADATA};
 use crate::model::selector::Selector;
 use crate::model::strategy::hundredths;
 
@@ -22,8 +23,14 @@ pub static KIND: ObjectKind = ObjectKind {
     ..USUAL
 };
 
-const MASK: Mask =
-    Only(&[METADATA, ("spec", Only(&[("selector", All), ("minAvailable", All), ("maxUnavailable", All)]))]);
+const MASK: Mask = Only(&[
+    METADATA,
+    (
+        "spec",
+        Only(&[("selector", All), ("minAvailable", All), ("maxUnavailable", All), ("unhealthyPodEvictionPolicy", All)]),
+    ),
+    ("status", Only(&[CONDITIONS, ("expectedPods", All)])),
+]);
 
 #[derive(Debug, PartialEq)]
 pub struct DisruptionBudget {
@@ -32,15 +39,27 @@ pub struct DisruptionBudget {
     /// Each is a count or a percentage, or null.
     pub min_available: Value,
     pub max_unavailable: Value,
+    pub always_allows_unhealthy: bool,
+    /// As its controller has counted them.
+    pub expected_pods: Option<u64>,
+    /// Its controller cannot tell how many pods there should be, and so allows no eviction.
+    pub has_failed_to_sync: bool,
 }
 
 impl Object for DisruptionBudget {
     fn read(budget: &Value) -> Self {
         let spec = &budget["spec"];
+        let status = &budget["status"];
         Self {
             selector: Selector::read(&spec["selector"]),
             min_available: spec["minAvailable"].clone(),
             max_unavailable: spec["maxUnavailable"].clone(),
+            always_allows_unhealthy: spec["unhealthyPodEvictionPolicy"] == "AlwaysAllow",
+            expected_pods: status["expectedPods"].replicas(),
+            has_failed_to_sync: status["conditions"]
+                .items()
+                .iter()
+                .any(|condition| condition["reason"] == "SyncFailed"),
         }
     }
 }
@@ -50,13 +69,31 @@ impl DisruptionBudget {
         self.selector.as_ref().is_some_and(|selector| selector.matches(labels))
     }
 
-    /// With this many pods, all healthy. Percentages round up, and a budget without either field allows none.
+    /// Whether it goes by how many pods their controllers want, rather than by how many there are.
+    pub fn needs_scale(&self) -> bool {
+        !self.max_unavailable.is_null() || self.min_available.is_string()
+    }
+
+    /// Percentages round up. `None` for a budget without either field, which allows no eviction.
+    pub fn desired_healthy(&self, expected: u64) -> Option<u64> {
+        let scaled = |bound: &Value| hundredths(bound, expected).map(|hundredths| hundredths.div_ceil(100));
+        match scaled(&self.max_unavailable) {
+            Some(unavailable) => Some(expected.saturating_sub(unavailable)),
+            None => scaled(&self.min_available),
+        }
+    }
+
+    /// With this many pods, all healthy.
     pub fn evictions_allowed(&self, pods: u64) -> u64 {
-        let scaled = |bound: &Value| hundredths(bound, pods).map(|hundredths| hundredths.div_ceil(100));
-        match (scaled(&self.max_unavailable), scaled(&self.min_available)) {
-            (Some(unavailable), _) => unavailable.min(pods),
-            (None, Some(available)) => pods.saturating_sub(available),
-            (None, None) => 0,
+        self.desired_healthy(pods).map_or(0, |desired| pods.saturating_sub(desired))
+    }
+
+    /// Such as `has minAvailable: 1`.
+    pub fn demand(&self) -> String {
+        let fields = [("maxUnavailable", &self.max_unavailable), ("minAvailable", &self.min_available)];
+        match fields.into_iter().find(|(_, bound)| !bound.is_null()) {
+            Some((field, bound)) => format!("has {field}: {}", bound.to_string().trim_matches('"')),
+            None => "has neither minAvailable nor maxUnavailable".into(),
         }
     }
 }

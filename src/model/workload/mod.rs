@@ -18,7 +18,7 @@ pub use self::object::WorkloadObject;
 pub use self::raw::RawWorkload;
 pub use self::spec::Spec;
 pub use self::status::{Status, is_replica_failure};
-pub use self::template::{POD_SPEC, PodTemplate, TEMPLATE, VolumeSource};
+pub use self::template::{POD_SPEC, PodTemplate, STORED_POD_SPEC, TEMPLATE, VolumeSource};
 use super::mask::Mask::{self, Only};
 use super::pod::{Footprint, Owner};
 

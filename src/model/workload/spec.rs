@@ -12,6 +12,8 @@ use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::selector::Selector;
 use crate::model::strategy::Strategy;
 
+const DEFAULT_BACKOFF_LIMIT: u64 = 6;
+
 const JOB_FIELDS: Fields = &[
     ("template", TEMPLATE),
     ("parallelism", All),
@@ -20,6 +22,10 @@ const JOB_FIELDS: Fields = &[
     ("suspend", All),
     ("managedBy", All),
     ("scheduling", All),
+    ("backoffLimit", All),
+    ("backoffLimitPerIndex", All),
+    ("podFailurePolicy", All),
+    ("podReplacementPolicy", All),
 ];
 
 pub const MASK: Mask = Joined(&[
@@ -55,6 +61,12 @@ pub struct Spec {
     pub completions: Option<u64>,
     /// A Job that another controller runs, or whose pods are scheduled as a gang.
     pub is_queued_job: bool,
+    /// A StatefulSet that makes a pod only once those before it are ready.
+    pub starts_in_order: bool,
+    /// It makes no replacement while the old pod is terminating.
+    pub waits_for_old_pod: bool,
+    /// How many of a Job's pods may fail, if a disrupted one counts as such.
+    pub backoff_limit: Option<u64>,
 }
 
 impl Spec {
@@ -73,12 +85,17 @@ impl Spec {
             is_indexed: false,
             completions: None,
             is_queued_job: false,
+            starts_in_order: false,
+            waits_for_old_pod: false,
+            backoff_limit: None,
         };
         match raw.kind {
             Kind::Deployment => read.is_paused = spec["paused"].is_true(),
             Kind::StatefulSet => {
                 read.first_ordinal = spec["ordinals"]["start"].replicas().unwrap_or_default();
                 read.read_claim_templates(&spec["volumeClaimTemplates"]);
+                read.starts_in_order = spec["podManagementPolicy"] != "Parallel";
+                read.waits_for_old_pod = true;
             }
             Kind::Job => read.read_job(spec),
             Kind::CronJob => {
@@ -110,7 +127,18 @@ impl Spec {
         self.is_indexed = job["completionMode"] == "Indexed";
         self.is_queued_job =
             !job["scheduling"].is_null() || !matches!(job["managedBy"].text(), "" | "kubernetes.io/job-controller");
+
+        let failure_policy = &job["podFailurePolicy"];
+        self.waits_for_old_pod = job["podReplacementPolicy"] == "Failed" || failure_policy.is_object();
+        if !failure_policy["rules"].items().iter().any(ignores_disruption) && job["backoffLimitPerIndex"].is_null() {
+            self.backoff_limit = Some(job["backoffLimit"].replicas().unwrap_or(DEFAULT_BACKOFF_LIMIT));
+        }
     }
+}
+
+fn ignores_disruption(rule: &Value) -> bool {
+    let conditions = rule["onPodConditions"].items();
+    rule["action"] == "Ignore" && conditions.iter().any(|condition| condition["type"] == "DisruptionTarget")
 }
 
 pub(super) fn strategy(raw: &RawWorkload, replicas: u64) -> Strategy {

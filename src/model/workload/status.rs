@@ -18,6 +18,7 @@ pub const MASK: Mask = Only(&[
     ("active", All),
     ("ready", All),
     ("succeeded", All),
+    ("failed", All),
     ("updatedReplicas", All),
     ("currentRevision", All),
     ("updateRevision", All),
@@ -43,6 +44,7 @@ pub struct Status<'a> {
     pub was_updated: bool,
     /// A Job, or the like, that makes no more pods.
     pub has_finished: bool,
+    pub failed_pods: u64,
 }
 
 impl<'a> Status<'a> {
@@ -64,7 +66,10 @@ impl<'a> Status<'a> {
                 read.update_revision = status["updateRevision"].as_str();
             }
             Kind::DaemonSet => read.has_old_pods = number("updatedNumberScheduled") < number("currentNumberScheduled"),
-            Kind::Job => read.has_finished = conditions.iter().any(ends_job),
+            Kind::Job => {
+                read.has_finished = conditions.iter().any(ends_job);
+                read.failed_pods = status["failed"].replicas().unwrap_or_default();
+            }
             Kind::Custom => read.has_finished = raw.group.is_some_and(|group| group.has_finished),
             _ => {}
         }

@@ -18,19 +18,26 @@ use crate::model::resources::{self, Container, HostPort, PodLevel, Resources, ra
 
 pub const TEMPLATE: Mask = Only(&[METADATA, POD_SPEC]);
 pub const POD_SPEC: (&str, Mask) = ("spec", Joined(&[resources::FIELDS, placement::FIELDS, OTHER_FIELDS]));
+/// Of a pod that exists, it also matters whether it has data that would be lost.
+pub const STORED_POD_SPEC: (&str, Mask) = (
+    "spec",
+    Joined(&[
+        &[("volumes", Joined(&[VOLUME, &[("emptyDir", Only(&[]))]]))],
+        resources::FIELDS,
+        placement::FIELDS,
+        OTHER_FIELDS,
+    ]),
+);
 
-const VOLUME: Mask = Only(&[
-    ("name", All),
-    ("persistentVolumeClaim", All),
-    ("ephemeral", Only(&[("volumeClaimTemplate", claim::TEMPLATE)])),
-]);
+const VOLUME: Fields =
+    &[("name", All), ("persistentVolumeClaim", All), ("ephemeral", Only(&[("volumeClaimTemplate", claim::TEMPLATE)]))];
 
 const OTHER_FIELDS: Fields = &[
     ("nodeName", All),
     ("activeDeadlineSeconds", All),
     ("hostUsers", All),
     ("os", All),
-    ("volumes", VOLUME),
+    ("volumes", Only(VOLUME)),
     ("priority", All),
     ("priorityClassName", All),
     ("preemptionPolicy", All),

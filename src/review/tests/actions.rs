@@ -36,8 +36,8 @@ fn the_example_of_each_rule_triggers_it() {
     let scene = Scene::new()
         .with_policy("{action: Warn, require: {forbiddenTaints: [{key: reserved}]}}")
         .with_quota("spec: {hard: {requests.nvidia.com/gpu: 0}}");
-    // The order of an apply takes several manifests, and is tested with the command.
-    for rule in rules::ALL.iter().filter(|rule| rule.id != "apply-order") {
+    // The order of an apply takes several manifests, and the edit of a Node is no workload. Each has tests of its own.
+    for rule in rules::ALL.iter().filter(|rule| !["apply-order", "strands-workloads"].contains(&rule.id)) {
         let scene =
             NEEDED.iter().filter(|(id, _)| *id == rule.id).fold(scene.clone(), |scene, (_, object)| scene.with(object));
         scene.check(&deployment(1, rule.example)).finding(rule.id);

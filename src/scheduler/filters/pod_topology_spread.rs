@@ -245,7 +245,13 @@ impl Reason for Skew {
             _ => format!("one {key}"),
         };
         let (state, fix) = if tightest.is_subset(&taint_toleration::untolerated(task, World::Emptied)?) {
-            ("is tainted", "Set nodeTaintsPolicy: Honor to leave tainted nodes out.")
+            let is_out_of_service = tightest.is_subset(&task.cluster.preview.out_of_service);
+            let state = if is_out_of_service { "is out of service" } else { "is tainted" };
+            if is_out_of_service && *min_domains > 1 {
+                (state, "Set nodeTaintsPolicy: Honor to leave tainted nodes out, and remove minDomains.")
+            } else {
+                (state, "Set nodeTaintsPolicy: Honor to leave tainted nodes out.")
+            }
         } else if tightest.is_disjoint(&node_affinity::selected(task)?) {
             ("is outside its node affinity", "Set nodeAffinityPolicy: Honor to leave those nodes out.")
         } else {

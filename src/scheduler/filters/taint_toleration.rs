@@ -61,6 +61,15 @@ pub fn untolerated(task: &Task, world: World) -> Budgeted<NodeSet> {
             members.mark(&mut tainted, true);
         }
     }
+    let out_of_service = &task.cluster.preview.out_of_service;
+    if world == World::Emptied && !out_of_service.is_clear() {
+        let mut lasting = nodes.none();
+        for (_, members) in nodes.taints().filter(|(taint, _)| is_never_tolerated(task, taint)) {
+            members.mark(&mut lasting, true);
+        }
+        lasting.intersect_with(out_of_service);
+        tainted.union_with(&lasting);
+    }
     Ok(tainted)
 }
 

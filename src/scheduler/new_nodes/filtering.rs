@@ -32,7 +32,7 @@ impl<'a> NewNode<'a> {
         let mut node = Self {
             shape,
             eligible,
-            required_labels: Vec::new(),
+            required_labels: task.cluster.preview.new_node_labels.clone(),
             required_names: Vec::new(),
             required_terms: Vec::new(),
             refusal: None,

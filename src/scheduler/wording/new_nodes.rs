@@ -69,6 +69,22 @@ impl Wording<'_> {
         Explanation { fix, ..why }
     }
 
+    /// A sentence on where a new node could come from, for an answer that denies nothing.
+    pub fn new_node_from(&self, provider: &Provider) -> String {
+        match provider {
+            Provider::NodePool(name) => self.about_node_pool(name),
+            Provider::NodeTemplate(_) | Provider::Machines(_) if !self.redacts_nodes => {
+                format!("{} may add a node for it.", source(provider))
+            }
+            Provider::NodeGroup { .. } => "cluster-autoscaler may add a node for it.".into(),
+            Provider::Starting(name) => {
+                format!("It may get {}, which is still starting.", self.node_called(name))
+            }
+            Provider::Unknown(doubt) => format!("A node may come for it: {}.", doubt.cause(self.redacts_nodes)),
+            _ => ANY_AUTOSCALER.into(),
+        }
+    }
+
     fn may_give_any_label(&self, group: &str) -> bool {
         self.task.cluster.node_groups().any(|(name, shape)| name == group && shape.may_have_any_label())
     }

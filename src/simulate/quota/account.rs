@@ -2,13 +2,14 @@
 
 use super::Ceiling;
 use super::claims::Claims;
+use crate::cluster::Cluster;
 use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::cluster::kinds::resource_quota::{Quota, Used};
 use crate::cluster::pod_index::NamespacePods;
 use crate::model::Str;
 use crate::model::claim::ClaimSpec;
 use crate::model::pod::Footprint;
-use crate::scheduler::budget::{Budgeted, cost};
+use crate::scheduler::budget::{Budget, Budgeted, cost};
 use crate::scheduler::{Task, World};
 use crate::simulate::replicas::Created;
 
@@ -83,7 +84,7 @@ impl<'a> Account<'a> {
         let standing =
             of_claims(&claims.existing) + object.map_or(0, |(_, has_earlier)| ONE * i128::from(*has_earlier));
         let of_own_pods: i128 = staying.iter().chain(&old).chain(&of_pods(&created.going, old_ephemeral)).sum();
-        let used = used(task, quota, resource)?;
+        let used = used(task.cluster, task.budget, &holdings.pod.namespace, quota, resource)?;
         Ok(Some(Self {
             name,
             quota,
@@ -147,6 +148,16 @@ impl<'a> Account<'a> {
         Some(Ceiling { replicas, quota: self.name.clone(), resource: self.resource.clone() })
     }
 
+    /// The same beside what other workloads use.
+    pub fn ceiling_now(&self) -> Option<Ceiling> {
+        if self.each_replica == 0 {
+            return None;
+        }
+        let more = (self.room(World::Now) - self.needed_for(self.replicas, World::Now)).div_euclid(self.each_replica);
+        let replicas = (i128::from(self.replicas) + more).clamp(self.staying().into(), u64::MAX.into()) as u64;
+        Some(Ceiling { replicas, quota: self.name.clone(), resource: self.resource.clone() })
+    }
+
     /// The most that each of these pods can ask for beside the others, in round units. A count cannot be lowered, nor a
     /// claim that exists, and huge pages come in their own sizes.
     pub fn affordable(&self, pods: u64) -> i128 {
@@ -206,19 +217,17 @@ pub struct Stall {
 }
 
 /// A quota that is new, or new to this resource, has yet to be counted by its controller.
-fn used(task: &Task, quota: &Quota, resource: &str) -> Budgeted<i128> {
+pub fn used(cluster: &Cluster, budget: &Budget, namespace: &str, quota: &Quota, resource: &str) -> Budgeted<i128> {
     if let Some(used) = quota.used.get(resource) {
         return Ok(*used);
     }
-    let cluster = task.cluster;
-    let namespace = &task.pod.footprint.namespace;
     let mut used = 0;
     for group in cluster.pods.namespace(namespace).into_iter().flat_map(NamespacePods::groups) {
-        task.budget.charge(cost::POD)?;
+        budget.charge(cost::POD)?;
         used += quota.pod_usage(resource, &group.footprint) * group.members.len() as i128;
     }
     for (_, claim) in cluster.objects.all_in::<Claim>(namespace) {
-        task.budget.charge(cost::POD)?;
+        budget.charge(cost::POD)?;
         used += quota.claim_usage(cluster, resource, &claim.spec);
     }
     Ok(used)

@@ -11,6 +11,7 @@ use std::cell::LazyCell;
 
 use smol_str::format_smolstr;
 
+pub use self::account::used;
 use self::account::{Account, Holdings};
 use self::claims::Claims;
 use self::shortage::Question;
@@ -46,6 +47,7 @@ pub struct QuotaRun {
     /// What is used once the workload is through.
     pub usage: Vec<Used>,
     pub ceiling: Option<Ceiling>,
+    pub ceiling_now: Option<Ceiling>,
     pub rests_on: Kinds,
     /// The kind and name of a mutator that may take the pods out of the scope of every quota that is short.
     pub supplier: Option<String>,
@@ -123,6 +125,7 @@ pub fn judge(
         usage: accounts.iter().map(|account| account.used_with(replicas.count)).collect(),
         supplier,
         ceiling: accounts.iter().filter_map(Account::ceiling).min_by_key(|ceiling| ceiling.replicas),
+        ceiling_now: accounts.iter().filter_map(Account::ceiling_now).min_by_key(|ceiling| ceiling.replicas),
         rests_on,
         shortages,
     })

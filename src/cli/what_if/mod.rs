@@ -1,0 +1,232 @@
+//! `placement-guard what-if`: what a drain, a loss or an edit of nodes would do to the workloads.
+
+mod json;
+mod scenarios;
+mod text;
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use anyhow::{Result, anyhow, bail, ensure};
+
+use self::scenarios::{Named, ScenarioArgs};
+use super::cluster_source::ClusterArgs;
+use super::input::Input;
+use super::load::{Loaded, Loader};
+use super::output::TextOrJson;
+use super::settings::JudgingArgs;
+use super::{Status, apply, print, tell};
+use crate::cluster::kinds::{node, pod, pod_disruption_budget, resource_quota};
+use crate::model::Str;
+use crate::model::syntax;
+use crate::model::text::printable_json;
+use crate::model::workload::{Kind, Workload, WorkloadObject};
+use crate::request::{Origin, Request};
+use crate::rules::invalid_syntax;
+use crate::scheduler::budget::{Budget, OutOfSteps};
+use crate::source::inventory::{object_key, workload_key};
+use crate::source::listing::Scope;
+use crate::source::manifests::{Manifest, Manifests};
+use crate::view::{View, unlisted};
+use crate::what_if::results::Outcome;
+use crate::what_if::scenario::Change;
+use crate::what_if::staging::{self, Stage};
+use crate::what_if::{Answer, STEPS, Study, new_nodes};
+
+/// Twice what Kubernetes supports.
+const MAX_NEW_NODES: u64 = 10_000;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  what-if drain worker-1 worker-2
+  what-if drain -l pool=old --add new-pool=3 --apply manifests/
+  what-if lose --each topology.kubernetes.io/zone
+  what-if label worker-1 disk-
+  what-if taint -l pool=db dedicated=db:NoSchedule
+
+Exit status: 1 if anything blocks or is stranded, 2 if it could not run, and otherwise 0.")]
+pub struct Args {
+    #[command(flatten)]
+    scenario: ScenarioArgs,
+    /// First add this many nodes of a NodeTemplate
+    #[arg(long, value_name = "NODETEMPLATE=COUNT", value_parser = addition)]
+    add: Vec<(Str, u64)>,
+    /// First apply these manifests, and roll them out
+    #[arg(long, value_name = "FILE|DIR|-")]
+    apply: Vec<PathBuf>,
+    /// The namespace of applied objects that name none
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// The format of the answer
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: TextOrJson,
+    /// Exit with 1 if anything waits or is lost, too
+    #[arg(long, visible_alias = "strict")]
+    fail_on_warning: bool,
+    /// Exit with 1 if anything was not judged
+    #[arg(long)]
+    fail_on_unknown: bool,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+    #[command(flatten)]
+    judging: JudgingArgs,
+}
+
+fn addition(text: &str) -> Result<(Str, u64), String> {
+    let parsed = text.split_once('=').and_then(|(name, count)| Some((Str::new(name), count.parse().ok()?)));
+    parsed
+        .filter(|(_, count)| *count <= MAX_NEW_NODES)
+        .ok_or(format!("write it like new-pool=3, with at most {MAX_NEW_NODES}"))
+}
+
+struct Report<'a> {
+    answers: Vec<(&'a Named, Answer)>,
+    is_of_each: bool,
+    /// What the answers leave out, each as a clause.
+    not_judged: Vec<String>,
+    /// Only for a snapshot.
+    taken_at: Option<SystemTime>,
+}
+
+pub fn run(args: &Args) -> Result<Status> {
+    let wish = args.scenario.read()?;
+    let Manifests { objects, mut errors } = Manifests::read(&args.apply)?;
+    let loader = Loader::open(Some(&args.cluster), &args.judging, args.namespace.as_deref())?;
+    ensure!(!loader.settings.redacts_nodes, "what-if is about named nodes, so it cannot take --redact-nodes");
+    let input = Input::sort(&objects, &loader, &mut errors);
+    ensure!(errors.is_empty(), errors.join("\n"));
+    let is_empty = input.workloads.is_empty() && input.others.is_empty();
+    ensure!(args.apply.is_empty() || !is_empty, "--apply has no object that bears on placement");
+
+    let scope = Scope { kinds: None, namespaces: &[&loader.namespace], has_all_namespaces: true };
+    let mut loaded = loader.load(scope, &makes_pods)?;
+    check_view(&loaded)?;
+    apply::put_in_view(&mut loaded, &input.others);
+    let applied: Vec<_> =
+        input.workloads.into_iter().map(|(manifest, object)| (manifest, apply::merged(&loaded, object))).collect();
+    let view = loaded.view();
+
+    let mut not_judged = Vec::new();
+    let versions = read_applied(&loaded, &applied, &mut not_judged)?;
+    let is_replaced = |one: &Workload| versions.iter().any(|(new, _)| new.identity() == one.identity());
+    let stored = loaded.inventory.workloads.values().flat_map(WorkloadObject::workloads).map(Workload::read);
+    let mut workloads: Vec<Workload> = stored.filter(|one| !is_replaced(one)).collect();
+    workloads.extend(versions.iter().map(|(new, _)| Workload::read(new.raw)));
+
+    let mut stage =
+        Stage { applied: versions.iter().map(|(new, old)| (new, old.as_ref())).collect(), ..Stage::default() };
+    for (template, count) in totals(&args.add) {
+        let nodes = new_nodes::of_template(view.cluster, template, count).map_err(|error| anyhow!(error))?;
+        stage.new_nodes.extend(nodes.into_iter().map(|node| (template.clone(), node)));
+    }
+    let staged = staging::stage(&view, &workloads, &stage).map_err(too_large)?;
+    let view = View { cluster: &staged.cluster, ..view };
+    let scenarios = wish.scenarios(view.cluster)?;
+    let study = Study::new(&view, &workloads, &staged.owed);
+
+    not_judged.extend(gaps(&view, &wish.change));
+    let taken_at = loaded.inventory.taken_at.filter(|_| args.cluster.cluster.is_some());
+    let mut report = Report { answers: Vec::new(), is_of_each: wish.is_of_each(), not_judged, taken_at };
+    for named in &scenarios {
+        report.answers.push((named, study.run(&named.scenario, &Budget::new(STEPS)).map_err(too_large)?));
+    }
+    print(&match args.output {
+        TextOrJson::Json => printable_json(&json::render(&report)).into_owned(),
+        TextOrJson::Text => text::render(&report),
+    })?;
+    for note in wish.notes(view.cluster, &scenarios) {
+        tell("note", &note);
+    }
+    Ok(status(args, &report))
+}
+
+fn too_large(_: OutOfSteps) -> anyhow::Error {
+    anyhow!("the simulation ran past its step budget; try fewer nodes at once")
+}
+
+/// A Deployment's ReplicaSets say no more than it and its pods do.
+fn makes_pods(stored: &WorkloadObject) -> bool {
+    let is_revision =
+        stored.kind == Kind::ReplicaSet && stored.controller().is_some_and(|owner| owner.kind == "Deployment");
+    !matches!(stored.kind, Kind::Pod | Kind::CronJob) && !is_revision
+}
+
+fn check_view(loaded: &Loaded) -> Result<()> {
+    let view = loaded.view();
+    if let Some(kind) = [&node::KIND, &pod::KIND].into_iter().find(|kind| view.gaps.lacks(kind)) {
+        bail!("{}, so nothing can be previewed", unlisted(kind.plural));
+    }
+    ensure!(!view.cluster.nodes.all.is_clear(), "the cluster has no nodes");
+    let has_pods = view.cluster.pods.namespaces().next().is_some();
+    ensure!(
+        has_pods || !loaded.inventory.is_hand_picked,
+        "the file has no pods, so it would seem that nothing is displaced; make it with `placement-guard snapshot`"
+    );
+    Ok(())
+}
+
+/// A template may be given twice.
+fn totals(additions: &[(Str, u64)]) -> std::collections::BTreeMap<&Str, u64> {
+    let mut totals = std::collections::BTreeMap::new();
+    for (template, count) in additions {
+        *totals.entry(template).or_default() += count;
+    }
+    totals
+}
+
+/// Each workload that can be applied, with its stored version. Of two copies, the later stays.
+fn read_applied<'a>(
+    loaded: &'a Loaded,
+    applied: &'a [(&Manifest, WorkloadObject)],
+    not_judged: &mut Vec<String>,
+) -> Result<Vec<(Workload<'a>, Option<Workload<'a>>)>> {
+    let mut versions = std::collections::BTreeMap::new();
+    for (manifest, object) in applied {
+        let stored = loaded.inventory.workloads.get(&object_key(object));
+        for raw in object.workloads() {
+            let workload = Workload::read(raw);
+            let request = Request::new(&workload, None, Origin::Manifest);
+            let is_understood = |problem| invalid_syntax::is_understood(problem, &request, loaded.view().cluster);
+            ensure!(
+                syntax::check(&raw, true).iter().all(is_understood),
+                "{}: {raw} has fields or values that we do not understand; `placement-guard check` says which",
+                manifest.place("")
+            );
+            if staging::can_be_applied(&workload) {
+                let previous = stored.and_then(|stored| stored.counterpart(&raw)).map(Workload::read);
+                versions.insert(workload_key(&raw), (workload, previous));
+            } else if workload.kind != Kind::CronJob {
+                not_judged
+                    .push(format!("{raw} was left as it is, since --apply cannot tell which pods would come of it"));
+            }
+        }
+    }
+    Ok(versions.into_values().collect())
+}
+
+fn gaps(view: &View, change: &Change) -> Vec<String> {
+    let mut gaps = Vec::new();
+    if *change == Change::Drain && view.gaps.lacks(&pod_disruption_budget::KIND) {
+        gaps.push("we do not see the PodDisruptionBudgets, so any of them may block the drain".into());
+    }
+    if view.gaps.lacks(&resource_quota::KIND) {
+        gaps.push("we do not see the ResourceQuotas, so one of them may refuse a replacement".into());
+    }
+    if view.gaps.lacks_disruption_fields {
+        let lacked = "which pods have emptyDir data, a budget's unhealthyPodEvictionPolicy, or a Job's backoffLimit";
+        gaps.push(format!("this snapshot is from an earlier release, and does not tell {lacked}"));
+    }
+    gaps
+}
+
+fn status(args: &Args, report: &Report) -> Status {
+    let results = || report.answers.iter().flat_map(|(_, answer)| &answer.results);
+    let has_warning = results().any(|result| !result.findings.is_empty());
+    let is_all_judged = report.not_judged.is_empty()
+        && results().all(|result| result.unknown_because.is_none() && result.outcome != Outcome::Unknown);
+    let fails = results().any(|result| result.outcome >= Outcome::Stranded)
+        || args.fail_on_warning && has_warning
+        || args.fail_on_unknown && !is_all_judged;
+    if fails { Status::Denied } else { Status::Allowed }
+}

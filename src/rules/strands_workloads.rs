@@ -1,0 +1,15 @@
+use super::Rule;
+use crate::model::finding::{Action, Category};
+
+/// It is about a Node, so no review of a workload finds it. `what_if::node_edit` does.
+pub static RULE: Rule = Rule {
+    id: "strands-workloads",
+    default: Action::Warn,
+    category: Category::Lint,
+    summary: "A change to a Node's labels or taints leaves running workloads without a node for their next pod.",
+    explanation: "Running pods keep their node when it loses a label or gains a NoSchedule taint, so nothing shows until one \
+        is replaced, perhaps weeks later. The webhook reports this on `kubectl label` and `kubectl taint`, and \
+        [`what-if`](changing-nodes.md) beforehand. It never denies, whatever a policy sets.",
+    example: "nodeSelector: {team: docs}   # and then: kubectl label node worker-1 team-",
+    check: |_| Ok(Vec::new()),
+};

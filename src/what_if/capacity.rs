@@ -1,0 +1,184 @@
+//! How many replicas of a workload can run now and ever, and what limits each figure.
+
+use super::next_pod;
+use crate::cluster::capacity::PODS;
+use crate::cluster::{NodeId, scaler};
+use crate::compare::compare;
+use crate::model::finding::Verdict;
+use crate::model::pod::Pod;
+use crate::model::selector::Requirement;
+use crate::model::well_known::NODE_NAME_FIELD;
+use crate::model::workload::Kind;
+use crate::prepare::Prepared;
+use crate::request::Request;
+use crate::review::{self, Report};
+use crate::scheduler::budget::{Budget, Budgeted};
+use crate::scheduler::growth::Doubt;
+use crate::scheduler::new_nodes::{self, Provider};
+use crate::scheduler::simulation::possible_nodes;
+use crate::scheduler::wording::Wording;
+use crate::scheduler::{Pattern, Task, ceiling, replicas};
+use crate::simulate::quota::Ceiling as QuotaCeiling;
+use crate::simulate::shared_volume::attaches_to_one_node;
+use crate::simulate::{self, NotJudged, Replicas, quota};
+use crate::view::View;
+
+const STEPS: u32 = 1_000_000_000;
+/// The most that a workload can ask for. Room for that many is no bound.
+const MAX_REPLICAS: u64 = i32::MAX as u64;
+
+#[derive(Clone, Debug)]
+pub struct Figure {
+    /// `None` if there is no bound.
+    pub replicas: Option<u64>,
+    /// A clause.
+    pub limited_by: String,
+}
+
+pub struct Figures {
+    pub now: Figure,
+    pub ever: Figure,
+}
+
+pub struct Capacity {
+    pub replicas: u64,
+    pub figures: Result<Figures, NotJudged>,
+    /// The kind and name of its autoscaler, and the maximum of that.
+    pub autoscaler: Option<(&'static str, String, Option<u64>)>,
+}
+
+impl Figure {
+    fn new(replicas: u64, limited_by: impl Into<String>) -> Self {
+        Self { replicas: Some(replicas), limited_by: limited_by.into() }
+    }
+
+    fn lower(&mut self, other: Self) {
+        if self.replicas.is_none() || other.replicas < self.replicas {
+            *self = other;
+        }
+    }
+}
+
+pub fn of(view: &View, request: &Request) -> Capacity {
+    let budget = Budget::new(STEPS);
+    let Report { replicas, not_judged, verdict, .. } = review::review_fully(view, request, &budget);
+    let figures = match not_judged {
+        Some(reason) => Err(reason),
+        None if verdict == Verdict::Unknown => Err(NotJudged::NotSimulated),
+        None => figures(view, request, &budget),
+    };
+    let found = scaler::of(view.cluster, request.workload);
+    Capacity {
+        replicas,
+        figures,
+        autoscaler: found.map(|found| (found.kind.name, found.name.to_string(), found.scaler.max)),
+    }
+}
+
+fn figures(view: &View, request: &Request, budget: &Budget) -> Result<Figures, NotJudged> {
+    let workload = request.workload;
+    let next = next_pod::of(view, request, budget)?;
+    let prepared = &next.prepared;
+    let replicas = Replicas::new(view, workload, prepared.scheduled(), next.own, budget)?;
+    let mut task = replicas.task();
+    if workload.kind != Kind::DaemonSet {
+        // One more than all nodes have places for.
+        let places = &view.cluster.capacity.column(PODS).allocatable;
+        let total: u64 = view.cluster.nodes.all.ones().map(|node| places.get(node).max(0) as u64).sum();
+        task.replicas = total.max(task.kept.len() as u64).min(MAX_REPLICAS) + 1;
+        task.pattern = Pattern::Together;
+    }
+    let mut figures = match on_one_node(view, &task)? {
+        Some((pod, cause)) => {
+            let mut figures = on_nodes(view, request, prepared, &Task { pod: &pod, ..task })?;
+            figures.now.limited_by = format!("{cause}, and {}", figures.now.limited_by);
+            figures.ever.limited_by = format!("{cause}, and {}", figures.ever.limited_by);
+            figures
+        }
+        None => on_nodes(view, request, prepared, &task)?,
+    };
+
+    let quota = quota::judge(view, request, &compare(request), prepared, &replicas)?;
+    let by_quota = |ceiling: QuotaCeiling, share: &str| {
+        Figure::new(
+            ceiling.replicas,
+            format!("that is all the {} that ResourceQuota {} {share}", ceiling.resource, ceiling.quota),
+        )
+    };
+    if let Some(ceiling) = quota.ceiling_now {
+        figures.now.lower(by_quota(ceiling, "has left"));
+    }
+    if let Some(ceiling) = quota.ceiling {
+        figures.ever.lower(by_quota(ceiling, "allows"));
+    }
+    let running = task.kept.len() as u64;
+    if let Some(refusal) = prepared.certain_refusals().next() {
+        let cause = format!("the API server will refuse a new pod, as {}", refusal.cause);
+        figures = Figures { now: Figure::new(running, &cause), ever: Figure::new(running, cause) };
+    } else if let Some(missing) = prepared.missing_objects.first() {
+        figures.now = Figure::new(running, format!("the {} {} does not exist", missing.kind.name, missing.name));
+    } else if !prepared.refusals.is_empty() {
+        return Err(NotJudged::MayBeSupplied);
+    }
+    // Pods that run may not be replaceable, and still count.
+    figures.ever.replicas = figures.ever.replicas.map(|ever| ever.max(figures.now.replicas.unwrap_or_default()));
+    Ok(figures)
+}
+
+fn on_nodes(view: &View, request: &Request, prepared: &Prepared, task: &Task) -> Budgeted<Figures> {
+    // Preemption is no room that a workload can count on.
+    let pod = Pod { may_preempt: false, ..task.pod.clone() };
+    let task = &Task { pod: &pod, ..*task };
+    let wording = simulate::wording(view, request, prepared, task);
+    let run = replicas::place_until_full(task)?;
+    if run.is_complete() {
+        let every_node = Figure::new(run.total(), "it has one pod on each node that it selects");
+        return Ok(Figures { now: every_node.clone(), ever: every_node });
+    }
+    let ceiling = ceiling::of(task)?;
+    let on_existing_nodes = ceiling.replicas.max(run.total());
+    let mut ever = Figure::new(on_existing_nodes, wording.limit(ceiling.limit.as_ref(), on_existing_nodes)?.cause);
+    let mut now = Figure::new(run.total(), ever.limited_by.clone());
+    if run.total() < on_existing_nodes {
+        let mut scope = run.simulation.candidates.clone();
+        scope.intersect_with(&ceiling.eligible);
+        now.limited_by = wording.wait(run.simulation.obstacle(&scope).as_ref())?.cause;
+    }
+    let holds_on_any_node = ceiling.limit.as_ref().is_some_and(|limit| limit.reason.holds_on_any_node());
+    if !holds_on_any_node
+        && let Some(room) = new_nodes::room(&Task { replicas: MAX_REPLICAS, ..*task }, &ceiling.eligible)?
+    {
+        let most = room.replicas.saturating_add(ceiling.without_spread.max(on_existing_nodes));
+        ever = Figure {
+            replicas: (most < MAX_REPLICAS).then_some(most),
+            limited_by: with_new_nodes(&wording, most, &room.provider),
+        };
+    }
+    Ok(Figures { now, ever })
+}
+
+fn with_new_nodes(wording: &Wording, most: u64, provider: &Provider) -> String {
+    match provider {
+        _ if most < MAX_REPLICAS => {
+            "that is the most that its nodes and those that an autoscaler can add could hold".into()
+        }
+        Provider::Unknown(doubt) => Doubt::cause(doubt, wording.redacts_nodes),
+        _ => "an autoscaler can add nodes for it, and we know of no limit to them".into(),
+    }
+}
+
+/// Pods that share a volume which attaches to one node run only there. Returns the pod tied to that node, and why.
+fn on_one_node(view: &View, task: &Task) -> Budgeted<Option<(Pod, String)>> {
+    let footprint = &task.pod.footprint;
+    let Some(claim) = footprint.claims.iter().find(|claim| attaches_to_one_node(view, &footprint.namespace, claim))
+    else {
+        return Ok(None);
+    };
+    let holder: Option<NodeId> = task.kept.iter().max_by_key(|pod| pod.is_ready).map(|pod| pod.node);
+    let Some(node) = holder.or(possible_nodes(task)?.minimum()) else { return Ok(None) };
+    let mut pod = task.pod.clone();
+    for term in pod.nodes.required.get_or_insert_with(|| vec![Default::default()]) {
+        term.fields.push(Requirement::equals(NODE_NAME_FIELD, view.cluster.nodes.name(node)));
+    }
+    Ok(Some((pod, format!("the volume of the claim {claim} attaches to one node"))))
+}

@@ -1,0 +1,215 @@
+//! Sorts the cluster's pods by who would make them again, and from what.
+
+use std::cell::OnceCell;
+use std::fmt;
+
+use super::replacement::Replacement;
+use crate::cluster::pod_index::{Group, GroupId, Member, NamespacePods};
+use crate::cluster::{Cluster, Map};
+use crate::model::Str;
+use crate::model::pod::{Footprint, Owner};
+use crate::model::stored_spec::StoredSpec;
+use crate::model::well_known::POD_TEMPLATE_HASH;
+use crate::model::workload::{Kind, Workload};
+use crate::view::View;
+
+/// The workload that a result is about.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Subject {
+    pub namespace: Str,
+    pub kind: Str,
+    pub name: Str,
+    /// Of a custom resource.
+    pub group: Option<Str>,
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} {}/{}", self.kind, self.namespace, self.name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Controller {
+    None,
+    /// It is the mirror of a static pod.
+    Kubelet,
+    DaemonSet,
+    /// Or a ReplicationController.
+    ReplicaSet,
+    StatefulSet,
+    Job,
+    /// Of a custom kind that is described.
+    KnownOperator,
+    UnknownOperator,
+}
+
+impl Controller {
+    /// A drain leaves such pods alone, and nothing makes them again elsewhere.
+    pub fn belongs_to_node(self) -> bool {
+        matches!(self, Self::Kubelet | Self::DaemonSet)
+    }
+}
+
+/// Pods of one controller and one revision, whose replacements would be alike. None of them is terminating.
+pub struct Cohort<'a> {
+    /// For pods without a controller, only its namespace holds.
+    pub subject: Subject,
+    pub controller: Controller,
+    /// Where it is known. The server knows none.
+    pub workload: Option<&'a Workload<'a>>,
+    /// The footprint of one of its pods.
+    pub example: &'a Footprint,
+    pub groups: Vec<(GroupId, &'a Group)>,
+    /// The subject has pods of another revision too.
+    pub has_other_revision: bool,
+    replacement: OnceCell<Box<Replacement<'a>>>,
+}
+
+impl<'a> Cohort<'a> {
+    pub fn members(&self) -> impl Iterator<Item = (&'a Footprint, &'a Member)> {
+        let each = |(_, group): &(GroupId, &'a Group)| {
+            let group = *group;
+            group.members.iter().map(move |member| (group.footprint.as_ref(), member))
+        };
+        self.groups.iter().flat_map(each)
+    }
+
+    /// It does not depend on the nodes, so it is made once, on the view that the cohort is of.
+    pub fn replacement(&self, view: &View<'a>) -> &Replacement<'a> {
+        self.replacement.get_or_init(|| Box::new(Replacement::of(view, self)))
+    }
+
+    pub fn ordinal(&self, pod_name: &str) -> Option<u64> {
+        pod_name.rsplit('-').next()?.parse().ok().filter(|_| self.controller == Controller::StatefulSet)
+    }
+
+    pub fn waits_for_old_pod(&self) -> bool {
+        // An operator that makes pods itself usually gives a replacement the name of the old one.
+        matches!(self.controller, Controller::StatefulSet | Controller::KnownOperator)
+            || self.workload.is_some_and(|workload| workload.spec.waits_for_old_pod)
+    }
+}
+
+/// By subject, so that the cohorts of a namespace and of a workload stand together.
+pub fn all_of<'a>(cluster: &'a Cluster, workloads: &'a [Workload<'a>]) -> Vec<Cohort<'a>> {
+    let owners = Owners::new(workloads);
+    let mut cohorts = Vec::new();
+    for (_, pods) in cluster.pods.namespaces() {
+        cohorts.extend(in_namespace(pods, &owners));
+    }
+    for cohort in &mut cohorts {
+        cohort.groups.sort_by_cached_key(|(_, group)| first_name(group));
+        if let Some((_, group)) = cohort.groups.first() {
+            cohort.example = &group.footprint;
+        }
+    }
+    cohorts.sort_by_cached_key(|cohort| {
+        (cohort.subject.clone(), cohort.groups.first().and_then(|(_, group)| first_name(group)))
+    });
+    for same_subject in cohorts.chunk_by_mut(|one, other| one.subject == other.subject) {
+        let differs = same_subject.windows(2).any(|pair| pair[0].example.revision() != pair[1].example.revision());
+        for cohort in same_subject {
+            cohort.has_other_revision = differs;
+        }
+    }
+    cohorts
+}
+
+/// In no particular order, and each going by its pods alone.
+pub fn without_workloads<'a>(pods: &'a NamespacePods) -> Vec<Cohort<'a>> {
+    in_namespace(pods, &Owners::new(&[]))
+}
+
+fn first_name(group: &Group) -> Option<&Str> {
+    group.members.iter().map(|member| &member.name).min()
+}
+
+fn in_namespace<'a>(pods: &'a NamespacePods, owners: &Owners<'a>) -> Vec<Cohort<'a>> {
+    type Likeness<'a> = (Subject, Option<&'a Owner>, Option<&'a Str>, &'a StoredSpec);
+    let mut cohorts = Map::<Likeness, Cohort>::default();
+    for (id, group) in pods.groups_with_ids().filter(|(_, group)| !group.footprint.is_terminating) {
+        let pod = group.footprint.as_ref();
+        let (subject, controller, workload) = owners.of(pod);
+        let likeness = (subject.clone(), pod.owner.as_ref(), pod.revision(), &pod.spec);
+        let cohort = cohorts.entry(likeness).or_insert_with(|| Cohort {
+            subject,
+            controller,
+            workload,
+            example: pod,
+            groups: Vec::new(),
+            has_other_revision: false,
+            replacement: OnceCell::new(),
+        });
+        cohort.groups.push((id, group));
+    }
+    cohorts.into_values().collect()
+}
+
+struct Owners<'a> {
+    /// By namespace, kind and name.
+    built_in: Map<(&'a str, &'a str, &'a str), &'a Workload<'a>>,
+    custom_by_namespace: Map<&'a str, Vec<&'a Workload<'a>>>,
+}
+
+impl<'a> Owners<'a> {
+    fn new(workloads: &'a [Workload<'a>]) -> Self {
+        let mut owners = Self { built_in: Map::default(), custom_by_namespace: Map::default() };
+        for workload in workloads {
+            if workload.kind == Kind::Custom {
+                owners.custom_by_namespace.entry(workload.namespace).or_default().push(workload);
+            } else {
+                owners.built_in.insert((workload.namespace, workload.kind_name, workload.name), workload);
+            }
+        }
+        owners
+    }
+
+    fn of(&self, pod: &'a Footprint) -> (Subject, Controller, Option<&'a Workload<'a>>) {
+        let subject = |kind: &str, name: &str| Subject {
+            namespace: pod.namespace.clone(),
+            kind: kind.into(),
+            name: name.into(),
+            group: None,
+        };
+        let Some(owner) = &pod.owner else { return (subject("Pod", ""), Controller::None, None) };
+        let controller = match owner.kind.as_str() {
+            "Node" => Controller::Kubelet,
+            "DaemonSet" => Controller::DaemonSet,
+            "ReplicaSet" | "ReplicationController" => Controller::ReplicaSet,
+            "StatefulSet" => Controller::StatefulSet,
+            "Job" => Controller::Job,
+            _ => Controller::UnknownOperator,
+        };
+        let stored = |kind: &'a str, name: &'a str| self.built_in.get(&(pod.namespace.as_str(), kind, name)).copied();
+
+        if let Some(name) = deployment_name(pod, owner) {
+            let deployment = stored("Deployment", name);
+            if deployment.is_some() || stored(&owner.kind, &owner.name).is_none() {
+                return (subject("Deployment", name), controller, deployment);
+            }
+        }
+        if matches!(controller, Controller::ReplicaSet | Controller::UnknownOperator)
+            && let Some(custom) = self.custom_owner(pod)
+        {
+            let subject =
+                Subject { group: custom.raw.group_name().map(Str::new), ..subject(custom.kind_name, custom.name) };
+            let known = if controller == Controller::ReplicaSet { controller } else { Controller::KnownOperator };
+            return (subject, known, Some(custom));
+        }
+        (subject(&owner.kind, &owner.name), controller, stored(&owner.kind, &owner.name))
+    }
+
+    fn custom_owner(&self, pod: &Footprint) -> Option<&'a Workload<'a>> {
+        let is_its_own = |workload: &&Workload| {
+            workload.spec.selector.as_ref().is_some_and(|selector| selector.matches(&pod.labels)) && workload.owns(pod)
+        };
+        self.custom_by_namespace.get(pod.namespace.as_str())?.iter().copied().find(is_its_own)
+    }
+}
+
+/// A Deployment names its ReplicaSets after itself and their hash.
+fn deployment_name<'a>(pod: &Footprint, owner: &'a Owner) -> Option<&'a str> {
+    let hash = pod.labels.get(POD_TEMPLATE_HASH).filter(|_| owner.kind == "ReplicaSet")?;
+    owner.name.strip_suffix(hash.as_str())?.strip_suffix('-')
+}

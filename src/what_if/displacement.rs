@@ -1,0 +1,75 @@
+//! Which pods a change takes from their nodes, and what makes them go.
+
+use std::collections::BTreeMap;
+
+use super::cohort::Controller;
+use super::next_pods::suits;
+use super::roster::{PodId, Roster};
+use super::scenario::{Change, Changed};
+use crate::model::taint::{Taint, Toleration};
+use crate::scheduler::budget::{Budget, Budgeted};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Departure {
+    /// If its budget allows.
+    Evicted,
+    /// By a NoExecute taint, or with its Node.
+    Deleted,
+    /// It is deleted, and stays Terminating since no kubelet confirms that.
+    Lingers,
+    /// It tolerates its lost node for ever.
+    Stays,
+    /// It keeps running, and its node would not take its replacement.
+    Unsuited,
+}
+
+pub type Departures = BTreeMap<PodId, Departure>;
+
+pub fn departures<'a>(changed: &Changed<'a>, roster: &Roster<'a>, budget: &Budget) -> Budgeted<Departures> {
+    let scenario = changed.scenario;
+    let taints = scenario.evicting_taints();
+    let mut departures = BTreeMap::new();
+    let pods = roster.on_nodes(&scenario.nodes);
+    for same_cohort in pods.chunk_by(|one, other| roster.pods[*one].cohort == roster.pods[*other].cohort) {
+        let cohort = roster.cohort_of(same_cohort[0]);
+        let is_evicted = || {
+            let tolerations = Toleration::read_all(&cohort.example.spec.parse()["tolerations"]);
+            taints.iter().any(|taint| evicts(taint, &tolerations))
+        };
+        let departure = match scenario.change {
+            Change::Drain | Change::Lose { .. } if cohort.controller.belongs_to_node() => continue,
+            Change::Drain => Departure::Evicted,
+            Change::Lose { .. } if scenario.deletes_nodes => Departure::Deleted,
+            Change::Lose { .. } if is_evicted() => Departure::Lingers,
+            Change::Lose { .. } => Departure::Stays,
+            Change::Edit(_) if cohort.controller == Controller::Kubelet => continue,
+            Change::Edit(_) if !taints.is_empty() && is_evicted() => Departure::Deleted,
+            Change::Edit(_) if cohort.controller == Controller::None => continue,
+            Change::Edit(_) => Departure::Unsuited,
+        };
+        for &pod in same_cohort {
+            if departure != Departure::Unsuited || stops_suiting(changed, roster, pod, budget)? {
+                departures.insert(pod, departure);
+            }
+        }
+    }
+    Ok(departures)
+}
+
+/// The first toleration that matches is the one whose time counts.
+fn evicts(taint: &Taint, tolerations: &[Toleration]) -> bool {
+    tolerations
+        .iter()
+        .find(|toleration| toleration.tolerates(taint))
+        .is_none_or(|toleration| toleration.seconds.is_some())
+}
+
+fn stops_suiting<'a>(changed: &Changed<'a>, roster: &Roster<'a>, pod: PodId, budget: &Budget) -> Budgeted<bool> {
+    let existing = &roster.pods[pod];
+    let Some(node) = existing.node else { return Ok(false) };
+    let cohort = roster.cohort_of(pod);
+    let replacement = cohort.replacement(changed.before);
+    let next = replacement.in_place_of(&replacement.pod, existing.footprint, roster.ordinal(pod), &changed.edited);
+    Ok(!suits(&replacement.task(&next, &changed.after(), budget))?.contains(node)
+        && suits(&replacement.task(&next, changed.before, budget))?.contains(node))
+}

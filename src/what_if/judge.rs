@@ -1,0 +1,255 @@
+//! Gives each workload its outcome, from what the plays did to it and what can be proved.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Study;
+use super::blocks::Blocks;
+use super::cohort::{Cohort, Controller};
+use super::displacement::{Departure, Departures};
+use super::explain::{self, Cause};
+use super::losses;
+use super::next_pods::{self, Reach};
+use super::proof::{Prover, Split, Stranding, Wanted, takes_turns};
+use super::results::{Outcome, Results, WorkloadResult, because};
+use super::roster::{CohortId, PodId};
+use super::scenario::{Change, Changed};
+use super::tally::{Tallies, Tally};
+use crate::model::taint::NO_SCHEDULE;
+use crate::model::text::{count, list, share_of_pods};
+use crate::model::well_known::UNSCHEDULABLE_TAINT;
+use crate::rules::{node_name, pending, strands_workloads, tolerates_everything};
+use crate::scheduler::budget::{Budget, Budgeted};
+use crate::view::View;
+
+pub struct Judge<'j, 'a> {
+    pub study: &'j Study<'a>,
+    pub changed: &'j Changed<'a>,
+    pub departures: &'j Departures,
+    pub tallies: &'j Tallies,
+    pub budget: &'j Budget<'j>,
+}
+
+impl<'j, 'a> Judge<'j, 'a> {
+    pub fn new(
+        study: &'j Study<'a>,
+        changed: &'j Changed<'a>,
+        departures: &'j Departures,
+        tallies: &'j Tallies,
+        budget: &'j Budget<'j>,
+    ) -> Self {
+        Self { study, changed, departures, tallies, budget }
+    }
+
+    pub fn results(&self) -> Budgeted<Vec<WorkloadResult>> {
+        let roster = &self.study.roster;
+        let mut results = Results::default();
+        let mut displaced = BTreeMap::<CohortId, Vec<PodId>>::new();
+        for &pod in self.departures.keys().chain(&self.study.owed) {
+            displaced.entry(roster.pods[pod].cohort).or_default().push(pod);
+            results.of_pod(roster, pod).pods.push(roster.pods[pod].name.clone());
+        }
+
+        let mut explained = self.add_next_pods(&mut results)?;
+        for (&cohort, pods) in &displaced {
+            losses::add(self, pods, &mut results);
+            if self.is_made_again(cohort) && !explained.contains(&cohort) {
+                self.add_replacements(cohort, pods, results.of_cohort(&roster.cohorts[cohort]))?;
+                explained.insert(cohort);
+            }
+        }
+        let blocks_budget = Blocks::budget(self.budget);
+        let mut blocks = Blocks::new(self, &blocks_budget);
+        for (&cohort, tally) in &self.tallies.by_cohort {
+            self.add_preemption(tally, explained.contains(&cohort), &mut results);
+            blocks.add(&tally.refused, &mut results)?;
+        }
+        Ok(results.worst_first())
+    }
+
+    fn is_made_again(&self, cohort: CohortId) -> bool {
+        let controller = self.study.roster.cohorts[cohort].controller;
+        controller != Controller::None && !controller.belongs_to_node()
+    }
+
+    /// Why nothing can be said for sure of its replacements.
+    pub fn doubt_about(&self, cohort: &Cohort<'a>, is_for_proof: bool) -> Option<String> {
+        let replacement = cohort.replacement(self.study.view);
+        replacement.unknown.clone().or_else(|| replacement.gap(self.study.view, cohort, is_for_proof))
+    }
+
+    /// After an edit, for every workload as if its pods were replaced. Returns the cohorts of which all is said.
+    fn add_next_pods(&self, results: &mut Results) -> Budgeted<BTreeSet<CohortId>> {
+        let mut explained = BTreeSet::new();
+        if !matches!(self.changed.scenario.change, Change::Edit(_)) {
+            return Ok(explained);
+        }
+        let roster = &self.study.roster;
+        let reach = Reach::of(self.changed);
+        for (position, cohort) in roster.cohorts.iter().enumerate() {
+            let is_deleted = |pod: PodId| self.departures.get(&pod) == Some(&Departure::Deleted);
+            let loses_pods = roster.in_cohort(position).any(is_deleted) && self.has_waiting_pods(position);
+            if loses_pods || !reach.may_bear_on(self.changed, cohort) {
+                continue;
+            }
+            let Some(shortage) = next_pods::shortage(self.changed, &reach, cohort, self.budget)? else { continue };
+            let result = results.of_cohort(cohort);
+            let (outcome, why) = match &shortage.provider {
+                Some(provider) => {
+                    (Outcome::Waits, explain::with_provider(self.changed, cohort, shortage.cause.why, provider))
+                }
+                None => (Outcome::Stranded, shortage.cause.why),
+            };
+            let doubt = self.doubt_about(cohort, true);
+            add_unless_doubted(
+                result,
+                doubt,
+                outcome,
+                &shortage.problem,
+                &Cause { why, rule: strands_workloads::RULE.id },
+            );
+            explained.insert(position);
+        }
+        Ok(explained)
+    }
+
+    fn has_waiting_pods(&self, cohort: CohortId) -> bool {
+        self.tallies.by_cohort.get(&cohort).is_some_and(|tally| tally.waiting.is_some())
+    }
+
+    fn add_replacements(&self, position: CohortId, pods: &[PodId], result: &mut WorkloadResult) -> Budgeted<()> {
+        let cohort = &self.study.roster.cohorts[position];
+        let doubt = self.doubt_about(cohort, false);
+        if let Some(doubt) = &doubt {
+            result.set_unknown(doubt);
+        }
+        let Some(tally) = self.tallies.by_cohort.get(&position) else { return Ok(()) };
+        if tally.comes_back {
+            add_return(self, cohort, result);
+        }
+        let Some((waiting, cause)) = &tally.waiting else { return Ok(()) };
+        let total = self.study.roster.in_workload_of(position).len() as u64;
+        let waiting = share_of_pods(*waiting as u64, total);
+        if pods.iter().all(|pod| self.departures.get(pod) == Some(&Departure::Unsuited)) {
+            let problem = format!("will have {waiting} waiting once they are replaced");
+            add_unless_doubted(result, doubt, Outcome::Waits, &problem, cause);
+            return Ok(());
+        }
+
+        let mut split = self.split(position);
+        if takes_turns(cohort) {
+            split.kept.clear();
+        }
+        let was_waiting = (split.wanted.len() - pods.len().min(split.wanted.len())) as u64;
+        let lost = |stranding: &Stranding| match stranding.for_good {
+            pods if takes_turns(cohort) && pods < split.wanted.len() as u64 => 0,
+            pods => pods.saturating_sub(was_waiting),
+        };
+        let problem = if tally.plays_with_waiting < self.tallies.plays {
+            format!("may have {waiting} waiting, depending on the order in which pods are placed")
+        } else {
+            format!("will have {waiting} waiting")
+        };
+        match self.prover(cohort, &self.changed.after(), self.budget).beside_kept_pods(&split, &[], 0)? {
+            Some(stranding) if lost(&stranding) > 0 => {
+                let problem = format!("will lose {} for good", share_of_pods(lost(&stranding), total));
+                add_unless_doubted(
+                    result,
+                    self.doubt_about(cohort, true),
+                    Outcome::Stranded,
+                    &problem,
+                    &stranding.cause,
+                );
+            }
+            Some(Stranding { cause: Cause { mut why, .. }, provider, .. }) if was_waiting == 0 => {
+                if let Some(provider) = provider {
+                    why = explain::with_provider(self.changed, cohort, why, &provider);
+                }
+                add_unless_doubted(result, doubt, Outcome::Waits, &problem, &Cause { why, rule: pending::RULE.id });
+            }
+            _ => add_unless_doubted(result, doubt, Outcome::Waits, &problem, cause),
+        }
+        Ok(())
+    }
+
+    pub fn split(&self, cohort: CohortId) -> Split<'a> {
+        let roster = &self.study.roster;
+        let mut split = Split::default();
+        for pod in roster.in_cohort(cohort) {
+            match (roster.bound(pod), self.departures.contains_key(&pod)) {
+                (Some(bound), false) => split.kept.push(bound),
+                (bound, _) => {
+                    split.displaced.extend(bound);
+                    split.wanted.push(Wanted { old: roster.pods[pod].footprint, ordinal: roster.ordinal(pod) });
+                }
+            }
+        }
+        split
+    }
+
+    /// `view` has the nodes as they are at the time in question.
+    pub fn prover<'p>(&'p self, cohort: &'p Cohort<'a>, view: &'p View<'p>, budget: &'p Budget<'p>) -> Prover<'p, 'a> {
+        let pod = &cohort.replacement(self.study.view).mildest;
+        let mut tolerations = pod.tolerations.iter().chain(&pod.possible_tolerations);
+        let ignores_cordon =
+            pod.skips_scheduler() || tolerations.any(|toleration| toleration.reaches(UNSCHEDULABLE_TAINT, NO_SCHEDULE));
+        let may_come_back = self.changed.scenario.change == Change::Drain && ignores_cordon;
+        let closed = (!may_come_back).then_some(&self.changed.out_of_service);
+        Prover { changed: self.changed, view, cohort, closed, budget }
+    }
+
+    /// If the cohort is `explained`, a finding of its own says why its replacements wait.
+    fn add_preemption(&self, tally: &Tally, explained: bool, results: &mut Results) {
+        let roster = &self.study.roster;
+        let Some(&(first, _)) = tally.preempted.first() else { return };
+        let is_certain = tally.plays_with_preemption == self.tallies.plays;
+        let verb = if is_certain { "will" } else { "may" };
+        let takers: BTreeSet<_> = tally.preempted.iter().map(|(_, by)| &roster.cohort_of(*by).subject).collect();
+        let mut cause = format!("a pod of {} needs the room, and has a higher priority", list(takers));
+        if let Some((_, waits)) = tally.waiting.as_ref().filter(|_| !explained) {
+            cause += &format!(". Its replacement {verb} wait, as {}", waits.why.cause);
+        }
+        let why = because(cause, "Add room first.");
+        for (victim, _) in &tally.preempted {
+            let result = results.of_pod(roster, *victim);
+            result.pods.push(roster.pods[*victim].name.clone());
+            if roster.cohort_of(first).controller == Controller::None {
+                result.add(
+                    Outcome::Lost,
+                    losses::LOST_POD,
+                    &format!("{verb} be preempted, and never made again"),
+                    &why,
+                );
+            } else {
+                let problem = format!("{verb} have {} preempted", count(tally.preempted.len(), "pod"));
+                result.add(Outcome::Waits, pending::RULE.id, &problem, &why);
+            }
+        }
+    }
+}
+
+/// With a doubt, the finding is only what would become of an ordinary pod like it.
+fn add_unless_doubted(
+    result: &mut WorkloadResult,
+    doubt: Option<String>,
+    outcome: Outcome,
+    problem: &str,
+    cause: &Cause,
+) {
+    match doubt {
+        Some(doubt) => {
+            result.set_unknown(&doubt);
+            result.add(Outcome::Unknown, cause.rule, &problem.replacen("will", "may", 1), &cause.why);
+        }
+        None => result.add(outcome, cause.rule, problem, &cause.why),
+    }
+}
+
+fn add_return<'a>(judge: &Judge<'_, 'a>, cohort: &Cohort<'a>, result: &mut WorkloadResult) {
+    if cohort.replacement(judge.study.view).pod.skips_scheduler() {
+        let why = because("its template has a nodeName", "Select the node by a label instead.");
+        result.add(Outcome::Moves, node_name::RULE.id, "will come back to its drained node", &why);
+    } else {
+        let why = because("it tolerates a cordon", "Give its tolerations keys, and leave out that of a cordon.");
+        result.add(Outcome::Moves, tolerates_everything::RULE.id, "may come back to a drained node", &why);
+    }
+}

@@ -1,0 +1,122 @@
+//! What displaced pods lose whatever the scheduler does: their data, their controller's patience, or their replacement.
+
+use std::collections::BTreeSet;
+
+use super::cohort::Controller;
+use super::displacement::Departure;
+use super::judge::Judge;
+use super::results::{Outcome, Results, WorkloadResult, because};
+use super::roster::PodId;
+use super::scenario::Change;
+use crate::model::text::{count, list};
+use crate::model::well_known::UNREACHABLE_TAINT;
+use crate::rules::{pending, single_node_volume, tolerates_everything};
+use crate::simulate::shared_volume::attaches_to_one_node;
+
+pub const LOST_POD: &str = "lost-pod";
+pub const LOST_DATA: &str = "lost-data";
+const RELEASE: &str =
+    "Delete the Node, or give it the taint node.kubernetes.io/out-of-service:NoExecute. --delete shows what follows.";
+
+/// The pods are of one cohort.
+pub fn add(judge: &Judge, pods: &[PodId], results: &mut Results) {
+    let roster = &judge.study.roster;
+    let leaving: Vec<PodId> = pods.iter().copied().filter(|pod| judge.departures.contains_key(pod)).collect();
+    let Some((&first, &departure)) = leaving.first().and_then(|pod| judge.departures.get_key_value(pod)) else {
+        return;
+    };
+    let cohort = roster.cohort_of(first);
+    if cohort.controller == Controller::None {
+        let flag = if departure == Departure::Evicted { " kubectl drain refuses it without --force." } else { "" };
+        let why = because(
+            "it has no controller",
+            format!("Run it under a Deployment or a Job, or make it again by hand.{flag}"),
+        );
+        for pod in leaving {
+            let result = results.of_pod(roster, pod);
+            result.add(Outcome::Lost, LOST_POD, "will not be made again", &why);
+            add_data(judge, &[pod], departure, result);
+        }
+        return;
+    }
+    let result = results.of_cohort(cohort);
+    if cohort.controller == Controller::DaemonSet {
+        return add_daemon(judge, &leaving, departure, result);
+    }
+    add_data(judge, &leaving, departure, result);
+    match departure {
+        Departure::Unsuited => return,
+        Departure::Stays => {
+            let why = because(
+                format!("it tolerates {UNREACHABLE_TAINT} with no limit, so nothing evicts them"),
+                "Tolerate that taint only with tolerationSeconds, or delete the Node. --delete shows what follows.",
+            );
+            let problem = format!("will keep {} on a lost node, and get no replacement", count(leaving.len(), "pod"));
+            return result.add(Outcome::Stranded, tolerates_everything::RULE.id, &problem, &why);
+        }
+        Departure::Lingers => add_lingering(judge, &leaving, result),
+        Departure::Evicted | Departure::Deleted => {}
+    }
+    if let Some(job) = cohort.workload
+        && let Some(limit) = job.spec.backoff_limit
+        && job.status.failed_pods + leaving.len() as u64 > limit
+    {
+        let why = because(
+            format!("a disrupted pod counts as failed, which takes it past its backoffLimit of {limit}"),
+            "Let it finish first, or give it a podFailurePolicy that ignores the condition DisruptionTarget.",
+        );
+        result.add(Outcome::Lost, LOST_POD, "will fail", &why);
+    }
+}
+
+fn add_data(judge: &Judge, pods: &[PodId], departure: Departure, result: &mut WorkloadResult) {
+    let roster = &judge.study.roster;
+    let volumes = roster.cohort_of(pods[0]).example.spec.empty_dirs();
+    if volumes.is_empty() || departure == Departure::Unsuited {
+        return;
+    }
+    let flag = if departure == Departure::Evicted { " kubectl drain needs --delete-emptydir-data." } else { "" };
+    let noun = if volumes.len() == 1 { "volume" } else { "volumes" };
+    let why = because(
+        format!("the emptyDir {noun} {} of {}", list(&volumes), list(pods.iter().map(|pod| roster.pods[*pod].name))),
+        format!("Save what is needed first.{flag}"),
+    );
+    result.add(Outcome::Moves, LOST_DATA, "will lose data", &why);
+}
+
+fn add_daemon(judge: &Judge, pods: &[PodId], departure: Departure, result: &mut WorkloadResult) {
+    let cluster = judge.study.view.cluster;
+    let nodes: BTreeSet<_> = pods.iter().filter_map(|pod| judge.study.roster.pods[*pod].node).collect();
+    let names: BTreeSet<_> = nodes.into_iter().map(|node| cluster.nodes.name(node)).collect();
+    let edits_taints =
+        matches!(&judge.changed.scenario.change, Change::Edit(_)) && !judge.changed.edited.preview.taints.is_empty();
+    let (problem, why) = match departure {
+        Departure::Deleted => (
+            "will be evicted from",
+            because("it does not tolerate the new taint for good", "Add the toleration first."),
+        ),
+        _ if edits_taints => {
+            ("will not get its next pod on", because("it does not tolerate the new taint", "Add the toleration first."))
+        }
+        _ => (
+            "will stop running on",
+            because("it selects by a label that changes", "Change its selector first, if it is needed there."),
+        ),
+    };
+    result.add(Outcome::Lost, LOST_POD, &format!("{problem} {}", list(names)), &why);
+}
+
+/// No kubelet confirms that the old pod has stopped.
+fn add_lingering(judge: &Judge, pods: &[PodId], result: &mut WorkloadResult) {
+    let roster = &judge.study.roster;
+    let problem = format!("will have {} waiting for a lost node", count(pods.len(), "pod"));
+    if roster.cohort_of(pods[0]).waits_for_old_pod() {
+        let cause = "the old pod stays Terminating there, and its controller makes no other until it is gone";
+        return result.add(Outcome::Waits, pending::RULE.id, &problem, &because(cause, RELEASE));
+    }
+    let old = roster.pods[pods[0]].footprint;
+    if let Some(claim) = old.claims.iter().find(|claim| attaches_to_one_node(judge.study.view, &old.namespace, claim)) {
+        let cause = format!("the old pod stays Terminating there, and keeps the volume of the claim {claim} attached");
+        result.add(Outcome::Waits, single_node_volume::RULE.id, &problem, &because(cause, RELEASE));
+    }
+}

@@ -1,0 +1,130 @@
+//! Previews a change to nodes: which pods it displaces, and what becomes of their replacements.
+//!
+//! ```text
+//! stage ──▶ Study ──▶ displace ──▶ play, in several orders ──▶ judge ──▶ an outcome for each workload
+//! (--add,   (cohorts,  (who must   (evict, admit,              (a play that fails is `waits`,
+//!  --apply)  budgets)   leave)      schedule, preempt)          unless a bound proves worse)
+//! ```
+//!
+//! As in a review, `moves` needs a witness, and `stranded` and `blocks` a proof.
+
+mod blocks;
+pub mod capacity;
+mod cohort;
+mod displacement;
+mod disruption;
+mod explain;
+mod judge;
+mod losses;
+pub mod new_nodes;
+mod next_pod;
+mod next_pods;
+pub mod node_edit;
+mod play;
+mod preemption;
+mod proof;
+mod quota_ledger;
+mod replacement;
+pub mod results;
+mod roster;
+pub mod scenario;
+pub mod staging;
+mod tally;
+pub mod usage;
+
+use self::displacement::{Departure, Departures};
+use self::disruption::Disruptions;
+use self::judge::Judge;
+use self::play::Play;
+use self::results::WorkloadResult;
+use self::roster::{PodId, Roster};
+use self::scenario::{Change, Changed, Scenario};
+use self::staging::PodName;
+use self::tally::Tallies;
+use self::usage::Usage;
+use crate::model::workload::Workload;
+use crate::scheduler::budget::{Budget, Budgeted};
+use crate::view::View;
+
+/// For one scenario: about half a minute.
+pub const STEPS: u32 = 3_000_000_000;
+const MAX_PLAYS: usize = 16;
+/// In all the plays of a scenario together, unless a single one has more.
+const MAX_PLAYED_PODS: usize = 20_000;
+
+/// What all scenarios on one view share.
+pub struct Study<'a> {
+    view: &'a View<'a>,
+    roster: Roster<'a>,
+    disruptions: Disruptions<'a>,
+    /// Pods that `--apply` has left without a node.
+    owed: Vec<PodId>,
+}
+
+pub struct Answer {
+    /// The worst first.
+    pub results: Vec<WorkloadResult>,
+    pub usage: Usage,
+}
+
+impl<'a> Study<'a> {
+    pub fn new(view: &'a View<'a>, workloads: &'a [Workload<'a>], owed: &foldhash::HashSet<PodName>) -> Self {
+        let roster = Roster::of(view.cluster, workloads);
+        let is_owed = |pod: &PodId| {
+            let existing = &roster.pods[*pod];
+            existing.node.is_none() && owed.contains(&(existing.footprint.namespace.clone(), existing.name.clone()))
+        };
+        let owed = (0..roster.pods.len()).filter(is_owed).collect();
+        Self { view, disruptions: Disruptions::of(view.cluster, &roster), roster, owed }
+    }
+
+    pub fn run(&self, scenario: &'a Scenario, budget: &Budget) -> Budgeted<Answer> {
+        let changed = Changed::new(self.view, scenario);
+        let departures = displacement::departures(&changed, &self.roster, budget)?;
+        let useless = scenario.useless_nodes();
+        let mut tallies = Tallies::default();
+        let mut usage = Usage::default();
+        let plays = (MAX_PLAYED_PODS / (departures.len() + self.owed.len()).max(1)).clamp(1, MAX_PLAYS);
+        for order in 0..plays as u64 {
+            let mut play = Play::new(self, changed.at_first().cluster, &useless, order, budget);
+            let refused = self.play(&mut play, &changed, &departures)?;
+            tallies.add(&changed, &play, &refused)?;
+            if order == 0 {
+                usage = Usage::of(self.view.cluster, play.store.cluster(), &changed.out_of_service);
+            }
+            if !play.is_tight && refused.is_empty() {
+                break;
+            }
+        }
+        let results = Judge::new(self, &changed, &departures, &tallies, budget).results()?;
+        Ok(Answer { results, usage })
+    }
+
+    /// Returns the pods whose eviction is refused in the end.
+    fn play(&self, play: &mut Play, changed: &Changed, departures: &Departures) -> Budgeted<Vec<PodId>> {
+        let mut to_evict = Vec::new();
+        for (&pod, departure) in departures {
+            match departure {
+                Departure::Evicted => to_evict.push(pod),
+                Departure::Stays => {}
+                Departure::Deleted | Departure::Unsuited => play.remove(pod)?,
+                Departure::Lingers => {
+                    play.leave_terminating(pod);
+                    play.remove(pod)?;
+                }
+            }
+        }
+        for pod in &self.owed {
+            play.remove(*pod)?;
+        }
+        let refused = play.run(to_evict)?;
+        if changed.scenario.change == Change::Drain && changed.scenario.deletes_nodes && refused.is_empty() {
+            changed.delete_nodes(&mut play.store);
+            play.run(Vec::new())?;
+        }
+        Ok(refused)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,156 @@
+//! Whether an edit of some nodes leaves a running workload without nodes for its next pods. It needs no workload object,
+//! so the webhook and `what-if` ask it alike.
+
+use super::cohort::{Cohort, Controller};
+use super::explain::Cause;
+use super::proof::{self, Prover, Stranding};
+use super::scenario::{Changed, Edit};
+use crate::cluster::NodeSet;
+use crate::model::Str;
+use crate::model::pod::Pod;
+use crate::model::pod_terms::Polarity;
+use crate::model::taint::Taint;
+use crate::model::text::count;
+use crate::model::well_known::HOSTNAME;
+use crate::scheduler::budget::{Budget, Budgeted, cost};
+use crate::scheduler::new_nodes::Provider;
+use crate::scheduler::simulation::Simulation;
+use crate::scheduler::{OwnPod, Task, World};
+
+pub struct Shortage {
+    /// A clause that follows the workload's name.
+    pub problem: String,
+    pub cause: Cause,
+    /// What may add nodes enough.
+    pub provider: Option<Provider>,
+}
+
+/// The nodes that could ever take the task's pod.
+pub fn suits(task: &Task) -> Budgeted<NodeSet> {
+    Simulation::new(task, World::Emptied)?.feasible_in_time()
+}
+
+/// What of an edit can close a node, or change a domain.
+pub struct Reach {
+    label_keys: Vec<Str>,
+    taints: Vec<Taint>,
+    /// That can bring a domain back.
+    removes_taint: bool,
+}
+
+impl Reach {
+    pub fn of(changed: &Changed) -> Self {
+        let mut reach = Self { label_keys: Vec::new(), taints: Vec::new(), removes_taint: false };
+        for edit in changed.scenario.edits() {
+            match edit {
+                Edit::SetLabel(key, _) | Edit::RemoveLabel(key) => reach.label_keys.push(key),
+                Edit::SetTaint(taint) => reach.taints.extend(taint.blocks().then_some(taint)),
+                Edit::RemoveTaint(..) => reach.removes_taint = true,
+            }
+        }
+        reach
+    }
+
+    /// A cheap test that spares most workloads the making of their replacement.
+    pub fn may_bear_on(&self, changed: &Changed, cohort: &Cohort) -> bool {
+        let pod = cohort.example;
+        let has_other_rules = cohort.workload.is_some()
+            || changed.before.policies.iter().any(|policy| !policy.defaults.is_empty())
+            || !pod.claims.is_empty()
+            || pod.spec.may_mention("ephemeral");
+        let is_remade = !cohort.controller.belongs_to_node() && cohort.controller != Controller::None;
+        is_remade
+            && (!self.taints.is_empty()
+                || self.removes_taint && (has_other_rules || pod.spec.may_mention("nodeTaintsPolicy"))
+                || self.label_keys.iter().any(|key| has_other_rules || pod.spec.may_mention(key)))
+    }
+
+    /// Whether the nodes that are left are plainly enough: as many as it has pods, in every domain that has lost one.
+    fn leaves_plenty(&self, before: &Task, after: &Task, pods: usize) -> Budgeted<bool> {
+        let pod = after.pod;
+        let spreads = pod.hard_spread().next().is_some();
+        let mut keys = domain_keys(pod);
+        if self.label_keys.iter().any(|key| keys.contains(&key) || spreads && selects_by(pod, key))
+            || spreads && self.removes_taint
+        {
+            return Ok(false);
+        }
+        let left = suits(after)?;
+        if !spreads {
+            keys.retain(|key| *key != HOSTNAME);
+        }
+        if keys.is_empty() && left.count_ones(..) >= pods {
+            return Ok(true);
+        }
+        let mut closed = suits(before)?;
+        closed.difference_with(&left);
+        for key in keys {
+            let topology = after.cluster.nodes.topology(key);
+            for domain in closed.ones().filter_map(|node| topology.domain_of(node)) {
+                after.budget.charge(pods * cost::VISIT)?;
+                if topology.domains[domain].iter().filter(|node| left.contains(*node)).take(pods).count() < pods {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(closed.is_clear() || left.count_ones(..) >= pods)
+    }
+}
+
+fn domain_keys(pod: &Pod) -> Vec<&Str> {
+    let repelling = pod.footprint.required_terms(Polarity::Repel).map(|term| &term.topology_key);
+    repelling.chain(pod.hard_spread().map(|spread| &spread.topology_key)).collect()
+}
+
+fn selects_by(pod: &Pod, key: &str) -> bool {
+    pod.nodes.required_requirements().any(|requirement| requirement.key == key)
+}
+
+/// `None` unless it fares worse than before.
+pub fn shortage<'a>(
+    changed: &Changed<'a>,
+    reach: &Reach,
+    cohort: &Cohort<'a>,
+    budget: &Budget,
+) -> Budgeted<Option<Shortage>> {
+    let before = changed.before;
+    let after = changed.after();
+    let mut running = Vec::new();
+    for (footprint, member) in cohort.members() {
+        budget.charge(cost::VISIT)?;
+        if let Some(node) = member.node().filter(|node| before.cluster.nodes.all.contains(*node)) {
+            running.push(OwnPod { footprint, node, ordinal: cohort.ordinal(&member.name), is_ready: true });
+        }
+    }
+    if running.is_empty() {
+        return Ok(None);
+    }
+    budget.charge(cost::stored_spec(cohort.example))?;
+    let replacement = cohort.replacement(before);
+    let pod = &replacement.mildest;
+    let (task_before, task_after) = (replacement.task(pod, before, budget), replacement.task(pod, &after, budget));
+    if !replacement.differs_by_pod && reach.leaves_plenty(&task_before, &task_after, running.len())? {
+        return Ok(None);
+    }
+
+    let prover = Prover { changed, view: &after, cohort, closed: None, budget };
+    let Some(Stranding { on_existing_nodes, for_good, cause, provider }) = prover.if_all_are_replaced(&running)? else {
+        return Ok(None);
+    };
+    let earlier = Prover { view: before, ..prover }.if_all_are_replaced(&running)?;
+    let (existing_earlier, for_good_earlier) = earlier.map_or((0, 0), |one| (one.on_existing_nodes, one.for_good));
+    let (without_node, provider) = if for_good > for_good_earlier {
+        (for_good, None)
+    } else if on_existing_nodes > existing_earlier && provider.is_some() {
+        (on_existing_nodes, provider)
+    } else {
+        return Ok(None);
+    };
+    let total = running.len() as u64;
+    let problem = match total - without_node.min(total) {
+        0 => "will have no node for its next pod".into(),
+        _ if proof::takes_turns(cohort) => return Ok(None),
+        most => format!("will have nodes for only {most} of its {} once they are replaced", count(total, "pod")),
+    };
+    Ok(Some(Shortage { problem, cause, provider }))
+}

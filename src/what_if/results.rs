@@ -1,0 +1,128 @@
+//! What a scenario comes to for each workload.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+pub use super::cohort::Subject;
+use super::cohort::{Cohort, Controller};
+use super::roster::{PodId, Roster};
+use crate::model::Str;
+use crate::model::finding::{Action, Category, Finding};
+use crate::model::pod::Owner;
+use crate::review::clean;
+use crate::scheduler::wording::Explanation;
+
+/// From the mildest to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    Moves,
+    Unknown,
+    Lost,
+    Waits,
+    Stranded,
+    Blocks,
+}
+
+impl Outcome {
+    pub const WORST_FIRST: [Self; 6] =
+        [Self::Blocks, Self::Stranded, Self::Waits, Self::Lost, Self::Unknown, Self::Moves];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Moves => "moves",
+            Self::Unknown => "unknown",
+            Self::Lost => "lost",
+            Self::Waits => "waits",
+            Self::Stranded => "stranded",
+            Self::Blocks => "blocks",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct WorkloadResult {
+    pub subject: Subject,
+    /// The custom resource that controls it.
+    pub owner: Option<Owner>,
+    pub outcome: Outcome,
+    /// Those that are displaced or preempted, by name.
+    pub pods: Vec<Str>,
+    /// Each with the outcome that it brings, the worst first.
+    pub findings: Vec<(Outcome, Finding)>,
+    pub unknown_because: Option<String>,
+}
+
+impl WorkloadResult {
+    /// `problem` follows the workload's name.
+    pub(super) fn add(&mut self, outcome: Outcome, rule: &'static str, problem: &str, why: &Explanation) {
+        let place = if why.path.is_empty() { String::new() } else { format!(" ({})", why.path) };
+        let mut message = format!("{} {problem}: {}{place}.", self.subject, why.cause);
+        if let Some(Owner { kind, name }) = &self.owner {
+            message += &format!(" It belongs to the {kind} {name}.");
+        }
+        let finding = Finding {
+            rule,
+            category: Category::Lint,
+            action: Action::Warn,
+            softened: None,
+            path: clean(&why.path),
+            message: clean(&message),
+            help: clean(&why.fix),
+        };
+        self.outcome = self.outcome.max(outcome);
+        if self.findings.iter().all(|(_, known)| *known != finding) {
+            self.findings.push((outcome, finding));
+        }
+    }
+
+    pub(super) fn set_unknown(&mut self, because: &str) {
+        self.outcome = self.outcome.max(Outcome::Unknown);
+        self.unknown_because.get_or_insert_with(|| clean(because));
+    }
+}
+
+/// For a cause that is in no field of the workload.
+pub(super) fn because(cause: impl Into<String>, fix: impl Into<String>) -> Explanation {
+    Explanation { path: String::new(), cause: cause.into(), fix: fix.into() }
+}
+
+#[derive(Default)]
+pub(super) struct Results(BTreeMap<Subject, WorkloadResult>);
+
+impl Results {
+    pub fn of_cohort(&mut self, cohort: &Cohort) -> &mut WorkloadResult {
+        let owner = cohort.workload.and_then(|workload| workload.raw.custom_owner());
+        self.of_subject(cohort.subject.clone(), owner)
+    }
+
+    /// A pod without a controller is a workload of its own.
+    pub fn of_pod(&mut self, roster: &Roster, pod: PodId) -> &mut WorkloadResult {
+        let cohort = roster.cohort_of(pod);
+        if cohort.controller != Controller::None {
+            return self.of_cohort(cohort);
+        }
+        self.of_subject(Subject { name: roster.pods[pod].name.clone(), ..cohort.subject.clone() }, None)
+    }
+
+    fn of_subject(&mut self, subject: Subject, owner: Option<Owner>) -> &mut WorkloadResult {
+        self.0.entry(subject).or_insert_with_key(|subject| WorkloadResult {
+            subject: subject.clone(),
+            owner,
+            outcome: Outcome::Moves,
+            pods: Vec::new(),
+            findings: Vec::new(),
+            unknown_because: None,
+        })
+    }
+
+    pub fn worst_first(self) -> Vec<WorkloadResult> {
+        let mut results: Vec<WorkloadResult> = self.0.into_values().collect();
+        for result in &mut results {
+            result.pods.sort_unstable();
+            result.pods.dedup();
+            result.findings.sort_by_key(|(outcome, _)| Reverse(*outcome));
+        }
+        results.sort_by_key(|result| Reverse(result.outcome));
+        results
+    }
+}

@@ -1,0 +1,120 @@
+//! Every pod of the cluster by number, so that a play can say what became of each.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use super::cohort::{self, Cohort, Subject};
+use crate::cluster::kinds::pod::Readiness;
+use crate::cluster::pod_index::{Group, GroupId, Member};
+use crate::cluster::{Cluster, Map, NodeId, NodeSet};
+use crate::model::Str;
+use crate::model::pod::Footprint;
+use crate::model::workload::Workload;
+use crate::scheduler::OwnPod;
+
+pub type PodId = usize;
+pub type CohortId = usize;
+
+pub struct Existing<'a> {
+    pub name: &'a Str,
+    pub footprint: &'a Footprint,
+    pub group: GroupId,
+    /// `None` unless it is on a node that exists.
+    pub node: Option<NodeId>,
+    pub readiness: Readiness,
+    pub cohort: CohortId,
+}
+
+pub struct Roster<'a> {
+    pub cohorts: Vec<Cohort<'a>>,
+    /// In the order of their cohorts.
+    pub pods: Vec<Existing<'a>>,
+    by_cohort: Vec<Range<PodId>>,
+    by_group: Map<*const Group, Range<PodId>>,
+    by_node: Vec<Vec<PodId>>,
+}
+
+impl<'a> Roster<'a> {
+    pub fn of(cluster: &'a Cluster, workloads: &'a [Workload<'a>]) -> Self {
+        let mut roster = Self {
+            cohorts: cohort::all_of(cluster, workloads),
+            pods: Vec::new(),
+            by_cohort: Vec::new(),
+            by_group: Map::default(),
+            by_node: vec![Vec::new(); cluster.nodes.all.len()],
+        };
+        for (position, cohort) in roster.cohorts.iter().enumerate() {
+            let first_of_cohort = roster.pods.len();
+            for &(id, group) in &cohort.groups {
+                let first_of_group = roster.pods.len();
+                let mut members: Vec<&Member> = group.members.iter().collect();
+                members.sort_unstable_by_key(|member| &member.name);
+                for member in members {
+                    let node = member.node().filter(|node| cluster.nodes.all.contains(*node));
+                    if let Some(node) = node {
+                        roster.by_node[node].push(roster.pods.len());
+                    }
+                    roster.pods.push(Existing {
+                        name: &member.name,
+                        footprint: &group.footprint,
+                        group: id,
+                        node,
+                        readiness: member.readiness,
+                        cohort: position,
+                    });
+                }
+                roster.by_group.insert(group, first_of_group..roster.pods.len());
+            }
+            roster.by_cohort.push(first_of_cohort..roster.pods.len());
+        }
+        roster
+    }
+
+    pub fn cohort_of(&self, pod: PodId) -> &Cohort<'a> {
+        &self.cohorts[self.pods[pod].cohort]
+    }
+
+    pub fn in_cohort(&self, cohort: CohortId) -> Range<PodId> {
+        self.by_cohort[cohort].clone()
+    }
+
+    pub fn in_group(&self, group: &Group) -> Range<PodId> {
+        self.by_group.get(&std::ptr::from_ref(group)).cloned().unwrap_or_default()
+    }
+
+    /// The pods of every revision of the cohort's workload.
+    pub fn in_workload_of(&self, cohort: CohortId) -> Range<PodId> {
+        let subject = &self.cohorts[cohort].subject;
+        self.where_subject(|other| other.cmp(subject))
+    }
+
+    pub fn in_workload(&self, namespace: &str, kind: &str, name: &str) -> Range<PodId> {
+        self.where_subject(|other| (&*other.namespace, &*other.kind, &*other.name).cmp(&(namespace, kind, name)))
+    }
+
+    fn where_subject(&self, compare: impl Fn(&Subject) -> Ordering) -> Range<PodId> {
+        let first = self.cohorts.partition_point(|other| compare(&other.subject).is_lt());
+        let end = self.cohorts.partition_point(|other| compare(&other.subject).is_le());
+        if first == end { 0..0 } else { self.by_cohort[first].start..self.by_cohort[end - 1].end }
+    }
+
+    pub fn on_node(&self, node: NodeId) -> &[PodId] {
+        self.by_node.get(node).map_or(&[], Vec::as_slice)
+    }
+
+    /// In the roster's order.
+    pub fn on_nodes(&self, nodes: &NodeSet) -> Vec<PodId> {
+        let mut pods: Vec<PodId> = nodes.ones().flat_map(|node| self.on_node(node)).copied().collect();
+        pods.sort_unstable();
+        pods
+    }
+
+    pub fn ordinal(&self, pod: PodId) -> Option<u64> {
+        self.cohort_of(pod).ordinal(self.pods[pod].name)
+    }
+
+    pub fn bound(&self, pod: PodId) -> Option<OwnPod<'a>> {
+        let Existing { footprint, node, readiness, .. } = self.pods[pod];
+        Some(OwnPod { footprint, node: node?, ordinal: self.ordinal(pod), is_ready: readiness == Readiness::Ready })
+    }
+}

@@ -1,0 +1,126 @@
+//! The worst that any play of a scenario has done to each cohort.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::disruption::BudgetId;
+use super::explain::{self, Cause};
+use super::play::{Fate, Hold, Play};
+use super::results::because;
+use super::roster::{CohortId, PodId};
+use super::scenario::Changed;
+use crate::cluster::kinds::resource_quota::display;
+use crate::rules::pending;
+use crate::scheduler::budget::Budgeted;
+use crate::scheduler::wording::Explanation;
+
+#[derive(Default)]
+pub struct Tally {
+    /// The most replacements that one play has left waiting, and why.
+    pub waiting: Option<(usize, Cause)>,
+    pub plays_with_waiting: usize,
+    /// Those that some play could not evict.
+    pub refused: BTreeSet<PodId>,
+    /// The victims of the first play that had any, each with the pod that took its place.
+    pub preempted: Vec<(PodId, PodId)>,
+    pub plays_with_preemption: usize,
+    /// A replacement has landed on a drained node.
+    pub comes_back: bool,
+}
+
+#[derive(Default)]
+pub struct Tallies {
+    pub by_cohort: BTreeMap<CohortId, Tally>,
+    pub plays: usize,
+    plays_with_refusal: BTreeMap<BudgetId, usize>,
+}
+
+impl Tallies {
+    pub fn add<'a>(&mut self, changed: &Changed<'a>, play: &Play<'_, 'a>, refused: &[PodId]) -> Budgeted<()> {
+        let roster = &play.study.roster;
+        self.plays += 1;
+        let mut waiting = BTreeMap::<CohortId, Vec<(PodId, &Hold)>>::new();
+        for (&pod, fate) in &play.fates {
+            let cohort = roster.pods[pod].cohort;
+            match fate {
+                Fate::Held(hold) => waiting.entry(cohort).or_default().push((pod, hold)),
+                Fate::Replaced(node, _) if changed.out_of_service.contains(*node) => self.of(cohort).comes_back = true,
+                Fate::Replaced(..) | Fate::Ended => {}
+            }
+        }
+        for (cohort, held) in waiting {
+            let tally = self.of(cohort);
+            tally.plays_with_waiting += 1;
+            // A pod that waits for an earlier one says less than that one does.
+            let first_cause = held.iter().min_by_key(|(_, hold)| matches!(hold, Hold::Ordinal(_)));
+            if let Some((pod, hold)) = first_cause
+                && tally.waiting.as_ref().is_none_or(|(pods, _)| *pods < held.len())
+            {
+                let why = explain_hold(changed, play, *pod, hold)?;
+                tally.waiting = Some((held.len(), Cause { why, rule: pending::RULE.id }));
+            }
+        }
+
+        let preempted: Vec<(PodId, PodId)> = play.preempted.iter().map(|(victim, by)| (*victim, *by)).collect();
+        for victims in preempted.chunk_by(|(one, _), (other, _)| roster.pods[*one].cohort == roster.pods[*other].cohort)
+        {
+            let tally = self.of(roster.pods[victims[0].0].cohort);
+            tally.plays_with_preemption += 1;
+            if tally.preempted.is_empty() {
+                tally.preempted = victims.to_vec();
+            }
+        }
+
+        let mut refusing = BTreeSet::new();
+        for &pod in refused {
+            self.of(roster.pods[pod].cohort).refused.insert(pod);
+            refusing.extend(play.study.disruptions.covering(pod));
+        }
+        for budget in refusing {
+            *self.plays_with_refusal.entry(budget).or_default() += 1;
+        }
+        Ok(())
+    }
+
+    fn of(&mut self, cohort: CohortId) -> &mut Tally {
+        self.by_cohort.entry(cohort).or_default()
+    }
+
+    pub fn always_refuses(&self, budget: BudgetId) -> bool {
+        self.plays_with_refusal.get(&budget) == Some(&self.plays)
+    }
+}
+
+fn explain_hold<'a>(changed: &Changed<'a>, play: &Play<'_, 'a>, pod: PodId, hold: &Hold) -> Budgeted<Explanation> {
+    let roster = &play.study.roster;
+    let cohort = roster.cohort_of(pod);
+    let replacement = cohort.replacement(changed.before);
+    Ok(match (hold, &replacement.refusal, &replacement.missing_object) {
+        (Hold::Refused, Some(refusal), _) => {
+            Explanation { path: refusal.path.clone(), cause: refusal.cause.clone(), fix: refusal.fix.clone() }
+        }
+        (Hold::Refused, None, Some(missing)) => because(
+            format!("the {} {} does not exist, so a new pod is refused", missing.kind.name, missing.name),
+            "Apply it first.",
+        ),
+        (Hold::Quota(account), ..) => {
+            let show = |amount: i128| display(&account.resource, amount);
+            let cause = format!(
+                "ResourceQuota {} allows {} of {}, and other pods use {}",
+                account.quota,
+                show(account.hard),
+                account.resource,
+                show(account.used)
+            );
+            because(cause, "Raise the quota, or wait for other workloads to free it.")
+        }
+        (Hold::Ordinal(earlier), ..) => because(
+            format!("its controller makes no pod until {} is ready", roster.pods[*earlier].name),
+            "Get that pod ready first.",
+        ),
+        (Hold::Refused | Hold::NoNode | Hold::New, ..) => {
+            let ordinal = roster.ordinal(pod);
+            let next = replacement.in_place_of(&replacement.pod, roster.pods[pod].footprint, ordinal, &changed.edited);
+            explain::of_wait(changed, cohort, &play.view(), &next, ordinal.unwrap_or_default(), play.budget)?
+        }
+    })
+}
