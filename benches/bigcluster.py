@@ -29,7 +29,14 @@ def running_pod(index: int, nodes: int) -> Json:
     elif number % 10 == 1:
         spec["affinity"] = {"podAntiAffinity": {PREFERRED: [{"weight": 100, "podAffinityTerm": term(app)}]}}
     labels = {"app": app, "pod-template-hash": f"{number:010x}"}
-    meta = {"namespace": f"team-{number // APPS_PER_NAMESPACE}", "labels": labels}
+    owner = {
+        "apiVersion": "apps/v1",
+        "kind": "ReplicaSet",
+        "name": f"{app}-{number:010x}",
+        "uid": app,
+        "controller": True,
+    }
+    meta = {"namespace": f"team-{number // APPS_PER_NAMESPACE}", "labels": labels, "ownerReferences": [owner]}
     return obj("v1", "Pod", f"{app}-{index}", meta, spec=spec)
 
 

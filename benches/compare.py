@@ -57,6 +57,13 @@ def engine(scheduler: dict[str, float]) -> None:
             beside(f"{words}: {shape}", f"{kind}-{NODES}-{shape}", shape)
     beside("1,000 replicas", "deployment-create", "wide")
     beside("Their rollout", "deployment-rollout", "wide")
+    lost_zone, peer_seconds = micros("what-if/lost-zone") / 1e6, 200 * scheduler["plain"] / 1000
+    row(
+        "A lost zone, with 50,010 pods",
+        f"{lost_zone:.2f} s",
+        f"scheduler {peer_seconds:.1f} s for 200",
+        peer_seconds / lost_zone,
+    )
     growth = [(f"{words}, 5,000 nodes to 500", max(((f"{kind}-{NODES}-{s}", f"{kind}-500-{s}") for s in SHAPES),
                key=lambda pair: micros(pair[0]) / micros(pair[1])))
               for kind, words in [("verdict", "Verdict of the worst shape"), ("scored", "Scoring of the worst shape")]]  # fmt: skip
@@ -146,6 +153,16 @@ def extremes(guard: Guard) -> None:
         started = time.monotonic()
         answer = "allowed" if guard.review(item)["allowed"] else "denied"
         row(measure, f"{1000 * (time.monotonic() - started):.0f} ms, {answer}")
+
+
+def node_edit(plane: ControlPlane, guard: Guard) -> None:
+    """Any workload may lack a toleration, so a taint is the edit that takes the most to check."""
+    old = plane.call("GET", "/api/v1/nodes/node-0")
+    review = review_of(old | {"spec": {"taints": [{"key": "new", "effect": "NoSchedule"}]}}, "UPDATE")
+    review["request"]["oldObject"] = old
+    started = time.monotonic()
+    warnings = json.loads(guard.post(review)[1])["response"].get("warnings", [])
+    row("A taint on a node", f"{1000 * (time.monotonic() - started):.0f} ms, {len(warnings)} warnings")
 
 
 def added_latency(plane: ControlPlane, guard: Guard) -> None:
@@ -242,6 +259,7 @@ def main() -> None:
                 subprocess.run([BINARY, "snapshot", "--kubeconfig", plane.kubeconfig], stdout=file, check=True)
             half_load = throughput(plane, guard)
             extremes(guard)
+            node_edit(plane, guard)
             added_latency(plane, guard)
             row("Peak memory after all of these", f"{mebibytes(guard.process, 'VmHWM'):.0f} MiB")
         tail_controls(plane, snapshot, half_load)

@@ -44,12 +44,20 @@ fn running_pod(i: usize, nodes: usize) -> Value {
         _ => Value::Null,
     };
     let labels = json!({"app": app, "pod-template-hash": format!("{number:010x}")});
-    pod(
-        &format!("{app}-{i}"),
-        number / 10,
-        labels,
-        spec("250m", json!({"nodeName": format!("node-{}", i % nodes), "affinity": affinity})),
-    )
+    let spec = spec("250m", json!({"nodeName": format!("node-{}", i % nodes), "affinity": affinity}));
+    let mut pod = pod(&format!("{app}-{i}"), number / 10, labels, spec);
+    pod["metadata"]["ownerReferences"] =
+        json!([{"kind": "ReplicaSet", "name": format!("{app}-{number:010x}"), "controller": true}]);
+    pod
+}
+
+/// The one that has the 30 pods of this app.
+fn deployment_of(number: usize) -> Value {
+    let mut pod = running_pod(30 * number, 1);
+    pod["spec"]["nodeName"].take();
+    let labels = json!({"app": format!("app-{number}")});
+    json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": labels["app"], "namespace": pod["metadata"]["namespace"]},
+        "spec": {"replicas": 30, "selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod["spec"]}}})
 }
 
 fn engine(nodes: usize, more: impl IntoIterator<Item = Value>) -> Engine {
@@ -135,9 +143,16 @@ fn tenfold(criterion: &mut Criterion) {
     }
 }
 
+fn lost_zone(criterion: &mut Criterion) {
+    let engine = engine(5000, (0..5000).map(deployment_of));
+    assert_eq!(engine.lose(ZONE, "zone-0"), Some(("moves", 50_010)));
+    let mut group = criterion.benchmark_group("what-if");
+    group.sample_size(10).bench_function("lost-zone", |bencher| bencher.iter(|| engine.lose(ZONE, "zone-0")));
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default().warm_up_time(std::time::Duration::from_millis(200)).measurement_time(std::time::Duration::from_millis(700)).sample_size(30).nresamples(2000);
-    targets = one_pod, thousand_replicas, tenfold
+    targets = one_pod, thousand_replicas, tenfold, lost_zone
 }
 criterion_main!(benches);

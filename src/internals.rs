@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::model::workload::{RawWorkload, Workload};
+use crate::model::selector::Requirement;
+use crate::model::workload::{Kind, RawWorkload, Workload, WorkloadObject};
 use crate::policy::Policies;
 use crate::request::{History, Origin, Request};
 use crate::review::{STEP_BUDGET, review};
@@ -16,6 +17,9 @@ use crate::source::snapshot;
 use crate::source::text_file::TextFile;
 use crate::view::{Gaps, View};
 use crate::webhook::judge::{Judge, Route};
+use crate::what_if::scenario::{Change, Scenario};
+use crate::what_if::staging::{self, Stage};
+use crate::what_if::{STEPS, Study};
 
 pub struct Engine {
     inventory: Inventory,
@@ -28,7 +32,8 @@ impl Engine {
     /// From the text of a snapshot, with its policies.
     pub fn load(text: String) -> Result<Self, String> {
         let settings = Settings::default();
-        let inventory = snapshot::read(&TextFile::new("snapshot", text), &settings, &|_| false, &|| ())
+        let is_kept = |stored: &WorkloadObject| stored.kind == Kind::Deployment;
+        let inventory = snapshot::read(&TextFile::new("snapshot", text), &settings, &is_kept, &|| ())
             .map_err(|error| error.to_string())?;
         Ok(Self { gaps: inventory.gaps(), inventory, settings, metrics: Arc::default() })
     }
@@ -51,6 +56,19 @@ impl Engine {
         let origin = if with_scores { Origin::Manifest } else { Origin::Admission { is_live: false } };
         let request = Request::new(&workload, previous.as_ref(), origin);
         Some(review(&self.view(), &request, &Budget::new(STEP_BUDGET)).verdict.as_str())
+    }
+
+    /// All that `what-if lose -l` does once the cluster is loaded. Returns the worst outcome, and the displaced pods.
+    pub fn lose(&self, key: &str, value: &str) -> Option<(&'static str, usize)> {
+        let view = self.view();
+        let stored = self.inventory.workloads.values().flat_map(WorkloadObject::workloads);
+        let workloads: Vec<_> = stored.map(Workload::read).collect();
+        let staged = staging::stage(&view, &workloads, &Stage::default()).ok()?;
+        let view = View { cluster: &staged.cluster, ..view };
+        let nodes = view.cluster.nodes.matching(&Requirement::equals(key, value));
+        let scenario = Scenario { change: Change::Lose { takes_zone: true }, nodes, deletes_nodes: false };
+        let results = Study::new(&view, &workloads, &staged.owed).run(&scenario, &Budget::new(STEPS)).ok()?.results;
+        Some((results.first()?.outcome.as_str(), results.iter().map(|result| result.pods.len()).sum()))
     }
 
     /// The replies of both routes to a request body, and how many panics they caught.

@@ -245,7 +245,7 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
             ),
             Block::AllowsNone => because(
                 format!("{named} and covers {}, so it allows no eviction", count(budget.pods.len(), "pod")),
-                "Give the budget maxUnavailable: 1 instead.",
+                "Give the budget maxUnavailable: 1 instead, and the workload a replica to spare.",
             ),
             Block::KeepsUnready => because(
                 format!("{named}, and with {healthy} it does not let the unready {} be evicted", unready()),

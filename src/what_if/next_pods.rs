@@ -113,6 +113,21 @@ pub fn shortage<'a>(
     cohort: &Cohort<'a>,
     budget: &Budget,
 ) -> Budgeted<Option<Shortage>> {
+    budget.charge(cost::stored_spec(cohort.example))?;
+    let replacement = cohort.replacement(changed.before);
+    let before = replacement.task(&replacement.mildest, changed.before, budget);
+    let after = replacement.task(&replacement.mildest, &changed.after(), budget);
+    if !replacement.differs_by_pod && reach.leaves_plenty(&before, &after, cohort.members().count())? {
+        return Ok(None);
+    }
+    shortage_by_bounds(changed, cohort, budget)
+}
+
+pub fn shortage_by_bounds<'a>(
+    changed: &Changed<'a>,
+    cohort: &Cohort<'a>,
+    budget: &Budget,
+) -> Budgeted<Option<Shortage>> {
     let before = changed.before;
     let after = changed.after();
     let mut running = Vec::new();
@@ -125,14 +140,6 @@ pub fn shortage<'a>(
     if running.is_empty() {
         return Ok(None);
     }
-    budget.charge(cost::stored_spec(cohort.example))?;
-    let replacement = cohort.replacement(before);
-    let pod = &replacement.mildest;
-    let (task_before, task_after) = (replacement.task(pod, before, budget), replacement.task(pod, &after, budget));
-    if !replacement.differs_by_pod && reach.leaves_plenty(&task_before, &task_after, running.len())? {
-        return Ok(None);
-    }
-
     let prover = Prover { changed, view: &after, cohort, closed: None, budget };
     let Some(Stranding { on_existing_nodes, for_good, cause, provider }) = prover.if_all_are_replaced(&running)? else {
         return Ok(None);

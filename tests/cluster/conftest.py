@@ -14,8 +14,9 @@ def pytest_addoption(parser):
     parser.addoption("--seeds", type=int, default=3, help="generated clusters, of 250 pods each")
     parser.addoption("--rollouts", type=int, default=40, help="generated updates")
     parser.addoption("--quotas", type=int, default=100, help="generated workloads under quotas and LimitRanges")
-    parser.addoption("--first-seed", type=int, default=0, help="of those workloads")
+    parser.addoption("--first-seed", type=int, default=0, help="of those workloads, and of the disruptions")
     parser.addoption("--sequences", type=int, default=20, help="generated sequences of operations")
+    parser.addoption("--disruptions", type=int, default=40, help="generated drains and zone losses")
     parser.addoption("--rounds", type=int, default=4, help="rounds of one to three operations in each sequence")
 
 

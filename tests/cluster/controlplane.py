@@ -171,10 +171,10 @@ class ControlPlane:
         options = flags or ["--secure-port=0"]
         return self.spawn("kube-scheduler", f"--config={path}", "--bind-address=127.0.0.1", *options)
 
-    def start_controllers(self, *more: str) -> Process:
+    def start_controllers(self, *more: str, only: str = CONTROLLERS) -> Process:
         kubeconfig = self.write_kubeconfig("system:kube-controller-manager")
         return self.spawn("kube-controller-manager", f"--kubeconfig={kubeconfig}", "--secure-port=0",
-                          "--leader-elect=false", f"--controllers={','.join([CONTROLLERS, *more])}", "--kube-api-qps=500",
+                          "--leader-elect=false", f"--controllers={','.join([only, *more])}", "--kube-api-qps=500",
                           "--kube-api-burst=500")  # fmt: skip
 
     def connect(self) -> http.client.HTTPSConnection:

@@ -79,6 +79,13 @@ def test_the_charts_reader_role_is_all_that_the_commands_need(plane, viewer):
     documents = render({"readers": [{"kind": "User", "name": "viewer"}]}).stdout.split("\n---\n")
     assert plane.apply("\n---\n".join(text for text in documents if "reader.yaml" in text)).returncode == 0
     wait_for("the role", lambda: may_list(plane, "nodes"))
-    for command in (["snapshot"], ["audit", "-A"], ["why"], ["check", "-"]):
+    for command in (
+        ["snapshot"],
+        ["audit", "-A"],
+        ["why"],
+        ["check", "-"],
+        ["capacity", "-"],
+        ["what-if", "drain", "--all"],
+    ):
         done = run(*command, "--kubeconfig", viewer, stdin=json.dumps(pod("web")))
         assert done.returncode in (0, 1) and done.stderr == "", done

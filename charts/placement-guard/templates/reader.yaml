@@ -4,7 +4,7 @@ kind: ClusterRole
 metadata:
   name: {{ $name }}
   labels: {{- include "guard.labels" . | nindent 4 }}
-# All that check, why, audit and snapshot read.
+# All that the commands read.
 rules:
 - {apiGroups: [""], resources: [nodes, namespaces, pods, limitranges, resourcequotas, serviceaccounts, events], verbs: [list]}
 - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes, replicationcontrollers], verbs: [list]}

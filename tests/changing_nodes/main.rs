@@ -1,0 +1,15 @@
+//! `what-if`, `capacity` and the webhook's warning about nodes, as a user meets them.
+#![cfg(test)]
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod capacity;
+mod cluster;
+mod command_line;
+mod drain;
+mod edits;
+mod lose;
+mod recorded;
+mod replacements;
+mod staging;
