@@ -67,7 +67,8 @@ impl Engine {
         let view = View { cluster: &staged.cluster, ..view };
         let nodes = view.cluster.nodes.matching(&Requirement::equals(key, value));
         let scenario = Scenario { change: Change::Lose { takes_zone: true }, nodes, deletes_nodes: false };
-        let results = Study::new(&view, &workloads, &staged.owed).run(&scenario, &Budget::new(STEPS)).ok()?.results;
+        let results =
+            Study::new(&view, &workloads, &staged.owed).ok()?.run(&scenario, &Budget::new(STEPS)).ok()?.results;
         Some((results.first()?.outcome.as_str(), results.iter().map(|result| result.pods.len()).sum()))
     }
 

@@ -9,7 +9,6 @@ use serde_json::Value;
 use super::elasticity::{Autoscaler, Sign};
 use super::interner::Interner;
 use super::kinds::node::Node;
-use super::kinds::node_template::TemplateShape;
 use super::kinds::pod::{self, Readiness, StoredPod};
 use super::kinds::resource_quota::{Quota, Used};
 use super::kinds::{ObjectKind, PerKind, Storage};
@@ -191,14 +190,6 @@ impl Store {
         self.set_node(name, None);
         if !may_be_replaced {
             self.cluster.recent.note_arrival(name);
-        }
-    }
-
-    /// The template's group has gained these nodes, and so can add fewer.
-    pub fn take_from_template(&mut self, name: &str, nodes: u64) {
-        if let Some(mut template) = self.cluster.objects.get::<TemplateShape>(name).cloned() {
-            template.shape.max_nodes = template.shape.max_nodes.map(|most| most.saturating_sub(nodes));
-            self.cluster.objects.put("", name, Some(template));
         }
     }
 

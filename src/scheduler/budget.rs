@@ -55,19 +55,20 @@ pub mod cost {
 pub struct Budget<'parent> {
     /// Below zero once a charge has failed.
     remaining: Cell<i64>,
+    steps: u32,
     parent: Option<&'parent Budget<'parent>>,
 }
 
 impl Budget<'_> {
     pub fn new(steps: u32) -> Self {
-        Self { remaining: Cell::new(steps.into()), parent: None }
+        Self { remaining: Cell::new(steps.into()), steps, parent: None }
     }
 
     /// For work that may be given up. What it spends, this budget spends too.
     ///
     /// `steps` must not depend on what is left here. Then a smaller budget gives either the same answer or none.
     pub fn child(&self, steps: u32) -> Budget<'_> {
-        Budget { remaining: Cell::new(steps.into()), parent: Some(self) }
+        Budget { remaining: Cell::new(steps.into()), steps, parent: Some(self) }
     }
 
     pub fn charge(&self, steps: usize) -> Budgeted<()> {
@@ -87,6 +88,10 @@ impl Budget<'_> {
             Ok(value) => Ok(Some(value)),
             Err(OutOfSteps) => self.charge(0).map(|()| None),
         }
+    }
+
+    pub fn spent(&self) -> u64 {
+        i64::from(self.steps).abs_diff(self.remaining.get())
     }
 
     pub fn is_spent(&self) -> bool {

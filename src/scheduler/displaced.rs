@@ -5,6 +5,7 @@ use super::ceiling::{self, Ceiling, Surroundings};
 use super::new_nodes::{self, Provider};
 use super::reason::Rejection;
 use super::{OwnPod, Task};
+use crate::cluster::NodeSet;
 use crate::model::pod::Pod;
 
 /// Each further stage could only lower the bound.
@@ -23,6 +24,14 @@ pub struct Shortfall {
     pub rejection: Option<Rejection>,
     /// The pods that the rejection leaves room for, the kept ones included.
     pub most: u64,
+}
+
+impl Shortfall {
+    /// Its nodes, if the limit is a spread constraint.
+    pub fn emptiest_domain(&self) -> Option<&NodeSet> {
+        let skew = self.rejection.as_ref().filter(|rejection| rejection.reason.passes_as_replicas_land());
+        skew.map(|rejection| &rejection.nodes)
+    }
 }
 
 /// The task's `leaving` pods are the displaced ones. At least `staying` of them never leave.

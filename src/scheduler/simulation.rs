@@ -34,6 +34,11 @@ pub fn possible_nodes(task: &Task) -> Budgeted<NodeSet> {
     Simulation::new(&Task { pattern: Pattern::Together, ..*task }, World::Emptied)?.feasible()
 }
 
+/// The same, with those that only its spread closes until more replicas have landed.
+pub fn suitable_nodes(task: &Task) -> Budgeted<NodeSet> {
+    Simulation::new(task, World::Emptied)?.feasible_in_time()
+}
+
 impl<'a> Simulation<'a> {
     pub fn new(task: &Task<'a>, world: World) -> Budgeted<Self> {
         let mut filters = Vec::new();

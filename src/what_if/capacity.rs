@@ -1,10 +1,11 @@
 //! How many replicas of a workload can run now and ever, and what limits each figure.
 
-use super::next_pod;
+use super::{inherited, next_pod};
 use crate::cluster::capacity::PODS;
 use crate::cluster::{NodeId, scaler};
 use crate::compare::compare;
 use crate::model::finding::Verdict;
+use crate::model::placement::Placement;
 use crate::model::pod::Pod;
 use crate::model::selector::Requirement;
 use crate::model::well_known::NODE_NAME_FIELD;
@@ -13,7 +14,6 @@ use crate::prepare::Prepared;
 use crate::request::Request;
 use crate::review::{self, Report};
 use crate::scheduler::budget::{Budget, Budgeted};
-use crate::scheduler::growth::Doubt;
 use crate::scheduler::new_nodes::{self, Provider};
 use crate::scheduler::simulation::possible_nodes;
 use crate::scheduler::wording::Wording;
@@ -79,7 +79,14 @@ fn figures(view: &View, request: &Request, budget: &Budget) -> Result<Figures, N
     let workload = request.workload;
     let next = next_pod::of(view, request, budget)?;
     let prepared = &next.prepared;
-    let replicas = Replicas::new(view, workload, prepared.scheduled(), next.own, budget)?;
+    let mut pod = prepared.scheduled().clone();
+    let is_of_template = !next.replaces_pods && !next.own.has_several_revisions();
+    if let Some(existing) = next.own.running().next().filter(|_| is_of_template) {
+        let existing = Placement::read(&existing.footprint.spec.parse(), &pod.footprint.namespace);
+        inherited::add_tolerations(&mut pod, &existing);
+        inherited::add_rules(&mut pod, existing, &prepared.additions);
+    }
+    let replicas = Replicas::new(view, workload, &pod, next.own, budget)?;
     let mut task = replicas.task();
     if workload.kind != Kind::DaemonSet {
         // One more than all nodes have places for.
@@ -162,7 +169,8 @@ fn with_new_nodes(wording: &Wording, most: u64, provider: &Provider) -> String {
         _ if most < MAX_REPLICAS => {
             "that is the most that its nodes and those that an autoscaler can add could hold".into()
         }
-        Provider::Unknown(doubt) => Doubt::cause(doubt, wording.redacts_nodes),
+        Provider::Unknown(doubt) => doubt.cause(wording.redacts_nodes),
+        Provider::NodePool(name) => format!("NodePool {name} can add nodes for it, and its limits are not counted"),
         _ => "an autoscaler can add nodes for it, and we know of no limit to them".into(),
     }
 }

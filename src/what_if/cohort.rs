@@ -9,6 +9,7 @@ use crate::cluster::{Cluster, Map};
 use crate::model::Str;
 use crate::model::pod::{Footprint, Owner};
 use crate::model::stored_spec::StoredSpec;
+use crate::model::strategy::Strategy;
 use crate::model::well_known::POD_TEMPLATE_HASH;
 use crate::model::workload::{Kind, Workload};
 use crate::view::View;
@@ -63,6 +64,8 @@ pub struct Cohort<'a> {
     pub groups: Vec<(GroupId, &'a Group)>,
     /// The subject has pods of another revision too.
     pub has_other_revision: bool,
+    /// Of every revision.
+    pods_of_subject: u64,
     replacement: OnceCell<Box<Replacement<'a>>>,
 }
 
@@ -82,6 +85,44 @@ impl<'a> Cohort<'a> {
 
     pub fn ordinal(&self, pod_name: &str) -> Option<u64> {
         pod_name.rsplit('-').next()?.parse().ok().filter(|_| self.controller == Controller::StatefulSet)
+    }
+
+    /// Whether its controller is about to take some of its pods away by itself, in a rollout or a scale-down.
+    pub fn is_in_flux(&self) -> bool {
+        let Some(workload) = self.workload else {
+            return self.has_other_revision && self.controller != Controller::None;
+        };
+        match self.controller {
+            Controller::ReplicaSet | Controller::StatefulSet if self.pods_of_subject > workload.spec.replicas => true,
+            Controller::ReplicaSet => {
+                (self.has_other_revision || workload.has_unfinished_rollout()) && !workload.spec.is_paused
+            }
+            Controller::StatefulSet => {
+                let is_rolling_update = matches!(workload.spec.strategy, Strategy::Ordered { .. });
+                is_rolling_update && self.is_outdated() && self.members().any(|(_, pod)| self.gets_update(&pod.name))
+            }
+            _ => self.has_other_revision,
+        }
+    }
+
+    /// Of a StatefulSet: whether its pods are of another revision than the newest.
+    pub fn is_outdated(&self) -> bool {
+        let newest = self.workload.and_then(|workload| workload.status.update_revision);
+        newest.is_some_and(|newest| self.example.revision().is_none_or(|revision| revision != newest))
+    }
+
+    /// Of a StatefulSet: whether the pod is made again from the newest revision.
+    pub fn gets_update(&self, pod_name: &str) -> bool {
+        match self.workload.map(|workload| (workload.spec.strategy, workload.spec.first_ordinal)) {
+            Some((Strategy::Ordered { partition, .. }, first)) => {
+                self.ordinal(pod_name) >= Some(first.saturating_add(partition))
+            }
+            _ => true,
+        }
+    }
+
+    pub fn is_operated(&self) -> bool {
+        matches!(self.controller, Controller::KnownOperator | Controller::UnknownOperator)
     }
 
     pub fn waits_for_old_pod(&self) -> bool {
@@ -107,12 +148,6 @@ pub fn all_of<'a>(cluster: &'a Cluster, workloads: &'a [Workload<'a>]) -> Vec<Co
     cohorts.sort_by_cached_key(|cohort| {
         (cohort.subject.clone(), cohort.groups.first().and_then(|(_, group)| first_name(group)))
     });
-    for same_subject in cohorts.chunk_by_mut(|one, other| one.subject == other.subject) {
-        let differs = same_subject.windows(2).any(|pair| pair[0].example.revision() != pair[1].example.revision());
-        for cohort in same_subject {
-            cohort.has_other_revision = differs;
-        }
-    }
     cohorts
 }
 
@@ -139,11 +174,23 @@ fn in_namespace<'a>(pods: &'a NamespacePods, owners: &Owners<'a>) -> Vec<Cohort<
             example: pod,
             groups: Vec::new(),
             has_other_revision: false,
+            pods_of_subject: 0,
             replacement: OnceCell::new(),
         });
         cohort.groups.push((id, group));
     }
-    cohorts.into_values().collect()
+    let mut cohorts: Vec<Cohort> = cohorts.into_values().collect();
+    cohorts.sort_unstable_by(|one, other| one.subject.cmp(&other.subject));
+    for same_subject in cohorts.chunk_by_mut(|one, other| one.subject == other.subject) {
+        let differs = same_subject.windows(2).any(|pair| pair[0].example.revision() != pair[1].example.revision());
+        let pods =
+            same_subject.iter().flat_map(|cohort| &cohort.groups).map(|(_, group)| group.members.len() as u64).sum();
+        for cohort in same_subject {
+            cohort.has_other_revision = differs;
+            cohort.pods_of_subject = pods;
+        }
+    }
+    cohorts
 }
 
 struct Owners<'a> {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::cohort::Controller;
-use super::next_pods::suits;
 use super::roster::{PodId, Roster};
 use super::scenario::{Change, Changed};
 use crate::model::taint::{Taint, Toleration};
 use crate::scheduler::budget::{Budget, Budgeted};
+use crate::scheduler::simulation::suitable_nodes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Departure {
@@ -70,6 +70,6 @@ fn stops_suiting<'a>(changed: &Changed<'a>, roster: &Roster<'a>, pod: PodId, bud
     let cohort = roster.cohort_of(pod);
     let replacement = cohort.replacement(changed.before);
     let next = replacement.in_place_of(&replacement.pod, existing.footprint, roster.ordinal(pod), &changed.edited);
-    Ok(!suits(&replacement.task(&next, &changed.after(), budget))?.contains(node)
-        && suits(&replacement.task(&next, changed.before, budget))?.contains(node))
+    Ok(!suitable_nodes(&replacement.task(&next, &changed.after(), budget))?.contains(node)
+        && suitable_nodes(&replacement.task(&next, changed.before, budget))?.contains(node))
 }

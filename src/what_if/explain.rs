@@ -1,14 +1,15 @@
 //! Puts the reason that a replacement has no node into the author's terms.
 
 use super::cohort::Cohort;
-use super::next_pods::suits;
-use super::scenario::{Change, Changed};
+use super::results::because;
+use super::scenario::Changed;
 use crate::cluster::NodeSet;
 use crate::model::pod::Pod;
 use crate::scheduler::budget::{Budget, Budgeted};
 use crate::scheduler::displaced::Shortfall;
 use crate::scheduler::new_nodes::{self, Provider};
 use crate::scheduler::simulation::Simulation;
+use crate::scheduler::simulation::suitable_nodes;
 use crate::scheduler::wording::Explanation;
 use crate::scheduler::{Task, World};
 use crate::view::View;
@@ -19,7 +20,7 @@ pub struct Cause {
     pub rule: &'static str,
 }
 
-/// Why the nodes that are left can never take more. The filters word it as if the others did not exist.
+/// Why the nodes that are left can never take more.
 pub fn of_limit<'a>(
     changed: &Changed<'a>,
     cohort: &Cohort<'a>,
@@ -27,17 +28,24 @@ pub fn of_limit<'a>(
     limit: &Shortfall,
 ) -> Budgeted<Explanation> {
     let replacement = cohort.replacement(changed.before);
-    let explain = |task: &Task| {
+    without_the_nodes(changed, task, limit, |task| {
         replacement.wording(&cohort.subject, changed.before, task).limit(limit.rejection.as_ref(), limit.most)
-    };
-    let is_skew = limit.rejection.as_ref().is_some_and(|rejection| rejection.reason.passes_as_replicas_land());
-    if matches!(changed.scenario.change, Change::Edit(_)) || is_skew {
+    })
+}
+
+/// Has the filters word a limit as if the drained or lost nodes did not exist, unless it is their counting that sets it.
+pub fn without_the_nodes(
+    changed: &Changed,
+    task: &Task,
+    limit: &Shortfall,
+    explain: impl Fn(&Task) -> Budgeted<Explanation>,
+) -> Budgeted<Explanation> {
+    if changed.out_of_service.is_clear() || limit.emptiest_domain().is_some() {
         return explain(task);
     }
     let cluster = changed.without_nodes();
     if cluster.nodes.all.is_clear() {
-        let wording = replacement.wording(&cohort.subject, changed.before, task);
-        return Ok(wording.explanation("", "no node is left", "Add nodes first."));
+        return Ok(because("no node is left", "Add nodes first."));
     }
     let mut why = explain(&Task { cluster, ..*task })?;
     why.cause = format!("without {}, {}", changed.node_names(), why.cause);
@@ -59,7 +67,7 @@ pub fn of_wait<'a>(
     let task = replacement.task(&pod, view, budget);
     let mut simulation = Simulation::new(&task, World::Now)?;
     simulation.start_replica(ordinal)?;
-    let mut scope = suits(&task)?;
+    let mut scope = suitable_nodes(&task)?;
     scope.difference_with(&changed.out_of_service);
     if scope.is_clear() {
         scope = view.cluster.nodes.all_but(&changed.out_of_service);

@@ -8,18 +8,26 @@ use super::cohort::{Cohort, Controller};
 use super::displacement::{Departure, Departures};
 use super::explain::{self, Cause};
 use super::losses;
-use super::next_pods::{self, Reach};
 use super::proof::{Prover, Split, Stranding, Wanted, takes_turns};
 use super::results::{Outcome, Results, WorkloadResult, because};
 use super::roster::{CohortId, PodId};
 use super::scenario::{Change, Changed};
+use super::shortage::{self, Reach};
 use super::tally::{Tallies, Tally};
 use crate::model::taint::NO_SCHEDULE;
 use crate::model::text::{count, list, share_of_pods};
 use crate::model::well_known::UNSCHEDULABLE_TAINT;
 use crate::rules::{node_name, pending, strands_workloads, tolerates_everything};
 use crate::scheduler::budget::{Budget, Budgeted};
+use crate::scheduler::wording::Explanation;
 use crate::view::View;
+
+enum Proof {
+    Added,
+    /// The existing nodes are too few, but the order or an autoscaler may make up for that.
+    FallsShort(Explanation),
+    None,
+}
 
 pub struct Judge<'j, 'a> {
     pub study: &'j Study<'a>,
@@ -63,6 +71,9 @@ impl<'j, 'a> Judge<'j, 'a> {
             self.add_preemption(tally, explained.contains(&cohort), &mut results);
             blocks.add(&tally.refused, &mut results)?;
         }
+        for idle in &self.study.idle {
+            idle.judge(self.changed, self.budget, &mut results)?;
+        }
         Ok(results.worst_first())
     }
 
@@ -91,13 +102,13 @@ impl<'j, 'a> Judge<'j, 'a> {
             if loses_pods || !reach.may_bear_on(self.changed, cohort) {
                 continue;
             }
-            let Some(shortage) = next_pods::shortage(self.changed, &reach, cohort, self.budget)? else { continue };
+            let Some(shortage) = shortage::find(self.changed, &reach, cohort, self.budget)? else { continue };
             let result = results.of_cohort(cohort);
             let (outcome, why) = match &shortage.provider {
                 Some(provider) => {
                     (Outcome::Waits, explain::with_provider(self.changed, cohort, shortage.cause.why, provider))
                 }
-                None => (Outcome::Stranded, shortage.cause.why),
+                None => stranded_unless_in_flux(cohort, shortage.cause.why),
             };
             let doubt = self.doubt_about(cohort, true);
             add_unless_doubted(
@@ -126,8 +137,14 @@ impl<'j, 'a> Judge<'j, 'a> {
         if tally.comes_back {
             add_return(self, cohort, result);
         }
-        let Some((waiting, cause)) = &tally.waiting else { return Ok(()) };
         let total = self.study.roster.in_workload_of(position).len() as u64;
+        let Some((waiting, cause)) = &tally.waiting else {
+            // A budget may hide what would come of its evictions.
+            if !tally.refused.is_empty() {
+                self.add_proof(position, pods, result)?;
+            }
+            return Ok(());
+        };
         let waiting = share_of_pods(*waiting as u64, total);
         if pods.iter().all(|pod| self.departures.get(pod) == Some(&Departure::Unsuited)) {
             let problem = format!("will have {waiting} waiting once they are replaced");
@@ -135,47 +152,57 @@ impl<'j, 'a> Judge<'j, 'a> {
             return Ok(());
         }
 
-        let mut split = self.split(position);
-        if takes_turns(cohort) {
-            split.kept.clear();
-        }
-        let was_waiting = (split.wanted.len() - pods.len().min(split.wanted.len())) as u64;
-        let lost = |stranding: &Stranding| match stranding.for_good {
-            pods if takes_turns(cohort) && pods < split.wanted.len() as u64 => 0,
-            pods => pods.saturating_sub(was_waiting),
-        };
         let problem = if tally.plays_with_waiting < self.tallies.plays {
             format!("may have {waiting} waiting, depending on the order in which pods are placed")
         } else {
             format!("will have {waiting} waiting")
         };
-        match self.prover(cohort, &self.changed.after(), self.budget).beside_kept_pods(&split, &[], 0)? {
-            Some(stranding) if lost(&stranding) > 0 => {
-                let problem = format!("will lose {} for good", share_of_pods(lost(&stranding), total));
-                add_unless_doubted(
-                    result,
-                    self.doubt_about(cohort, true),
-                    Outcome::Stranded,
-                    &problem,
-                    &stranding.cause,
-                );
+        match self.add_proof(position, pods, result)? {
+            Proof::Added => {}
+            Proof::FallsShort(why) => {
+                add_unless_doubted(result, doubt, Outcome::Waits, &problem, &Cause { why, rule: pending::RULE.id })
             }
-            Some(Stranding { cause: Cause { mut why, .. }, provider, .. }) if was_waiting == 0 => {
-                if let Some(provider) = provider {
-                    why = explain::with_provider(self.changed, cohort, why, &provider);
-                }
-                add_unless_doubted(result, doubt, Outcome::Waits, &problem, &Cause { why, rule: pending::RULE.id });
-            }
-            _ => add_unless_doubted(result, doubt, Outcome::Waits, &problem, cause),
+            Proof::None => add_unless_doubted(result, doubt, Outcome::Waits, &problem, cause),
         }
         Ok(())
     }
 
-    pub fn split(&self, cohort: CohortId) -> Split<'a> {
+    /// `pods` are those of the cohort that are displaced.
+    fn add_proof(&self, position: CohortId, pods: &[PodId], result: &mut WorkloadResult) -> Budgeted<Proof> {
+        let cohort = &self.study.roster.cohorts[position];
+        let mut split = self.split(position, |pod| self.departures.contains_key(&pod));
+        if takes_turns(cohort) {
+            split.kept.clear();
+        }
+        let found = self.prover(cohort, &self.changed.after(), self.budget).beside_kept_pods(&split, &[], 0)?;
+        let Some(Stranding { for_good, cause: Cause { why, rule }, provider, .. }) = found else {
+            return Ok(Proof::None);
+        };
+        let wanted = split.wanted.len() as u64;
+        let was_waiting = wanted.saturating_sub(pods.len() as u64);
+        let lost = if takes_turns(cohort) && for_good < wanted { 0 } else { for_good.saturating_sub(was_waiting) };
+        if lost == 0 {
+            return Ok(match provider {
+                _ if was_waiting > 0 => Proof::None,
+                Some(provider) => Proof::FallsShort(explain::with_provider(self.changed, cohort, why, &provider)),
+                None => Proof::FallsShort(why),
+            });
+        }
+        let share = share_of_pods(lost, self.study.roster.in_workload_of(position).len() as u64);
+        let (outcome, why) = stranded_unless_in_flux(cohort, why);
+        let problem = match outcome {
+            Outcome::Stranded => format!("will lose {share} for good"),
+            _ => format!("will have {share} waiting"),
+        };
+        add_unless_doubted(result, self.doubt_about(cohort, true), outcome, &problem, &Cause { why, rule });
+        Ok(Proof::Added)
+    }
+
+    pub fn split(&self, cohort: CohortId, has_left: impl Fn(PodId) -> bool) -> Split<'a> {
         let roster = &self.study.roster;
         let mut split = Split::default();
         for pod in roster.in_cohort(cohort) {
-            match (roster.bound(pod), self.departures.contains_key(&pod)) {
+            match (roster.bound(pod), has_left(pod)) {
                 (Some(bound), false) => split.kept.push(bound),
                 (bound, _) => {
                     split.displaced.extend(bound);
@@ -225,6 +252,17 @@ impl<'j, 'a> Judge<'j, 'a> {
             }
         }
     }
+}
+
+/// A StatefulSet's replacement is of its newest revision already, so no rollout helps it.
+fn stranded_unless_in_flux(cohort: &Cohort, why: Explanation) -> (Outcome, Explanation) {
+    let is_of_newest =
+        cohort.controller == Controller::StatefulSet && cohort.workload.is_some() && cohort.is_outdated();
+    if !cohort.is_in_flux() || is_of_newest {
+        return (Outcome::Stranded, why);
+    }
+    let fix = "Let its rollout or its scale-down finish first, since this goes by the pods as they are.";
+    (Outcome::Waits, Explanation { fix: fix.into(), ..why })
 }
 
 /// With a doubt, the finding is only what would become of an ordinary pod like it.

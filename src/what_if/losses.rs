@@ -1,6 +1,7 @@
-//! What displaced pods lose whatever the scheduler does: their data, their controller's patience, or their replacement.
+//! What becomes of displaced pods whatever the scheduler does: lost data, a failed Job, or a replacement that is held back.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use super::cohort::Controller;
 use super::displacement::Departure;
@@ -8,8 +9,11 @@ use super::judge::Judge;
 use super::results::{Outcome, Results, WorkloadResult, because};
 use super::roster::PodId;
 use super::scenario::Change;
+use crate::model::Str;
+use crate::model::pod_terms::Polarity;
+use crate::model::taint::Toleration;
 use crate::model::text::{count, list};
-use crate::model::well_known::UNREACHABLE_TAINT;
+use crate::model::well_known::{DEFAULT_TOLERATION_SECONDS, HOSTNAME, UNREACHABLE_TAINT};
 use crate::rules::{pending, single_node_volume, tolerates_everything};
 use crate::simulate::shared_volume::attaches_to_one_node;
 
@@ -55,7 +59,11 @@ pub fn add(judge: &Judge, pods: &[PodId], results: &mut Results) {
             return result.add(Outcome::Stranded, tolerates_everything::RULE.id, &problem, &why);
         }
         Departure::Lingers => add_lingering(judge, &leaving, result),
-        Departure::Evicted | Departure::Deleted => {}
+        Departure::Evicted => add_on_unreachable_nodes(judge, &leaving, result),
+        Departure::Deleted => {}
+    }
+    if departure != Departure::Lingers {
+        add_shared_volume(judge, &leaving, result);
     }
     if let Some(job) = cohort.workload
         && let Some(limit) = job.spec.backoff_limit
@@ -110,6 +118,18 @@ fn add_daemon(judge: &Judge, pods: &[PodId], departure: Departure, result: &mut 
 fn add_lingering(judge: &Judge, pods: &[PodId], result: &mut WorkloadResult) {
     let roster = &judge.study.roster;
     let problem = format!("will have {} waiting for a lost node", count(pods.len(), "pod"));
+    let tolerations = Toleration::read_all(&roster.pods[pods[0]].footprint.spec.parse()["tolerations"]);
+    let taints = judge.changed.scenario.evicting_taints();
+    let delay =
+        tolerations.iter().find(|one| taints.iter().any(|taint| one.tolerates(taint))).and_then(|one| one.seconds);
+    if let Some(seconds) = delay.filter(|seconds| *seconds > DEFAULT_TOLERATION_SECONDS) {
+        let time = humantime::format_duration(Duration::from_secs(seconds.unsigned_abs()));
+        let why = because(
+            format!("it tolerates {UNREACHABLE_TAINT} for {time} before it is replaced"),
+            "Lower its tolerationSeconds.",
+        );
+        result.add(Outcome::Waits, pending::RULE.id, &problem, &why);
+    }
     if roster.cohort_of(pods[0]).waits_for_old_pod() {
         let cause = "the old pod stays Terminating there, and its controller makes no other until it is gone";
         return result.add(Outcome::Waits, pending::RULE.id, &problem, &because(cause, RELEASE));
@@ -118,5 +138,36 @@ fn add_lingering(judge: &Judge, pods: &[PodId], result: &mut WorkloadResult) {
     if let Some(claim) = old.claims.iter().find(|claim| attaches_to_one_node(judge.study.view, &old.namespace, claim)) {
         let cause = format!("the old pod stays Terminating there, and keeps the volume of the claim {claim} attached");
         result.add(Outcome::Waits, single_node_volume::RULE.id, &problem, &because(cause, RELEASE));
+    }
+}
+
+fn add_on_unreachable_nodes(judge: &Judge, pods: &[PodId], result: &mut WorkloadResult) {
+    let nodes = pods.iter().filter_map(|pod| judge.study.view.cluster.nodes.get(judge.study.roster.pods[*pod].node?));
+    let names: BTreeSet<_> = nodes.filter(|node| node.is_unreachable()).map(|node| &node.name).collect();
+    if !names.is_empty() {
+        let cause = format!("its evicted pod stays Terminating on the unreachable {}", list(names));
+        let why = because(cause, "Delete the Node instead. `what-if lose --delete` shows what follows.");
+        result.add(Outcome::Waits, pending::RULE.id, "holds up the drain", &why);
+    }
+}
+
+/// The scheduler does not keep pods together that share a volume which attaches to one node.
+fn add_shared_volume(judge: &Judge, pods: &[PodId], result: &mut WorkloadResult) {
+    let roster = &judge.study.roster;
+    for old in pods.iter().map(|pod| roster.pods[*pod].footprint) {
+        let is_shared = |claim: &&Str| {
+            roster.users_of_claim(&old.namespace, claim) > 1
+                && attaches_to_one_node(judge.study.view, &old.namespace, claim)
+        };
+        let follows_pods = old.required_terms(Polarity::Attract).any(|term| term.topology_key == HOSTNAME);
+        if let Some(claim) = old.claims.iter().find(is_shared).filter(|_| !follows_pods) {
+            let why = because(
+                format!(
+                    "several pods share the claim {claim}, whose volume attaches to one node, and nothing keeps them together"
+                ),
+                "Give each pod a claim of its own, or use a ReadWriteMany volume.",
+            );
+            return result.add(Outcome::Waits, single_node_volume::RULE.id, "may have a pod that never starts", &why);
+        }
     }
 }

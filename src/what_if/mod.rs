@@ -14,11 +14,12 @@ mod cohort;
 mod displacement;
 mod disruption;
 mod explain;
+mod idle;
+mod inherited;
 mod judge;
 mod losses;
 pub mod new_nodes;
 mod next_pod;
-mod next_pods;
 pub mod node_edit;
 mod play;
 mod preemption;
@@ -28,12 +29,14 @@ mod replacement;
 pub mod results;
 mod roster;
 pub mod scenario;
+mod shortage;
 pub mod staging;
 mod tally;
 pub mod usage;
 
 use self::displacement::{Departure, Departures};
 use self::disruption::Disruptions;
+use self::idle::Idle;
 use self::judge::Judge;
 use self::play::Play;
 use self::results::WorkloadResult;
@@ -48,9 +51,9 @@ use crate::view::View;
 
 /// For one scenario: about half a minute.
 pub const STEPS: u32 = 3_000_000_000;
-const MAX_PLAYS: usize = 16;
-/// In all the plays of a scenario together, unless a single one has more.
-const MAX_PLAYED_PODS: usize = 20_000;
+const MAX_PLAYS: u64 = 16;
+/// Once the plays of a scenario have taken these, no further one starts.
+const STEPS_OF_PLAYS: u64 = 30_000_000;
 
 /// What all scenarios on one view share.
 pub struct Study<'a> {
@@ -59,6 +62,7 @@ pub struct Study<'a> {
     disruptions: Disruptions<'a>,
     /// Pods that `--apply` has left without a node.
     owed: Vec<PodId>,
+    idle: Vec<Idle<'a>>,
 }
 
 pub struct Answer {
@@ -68,14 +72,15 @@ pub struct Answer {
 }
 
 impl<'a> Study<'a> {
-    pub fn new(view: &'a View<'a>, workloads: &'a [Workload<'a>], owed: &foldhash::HashSet<PodName>) -> Self {
+    pub fn new(view: &'a View<'a>, workloads: &'a [Workload<'a>], owed: &foldhash::HashSet<PodName>) -> Budgeted<Self> {
         let roster = Roster::of(view.cluster, workloads);
         let is_owed = |pod: &PodId| {
             let existing = &roster.pods[*pod];
             existing.node.is_none() && owed.contains(&(existing.footprint.namespace.clone(), existing.name.clone()))
         };
         let owed = (0..roster.pods.len()).filter(is_owed).collect();
-        Self { view, disruptions: Disruptions::of(view.cluster, &roster), roster, owed }
+        let idle = idle::all(view, workloads, &Budget::new(STEPS))?;
+        Ok(Self { view, disruptions: Disruptions::of(view.cluster, &roster), roster, owed, idle })
     }
 
     pub fn run(&self, scenario: &'a Scenario, budget: &Budget) -> Budgeted<Answer> {
@@ -84,15 +89,14 @@ impl<'a> Study<'a> {
         let useless = scenario.useless_nodes();
         let mut tallies = Tallies::default();
         let mut usage = Usage::default();
-        let plays = (MAX_PLAYED_PODS / (departures.len() + self.owed.len()).max(1)).clamp(1, MAX_PLAYS);
-        for order in 0..plays as u64 {
+        for order in 0..MAX_PLAYS {
             let mut play = Play::new(self, changed.at_first().cluster, &useless, order, budget);
             let refused = self.play(&mut play, &changed, &departures)?;
             tallies.add(&changed, &play, &refused)?;
             if order == 0 {
                 usage = Usage::of(self.view.cluster, play.store.cluster(), &changed.out_of_service);
             }
-            if !play.is_tight && refused.is_empty() {
+            if !play.is_tight && refused.is_empty() || budget.spent() > STEPS_OF_PLAYS {
                 break;
             }
         }
@@ -109,7 +113,7 @@ impl<'a> Study<'a> {
                 Departure::Stays => {}
                 Departure::Deleted | Departure::Unsuited => play.remove(pod)?,
                 Departure::Lingers => {
-                    play.leave_terminating(pod);
+                    play.leave_terminating(pod)?;
                     play.remove(pod)?;
                 }
             }

@@ -4,11 +4,14 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::scenario::is_zone_key;
 use crate::cluster::Cluster;
 use crate::cluster::kinds::node::Node;
 use crate::cluster::kinds::node_template::TemplateShape;
 use crate::model::Str;
+use crate::model::json::Json;
 use crate::model::quantity::MAX_AMOUNT;
+use crate::model::selector::Requirement;
 use crate::model::text::{list, nearest};
 use crate::model::well_known::{ARCH, HOSTNAME, OS, REGION, ZONE};
 
@@ -46,6 +49,13 @@ pub fn of_template(cluster: &Cluster, name: &str, count: u64) -> Result<Vec<Node
         }
         for label in &shape.labels {
             labels[label.key.as_str()] = label.values.first().map_or("", Str::as_str).into();
+        }
+        // A CSI driver has a key of its own for the zone, by which its volumes select.
+        let neighbours = cluster.nodes.matching(&Requirement::equals(ZONE, labels[ZONE].text()));
+        for (key, value) in cluster.nodes.among(&neighbours).take(1).flat_map(|node| node.labels.iter()) {
+            if is_zone_key(key) && labels[key.as_str()].is_null() {
+                labels[key.as_str()] = value.as_str().into();
+            }
         }
         labels[HOSTNAME] = name.as_str().into();
         let node = Node::read(&json!({"metadata": {"name": name, "labels": labels}}));

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use super::cohort::{self, Cohort};
 use super::explain;
-use super::next_pods::{self, Reach};
 use super::results::{Outcome, Results};
 use super::scenario::{Change, Changed, Edit, Scenario};
+use super::shortage::{self, Reach};
 use crate::cluster::kinds::node::Node;
 use crate::cluster::store::Store;
 use crate::cluster::{NodeId, NodeSet};
@@ -62,7 +62,7 @@ fn find(changed: &Changed, node: NodeId, budget: &Budget, findings: &mut Vec<Fin
 
     // Each is dropped in its turn, and its replacement with it.
     for cohort in cohorts {
-        let Some(shortage) = next_pods::shortage(changed, &reach, &cohort, budget)? else { continue };
+        let Some(shortage) = shortage::find(changed, &reach, &cohort, budget)? else { continue };
         let replacement = cohort.replacement(view);
         let action = replacement.action_of(&RULE).min(if view.settings.mode == Mode::Audit {
             Action::Audit
@@ -82,7 +82,8 @@ fn find(changed: &Changed, node: NodeId, budget: &Budget, findings: &mut Vec<Fin
         if findings.len() == MAX_FINDINGS {
             return Ok(false);
         }
-        let is_doubted = replacement.unknown.is_some() || replacement.gap(view, &cohort, true).is_some();
+        let is_doubted =
+            cohort.is_in_flux() || replacement.unknown.is_some() || replacement.gap(view, &cohort, true).is_some();
         let problem = if is_doubted { shortage.problem.replacen("will", "may", 1) } else { shortage.problem };
         let mut results = Results::default();
         let result = results.of_cohort(&cohort);

@@ -12,8 +12,10 @@ use super::preemption;
 use super::quota_ledger::{Account, QuotaLedger};
 use super::roster::{CohortId, PodId};
 use crate::cluster::kinds::pod::{self, Readiness};
+use crate::cluster::pod_index::Group;
 use crate::cluster::store::Store;
 use crate::cluster::{Cluster, Map, NodeId, NodeSet};
+use crate::model::Str;
 use crate::model::pod::Footprint;
 use crate::model::well_known::HOSTNAME;
 use crate::scheduler::budget::{Budget, Budgeted, cost};
@@ -36,7 +38,7 @@ pub enum Hold {
     Refused,
     Quota(Account),
     /// A StatefulSet waits for this earlier pod.
-    Ordinal(PodId),
+    Ordinal(Str),
     /// It has been admitted.
     NoNode,
 }
@@ -151,13 +153,14 @@ impl<'p, 'a> Play<'p, 'a> {
         Ok(())
     }
 
-    /// A terminating pod no longer counts for spread, but still attracts and repels others.
-    pub fn leave_terminating(&mut self, pod: PodId) {
+    /// A terminating pod no longer counts for spread. It still attracts and repels others, and for some minutes uses quota.
+    pub fn leave_terminating(&mut self, pod: PodId) -> Budgeted<()> {
         let existing = &self.study.roster.pods[pod];
-        let Some(node) = existing.node else { return };
+        let Some(node) = existing.node else { return Ok(()) };
         let footprint = Footprint { is_terminating: true, ..existing.footprint.clone() };
         let name = format_smolstr!("{} (terminating)", existing.name);
         self.store.apply_pod(&name, footprint, self.study.view.cluster.nodes.name(node), Readiness::Unready);
+        self.quotas.count(existing.footprint, 1)
     }
 
     /// Goes on until nothing more can be evicted or placed. Returns the pods whose eviction is still refused.
@@ -243,16 +246,24 @@ impl<'p, 'a> Play<'p, 'a> {
         Ok(admitted.map_or_else(Hold::Quota, |()| Hold::NoNode))
     }
 
-    fn unready_earlier_ordinal(&self, pod: PodId) -> Budgeted<Option<PodId>> {
+    fn unready_earlier_ordinal(&self, pod: PodId) -> Budgeted<Option<Str>> {
         let roster = &self.study.roster;
         if !roster.cohort_of(pod).workload.is_some_and(|workload| workload.spec.starts_in_order) {
             return Ok(None);
         }
+        let cohort = roster.cohort_of(pod);
         let siblings = roster.in_workload_of(roster.pods[pod].cohort);
         self.budget.charge(siblings.len() * cost::VISIT)?;
+        let has_gap = cohort.workload.is_some_and(|workload| (siblings.len() as u64) < workload.spec.replicas);
         let unready = siblings.filter(|other| self.readiness(*other) != Readiness::Ready);
-        let first = unready.min_by_key(|other| roster.ordinal(*other));
-        Ok(first.filter(|first| roster.ordinal(*first) < roster.ordinal(pod)))
+        let mut names: Vec<&Str> = unready.map(|other| roster.pods[other].name).collect();
+        if has_gap && let Some(pods) = self.study.view.cluster.pods.namespace(&cohort.subject.namespace) {
+            let is_stuck =
+                |group: &&Group| group.footprint.is_terminating && group.footprint.owner == cohort.example.owner;
+            names.extend(pods.groups().filter(is_stuck).flat_map(|group| &group.members).map(|member| &member.name));
+        }
+        let first = names.into_iter().min_by_key(|name| cohort.ordinal(name));
+        Ok(first.filter(|first| cohort.ordinal(first) < roster.ordinal(pod)).cloned())
     }
 
     /// The pods are alike. Returns whether any got a node.

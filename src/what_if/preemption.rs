@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 
 use super::disruption::BudgetId;
-use super::next_pods::suits;
 use super::play::Play;
 use super::roster::{CohortId, PodId};
 use crate::cluster::{Map, NodeId};
 use crate::model::pod::Pod;
 use crate::scheduler::budget::{Budgeted, cost};
 use crate::scheduler::simulation::Simulation;
+use crate::scheduler::simulation::suitable_nodes;
 use crate::scheduler::{OwnPod, World};
 
 /// The scheduler stops looking at about as many.
@@ -45,7 +45,7 @@ fn candidates(play: &Play, cohort: CohortId, pod: &Pod, ordinal: u64) -> Budgete
     let mut simulation = Simulation::new(&task, World::Now)?;
     simulation.start_replica(ordinal)?;
     let mut found = Vec::new();
-    for node in suits(&task)?.difference(play.useless) {
+    for node in suitable_nodes(&task)?.difference(play.useless) {
         play.budget.charge(play.study.roster.on_node(node).len() * cost::VISIT)?;
         let lower: Vec<PodId> =
             play.pods_on(node).filter(|other| play.footprint(*other).priority < pod.footprint.priority).collect();

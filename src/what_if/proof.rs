@@ -77,10 +77,15 @@ impl<'p, 'a> Prover<'p, 'a> {
 
     /// The same for the wanted pods, beside the kept ones and `others`. At least `staying` displaced pods never leave.
     pub fn beside_kept_pods(&self, split: &Split, others: &[OwnPod], staying: u64) -> Budgeted<Option<Stranding>> {
-        let wanted = split.wanted.len() as u64;
-        if let Some(refused) = self.refused(split) {
-            return Ok(Some(refused));
+        match self.refused(split) {
+            Some(refused) => Ok(Some(refused)),
+            None => Ok(worse(self.on_nodes(split, others, staying)?, self.over_quota(split))),
         }
+    }
+
+    /// The same once the pods have been admitted.
+    pub fn on_nodes(&self, split: &Split, others: &[OwnPod], staying: u64) -> Budgeted<Option<Stranding>> {
+        let wanted = split.wanted.len() as u64;
         let assumptions = self.assumptions()?;
         let pod = self.shared_pod();
         let kept = split.kept.len() as u64;
@@ -92,8 +97,7 @@ impl<'p, 'a> Prover<'p, 'a> {
         };
         let around = Surroundings { pods: others, closed: self.closed };
         let together = self.stranding(&task, displaced::of_replacements(&task, around, staying)?, wanted, kept)?;
-        let on_nodes = worse(self.each_alone(&split.kept, &split.wanted, around)?, together);
-        Ok(worse(on_nodes, self.over_quota(split)))
+        Ok(worse(self.each_alone(&split.kept, &split.wanted, around)?, together))
     }
 
     /// What is true of every replacement, whichever claims it has.
@@ -147,12 +151,20 @@ impl<'p, 'a> Prover<'p, 'a> {
 
     fn stranding(&self, task: &Task, bound: Bound, wanted: u64, kept: u64) -> Budgeted<Option<Stranding>> {
         let Some(limit) = bound.limit else { return Ok(None) };
-        let why = explain::of_limit(self.changed, self.cohort, task, &limit)?;
+        let mut why = explain::of_limit(self.changed, self.cohort, task, &limit)?;
+        let mut provider = bound.provider;
+        let lost_zones = &self.view.cluster.preview.new_node_labels;
+        let is_zone_spread =
+            task.pod.hard_spread().all(|spread| lost_zones.iter().any(|zone| zone.key == spread.topology_key));
+        let is_lost = |nodes: &NodeSet| is_zone_spread && nodes.is_subset(&self.changed.out_of_service);
+        if limit.emptiest_domain().is_some_and(is_lost) && provider.take().is_some() {
+            why.fix += " An autoscaler helps only if it can add a node in a zone that has none yet.";
+        }
         Ok(Some(Stranding {
             on_existing_nodes: (kept + wanted).saturating_sub(limit.most).clamp(1, wanted),
             for_good: wanted - bound.most,
             cause: Cause { why, rule: unschedulable::RULE.id },
-            provider: bound.provider,
+            provider,
         }))
     }
 

@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::cohort::{Cohort, Controller, Subject};
+use super::inherited;
 use crate::cluster::Cluster;
 use crate::cluster::evidence::{Evidence, Kinds};
 use crate::cluster::kinds::device_class;
@@ -18,10 +19,8 @@ use crate::model::finding::Action;
 use crate::model::json::set_at;
 use crate::model::placement::Placement;
 use crate::model::pod::{Footprint, Pod, has_default_scheduler};
-use crate::model::pod_terms::PodTerm;
 use crate::model::resources::{Resources, is_extended};
 use crate::model::selector::Selector;
-use crate::model::strategy::Strategy;
 use crate::model::well_known::PER_POD_LABELS;
 use crate::model::workload::{Kind, RawWorkload, Workload};
 use crate::policy::Policy;
@@ -109,8 +108,7 @@ impl<'a> Replacement<'a> {
             pod.footprint.priority = cohort.example.priority;
         }
         replacement.lower_mildest_requests(cohort);
-        let is_operated = matches!(cohort.controller, Controller::KnownOperator | Controller::UnknownOperator);
-        replacement.source = Source::Copy(object, if is_operated { "" } else { "spec.template" });
+        replacement.source = Source::Copy(object, if cohort.is_operated() { "" } else { "spec.template" });
         replacement
     }
 
@@ -142,34 +140,13 @@ impl<'a> Replacement<'a> {
         }
     }
 
-    /// What another webhook gave the existing pods, it will probably give the next. So may a policy that is gone.
     fn inherit_rules(&mut self, existing: Placement) {
-        for pod in [&mut self.pod, &mut self.mildest] {
-            let added = existing.tolerations.iter().filter(|toleration| !pod.tolerations.contains(toleration));
-            pod.tolerations.extend(added.cloned().collect::<Vec<_>>());
-        }
-        let pod = &mut self.pod;
-        for entry in existing.nodes.selector.0 {
-            if !pod.nodes.selector.mentions(&entry.key) {
-                pod.nodes.selector.0.push(entry);
-            }
-        }
-        let is_by_policy = !self.additions.node_requirements.is_empty() && pod.nodes.required.is_some();
-        if existing.nodes.required.is_some() && existing.nodes.required != pod.nodes.required && !is_by_policy {
-            pod.nodes.required = existing.nodes.required;
+        inherited::add_tolerations(&mut self.pod, &existing);
+        inherited::add_tolerations(&mut self.mildest, &existing);
+        inherited::add_rules(&mut self.pod, existing, &self.additions);
+        // Whoever changed the node affinity may have widened it.
+        if self.pod.nodes.required != self.mildest.nodes.required {
             self.mildest.nodes.required = None;
-        }
-        for mut spread in existing.spread {
-            if spread.is_hard && !pod.hard_spread().any(|own| own.topology_key == spread.topology_key) {
-                spread.index = pod.spread.len();
-                pod.spread.push(spread);
-            }
-        }
-        for term in existing.terms.into_iter().filter(|term| term.weight.is_none()) {
-            let is_like = |own: &PodTerm| own.topology_key == term.topology_key;
-            if !pod.footprint.required_terms(term.polarity).any(is_like) {
-                pod.footprint.terms.push(term);
-            }
         }
     }
 
@@ -286,16 +263,10 @@ enum Revision {
 fn template_of<'a>(cohort: &Cohort<'a>) -> Option<(&'a Workload<'a>, Revision)> {
     let workload = cohort.workload.filter(|workload| workload.raw.operated_group().is_none())?;
     if workload.kind == Kind::StatefulSet {
-        let revision = cohort.example.revision().map(Str::as_str);
-        if workload.status.update_revision.is_none_or(|newest| Some(newest) == revision) {
+        if !cohort.is_outdated() {
             return Some((workload, Revision::Same));
         }
-        let Strategy::Ordered { partition, .. } = workload.spec.strategy else {
-            return Some((workload, Revision::Newer));
-        };
-        let first_updated = workload.spec.first_ordinal.saturating_add(partition);
-        let is_updated = cohort.members().all(|(_, pod)| cohort.ordinal(&pod.name) >= Some(first_updated));
-        return is_updated.then_some((workload, Revision::Newer));
+        return cohort.members().all(|(_, pod)| cohort.gets_update(&pod.name)).then_some((workload, Revision::Newer));
     }
     // An old ReplicaSet goes on making old pods.
     let is_rolling = cohort.has_other_revision || workload.has_unfinished_rollout();

@@ -104,7 +104,7 @@ impl Results {
         self.of_subject(Subject { name: roster.pods[pod].name.clone(), ..cohort.subject.clone() }, None)
     }
 
-    fn of_subject(&mut self, subject: Subject, owner: Option<Owner>) -> &mut WorkloadResult {
+    pub fn of_subject(&mut self, subject: Subject, owner: Option<Owner>) -> &mut WorkloadResult {
         self.0.entry(subject).or_insert_with_key(|subject| WorkloadResult {
             subject: subject.clone(),
             owner,

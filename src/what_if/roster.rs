@@ -32,6 +32,8 @@ pub struct Roster<'a> {
     by_cohort: Vec<Range<PodId>>,
     by_group: Map<*const Group, Range<PodId>>,
     by_node: Vec<Vec<PodId>>,
+    /// By namespace and claim, how many pods on a node have it.
+    claim_users: Map<(Str, Str), usize>,
 }
 
 impl<'a> Roster<'a> {
@@ -42,6 +44,7 @@ impl<'a> Roster<'a> {
             by_cohort: Vec::new(),
             by_group: Map::default(),
             by_node: vec![Vec::new(); cluster.nodes.all.len()],
+            claim_users: Map::default(),
         };
         for (position, cohort) in roster.cohorts.iter().enumerate() {
             let first_of_cohort = roster.pods.len();
@@ -53,6 +56,12 @@ impl<'a> Roster<'a> {
                     let node = member.node().filter(|node| cluster.nodes.all.contains(*node));
                     if let Some(node) = node {
                         roster.by_node[node].push(roster.pods.len());
+                        for claim in &group.footprint.claims {
+                            *roster
+                                .claim_users
+                                .entry((group.footprint.namespace.clone(), claim.clone()))
+                                .or_default() += 1;
+                        }
                     }
                     roster.pods.push(Existing {
                         name: &member.name,
@@ -107,6 +116,10 @@ impl<'a> Roster<'a> {
         let mut pods: Vec<PodId> = nodes.ones().flat_map(|node| self.on_node(node)).copied().collect();
         pods.sort_unstable();
         pods
+    }
+
+    pub fn users_of_claim(&self, namespace: &Str, claim: &Str) -> usize {
+        self.claim_users.get(&(namespace.clone(), claim.clone())).copied().unwrap_or_default()
     }
 
     pub fn ordinal(&self, pod: PodId) -> Option<u64> {

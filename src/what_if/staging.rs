@@ -11,6 +11,7 @@ use super::roster::{PodId, Roster};
 use super::{STEPS, Study};
 use crate::cluster::kinds::node::Node;
 use crate::cluster::kinds::pod::{self, Readiness};
+use crate::cluster::pod_index::Member;
 use crate::cluster::store::Store;
 use crate::cluster::{Cluster, NodeSet};
 use crate::model::Str;
@@ -46,9 +47,7 @@ pub struct Staged {
 
 /// Whether applying it makes pods in a way that we know.
 pub fn can_be_applied(workload: &Workload) -> bool {
-    !matches!(workload.kind, Kind::Pod | Kind::CronJob)
-        && workload.raw.operated_group().is_none()
-        && workload.spec.replicas <= MAX_REPLICAS
+    workload.kind != Kind::Pod && workload.raw.operated_group().is_none() && workload.spec.replicas <= MAX_REPLICAS
 }
 
 /// `workloads` has the applied ones in place of the stored ones.
@@ -68,9 +67,10 @@ pub fn stage<'a>(view: &'a View<'a>, workloads: &'a [Workload<'a>], stage: &Stag
 
     let mut new_nodes = NodeSet::new();
     for (template, node) in &stage.new_nodes {
-        stager.store.take_from_template(template, 1);
         stager.store.replace_node(node.clone());
-        new_nodes.extend(stager.store.cluster().nodes.id(&node.name));
+        let id = stager.store.cluster().nodes.id(&node.name);
+        stager.store.preview_mut().added_nodes.entry(template.clone()).or_default().extend(id);
+        new_nodes.extend(id);
     }
     let roster = Roster::of(view.cluster, workloads);
     for (workload, stored) in &stage.applied {
@@ -99,11 +99,12 @@ impl Stager<'_> {
         Staged { cluster: self.store.cluster().clone(), owed: self.made }
     }
 
-    /// They are gone long before a drain is through.
+    /// They are gone long before a drain is through, unless their node is unreachable.
     fn drop_terminating_pods(&mut self) -> Budgeted<()> {
         for (namespace, pods) in self.view.cluster.pods.namespaces() {
             for (id, group) in pods.groups_with_ids().filter(|(_, group)| group.footprint.is_terminating) {
-                for member in &group.members {
+                let node_of = |member: &Member| self.view.cluster.nodes.get(member.node()?);
+                for member in group.members.iter().filter(|member| !node_of(member).is_some_and(Node::is_unreachable)) {
                     self.store.adopt_pod(namespace, id, &member.name);
                     self.store.remove(&pod::KIND, namespace, &member.name);
                     self.quotas.count(&group.footprint, -1)?;
@@ -118,7 +119,11 @@ impl Stager<'_> {
         let workload = request.workload;
         let next = next_pod::of(self.view, request, self.budget)?;
         let has_ended = request.previous.is_some_and(|stored| stored.status.has_finished);
-        let replicas = if workload.spec.is_suspended || has_ended { 0 } else { workload.spec.replicas };
+        let replicas = if workload.spec.is_suspended || has_ended || workload.kind == Kind::CronJob {
+            0
+        } else {
+            workload.spec.replicas
+        };
         let ordinals = workload.spec.first_ordinal..workload.spec.first_ordinal + replicas;
         let mut kept = Vec::new();
         for pod in roster.in_workload(workload.namespace, workload.kind_name, workload.name) {
@@ -192,7 +197,7 @@ fn schedule_waiting_pods<'a>(
     mut owed: HashSet<PodName>,
     budget: &Budget,
 ) -> Budgeted<Staged> {
-    let study = Study::new(view, workloads, &HashSet::default());
+    let study = Study::new(view, workloads, &HashSet::default())?;
     let roster = &study.roster;
     let nothing = NodeSet::new();
     let mut play = Play::new(&study, view.cluster, &nothing, 1, budget);

@@ -7,7 +7,7 @@ use super::explain::{self, Cause};
 use super::play::{Fate, Hold, Play};
 use super::results::because;
 use super::roster::{CohortId, PodId};
-use super::scenario::Changed;
+use super::scenario::{Change, Changed};
 use crate::cluster::kinds::resource_quota::display;
 use crate::rules::pending;
 use crate::scheduler::budget::Budgeted;
@@ -104,8 +104,10 @@ fn explain_hold<'a>(changed: &Changed<'a>, play: &Play<'_, 'a>, pod: PodId, hold
         ),
         (Hold::Quota(account), ..) => {
             let show = |amount: i128| display(&account.resource, amount);
+            let lingers = matches!(changed.scenario.change, Change::Lose { .. }) && !changed.scenario.deletes_nodes;
+            let counting = if lingers { ", for some minutes counting those on the lost nodes" } else { "" };
             let cause = format!(
-                "ResourceQuota {} allows {} of {}, and other pods use {}",
+                "ResourceQuota {} allows {} of {}, and other pods use {}{counting}",
                 account.quota,
                 show(account.hard),
                 account.resource,
@@ -113,10 +115,9 @@ fn explain_hold<'a>(changed: &Changed<'a>, play: &Play<'_, 'a>, pod: PodId, hold
             );
             because(cause, "Raise the quota, or wait for other workloads to free it.")
         }
-        (Hold::Ordinal(earlier), ..) => because(
-            format!("its controller makes no pod until {} is ready", roster.pods[*earlier].name),
-            "Get that pod ready first.",
-        ),
+        (Hold::Ordinal(earlier), ..) => {
+            because(format!("its controller makes no pod until {earlier} is ready"), "Get that pod ready first.")
+        }
         (Hold::Refused | Hold::NoNode | Hold::New, ..) => {
             let ordinal = roster.ordinal(pod);
             let next = replacement.in_place_of(&replacement.pod, roster.pods[pod].footprint, ordinal, &changed.edited);

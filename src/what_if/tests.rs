@@ -5,8 +5,8 @@ use proptest::sample::select;
 use serde_json::json;
 
 use super::cohort;
-use super::next_pods::{Reach, shortage, shortage_by_bounds};
 use super::scenario::{Change, Changed, Edit, Scenario};
+use super::shortage::{self, Reach};
 use crate::cluster::NodeSet;
 use crate::model::taint::Taint;
 use crate::model::well_known::{HOSTNAME, REQUIRED, ZONE};
@@ -66,7 +66,7 @@ proptest! {
         let cohorts = cohort::all_of(view.cluster, &[]);
         let budget = Budget::new(u32::MAX);
         let reach = Reach::of(&changed);
-        let is_found = reach.may_bear_on(&changed, &cohorts[0]) && shortage(&changed, &reach, &cohorts[0], &budget).unwrap().is_some();
-        prop_assert_eq!(is_found, shortage_by_bounds(&changed, &cohorts[0], &budget).unwrap().is_some());
+        let is_found = reach.may_bear_on(&changed, &cohorts[0]) && shortage::find(&changed, &reach, &cohorts[0], &budget).unwrap().is_some();
+        prop_assert_eq!(is_found, shortage::find_by_bounds(&changed, &cohorts[0], &budget).unwrap().is_some());
     }
 }

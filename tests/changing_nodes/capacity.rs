@@ -52,7 +52,8 @@ fn an_autoscaler_raises_only_what_can_ever_run() {
 }
 
 #[test]
-fn a_sidecar_that_its_pods_show_is_counted() {
+fn what_its_pods_show_to_be_injected_is_counted() {
+    assert_eq!(of_web(&web().patch("Pod", "web", json!({"spec": {"nodeSelector": {HOST: "a1"}}}))).0, json!(5));
     assert_eq!(of_web(&web().patch("Pod", "web", json!({"spec": cores(2)}))).0, json!(6));
 }
 

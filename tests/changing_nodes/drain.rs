@@ -59,6 +59,16 @@ fn an_unready_pod_elsewhere_uses_the_budget_up_and_a_starting_one_only_delays_it
 }
 
 #[test]
+fn a_replica_that_can_get_no_node_has_used_the_budget_up_already() {
+    let one = budget("web", json!({"maxUnavailable": 1}));
+    // An eviction would make room for it, but none is allowed.
+    let cluster = Cluster::of("a1 a2 b1").deployment("web", "a1 b1 -", apart("web", ZONE)).with(one.clone());
+    assert_eq!(cluster.outcomes("drain a1"), "web: blocks");
+    let with_room = Cluster::of("a1 a2 b1 c1").deployment("web", "a1 b1 -", apart("web", ZONE)).with(one);
+    assert_eq!(with_room.outcomes("drain a1"), "web: waits");
+}
+
+#[test]
 fn a_replacement_without_room_blocks_the_next_eviction_unless_room_may_come() {
     let full = |kind: &str, spec: serde_json::Value| {
         let cluster = Cluster::of("a1 a2").deployment("web", "a1 a1", cores(2));
@@ -143,4 +153,57 @@ fn a_drained_zone_counts_as_a_domain_until_its_nodes_are_deleted() {
 fn what_fits_if_its_old_pods_leave_one_by_one_is_not_called_stranded() {
     let cluster = Cluster::of("a1 b1 c1").deployment("web", "a1 a1 b1 b1 c1", spread(2, json!({})));
     assert_eq!(cluster.outcomes("drain a1"), "web: waits");
+}
+
+#[test]
+fn only_a_rollout_that_goes_on_may_lift_a_block() {
+    let none = budget("web", json!({"maxUnavailable": 0}));
+    let paused = json!({"spec": {"paused": true}, "status": {"replicas": 2, "updatedReplicas": 0}});
+    assert_eq!(
+        web("a1 a2", json!({"maxUnavailable": 0})).patch("Deployment", "web", paused).outcomes("drain a1"),
+        "web: blocks"
+    );
+    let outdated = |strategy| {
+        let patch =
+            json!({"spec": {"updateStrategy": strategy}, "status": {"currentRevision": "v1", "updateRevision": "v2"}});
+        Cluster::of("a1 a2")
+            .running("StatefulSet", "web", "a1 a2", json!({}))
+            .patch("StatefulSet", "web", patch)
+            .with(none.clone())
+    };
+    assert_eq!(outdated(json!({"type": "OnDelete"})).outcomes("drain a1"), "web: blocks");
+    assert_eq!(outdated(json!({"rollingUpdate": {"partition": 2}})).outcomes("drain a1"), "web: blocks");
+    assert_eq!(outdated(json!({})).outcomes("drain a1"), "web: waits");
+}
+
+#[test]
+fn an_operator_may_move_its_primary_once_the_node_is_cordoned() {
+    let cluster = web("a1 a2", json!({"maxUnavailable": 0}));
+    let owned = json!({"metadata": {"ownerReferences": [{"kind": "Database", "name": "web"}]}});
+    assert_eq!(cluster.clone().patch("PodDisruptionBudget", "web", owned).outcomes("drain a1"), "web: waits");
+    let by_role = cluster.patch("Pod", "web-0", json!({"metadata": {"labels": {"role": "primary"}}})).patch(
+        "PodDisruptionBudget",
+        "web",
+        json!({"spec": {"selector": {"matchLabels": {"role": "primary"}}}}),
+    );
+    assert_eq!(by_role.outcomes("drain a1"), "web: waits");
+    let unknown =
+        Cluster::of("a1 a2").running("Gadget", "web", "a1", json!({})).with(budget("web", json!({"minAvailable": 1})));
+    assert_eq!(unknown.outcomes("drain a1"), "web: unknown");
+}
+
+#[test]
+fn a_budget_does_not_hide_what_would_come_of_its_evictions() {
+    let pinned = Cluster::of("a1 b1").deployment("web", "a1", json!({"nodeSelector": {ZONE: "a"}}));
+    pinned.with(budget("web", json!({"minAvailable": 1}))).says("drain a1", "will lose its only pod for good");
+}
+
+#[test]
+fn a_pod_on_an_unreachable_node_never_finishes_terminating() {
+    let dead = json!({"spec": {"taints": [{"key": "node.kubernetes.io/unreachable", "effect": "NoSchedule"}]}});
+    let db = Cluster::of("a1 b1 c1").running("StatefulSet", "db", "a1 b1", json!({})).patch("Node", "a1", dead);
+    assert_eq!(db.outcomes("drain a1"), "db: waits");
+    let terminating = db.patch("Pod", "db-0", json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}));
+    terminating.says("drain a1", "not judged: pods stay Terminating on the unreachable a1");
+    terminating.says("drain b1", "its controller makes no pod until db-0 is ready");
 }

@@ -39,6 +39,13 @@ fn a_terminating_pod_still_keeps_its_replacement_out_of_its_zone() {
 }
 
 #[test]
+fn a_terminating_pod_still_uses_its_quota() {
+    let cluster = Cluster::of("a1 b1").deployment("web", "a1", json!({})).with(quota(json!({"pods": 1})));
+    assert_eq!(cluster.outcomes("lose a1"), "web: waits");
+    assert_eq!(cluster.outcomes("lose a1 --delete"), "web: moves");
+}
+
+#[test]
 fn a_pod_that_tolerates_a_lost_node_for_ever_is_never_replaced() {
     let tolerating = |toleration| Cluster::of("a1 b1").deployment("web", "a1", json!({"tolerations": [toleration]}));
     assert_eq!(tolerating(json!({"operator": "Exists"})).outcomes(ZONE_A), "web: stranded");
@@ -77,4 +84,20 @@ fn each_value_of_a_label_is_a_scenario_of_its_own() {
         [r#""lose -l topology.kubernetes.io/zone=a" "stranded""#, r#""lose -l topology.kubernetes.io/zone=b" "moves""#];
     assert_eq!(rows("results"), expected);
     assert_eq!(rows("scenarios"), expected);
+}
+
+#[test]
+fn a_long_toleration_is_a_long_wait() {
+    let for_a_day = json!({"tolerations": [{"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 86400}]});
+    Cluster::of("a1 b1").deployment("web", "a1", for_a_day).says("lose a1", "for 1day before it is replaced");
+}
+
+#[test]
+fn an_autoscaler_is_not_said_to_cure_a_dead_domain() {
+    let cluster =
+        Cluster::of("a1 b1").deployment("web", "a1 b1", spread(1, json!({}))).with(template("pool", json!({})));
+    cluster.says(
+        ZONE_A,
+        "Honor to leave tainted nodes out. An autoscaler helps only if it can add a node in a zone that has none",
+    );
 }

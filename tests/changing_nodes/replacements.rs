@@ -146,3 +146,49 @@ fn what_is_outside_the_model_is_unknown_even_if_it_seems_to_fit_or_not() {
         }
     }
 }
+
+#[test]
+fn a_pod_that_its_controller_is_about_to_drop_is_not_stranded() {
+    let old = Cluster::of("a1 b1").deployment("web", "a1 a1", json!({"nodeSelector": {ZONE: "a"}}));
+    let rolling = json!({"spec": {"template": {"spec": {"nodeSelector": {ZONE: "b"}}}}, "status": {"replicas": 2, "updatedReplicas": 0}});
+    for patch in [rolling, json!({"spec": {"replicas": 0}})] {
+        let cluster = old.clone().patch("Deployment", "web", patch);
+        assert_eq!(cluster.outcomes("drain a1"), "web: waits");
+        assert_eq!(cluster.outcomes("label a1 topology.kubernetes.io/zone-"), "web: waits");
+    }
+}
+
+#[test]
+fn a_workload_without_pods_can_lose_its_last_node_too() {
+    let asleep = workload("Deployment", "asleep", 0, json!({"nodeSelector": {ZONE: "a"}}));
+    let backup = object(
+        "batch/v1",
+        "CronJob",
+        "backup",
+        json!({"spec": {"jobTemplate": {"spec": {"template": asleep["spec"]["template"]}}}}),
+    );
+    let cluster = Cluster::of("a1 a2 b1").deployment("web", "b1", json!({})).with(asleep).with(backup);
+    for scenario in ["drain a1 a2", "lose a1 a2 --delete", "taint a1 a2 db:NoSchedule"] {
+        assert_eq!(cluster.outcomes(scenario), "backup: stranded, asleep: waits");
+    }
+    assert_eq!(cluster.outcomes("drain a1"), "");
+    assert_eq!(cluster.outcomes("label a1 a2 other=label"), "");
+}
+
+#[test]
+fn pods_that_share_a_volume_of_one_node_may_come_apart() {
+    let mount = json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "disk"}}]});
+    let volume = json!({"spec": {"accessModes": ["ReadWriteOnce"], "csi": {"driver": "disks.example.com"}}});
+    let bound = json!({"metadata": {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}},
+        "spec": {"volumeName": "disk"}, "status": {"phase": "Bound"}});
+    let on = |nodes| {
+        Cluster::of("a1 a2 a3")
+            .deployment("web", nodes, mount.clone())
+            .with(object("v1", "PersistentVolume", "disk", volume.clone()))
+            .with(object("v1", "PersistentVolumeClaim", "disk", bound.clone()))
+    };
+    assert_eq!(on("a1").outcomes("drain a1"), "web: moves");
+    assert_eq!(on("a1 a1").outcomes("drain a1"), "web: waits");
+    assert_eq!(on("a1").outcomes("lose a1"), "web: waits");
+    assert_eq!(on("a1").run("capacity deploy/web -o json").json()["results"][0]["now"], 110);
+}

@@ -91,3 +91,21 @@ fn what_cannot_be_staged_is_refused_or_named() {
         "not judged: Pod default/debug was left as it is",
     );
 }
+
+#[test]
+fn a_drain_by_selector_spares_the_added_nodes() {
+    let cluster = old_pool().with(template("more", json!({"labels": {"pool": "old"}})));
+    assert_eq!(cluster.outcomes("drain -l pool=old --add more=2"), "web: moves");
+    assert_eq!(cluster.outcomes("drain --all --add more=2"), "web: moves");
+}
+
+#[test]
+fn an_added_node_has_its_zones_other_labels_and_may_have_those_that_its_template_leaves_open() {
+    let csi_zone = "topology.ebs.csi.aws.com/zone";
+    let cluster =
+        Cluster::of("a1").label("a1", json!({"pool": "old", csi_zone: "a", "node.kubernetes.io/instance-type": "m5"}));
+    let db = cluster.clone().running("StatefulSet", "db", "a1", json!({})).volume("db-0", csi_zone, "a");
+    assert_eq!(migrate(&db, 1, &[new_pool(1)]), "db: moves");
+    let by_type = cluster.deployment("web", "a1", json!({"nodeSelector": {"node.kubernetes.io/instance-type": "m5"}}));
+    assert_eq!(migrate(&by_type, 1, &[new_pool(1)]), "web: waits");
+}

@@ -15,6 +15,7 @@ from objects import obj
 from rollouts import QUIET_SECONDS, settle
 
 BATCH = 40
+JOB_BACKOFF_SECONDS = 10
 REPORTED = ("blocks", "stranded", "waits", "lost")
 
 
@@ -25,8 +26,9 @@ def preview(case, snapshot):
     return results
 
 
-def go_on_until_quiet(plane, kubelets, cases):
-    started = time.monotonic()
+def go_on_until_quiet(plane, kubelets, cases, delay=0):
+    """`delay` is how long a controller may take to act."""
+    started = time.monotonic() + delay
 
     def is_quiet():
         # A round takes a while, and only one that began after the last change shows that nothing more can be evicted.
@@ -79,7 +81,7 @@ def play(seeds):
         running = [case.running(plane, set()) for case in cases]
         for case in cases:
             case.disrupt(plane, kubelets)
-        go_on_until_quiet(plane, kubelets, cases)
+        go_on_until_quiet(plane, kubelets, cases, JOB_BACKOFF_SECONDS)
         real = [troubles(plane, kubelets, case, before) for case, before in zip(cases, running, strict=True)]
 
         # What is stranded has to stay so without the other workloads, and without any budget.

@@ -4,6 +4,7 @@ mod json;
 mod scenarios;
 mod text;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -16,10 +17,11 @@ use super::load::{Loaded, Loader};
 use super::output::TextOrJson;
 use super::settings::JudgingArgs;
 use super::{Status, apply, print, tell};
+use crate::cluster::Cluster;
 use crate::cluster::kinds::{node, pod, pod_disruption_budget, resource_quota};
 use crate::model::Str;
 use crate::model::syntax;
-use crate::model::text::printable_json;
+use crate::model::text::{list, printable_json};
 use crate::model::workload::{Kind, Workload, WorkloadObject};
 use crate::request::{Origin, Request};
 use crate::rules::invalid_syntax;
@@ -29,7 +31,7 @@ use crate::source::listing::Scope;
 use crate::source::manifests::{Manifest, Manifests};
 use crate::view::{View, unlisted};
 use crate::what_if::results::Outcome;
-use crate::what_if::scenario::Change;
+use crate::what_if::scenario::{Change, Scenario};
 use crate::what_if::staging::{self, Stage};
 use crate::what_if::{Answer, STEPS, Study, new_nodes};
 
@@ -123,9 +125,10 @@ pub fn run(args: &Args) -> Result<Status> {
     let staged = staging::stage(&view, &workloads, &stage).map_err(too_large)?;
     let view = View { cluster: &staged.cluster, ..view };
     let scenarios = wish.scenarios(view.cluster)?;
-    let study = Study::new(&view, &workloads, &staged.owed);
+    let study = Study::new(&view, &workloads, &staged.owed).map_err(too_large)?;
 
     not_judged.extend(gaps(&view, &wish.change));
+    not_judged.extend(scenarios.iter().filter_map(|named| unreachable_nodes(view.cluster, &named.scenario)));
     let taken_at = loaded.inventory.taken_at.filter(|_| args.cluster.cluster.is_some());
     let mut report = Report { answers: Vec::new(), is_of_each: wish.is_of_each(), not_judged, taken_at };
     for named in &scenarios {
@@ -149,7 +152,7 @@ fn too_large(_: OutOfSteps) -> anyhow::Error {
 fn makes_pods(stored: &WorkloadObject) -> bool {
     let is_revision =
         stored.kind == Kind::ReplicaSet && stored.controller().is_some_and(|owner| owner.kind == "Deployment");
-    !matches!(stored.kind, Kind::Pod | Kind::CronJob) && !is_revision
+    stored.kind != Kind::Pod && !is_revision
 }
 
 fn check_view(loaded: &Loaded) -> Result<()> {
@@ -167,8 +170,8 @@ fn check_view(loaded: &Loaded) -> Result<()> {
 }
 
 /// A template may be given twice.
-fn totals(additions: &[(Str, u64)]) -> std::collections::BTreeMap<&Str, u64> {
-    let mut totals = std::collections::BTreeMap::new();
+fn totals(additions: &[(Str, u64)]) -> BTreeMap<&Str, u64> {
+    let mut totals = BTreeMap::new();
     for (template, count) in additions {
         *totals.entry(template).or_default() += count;
     }
@@ -181,7 +184,7 @@ fn read_applied<'a>(
     applied: &'a [(&Manifest, WorkloadObject)],
     not_judged: &mut Vec<String>,
 ) -> Result<Vec<(Workload<'a>, Option<Workload<'a>>)>> {
-    let mut versions = std::collections::BTreeMap::new();
+    let mut versions = BTreeMap::new();
     for (manifest, object) in applied {
         let stored = loaded.inventory.workloads.get(&object_key(object));
         for raw in object.workloads() {
@@ -196,7 +199,7 @@ fn read_applied<'a>(
             if staging::can_be_applied(&workload) {
                 let previous = stored.and_then(|stored| stored.counterpart(&raw)).map(Workload::read);
                 versions.insert(workload_key(&raw), (workload, previous));
-            } else if workload.kind != Kind::CronJob {
+            } else {
                 not_judged
                     .push(format!("{raw} was left as it is, since --apply cannot tell which pods would come of it"));
             }
@@ -218,6 +221,15 @@ fn gaps(view: &View, change: &Change) -> Vec<String> {
         gaps.push(format!("this snapshot is from an earlier release, and does not tell {lacked}"));
     }
     gaps
+}
+
+/// Its pods may all be Terminating already, and so have no result that would say it.
+fn unreachable_nodes(cluster: &Cluster, scenario: &Scenario) -> Option<String> {
+    let unreachable = cluster.nodes.among(&scenario.nodes).filter(|node| node.is_unreachable());
+    let names = list(unreachable.map(|node| &node.name));
+    (scenario.change == Change::Drain && !names.is_empty()).then(|| {
+        format!("pods stay Terminating on the unreachable {names}, so a drain ends only once that Node is deleted")
+    })
 }
 
 fn status(args: &Args, report: &Report) -> Status {

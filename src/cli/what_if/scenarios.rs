@@ -1,6 +1,6 @@
 //! Reads the part of the command line that looks like kubectl's, and finds its nodes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -161,7 +161,7 @@ impl Wish<'_> {
             let which = match &self.args.selector {
                 Some(_) => format!("-l {}", selectors.join(",")),
                 None if self.args.all => "--all".into(),
-                None => Vec::from_iter(std::collections::BTreeSet::from_iter(names)).join(" "),
+                None => Vec::from_iter(BTreeSet::from_iter(names)).join(" "),
             };
             return Ok(vec![self.named(&which, None, nodes)]);
         };
@@ -215,10 +215,15 @@ impl Wish<'_> {
         }
         ensure!(named.is_clear(), "give either the names of nodes, or -l, --each or --all");
         let mut selected = nodes.all.clone();
+        // Nobody adds nodes in order to drain them with the old ones.
+        if self.change == Change::Drain && self.args.each.is_none() {
+            for added in cluster.preview.added_nodes.values() {
+                selected.difference_with(added);
+            }
+        }
         for requirement in self.args.selector.iter().flat_map(|selector| &selector.0) {
             selected.intersect_with(&nodes.matching(requirement));
-            let values =
-                std::collections::BTreeSet::from_iter(nodes.label_values(&requirement.key).map(|(value, _)| value));
+            let values = BTreeSet::from_iter(nodes.label_values(&requirement.key).map(|(value, _)| value));
             let hint = match values.is_empty() {
                 true => key_hint(cluster, &requirement.key),
                 false => format!("; the nodes have {} set to {}", requirement.key, list(values)),

@@ -15,6 +15,7 @@ use crate::model::quantity::MAX_AMOUNT;
 use crate::model::resources::{Resources, is_extended};
 use crate::model::taint::Taint;
 use crate::model::version::Version;
+use crate::model::well_known::UNREACHABLE_TAINT;
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "Node",
@@ -90,6 +91,10 @@ impl Node {
             kubelet_version: Version::parse(node["status"]["nodeInfo"]["kubeletVersion"].text()),
             autoscaler,
         }
+    }
+
+    pub fn is_unreachable(&self) -> bool {
+        self.taints.iter().any(|taint| taint.key == UNREACHABLE_TAINT)
     }
 
     pub fn is_uninitialized(&self) -> bool {

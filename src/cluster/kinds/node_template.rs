@@ -33,7 +33,7 @@ pub static KIND: ObjectKind = ObjectKind {
 
 const MASK: Mask = Only(&[METADATA, ("spec", All)]);
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct TemplateShape {
     pub shape: NodeShape,
     /// A pattern of the names of the groups that it describes. It is empty if it names none.

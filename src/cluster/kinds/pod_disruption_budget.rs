@@ -44,6 +44,8 @@ pub struct DisruptionBudget {
     pub expected_pods: Option<u64>,
     /// Its controller cannot tell how many pods there should be, and so allows no eviction.
     pub has_failed_to_sync: bool,
+    /// An operator made it.
+    pub has_owner: bool,
 }
 
 impl Object for DisruptionBudget {
@@ -55,6 +57,7 @@ impl Object for DisruptionBudget {
             min_available: spec["minAvailable"].clone(),
             max_unavailable: spec["maxUnavailable"].clone(),
             always_allows_unhealthy: spec["unhealthyPodEvictionPolicy"] == "AlwaysAllow",
+            has_owner: !budget["metadata"]["ownerReferences"].items().is_empty(),
             expected_pods: status["expectedPods"].replicas(),
             has_failed_to_sync: status["conditions"]
                 .items()

@@ -11,6 +11,7 @@ pub use self::node_pools::reached_limit;
 use super::budget::{Budgeted, cost};
 use super::growth::{Doubt, GKE_POOL_LABEL, Growth};
 use super::reason::Reason;
+use super::simulation::suitable_nodes;
 use super::transient_taints::will_pass;
 use super::{Assumptions, Elastic, Pattern, Task};
 use crate::cluster::elasticity::{self, Autoscaler, GKE_COMPUTE_CLASS, Sign};
@@ -194,7 +195,13 @@ fn declared<'a>(task: &Task<'a>, growth: &Growth) -> Budgeted<Vec<(Provider, Cow
         list.push((Provider::NodePool(name.clone()), node_pools::shape(task, pool)?));
     }
     for (name, template) in objects.sorted_in::<TemplateShape>("") {
-        groups.push((Provider::NodeTemplate(name.clone()), node_groups::shape_of_template(task, growth, template)));
+        let mut shape = node_groups::shape_of_template(task, growth, template);
+        // One that does not suit the pod may do so in truth, by a label that its template leaves open.
+        if let Some(added) = task.cluster.preview.added_nodes.get(name) {
+            let counted = suitable_nodes(task)?.intersection_count(added) as u64;
+            shape.to_mut().max_nodes = shape.max_nodes.map(|most| most.saturating_sub(counted));
+        }
+        groups.push((Provider::NodeTemplate(name.clone()), shape));
     }
     for (name, shape) in node_groups::of_machines(task, growth)? {
         groups.push((Provider::Machines(name.clone()), Cow::Owned(shape)));

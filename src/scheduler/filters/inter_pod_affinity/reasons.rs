@@ -67,11 +67,12 @@ impl Reason for UnmetAffinity {
             let is_running = neighbours.selected_by(term)?.iter().any(|group| group.nodes().next().is_some());
             if !is_running && !neighbours.selects(term, pod) {
                 let cause = format!("it must run beside a pod with {wanted}, and none is running");
-                return Ok(wording.explanation(
-                    "affinity.podAffinity",
-                    cause,
-                    "Apply that workload, or correct the selector.",
-                ));
+                let fix = if wording.task.cluster.preview.out_of_service.is_clear() {
+                    "Apply that workload, or correct the selector."
+                } else {
+                    "Give that workload a node, or make the rule a preference."
+                };
+                return Ok(wording.explanation("affinity.podAffinity", cause, fix));
             }
         }
         let cause = format!("there is no room beside a pod with {wanted}");

@@ -5,7 +5,6 @@ use super::cohort::{Cohort, Controller};
 use super::explain::Cause;
 use super::proof::{self, Prover, Stranding};
 use super::scenario::{Changed, Edit};
-use crate::cluster::NodeSet;
 use crate::model::Str;
 use crate::model::pod::Pod;
 use crate::model::pod_terms::Polarity;
@@ -14,8 +13,8 @@ use crate::model::text::count;
 use crate::model::well_known::HOSTNAME;
 use crate::scheduler::budget::{Budget, Budgeted, cost};
 use crate::scheduler::new_nodes::Provider;
-use crate::scheduler::simulation::Simulation;
-use crate::scheduler::{OwnPod, Task, World};
+use crate::scheduler::simulation::suitable_nodes;
+use crate::scheduler::{OwnPod, Task};
 
 pub struct Shortage {
     /// A clause that follows the workload's name.
@@ -23,11 +22,6 @@ pub struct Shortage {
     pub cause: Cause,
     /// What may add nodes enough.
     pub provider: Option<Provider>,
-}
-
-/// The nodes that could ever take the task's pod.
-pub fn suits(task: &Task) -> Budgeted<NodeSet> {
-    Simulation::new(task, World::Emptied)?.feasible_in_time()
 }
 
 /// What of an edit can close a node, or change a domain.
@@ -75,14 +69,14 @@ impl Reach {
         {
             return Ok(false);
         }
-        let left = suits(after)?;
+        let left = suitable_nodes(after)?;
         if !spreads {
             keys.retain(|key| *key != HOSTNAME);
         }
         if keys.is_empty() && left.count_ones(..) >= pods {
             return Ok(true);
         }
-        let mut closed = suits(before)?;
+        let mut closed = suitable_nodes(before)?;
         closed.difference_with(&left);
         for key in keys {
             let topology = after.cluster.nodes.topology(key);
@@ -107,7 +101,7 @@ fn selects_by(pod: &Pod, key: &str) -> bool {
 }
 
 /// `None` unless it fares worse than before.
-pub fn shortage<'a>(
+pub fn find<'a>(
     changed: &Changed<'a>,
     reach: &Reach,
     cohort: &Cohort<'a>,
@@ -120,14 +114,10 @@ pub fn shortage<'a>(
     if !replacement.differs_by_pod && reach.leaves_plenty(&before, &after, cohort.members().count())? {
         return Ok(None);
     }
-    shortage_by_bounds(changed, cohort, budget)
+    find_by_bounds(changed, cohort, budget)
 }
 
-pub fn shortage_by_bounds<'a>(
-    changed: &Changed<'a>,
-    cohort: &Cohort<'a>,
-    budget: &Budget,
-) -> Budgeted<Option<Shortage>> {
+pub fn find_by_bounds<'a>(changed: &Changed<'a>, cohort: &Cohort<'a>, budget: &Budget) -> Budgeted<Option<Shortage>> {
     let before = changed.before;
     let after = changed.after();
     let mut running = Vec::new();

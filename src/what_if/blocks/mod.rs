@@ -1,21 +1,23 @@
 //! Whether a budget that refused an eviction in the plays refuses one in any order, and for good.
 
+mod wording;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::cohort::Controller;
+use super::cohort::{Cohort, Controller};
 use super::displacement::Departure;
 use super::disruption::{BudgetId, Counted, Fault};
 use super::judge::Judge;
-use super::next_pods::suits;
 use super::proof::takes_turns;
 use super::results::{Outcome, Results, because};
 use super::roster::{CohortId, PodId};
 use crate::cluster::kinds::pod::Readiness;
-use crate::model::text::{count, list};
+use crate::model::text::list;
+use crate::prepare::pod_labels;
 use crate::rules::blocks_drain;
 use crate::scheduler::OwnPod;
 use crate::scheduler::budget::{Budget, Budgeted, cost};
-use crate::scheduler::wording::Explanation;
+use crate::scheduler::simulation::suitable_nodes;
 
 /// For all proofs that go through the other pods of the cluster. Past these, such a budget only `waits`.
 const CROWDED_STEPS: u32 = 200_000_000;
@@ -31,6 +33,22 @@ enum Block {
     SpentByUnready,
     /// Pods that stay Pending, or are not made again, use it up.
     Spent,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Moment {
+    FirstEviction,
+    LastEviction,
+}
+
+/// What may end a block by itself.
+#[derive(Clone, Copy)]
+enum Relief {
+    JobEnds,
+    /// It takes pods off their nodes without asking the budget.
+    Rollout,
+    /// It may hand a role over, or loosen its budget, once it sees the cordon.
+    Operator,
 }
 
 pub struct Blocks<'b, 'j, 'a> {
@@ -62,15 +80,15 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
                     "the PodDisruptionBudgets {names} cover it, and a pod under more than one cannot be evicted"
                 );
                 let why = because(cause, "Narrow their selectors, or keep only one.");
-                match takes_turns(cohort) {
-                    true => result.add(Outcome::Waits, rule, "holds up the drain until its pod ends", &why),
-                    false => result.add(Outcome::Blocks, rule, "blocks the drain", &why),
+                match budgets.iter().find_map(|id| self.relief(&study.disruptions.budgets[*id])) {
+                    Some(_) => result.add(Outcome::Waits, rule, "holds up the drain", &why),
+                    None => result.add(Outcome::Blocks, rule, "blocks the drain", &why),
                 }
                 continue;
             };
             let budget = &study.disruptions.budgets[*id];
             if let Some(block) = self.proof(*id)? {
-                result.add(Outcome::Blocks, rule, "blocks the drain", &self.explain(budget, block));
+                result.add(Outcome::Blocks, rule, "blocks the drain", &wording::of_block(&study.roster, budget, block));
             } else if study.view.gaps.lacks_disruption_fields && study.roster.pods[pod].readiness == Readiness::Unready
             {
                 result.set_unknown("the snapshot does not say whether its budget lets an unready pod be evicted");
@@ -79,7 +97,12 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
                     cohort.controller != Controller::None && self.judge.doubt_about(cohort, false).is_some();
                 let outcome = if is_doubted { Outcome::Unknown } else { Outcome::Waits };
                 let verb = if self.judge.tallies.always_refuses(*id) && !is_doubted { "holds" } else { "may hold" };
-                result.add(outcome, rule, &format!("{verb} up the drain"), &self.explain_wait(budget));
+                result.add(
+                    outcome,
+                    rule,
+                    &format!("{verb} up the drain"),
+                    &wording::of_wait(budget, self.relief(budget)),
+                );
             }
         }
         Ok(())
@@ -95,19 +118,28 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
         Ok(proof)
     }
 
+    fn relief(&self, budget: &Counted) -> Option<Relief> {
+        let roster = &self.judge.study.roster;
+        let by_cohort = budget.pods.chunk_by(|one, other| roster.pods[*one].cohort == roster.pods[*other].cohort);
+        let of_cohort = |pods: &[PodId]| {
+            let cohort = roster.cohort_of(pods[0]);
+            if takes_turns(cohort) {
+                Some(Relief::JobEnds)
+            } else if budget.spec.has_owner || cohort.is_operated() || selects_by_role(budget, cohort) {
+                Some(Relief::Operator)
+            } else {
+                cohort.is_in_flux().then_some(Relief::Rollout)
+            }
+        };
+        by_cohort.filter_map(of_cohort).next()
+    }
+
     /// Every guess is in the drain's favour: a pod that is starting gets ready, and so does a replacement.
     fn prove(&self, budget: &Counted) -> Budgeted<Option<Block>> {
         let roster = &self.judge.study.roster;
         let cohorts: Vec<&[PodId]> =
             budget.pods.chunk_by(|one, other| roster.pods[*one].cohort == roster.pods[*other].cohort).collect();
-        // A Job ends, and a rollout takes pods off the nodes without asking.
-        let may_go_by_itself = |pods: &&[PodId]| {
-            let cohort = roster.cohort_of(pods[0]);
-            let is_rolling =
-                cohort.has_other_revision || cohort.workload.is_some_and(|one| one.has_unfinished_rollout());
-            takes_turns(cohort) || is_rolling
-        };
-        if cohorts.iter().any(may_go_by_itself) {
+        if self.relief(budget).is_some() {
             return Ok(None);
         }
         if let Some(fault) = budget.fault {
@@ -118,29 +150,30 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
         let unready_evicted = self.pods_that_are(budget, Readiness::Unready, true).count() as i64;
         let unready_staying = self.pods_that_are(budget, Readiness::Unready, false).count() as i64;
         let knows_policy = !self.judge.study.view.gaps.lacks_disruption_fields;
-        if unready_evicted > 0
-            && knows_policy
-            && !budget.allows_eviction(Readiness::Unready, pods - unready_evicted - unready_staying)
-        {
-            return Ok(Some(Block::KeepsUnready));
-        }
-        if self.pods_that_are(budget, Readiness::Ready, true).next().is_none() {
-            return Ok(None);
-        }
-        if pods <= budget.desired {
+        let evicts_ready_pod = self.pods_that_are(budget, Readiness::Ready, true).next().is_some();
+        // Until a pod is evicted, only those that are still starting or waiting can add to the healthy ones.
+        let allows_no_first_eviction = |never_healthy: i64| {
+            let healthy = pods - unready_evicted - unready_staying - never_healthy;
+            let keeps_unready = knows_policy && !budget.allows_eviction(Readiness::Unready, healthy);
+            if unready_evicted > 0 { keeps_unready } else { evicts_ready_pod && healthy <= budget.desired }
+        };
+        if evicts_ready_pod && pods <= budget.desired {
             return Ok(Some(Block::AllowsNone));
         }
-        if pods - unready_staying <= budget.desired {
+        if unready_evicted > 0 && allows_no_first_eviction(0) {
+            return Ok(Some(Block::KeepsUnready));
+        }
+        if evicts_ready_pod && pods - unready_staying <= budget.desired {
             return Ok(Some(Block::SpentByUnready));
         }
-
-        // The last eviction has to leave enough healthy pods behind.
         for is_crowded in [false, true] {
-            let mut never_healthy = 0;
-            for covered in &cohorts {
-                never_healthy += self.never_replaced(covered, cohorts.len() == 1, is_crowded)? as i64;
+            // The last eviction has to leave enough healthy pods behind.
+            let never_healthy = self.never_healthy(&cohorts, Moment::LastEviction, is_crowded)?;
+            if evicts_ready_pod && pods - unready_staying - never_healthy < budget.desired {
+                return Ok(Some(Block::Spent));
             }
-            if pods - unready_staying - never_healthy < budget.desired {
+            let never_healthy = self.never_healthy(&cohorts, Moment::FirstEviction, is_crowded)?;
+            if allows_no_first_eviction(never_healthy) {
                 return Ok(Some(Block::Spent));
             }
         }
@@ -169,22 +202,39 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
         by_subject.values().sum()
     }
 
-    /// How many of these pods of one cohort surely have no healthy counterpart at the budget's last eviction.
-    fn never_replaced(&self, covered: &[PodId], has_last_eviction: bool, is_crowded: bool) -> Budgeted<u64> {
+    /// How many of the budget's pods surely have no healthy counterpart at that moment, besides the unready ones.
+    fn never_healthy(&self, cohorts: &[&[PodId]], moment: Moment, is_crowded: bool) -> Budgeted<i64> {
+        let has_only_one = cohorts.len() == 1;
+        cohorts.iter().map(|covered| Ok(self.never_placed(covered, moment, has_only_one, is_crowded)? as i64)).sum()
+    }
+
+    /// The same for one cohort. If it is the only one, the last pod to be evicted is its own.
+    fn never_placed(&self, covered: &[PodId], moment: Moment, is_only: bool, is_crowded: bool) -> Budgeted<u64> {
         let judge = self.judge;
         let roster = &judge.study.roster;
         let position = roster.pods[covered[0]].cohort;
         let cohort = &roster.cohorts[position];
+        // No budget holds back a pod that has yet to start.
+        let has_left = |pod: PodId| {
+            let needs_no_leave =
+                roster.pods[pod].readiness == Readiness::Pending || covered.binary_search(&pod).is_err();
+            judge.departures.contains_key(&pod) && (moment == Moment::LastEviction || needs_no_leave)
+        };
         if cohort.controller == Controller::None {
-            return Ok(covered.iter().filter(|pod| judge.departures.contains_key(pod)).count() as u64);
+            let gone = covered.iter().filter(|pod| has_left(**pod) && moment == Moment::LastEviction);
+            return Ok(gone.count() as u64);
         }
-        let split = judge.split(position);
+        let split = judge.split(position, has_left);
         if cohort.controller.belongs_to_node() || split.wanted.is_empty() || judge.doubt_about(cohort, true).is_some() {
             return Ok(0);
         }
         let view = judge.changed.at_first();
         let prove = |others: &[OwnPod], budget: &Budget| {
-            judge.prover(cohort, &view, budget).beside_kept_pods(&split, others, has_last_eviction.into())
+            let prover = judge.prover(cohort, &view, budget);
+            match moment {
+                Moment::FirstEviction => prover.on_nodes(&split, others, 0),
+                Moment::LastEviction => prover.beside_kept_pods(&split, others, is_only.into()),
+            }
         };
         let stranding = if is_crowded {
             let found = self.staying_pods(position).and_then(|others| prove(&others, self.crowded_budget));
@@ -192,8 +242,10 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
         } else {
             prove(&[], judge.budget)?
         };
-        let uncovered = (roster.in_cohort(position).len() - covered.len()) as u64;
-        Ok(stranding.map_or(0, |stranding| stranding.for_good.saturating_sub(uncovered)))
+        let uncovered = roster.in_cohort(position).len() - covered.len();
+        // A pod that is starting may also get ready where it is.
+        let starting = if moment == Moment::FirstEviction { split.displaced.len() } else { 0 };
+        Ok(stranding.map_or(0, |stranding| stranding.for_good.saturating_sub((uncovered + starting) as u64)))
     }
 
     /// The pods of other cohorts, on the nodes that suit this one, that neither end nor can be preempted.
@@ -210,7 +262,8 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
             }
         }
         let replacement = roster.cohorts[position].replacement(study.view);
-        let nodes = suits(&replacement.task(&replacement.mildest, &judge.changed.at_first(), self.crowded_budget))?;
+        let nodes =
+            suitable_nodes(&replacement.task(&replacement.mildest, &judge.changed.at_first(), self.crowded_budget))?;
         let mut staying = Vec::new();
         for pod in nodes.ones().flat_map(|node| roster.on_node(node)) {
             self.crowded_budget.charge(cost::MATCH)?;
@@ -224,62 +277,12 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
         }
         Ok(staying)
     }
+}
 
-    fn explain(&self, budget: &Counted, block: Block) -> Explanation {
-        let roster = &self.judge.study.roster;
-        let named = format!("PodDisruptionBudget {} {}", budget.name, budget.spec.demand());
-        let unready = || {
-            let pods = budget.pods.iter().map(|pod| &roster.pods[*pod]);
-            list(pods.filter(|pod| pod.readiness == Readiness::Unready).map(|pod| pod.name))
-        };
-        let (healthy, desired) = (count(budget.healthy, "healthy pod"), budget.desired);
-        match block {
-            Block::Fault(Fault::NoBound) => {
-                because(format!("{named}, and so allows no eviction"), "Give it maxUnavailable: 1.")
-            }
-            Block::Fault(Fault::OnlyBarePods | Fault::NoScale) => because(
-                format!(
-                    "{named}, and covers a pod that has no controller with a replica count, so it allows no eviction"
-                ),
-                "Narrow its selector, or give it minAvailable as a whole number.",
-            ),
-            Block::AllowsNone => because(
-                format!("{named} and covers {}, so it allows no eviction", count(budget.pods.len(), "pod")),
-                "Give the budget maxUnavailable: 1 instead, and the workload a replica to spare.",
-            ),
-            Block::KeepsUnready => because(
-                format!("{named}, and with {healthy} it does not let the unready {} be evicted", unready()),
-                "Get its pods ready, or give the budget unhealthyPodEvictionPolicy: AlwaysAllow.",
-            ),
-            Block::SpentByUnready => because(
-                format!(
-                    "{named}, so it needs {desired} healthy and has none to spare without the unready {}",
-                    unready()
-                ),
-                "Get its pods ready first.",
-            ),
-            Block::Spent if budget.healthy > desired => because(
-                format!("{named}, and is used up once an evicted pod has no replacement that runs"),
-                "Make room for the replacements first.",
-            ),
-            Block::Spent => {
-                because(format!("{named}, and is used up by pods that have no node"), "Make room for those pods first.")
-            }
-        }
-    }
-
-    fn explain_wait(&self, budget: &Counted) -> Explanation {
-        let roster = &self.judge.study.roster;
-        let named = format!("PodDisruptionBudget {} {}", budget.name, budget.spec.demand());
-        if budget.pods.iter().any(|pod| takes_turns(roster.cohort_of(*pod))) {
-            return because(
-                format!("{named}, covers the pods of a Job, and allows no further eviction"),
-                "Let the Job finish first.",
-            );
-        }
-        because(
-            format!("{named}, and allows no further eviction until more of its pods are ready"),
-            "The drain goes on when they are.",
-        )
-    }
+/// A label that the template lacks, such as `role=primary`, is one that a program moves from pod to pod.
+fn selects_by_role(budget: &Counted, cohort: &Cohort) -> bool {
+    let Some(workload) = cohort.workload else { return false };
+    let labels = pod_labels(workload, "");
+    let mut requirements = budget.spec.selector.iter().flat_map(|selector| &selector.0);
+    requirements.any(|requirement| !labels.has(&requirement.key) && cohort.example.labels.has(&requirement.key))
 }

@@ -1,0 +1,81 @@
+//! Workloads that have no pod to displace, and may still lose the last node for their next one.
+
+use super::cohort::Subject;
+use super::explain;
+use super::results::{Outcome, Results};
+use super::scenario::{Change, Changed};
+use crate::cluster::NodeSet;
+use crate::model::workload::{Kind, Workload};
+use crate::prepare::{Admitted, Prepared, prepare, unused_revision};
+use crate::request::{Origin, Request};
+use crate::rules::strands_workloads;
+use crate::scheduler::Task;
+use crate::scheduler::budget::{Budget, Budgeted};
+use crate::scheduler::ceiling::Surroundings;
+use crate::scheduler::displaced;
+use crate::scheduler::simulation::suitable_nodes;
+use crate::simulate::{self, check_is_modelled};
+use crate::view::View;
+
+/// A CronJob, or a workload at zero replicas, that some node suits.
+pub struct Idle<'a> {
+    workload: &'a Workload<'a>,
+    prepared: Prepared<'a>,
+    nodes: NodeSet,
+}
+
+pub fn all<'a>(view: &View<'a>, workloads: &'a [Workload<'a>], budget: &Budget) -> Budgeted<Vec<Idle<'a>>> {
+    let is_idle = |workload: &&Workload| match workload.kind {
+        Kind::CronJob => true,
+        Kind::Deployment | Kind::StatefulSet => workload.spec.replicas == 0,
+        _ => false,
+    };
+    let mut idle = Vec::new();
+    for workload in workloads.iter().filter(is_idle) {
+        let prepared = prepare(view, workload, &unused_revision(workload), Admitted::NotYet);
+        let pod = prepared.scheduled();
+        let nodes = suitable_nodes(&Task::for_one(pod, view.cluster, &view.settings.assumptions, budget))?;
+        if !nodes.is_clear() && check_is_modelled(view.cluster, workload, pod).is_ok() {
+            idle.push(Idle { workload, prepared, nodes });
+        }
+    }
+    Ok(idle)
+}
+
+impl Idle<'_> {
+    pub fn judge(&self, changed: &Changed, budget: &Budget, results: &mut Results) -> Budgeted<()> {
+        let Self { workload, prepared, nodes } = self;
+        if !nodes.is_subset(&changed.scenario.nodes) {
+            return Ok(());
+        }
+        let view = changed.after();
+        let task = Task::for_one(prepared.scheduled(), view.cluster, &view.settings.assumptions, budget);
+        let is_lost = matches!(changed.scenario.change, Change::Lose { .. });
+        let around = Surroundings { pods: &[], closed: is_lost.then_some(&changed.out_of_service) };
+        let bound = displaced::of_one(&task, around)?;
+        let Some(limit) = bound.limit.filter(|_| bound.most == 0) else { return Ok(()) };
+
+        let request = Request::new(workload, None, Origin::Cluster);
+        let why = explain::without_the_nodes(changed, &task, &limit, |task| {
+            simulate::wording(&view, &request, prepared, task).limit(limit.rejection.as_ref(), 0)
+        })?;
+        let is_due = workload.kind == Kind::CronJob && !workload.spec.is_suspended;
+        let (outcome, problem) = match is_due {
+            true => (Outcome::Stranded, "will have no node for its next Job"),
+            false => (Outcome::Waits, "runs no pod now, and will have no node for one"),
+        };
+        let subject = Subject {
+            namespace: workload.namespace.into(),
+            kind: workload.kind_name.into(),
+            name: workload.name.into(),
+            group: None,
+        };
+        results.of_subject(subject, workload.raw.custom_owner()).add(
+            outcome,
+            strands_workloads::RULE.id,
+            problem,
+            &why,
+        );
+        Ok(())
+    }
+}
