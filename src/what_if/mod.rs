@@ -51,7 +51,9 @@ use crate::view::View;
 
 /// For one scenario: about half a minute.
 pub const STEPS: u32 = 3_000_000_000;
-const MAX_PLAYS: u64 = 16;
+const MAX_PLAYS: usize = 16;
+/// In all the plays of a scenario together, unless a single one has more.
+const MAX_PLAYED_PODS: usize = 20_000;
 /// Once the plays of a scenario have taken these, no further one starts.
 const STEPS_OF_PLAYS: u64 = 30_000_000;
 
@@ -89,7 +91,8 @@ impl<'a> Study<'a> {
         let useless = scenario.useless_nodes();
         let mut tallies = Tallies::default();
         let mut usage = Usage::default();
-        for order in 0..MAX_PLAYS {
+        let plays = (MAX_PLAYED_PODS / (departures.len() + self.owed.len()).max(1)).clamp(1, MAX_PLAYS);
+        for order in 0..plays as u64 {
             let mut play = Play::new(self, changed.at_first().cluster, &useless, order, budget);
             let refused = self.play(&mut play, &changed, &departures)?;
             tallies.add(&changed, &play, &refused)?;

@@ -25,7 +25,10 @@ pub fn of_block(roster: &Roster, budget: &Counted, block: Block) -> Explanation 
         ),
         Block::AllowsNone => because(
             format!("{named} and covers {}, so it allows no eviction", count(budget.pods.len(), "pod")),
-            "Give the budget maxUnavailable: 1 instead, and the workload a replica to spare.",
+            match budget.pods.len() {
+                1 => "Give the budget maxUnavailable: 1 instead, and the workload a replica to spare.",
+                _ => "Give the budget maxUnavailable: 1 instead.",
+            },
         ),
         Block::KeepsUnready => because(
             format!("{named}, and with {healthy} it does not let the unready {} be evicted", unready()),
