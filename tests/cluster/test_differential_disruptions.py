@@ -2,10 +2,8 @@
 
 import contextlib
 import json
-import os
 import time
 from collections import Counter
-from pathlib import Path
 
 from controlplane import ApiError, ControlPlane, path_of, wait_for
 from disruptions import PRIORITY_CLASSES, Case
@@ -15,7 +13,8 @@ from objects import obj
 from rollouts import QUIET_SECONDS, settle
 
 BATCH = 40
-JOB_BACKOFF_SECONDS = 10
+# After two failed pods, the most that a generated Job can lose at once.
+JOB_BACKOFF_SECONDS = 20
 REPORTED = ("blocks", "stranded", "waits", "lost")
 
 
@@ -75,7 +74,7 @@ def play(seeds):
         quotas = "/api/v1/resourcequotas"
         wait_for("the quotas", lambda: all(item["status"].get("used") for item in plane.call("GET", quotas)["items"]))
 
-        snapshot = Path(os.environ.get("KEEP_SNAPSHOTS", plane.dir)) / f"snapshot-{seeds[0]}.json"
+        snapshot = plane.dir / "snapshot.json"
         snapshot.write_text(run("snapshot", "--kubeconfig", plane.kubeconfig).stdout)
         ours = [preview(case, snapshot) for case in cases]
         running = [case.running(plane, set()) for case in cases]
