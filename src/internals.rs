@@ -1,6 +1,7 @@
 //! Entry points for the benchmarks and the fuzzer. Not a supported interface.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use serde_json::Value;
 
@@ -39,14 +40,13 @@ impl Engine {
     }
 
     fn view(&self) -> View<'_> {
-        View {
-            cluster: self.inventory.store.cluster(),
-            policies: &self.inventory.policies,
-            settings: &self.settings,
-            gaps: &self.gaps,
-            awaited: &[],
-            injected: None,
-        }
+        View::new(
+            self.inventory.store.cluster(),
+            &self.inventory.policies,
+            &self.settings,
+            &self.gaps,
+            SystemTime::now(),
+        )
     }
 
     /// The verdict of a whole review, every rule included. With `old`, it is an update.

@@ -1,5 +1,7 @@
 //! Helpers for the unit tests: a small cluster, and workloads written as YAML.
 
+use std::time::SystemTime;
+
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
@@ -94,6 +96,7 @@ pub struct Scene {
     pub settings: Settings,
     pub user: &'static str,
     pub gaps: Gaps,
+    pub now: SystemTime,
     /// `None` if they cannot be listed.
     pub revisions: Option<Vec<Revision>>,
 }
@@ -128,6 +131,7 @@ impl Scene {
             settings: Settings::default(),
             user: "alice",
             gaps: Gaps::default(),
+            now: humantime::parse_rfc3339("2026-01-01T12:00:00Z").unwrap(),
             revisions: Some(Vec::new()),
         }
     }
@@ -203,14 +207,7 @@ impl Scene {
     }
 
     pub fn view(&self) -> View<'_> {
-        View {
-            cluster: self.store.cluster(),
-            policies: &self.policies,
-            settings: &self.settings,
-            gaps: &self.gaps,
-            awaited: &[],
-            injected: None,
-        }
+        View::new(self.store.cluster(), &self.policies, &self.settings, &self.gaps, self.now)
     }
 
     pub fn with_request<T>(

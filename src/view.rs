@@ -1,5 +1,7 @@
 //! All that a review may look at, besides its request.
 
+use std::time::SystemTime;
+
 use crate::cluster::Cluster;
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::namespace::Namespace;
@@ -128,9 +130,21 @@ pub struct View<'a> {
     pub awaited: &'a [AwaitedPods<'a>],
     /// What something is seen to add to the requests of the workload that is being judged.
     pub injected: Option<&'a Resources>,
+    /// When the review takes place, whatever the age of the cluster's objects.
+    pub now: SystemTime,
 }
 
-impl View<'_> {
+impl<'a> View<'a> {
+    pub fn new(
+        cluster: &'a Cluster,
+        policies: &'a Policies,
+        settings: &'a Settings,
+        gaps: &'a Gaps,
+        now: SystemTime,
+    ) -> Self {
+        Self { cluster, policies, settings, gaps, awaited: &[], injected: None, now }
+    }
+
     /// Whether a policy selects by the labels of a namespace that the view does not have. On a live cluster it
     /// was made a moment ago, and has to be fetched before any review.
     pub fn lacks_namespace(&self, name: &str) -> bool {

@@ -1,5 +1,7 @@
 //! Loads the view that `check`, `audit` and `why` judge on.
 
+use std::time::SystemTime;
+
 use anyhow::Result;
 use serde_json::Value;
 use tokio::runtime::Runtime;
@@ -89,13 +91,12 @@ impl Loaded<'_> {
     }
 
     pub fn view(&self) -> View<'_> {
-        View {
-            cluster: self.inventory.store.cluster(),
-            policies: &self.inventory.policies,
-            settings: &self.loader.settings,
-            gaps: &self.gaps,
-            awaited: &[],
-            injected: None,
-        }
+        View::new(
+            self.inventory.store.cluster(),
+            &self.inventory.policies,
+            &self.loader.settings,
+            &self.gaps,
+            SystemTime::now(),
+        )
     }
 }

@@ -5,7 +5,7 @@ use crate::model::finding::{Action, Category};
 use crate::model::syntax;
 use crate::model::workload::{Kind, Workload};
 use crate::policy::Policy;
-use crate::policy::requirements::Subject;
+use crate::policy::subject::Subject;
 use crate::prepare::Admitted;
 use crate::request::Origin;
 

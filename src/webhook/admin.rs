@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use axum::Router;
 use axum::http::StatusCode;
@@ -73,14 +73,8 @@ fn measure_view(webhook: &Webhook) {
         *gap != Gap::Unlisted && (reads_autoscaler_status || **kind != kinds::autoscaler_status::KIND)
     });
     metrics.view_stale.set((webhook.source.live().is_some() && has_gap).into());
-    let reasons = denials::why_off(&View {
-        cluster: &view.cluster,
-        policies: &view.policies,
-        settings: &webhook.settings,
-        gaps: &gaps,
-        awaited: &[],
-        injected: None,
-    });
+    let reasons =
+        denials::why_off(&View::new(&view.cluster, &view.policies, &webhook.settings, &gaps, SystemTime::now()));
     metrics.denials_on.set(reasons.is_empty().into());
     metrics.denials_off.clear();
     for off in reasons {

@@ -1,7 +1,7 @@
 //! Sees a review through: fetches what the judge lacks, within a deadline, and records the decision.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
 use axum::body::Bytes;
@@ -137,14 +137,13 @@ impl Webhook {
             .namespace
             .as_ref()
             .map(|(name, namespace)| published.cluster.with_object(&kinds::namespace::KIND, "", name, Some(namespace)));
-        let view = View {
-            cluster: completed.as_ref().unwrap_or(&published.cluster),
-            policies: &published.policies,
-            settings: &self.settings,
-            gaps: &gaps,
-            awaited: &[],
-            injected: None,
-        };
+        let view = View::new(
+            completed.as_ref().unwrap_or(&published.cluster),
+            &published.policies,
+            &self.settings,
+            &gaps,
+            SystemTime::now(),
+        );
         Judge {
             view,
             metrics: &self.metrics,

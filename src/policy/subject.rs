@@ -1,0 +1,133 @@
+//! The pod that is held to requirements, and which parts of it its author answers for.
+
+use super::Policy;
+use crate::cluster::Cluster;
+use crate::cluster::kinds::node::Node;
+use crate::model::node_selector::Place;
+use crate::model::pod::Pod;
+use crate::model::pod_terms::{PodTerm, Polarity, Spread};
+use crate::model::resources::is_extended;
+use crate::model::selector::Requirement;
+use crate::model::taint::{NO_EXECUTE, NO_SCHEDULE, Toleration};
+use crate::model::well_known::*;
+
+pub struct Subject<'a> {
+    /// With its defaults.
+    pub pod: &'a Pod,
+    pub priority_class: &'a str,
+    pub runtime_class: &'a str,
+    /// `None` for a DaemonSet, which spreads by nature.
+    pub replicas: Option<u64>,
+    /// A DaemonSet's template, or a pod that its controller made.
+    pub is_daemon: bool,
+    /// The DaemonSet controller has replaced the pod's affinity with the name of one node.
+    pub is_pinned_by_controller: bool,
+    /// The scheduler may be what set its nodeName.
+    pub exists: bool,
+    /// Admission plugins have yet to add their tolerations.
+    pub is_template: bool,
+    pub cluster: &'a Cluster,
+    /// Every policy that matches. The defaults of each are exempt from all.
+    pub policies: &'a [&'a Policy],
+}
+
+pub(super) struct OwnToleration {
+    /// `None` for one that comes with an extended resource.
+    index: Option<usize>,
+    pub toleration: Toleration,
+}
+
+impl OwnToleration {
+    pub fn path(&self) -> String {
+        self.index.map_or("containers".into(), |index| format!("tolerations[{index}]"))
+    }
+
+    pub fn describe(&self) -> String {
+        let origin = if self.index.is_none() { " (gained by requesting that resource)" } else { "" };
+        format!("{}{origin}", self.toleration)
+    }
+}
+
+impl Subject<'_> {
+    fn is_default_requirement(&self, requirement: &Requirement, is_preference: bool) -> bool {
+        self.policies.iter().any(|policy| {
+            policy.defaults.nodes.has_required(requirement) || is_preference && policy.defaults.prefer(requirement)
+        })
+    }
+
+    /// The requirements on node labels that the author answers for.
+    pub(super) fn own_labels(&self) -> impl Iterator<Item = (Place, &Requirement)> {
+        let labels = self.pod.nodes.label_requirements();
+        labels.filter(|(place, requirement)| {
+            !self.is_default_requirement(requirement, matches!(place, Place::Preferred(..)))
+        })
+    }
+
+    /// Likewise on node names, each with whether it is only a preference.
+    pub(super) fn own_fields(&self) -> impl Iterator<Item = (&Requirement, bool)> {
+        let required = if self.is_pinned_by_controller { &[] } else { self.pod.nodes.terms() };
+        let terms = required
+            .iter()
+            .map(|term| (term, false))
+            .chain(self.pod.nodes.preferred.iter().map(|(_, term)| (term, true)));
+        let fields =
+            terms.flat_map(|(term, is_preference)| term.fields.iter().map(move |field| (field, is_preference)));
+        fields.filter(|(field, is_preference)| !self.is_default_requirement(field, *is_preference))
+    }
+
+    pub(super) fn is_default_term(&self, term: &PodTerm) -> bool {
+        let is_listed = |(key, weight): &(_, i64)| term.topology_key == *key && term.weight == Some(*weight);
+        self.is_self_repelling(term)
+            && !term.leaves(&self.pod.footprint.namespace)
+            && self.policies.iter().any(|policy| policy.defaults.anti_affinity.iter().any(is_listed))
+    }
+
+    pub(super) fn is_default_spread(&self, spread: &Spread) -> bool {
+        let is = |key: &str, skew: i64| spread.topology_key == key && spread.max_skew == skew;
+        let mut defaults = self.policies.iter().flat_map(|policy| &policy.defaults.spread);
+        !spread.is_hard && defaults.any(|(key, skew)| is(key, *skew) || is(HOSTNAME, DEFAULT_HOSTNAME_SKEW))
+    }
+
+    pub(super) fn is_self_repelling(&self, term: &PodTerm) -> bool {
+        let pod = &self.pod.footprint;
+        term.polarity == Polarity::Repel
+            && term.selects_labels(&pod.labels)
+            && term.covers_namespace(&pod.namespace, &self.cluster.namespace_labels(&pod.namespace))
+    }
+
+    /// The tolerations that the author answers for.
+    pub(super) fn tolerations(&self) -> Vec<OwnToleration> {
+        let is_exempt = |toleration: &Toleration| {
+            let standard =
+                |key| Toleration { seconds: Some(DEFAULT_TOLERATION_SECONDS), ..Toleration::exists(key, NO_EXECUTE) };
+            DEFAULT_TOLERATED.into_iter().any(|key| standard(key).covers(toleration))
+                || self.is_daemon && daemon_tolerations(true).any(|added| added == *toleration)
+                || self.policies.iter().any(|policy| policy.defaults.tolerations.contains(toleration))
+        };
+        let mut own = Vec::new();
+        for (index, toleration) in self.pod.tolerations.iter().enumerate() {
+            if !is_exempt(toleration) {
+                own.push(OwnToleration { index: Some(index), toleration: toleration.clone() });
+            }
+        }
+        for (resource, _) in self.pod.footprint.demand.requests.iter() {
+            let toleration = Toleration::exists(resource, NO_SCHEDULE);
+            if self.is_template && is_extended(resource) && !is_exempt(&toleration) {
+                own.push(OwnToleration { index: None, toleration });
+            }
+        }
+        own
+    }
+
+    pub(super) fn pinned_node(&self) -> Option<&Node> {
+        if !self.is_pinned_by_controller {
+            return None;
+        }
+        let fields = self.pod.nodes.terms().iter().flat_map(|term| &term.fields);
+        self.cluster.nodes.find(fields.flat_map(|field| &field.values).next()?)
+    }
+
+    pub(super) fn named_node(&self) -> Option<&str> {
+        (self.pod.skips_scheduler() && !self.exists).then_some(&self.pod.node_name)
+    }
+}
