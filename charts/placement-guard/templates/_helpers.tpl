@@ -89,3 +89,43 @@ securityContext: {{ toJson .Values.podSecurityContext }}
 {{- toJson $kinds -}}
 {{- end -}}
 {{- end -}}
+
+{{/* The annotations of a pod that judges workloads, as JSON. */}}
+{{- define "guard.podAnnotations" -}}
+{{- $annotations := .Values.podAnnotations | default dict | deepCopy -}}
+{{- with include "guard.kindsFile" . -}}
+{{- /* The file is read once, so a change has to replace the pods. */ -}}
+{{- $_ := set $annotations "placement-guard.io/kinds-digest" (sha256sum .) -}}
+{{- end -}}
+{{- toJson $annotations -}}
+{{- end -}}
+
+{{/* The flags that decide how a workload is judged, as a YAML list. */}}
+{{- define "guard.judgingFlags" -}}
+- --mode={{ .Values.mode }}
+- --elastic={{ .Values.elastic }}
+{{- if .Values.noAutoProvisioning }}
+- --no-auto-provisioning
+{{- end }}
+{{- with .Values.nodeGrace }}
+- --node-grace={{ . }}
+{{- end }}
+{{- if .Values.redactNodes }}
+- --redact-nodes
+{{- end }}
+{{- range .Values.workloadKinds }}
+{{- if .templatePath }}
+- {{ printf "--workload-kind=%s/%s:%s:%s" .group .kind .templatePath (default "" .replicasPath) | quote }}
+{{- end }}
+{{- end }}
+{{- if include "guard.kindsFile" . }}
+- --workload-kinds-file=/kinds/kinds.json
+{{- end }}
+{{- range $flag, $values := dict "transient-taint" .Values.transientTaints "assume-toleration" .Values.assume.tolerations
+  "assume-resource" .Values.assume.resources "assume-request" .Values.assume.requests
+  "controller-user" .Values.controllerUsers "autoscaler-namespace" .Values.autoscalerNamespaces }}
+{{- range $values }}
+- {{ printf "--%s=%s" $flag . | quote }}
+{{- end }}
+{{- end }}
+{{- end -}}

@@ -1,11 +1,6 @@
 {{- $name := include "guard.name" . -}}
 {{- $isSelfManaged := eq .Values.tls.mode "selfManaged" -}}
 {{- $kindsFile := include "guard.kindsFile" . -}}
-{{- $annotations := .Values.podAnnotations | default dict | deepCopy -}}
-{{- if $kindsFile -}}
-{{- /* The file is read once, so a change has to replace the pods. */ -}}
-{{- $_ := set $annotations "placement-guard.io/kinds-digest" (sha256sum $kindsFile) -}}
-{{- end -}}
 {{- $antiAffinity := .Values.affinity.podAntiAffinity | default dict -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -24,7 +19,7 @@ spec:
   template:
     metadata:
       labels: {{- merge (include "guard.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      {{- with $annotations }}
+      {{- with include "guard.podAnnotations" . | fromJson }}
       annotations: {{ toJson . }}
       {{- end }}
     spec:
@@ -69,14 +64,7 @@ spec:
         - serve
         - --listen={{ .Values.bindAddress }}:{{ include "guard.port" . }}
         - --admin-listen={{ .Values.bindAddress }}:{{ .Values.adminPort }}
-        - --mode={{ .Values.mode }}
-        - --elastic={{ .Values.elastic }}
-        {{- if .Values.noAutoProvisioning }}
-        - --no-auto-provisioning
-        {{- end }}
-        {{- with .Values.nodeGrace }}
-        - --node-grace={{ . }}
-        {{- end }}
+        {{- include "guard.judgingFlags" . | nindent 8 }}
         - --log-level={{ .Values.logLevel }}
         - --shutdown-delay={{ .Values.shutdownDelaySeconds }}s
         {{- if $isSelfManaged }}
@@ -89,20 +77,7 @@ spec:
         - --tls-cert=/tls/tls.crt
         - --tls-key=/tls/tls.key
         {{- end }}
-        {{- if .Values.redactNodes }}
-        - --redact-nodes
-        {{- end }}
-        {{- range .Values.workloadKinds }}
-        {{- if .templatePath }}
-        - {{ printf "--workload-kind=%s/%s:%s:%s" .group .kind .templatePath (default "" .replicasPath) | quote }}
-        {{- end }}
-        {{- end }}
-        {{- if $kindsFile }}
-        - --workload-kinds-file=/kinds/kinds.json
-        {{- end }}
-        {{- range $flag, $values := dict "transient-taint" .Values.transientTaints "assume-toleration" .Values.assume.tolerations
-          "assume-resource" .Values.assume.resources "assume-request" .Values.assume.requests "exempt-user" .Values.exemptUsers
-          "exempt-group" .Values.exemptGroups "controller-user" .Values.controllerUsers "autoscaler-namespace" .Values.autoscalerNamespaces }}
+        {{- range $flag, $values := dict "exempt-user" .Values.exemptUsers "exempt-group" .Values.exemptGroups }}
         {{- range $values }}
         - {{ printf "--%s=%s" $flag . | quote }}
         {{- end }}

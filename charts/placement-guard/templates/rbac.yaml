@@ -1,15 +1,4 @@
-{{- $name := include "guard.name" . -}}
-{{- $isSelfManaged := eq .Values.tls.mode "selfManaged" -}}
-apiVersion: v1
-kind: ServiceAccount
-metadata: {{- include "guard.metadata" . | nindent 2 }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: {{ $name }}
-  labels: {{- include "guard.labels" . | nindent 4 }}
-rules:
+{{- define "guard.viewRules" -}}
 # The view.
 - {apiGroups: [""], resources: [nodes, namespaces, pods, limitranges, persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list, watch]}
@@ -28,6 +17,21 @@ rules:
 - {apiGroups: [cluster.x-k8s.io], resources: [machinedeployments], verbs: [list, watch]}
 - {apiGroups: [machine.openshift.io], resources: [machinesets], verbs: [list, watch]}
 - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations, mutatingadmissionpolicies], verbs: [list, watch]}
+{{- end -}}
+
+{{- $name := include "guard.name" . -}}
+{{- $isSelfManaged := eq .Values.tls.mode "selfManaged" -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "guard.metadata" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- include "guard.labels" . | nindent 4 }}
+rules:
+{{ include "guard.viewRules" . }}
 # A namespace that the watch has yet to deliver, and the workload behind a scale request.
 - {apiGroups: [""], resources: [namespaces, replicationcontrollers], verbs: [get]}
 - {apiGroups: [apps], resources: [deployments, statefulsets, replicasets], verbs: [get]}
