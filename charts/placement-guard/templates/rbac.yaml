@@ -35,6 +35,9 @@ rules:
 # A namespace that the watch has yet to deliver, and the workload behind a scale request.
 - {apiGroups: [""], resources: [namespaces, replicationcontrollers], verbs: [get]}
 - {apiGroups: [apps], resources: [deployments, statefulsets, replicasets], verbs: [get]}
+# A pod's other owners, to see whether a policy's exception covers it.
+- {apiGroups: [apps], resources: [daemonsets], verbs: [get]}
+- {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get]}
 {{- range include "guard.customResources" $ | fromJsonArray }}
 - {apiGroups: [{{ quote .group }}], resources: [{{ quote .resource }}], verbs: [get, list]}
 {{- end }}

@@ -23,6 +23,8 @@ rules:
 - {apiGroups: [machine.openshift.io], resources: [machinesets], verbs: [list]}
 - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations, mutatingadmissionpolicies], verbs: [list]}
 - {apiGroups: [placement-guard.io], resources: [placementpolicies, nodetemplates], verbs: [list]}
+# By these, `audit` finds the operators that belong in controllerUsers.
+- {apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings, clusterroles, clusterrolebindings], verbs: [list]}
 {{- /* The commands read every well-known kind, whether or not the webhook is called for it. */}}
 {{- range $name, $_ := .Values.wellKnownKinds }}
 {{- $parts := splitn "." 2 $name }}
