@@ -2,85 +2,32 @@
 
 import base64
 import json
-import subprocess
-import threading
-import time
 
-from controlplane import ROOT, wait_for
+from installation import (
+    NAME,
+    TOLERATION,
+    TYPO,
+    Applies,
+    attempt,
+    dry_run,
+    get,
+    helm,
+    is_guarding,
+    must,
+    server_pods,
+    settled_pods,
+)
+
+from controlplane import wait_for
 from guard import make_certificates
-from objects import deployment, obj, open_crd, pod
+from objects import obj, open_crd, pod
 
-NAME = "placement-guard"
 CONFIGURATIONS = "validatingwebhookconfigurations,mutatingwebhookconfigurations"
-IMAGE = ["--set=image.repository=localhost/placement-guard,image.tag=test,image.pullPolicy=Never"]
-TOLERATION = {"key": "pool", "value": "tenant", "effect": "NoSchedule"}
-POLICY = ["--set-json", "policies.tenants=" + json.dumps({"defaults": {"tolerations": [TOLERATION]}})]
-TYPO = deployment("web", nodeSelector={"kubernetes.io/os": "linus"})
-
-
-def attempt(*command, stdin=None):
-    return subprocess.run(
-        command, input=stdin and json.dumps(stdin), capture_output=True, text=True, timeout=240, check=False
-    )
-
-
-def must(*command, stdin=None):
-    done = attempt(*command, stdin=stdin)
-    assert done.returncode == 0, done.stderr + attempt("kubectl", "logs", "-n", NAME, f"deploy/{NAME}").stdout
-    return done.stdout
-
-
-def helm(verb, *values):
-    must(
-        "helm", verb, NAME, ROOT / "charts" / NAME, "-n", NAME, "--create-namespace", "--wait", *IMAGE, *POLICY, *values
-    )
-
-
-def get(*what):
-    return json.loads(must("kubectl", "get", "-n", NAME, "-o", "json", *what))
-
-
-def dry_run(item):
-    return attempt("kubectl", "create", "--dry-run=server", "-o", "json", "-f", "-", stdin=item)
-
-
-def is_guarding():
-    return "Did you mean kubernetes.io/os=linux" in dry_run(TYPO).stderr
-
-
-def server_pods():
-    return get("pods", "-l", f"app.kubernetes.io/name={NAME}")["items"]
-
-
-def settled_pods():
-    """The names of the replicas, once both are ready and no other is left."""
-    pods = server_pods()
-    is_ready = [
-        any(c["type"] == "Ready" and c["status"] == "True" for c in p["status"].get("conditions", [])) for p in pods
-    ]
-    return is_ready == [True, True] and {
-        p["metadata"]["name"] for p in pods if "deletionTimestamp" not in p["metadata"]
-    }
 
 
 def bundles():
     webhooks = [webhook for item in get(CONFIGURATIONS)["items"] for webhook in item["webhooks"]]
     return {base64.b64decode(webhook["clientConfig"].get("caBundle", "")).decode() for webhook in webhooks}
-
-
-class Applies(threading.Thread):
-    """A steady stream of requests, each of which needs both webhooks."""
-
-    def __init__(self):
-        super().__init__(daemon=True)
-        self.stopping, self.count, self.failures = threading.Event(), 0, []
-
-    def run(self):
-        while not self.stopping.is_set():
-            done = dry_run({"apiVersion": "v1", "kind": "List", "items": [pod(f"p{index}") for index in range(10)]})
-            self.count += 10
-            if done.returncode != 0:
-                self.failures.append((time.strftime("%X"), done.stderr))
 
 
 def test_it_installs_and_guards():
