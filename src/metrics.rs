@@ -12,6 +12,7 @@ pub struct Metrics {
     registry: Registry,
     pub reviews: Family<Labels<3>, Counter>,
     pub findings: Family<Labels<2>, Counter>,
+    pub softened_denials: Family<Labels<2>, Counter>,
     pub verdicts: Family<Labels<1>, Counter>,
     pub durations: Family<Labels<1>, Histogram>,
     pub confirmations: Family<Labels<1>, Counter>,
@@ -47,6 +48,11 @@ impl Default for Metrics {
         Self {
             reviews: add(r, "reviews", "Reviews answered, by route, kind and decision"),
             findings: add(r, "findings", "Findings, by rule and action"),
+            softened_denials: add(
+                r,
+                "softened_denials",
+                "Findings that would be denied and were not, by rule and reason",
+            ),
             verdicts: add(r, "verdicts", "Dry runs, by verdict"),
             confirmations: add(r, "confirmations", "Checks that the view was current before a denial, by result"),
             refusals: add(r, "refusals", "Requests and connections refused before any review, by reason"),

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::cluster_source::KubeconfigArgs;
-use super::serve::ModeArg;
+use super::settings::ModeArg;
 use super::{Status, block_on, print};
 use crate::model::text::printable;
 use crate::model::well_known::REQUIRED;

@@ -9,7 +9,7 @@ use super::cluster_source::ClusterArgs;
 use super::input::{Input, is_auxiliary};
 use super::load::{Loaded, Loader};
 use super::output::{Checked, OutputArgs, Results};
-use super::settings::JudgingArgs;
+use super::settings::{JudgingArgs, ModeArg};
 use super::skipped::Skipped;
 use super::{Status, apply, print, tell};
 use crate::cluster::kinds;
@@ -40,6 +40,9 @@ pub struct Args {
     /// Have the API server dry-run one pod of each workload, and judge the pod that comes back
     #[arg(long, conflicts_with_all = ["cluster", "no_cluster"])]
     server_dry_run: bool,
+    /// Act on findings as a webhook in this mode does
+    #[arg(long, default_value = "enforce")]
+    mode: ModeArg,
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
@@ -51,7 +54,8 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Status> {
     let Manifests { objects, mut errors } = Manifests::read(&args.paths)?;
     let cluster = if args.no_cluster { None } else { Some(&args.cluster) };
-    let loader = Loader::open(cluster, &args.judging, args.namespace.as_deref())?;
+    let mut loader = Loader::open(cluster, &args.judging, args.namespace.as_deref())?;
+    loader.settings.mode = args.mode.into();
 
     let Input { workloads: written, others, skipped } = Input::sort(&objects, &loader, &mut errors);
     let mut loaded = load(&loader, &objects, written.iter().map(|(_, object)| object_key(object)).collect())?;

@@ -7,16 +7,15 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use clap::ValueEnum;
 use humantime::parse_duration;
 use tokio::net::TcpListener;
 use tokio::runtime::Builder;
 
 use super::Status;
 use super::cluster_source::{ClusterArgs, ClusterSource};
-use super::settings::JudgingArgs;
+use super::settings::{JudgingArgs, ModeArg};
 use crate::model::workload::Kind;
-use crate::settings::{Mode, Settings};
+use crate::settings::Settings;
 use crate::source::live::Live;
 use crate::source::manifests::read_policies;
 use crate::source::snapshot;
@@ -26,16 +25,6 @@ use crate::webhook::{Source, Webhook, admin, server};
 
 /// A review takes microseconds, so more threads would only cost memory on a large node.
 const MAX_REVIEW_THREADS: usize = 4;
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum ModeArg {
-    /// Deny, warn and patch
-    Enforce,
-    /// Lower every denial to a warning
-    Warn,
-    /// Allow silently and patch nothing; only log, count and leave audit annotations
-    Audit,
-}
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -106,15 +95,11 @@ struct TlsArgs {
 pub fn run(args: &Args) -> Result<Status> {
     super::log::start(args.log_level);
 
-    let mode = match args.mode {
-        ModeArg::Enforce => Mode::Enforce,
-        ModeArg::Warn => Mode::Warn,
-        ModeArg::Audit => Mode::Audit,
-    };
     let exempt_users = args.exempt_users.clone();
     let exempt_groups = args.exempt_groups.clone();
     let controller_users = args.controller_users.clone();
-    let settings = Settings { mode, exempt_users, exempt_groups, controller_users, ..args.judging.settings()? };
+    let settings =
+        Settings { mode: args.mode.into(), exempt_users, exempt_groups, controller_users, ..args.judging.settings()? };
 
     // The watchers have a thread of their own, so that a list of 150,000 pods never delays a review.
     let watchers = Builder::new_multi_thread().worker_threads(1).thread_name("watchers").enable_all().build()?;

@@ -13,7 +13,7 @@ use crate::model::taint::{EFFECTS, Operator, Toleration};
 use crate::model::{Str, names, quantity};
 use crate::policy::assumptions::Assumed;
 use crate::scheduler::{Assumptions, Elastic};
-use crate::settings::Settings;
+use crate::settings::{Mode, Settings};
 use crate::source::custom_kinds;
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -21,6 +21,26 @@ enum ElasticArg {
     Auto,
     True,
     False,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ModeArg {
+    /// Deny, warn and patch
+    Enforce,
+    /// Lower every denial to a warning
+    Warn,
+    /// Allow silently and patch nothing; only log, count and leave audit annotations
+    Audit,
+}
+
+impl From<ModeArg> for Mode {
+    fn from(mode: ModeArg) -> Self {
+        match mode {
+            ModeArg::Enforce => Self::Enforce,
+            ModeArg::Warn => Self::Warn,
+            ModeArg::Audit => Self::Audit,
+        }
+    }
 }
 
 #[derive(clap::Args)]

@@ -3,6 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::text::{printable, truncated};
+
+const MAX_MESSAGE_CHARS: usize = 1500;
+
 /// What happens because of a finding, from the mildest to the strictest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub enum Action {
@@ -104,6 +108,12 @@ pub enum Softening {
     UnknownVersion,
     /// It rests on what was added to the existing pods, which the next ones may not get.
     Injected,
+    /// Another webhook or policy may supply what its pods lack.
+    MayBeSupplied,
+    /// Its pods may get what they lack from their operator, or as a default.
+    MayInherit,
+    /// What is applied is a budget or an autoscaler, and not the workload.
+    Companion,
     /// It rests on something that the view may lack.
     IncompleteView,
     ExemptUser,
@@ -111,17 +121,29 @@ pub enum Softening {
 }
 
 impl Softening {
-    /// A clause for the user, where the finding alone would leave them wondering.
-    pub fn explanation(self) -> Option<&'static str> {
+    /// A clause for the user.
+    pub fn explanation(self) -> &'static str {
         match self {
-            Self::MayBeUnchanged => Some("something else has edited the stored template, so this may change nothing"),
-            Self::Rollback => Some("it goes back to an earlier revision"),
-            Self::MayBeRollback => Some("it may be a rollback, and the workload's revisions could not be listed"),
-            Self::MayScaleDown => Some("its autoscaler may lower the replicas far enough"),
-            Self::SameRelease => Some("the rest of its own release may be about to change this"),
-            Self::UnknownVersion => Some("releases of Kubernetes differ in this, and the cluster's may let it run"),
-            Self::Injected => Some("its next pods may not get what was added to the existing ones"),
-            _ => None,
+            Self::NoReplicas => "it asks for no pod at present",
+            Self::BeingDeleted => "it is being deleted",
+            Self::MidRollout => "its last rollout is unfinished, so this may be a rollback",
+            Self::Rollback => "it goes back to an earlier revision",
+            Self::MayBeRollback => "it may be a rollback, and the workload's revisions could not be listed",
+            Self::MayBeUnchanged => "something else has edited the stored template, so this may change nothing",
+            Self::NoWorse => "the stored workload is no better",
+            Self::Controller => "a controller sent it",
+            Self::Operator => "an operator made it",
+            Self::Autoscaler => "a service account only adds replicas, as an autoscaler does",
+            Self::MayScaleDown => "its autoscaler may lower the replicas far enough",
+            Self::SameRelease => "the rest of its own release may be about to change this",
+            Self::UnknownVersion => "releases of Kubernetes differ in this, and the cluster's may let it run",
+            Self::Injected => "its next pods may not get what was added to the existing ones",
+            Self::MayBeSupplied => "another webhook or policy may supply what is missing",
+            Self::MayInherit => "its pods may get what is missing from their operator or from a policy",
+            Self::Companion => "the workload itself is not being applied",
+            Self::IncompleteView => "our view of the cluster is incomplete",
+            Self::ExemptUser => "its sender is exempt",
+            Self::Mode => "placement-guard is not in enforce mode",
         }
     }
 
@@ -141,6 +163,9 @@ impl Softening {
             Self::SameRelease => "same-release",
             Self::UnknownVersion => "unknown-version",
             Self::Injected => "injected",
+            Self::MayBeSupplied => "may-be-supplied",
+            Self::MayInherit => "may-inherit",
+            Self::Companion => "companion",
             Self::IncompleteView => "incomplete-view",
             Self::ExemptUser => "exempt-user",
             Self::Mode => "mode",
@@ -154,6 +179,10 @@ pub struct Finding {
     pub category: Category,
     pub action: Action,
     pub softened: Option<Softening>,
+    /// It was a denial before it was softened.
+    pub would_be_denied: bool,
+    /// A sentence on why it was softened.
+    pub note: Option<String>,
     /// The field, as the API server would name it.
     pub path: String,
     /// The cause, on one line.
@@ -163,9 +192,53 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn sentence(&self) -> String {
-        format!("{} {}", self.message, self.help).trim_end().to_owned()
+    pub fn new(rule: &'static str, category: Category, action: Action, path: &str, message: &str, help: &str) -> Self {
+        Self {
+            rule,
+            category,
+            action,
+            softened: None,
+            would_be_denied: false,
+            note: None,
+            path: clean(path),
+            message: clean(message),
+            help: clean(help),
+        }
     }
+
+    /// The note comes first, so that a softened denial looks like no other warning, even where it is cut short.
+    pub fn sentence(&self) -> String {
+        let note = self.note.as_deref().unwrap_or_default();
+        format!("{note} {} {}", self.message, self.help).trim().to_owned()
+    }
+
+    pub fn soften(&mut self, at_most: Action, reason: Softening) {
+        self.soften_because(at_most, reason, reason.explanation());
+    }
+
+    /// The first reason is the one that is kept.
+    pub fn soften_because(&mut self, at_most: Action, reason: Softening, clause: &str) {
+        if self.action <= at_most {
+            return;
+        }
+        if self.softened.is_none() {
+            self.softened = Some(reason);
+            self.would_be_denied = self.action == Action::Deny;
+            let otherwise = if self.would_be_denied { "be denied" } else { "be a warning" };
+            self.note = Some(clean(&format!("This would {otherwise}, but {clause}.")));
+        }
+        self.action = at_most;
+    }
+
+    /// The reason, if it is a denial that was softened.
+    pub fn spared_by(&self) -> Option<Softening> {
+        self.softened.filter(|_| self.would_be_denied)
+    }
+}
+
+/// As one line of bounded length.
+pub fn clean(text: &str) -> String {
+    printable(&truncated(text.trim(), MAX_MESSAGE_CHARS)).into_owned()
 }
 
 /// The ids of the rules whose action a policy may set.

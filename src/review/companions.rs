@@ -7,7 +7,7 @@ use crate::cluster::kinds::pod_disruption_budget::DisruptionBudget;
 use crate::cluster::kinds::{Object, ObjectKind, horizontal_pod_autoscaler, pod_disruption_budget, scaled_object};
 use crate::cluster::scaler::Scaler;
 use crate::cluster::store::key_of;
-use crate::model::finding::Action;
+use crate::model::finding::{Action, Softening};
 use crate::model::json::set_at;
 use crate::model::labels::Labels;
 use crate::model::pod::Owner;
@@ -86,7 +86,7 @@ impl<'a> Companion<'a> {
         let mut report = judge(Some(&applied));
         report.findings.retain(|finding| without.iter().all(|known| known.message != finding.message));
         for finding in &mut report.findings {
-            finding.action = finding.action.min(Action::Warn);
+            finding.soften(Action::Warn, Softening::Companion);
         }
         (!report.findings.is_empty()).then_some(report)
     }

@@ -6,15 +6,11 @@ use crate::cluster::evidence::Kinds;
 use crate::compare::Changes;
 use crate::model::finding::{Action, Category, Finding, Softening};
 use crate::model::pod::Owner;
-use crate::model::text::{printable, truncated};
 use crate::request::{Origin, Request};
 use crate::rules::{Draft, Rule, apply_order};
 use crate::scheduler::budget::Budget;
 use crate::settings::Mode;
 use crate::view::View;
-
-const MAX_MESSAGE_CHARS: usize = 1500;
-pub const SOFTENING_LEAD: &str = " Not denied, because";
 
 #[derive(Default)]
 pub struct Decision {
@@ -38,32 +34,23 @@ pub fn decide(view: &View, request: &Request, changes: &Changes, assessment: &As
         {
             continue;
         }
-        let mut finding = finding(rule, draft, action);
-        if let Some(Owner { kind, name }) = request.workload.raw.custom_owner() {
-            finding.message = clean(&format!("{} It belongs to the {kind} {name}.", finding.message));
-            // A Pod that makes others is not edited itself.
-            let place = if kind == "Pod" { "whatever made that Pod".into() } else { format!("that {kind}") };
-            finding.help = clean(&format!("{} The place to change it is {place}.", finding.help));
-        }
+        let mut finding = decider.finding(rule, draft);
         if action == Action::Deny {
             let excuse = excuses.find(rule, draft);
             decision.rests_on_history |=
                 matches!(excuse, None | Some(Softening::MayBeRollback)) && excuses.could_be_rollback(rule);
             if let Some(excuse) = excuse {
-                soften_with_reason(&mut finding, excuse);
+                finding.soften(Action::Warn, excuse);
                 decision.depends_on_version |= excuse == Softening::UnknownVersion;
             } else if let Some(reason) = decider.gap_among(&draft.rests_on) {
-                soften(&mut finding, Action::Warn, Softening::IncompleteView);
-                explain_softening(&mut finding, &reason);
+                finding.soften_because(Action::Warn, Softening::IncompleteView, &reason);
                 decision.gap.get_or_insert(reason);
             }
         }
         match view.settings.mode {
-            Mode::Audit => soften(&mut finding, Action::Audit, Softening::Mode),
-            Mode::Warn => soften(&mut finding, Action::Warn, Softening::Mode),
-            Mode::Enforce if view.settings.exempts(request.user) => {
-                soften(&mut finding, Action::Warn, Softening::ExemptUser)
-            }
+            Mode::Audit => finding.soften_because(Action::Audit, Softening::Mode, "placement-guard is in audit mode"),
+            Mode::Warn => finding.soften_because(Action::Warn, Softening::Mode, "placement-guard is in warn mode"),
+            Mode::Enforce if view.settings.exempts(request.user) => finding.soften(Action::Warn, Softening::ExemptUser),
             Mode::Enforce => {}
         }
         if finding.action == Action::Deny {
@@ -79,41 +66,6 @@ pub fn decide(view: &View, request: &Request, changes: &Changes, assessment: &As
     decision
 }
 
-pub fn clean(text: &str) -> String {
-    printable(&truncated(text.trim(), MAX_MESSAGE_CHARS)).into_owned()
-}
-
-fn finding(rule: &Rule, draft: &Draft, action: Action) -> Finding {
-    Finding {
-        rule: rule.id,
-        category: rule.category,
-        action,
-        softened: None,
-        path: clean(&draft.path),
-        message: clean(&draft.message),
-        help: clean(&draft.help),
-    }
-}
-
-pub fn soften_with_reason(finding: &mut Finding, excuse: Softening) {
-    soften(finding, Action::Warn, excuse);
-    if let Some(reason) = excuse.explanation() {
-        explain_softening(finding, reason);
-    }
-}
-
-fn explain_softening(finding: &mut Finding, reason: &str) {
-    finding.help = clean(&format!("{}{SOFTENING_LEAD} {reason}.", finding.help));
-}
-
-/// The first reason is the one that is kept.
-fn soften(finding: &mut Finding, at_most: Action, reason: Softening) {
-    if finding.action > at_most {
-        finding.action = at_most;
-        finding.softened.get_or_insert(reason);
-    }
-}
-
 struct Decider<'a> {
     view: &'a View<'a>,
     request: &'a Request<'a>,
@@ -121,16 +73,37 @@ struct Decider<'a> {
 }
 
 impl Decider<'_> {
+    /// With the excuse that its own rule has for it.
+    fn finding(&self, rule: &Rule, draft: &Draft) -> Finding {
+        let mut message = draft.message.clone();
+        let mut help = draft.help.clone();
+        if let Some(Owner { kind, name }) = self.request.workload.raw.custom_owner() {
+            message += &format!(" It belongs to the {kind} {name}.");
+            // A Pod that makes others is not edited itself.
+            let place = if kind == "Pod" { "whatever made that Pod".into() } else { format!("that {kind}") };
+            help += &format!(" The place to change it is {place}.");
+        }
+        let unexcused = draft.excuse.as_ref().map_or(draft.at_most, |excuse| excuse.instead_of);
+        let action = self.action_of(rule).min(unexcused);
+        let mut finding = Finding::new(rule.id, rule.category, action, &draft.path, &message, &help);
+        if let Some(excuse) = &draft.excuse {
+            finding.soften_because(draft.at_most, excuse.reason, &excuse.clause);
+        }
+        finding
+    }
+
     /// What the rule, the policies and the ignore annotation ask for.
-    fn configured_action(&self, rule: &Rule, draft: &Draft) -> Action {
-        let set_by_policy = self.assessment.rule_actions.get(rule.id);
+    fn action_of(&self, rule: &Rule) -> Action {
         let is_silenced = rule.category != Category::Policy && self.request.workload.metadata.ignores(rule.id);
-        let action = match set_by_policy {
+        match self.assessment.rule_actions.get(rule.id) {
             Some(action) => *action,
             None if is_silenced => Action::Ignore,
             None => rule.default,
-        };
-        action.min(draft.at_most)
+        }
+    }
+
+    fn configured_action(&self, rule: &Rule, draft: &Draft) -> Action {
+        self.action_of(rule).min(draft.at_most)
     }
 
     /// What no cluster could run needs no second finding about this one.

@@ -77,7 +77,11 @@ impl<'a> Excuses<'a> {
             Category::Policy => self.already_stored(rule, draft).or_else(|| self.sent_by_controller(draft)),
             // For a built-in kind the API server refuses bad syntax whatever we say, unless the stored object had it.
             Category::Syntax if self.request.workload.kind != Kind::Custom => self.already_stored(rule, draft),
-            Category::Syntax | Category::Lint => self.makes_no_pods().or_else(|| self.already_stored(rule, draft)),
+            Category::Syntax => self.makes_no_pods().or_else(|| self.already_stored(rule, draft)),
+            // What was let in for having no pods is no excuse for the first ones.
+            Category::Lint => self.makes_no_pods().or_else(|| {
+                self.already_stored(rule, draft).filter(|_| self.before().is_some_and(|before| !before.is_idle))
+            }),
             Category::Deadlock => self
                 .being_deleted()
                 .or_else(|| self.mid_rollout())

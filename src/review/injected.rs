@@ -1,7 +1,6 @@
 //! Judges a workload once more, with what its existing pods show to be added to them. That informs, and never denies.
 
 use super::Report;
-use super::decide::soften_with_reason;
 use crate::model::finding::{Action, Finding, Softening};
 
 /// `informed` has the truer figures and advice. Only `proven`, which goes by the template, may deny.
@@ -14,7 +13,7 @@ pub fn combine(proven: Report, mut informed: Report) -> Report {
     };
     for finding in &mut informed.findings {
         if finding.action == Action::Deny && !denies(&proven.findings, finding.rule) {
-            soften_with_reason(finding, Softening::Injected);
+            finding.soften(Action::Warn, Softening::Injected);
         }
     }
     let is_lost = |finding: &Finding| finding.action == Action::Deny && !denies(&informed.findings, finding.rule);

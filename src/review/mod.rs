@@ -21,7 +21,6 @@ pub mod policy_advice;
 pub mod why;
 
 use self::assess::{Assessment, Depth, assess};
-pub use self::decide::clean;
 use self::decide::{Decision, decide};
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::resource_quota::Used;

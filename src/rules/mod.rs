@@ -28,7 +28,7 @@ pub mod unschedulable;
 use self::context::Context;
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::ObjectKind;
-use crate::model::finding::{Action, Category};
+use crate::model::finding::{Action, Category, Softening};
 use crate::scheduler::budget::Budgeted;
 
 pub static ALL: &[&Rule] = &[
@@ -85,12 +85,21 @@ pub struct Draft {
     pub help: String,
     /// The strictest action that it can warrant, whatever a policy sets for its rule.
     pub at_most: Action,
+    /// Why that is milder than it would otherwise be.
+    pub excuse: Option<Excuse>,
     /// It could be wrong if the view of one of these were incomplete.
     pub rests_on: Kinds,
     /// If so, an update is excused for having had it only if its pod is unchanged.
     pub may_hide_others: bool,
     /// For a broken policy: it is denied to controllers too.
     pub binds_controllers: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Excuse {
+    pub reason: Softening,
+    pub clause: String,
+    pub instead_of: Action,
 }
 
 impl Draft {
@@ -106,6 +115,7 @@ impl Draft {
             message: message.into(),
             help: help.into(),
             at_most: Action::Deny,
+            excuse: None,
             rests_on: Kinds::default(),
             may_hide_others: false,
             binds_controllers: false,
@@ -113,7 +123,13 @@ impl Draft {
     }
 
     fn only_warning_if(self, is_mild: bool) -> Self {
-        Self { at_most: if is_mild { self.at_most.min(Action::Warn) } else { self.at_most }, ..self }
+        if is_mild { Self { at_most: self.at_most.min(Action::Warn), excuse: None, ..self } } else { self }
+    }
+
+    /// Unlike a finding that is only ever a warning, this one says that it would be denied.
+    fn excused(self, at_most: Action, reason: Softening, clause: impl Into<String>) -> Self {
+        let excuse = Excuse { reason, clause: clause.into(), instead_of: self.at_most };
+        Self { at_most: self.at_most.min(at_most), excuse: Some(excuse), ..self }
     }
 
     fn resting_on(self, kinds: impl IntoIterator<Item = &'static ObjectKind>) -> Self {

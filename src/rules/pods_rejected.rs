@@ -1,6 +1,6 @@
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
-use crate::model::finding::{Action, Category};
+use crate::model::finding::{Action, Category, Softening};
 use crate::prepare::Refusal;
 use crate::scheduler::budget::Budgeted;
 
@@ -30,13 +30,13 @@ pub fn draft(context: &Context, refusal: &Refusal) -> Draft {
     let draft = match &refusal.supplier {
         None => Draft::new(cause, path, format!("{workload} will have its pods refused: {cause} ({path})."), fix),
         Some(supplier) => {
-            let help = format!(
-                "{fix} Not denied, because {supplier} may supply it; `check --server-dry-run` shows whether it does."
-            );
-            Draft::new(cause, path, format!("{workload} may have its pods refused: {cause} ({path})."), help)
+            let message = format!("{workload} may have its pods refused: {cause} ({path}).");
+            let help = format!("{fix} `check --server-dry-run` shows whether it is supplied.");
+            let clause = format!("{supplier} may supply what is missing");
+            Draft::new(cause, path, message, help).excused(Action::Warn, Softening::MayBeSupplied, clause)
         }
     };
-    draft.resting_on(refusal.rests_on.iter().copied()).only_warning_if(refusal.supplier.is_some())
+    draft.resting_on(refusal.rests_on.iter().copied())
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 use super::context::Context;
 use super::{Draft, Rule};
 use crate::model::custom::Doubt;
-use crate::model::finding::{Action, Category};
+use crate::model::finding::{Action, Category, Softening};
 use crate::model::syntax;
 use crate::model::workload::{Kind, Workload};
 use crate::policy::Policy;
@@ -41,7 +41,12 @@ pub fn violations(context: &Context) -> Vec<Draft> {
         let inherits = workload.raw.group.is_some_and(|group| group.has_doubt(Doubt::Inherited));
         let mut undecided = context.prepared.undecided_policies.iter();
         let may_get_it = violation.is_a_lack() && undecided.any(|(other, _)| !other.only_requires);
-        drafts.push(draft.only_warning_if(inherits || may_get_it));
+        let reason = Softening::MayInherit;
+        drafts.push(if inherits || may_get_it {
+            draft.excused(Action::Warn, reason, reason.explanation())
+        } else {
+            draft
+        });
     }
     drafts
 }

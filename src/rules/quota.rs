@@ -1,7 +1,7 @@
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule, pods_rejected, rollout_deadlock};
 use crate::cluster::kinds::resource_quota::display;
-use crate::model::finding::{Action, Category, Verdict};
+use crate::model::finding::{Action, Category, Softening, Verdict};
 use crate::model::text::count;
 use crate::model::workload::Kind;
 use crate::scheduler::budget::Budgeted;
@@ -96,11 +96,14 @@ fn draft(context: &Context, shortage: &Shortage, problem: &str, mut help: String
     if shortage.is_for_best_effort {
         help += " The quota covers only pods that request neither cpu nor memory, so a request would do too.";
     }
-    if let Some(supplier) = &context.quota.supplier {
-        help += &format!(" Not denied, because {supplier} may add one.");
+    let draft =
+        Draft::new(format!("{quota} {resource}"), path, message, help).resting_on(context.quota.rests_on.iter());
+    match &context.quota.supplier {
+        Some(supplier) => {
+            draft.excused(Action::Warn, Softening::MayBeSupplied, format!("{supplier} may add a request"))
+        }
+        None => draft,
     }
-    let draft = Draft::new(format!("{quota} {resource}"), path, message, help);
-    draft.resting_on(context.quota.rests_on.iter()).only_warning_if(context.quota.supplier.is_some())
 }
 
 fn path(context: &Context, shortage: &Shortage, is_rollout: bool) -> String {

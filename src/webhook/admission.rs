@@ -188,6 +188,9 @@ impl Webhook {
             let rule = finding.rule;
             let action = finding.action.as_str();
             metrics.findings.get_or_create(&[("rule", rule), ("action", action)]).inc();
+            if let Some(reason) = finding.spared_by() {
+                metrics.softened_denials.get_or_create(&[("rule", rule), ("reason", reason.as_str())]).inc();
+            }
             let uid = short(&request.uid);
             let user = short(request.user().name);
             let namespace = short(request.namespace_name());
@@ -199,6 +202,8 @@ impl Webhook {
                 rule,
                 action,
                 softened = finding.softened.map(|reason| reason.as_str()),
+                would_be_denied = finding.would_be_denied.then_some(true),
+                note = finding.note,
                 finding = finding.message,
                 "finding"
             );

@@ -139,11 +139,11 @@ impl Answer {
         if self.withholds_patch {
             return Some(json!({"defaults": "not applied, in audit mode"}));
         }
-        let findings: Vec<_> = self
-            .findings
-            .iter()
-            .map(|finding| format!("{} ({}): {}", finding.rule, finding.action.as_str(), finding.message))
-            .collect();
+        let line = |finding: &Finding| {
+            let spared = finding.spared_by().map(|reason| format!(", would be denied but for {}", reason.as_str()));
+            format!("{} ({}{}): {}", finding.rule, finding.action.as_str(), spared.unwrap_or_default(), finding.message)
+        };
+        let findings: Vec<_> = self.findings.iter().map(line).collect();
         let verdict = self.verdict.unwrap_or(Verdict::Unknown).as_str();
         (!findings.is_empty())
             .then(|| json!({"verdict": verdict, "findings": truncated(&findings.join(" "), MAX_WARNING_CHARS)}))

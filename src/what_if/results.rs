@@ -7,9 +7,8 @@ pub use super::cohort::Subject;
 use super::cohort::{Cohort, Controller};
 use super::roster::{PodId, Roster};
 use crate::model::Str;
-use crate::model::finding::{Action, Category, Finding};
+use crate::model::finding::{Action, Category, Finding, clean};
 use crate::model::pod::Owner;
-use crate::review::clean;
 use crate::scheduler::wording::Explanation;
 
 /// From the mildest to the worst.
@@ -60,15 +59,7 @@ impl WorkloadResult {
         if let Some(Owner { kind, name }) = &self.owner {
             message += &format!(" It belongs to the {kind} {name}.");
         }
-        let finding = Finding {
-            rule,
-            category: Category::Lint,
-            action: Action::Warn,
-            softened: None,
-            path: clean(&why.path),
-            message: clean(&message),
-            help: clean(&why.fix),
-        };
+        let finding = Finding::new(rule, Category::Lint, Action::Warn, &why.path, &message, &why.fix);
         self.outcome = self.outcome.max(outcome);
         if self.findings.iter().all(|(_, known)| *known != finding) {
             self.findings.push((outcome, finding));

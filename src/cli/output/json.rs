@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Checked, Results};
 use crate::cluster::Cluster;
+use crate::model::finding::Softening;
 use crate::model::workload::RawWorkload;
 use crate::review::denials::DenialsOff;
 
@@ -50,12 +51,19 @@ struct WorkloadResult<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct FindingResult<'a> {
     rule: &'a str,
     action: &'a str,
     path: &'a str,
     message: &'a str,
     help: &'a str,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    would_be_denied: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    softened: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     location: Option<Location<'a>>,
 }
@@ -89,6 +97,9 @@ fn result<'a>(checked: &'a Checked, cluster: &'a Cluster) -> WorkloadResult<'a> 
         path: &finding.path,
         message: &finding.message,
         help: &finding.help,
+        would_be_denied: finding.would_be_denied,
+        softened: finding.softened.map(Softening::as_str),
+        note: finding.note.as_deref(),
         location: checked.source_of(finding).map(|(file, range)| {
             let (line, column) = file.position(range.start);
             Location { file: &file.name, line, column }

@@ -12,7 +12,7 @@ use clap::ValueEnum;
 
 use super::Status;
 use crate::cluster::Cluster;
-use crate::model::finding::{Action, Finding};
+use crate::model::finding::{Action, Finding, Softening};
 use crate::model::text::{list, printable_json};
 use crate::model::workload::RawWorkload;
 use crate::review::Report;
@@ -124,6 +124,11 @@ impl<'a> Checked<'a> {
 
     fn strictest(&self) -> Action {
         self.report.findings.iter().map(|finding| finding.action).max().unwrap_or(Action::Ignore)
+    }
+
+    /// Whether it is allowed only because the mode is not enforce.
+    fn is_spared(&self) -> bool {
+        self.report.findings.iter().any(|finding| finding.spared_by() == Some(Softening::Mode))
     }
 
     /// Replicas by node name.

@@ -54,7 +54,11 @@ fn diagnostic(checked: &Checked, finding: &Finding, summary: Option<&str>) -> St
             None => group.element(Level::NOTE.message(format!("at {}", file.place(range.start)))),
         };
     }
-    let footers = [(Level::HELP, finding.help.as_str()), (Level::NOTE, summary.unwrap_or_default())];
+    let footers = [
+        (Level::HELP, finding.help.as_str()),
+        (Level::NOTE, finding.note.as_deref().unwrap_or_default()),
+        (Level::NOTE, summary.unwrap_or_default()),
+    ];
     let group = group.elements(
         footers.into_iter().filter(|(_, text)| !text.is_empty()).map(|(level, text)| level.message(printable(text))),
     );
@@ -97,6 +101,7 @@ fn verdict(checked: &Checked, results: &Results) -> String {
 fn tally(results: &Results) -> String {
     let mut denied = 0;
     let mut warned = 0;
+    let mut spared = 0;
     let mut clean = 0;
     let mut not_judged = 0;
     for checked in &results.checked {
@@ -105,6 +110,9 @@ fn tally(results: &Results) -> String {
             Action::Warn => warned += 1,
             Action::Audit | Action::Ignore if checked.not_judged.is_none() => clean += 1,
             Action::Audit | Action::Ignore => {}
+        }
+        if checked.is_spared() {
+            spared += 1;
         }
         if checked.not_judged.is_some() {
             not_judged += 1;
@@ -127,12 +135,13 @@ fn tally(results: &Results) -> String {
     if not_judged > 0 {
         counts += &format!(", {not_judged} not judged");
     }
+    let spared = if spared > 0 { format!(" {spared} would be denied under enforcement.") } else { String::new() };
     let unread = if results.errors.is_empty() {
         String::new()
     } else {
         format!(" {} could not be read.", count(results.errors.len(), "document"))
     };
-    format!("{reasons}{style}Checked {total}{scope}: {counts}.{unread}{style:#}\n")
+    format!("{reasons}{style}Checked {total}{scope}: {counts}.{spared}{unread}{style:#}\n")
 }
 
 /// The findings, then how many workloads each rule concerns in each namespace.

@@ -1,6 +1,8 @@
 //! When a denial is lowered, and when it is not.
 
 use super::*;
+use crate::model::finding::Softening;
+use crate::review::Report;
 use crate::rules;
 use crate::settings::Mode;
 use crate::testing::*;
@@ -83,4 +85,33 @@ fn what_a_controller_owns_is_not_simulated() {
     let mut replacement = pod(TYPO);
     replacement["metadata"]["ownerReferences"] = yaml("[{kind: ReplicaSet, name: web, controller: true}]");
     assert_eq!(Scene::new().admit(&replacement).outline(), UNKNOWN);
+}
+
+#[test]
+fn a_softened_denial_says_so_and_why_and_another_warning_does_not() {
+    let mut scene = Scene::new();
+    let sentence = |report: Report| report.findings[0].sentence();
+    assert!(sentence(scene.admit(&deployment(0, TYPO))).starts_with("This would be denied, but it asks for no pod"));
+
+    scene.settings.mode = Mode::Warn;
+    let denial = scene.admit(&deployment(1, TYPO));
+    assert_eq!(denial.findings[0].spared_by(), Some(Softening::Mode));
+    assert!(sentence(denial).starts_with("This would be denied, but placement-guard is in warn mode. Deployment"));
+    // Enforcement would let this one through too, so the mode is not the reason.
+    let stored = deployment(1, TYPO);
+    assert_eq!(scene.update(&stored, &stored).findings[0].spared_by(), Some(Softening::NoWorse));
+    assert!(sentence(scene.admit(&deployment(1, "{priorityClassName: later}"))).starts_with("Deployment"));
+
+    scene.settings.mode = Mode::Audit;
+    assert!(scene.admit(&deployment(1, TYPO)).findings[0].would_be_denied);
+    assert!(!scene.admit(&deployment(1, "{priorityClassName: later}")).findings[0].would_be_denied);
+}
+
+#[test]
+fn a_lint_that_a_policy_denies_is_not_passed_by_way_of_zero_replicas() {
+    let scene = Scene::new().with_policy("{rules: {tolerates-everything: Deny}}");
+    let sized = |replicas| deployment(replicas, "{tolerations: [{operator: Exists}]}");
+    assert!(scene.admit(&sized(0)).is_allowed());
+    assert!(!scene.update(&sized(0), &sized(1)).is_allowed());
+    assert!(scene.update(&sized(1), &sized(2)).is_allowed());
 }

@@ -286,7 +286,7 @@ fn a_pool_that_inherits_its_placement_is_judged_by_its_size_alone() {
 fn a_value_that_a_quota_demands_may_come_from_the_operator() {
     let scene = Scene::new().with_quota("spec: {hard: {limits.cpu: 9}}");
     let report = reports(&scene, None, &resource("Prometheus", "{}")).remove(0);
-    assert!(report.is_allowed() && report.findings[0].help.contains("its operator"), "{:?}", report.findings);
+    assert!(report.is_allowed() && report.findings[0].sentence().contains("its operator"), "{:?}", report.findings);
     let too_many = resource("Prometheus", "{replicas: 4, resources: {limits: {cpu: 3}, requests: {cpu: 1}}}");
     assert_eq!(reports(&scene, None, &too_many)[0].finding("quota").path, "spec.replicas");
 }

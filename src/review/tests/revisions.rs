@@ -69,7 +69,7 @@ fn without_its_revisions_only_a_workload_that_has_had_one_template_is_denied() {
     stored["metadata"]["annotations"]["deployment.kubernetes.io/revision"] = "2".into();
     let report = scene.update(&stored, &deployment(1, TYPO));
     assert_eq!(report.outline(), SOFTENED);
-    assert!(report.rests_on_history && report.findings[0].help.ends_with("revisions could not be listed."));
+    assert!(report.rests_on_history && report.findings[0].sentence().contains("revisions could not be listed."));
 }
 
 #[test]

@@ -17,7 +17,6 @@ use self::pods::Examiner;
 pub use self::progress::Counts;
 use self::progress::Progress;
 pub use self::records::Records;
-use super::decide::SOFTENING_LEAD;
 use super::{Report, STEP_BUDGET, review_fully};
 use crate::cluster::kinds::{node, pod};
 use crate::model::Str;
@@ -207,9 +206,5 @@ fn relevant(mut findings: Vec<Finding>, holds: &[Hold]) -> Vec<Finding> {
         }
         category => category.keeps_pods_from_running(),
     });
-    // Nothing is being applied, so nothing is denied.
-    for finding in findings.iter_mut().filter(|finding| finding.softened.is_some()) {
-        finding.help.truncate(finding.help.rfind(SOFTENING_LEAD).unwrap_or(finding.help.len()));
-    }
     findings
 }
