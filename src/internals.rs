@@ -99,7 +99,7 @@ impl Engine {
         for policy in manifests.objects.iter().filter_map(|manifest| manifest.policy().ok()) {
             policies.insert(policy);
         }
-        policies.iter().len()
+        policies.all().len()
             + manifests.objects.iter().filter_map(|manifest| self.verdict(None, &manifest.object, true)).count()
     }
 }

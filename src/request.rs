@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::model::Str;
 use crate::model::finding::Finding;
+use crate::model::pod::Owner;
 use crate::model::release::Release;
 use crate::model::workload::{Kind, Workload};
 use crate::settings::User;
@@ -64,6 +65,8 @@ pub struct Request<'a> {
     /// For one of several manifests: how it fares if it is sent before the rest.
     pub if_sent_first: Option<&'a EarlyDenial>,
     pub real_pod: Option<RealPod<'a>>,
+    /// What controls its controller, and so on up. `None` if nobody has looked, and the report says if that is needed.
+    pub ancestors: Option<&'a [Owner]>,
 }
 
 impl<'a> Request<'a> {
@@ -76,6 +79,7 @@ impl<'a> Request<'a> {
             history: History::Known(&[]),
             if_sent_first: None,
             real_pod: None,
+            ancestors: None,
         }
     }
 

@@ -66,10 +66,16 @@ impl Settings {
 
     /// An owner reference can be forged, so only the user shows that a controller is at work. A kubelet makes mirror pods.
     pub fn is_controller(&self, user: User) -> bool {
-        let account = user.name.strip_prefix("system:serviceaccount:kube-system:");
-        account.is_some_and(|account| BUILT_IN_CONTROLLERS.contains(&account))
-            || user.name == "system:kube-controller-manager"
-            || user.name.starts_with("system:node:")
-            || self.controller_users.iter().any(|name| name == user.name)
+        is_built_in_controller(user) || user.name.starts_with("system:node:") || self.is_listed_controller(user)
     }
+
+    pub fn is_listed_controller(&self, user: User) -> bool {
+        self.controller_users.iter().any(|name| name == user.name)
+    }
+}
+
+pub fn is_built_in_controller(user: User) -> bool {
+    let account = user.name.strip_prefix("system:serviceaccount:kube-system:");
+    account.is_some_and(|account| BUILT_IN_CONTROLLERS.contains(&account))
+        || user.name == "system:kube-controller-manager"
 }

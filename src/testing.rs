@@ -10,13 +10,14 @@ use crate::cluster::store::Store;
 use crate::compare::revisions::{CONTROLLER_REVISION, REPLICA_SET};
 use crate::model::finding::Finding;
 use crate::model::json::Json;
-use crate::model::pod::Pod;
+use crate::model::pod::{Owner, Pod};
 use crate::model::version::Version;
 use crate::model::well_known::{HOSTNAME, PREFERRED, REQUIRED};
 use crate::model::workload::{BUILT_IN, Kind, RawWorkload, TEMPLATE, WORKLOAD, Workload, WorkloadObject, group_of};
 use crate::policy::{Policies, Policy};
 use crate::prepare::{Admitted, prepare};
 use crate::request::{History, Origin, Request, Revision};
+use crate::review::trial::add_trials;
 use crate::review::{Report, STEP_BUDGET, review};
 use crate::scheduler::budget::Budget;
 use crate::settings::{Settings, User};
@@ -99,6 +100,7 @@ pub struct Scene {
     pub now: SystemTime,
     /// `None` if they cannot be listed.
     pub revisions: Option<Vec<Revision>>,
+    pub ancestors: Option<Vec<Owner>>,
 }
 
 impl Scene {
@@ -133,6 +135,7 @@ impl Scene {
             gaps: Gaps::default(),
             now: humantime::parse_rfc3339("2026-01-01T12:00:00Z").unwrap(),
             revisions: Some(Vec::new()),
+            ancestors: None,
         }
     }
 
@@ -226,11 +229,17 @@ impl Scene {
         let user = User { name: self.user, groups: &[] };
         let workload = read_checking_masks(raw);
         let history = self.revisions.as_deref().map_or(History::Unavailable, History::Known);
-        test(&self.view(), &Request { user, history, ..Request::new(&workload, previous.as_ref(), origin) })
+        let ancestors = self.ancestors.as_deref();
+        test(&self.view(), &Request { user, history, ancestors, ..Request::new(&workload, previous.as_ref(), origin) })
     }
 
     pub fn review(&self, old: Option<&Value>, new: &Value, origin: Origin) -> Report {
-        self.with_request(old, new, origin, |view, request| review(view, request, &Budget::new(STEP_BUDGET)))
+        self.with_request(old, new, origin, |view, request| {
+            let review = |view: &View| vec![review(view, request, &Budget::new(STEP_BUDGET))];
+            let mut reports = review(view);
+            add_trials(view, &[*request], &mut reports, review);
+            reports.remove(0)
+        })
     }
 
     pub fn prepared_pod(&self, object: &Value) -> Pod {

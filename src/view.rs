@@ -148,6 +148,10 @@ impl<'a> View<'a> {
     /// Whether a policy selects by the labels of a namespace that the view does not have. On a live cluster it
     /// was made a moment ago, and has to be fetched before any review.
     pub fn lacks_namespace(&self, name: &str) -> bool {
-        self.cluster.objects.get::<Namespace>(name).is_none() && self.policies.depend_on_namespace_labels()
+        !self.has_namespace(name) && self.policies.depend_on_namespace_labels()
+    }
+
+    pub fn has_namespace(&self, name: &str) -> bool {
+        self.cluster.objects.get::<Namespace>(name).is_some()
     }
 }

@@ -25,7 +25,7 @@ use crate::model::workload::{Kind, RawWorkload, Workload, WorkloadObject};
 use crate::policy::Policies;
 use crate::request::{EarlyDenial, Origin, Request};
 use crate::review::companions::{Companion, is_companion};
-use crate::review::{Report, STEP_BUDGET, batch, review};
+use crate::review::{Report, STEP_BUDGET, batch, review, trial};
 use crate::scheduler::budget::Budget;
 use crate::source::cluster_file::mistyped_label;
 use crate::source::dry_run::Answer;
@@ -137,12 +137,17 @@ pub fn judge(
     for (request, denial) in requests.iter_mut().zip(&early_denials) {
         request.if_sent_first = denial.as_ref();
     }
-    let reports: Vec<Report> = if each_alone {
-        let objects = requests.chunk_by(|one, other| std::ptr::eq(one.workload.raw.object, other.workload.raw.object));
-        objects.flat_map(|groups| batch::review_groups(&view, groups, &Budget::new(STEP_BUDGET))).collect()
-    } else {
-        batch::review_together(loaded.inventory.store.clone(), &view, &requests)
+    let review_all = |view: &View| -> Vec<Report> {
+        if each_alone {
+            let objects =
+                requests.chunk_by(|one, other| std::ptr::eq(one.workload.raw.object, other.workload.raw.object));
+            objects.flat_map(|groups| batch::review_groups(view, groups, &Budget::new(STEP_BUDGET))).collect()
+        } else {
+            batch::review_together(loaded.inventory.store.clone(), view, &requests)
+        }
     };
+    let mut reports = review_all(&view);
+    trial::add_trials(&view, &requests, &mut reports, review_all);
     let inconclusive = answers.into_iter().map(|answer| match answer {
         Some(Answer::Inconclusive(reason)) => Some(reason),
         _ => None,

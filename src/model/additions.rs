@@ -42,6 +42,13 @@ pub struct Additions {
 }
 
 impl Additions {
+    pub fn narrowing_policies(&self) -> impl Iterator<Item = &Str> {
+        self.node_requirements.iter().filter_map(|(_, source)| match source {
+            Source::Policy(name) => Some(name),
+            _ => None,
+        })
+    }
+
     pub fn source_of(&self, requirement: &Requirement) -> Option<&Source> {
         self.node_requirements.iter().find(|(added, _)| added == requirement).map(|(_, source)| source)
     }

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Str;
 use super::text::{printable, truncated};
 
 const MAX_MESSAGE_CHARS: usize = 1500;
@@ -116,6 +117,10 @@ pub enum Softening {
     Companion,
     /// It rests on something that the view may lack.
     IncompleteView,
+    /// The policy excuses the workload.
+    Exception,
+    /// The policy is not in force.
+    Trial,
     ExemptUser,
     Mode,
 }
@@ -142,6 +147,8 @@ impl Softening {
             Self::MayInherit => "its pods may get what is missing from their operator or from a policy",
             Self::Companion => "the workload itself is not being applied",
             Self::IncompleteView => "our view of the cluster is incomplete",
+            Self::Exception => "the policy has an exception for it",
+            Self::Trial => "the policy is on trial",
             Self::ExemptUser => "its sender is exempt",
             Self::Mode => "placement-guard is not in enforce mode",
         }
@@ -167,6 +174,8 @@ impl Softening {
             Self::MayInherit => "may-inherit",
             Self::Companion => "companion",
             Self::IncompleteView => "incomplete-view",
+            Self::Exception => "exception",
+            Self::Trial => "trial",
             Self::ExemptUser => "exempt-user",
             Self::Mode => "mode",
         }
@@ -183,12 +192,30 @@ pub struct Finding {
     pub would_be_denied: bool,
     /// A sentence on why it was softened.
     pub note: Option<String>,
+    pub policy: Option<PolicyLink>,
+    /// Some of the workload's next pods can never run, and this is why.
+    pub strands: bool,
     /// The field, as the API server would name it.
     pub path: String,
     /// The cause, on one line.
     pub message: String,
     /// The fix, on one line.
     pub help: String,
+}
+
+/// The policy that a finding is owed to: by a requirement, a default, or the action that it sets for the rule.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct PolicyLink {
+    pub name: Str,
+    /// The key of `require` that is broken.
+    pub requirement: Option<&'static str>,
+    /// The place in the policy's list of the exception that excuses it.
+    pub exception: Option<usize>,
+    pub is_on_trial: bool,
+    /// The policy denies its pods even to their controller.
+    pub refuses_pods: bool,
+    /// Without the policy's defaults there would be no such finding.
+    pub is_by_defaults: bool,
 }
 
 impl Finding {
@@ -200,6 +227,8 @@ impl Finding {
             softened: None,
             would_be_denied: false,
             note: None,
+            policy: None,
+            strands: false,
             path: clean(path),
             message: clean(message),
             help: clean(help),
@@ -228,6 +257,10 @@ impl Finding {
             self.note = Some(clean(&format!("This would {otherwise}, but {clause}.")));
         }
         self.action = at_most;
+    }
+
+    pub fn is_on_trial(&self) -> bool {
+        self.policy.as_ref().is_some_and(|policy| policy.is_on_trial)
     }
 
     /// The reason, if it is a denial that was softened.

@@ -2,10 +2,12 @@
 
 pub mod assumptions;
 pub mod defaults;
+pub mod exceptions;
 pub mod requirements;
 mod schema;
 mod set;
 pub mod spec;
+pub mod status;
 pub mod subject;
 
 use std::collections::BTreeMap;
@@ -16,14 +18,16 @@ use serde_json::Value;
 
 use self::assumptions::Assumed;
 use self::defaults::Defaults;
+use self::exceptions::Exception;
 pub use self::set::Policies;
-use self::spec::{PlacementPolicySpec, PolicyAction, Require};
+use self::spec::{ExceptionSpec, MAX_LISTED, MAX_TEXT_CHARS, PlacementPolicySpec, PolicyAction, Require};
 use crate::model::finding::{ADJUSTABLE_RULES, Action};
 use crate::model::json::{Json, join_path};
 use crate::model::labels::Labels;
 use crate::model::selector::{Requirement, Selector};
 use crate::model::syntax::{Checker, Path};
 use crate::model::taint::Toleration;
+use crate::model::well_known::NAMESPACE_NAME;
 use crate::model::{Str, text};
 
 /// Why one of our own resources cannot be used.
@@ -55,12 +59,31 @@ pub fn read_strictly<T: DeserializeOwned + Default>(object: &Value) -> Result<T,
     })
 }
 
+/// A block of YAML brings line breaks, and a finding has none.
+fn one_line(text: &str) -> Result<String, String> {
+    if text.chars().count() > MAX_TEXT_CHARS {
+        return Err(format!("it may have at most {MAX_TEXT_CHARS} characters"));
+    }
+    Ok(text.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+fn read_exceptions(specs: Vec<ExceptionSpec>) -> Result<Vec<Exception>, Invalid> {
+    if specs.len() > MAX_LISTED {
+        return Err(Invalid { path: "spec.exceptions".into(), message: format!("at most {MAX_LISTED} may be listed") });
+    }
+    specs.into_iter().enumerate().map(|(index, spec)| Exception::read(index, spec)).collect()
+}
+
 #[derive(Debug)]
 pub struct Policy {
     pub name: Str,
-    namespace_selector: Selector,
-    pod_selector: Selector,
+    pub namespace_selector: Selector,
+    pub pod_selector: Selector,
     pub action: Action,
+    pub is_on_trial: bool,
+    /// On one line. It may be empty.
+    pub message: String,
+    pub exceptions: Vec<Exception>,
     pub denies_controller_pods: bool,
     pub rule_actions: BTreeMap<String, Action>,
     pub defaults: Defaults,
@@ -68,9 +91,9 @@ pub struct Policy {
     pub has_requirements: bool,
     /// It has no defaults, assumptions or actions for rules.
     pub only_requires: bool,
-    nodes: Selector,
-    allowed_tolerations: Option<Vec<Toleration>>,
-    require: Require,
+    pub nodes: Selector,
+    pub allowed_tolerations: Option<Vec<Toleration>>,
+    pub require: Require,
 }
 
 impl Policy {
@@ -88,6 +111,10 @@ impl Policy {
                 Some(PolicyAction::Warn) => Action::Warn,
                 Some(PolicyAction::Audit) => Action::Audit,
             },
+            is_on_trial: typed.trial.unwrap_or_default(),
+            message: one_line(&typed.message.unwrap_or_default())
+                .map_err(|message| Invalid { path: "spec.message".into(), message })?,
+            exceptions: read_exceptions(typed.exceptions.unwrap_or_default())?,
             denies_controller_pods: typed.deny_controller_pods.unwrap_or_default(),
             rule_actions: typed.rules.unwrap_or_default(),
             defaults: Defaults::read(&spec["defaults"]),
@@ -99,6 +126,11 @@ impl Policy {
             require: typed.require.unwrap_or_default(),
         };
         policy.first_mistake(spec).map_or(Ok(policy), Err)
+    }
+
+    /// Whether it takes more than a namespace's name to tell that it is selected.
+    pub fn depends_on_namespace_labels(&self) -> bool {
+        self.namespace_selector.0.iter().any(|requirement| requirement.key != NAMESPACE_NAME)
     }
 
     /// The key on whose value it depends whether a pod is selected, if the pod may get one of the labels that it lacks.

@@ -1,8 +1,10 @@
 //! A policy's requirements, judged by what a pod can do rather than by how it is written.
 
+use std::fmt::Display;
+
 use super::Policy;
 use super::schema::LabelKey;
-use super::spec::{Field, TaintPattern};
+use super::spec::{Field, RequirementName as Name, TaintPattern};
 use super::subject::{OwnToleration, Subject};
 use crate::cluster::kinds::priority_class::PriorityClass;
 use crate::model::algebra::Conjunction;
@@ -20,23 +22,33 @@ const DEFAULT_SPREAD_FROM: i32 = 2;
 pub struct Violation {
     /// Under the pod spec.
     pub path: String,
+    pub requirement: Name,
     /// The requirement, and the value that breaks it. It has no position, so an update that only moves it keeps it.
     pub key: String,
     pub fault: String,
     pub fix: String,
     /// There may be more that are not listed, so this one cannot be excused as old.
     pub is_overflow: bool,
+    /// One of its pods, judged alone, would not have it.
+    pub takes_replicas: bool,
 }
 
 impl Violation {
     /// Whether a default could mend it.
     pub fn is_a_lack(&self) -> bool {
-        self.key.starts_with("nodes ") || self.key.starts_with("spread ")
+        matches!(self.requirement, Name::Nodes | Name::Spread)
     }
 }
 
-fn violation(key: String, path: impl Into<String>, fault: String, fix: impl Into<String>) -> Violation {
-    Violation { key, path: path.into(), fault, fix: fix.into(), is_overflow: false }
+fn violation(
+    requirement: Name,
+    value: impl Display,
+    path: impl Into<String>,
+    fault: String,
+    fix: impl Into<String>,
+) -> Violation {
+    let key = format!("{} {value}", requirement.as_str());
+    Violation { requirement, key, path: path.into(), fault, fix: fix.into(), is_overflow: false, takes_replicas: false }
 }
 
 fn keep(found: &mut Vec<Violation>, violations: impl Iterator<Item = Violation>) {
@@ -48,7 +60,7 @@ fn lists(keys: &[LabelKey], key: &str) -> bool {
     keys.iter().any(|listed| listed.0 == key)
 }
 
-fn choices<T: std::fmt::Display>(allowed: impl ExactSizeIterator<Item = T>) -> String {
+fn choices<T: Display>(allowed: impl ExactSizeIterator<Item = T>) -> String {
     if allowed.len() == 0 {
         "Remove it: the policy allows none.".into()
     } else {
@@ -140,16 +152,17 @@ impl Policy {
                 continue;
             }
             if rules.required.is_none() {
-                found.push(violation(format!("nodes {required}"), "nodeSelector", fault(), fix));
+                found.push(violation(Name::Nodes, required, "nodeSelector", fault(), fix));
             } else if let Some(term) = rules.terms().iter().position(lets_out) {
-                found.push(violation(format!("nodes {required}"), term_path(term), fault(), fix));
+                found.push(violation(Name::Nodes, required, term_path(term), fault(), fix));
             }
         }
         if let Some(node) =
             subject.named_node().and_then(|name| nodes.find(name)).filter(|node| !self.nodes.matches(&node.labels))
         {
             found.push(violation(
-                format!("nodes nodeName {}", node.name),
+                Name::Nodes,
+                format!("nodeName {}", node.name),
                 "nodeName",
                 format!("it names the node {}, which is not among those with {}", node.name, self.nodes),
                 "Remove nodeName.",
@@ -162,7 +175,7 @@ impl Policy {
             let wider = tolerations.iter().filter(|own| !allowed.iter().any(|wide| wide.covers(&own.toleration)));
             let violations = wider.map(|own| {
                 let fault = format!("it may not have the toleration {}", own.describe());
-                violation(format!("allowedTolerations {}", own.toleration), own.path(), fault, choices(allowed.iter()))
+                violation(Name::AllowedTolerations, &own.toleration, own.path(), fault, choices(allowed.iter()))
             });
             keep(found, violations);
         }
@@ -171,7 +184,7 @@ impl Policy {
             let violations = tolerations.iter().filter(|own| pattern.is_tolerated_by(&own.toleration)).map(|own| {
                 let fault = format!("its toleration {} tolerates the forbidden taint {key}", own.describe());
                 let fix = "Remove it, or narrow it to the taints that the pod needs.";
-                violation(format!("forbiddenTaints {key} {}", own.toleration), own.path(), fault, fix)
+                violation(Name::ForbiddenTaints, format!("{key} {}", own.toleration), own.path(), fault, fix)
             });
             keep(found, violations);
             // The kubelet ignores NoSchedule, so a named node needs no toleration.
@@ -184,7 +197,8 @@ impl Policy {
                 && pattern.effects().any(|effect| effect != NO_EXECUTE)
             {
                 found.push(violation(
-                    format!("forbiddenTaints {key} nodeName"),
+                    Name::ForbiddenTaints,
+                    format!("{key} nodeName"),
                     "nodeName",
                     format!("naming its node gets it past the forbidden taint {key}"),
                     "Remove nodeName, and let the scheduler choose.",
@@ -207,7 +221,8 @@ impl Policy {
                 found,
                 own.into_iter().map(|(path, requirement)| {
                     violation(
-                        format!("allowedNodeLabelKeys {}", requirement.key),
+                        Name::AllowedNodeLabelKeys,
+                        &requirement.key,
                         path,
                         format!("it may not select nodes by {}", requirement.key),
                         fix(keys),
@@ -232,7 +247,8 @@ impl Policy {
                 found,
                 used.map(|(path, key)| {
                     violation(
-                        format!("allowedTopologyKeys {key}"),
+                        Name::AllowedTopologyKeys,
+                        key,
                         format!("{path}.topologyKey"),
                         format!("it may not use the topology key {key}"),
                         fix(keys),
@@ -248,19 +264,27 @@ impl Policy {
             subject.cluster.objects.get::<PriorityClass>(subject.priority_class).is_some_and(|class| class.is_default);
         let named = [
             (
+                Name::AllowedPriorityClasses,
                 "priorityClassName",
                 "priority",
                 if is_default { "" } else { subject.priority_class },
                 &self.require.allowed_priority_classes,
             ),
-            ("runtimeClassName", "runtime", subject.runtime_class, &self.require.allowed_runtime_classes),
+            (
+                Name::AllowedRuntimeClasses,
+                "runtimeClassName",
+                "runtime",
+                subject.runtime_class,
+                &self.require.allowed_runtime_classes,
+            ),
         ];
-        for (field, kind, name, allowed) in named {
+        for (requirement, field, kind, name, allowed) in named {
             if let Some(allowed) =
                 allowed.as_ref().filter(|allowed| !name.is_empty() && !allowed.iter().any(|class| class == name))
             {
                 found.push(violation(
-                    format!("{field} {name}"),
+                    requirement,
+                    name,
                     field,
                     format!("it may not use the {kind} class {name}"),
                     choices(allowed.iter()),
@@ -294,12 +318,9 @@ impl Policy {
                 let fix = format!(
                     "Add a topology spread constraint with topologyKey: {key} and a labelSelector that matches the pod's own labels."
                 );
-                found.push(violation(
-                    format!("spread {key} {from}"),
-                    "topologySpreadConstraints",
-                    format!("from {from} replicas, it must spread them over {key}"),
-                    fix,
-                ));
+                let fault = format!("from {from} replicas, it must spread them over {key}");
+                let broken = violation(Name::Spread, format!("{key} {from}"), "topologySpreadConstraints", fault, fix);
+                found.push(Violation { takes_replicas: from > 1, ..broken });
             }
         }
     }
@@ -335,9 +356,7 @@ fn check_field(field: Field, subject: &Subject, found: &mut Vec<Violation>) {
             ("have an affinity to pods of other namespaces", own_term(&|term| term.leaves(&pod.footprint.namespace)))
         }
     };
-    found.extend(
-        path.map(|path| {
-            violation(format!("forbiddenFields {field:?}"), path, format!("it may not {what}"), "Remove it.")
-        }),
-    );
+    found.extend(path.map(|path| {
+        violation(Name::ForbiddenFields, format!("{field:?}"), path, format!("it may not {what}"), "Remove it.")
+    }));
 }

@@ -23,6 +23,12 @@ macro_rules! key_pattern {
 const KEY: &str = concat!("^", key_pattern!(), "$");
 const OPTIONAL_KEY: &str = concat!("^(", key_pattern!(), ")?$");
 const VALUE: &str = concat!("^(", name_pattern!(), ")?$");
+pub const NAMESPACE: &str = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$";
+pub const OBJECT_NAME: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
+pub const KIND: &str = "^[A-Z][A-Za-z0-9]*$";
+/// The format date-time alone accepts some texts that are no RFC 3339, and a policy that we cannot read is left out.
+pub const TIME: &str =
+    "^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$";
 
 pub fn only_rule_ids(schema: &mut Schema) {
     let rule = format!("self.all(id, id in {})", json!(ADJUSTABLE_RULES));

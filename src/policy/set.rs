@@ -7,36 +7,61 @@ use super::Policy;
 use crate::model::Str;
 use crate::model::labels::Labels;
 
-/// The policies in force, in name order.
+/// In name order. A review sees only those in force, so a trial has no effect until it is promoted.
 #[derive(Clone, Debug, Default)]
-pub struct Policies(BTreeMap<Str, Arc<Policy>>);
+pub struct Policies {
+    by_name: BTreeMap<Str, Arc<Policy>>,
+    /// The one trial that counts as in force.
+    promoted: Option<Str>,
+}
 
 impl Policies {
     pub fn insert(&mut self, policy: Policy) {
-        self.0.insert(policy.name.clone(), Arc::new(policy));
+        self.by_name.insert(policy.name.clone(), Arc::new(policy));
     }
 
     pub fn remove(&mut self, name: &str) {
-        self.0.remove(name);
+        self.by_name.remove(name);
     }
 
     /// Where names clash, those of `other` win.
     pub fn overlay(&mut self, other: &Self) {
-        self.0.extend(other.0.clone());
+        self.by_name.extend(other.by_name.clone());
     }
 
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Policy> {
-        self.0.values().map(Arc::as_ref)
+    pub fn get(&self, name: &str) -> Option<&Policy> {
+        self.by_name.get(name).map(Arc::as_ref)
+    }
+
+    /// With the trials.
+    pub fn all(&self) -> impl ExactSizeIterator<Item = &Policy> {
+        self.by_name.values().map(Arc::as_ref)
+    }
+
+    pub fn in_force(&self) -> impl Iterator<Item = &Policy> {
+        self.all().filter(|policy| !policy.is_on_trial || self.promoted.as_ref() == Some(&policy.name))
+    }
+
+    pub fn trials(&self) -> impl Iterator<Item = &Policy> {
+        self.all().filter(|policy| policy.is_on_trial)
+    }
+
+    /// As they would be if this trial were in force.
+    pub fn promoting(&self, trial: &Policy) -> Self {
+        Self { by_name: self.by_name.clone(), promoted: Some(trial.name.clone()) }
+    }
+
+    pub fn has_promoted_trial(&self) -> bool {
+        self.promoted.is_some()
     }
 
     pub fn depend_on_namespace_labels(&self) -> bool {
-        self.iter()
-            .any(|policy| policy.namespace_selector.0.iter().any(|r| r.key != crate::model::well_known::NAMESPACE_NAME))
+        self.in_force().any(Policy::depends_on_namespace_labels)
     }
 
     /// With the pod's labels unknown, every policy for its namespace matches.
     pub fn matching(&self, namespace: &Labels, pod: Option<&Labels>) -> Vec<&Policy> {
-        let for_namespace = self.iter().filter(|policy| policy.namespace_selector.matches(namespace));
+        let for_namespace = self.in_force().filter(|policy| policy.namespace_selector.matches(namespace));
         for_namespace.filter(|policy| pod.is_none_or(|labels| policy.pod_selector.matches(labels))).collect()
     }
 }

@@ -7,25 +7,44 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::schema::{self, LabelKey, LabelMap, LabelSelector, LabelValue, NodeAffinity, Toleration};
+use super::status::PlacementPolicyStatus;
 use crate::cluster::kinds::node_template::{Amount, Effect};
 use crate::model::finding::Action;
+
+pub const MAX_TEXT_CHARS: usize = 500;
+pub const MAX_LISTED: usize = 256;
 
 /// Placement defaults and requirements for the pods that it matches. All matching policies apply.
 #[derive(CustomResource, Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "placement-guard.io", version = "v1alpha1", kind = "PlacementPolicy", plural = "placementpolicies")]
-#[kube(shortname = "ppol", category = "placement-guard")]
+#[kube(shortname = "ppol", category = "placement-guard", status = "PlacementPolicyStatus")]
 #[kube(doc = "PlacementPolicy gives pods placement defaults, and holds workloads to placement requirements.")]
 #[kube(printcolumn = r#"{"name": "Action", "type": "string", "jsonPath": ".spec.action"}"#)]
-#[kube(printcolumn = r#"{"name": "Namespaces", "type": "string", "jsonPath": ".spec.match.namespaceSelector"}"#)]
-#[kube(printcolumn = r#"{"name": "Nodes", "type": "string", "jsonPath": ".spec.require.nodes", "priority": 1}"#)]
+#[kube(printcolumn = r#"{"name": "Trial", "type": "boolean", "jsonPath": ".spec.trial"}"#)]
+#[kube(
+    printcolumn = r#"{"name": "Ready", "type": "string", "jsonPath": ".status.conditions[?(@.type==\"Ready\")].status"}"#
+)]
+#[kube(printcolumn = r#"{"name": "Selector", "type": "string", "jsonPath": ".status.selector"}"#)]
+#[kube(printcolumn = r#"{"name": "Namespaces", "type": "integer", "jsonPath": ".status.matchedNamespaces"}"#)]
+#[kube(printcolumn = r#"{"name": "Violations", "type": "integer", "jsonPath": ".status.violations"}"#)]
+#[kube(printcolumn = r#"{"name": "Stranded", "type": "integer", "jsonPath": ".status.stranded"}"#)]
+#[kube(printcolumn = r#"{"name": "Nodes", "type": "string", "jsonPath": ".status.nodes", "priority": 1}"#)]
 #[kube(printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct PlacementPolicySpec {
     /// Which pods the policy is for. Without it, all of them.
     r#match: Option<Match>,
-    /// What a broken requirement leads to.
+    /// What a broken requirement leads to. It has no effect on the defaults: to try those out, set trial.
     #[schemars(extend("default" = "Deny"))]
     pub action: Option<PolicyAction>,
+    /// Patch nothing and deny nothing, and report the workloads that the policy would deny or strand.
+    pub trial: Option<bool>,
+    /// Text that is added to the policy's findings, such as whom to ask.
+    #[schemars(length(max = MAX_TEXT_CHARS))]
+    pub message: Option<String>,
+    /// Workloads that are excused from requirements. They still get the defaults.
+    #[schemars(length(max = MAX_LISTED))]
+    pub exceptions: Option<Vec<ExceptionSpec>>,
     /// Also deny what controllers create. Off by default, so that a new policy does not take running workloads down.
     pub deny_controller_pods: Option<bool>,
     /// What is added to a pod when it is created. Nothing that its author wrote is replaced.
@@ -162,4 +181,59 @@ pub struct RequiredSpread {
     /// The number of replicas from which it applies. The default is 2.
     #[schemars(range(min = 0))]
     pub from_replicas: Option<i32>,
+}
+
+/// A key of `require`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum RequirementName {
+    Nodes,
+    AllowedTolerations,
+    ForbiddenTaints,
+    ForbiddenFields,
+    AllowedNodeLabelKeys,
+    AllowedTopologyKeys,
+    AllowedPriorityClasses,
+    AllowedRuntimeClasses,
+    Spread,
+}
+
+impl RequirementName {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Nodes => "nodes",
+            Self::AllowedTolerations => "allowedTolerations",
+            Self::ForbiddenTaints => "forbiddenTaints",
+            Self::ForbiddenFields => "forbiddenFields",
+            Self::AllowedNodeLabelKeys => "allowedNodeLabelKeys",
+            Self::AllowedTopologyKeys => "allowedTopologyKeys",
+            Self::AllowedPriorityClasses => "allowedPriorityClasses",
+            Self::AllowedRuntimeClasses => "allowedRuntimeClasses",
+            Self::Spread => "spread",
+        }
+    }
+}
+
+/// Every field that is listed must match. Names are exact, and take no pattern.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ExceptionSpec {
+    /// The workload's namespace is one of these.
+    #[schemars(length(min = 1, max = MAX_LISTED), inner(regex(pattern = schema::NAMESPACE)))]
+    pub namespaces: Vec<String>,
+    /// Its kind is one of these, such as DaemonSet. Without it, any kind.
+    #[schemars(length(min = 1, max = MAX_LISTED), inner(regex(pattern = schema::KIND)))]
+    pub kinds: Option<Vec<String>>,
+    /// Its name is one of these. Without it, any name.
+    #[schemars(length(min = 1, max = MAX_LISTED), inner(length(max = 253), regex(pattern = schema::OBJECT_NAME)))]
+    pub names: Option<Vec<String>>,
+    /// The keys of require that it is excused from. Without it, all of them.
+    #[schemars(length(min = 1, max = MAX_LISTED))]
+    pub requirements: Option<Vec<RequirementName>>,
+    /// Why it is granted.
+    #[schemars(length(max = MAX_TEXT_CHARS), regex(pattern = r"\S"))]
+    pub reason: String,
+    /// When it ends, such as 2027-06-01T00:00:00Z. Without it, never.
+    #[schemars(regex(pattern = schema::TIME), extend("format" = "date-time"))]
+    pub expires: Option<String>,
 }

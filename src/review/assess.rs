@@ -1,6 +1,6 @@
 //! Takes one version of a workload through prepare, simulate and the rules.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{autoscaled, partition};
 use crate::cluster::evidence::Kinds;
@@ -9,6 +9,7 @@ use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::cluster::kinds::resource_quota::Used;
 use crate::cluster::scaler;
 use crate::compare::Changes;
+use crate::model::Str;
 use crate::model::custom::Doubt;
 use crate::model::finding::{Action, Category, Verdict};
 use crate::model::pod::Footprint;
@@ -73,8 +74,10 @@ impl Depth {
 pub struct Assessment {
     pub depth: Depth,
     pub drafts: Vec<(&'static Rule, Draft)>,
-    /// The strictest that the policies set for each rule.
-    pub rule_actions: BTreeMap<String, Action>,
+    /// The strictest that the policies set for each rule, and the policy that sets it.
+    pub rule_actions: BTreeMap<String, (Action, Str)>,
+    /// The policies whose defaults narrow the nodes of its pods.
+    pub narrowing_policies: BTreeSet<Str>,
     pub outcome: Outcome,
     pub not_judged: Option<NotJudged>,
     pub verdict_rests_on: Kinds,
@@ -218,6 +221,7 @@ fn assess_once(view: &View, request: &Request, changes: &Changes, depth: Depth, 
         assessment.injected = injected_requests(view, request, changes, &prepared, &replicas.own);
     }
     assessment.rule_actions = rule_actions(&prepared.policies);
+    assessment.narrowing_policies = prepared.additions.narrowing_policies().cloned().collect();
     assessment.has_uncertain_defaults = prepared.has_uncertain_defaults;
     assessment.footprint = prepared.pod.footprint;
     assessment
@@ -232,7 +236,7 @@ fn prepare_next_pod<'a>(view: &View<'a>, request: &Request, own: Option<&OwnPods
         .cloned()
         .or(own.map(|own| own.next_revision(workload)))
         .unwrap_or_else(|| unused_revision(workload));
-    let mut prepared = prepare(view, workload, &revision, Admitted::of(request, view.settings));
+    let mut prepared = prepare(view, workload, &revision, Admitted::of(request, view));
     if let Some(own) = own {
         forget_supplied_values(view, request, own, &mut prepared);
     }
@@ -266,11 +270,14 @@ fn find_own_pods<'a>(
     Ok(OwnPods::find(Neighbours { cluster: view.cluster, budget }, request, changes)?)
 }
 
-fn rule_actions(policies: &[&Policy]) -> BTreeMap<String, Action> {
-    let mut strictest = BTreeMap::new();
-    for (rule, action) in policies.iter().flat_map(|policy| &policy.rule_actions) {
-        let known = strictest.entry(rule.clone()).or_insert(*action);
-        *known = (*known).max(*action);
+fn rule_actions(policies: &[&Policy]) -> BTreeMap<String, (Action, Str)> {
+    let mut strictest = BTreeMap::<String, (Action, Str)>::new();
+    for policy in policies {
+        for (rule, action) in &policy.rule_actions {
+            if strictest.get(rule).is_none_or(|(known, _)| action > known) {
+                strictest.insert(rule.clone(), (*action, policy.name.clone()));
+            }
+        }
     }
     strictest
 }
@@ -282,6 +289,7 @@ impl Assessment {
             depth,
             drafts: Vec::new(),
             rule_actions: BTreeMap::new(),
+            narrowing_policies: BTreeSet::new(),
             outcome: Outcome::unknown(),
             not_judged: None,
             verdict_rests_on: Kinds::default(),
@@ -302,11 +310,10 @@ impl Assessment {
         }
     }
 
-    pub fn of_unreadable(view: &View, workload: &Workload) -> Self {
-        let mut assessment = Self::new(workload, Depth::PolicyAndSyntax, None);
+    pub fn of_unreadable(view: &View, request: &Request) -> Self {
+        let mut assessment = Self::new(request.workload, Depth::PolicyAndSyntax, None);
         assessment.not_judged = Some(NotJudged::NotUnderstood);
-        let policies = view.policies.matching(&view.cluster.namespace_labels(workload.namespace), None);
-        for draft in rules::policy::unreadable(workload, &policies) {
+        for draft in rules::policy::unreadable(view, request) {
             assessment.drafts.push((&rules::policy::RULE, draft));
         }
         assessment

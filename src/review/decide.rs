@@ -1,16 +1,22 @@
 //! The decide step: gives each finding its action. This is where a denial becomes a warning.
 
 use super::assess::Assessment;
+use super::blame::Blame;
 use super::excuses::Excuses;
 use crate::cluster::evidence::Kinds;
 use crate::compare::Changes;
-use crate::model::finding::{Action, Category, Finding, Softening};
+use crate::model::finding::{Action, Category, Finding, PolicyLink, Softening};
 use crate::model::pod::Owner;
+use crate::model::text::truncated;
+use crate::model::workload::Kind;
 use crate::request::{Origin, Request};
 use crate::rules::{Draft, Rule, apply_order};
 use crate::scheduler::budget::Budget;
 use crate::settings::Mode;
 use crate::view::View;
+
+/// Before a policy's message.
+const MAX_HELP_CHARS: usize = 990;
 
 #[derive(Default)]
 pub struct Decision {
@@ -21,11 +27,16 @@ pub struct Decision {
     pub depends_on_version: bool,
     /// The workload's revisions could lift a denial, or bring one back.
     pub rests_on_history: bool,
+    /// So could the owners above its controller.
+    pub rests_on_ancestors: bool,
 }
 
 pub fn decide(view: &View, request: &Request, changes: &Changes, assessment: &Assessment, budget: &Budget) -> Decision {
     let decider = Decider { view, request, assessment };
     let excuses = Excuses::new(view, request, changes, assessment, budget);
+    let blame = Blame::new(view, request, changes, assessment);
+    // It is let through whoever owns it.
+    let is_same_pod = request.workload.kind == Kind::Pod && request.previous.is_some() && !changes.pod;
     let mut decision = Decision { gap: decider.gap_among(&assessment.verdict_rests_on), ..Decision::default() };
     for (rule, draft) in &assessment.drafts {
         let action = decider.configured_action(rule, draft);
@@ -34,7 +45,8 @@ pub fn decide(view: &View, request: &Request, changes: &Changes, assessment: &As
         {
             continue;
         }
-        let mut finding = decider.finding(rule, draft);
+        let mut finding = decider.finding(rule, draft, blame.policy_of(rule, draft));
+        decision.rests_on_ancestors |= draft.rests_on_ancestors && !is_same_pod;
         if action == Action::Deny {
             let excuse = excuses.find(rule, draft);
             decision.rests_on_history |=
@@ -74,7 +86,7 @@ struct Decider<'a> {
 
 impl Decider<'_> {
     /// With the excuse that its own rule has for it.
-    fn finding(&self, rule: &Rule, draft: &Draft) -> Finding {
+    fn finding(&self, rule: &Rule, draft: &Draft, link: Option<PolicyLink>) -> Finding {
         let mut message = draft.message.clone();
         let mut help = draft.help.clone();
         if let Some(Owner { kind, name }) = self.request.workload.raw.custom_owner() {
@@ -83,9 +95,14 @@ impl Decider<'_> {
             let place = if kind == "Pod" { "whatever made that Pod".into() } else { format!("that {kind}") };
             help += &format!(" The place to change it is {place}.");
         }
+        if let Some(policy) = link.as_ref().and_then(|link| self.view.policies.get(&link.name)) {
+            // It is added last, and must survive however long the rest is.
+            help = format!("{} {}", truncated(&help, MAX_HELP_CHARS), policy.message);
+        }
         let unexcused = draft.excuse.as_ref().map_or(draft.at_most, |excuse| excuse.instead_of);
         let action = self.action_of(rule).min(unexcused);
         let mut finding = Finding::new(rule.id, rule.category, action, &draft.path, &message, &help);
+        finding.policy = link;
         if let Some(excuse) = &draft.excuse {
             finding.soften_because(draft.at_most, excuse.reason, &excuse.clause);
         }
@@ -96,7 +113,7 @@ impl Decider<'_> {
     fn action_of(&self, rule: &Rule) -> Action {
         let is_silenced = rule.category != Category::Policy && self.request.workload.metadata.ignores(rule.id);
         match self.assessment.rule_actions.get(rule.id) {
-            Some(action) => *action,
+            Some((action, _)) => *action,
             None if is_silenced => Action::Ignore,
             None => rule.default,
         }

@@ -173,11 +173,19 @@ impl<'a> Excuses<'a> {
     }
 
     fn already_stored(&self, rule: &Rule, draft: &Draft) -> Option<Softening> {
-        if draft.may_hide_others && self.changes.pod {
+        if draft.may_hide_others && self.changes.pod || draft.hangs_on_owners && self.claims_new_owner() {
             return None;
         }
         let needed = if rule.category == Category::Syntax { self.assessment.count_like(rule, draft) } else { 1 };
         (self.before()?.count_like(rule, draft) >= needed).then_some(Softening::NoWorse)
+    }
+
+    /// Its pods would be taken for those of that owner, and get past the policy on the owner's exception.
+    fn claims_new_owner(&self) -> bool {
+        let owner = &self.request.workload.metadata.controller;
+        owner.is_some()
+            && self.request.previous.is_some_and(|stored| stored.metadata.controller != *owner)
+            && !self.view.settings.is_controller(self.request.user)
     }
 
     fn no_more_replicas_affected(&self, category: Category) -> Option<Softening> {
@@ -198,7 +206,7 @@ impl<'a> Excuses<'a> {
     /// Such a pod is denied even to a controller, which then tries again and gets them.
     fn merely_missed_defaults(&self, draft: &Draft) -> bool {
         let request = self.request;
-        if request.stored().is_some() || Admitted::of(request, self.view.settings) != Admitted::Fully {
+        if request.stored().is_some() || Admitted::of(request, self.view) != Admitted::Fully {
             return false;
         }
         let remaining = self.with_defaults.get_or_init(|| {

@@ -15,6 +15,7 @@ pub fn combine(proven: Report, mut informed: Report) -> Report {
         if finding.action == Action::Deny && !denies(&proven.findings, finding.rule) {
             finding.soften(Action::Warn, Softening::Injected);
         }
+        finding.strands &= proven.findings.iter().any(|known| known.strands);
     }
     let is_lost = |finding: &Finding| finding.action == Action::Deny && !denies(&informed.findings, finding.rule);
     if proven.findings.iter().any(is_lost) {

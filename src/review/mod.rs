@@ -10,6 +10,7 @@ mod alternatives;
 mod assess;
 mod autoscaled;
 pub mod batch;
+mod blame;
 pub mod companions;
 mod decide;
 pub mod denials;
@@ -18,6 +19,7 @@ mod injected;
 pub mod mutate;
 mod partition;
 pub mod policy_advice;
+pub mod trial;
 pub mod why;
 
 use self::assess::{Assessment, Depth, assess};
@@ -26,6 +28,7 @@ use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::resource_quota::Used;
 use crate::cluster::{NodeId, NodeSet};
 use crate::compare::{Changes, compare};
+use crate::model::Str;
 use crate::model::finding::{Action, Category, Finding, Verdict};
 use crate::model::pod::Footprint;
 use crate::request::Request;
@@ -41,6 +44,8 @@ pub const STEP_BUDGET: u32 = 5_000_000;
 pub struct Report {
     pub verdict: Verdict,
     pub replicas: u64,
+    /// It wants no pod at present.
+    pub is_idle: bool,
     pub placements: Vec<NodeId>,
     pub feasible_nodes: NodeSet,
     pub summary: Option<String>,
@@ -51,6 +56,10 @@ pub struct Report {
     pub denial_rests_on: Kinds,
     /// The answer could change with the workload's revisions. If they were not fetched, they have to be.
     pub rests_on_history: bool,
+    /// Likewise with the owners above its controller, which may have an exception.
+    pub rests_on_ancestors: bool,
+    /// A policy on trial under which it could not be judged, and why.
+    pub unknown_on_trial: Vec<(Str, NotJudged)>,
     /// It was sent with other objects, and one that comes later could lift its denial.
     pub may_be_out_of_order: bool,
     pub footprint: Footprint,
@@ -75,16 +84,26 @@ impl Report {
             None if decision.depends_on_version => Some(NotJudged::DependsOnVersion),
             None => assessment.not_judged,
         };
+        let verdict = if not_judged.is_some() { Verdict::Unknown } else { outcome.verdict };
+        let mut findings = decision.findings;
+        for finding in &mut findings {
+            let is_fatal =
+                matches!(finding.category, Category::Unschedulable | Category::Contradiction | Category::Rejected);
+            finding.strands = is_fatal && verdict == Verdict::Unschedulable && !assessment.is_idle;
+        }
         Self {
-            verdict: if not_judged.is_some() { Verdict::Unknown } else { outcome.verdict },
+            verdict,
             replicas: assessment.replicas,
             placements: outcome.placements,
             feasible_nodes: outcome.first_feasible,
             summary: outcome.summary,
-            findings: decision.findings,
+            findings,
             not_judged,
             denial_rests_on: decision.denial_rests_on,
             rests_on_history,
+            rests_on_ancestors: decision.rests_on_ancestors,
+            unknown_on_trial: Vec::new(),
+            is_idle: assessment.is_idle,
             may_be_out_of_order,
             footprint: assessment.footprint,
             is_held_at_creation: assessment.is_held_at_creation,
@@ -140,7 +159,7 @@ fn conclude(view: &View, request: &Request, changes: &Changes, mut assessment: A
 /// For an object of which nothing but its name is known.
 pub fn review_unreadable(view: &View, request: &Request) -> Report {
     let request = Request { previous: None, ..*request };
-    let assessment = Assessment::of_unreadable(view, request.workload);
+    let assessment = Assessment::of_unreadable(view, &request);
     let decision = decide(view, &request, &Changes::default(), &assessment, &Budget::new(0));
     Report::new(&request, assessment, decision)
 }

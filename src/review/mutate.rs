@@ -10,7 +10,7 @@ use crate::view::View;
 
 /// Whether any pod could get a patch, which is known before one is parsed.
 pub fn has_defaults(view: &View) -> bool {
-    view.policies.iter().any(|policy| !policy.defaults.is_empty())
+    view.policies.in_force().any(|policy| !policy.defaults.is_empty())
 }
 
 pub fn patch(view: &View, namespace: &str, mut pod: Value) -> Patch {

@@ -2,6 +2,7 @@
 
 pub mod apply_order;
 pub mod context;
+mod lineage;
 
 pub mod autoscaler_maximum;
 pub mod blocks_drain;
@@ -28,7 +29,7 @@ pub mod unschedulable;
 use self::context::Context;
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::ObjectKind;
-use crate::model::finding::{Action, Category, Softening};
+use crate::model::finding::{Action, Category, PolicyLink, Softening};
 use crate::scheduler::budget::Budgeted;
 
 pub static ALL: &[&Rule] = &[
@@ -93,6 +94,12 @@ pub struct Draft {
     pub may_hide_others: bool,
     /// For a broken policy: it is denied to controllers too.
     pub binds_controllers: bool,
+    /// The policy whose requirement is broken.
+    pub policy: Option<PolicyLink>,
+    /// Whether the policy has an exception that another owner would bring.
+    pub hangs_on_owners: bool,
+    /// The same for owners that have not been looked up.
+    pub rests_on_ancestors: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -119,6 +126,9 @@ impl Draft {
             rests_on: Kinds::default(),
             may_hide_others: false,
             binds_controllers: false,
+            policy: None,
+            hangs_on_owners: false,
+            rests_on_ancestors: false,
         }
     }
 

@@ -1,20 +1,26 @@
 use super::context::Context;
+use super::lineage::Lineage;
 use super::{Draft, Rule};
 use crate::model::custom::Doubt;
-use crate::model::finding::{Action, Category, Softening};
+use crate::model::finding::{Action, Category, PolicyLink, Softening};
 use crate::model::syntax;
 use crate::model::workload::{Kind, Workload};
 use crate::policy::Policy;
+use crate::policy::exceptions::{Exception, Validity};
+use crate::policy::requirements::Violation;
+use crate::policy::spec::RequirementName;
 use crate::policy::subject::Subject;
 use crate::prepare::Admitted;
-use crate::request::Origin;
+use crate::request::{Origin, Request};
+use crate::view::View;
 
 pub static RULE: Rule = Rule {
     id: "policy",
     default: Action::Deny,
     category: Category::Policy,
     summary: "A requirement of a PlacementPolicy is broken.",
-    explanation: "The action is the policy's own, and the ignore annotation has no effect on it. What controllers create is \
+    explanation: "The action is the policy's own, and only one of its exceptions excuses a workload: \
+        the ignore annotation has no effect on it. What controllers create is \
         warned about rather than denied, and an update is denied only for violations that it adds. An object that cannot be \
         read counts as a violation of every policy that has requirements.",
     example: "tolerations:\n- operator: Exists   # tolerates a forbidden taint too",
@@ -22,13 +28,12 @@ pub static RULE: Rule = Rule {
 };
 
 pub fn violations(context: &Context) -> Vec<Draft> {
+    let Context { view, request, .. } = *context;
     let workload = context.workload();
-    let mut drafts = Vec::new();
     if context.problems.iter().any(|problem| problem.kind == syntax::Kind::Unreadable) {
-        // Its labels may be what cannot be read, so every policy of its namespace counts.
-        let namespace_labels = context.view.cluster.namespace_labels(workload.namespace);
-        return unreadable(workload, &context.view.policies.matching(&namespace_labels, None));
+        return unreadable(view, request);
     }
+    let mut drafts = Vec::new();
     if context.prepared.policies.is_empty() {
         return drafts;
     }
@@ -36,34 +41,86 @@ pub fn violations(context: &Context) -> Vec<Draft> {
         let key = format!("{} {}", policy.name, violation.key);
         let message = format!("{workload} breaks PlacementPolicy {}: {}.", policy.name, violation.fault);
         let draft = Draft::new(key, context.path(&violation.path), message, &violation.fix);
-        let draft = Draft { may_hide_others: violation.is_overflow, ..under(policy, draft) };
+        let draft = under(policy, Some(&violation), view, request, draft);
         // What it lacks, it may inherit or get as a default. Its pods are held to the policy when they are made.
         let inherits = workload.raw.group.is_some_and(|group| group.has_doubt(Doubt::Inherited));
         let mut undecided = context.prepared.undecided_policies.iter();
         let may_get_it = violation.is_a_lack() && undecided.any(|(other, _)| !other.only_requires);
-        let reason = Softening::MayInherit;
-        drafts.push(if inherits || may_get_it {
-            draft.excused(Action::Warn, reason, reason.explanation())
+        if (inherits || may_get_it) && draft.excuse.is_none() {
+            drafts.push(draft.excused(Action::Warn, Softening::MayInherit, Softening::MayInherit.explanation()));
         } else {
-            draft
-        });
+            drafts.push(draft);
+        }
     }
     drafts
 }
 
-pub fn unreadable(workload: &Workload, policies: &[&Policy]) -> Vec<Draft> {
+/// Its labels may be what cannot be read, so every policy of its namespace counts.
+pub fn unreadable(view: &View, request: &Request) -> Vec<Draft> {
+    let workload = request.workload;
+    let policies = view.policies.matching(&view.cluster.namespace_labels(workload.namespace), None);
     let mut drafts = Vec::new();
-    for policy in policies.iter().filter(|policy| policy.has_requirements) {
+    for policy in policies.into_iter().filter(|policy| policy.has_requirements) {
         let message =
             format!("{workload} cannot be read, so it cannot be shown to meet PlacementPolicy {}.", policy.name);
         let draft = Draft::new(policy.name.as_str(), "", message, "Correct the object.");
-        drafts.push(Draft { may_hide_others: true, ..under(policy, draft) });
+        drafts.push(under(policy, None, view, request, draft));
     }
     drafts
 }
 
-fn under(policy: &Policy, draft: Draft) -> Draft {
-    Draft { at_most: policy.action, binds_controllers: policy.denies_controller_pods, ..draft }
+/// Gives the draft the policy's action, unless an exception excuses it. Without a violation, any requirement may be broken.
+fn under(policy: &Policy, violation: Option<&Violation>, view: &View, request: &Request, mut draft: Draft) -> Draft {
+    let requirement = violation.map(|violation| violation.requirement);
+    let lineage = Lineage::of(view.settings, request);
+    let at_hand = || policy.exceptions.iter().filter(|one| one.is_for(request.workload.namespace, requirement));
+    let is_valid = |exception: &&Exception| exception.validity(view.now) != Validity::Expired;
+    // Of several, the one that lasts longest.
+    let best = at_hand()
+        .filter(|exception| lineage.all().any(|object| exception.names(object)))
+        .max_by_key(|exception| (exception.expiry.is_none(), exception.expiry.as_ref().map(|expiry| expiry.at)));
+    let granted = best.filter(is_valid);
+    let is_granted_anyway =
+        at_hand().filter(is_valid).any(|exception| lineage.known.iter().any(|object| exception.names(object)));
+
+    draft.at_most = policy.action;
+    draft.may_hide_others = violation.is_none_or(|violation| violation.is_overflow);
+    draft.binds_controllers = policy.denies_controller_pods;
+    let denies_to_controllers = policy.denies_controller_pods && policy.action == Action::Deny;
+    draft.hangs_on_owners = denies_to_controllers && !is_granted_anyway && at_hand().any(|one| is_valid(&one));
+    draft.rests_on_ancestors = draft.hangs_on_owners && lineage.is_guessed;
+    draft.policy = Some(PolicyLink {
+        name: policy.name.clone(),
+        requirement: requirement.map(RequirementName::as_str),
+        exception: granted.map(|exception| exception.index),
+        refuses_pods: denies_to_controllers
+            && granted.is_none()
+            && violation.is_none_or(|violation| !violation.takes_replicas),
+        ..PolicyLink::default()
+    });
+    match best {
+        Some(exception) => with_exception(exception, view, draft),
+        None => draft,
+    }
+}
+
+fn with_exception(exception: &Exception, view: &View, mut draft: Draft) -> Draft {
+    let reason = exception.reason.trim_end_matches('.');
+    let end = exception.expiry.as_ref().map_or("", |expiry| &expiry.as_written);
+    match exception.validity(view.now) {
+        Validity::Expired => {
+            draft.message += &format!(" Its exception ({reason}) expired at {end}.");
+            draft
+        }
+        Validity::Expiring => {
+            let clause = format!("it has an exception ({reason}), which expires soon, at {end}");
+            draft.excused(Action::Warn, Softening::Exception, clause)
+        }
+        Validity::Lasting => {
+            let until = if end.is_empty() { String::new() } else { format!(" until {end}") };
+            draft.excused(Action::Audit, Softening::Exception, format!("it has an exception ({reason}){until}"))
+        }
+    }
 }
 
 fn subject<'a>(context: &Context<'a>) -> Subject<'a> {

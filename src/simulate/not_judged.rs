@@ -35,6 +35,7 @@ pub enum NotJudged {
     UnknownLabel(Str),
     /// A policy, and the key by which it may or may not select the pods.
     UndecidedPolicy(Str, Str),
+    UnseenNamespace,
     DeviceClass(Str),
     UnlistedResource(Str),
     PodsAreMutated,
@@ -79,6 +80,7 @@ impl fmt::Display for NotJudged {
             Self::UndecidedPolicy(policy, key) => return write!(f, "PlacementPolicy {policy} selects pods by {key}, and only the operator knows the value"),
             Self::Operator(_, field) => return write!(f, "we cannot tell what {field} does to its pods"),
             Self::UnknownLabel(key) => return write!(f, "its rules select by {key}, and only its operator knows the values"),
+            Self::UnseenNamespace => "the labels of its namespace, by which a policy selects, are not known",
             Self::DeviceClass(resource) => return write!(f, "a DeviceClass may serve {resource}"),
             Self::UnlistedResource(resource) => return write!(f, "its pods run on nodes that do not list {resource}"),
             Self::PodsAreMutated => {

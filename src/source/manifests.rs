@@ -138,14 +138,14 @@ pub fn read_policies(paths: &[PathBuf]) -> Result<Policies> {
             kind == "NodeTemplate"
                 || !kind.is_empty() && !kind.starts_with("Placement") && !api_version.starts_with("placement")
         };
-        let before = policies.iter().len();
+        let before = policies.all().len();
         for manifest in manifests.objects.iter().filter(|manifest| !is_other(manifest)) {
             let policy = manifest.policy()?;
-            let is_new = policies.iter().all(|known| known.name != policy.name);
+            let is_new = policies.all().all(|known| known.name != policy.name);
             ensure!(is_new, "{}: another --policy has this name too", manifest.place("metadata.name"));
             policies.insert(policy);
         }
-        ensure!(policies.iter().len() > before, "{} holds no PlacementPolicy", path.display());
+        ensure!(policies.all().len() > before, "{} holds no PlacementPolicy", path.display());
     }
     Ok(policies)
 }

@@ -80,6 +80,6 @@ fn measure_view(webhook: &Webhook) {
     for off in reasons {
         metrics.denials_off.get_or_create(&[("reason", off.reason)]).set(1);
     }
-    metrics.policies.set(view.policies.iter().len() as i64);
+    metrics.policies.set(view.policies.in_force().count() as i64);
     metrics.invalid_policies.set(view.invalid_policies as i64);
 }

@@ -10,11 +10,12 @@ use tokio::time::timeout_at;
 
 use super::Webhook;
 use super::answer::Answer;
-use super::judge::{Attempt, Judge, Missing, Route};
+use super::judge::{Ancestors, Attempt, Judge, Missing, Route};
 use super::lanes::{INLINE_BYTES, INLINE_STEPS, Lane};
 use super::request::{AdmissionRequest, Extent, Review};
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds;
+use crate::model::pod::Owner;
 use crate::model::text::truncated;
 use crate::request::{History, Revision};
 use crate::view::{Gap, View};
@@ -36,6 +37,8 @@ struct Fetched {
     workloads: Option<Arc<[Value]>>,
     /// The inner one is `None` if they could not be fetched.
     revisions: Option<Option<Arc<[Revision]>>>,
+    /// Likewise.
+    ancestors: Option<Option<Vec<Owner>>>,
     confirmed: Kinds,
     /// Those whose confirmation failed.
     unconfirmed: Kinds,
@@ -93,6 +96,11 @@ impl Webhook {
                         .flatten();
                     fetched.revisions =
                         Some(revisions.inspect_err(|error| log_failed_fetch("revisions", error)).ok().map(Into::into));
+                }
+                Err(Missing::Ancestors(controller)) => {
+                    let fetching = self.fetch_ancestors(request.namespace_name(), *controller);
+                    let ancestors = timeout_at(deadline - DEADLINE / 2, fetching).await.context("timed out").flatten();
+                    fetched.ancestors = Some(ancestors.inspect_err(|error| log_failed_fetch("owners", error)).ok());
                 }
                 Err(Missing::Namespace(name)) => {
                     let namespace =
@@ -157,6 +165,11 @@ impl Webhook {
                 Some(None) => History::Unavailable,
                 Some(Some(revisions)) => History::Known(revisions),
             },
+            ancestors: match &fetched.ancestors {
+                None => Ancestors::NotFetched,
+                Some(None) => Ancestors::Unavailable,
+                Some(Some(ancestors)) => Ancestors::Known(ancestors),
+            },
         }
         .answer(route, body)
     }
@@ -202,6 +215,7 @@ impl Webhook {
                 rule,
                 action,
                 softened = finding.softened.map(|reason| reason.as_str()),
+                policy = finding.policy.as_ref().map(|link| link.name.as_str()),
                 would_be_denied = finding.would_be_denied.then_some(true),
                 note = finding.note,
                 finding = finding.message,

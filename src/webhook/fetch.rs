@@ -10,12 +10,13 @@ use crate::cluster::kinds;
 use crate::compare::revisions;
 use crate::model::Str;
 use crate::model::custom::CustomKind;
-use crate::model::json::set_at;
-use crate::model::metadata::WHOLE;
+use crate::model::json::{Json, set_at};
+use crate::model::mask::Mask;
+use crate::model::metadata::{METADATA, WHOLE};
 use crate::model::names::is_dns_subdomain;
-use crate::model::pod::Owner;
+use crate::model::pod::{Owner, controller_reference};
 use crate::model::selector::{Operator, Requirement};
-use crate::model::workload::{BUILT_IN, WORKLOAD};
+use crate::model::workload::{BUILT_IN, BuiltIn, Kind, MAX_ANCESTORS, WORKLOAD, group_of, may_control};
 use crate::request::{History, Revision};
 use crate::review::companions::WORKLOAD_KINDS;
 use crate::source::api::Collection;
@@ -110,6 +111,46 @@ impl Webhook {
             }
         }
         Ok(workloads)
+    }
+
+    /// What controls the object that `reference` names, and so on up, as far as the kinds are workloads.
+    pub(super) async fn fetch_ancestors(&self, namespace: &str, mut reference: Value) -> Result<Vec<Owner>> {
+        let mut ancestors = Vec::new();
+        while ancestors.len() < MAX_ANCESTORS
+            && let Some(object) = self.fetch_owner(namespace, &reference).await?
+            && let Some(next) = controller_reference(&object)
+            && may_control(next, reference["kind"].text())
+        {
+            ancestors.push(Owner::read(next));
+            reference = next.clone();
+        }
+        Ok(ancestors)
+    }
+
+    /// `None` for a kind that is no workload. One that is gone is an error, since it may have had any owner.
+    async fn fetch_owner(&self, namespace: &str, reference: &Value) -> Result<Option<Value>> {
+        let Owner { kind, name } = Owner::read(reference);
+        let group = group_of(reference["apiVersion"].text());
+        let built_in = BuiltIn::find(group, &kind);
+        if built_in.is_some_and(|known| known.kind == Kind::Pod)
+            || built_in.is_none() && self.settings.custom_kinds.find(group, &kind).is_none()
+        {
+            return Ok(None);
+        }
+        let live = match &self.source {
+            Source::Live(live) => live,
+            Source::File { inventory, .. } => {
+                let stored = inventory.workloads.get(&(namespace.into(), kind, name));
+                return Ok(Some(stored.context("it is not in the cluster file")?.object.clone()));
+            }
+        };
+        ensure!(is_dns_subdomain(namespace) && is_dns_subdomain(&name), "its name is invalid");
+        let _permit = self.fetches.acquire().await?;
+        let collection = match built_in {
+            Some(known) => Collection::new(known.api_version, known.plural),
+            None => live.api.discover(group, &kind).await?.context("its kind is not served")?,
+        };
+        live.api.get(&collection.within(namespace), &name, Mask::Only(&[METADATA])).await.map(Some)
     }
 
     pub(super) async fn fetch_revisions(&self, wanted: &WantedHistory) -> Result<Vec<Revision>> {

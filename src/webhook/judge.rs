@@ -14,12 +14,14 @@ use crate::metrics::Metrics;
 use crate::model::Str;
 use crate::model::custom::PodGroup;
 use crate::model::json::{Json, set_at};
+use crate::model::pod::{Owner, controller_reference};
 use crate::model::selector::Selector;
 use crate::model::text::printable;
 use crate::model::workload::{BUILT_IN, BuiltIn, Kind, RawWorkload, Workload, WorkloadObject, group_of};
 use crate::request::{History, Origin, Request};
 use crate::review::batch::{awaited_pods, review_groups};
 use crate::review::companions::{Companion, is_companion};
+use crate::review::trial::add_trials;
 use crate::review::{self, Report, mutate, policy_advice};
 use crate::scheduler::budget::Budget;
 use crate::settings::Mode;
@@ -50,6 +52,8 @@ pub enum Missing {
     /// Those of the namespace, or the one of this kind and name.
     Workloads(Option<(Str, Str)>),
     History(Box<WantedHistory>),
+    /// The owners above the controller that this reference names.
+    Ancestors(Box<Value>),
     /// More steps. This is the answer without them.
     Steps(Box<Answer>),
 }
@@ -75,6 +79,14 @@ pub struct Judge<'a> {
     /// Those that a budget or an autoscaler may be for. Empty if they could not be fetched.
     pub workloads: Option<&'a [Value]>,
     pub history: History<'a>,
+    pub ancestors: Ancestors<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Ancestors<'a> {
+    NotFetched,
+    Unavailable,
+    Known(&'a [Owner]),
 }
 
 /// What a request calls for.
@@ -161,6 +173,13 @@ impl Judge<'_> {
         };
         let selector = Selector::read(&workload.object["spec"]["selector"]).unwrap_or_default();
         Err(Missing::History(Box::new(WantedHistory { kind, workload: workload_key(&workload), selector })))
+    }
+
+    fn need_ancestors(&self, workload: RawWorkload) -> Result<(), Missing> {
+        match (self.ancestors, controller_reference(workload.object)) {
+            (Ancestors::NotFetched, Some(reference)) => Err(Missing::Ancestors(Box::new(reference.clone()))),
+            _ => Ok(()),
+        }
     }
 
     fn need_confirmation(&self, kinds: &Kinds) -> Result<(), Missing> {
@@ -288,8 +307,16 @@ impl Judge<'_> {
         }
         self.need_namespace(&new.namespace)?;
         let budget = Budget::new(self.steps);
-        let Some(reports) = self.run(admission, new, old, |requests| review_groups(&self.view, requests, &budget))
-        else {
+        let for_trials = Budget::new(self.steps);
+        let review = |requests: &[Request]| {
+            let mut reports = review_groups(&self.view, requests, &budget);
+            // Nothing that goes wrong in a trial may change what the policies in force decide.
+            self.guarded(|| {
+                add_trials(&self.view, requests, &mut reports, |view| review_groups(view, requests, &for_trials))
+            });
+            reports
+        };
+        let Some(reports) = self.run(admission, new, old, review) else {
             let of_policy =
                 |requests: &[Request]| requests.iter().map(|one| review::review_policy(&self.view, one)).collect();
             return match self.run(admission, new, old, of_policy) {
@@ -302,11 +329,14 @@ impl Judge<'_> {
             if report.rests_on_history {
                 self.need_history(workload)?;
             }
+            if report.rests_on_ancestors {
+                self.need_ancestors(workload)?;
+            }
             denial_rests_on.extend(report.denial_rests_on.iter());
         }
         self.need_confirmation(&denial_rests_on)?;
         let answer = Answer::of_reports(metric_label(new.kind), reports);
-        if budget.is_spent() { Err(Missing::Steps(Box::new(answer))) } else { Ok(answer) }
+        if budget.is_spent() || for_trials.is_spent() { Err(Missing::Steps(Box::new(answer))) } else { Ok(answer) }
     }
 
     fn review_unreadable(&self, admission: &AdmissionRequest) -> Attempt {
@@ -339,10 +369,11 @@ impl Judge<'_> {
             let previous = |raw: &RawWorkload| old?.counterpart(raw).map(Workload::read);
             let versions: Vec<_> = new.workloads().map(|raw| (Workload::read(raw), previous(&raw))).collect();
             let origin = Origin::Admission { is_live: self.is_live };
+            let ancestors = if let Ancestors::Known(ancestors) = self.ancestors { Some(ancestors) } else { None };
             let mut requests = Vec::new();
             for (workload, previous) in &versions {
                 let request = Request::new(workload, previous.as_ref(), origin);
-                requests.push(Request { user: admission.user(), history: self.history, ..request });
+                requests.push(Request { user: admission.user(), history: self.history, ancestors, ..request });
             }
             review(&requests)
         })
@@ -373,6 +404,7 @@ mod tests {
     fn with_judge<T>(scene: &Scene, parent: Option<&Value>, test: impl FnOnce(&Judge) -> T) -> T {
         test(&Judge {
             history: History::Known(&[]),
+            ancestors: Ancestors::Unavailable,
             view: scene.view(),
             metrics: &Metrics::default(),
             is_live: true,

@@ -49,7 +49,7 @@ impl Reach {
     pub fn may_bear_on(&self, changed: &Changed, cohort: &Cohort) -> bool {
         let pod = cohort.example;
         let has_other_rules = cohort.workload.is_some()
-            || changed.before.policies.iter().any(|policy| !policy.defaults.is_empty())
+            || changed.before.policies.in_force().any(|policy| !policy.defaults.is_empty())
             || !pod.claims.is_empty()
             || pod.spec.may_mention("ephemeral");
         let is_remade = !cohort.controller.belongs_to_node() && cohort.controller != Controller::None;

@@ -28,12 +28,37 @@
             "type": "string"
           },
           {
-            "jsonPath": ".spec.match.namespaceSelector",
-            "name": "Namespaces",
+            "jsonPath": ".spec.trial",
+            "name": "Trial",
+            "type": "boolean"
+          },
+          {
+            "jsonPath": ".status.conditions[?(@.type==\"Ready\")].status",
+            "name": "Ready",
             "type": "string"
           },
           {
-            "jsonPath": ".spec.require.nodes",
+            "jsonPath": ".status.selector",
+            "name": "Selector",
+            "type": "string"
+          },
+          {
+            "jsonPath": ".status.matchedNamespaces",
+            "name": "Namespaces",
+            "type": "integer"
+          },
+          {
+            "jsonPath": ".status.violations",
+            "name": "Violations",
+            "type": "integer"
+          },
+          {
+            "jsonPath": ".status.stranded",
+            "name": "Stranded",
+            "type": "integer"
+          },
+          {
+            "jsonPath": ".status.nodes",
             "name": "Nodes",
             "priority": 1,
             "type": "string"
@@ -54,7 +79,7 @@
                 "properties": {
                   "action": {
                     "default": "Deny",
-                    "description": "What a broken requirement leads to.",
+                    "description": "What a broken requirement leads to. It has no effect on the defaults: to try those out, set trial.",
                     "enum": [
                       "Deny",
                       "Warn",
@@ -568,6 +593,90 @@
                     "nullable": true,
                     "type": "boolean"
                   },
+                  "exceptions": {
+                    "description": "Workloads that are excused from requirements. They still get the defaults.",
+                    "items": {
+                      "description": "Every field that is listed must match. Names are exact, and take no pattern.",
+                      "properties": {
+                        "expires": {
+                          "description": "When it ends, such as 2027-06-01T00:00:00Z. Without it, never.",
+                          "format": "date-time",
+                          "nullable": true,
+                          "pattern": "^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$",
+                          "type": "string"
+                        },
+                        "kinds": {
+                          "description": "Its kind is one of these, such as DaemonSet. Without it, any kind.",
+                          "items": {
+                            "pattern": "^[A-Z][A-Za-z0-9]*$",
+                            "type": "string"
+                          },
+                          "maxItems": 256,
+                          "minItems": 1,
+                          "nullable": true,
+                          "type": "array"
+                        },
+                        "names": {
+                          "description": "Its name is one of these. Without it, any name.",
+                          "items": {
+                            "maxLength": 253,
+                            "pattern": "^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$",
+                            "type": "string"
+                          },
+                          "maxItems": 256,
+                          "minItems": 1,
+                          "nullable": true,
+                          "type": "array"
+                        },
+                        "namespaces": {
+                          "description": "The workload's namespace is one of these.",
+                          "items": {
+                            "pattern": "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$",
+                            "type": "string"
+                          },
+                          "maxItems": 256,
+                          "minItems": 1,
+                          "type": "array"
+                        },
+                        "reason": {
+                          "description": "Why it is granted.",
+                          "maxLength": 500,
+                          "pattern": "\\S",
+                          "type": "string"
+                        },
+                        "requirements": {
+                          "description": "The keys of require that it is excused from. Without it, all of them.",
+                          "items": {
+                            "description": "A key of `require`.",
+                            "enum": [
+                              "nodes",
+                              "allowedTolerations",
+                              "forbiddenTaints",
+                              "forbiddenFields",
+                              "allowedNodeLabelKeys",
+                              "allowedTopologyKeys",
+                              "allowedPriorityClasses",
+                              "allowedRuntimeClasses",
+                              "spread"
+                            ],
+                            "type": "string"
+                          },
+                          "maxItems": 256,
+                          "minItems": 1,
+                          "nullable": true,
+                          "type": "array"
+                        }
+                      },
+                      "required": [
+                        "namespaces",
+                        "reason"
+                      ],
+                      "type": "object"
+                    },
+                    "maxItems": 256,
+                    "nullable": true,
+                    "type": "array"
+                  },
                   "match": {
                     "description": "Which pods the policy is for. Without it, all of them.",
                     "nullable": true,
@@ -716,6 +825,12 @@
                       }
                     },
                     "type": "object"
+                  },
+                  "message": {
+                    "description": "Text that is added to the policy's findings, such as whom to ask.",
+                    "maxLength": 500,
+                    "nullable": true,
+                    "type": "string"
                   },
                   "require": {
                     "description": "What must hold of a pod once it has its defaults.",
@@ -998,6 +1113,127 @@
                         "rule": "self.all(id, id in [\"invalid-syntax\",\"unknown-field\",\"never-matches\",\"pods-rejected\",\"quota\",\"unschedulable\",\"pending\",\"rollout-deadlock\",\"apply-order\",\"single-node-volume\",\"blocks-drain\",\"strands-workloads\",\"autoscaler-maximum\",\"mixed-os\",\"preference-matches-nothing\",\"selector-matches-nothing\",\"ineffective-exclusion\",\"tolerates-everything\",\"node-name\",\"deprecated-label\",\"suspicious-quantity\"])"
                       }
                     ]
+                  },
+                  "trial": {
+                    "description": "Patch nothing and deny nothing, and report the workloads that the policy would deny or strand.",
+                    "nullable": true,
+                    "type": "boolean"
+                  }
+                },
+                "type": "object"
+              },
+              "status": {
+                "description": "What the auditor found among the stored workloads. For a trial, it is what the policy would do.",
+                "nullable": true,
+                "properties": {
+                  "conditions": {
+                    "default": [],
+                    "description": "Ready is False if the policy cannot be used.",
+                    "items": {
+                      "properties": {
+                        "lastTransitionTime": {
+                          "description": "When the status last changed between True and False.",
+                          "type": "string"
+                        },
+                        "message": {
+                          "description": "The same in a sentence.",
+                          "type": "string"
+                        },
+                        "observedGeneration": {
+                          "description": "The generation of the policy that was audited.",
+                          "format": "int64",
+                          "nullable": true,
+                          "type": "integer"
+                        },
+                        "reason": {
+                          "description": "InForce, Trial or Invalid.",
+                          "type": "string"
+                        },
+                        "status": {
+                          "description": "True or False.",
+                          "type": "string"
+                        },
+                        "type": {
+                          "description": "Always Ready.",
+                          "type": "string"
+                        }
+                      },
+                      "required": [
+                        "lastTransitionTime",
+                        "message",
+                        "reason",
+                        "status",
+                        "type"
+                      ],
+                      "type": "object"
+                    },
+                    "type": "array",
+                    "x-kubernetes-list-map-keys": [
+                      "type"
+                    ],
+                    "x-kubernetes-list-type": "map"
+                  },
+                  "examples": {
+                    "description": "The first few workloads that break it or that it strands.",
+                    "items": {
+                      "type": "string"
+                    },
+                    "nullable": true,
+                    "type": "array"
+                  },
+                  "excepted": {
+                    "description": "How many of them an exception excuses.",
+                    "format": "int64",
+                    "nullable": true,
+                    "type": "integer"
+                  },
+                  "matchedNamespaces": {
+                    "description": "How many namespaces it selects, of those that the webhook covers.",
+                    "format": "int64",
+                    "nullable": true,
+                    "type": "integer"
+                  },
+                  "matchedWorkloads": {
+                    "description": "How many workloads it selects.",
+                    "format": "int64",
+                    "nullable": true,
+                    "type": "integer"
+                  },
+                  "nodes": {
+                    "description": "The nodes that it requires, as kubectl writes a selector.",
+                    "nullable": true,
+                    "type": "string"
+                  },
+                  "notJudged": {
+                    "description": "How many of them could not be judged in full.",
+                    "format": "int64",
+                    "nullable": true,
+                    "type": "integer"
+                  },
+                  "selector": {
+                    "description": "The namespace selector and the pod selector, as kubectl writes them.",
+                    "nullable": true,
+                    "type": "string"
+                  },
+                  "stranded": {
+                    "description": "How many of them cannot get their next pod because of it.",
+                    "format": "int64",
+                    "nullable": true,
+                    "type": "integer"
+                  },
+                  "violations": {
+                    "description": "How many of them break a requirement, and have no exception.",
+                    "format": "int64",
+                    "nullable": true,
+                    "type": "integer"
+                  },
+                  "warnings": {
+                    "description": "What in it matches nothing, and the exceptions that have expired or soon will.",
+                    "items": {
+                      "type": "string"
+                    },
+                    "nullable": true,
+                    "type": "array"
                   }
                 },
                 "type": "object"
@@ -1011,7 +1247,10 @@
           }
         },
         "served": true,
-        "storage": true
+        "storage": true,
+        "subresources": {
+          "status": {}
+        }
       }
     ]
   }

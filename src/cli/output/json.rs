@@ -65,6 +65,10 @@ struct FindingResult<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     note: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    policy: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    requirement: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     location: Option<Location<'a>>,
 }
 
@@ -100,6 +104,8 @@ fn result<'a>(checked: &'a Checked, cluster: &'a Cluster) -> WorkloadResult<'a> 
         would_be_denied: finding.would_be_denied,
         softened: finding.softened.map(Softening::as_str),
         note: finding.note.as_deref(),
+        policy: finding.policy.as_ref().map(|link| link.name.as_str()),
+        requirement: finding.policy.as_ref().and_then(|link| link.requirement),
         location: checked.source_of(finding).map(|(file, range)| {
             let (line, column) = file.position(range.start);
             Location { file: &file.name, line, column }

@@ -22,8 +22,6 @@ use crate::source::manifests::Manifest;
 use crate::source::text_file::TextFile;
 use crate::view::View;
 
-const UNSEEN_NAMESPACE: &str = "the labels of its namespace, by which a policy selects, are not known";
-
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
     Text,
@@ -116,8 +114,11 @@ impl<'a> Checked<'a> {
             // It will make no pod, so there is nothing to judge.
             Some(NotJudged::Finished) => None,
             Some(reason) => Some(reason.to_string()),
-            None if view.lacks_namespace(workload.namespace) => Some(UNSEEN_NAMESPACE.into()),
-            None => None,
+            None if view.lacks_namespace(workload.namespace) => Some(NotJudged::UnseenNamespace.to_string()),
+            None => {
+                let on_trial = report.unknown_on_trial.first();
+                on_trial.map(|(policy, reason)| format!("under PlacementPolicy {policy}, which is on trial, {reason}"))
+            }
         };
         Self { workload, report, manifest, not_judged }
     }

@@ -1,0 +1,89 @@
+//! Reviews once more with each policy that is on trial in force, and reports what that would change. It never denies.
+
+use super::Report;
+use crate::model::finding::{Action, Category, Finding, PolicyLink, Softening, clean};
+use crate::policy::Policy;
+use crate::request::Request;
+use crate::simulate::NotJudged;
+use crate::view::View;
+
+/// `review` gives one report for each request, and `reports` are what it gave under the policies in force.
+///
+/// Each trial is tried without the others, since it is ended without them.
+pub fn add_trials(view: &View, requests: &[Request], reports: &mut [Report], review: impl Fn(&View) -> Vec<Report>) {
+    for trial in view.policies.trials() {
+        let is_unseen =
+            |request: &Request| trial.depends_on_namespace_labels() && !view.has_namespace(request.workload.namespace);
+        let is_selected = |request: &Request| {
+            trial.namespace_selector.matches(&view.cluster.namespace_labels(request.workload.namespace))
+        };
+        for (request, report) in requests.iter().zip(reports.iter_mut()) {
+            if is_unseen(request) {
+                report.unknown_on_trial.push((trial.name.clone(), NotJudged::UnseenNamespace));
+            }
+        }
+        if requests.iter().any(is_selected) {
+            let policies = view.policies.promoting(trial);
+            for (report, tried) in reports.iter_mut().zip(review(&View { policies: &policies, ..*view })) {
+                merge(trial, report, tried);
+            }
+        }
+    }
+}
+
+fn merge(trial: &Policy, report: &mut Report, tried: Report) {
+    if let Some(reason) = tried.not_judged.filter(|_| report.not_judged.is_none()) {
+        report.unknown_on_trial.push((trial.name.clone(), reason));
+    }
+    for finding in tried.findings {
+        // A default changes the wording of a fault that was there before it, and not the fault.
+        let is_same = |known: &Finding| {
+            !known.is_on_trial()
+                && known.rule == finding.rule
+                && (known.message == finding.message || finding.category != Category::Policy)
+        };
+        let is_no_better =
+            |known: &Finding| (known.strands || !finding.strands) && (is_denial(known) || !is_denial(&finding));
+        if report.findings.iter().any(|known| is_same(known) && is_no_better(known)) {
+            continue;
+        }
+        let mut finding = as_trial(trial, finding);
+        // Where the trial only raises the action of a finding, that is said once.
+        let repeats = |known: &Finding| {
+            !known.is_on_trial() && !known.strands && known.policy.is_none() && known.message == finding.message
+        };
+        match report.findings.iter_mut().find(|known| repeats(known) && known.action != Action::Deny) {
+            Some(known) => {
+                finding.action = finding.action.max(known.action);
+                *known = finding;
+            }
+            None => report.findings.push(finding),
+        }
+    }
+}
+
+/// Whether it denies in enforce mode, and whoever is not exempt.
+fn is_denial(finding: &Finding) -> bool {
+    finding.action == Action::Deny || matches!(finding.spared_by(), Some(Softening::Mode | Softening::ExemptUser))
+}
+
+fn as_trial(trial: &Policy, mut finding: Finding) -> Finding {
+    let name = &trial.name;
+    let own_link = finding.policy.take().filter(|link| link.name == *name);
+    if own_link.is_none() {
+        finding.help = clean(&format!("{} {}", finding.help, trial.message));
+    }
+    let link = own_link.unwrap_or(PolicyLink { name: name.clone(), is_by_defaults: true, ..PolicyLink::default() });
+    finding.would_be_denied = is_denial(&finding);
+    finding.note = Some(clean(&if finding.would_be_denied {
+        format!("This would be denied, but PlacementPolicy {name} is on trial.")
+    } else if link.exception.is_some() {
+        format!("PlacementPolicy {name} is on trial, and has an exception for this.")
+    } else {
+        format!("PlacementPolicy {name} is on trial, and this holds only once it is in force.")
+    }));
+    finding.softened = Some(Softening::Trial);
+    finding.action = finding.action.min(Action::Warn).min(trial.action);
+    finding.policy = Some(PolicyLink { is_on_trial: true, ..link });
+    finding
+}
