@@ -1,11 +1,14 @@
 //! A label map, kept as a sorted list.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde_json::Value;
 
 use super::Str;
 use super::json::Json;
+use super::text::nearest;
+use super::well_known::successor;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Labels(Vec<(Str, Str)>);
@@ -62,4 +65,30 @@ impl fmt::Display for Labels {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&super::text::list(self.iter().map(|(key, value)| format!("{key}={value}"))))
     }
+}
+
+/// Longer than any label key.
+const MAX_KEY_BYTES: usize = 400;
+
+/// The key that was most likely meant, for a label or a taint.
+pub fn nearest_key<'a>(key: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    if key.len() >= MAX_KEY_BYTES {
+        return None;
+    }
+    let keys: BTreeSet<&str> = candidates.into_iter().collect();
+    if let Some(current) = successor(key).filter(|current| keys.contains(current)) {
+        return Some(current);
+    }
+    keys.into_iter().filter(|known| is_near(known, key)).min_by_key(|known| (strsim::osa_distance(known, key), *known))
+}
+
+/// Whole keys share long prefixes, so nearness is measured on this part too.
+fn without_prefix(key: &str) -> &str {
+    key.rsplit('/').next().unwrap_or_default()
+}
+
+fn is_near(known: &str, key: &str) -> bool {
+    let is_misspelt =
+        strsim::osa_distance(known, key) <= 2 && nearest(without_prefix(key), [without_prefix(known)]).is_some();
+    is_misspelt || without_prefix(known) == without_prefix(key)
 }

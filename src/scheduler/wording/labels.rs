@@ -1,32 +1,18 @@
 //! Why no node has the labels that are asked for, and what was probably meant.
 
-use std::collections::BTreeSet;
-
 use super::Wording;
 use crate::cluster::karpenter;
 use crate::cluster::kinds::node_pool::NodePool;
 use crate::model::Str;
+use crate::model::labels::nearest_key;
 use crate::model::node_selector::NodeTerm;
 use crate::model::selector::{Operator, Requirement};
 use crate::model::text::{count, list, nearest};
-use crate::model::well_known::{NODE_NAME_FIELD, successor};
+use crate::model::well_known::NODE_NAME_FIELD;
 
 /// Enough to find a typo, without comparing every value of a long list with every hostname.
 const MAX_VALUES_TRIED: usize = 4;
 const MAX_EXPRESSIONS_TRIED: usize = 64;
-/// Longer than any label key.
-const MAX_KEY_BYTES: usize = 400;
-
-/// Whole keys share long prefixes, so nearness is measured on this part too.
-fn without_prefix(key: &str) -> &str {
-    key.rsplit('/').next().unwrap_or_default()
-}
-
-fn is_near(known: &str, key: &str) -> bool {
-    let is_misspelt =
-        strsim::osa_distance(known, key) <= 2 && nearest(without_prefix(key), [without_prefix(known)]).is_some();
-    is_misspelt || without_prefix(known) == without_prefix(key)
-}
 
 impl<'a> Wording<'a> {
     pub(super) fn may_suggest(&self, key: &str, value: Option<&str>) -> bool {
@@ -50,16 +36,7 @@ impl<'a> Wording<'a> {
     }
 
     fn nearest_of(&self, keys: impl Iterator<Item = &'a Str>, key: &str) -> Option<&'a str> {
-        if key.len() >= MAX_KEY_BYTES {
-            return None;
-        }
-        let keys: BTreeSet<&str> = keys.map(Str::as_str).filter(|known| self.may_suggest(known, None)).collect();
-        if let Some(current) = successor(key).filter(|current| keys.contains(current)) {
-            return Some(current);
-        }
-        keys.into_iter()
-            .filter(|known| is_near(known, key))
-            .min_by_key(|known| (strsim::osa_distance(known, key), *known))
+        nearest_key(key, keys.map(Str::as_str).filter(|known| self.may_suggest(known, None)))
     }
 
     pub fn key_hint(&self, key: &str) -> Option<String> {
