@@ -66,7 +66,7 @@ pub fn run(args: &Args) -> Result<Status> {
         errors: &[],
     };
     print(&args.output.render(&results, text::by_namespace_and_rule))?;
-    for advice in view.policies.all().filter_map(|policy| policy_advice::about_defaults(&view, policy)) {
+    for advice in view.policies.all().flat_map(|policy| policy_advice::about(&view, policy)) {
         tell("note", &advice);
     }
     if results.checked.is_empty() && results.unchecked.is_empty() && !args.all_namespaces {

@@ -16,6 +16,7 @@ use crate::cluster::kinds;
 use crate::model::names::is_dns_label;
 use crate::model::text::{count, list};
 use crate::model::workload::RawWorkload;
+use crate::policy::{Policies, Policy};
 use crate::review::companions::WORKLOAD_KINDS;
 use crate::review::policy_advice;
 use crate::source::inventory::{WorkloadKey, object_key};
@@ -90,7 +91,7 @@ pub fn run(args: &Args) -> Result<Status> {
     };
     print(&args.output.render(&results, super::output::text::diagnostics))?;
     let unseen = unseen_namespaces(&view, &workloads);
-    for note in notes(&view, &objects, &workloads, &skipped, &unseen) {
+    for note in notes(&view, &loader.file_policies, &objects, &workloads, &skipped, &unseen) {
         tell("note", &note);
     }
     for error in &errors {
@@ -131,6 +132,7 @@ fn load<'a>(loader: &'a Loader, objects: &[Manifest], keys: BTreeSet<WorkloadKey
 /// What the user should know, and no workload's finding says.
 fn notes(
     view: &View,
+    from_flags: &Policies,
     objects: &[Manifest],
     workloads: &[(&Manifest, RawWorkload)],
     skipped: &Skipped,
@@ -153,10 +155,11 @@ fn notes(
         notes.extend(manifest.duplicate.as_ref().map(|duplicate| duplicate.describe(&manifest.file)));
     }
     notes.extend(advice);
-    let policies = objects
-        .iter()
-        .filter(|manifest| manifest.kind() == Some(&kinds::placement_policy::KIND) && manifest.policy().is_ok());
-    notes.extend(policies.filter_map(|manifest| policy_advice::warning(view, &manifest.object)));
+    let applied = objects.iter().filter(|manifest| manifest.kind() == Some(&kinds::placement_policy::KIND));
+    let applied: Vec<_> = applied.filter_map(|manifest| manifest.policy().ok()).collect();
+    let is_given =
+        |policy: &&Policy| from_flags.get(&policy.name).is_some() || applied.iter().any(|one| one.name == policy.name);
+    notes.extend(view.policies.all().filter(is_given).flat_map(|policy| policy_advice::about(view, policy)));
     if !unseen.is_empty() {
         notes.push(format!(
             "a policy selects namespaces by label, and the labels of {} are not known. Add the Namespace to the input.",

@@ -24,7 +24,8 @@ pub struct Loader {
     pub settings: Settings,
     /// From `-n`, or else the context's.
     pub namespace: String,
-    file_policies: Policies,
+    /// From `--policy`.
+    pub file_policies: Policies,
     /// `None` for `--no-cluster`.
     source: Option<ClusterSource>,
     runtime: Runtime,

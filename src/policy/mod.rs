@@ -4,7 +4,7 @@ pub mod assumptions;
 pub mod defaults;
 pub mod exceptions;
 pub mod requirements;
-mod schema;
+pub mod schema;
 mod set;
 pub mod spec;
 pub mod status;

@@ -65,8 +65,8 @@ pub struct Answer {
     pub findings: Vec<Finding>,
     pub summary: Option<String>,
     pub may_be_out_of_order: bool,
-    /// A warning that belongs to no rule.
-    pub advice: Option<String>,
+    /// Warnings that belong to no rule.
+    pub advice: Vec<String>,
     pub patch: Option<String>,
     /// In audit mode, a patch was left out.
     pub withholds_patch: bool,

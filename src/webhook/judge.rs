@@ -117,7 +117,10 @@ impl Judge<'_> {
             Handling::Scale => self.scale(&review.request, objects),
             Handling::AdvisePolicy if self.view.settings.mode == Mode::Audit => Ok(Answer::default()),
             Handling::AdvisePolicy => {
-                let advice = objects.new.and_then(|policy| policy_advice::warning(&self.view, &policy));
+                let advice = objects
+                    .new
+                    .and_then(|policy| self.guarded(|| policy_advice::about_object(&self.view, &policy)))
+                    .unwrap_or_default();
                 Ok(Answer { advice, ..Answer::default() })
             }
             Handling::AdviseCompanion(kind) => self.advise_companion(kind, &review.request, objects),
@@ -218,7 +221,7 @@ impl Judge<'_> {
         // A mistyped path would otherwise check nothing, and nobody would know.
         let is_own_kind = custom_kinds.find(group, kind).is_some_and(|custom| !custom.is_well_known);
         if is_own_kind && self.view.settings.mode != Mode::Audit {
-            answer.advice = new.shortfalls().next().map(|line| printable(&format!("Not judged: {line}.")).into());
+            answer.advice.extend(new.shortfalls().next().map(|line| printable(&format!("Not judged: {line}.")).into()));
         }
         Ok(answer)
     }
@@ -294,7 +297,7 @@ impl Judge<'_> {
         if warnings.is_partial && self.view.settings.mode != Mode::Audit {
             let advice =
                 "Not every workload was checked against this change; `placement-guard what-if` checks them all.";
-            answer.advice = Some(advice.into());
+            answer.advice.push(advice.into());
         }
         if budget.is_spent() { Err(Missing::Steps(Box::new(answer))) } else { Ok(answer) }
     }
