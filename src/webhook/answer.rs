@@ -1,5 +1,7 @@
 //! An answer, and the AdmissionReview that carries it.
 
+use std::collections::BTreeSet;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -139,14 +141,20 @@ impl Answer {
         if self.withholds_patch {
             return Some(json!({"defaults": "not applied, in audit mode"}));
         }
-        let line = |finding: &Finding| {
-            let spared = finding.spared_by().map(|reason| format!(", would be denied but for {}", reason.as_str()));
-            format!("{} ({}{}): {}", finding.rule, finding.action.as_str(), spared.unwrap_or_default(), finding.message)
-        };
+        if self.findings.is_empty() {
+            return None;
+        }
+        let line = |finding: &Finding| format!("{} ({}): {}", finding.rule, finding.action.as_str(), finding.message);
         let findings: Vec<_> = self.findings.iter().map(line).collect();
         let verdict = self.verdict.unwrap_or(Verdict::Unknown).as_str();
-        (!findings.is_empty())
-            .then(|| json!({"verdict": verdict, "findings": truncated(&findings.join(" "), MAX_WARNING_CHARS)}))
+        let mut annotations =
+            json!({"verdict": verdict, "findings": truncated(&findings.join(" "), MAX_WARNING_CHARS)});
+        let spared = |finding: &Finding| Some(format!("{}={}", finding.rule, finding.spared_by()?.as_str()));
+        let spared: BTreeSet<_> = self.findings.iter().filter_map(spared).collect();
+        if !spared.is_empty() {
+            annotations["would-be-denied"] = Vec::from_iter(spared).join(",").into();
+        }
+        Some(annotations)
     }
 
     pub fn decision(&self) -> &'static str {
