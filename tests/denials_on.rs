@@ -25,7 +25,7 @@ fn audit_and_the_metrics_give_the_same_reason() {
         (LIVE_GROUPS, None, "Scheduling denials are on"),
         (&format!("{EMPTY_GROUP} --elastic=false"), None, "Scheduling denials are on"),
         (EMPTY_GROUP, Some("unknown_groups"), "Scheduling denials are off: the node group gpus is empty"),
-        (&format!("{LIVE_GROUPS} --elastic=true"), Some("elastic"), "--elastic=true"),
+        (&format!("{LIVE_GROUPS} --elastic=true"), Some("elastic"), "is told that an autoscaler may add any node"),
         (&any_label, Some("unknown_labels"), "a new node of any may have any label"),
         (&unlisted, Some("incomplete_view"), "nodepools could not be listed"),
         (&starting, Some("initializing_status"), "still starting"),

@@ -27,7 +27,7 @@ impl fmt::Display for Source {
             Self::RuntimeClass(name) => write!(f, "RuntimeClass {name}"),
             Self::Policy(name) => write!(f, "PlacementPolicy {name}"),
             Self::Sidecar(name) => write!(f, "the injected container {name}"),
-            Self::Assumption => f.write_str("--assume-request"),
+            Self::Assumption => f.write_str("what placement-guard assumes of every pod"),
             Self::PolicyAssumption(name) => write!(f, "what PlacementPolicy {name} assumes"),
             Self::ExistingPods => f.write_str("what was added to its existing pods"),
         }

@@ -23,6 +23,7 @@ pub mod resize;
 pub mod resources;
 pub mod selector;
 pub mod selector_syntax;
+pub mod snippet;
 pub mod stored_spec;
 pub mod strategy;
 pub mod syntax;

@@ -35,6 +35,11 @@ pub const COMPLETION_INDEX: &str = "batch.kubernetes.io/job-completion-index";
 /// Labels whose value differs for each pod of a workload.
 pub const PER_POD_LABELS: [&str; 3] = [POD_NAME, POD_INDEX, COMPLETION_INDEX];
 
+/// Whether a controller gives the label other values in other pods of the same workload.
+pub fn varies_by_pod(key: &str) -> bool {
+    PER_POD_LABELS.contains(&key) || REVISION_LABELS.contains(&key) || key == TEMPLATE_GENERATION
+}
+
 pub const UNREACHABLE_TAINT: &str = "node.kubernetes.io/unreachable";
 pub const UNSCHEDULABLE_TAINT: &str = "node.kubernetes.io/unschedulable";
 /// What Kubernetes puts on a node for its state. Other keys of this domain, such as `os`, are an administrator's.

@@ -203,9 +203,8 @@ impl Patcher<'_> {
 
     /// Selects the pod's fellow replicas. A pod without labels has none that could be told from strangers.
     fn sibling_selector(&self) -> Option<Value> {
-        let varies =
-            |key: &str| PER_POD_LABELS.contains(&key) || REVISION_LABELS.contains(&key) || key == TEMPLATE_GENERATION;
-        let shared = self.pod["metadata"]["labels"].entries().filter(|(key, value)| !varies(key) && value.is_string());
+        let shared =
+            self.pod["metadata"]["labels"].entries().filter(|(key, value)| !varies_by_pod(key) && value.is_string());
         let labels: Map<_, _> = shared.map(|(key, value)| (key.clone(), value.clone())).collect();
         (!labels.is_empty()).then(|| json!({"matchLabels": labels}))
     }

@@ -3,6 +3,7 @@
 pub mod assumptions;
 pub mod defaults;
 pub mod exceptions;
+mod fixes;
 pub mod requirements;
 pub mod schema;
 mod set;

@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 
-use super::Policy;
 use super::schema::LabelKey;
 use super::spec::{Field, RequirementName as Name, TaintPattern};
 use super::subject::{OwnToleration, Subject};
+use super::{Policy, fixes};
 use crate::cluster::kinds::priority_class::PriorityClass;
 use crate::model::algebra::Conjunction;
 use crate::model::node_selector::{NodeTerm, Place, required_path, term_path};
@@ -137,13 +137,7 @@ impl Policy {
         let pinned_to = subject.pinned_node();
         for required in &self.nodes.0 {
             let fault = || format!("it must keep to nodes with {required}");
-            let fix = match required.values.as_slice() {
-                [value] if required.operator == Operator::In => format!(
-                    "Set nodeSelector: {{{}: \"{value}\"}}, or require that in every node affinity term.",
-                    required.key
-                ),
-                _ => "Require that in every term of the required node affinity.".into(),
-            };
+            let fix = || fixes::for_nodes(required, &self.nodes, rules);
             let lets_out = |term: &NodeTerm| {
                 let labels = selector.and(&term.expressions);
                 !term.is_void() && labels.contradiction().is_none() && !labels.implies(required)
@@ -152,9 +146,9 @@ impl Policy {
                 continue;
             }
             if rules.required.is_none() {
-                found.push(violation(Name::Nodes, required, "nodeSelector", fault(), fix));
+                found.push(violation(Name::Nodes, required, "nodeSelector", fault(), fix()));
             } else if let Some(term) = rules.terms().iter().position(lets_out) {
-                found.push(violation(Name::Nodes, required, term_path(term), fault(), fix));
+                found.push(violation(Name::Nodes, required, term_path(term), fault(), fix()));
             }
         }
         if let Some(node) =
@@ -315,9 +309,7 @@ impl Policy {
             let is_spread = subject.named_node().is_none()
                 && (pod.spread.iter().any(by_constraint) || pod.footprint.terms.iter().any(by_term));
             if subject.replicas.is_some_and(|replicas| replicas as i64 >= from.into()) && !is_spread {
-                let fix = format!(
-                    "Add a topology spread constraint with topologyKey: {key} and a labelSelector that matches the pod's own labels."
-                );
+                let fix = fixes::for_spread(key, subject);
                 let fault = format!("from {from} replicas, it must spread them over {key}");
                 let broken = violation(Name::Spread, format!("{key} {from}"), "topologySpreadConstraints", fault, fix);
                 found.push(Violation { takes_replicas: from > 1, ..broken });

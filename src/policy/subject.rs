@@ -10,10 +10,13 @@ use crate::model::resources::is_extended;
 use crate::model::selector::Requirement;
 use crate::model::taint::{NO_EXECUTE, NO_SCHEDULE, Toleration};
 use crate::model::well_known::*;
+use crate::model::workload::RawWorkload;
 
 pub struct Subject<'a> {
     /// With its defaults.
     pub pod: &'a Pod,
+    /// For the selector that a fix suggests.
+    pub workload: &'a RawWorkload<'a>,
     pub priority_class: &'a str,
     pub runtime_class: &'a str,
     /// `None` for a DaemonSet, which spreads by nature.

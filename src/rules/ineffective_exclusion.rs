@@ -4,6 +4,7 @@ use crate::model::algebra::Conjunction;
 use crate::model::finding::{Action, Category};
 use crate::model::node_selector::{NodeTerm, required_path};
 use crate::model::selector::Requirement;
+use crate::model::snippet;
 use crate::scheduler::budget::Budgeted;
 
 pub static RULE: Rule = Rule {
@@ -31,7 +32,15 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
         "{} does not exclude what it means to: terms are ORed, so a node that fails {exclusion} is let in by another term ({path}).",
         context.workload()
     );
-    Ok(vec![Draft::new(ONLY, path, message, "Put the exclusions in the matchExpressions of one term.")])
+    let help = if terms.iter().all(|term| term.fields.is_empty()) {
+        format!(
+            "Replace those terms with one: {}.",
+            snippet::node_term(terms.iter().flat_map(|term| &term.expressions))
+        )
+    } else {
+        "Move the matchExpressions and the matchFields of those terms into one.".into()
+    };
+    Ok(vec![Draft::new(ONLY, path, message, help)])
 }
 
 #[cfg(test)]

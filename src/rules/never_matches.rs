@@ -6,6 +6,7 @@ use crate::model::names;
 use crate::model::node_selector::{NodeTerm, Place, preference_path, term_path};
 use crate::model::pod_terms::Polarity;
 use crate::model::selector::{Operator, Requirement};
+use crate::model::snippet::ADD_LABEL_SELECTOR;
 use crate::model::text::{list, quoted};
 use crate::model::workload::Kind;
 use crate::scheduler::budget::Budgeted;
@@ -146,7 +147,7 @@ fn rules_about_pods(context: &Context) -> Vec<Draft> {
     for term in pod.footprint.required_terms(Polarity::Attract).filter(|term| term.selector.is_none()).take(MAX_DRAFTS)
     {
         let found =
-            Contradiction::new("a pod affinity term without a labelSelector matches no pod", "Add a labelSelector.");
+            Contradiction::new("a pod affinity term without a labelSelector matches no pod", ADD_LABEL_SELECTOR);
         drafts.push(found.draft(context, format!("affinity {}", term.topology_key), &term.path(), is_enforced));
     }
     for spread in pod.spread.iter().filter(|spread| !names::is_label_key(&spread.topology_key)).take(MAX_DRAFTS) {

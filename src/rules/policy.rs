@@ -129,6 +129,7 @@ fn subject<'a>(context: &Context<'a>) -> Subject<'a> {
     let is_daemon_pod = is_made_by_daemon_set(context);
     Subject {
         pod: &context.prepared.pod,
+        workload: &workload.raw,
         priority_class: workload.template.priority_class,
         runtime_class: workload.template.runtime_class,
         replicas: if workload.is_daemon() { None } else { Some(workload.spec.replicas) },

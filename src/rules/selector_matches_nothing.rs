@@ -4,6 +4,7 @@ use crate::cluster::kinds;
 use crate::model::finding::{Action, Category};
 use crate::model::pod_terms::{PodTerm, Polarity};
 use crate::model::selector::Selector;
+use crate::model::snippet;
 use crate::scheduler::budget::{Budgeted, cost};
 use crate::simulate::DryRun;
 
@@ -125,10 +126,11 @@ fn wrong_selector(
     as_written: Option<&Selector>,
     cause: &str,
 ) -> Draft {
-    let labels = &context.workload().template.labels;
-    let labels = if labels.is_empty() { "it has none yet".into() } else { labels.to_string() };
     let key = format!("{rule_key} labelSelector {}", as_written.map(ToString::to_string).unwrap_or_default());
-    let fix = format!("To keep its replicas apart, select its own labels: {labels}.");
+    let fix = match context.workload().raw.own_selector() {
+        Some(own) => format!("To keep its replicas apart, set {}.", snippet::label_selector(&own)),
+        None => "To keep its replicas apart, give its pods a label and select that.".into(),
+    };
     draft(context, key, &format!("{rule_path}.labelSelector"), cause, fix)
 }
 

@@ -1,6 +1,8 @@
 use super::context::Context;
 use super::{Draft, Rule};
 use crate::model::finding::{Action, Category};
+use crate::model::snippet;
+use crate::model::well_known::{HOSTNAME, REQUIRED};
 use crate::model::workload::Kind;
 use crate::scheduler::budget::Budgeted;
 use crate::simulate::shared_volume::{SharedVolume, Sharer};
@@ -25,6 +27,13 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
     let Some(SharedVolume { claim, sharer, .. }) = context.dry_run.and_then(|run| run.shared_volume.as_ref()) else {
         return Ok(Vec::new());
     };
+    let following = match sharer {
+        Sharer::Pod(_, Some(selector)) => format!(
+            "Use a ReadWriteMany volume, or set affinity: {{podAffinity: {{{REQUIRED}: [{{topologyKey: {HOSTNAME}, {}}}]}}}}.",
+            snippet::label_selector(selector)
+        ),
+        _ => "Use a ReadWriteMany volume, or give that pod a label to which a pod affinity can refer.".into(),
+    };
     let (problem, path, help) = match sharer {
         Sharer::LaterReplicas => ("its autoscaler may add replicas".into(), context.path("volumes"), CLAIM_FOR_EACH),
         Sharer::Replicas | Sharer::Surge if context.workload().kind == Kind::DaemonSet => {
@@ -38,11 +47,7 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
             "spec.strategy".into(),
             "Set spec.strategy.type: Recreate.",
         ),
-        Sharer::Pod(name) => (
-            format!("the pod {name} has it"),
-            context.path("volumes"),
-            "Add a required pod affinity to that pod by kubernetes.io/hostname, or use a ReadWriteMany volume.",
-        ),
+        Sharer::Pod(name, _) => (format!("the pod {name} has it"), context.path("volumes"), following.as_str()),
     };
     let message = format!(
         "{} may get a pod that never starts (Multi-Attach): the claim {claim} attaches to one node, and {problem} ({path}).",

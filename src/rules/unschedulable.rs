@@ -47,8 +47,7 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
     let message = format!("{} {problem}: {} ({}).{about_groups}", context.workload(), why.cause, why.path);
     let mut fix = why.fix;
     if has_untrusted_autoscaler(&run.task) {
-        fix +=
-            " If cluster-autoscaler runs here, an administrator has to name its namespace with --autoscaler-namespace.";
+        fix += " If cluster-autoscaler runs here, ask an administrator to tell placement-guard its namespace.";
     }
     let draft = Draft::new(ONLY, why.path, message, fix).resting_on(run.evidence.for_denial.iter());
     Ok(vec![draft.only_warning_if(run.is_about_next_pod)])

@@ -54,7 +54,7 @@ impl Doubt {
     pub fn cause(&self, redacts: bool) -> String {
         let of_status = |what: &str| format!("cluster-autoscaler may add any node, as its status {what}");
         match self {
-            Self::Elastic => "an autoscaler may add any node (--elastic=true)".into(),
+            Self::Elastic => "placement-guard is told that an autoscaler may add any node".into(),
             Self::Undescribed(autoscaler) => format!("{autoscaler} may add any node"),
             Self::NoStatus => of_status("ConfigMap is missing"),
             Self::UnreadableStatus => of_status("shows no node groups in the format of 1.30 or later"),
@@ -72,7 +72,7 @@ impl Doubt {
         }
     }
 
-    /// What turns denials on, as a sentence. It is empty where there is only waiting, or the choice has been made.
+    /// What turns denials on, as a sentence for an administrator. It is empty where there is only waiting, or the choice has been made.
     pub fn remedy(&self) -> &'static str {
         match self {
             Self::Elastic | Self::InitializingStatus | Self::UnseenNodes => "",
@@ -85,6 +85,16 @@ impl Doubt {
                 "To get denials, an administrator declares each empty group in a NodeTemplate, with its name in \
                 spec.nodeGroup; `placement-guard templates` writes them."
             }
+        }
+    }
+
+    /// The same for the author of a workload, who can set no flag of the server.
+    pub fn remedy_for_author(&self) -> &'static str {
+        match self {
+            Self::Undescribed(_) | Self::NoStatus | Self::UnreadableStatus | Self::AutoProvisioning => {
+                "`placement-guard audit` tells an administrator how to get denials."
+            }
+            _ => self.remedy(),
         }
     }
 }

@@ -13,6 +13,8 @@ use crate::model::attachment::{self, Attachment};
 use crate::model::finding::Verdict;
 use crate::model::pod::Footprint;
 use crate::model::pod_terms::Polarity;
+use crate::model::selector::Selector;
+use crate::model::snippet::sibling_selector;
 use crate::model::well_known::{HOSTNAME, REVISION_LABELS};
 use crate::model::workload::{Kind, Workload};
 use crate::request::Request;
@@ -38,8 +40,8 @@ pub enum Sharer {
     LaterReplicas,
     /// The new pod of a rolling update.
     Surge,
-    /// Another workload's pod, by name.
-    Pod(Str),
+    /// Another workload's pod: its name, and what selects it if it has labels.
+    Pod(Str, Option<Selector>),
 }
 
 impl SharedVolume {
@@ -84,7 +86,7 @@ pub fn find(view: &View, request: &Request, replicas: &Replicas) -> Budgeted<Opt
     }
     if let Some((claim, holder, node)) = other_holder(&task, workload, &claims, &nodes)? {
         let is_at_stake = lacks_pods || task.kept.iter().any(|pod| pod.node != node && !pod.is_ready);
-        return Ok(Some(SharedVolume { claim, sharer: Sharer::Pod(holder), is_at_stake, node: Some(node) }));
+        return Ok(Some(SharedVolume { claim, sharer: holder, is_at_stake, node: Some(node) }));
     }
     let may_grow = scaler::of(view.cluster, workload).is_some_and(|found| found.scaler.max.is_none_or(|max| max > 1));
     Ok(if has_choice && may_grow { shared(Sharer::LaterReplicas, false) } else { None })
@@ -121,13 +123,13 @@ pub fn attaches_to_one_node(view: &View, namespace: &str, name: &str) -> bool {
     attaches && is_for_one_node && !claim.spec.is_for_one_pod()
 }
 
-/// A claim, and the name and node of a pod that has it where the workload's pods need not run.
+/// A claim, and a pod, with its node, that has it where the workload's pods need not run.
 fn other_holder(
     task: &Task,
     workload: &Workload,
     claims: &[&Str],
     nodes: &NodeSet,
-) -> Budgeted<Option<(Str, Str, NodeId)>> {
+) -> Budgeted<Option<(Str, Sharer, NodeId)>> {
     let is_own = |pod: &Footprint, name: &str| match workload.kind {
         Kind::Pod => name == workload.name,
         _ => pod.owner.is_some() && workload.owns(pod),
@@ -142,7 +144,11 @@ fn other_holder(
             if let Some(node) = member.node().filter(|node| nodes.ones().any(|other| other != *node))
                 && !is_own(pod, &member.name)
             {
-                return Ok(Some((claim.clone(), member.name.clone(), node)));
+                return Ok(Some((
+                    claim.clone(),
+                    Sharer::Pod(member.name.clone(), sibling_selector(&pod.labels)),
+                    node,
+                )));
             }
         }
     }

@@ -11,6 +11,7 @@ use super::roster::PodId;
 use super::scenario::Change;
 use crate::model::Str;
 use crate::model::pod_terms::Polarity;
+use crate::model::taint::Taint;
 use crate::model::taint::Toleration;
 use crate::model::text::{count, list};
 use crate::model::well_known::{DEFAULT_TOLERATION_SECONDS, HOSTNAME, UNREACHABLE_TAINT};
@@ -98,14 +99,13 @@ fn add_daemon(judge: &Judge, pods: &[PodId], departure: Departure, result: &mut 
     let names: BTreeSet<_> = nodes.into_iter().map(|node| cluster.nodes.name(node)).collect();
     let edits_taints =
         matches!(&judge.changed.scenario.change, Change::Edit(_)) && !judge.changed.edited.preview.taints.is_empty();
+    let tolerations = judge.changed.edited.preview.taints.iter().map(Taint::toleration);
+    let tolerate = format!("First add to its tolerations: {}.", list(tolerations));
     let (problem, why) = match departure {
-        Departure::Deleted => (
-            "will be evicted from",
-            because("it does not tolerate the new taint for good", "Add the toleration first."),
-        ),
-        _ if edits_taints => {
-            ("will not get its next pod on", because("it does not tolerate the new taint", "Add the toleration first."))
+        Departure::Deleted => {
+            ("will be evicted from", because("it does not tolerate the new taint for good", &tolerate))
         }
+        _ if edits_taints => ("will not get its next pod on", because("it does not tolerate the new taint", &tolerate)),
         _ => (
             "will stop running on",
             because("it selects by a label that changes", "Change its selector first, if it is needed there."),

@@ -8,8 +8,11 @@ use super::object::name_of;
 use super::{BuiltIn, Kind, group_of};
 use crate::model::custom::PodGroup;
 use crate::model::json::{Json, join_path};
+use crate::model::labels::Labels;
 use crate::model::metadata::namespace_or;
 use crate::model::pod::{Owner, controller_reference};
+use crate::model::selector::Selector;
+use crate::model::snippet::sibling_selector;
 use crate::model::text::truncated;
 
 /// An object of a built-in workload kind, or one group of pods of a custom resource.
@@ -91,6 +94,18 @@ impl<'a> RawWorkload<'a> {
     /// The full path of a field of the pod spec.
     pub fn spec_path(&self, field: &str) -> String {
         self.written_at(join_path(&join_path(self.template_path, "spec"), field))
+    }
+
+    /// What to suggest for selecting its own pods. Its other labels may change with each release, and its selector cannot.
+    pub fn own_selector(&self) -> Option<Selector> {
+        let labels = Labels::read(&self.template["metadata"]["labels"]);
+        let written = Selector::read(&self.object["spec"]["selector"]).filter(|selector| {
+            self.operated_group().is_none()
+                && !self.kind.is_job()
+                && !selector.0.is_empty()
+                && selector.matches(&labels)
+        });
+        written.or_else(|| sibling_selector(&labels))
     }
 
     pub fn controller(&self) -> Option<Owner> {

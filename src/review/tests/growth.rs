@@ -67,7 +67,8 @@ fn any_other_autoscaler_stops_denials_until_the_list_is_declared_complete() {
         with_node("n", "{eks.amazonaws.com/compute-type: fargate}", "[]"),
         with_node("n", "{karpenter.sh/nodepool: unseen}", "[]"),
     ] {
-        assert!(scene.check(&deployment(1, TYPO)).finding("pending").help.contains("--elastic=false"));
+        assert!(scene.check(&deployment(1, TYPO)).finding("pending").help.contains("`placement-guard audit` tells"));
+        assert!(crate::review::denials::why_off(&scene.view())[0].remedy.contains("--elastic=false"));
         scene.settings.assumptions.elastic = Elastic::No;
         assert_eq!(scene.check(&deployment(1, TYPO)).outline(), DENIED);
     }

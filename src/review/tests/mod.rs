@@ -5,6 +5,7 @@ mod autoscaled;
 mod budgets;
 mod crowding;
 mod exceptions;
+mod fixes;
 mod gaps;
 mod growth;
 mod hostile;

@@ -245,7 +245,7 @@ fn on_a_live_cluster_the_status_has_to_be_current() {
 #[test]
 fn on_gke_the_administrator_has_to_rule_out_auto_provisioning() {
     let mut scene = one_node("{cloud.google.com/gke-nodepool: default-pool}");
-    assert!(why_not_denied(&scene).contains("--no-auto-provisioning"));
+    assert!(why_not_denied(&scene).contains("if node auto-provisioning is on"));
     scene.settings.assumptions.rules_out_auto_provisioning = true;
     assert_eq!(scene.admit(&deployment(1, TYPO)).outline(), DENIED);
     let scene = scene.with(&node("b", "{cloud.google.com/gke-nodepool: nap-e2-1}", "[]").to_string());

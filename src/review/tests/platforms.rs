@@ -153,7 +153,7 @@ fn neither_a_look_alike_nor_a_tenant_passes_for_cluster_autoscaler() {
     }
     let report = Scene::new().with(&status_without_data("shop")).check(&deployment(1, TYPO));
     assert_eq!(report.outline(), DENIED);
-    assert!(report.findings[0].help.contains("--autoscaler-namespace"));
+    assert!(report.findings[0].help.contains("tell placement-guard its namespace"));
 
     let mut both = with_pod_named(Scene::new().with(&status_without_data("tools")), "tools", "cluster-autoscaler");
     assert_eq!(outline(both.clone()), PENDING);

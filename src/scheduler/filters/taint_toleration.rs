@@ -112,7 +112,9 @@ impl Reason for UntoleratedTaint {
             return Ok(wording.explanation("tolerations", cause, fix));
         }
         let cause = format!("the nodes that suit it have {named}, which its template does not tolerate");
-        let fix = "Add the toleration, unless an admission plugin does; then --assume-toleration ends this warning.";
+        let advice =
+            if wording.redacts_nodes { "Add the toleration.".into() } else { toleration_advice(wording, &taints) };
+        let fix = format!("{advice} If an admission plugin adds it, there is nothing to do.");
         Ok(wording.explanation("tolerations", cause, fix))
     }
 

@@ -63,7 +63,7 @@ impl Wording<'_> {
             ),
             Provider::Unknown(doubt) => {
                 let cause = doubt.cause(self.redacts_nodes);
-                format!("{} Not denied because {cause}. {}", why.fix, doubt.remedy()).trim_end().into()
+                format!("{} Not denied because {cause}. {}", why.fix, doubt.remedy_for_author()).trim_end().into()
             }
         };
         Explanation { fix, ..why }

@@ -6,6 +6,7 @@ use crate::cluster::NodeSet;
 use crate::cluster::pod_index::Group;
 use crate::model::Str;
 use crate::model::pod_terms::Polarity;
+use crate::model::snippet::ADD_LABEL_SELECTOR;
 use crate::model::text::{count, list};
 use crate::model::well_known::PREFERRED;
 use crate::scheduler::budget::Budgeted;
@@ -43,11 +44,7 @@ impl Reason for NoSelector {
 
     fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> Budgeted<Explanation> {
         let path = wording.task.pod.footprint.terms[self.0].path();
-        Ok(wording.explanation(
-            &path,
-            "a pod affinity term without a labelSelector matches no pod",
-            "Add a labelSelector.",
-        ))
+        Ok(wording.explanation(&path, "a pod affinity term without a labelSelector matches no pod", ADD_LABEL_SELECTOR))
     }
 }
 
