@@ -2,6 +2,7 @@
 //!
 //! The supported interface is the `placement-guard` command. See the README.
 
+mod audit;
 mod cli;
 mod cluster;
 mod compare;

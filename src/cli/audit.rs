@@ -1,7 +1,5 @@
 //! `placement-guard audit`: every stored workload against the rules and policies.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 
 use super::cluster_source::ClusterArgs;
@@ -9,15 +7,12 @@ use super::load::Loader;
 use super::output::{Checked, OutputArgs, Results, text};
 use super::settings::JudgingArgs;
 use super::{Status, print, tell};
-use crate::cluster::kinds::pod::has_ended;
-use crate::model::finding::{Category, Verdict};
-use crate::model::pod::Owner;
-use crate::model::workload::{Kind, Workload, WorkloadObject};
+use crate::audit::{Repeats, is_audited};
+use crate::model::workload::{Workload, WorkloadObject};
 use crate::request::Request;
 use crate::review::batch::review_groups;
-use crate::review::{Report, STEP_BUDGET, denials, policy_advice};
+use crate::review::{STEP_BUDGET, denials, policy_advice};
 use crate::scheduler::budget::Budget;
-use crate::source::inventory::{WorkloadKey, workload_key};
 use crate::source::listing::Scope;
 
 #[derive(clap::Args)]
@@ -55,7 +50,11 @@ pub fn run(args: &Args) -> Result<Status> {
         }
         unchecked.extend(stored.shortfalls());
     }
-    leave_out_repeats(&mut checked);
+    let mut repeats = Repeats::default();
+    for one in &checked {
+        repeats.add(&one.workload, &one.report);
+    }
+    checked.retain(|one| !repeats.is_repeat(&one.workload, &one.report));
     let results = Results {
         cluster: view.cluster,
         has_cluster: true,
@@ -73,44 +72,4 @@ pub fn run(args: &Args) -> Result<Status> {
         tell("note", &format!("the namespace {namespace} has no workloads. Choose another with -n, or all with -A."));
     }
     Ok(args.output.status(&results))
-}
-
-fn is_audited(stored: &WorkloadObject) -> bool {
-    let is_mirror_pod = stored.controller().is_some_and(|owner| owner.kind == "Node");
-    !stored.workloads().any(|workload| workload.is_derived()) && !is_mirror_pod && !has_ended(&stored.object)
-}
-
-/// Where a custom resource is judged itself, its revisions say no more, and nor does what it made unless that fares worse.
-fn leave_out_repeats(checked: &mut Vec<Checked>) {
-    let mut worst = BTreeMap::<WorkloadKey, Fault>::new();
-    for one in checked.iter().filter(|one| one.workload.kind == Kind::Custom) {
-        let known = worst.entry(workload_key(&one.workload)).or_insert(Fault::None);
-        *known = Fault::of(&one.report).max(*known);
-    }
-    checked.retain(|Checked { workload, report, .. }| {
-        let Some(Owner { kind, name }) = workload.custom_owner() else { return true };
-        let Some(&of_owner) = worst.get(&(workload.namespace.into(), kind, name)) else { return true };
-        let breaks_policy = report.findings.iter().any(|finding| finding.category == Category::Policy);
-        let says_more = of_owner == Fault::None || Fault::of(report) > of_owner;
-        breaks_policy || says_more && workload.kind != Kind::ReplicaSet
-    });
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fault {
-    None,
-    Waits,
-    NeverRuns,
-}
-
-impl Fault {
-    fn of(report: &Report) -> Self {
-        if !report.findings.iter().any(|finding| finding.category.keeps_pods_from_running()) {
-            Self::None
-        } else if report.verdict == Verdict::Unschedulable {
-            Self::NeverRuns
-        } else {
-            Self::Waits
-        }
-    }
 }

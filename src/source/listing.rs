@@ -44,6 +44,18 @@ pub fn resource_name(collection: &Collection) -> String {
     }
 }
 
+/// An object from the API server, reduced as for a snapshot.
+pub fn reduce_listed(api_version: &str, kind: &str, mut object: Value, settings: &Settings) -> Option<Value> {
+    // Only a snapshot may say what an object's groups are.
+    if let Some(annotations) = object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut) {
+        annotations.remove(GROUPS_ANNOTATION);
+    }
+    // A Deployment's ReplicaSets are only its revisions.
+    let is_revision = kind == REPLICA_SET.name
+        && Owner::controller_of(&object).is_some_and(|owner| BUILT_IN.iter().any(|known| known.name == owner.kind));
+    if is_revision { REPLICA_SET.reduce(&object) } else { reduce(api_version, kind, object, settings) }
+}
+
 struct Lister<'a> {
     api: &'a Api,
     settings: &'a Settings,
@@ -54,21 +66,8 @@ struct Lister<'a> {
 impl Lister<'_> {
     /// Returns whether the user was allowed to.
     async fn try_list(&mut self, collection: &Collection, kind: &str) -> Result<bool> {
-        let listed = self.api.list(collection, mask_for(&collection.api_version, kind), |mut object| {
-            // Only a snapshot may say what an object's groups are.
-            if let Some(annotations) = object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut) {
-                annotations.remove(GROUPS_ANNOTATION);
-            }
-            // A Deployment's ReplicaSets are only its revisions.
-            let is_revision = kind == REPLICA_SET.name
-                && Owner::controller_of(&object)
-                    .is_some_and(|owner| BUILT_IN.iter().any(|known| known.name == owner.kind));
-            let reduced = if is_revision {
-                REPLICA_SET.reduce(&object)
-            } else {
-                reduce(&collection.api_version, kind, object, self.settings)
-            };
-            reduced.map_or(Ok(()), &mut self.each)
+        let listed = self.api.list(collection, mask_for(&collection.api_version, kind), |object| {
+            reduce_listed(&collection.api_version, kind, object, self.settings).map_or(Ok(()), &mut self.each)
         });
         match listed.await {
             Err(error) if status_of(&error) == Some(403) => Ok(false),

@@ -1,0 +1,50 @@
+//! Where a custom resource is judged itself, its revisions say no more, and nor does what it made unless that fares worse.
+
+use std::collections::BTreeMap;
+
+use crate::model::finding::{Category, Verdict};
+use crate::model::pod::Owner;
+use crate::model::workload::{Kind, RawWorkload};
+use crate::review::Report;
+use crate::source::inventory::{WorkloadKey, workload_key};
+
+/// The worst fault of each custom resource.
+#[derive(Default)]
+pub struct Repeats(BTreeMap<WorkloadKey, Fault>);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fault {
+    None,
+    Waits,
+    NeverRuns,
+}
+
+impl Repeats {
+    pub fn add(&mut self, workload: &RawWorkload, report: &Report) {
+        if workload.kind == Kind::Custom {
+            let known = self.0.entry(workload_key(workload)).or_insert(Fault::None);
+            *known = Fault::of(report).max(*known);
+        }
+    }
+
+    /// Its owner has to have been added.
+    pub fn is_repeat(&self, workload: &RawWorkload, report: &Report) -> bool {
+        let Some(Owner { kind, name }) = workload.custom_owner() else { return false };
+        let Some(&of_owner) = self.0.get(&(workload.namespace.into(), kind, name)) else { return false };
+        let breaks_policy = report.findings.iter().any(|finding| finding.category == Category::Policy);
+        let says_more = of_owner == Fault::None || Fault::of(report) > of_owner;
+        !breaks_policy && (!says_more || workload.kind == Kind::ReplicaSet)
+    }
+}
+
+impl Fault {
+    fn of(report: &Report) -> Self {
+        if !report.findings.iter().any(|finding| finding.category.keeps_pods_from_running()) {
+            Self::None
+        } else if report.verdict == Verdict::Unschedulable {
+            Self::NeverRuns
+        } else {
+            Self::Waits
+        }
+    }
+}
