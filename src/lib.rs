@@ -3,6 +3,7 @@
 //! The supported interface is the `placement-guard` command. See the README.
 
 mod audit;
+mod auditor;
 mod cli;
 mod cluster;
 mod compare;

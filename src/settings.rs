@@ -36,6 +36,8 @@ pub struct Settings {
     pub exempt_groups: Vec<String>,
     pub controller_users: Vec<String>,
     pub redacts_nodes: bool,
+    /// Nobody will look at where the replicas land, which is most of the work of a review.
+    pub skips_scoring: bool,
     /// What other webhooks do to every pod.
     pub assumed: Assumed,
 }

@@ -3,17 +3,23 @@
 use anyhow::Result;
 
 use super::cluster_source::ClusterArgs;
-use super::load::Loader;
-use super::output::{Checked, OutputArgs, Results, text};
-use super::settings::JudgingArgs;
+use super::load::{Loaded, Loader};
+use super::output::audit::{self as text, Summary};
+use super::output::{Checked, OutputArgs, Results};
+use super::settings::{JudgingArgs, WebhookArgs};
 use super::{Status, print, tell};
-use crate::audit::{Repeats, is_audited};
-use crate::model::workload::{Workload, WorkloadObject};
-use crate::request::Request;
-use crate::review::batch::review_groups;
-use crate::review::{STEP_BUDGET, denials, policy_advice};
-use crate::scheduler::budget::Budget;
+use crate::audit::operators::Operators;
+use crate::audit::tally::Tally;
+use crate::audit::{self, Coverage, Owners, Repeats, is_audited, standing};
+use crate::model::workload::WorkloadObject;
+use crate::review::policy_advice;
 use crate::source::listing::Scope;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Grouping {
+    Namespace,
+    Policy,
+}
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,8 +29,13 @@ pub struct Args {
     /// Every namespace
     #[arg(short = 'A', long, conflicts_with = "namespace")]
     all_namespaces: bool,
+    /// What the findings and their table are grouped by, in text
+    #[arg(long, value_name = "WHAT", default_value = "namespace")]
+    by: Grouping,
     #[command(flatten)]
     output: OutputArgs,
+    #[command(flatten)]
+    webhook: WebhookArgs,
     #[command(flatten)]
     cluster: ClusterArgs,
     #[command(flatten)]
@@ -32,44 +43,71 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let loader = Loader::open(Some(&args.cluster), &args.judging, args.namespace.as_deref())?;
+    let mut loader = Loader::open(Some(&args.cluster), &args.judging, args.namespace.as_deref())?;
+    loader.settings.controller_users.clone_from(&args.webhook.controller_users);
     let namespace = &loader.namespace;
+    let is_in_scope = |name: &str| args.all_namespaces || name == namespace;
     let scope = Scope { kinds: None, namespaces: &[namespace], has_all_namespaces: args.all_namespaces };
-    let keeps = |stored: &WorkloadObject| (args.all_namespaces || stored.namespace == *namespace) && is_audited(stored);
-    let loaded = loader.load(scope, &keeps)?;
+    let loaded = loader.load(scope, &|stored| is_in_scope(&stored.namespace) && is_audited(stored))?;
     let view = loaded.view();
+    let coverage = args.webhook.coverage();
 
-    let mut checked = Vec::new();
     let mut unchecked = Vec::from_iter(view.gaps.of_stored_workloads());
-    for stored in loaded.inventory.workloads.values() {
-        let workloads: Vec<_> = stored.workloads().map(Workload::read).collect();
-        let requests: Vec<_> =
-            workloads.iter().map(|one| Request::for_stored(one, loaded.inventory.history(&one.raw))).collect();
-        for (workload, report) in stored.workloads().zip(review_groups(&view, &requests, &Budget::new(STEP_BUDGET))) {
-            checked.push(Checked::new(&view, workload, report, None));
-        }
-        unchecked.extend(stored.shortfalls());
-    }
-    let mut repeats = Repeats::default();
+    let sees_every_kind = unchecked.is_empty();
+    unchecked.extend(covered(&loaded, &coverage).flat_map(WorkloadObject::shortfalls));
+    let mut checked = judge(&loaded, &coverage);
+    let mut operators = Operators::default();
     for one in &checked {
-        repeats.add(&one.workload, &one.report);
+        operators.add(&one.workload, &one.report);
     }
-    checked.retain(|one| !repeats.is_repeat(&one.workload, &one.report));
+    loader.find_users(&mut operators)?;
+    let mut tally = Tally::default();
+    for one in &mut checked {
+        standing::mark(&view, &operators, &one.workload, &mut one.report);
+        tally.add(&view, &one.workload, &one.report);
+    }
+    let is_covered = |name: &str| is_in_scope(name) && coverage.has_namespace(view.cluster, name);
     let results = Results {
         cluster: view.cluster,
         has_cluster: true,
         unlisted: view.gaps.unlisted_auxiliaries(),
         checked,
         unchecked,
-        denials_off: Some(denials::why_off(&view)),
+        audit: Some(Summary::new(&view, &tally, &operators, &is_covered, sees_every_kind)),
         errors: &[],
     };
-    print(&args.output.render(&results, text::by_namespace_and_rule))?;
-    for advice in view.policies.all().flat_map(|policy| policy_advice::about(&view, policy)) {
+    let as_text = match args.by {
+        Grouping::Namespace => text::by_namespace,
+        Grouping::Policy => text::by_policy,
+    };
+    print(&args.output.render(&results, as_text))?;
+    for advice in view.policies.all().flat_map(|policy| policy_advice::about_mistakes(&view, policy)) {
         tell("note", &advice);
     }
-    if results.checked.is_empty() && results.unchecked.is_empty() && !args.all_namespaces {
+    if loaded.inventory.workloads.is_empty() && results.unchecked.is_empty() && !args.all_namespaces {
         tell("note", &format!("the namespace {namespace} has no workloads. Choose another with -n, or all with -A."));
     }
     Ok(args.output.status(&results))
+}
+
+fn covered<'a>(loaded: &'a Loaded, coverage: &Coverage) -> impl Iterator<Item = &'a WorkloadObject> {
+    loaded.inventory.workloads.values().filter(|stored| coverage.has(loaded.inventory.store.cluster(), stored))
+}
+
+fn judge<'a>(loaded: &'a Loaded, coverage: &Coverage) -> Vec<Checked<'a>> {
+    let view = loaded.view();
+    let mut owners = Owners::default();
+    for stored in loaded.inventory.workloads.values() {
+        owners.add(stored);
+    }
+    let mut repeats = Repeats::default();
+    let mut checked = Vec::new();
+    for stored in covered(loaded, coverage) {
+        for (workload, report) in stored.workloads().zip(audit::judge(&view, stored, &loaded.inventory, &owners)) {
+            repeats.add(&workload, &report);
+            checked.push(Checked::new(&view, workload, report, None));
+        }
+    }
+    checked.retain(|one| !repeats.is_repeat(&one.workload, &one.report));
+    checked
 }

@@ -86,7 +86,7 @@ pub fn run(args: &Args) -> Result<Status> {
         unlisted: view.gaps.unlisted_auxiliaries(),
         checked,
         unchecked: applied.iter().flat_map(|(_, object)| object.shortfalls()).chain(skipped.tally()).collect(),
-        denials_off: None,
+        audit: None,
         errors: &errors,
     };
     print(&args.output.render(&results, super::output::text::diagnostics))?;

@@ -2,13 +2,15 @@
 
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::Value;
 use tokio::runtime::Runtime;
 
 use super::cluster_source::{ClusterArgs, ClusterSource};
 use super::settings::JudgingArgs;
+use crate::audit::operators::Operators;
 use crate::cluster::kinds::{ObjectKind, node};
+use crate::model::names::is_dns_subdomain;
 use crate::model::workload::{RawWorkload, WorkloadObject};
 use crate::policy::Policies;
 use crate::review::why::Records;
@@ -17,6 +19,8 @@ use crate::source::dry_run::{self, Answer};
 use crate::source::inventory::Inventory;
 use crate::source::listing::Scope;
 use crate::source::manifests::read_policies;
+use crate::source::operator_users::Rbac;
+use crate::source::refusal::status_of;
 use crate::view::{Gap, Gaps, View};
 
 /// A cluster that is chosen and not read yet. Which workloads to read can depend on its namespace.
@@ -52,6 +56,26 @@ impl Loader {
             Some(ClusterSource::Live(api)) => self.runtime.block_on(dry_run::ask(api, workload)),
             _ => Answer::Inconclusive("there is no API server".into()),
         }
+    }
+
+    /// Leaves them without users where there is no API server, or its roles may not be listed.
+    pub fn find_users(&self, operators: &mut Operators) -> Result<()> {
+        let Some(ClusterSource::Live(api)) = self.source.as_ref().filter(|_| !operators.0.is_empty()) else {
+            return Ok(());
+        };
+        self.runtime.block_on(async {
+            let rbac = match Rbac::list(api).await {
+                Err(error) if status_of(&error) == Some(403) => return Ok(()),
+                listed => listed.context("cannot list the roles")?,
+            };
+            // Anyone can write an owner reference, and its group goes into a path.
+            for ((group, kind), operator) in operators.0.iter_mut().filter(|((group, _), _)| is_dns_subdomain(group)) {
+                if let Ok(Some(collection)) = api.discover(group, kind).await {
+                    operator.users = rbac.users_for(group, &collection.plural, &operator.namespaces);
+                }
+            }
+            Ok(())
+        })
     }
 
     /// Of the stored workloads in the scope, only those that `keeps` accepts stay in memory.

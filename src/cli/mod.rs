@@ -2,6 +2,7 @@
 
 mod apply;
 mod audit;
+mod auditor;
 mod canary;
 mod capacity;
 mod check;
@@ -57,6 +58,8 @@ enum Command {
     Templates(templates::Args),
     /// Run the admission webhook
     Serve(Box<serve::Args>),
+    /// Audit a cluster again and again, and keep policy statuses, events, reports and metrics current
+    Auditor(Box<auditor::Args>),
     /// Dry-run an impossible pod, to check that an installed webhook answers
     Canary(canary::Args),
     /// Start the webhook on loopback with a built-in cluster, and send it sample reviews
@@ -88,6 +91,7 @@ pub fn run() -> ExitCode {
         Command::Snapshot(args) => snapshot::run(&args),
         Command::Templates(args) => templates::run(&args),
         Command::Serve(args) => serve::run(&args),
+        Command::Auditor(args) => auditor::run(&args),
         Command::Canary(args) => canary::run(&args),
         Command::Demo => demo::run(),
         Command::Rules(args) => reference::rules(&args),

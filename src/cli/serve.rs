@@ -180,7 +180,7 @@ async fn serve(args: &Args, webhook: Arc<Webhook>) -> Result<()> {
 
 /// Completes with true for SIGTERM, and with false for Ctrl-C, which need not wait for an endpoint to be withdrawn.
 #[cfg(unix)]
-fn termination() -> Result<impl Future<Output = bool>> {
+pub fn termination() -> Result<impl Future<Output = bool>> {
     let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
     Ok(async move {
         tokio::select! {
@@ -191,6 +191,6 @@ fn termination() -> Result<impl Future<Output = bool>> {
 }
 
 #[cfg(not(unix))]
-fn termination() -> Result<impl Future<Output = bool>> {
+pub fn termination() -> Result<impl Future<Output = bool>> {
     Ok(async { tokio::signal::ctrl_c().await.is_err() })
 }

@@ -7,10 +7,12 @@ use anyhow::Result;
 use clap::ValueEnum;
 use humantime::parse_duration;
 
+use crate::audit::Coverage;
 use crate::model::custom::{CustomKind, CustomKinds};
 use crate::model::resources::Resources;
+use crate::model::selector::Selector;
 use crate::model::taint::{EFFECTS, Operator, Toleration};
-use crate::model::{Str, names, quantity};
+use crate::model::{Str, names, quantity, selector_syntax};
 use crate::policy::assumptions::Assumed;
 use crate::scheduler::{Assumptions, Elastic};
 use crate::settings::{Mode, Settings};
@@ -101,6 +103,34 @@ pub struct JudgingArgs {
     redact_nodes: bool,
     #[command(flatten)]
     kinds: KindArgs,
+}
+
+/// What an audit has to know of the installed webhook.
+#[derive(clap::Args)]
+#[command(next_help_heading = "The webhook's settings")]
+pub struct WebhookArgs {
+    /// A namespace that it leaves out, as it does kube-system and its own
+    #[arg(long = "exclude-namespace", value_name = "NAME", value_delimiter = ',')]
+    excluded_namespaces: Vec<String>,
+    /// The namespaces that it is called for, as in kubectl get -l
+    #[arg(long, value_name = "SELECTOR", value_parser = selector_syntax::parse)]
+    namespace_selector: Option<Selector>,
+    /// The objects that it is called for, as in kubectl get -l
+    #[arg(long, value_name = "SELECTOR", value_parser = selector_syntax::parse)]
+    object_selector: Option<Selector>,
+    /// A user that makes pods for others, as the built-in controllers do
+    #[arg(long = "controller-user", value_name = "NAME")]
+    pub controller_users: Vec<String>,
+}
+
+impl WebhookArgs {
+    pub fn coverage(&self) -> Coverage {
+        Coverage {
+            excluded_namespaces: self.excluded_namespaces.clone(),
+            namespace_selector: self.namespace_selector.clone().unwrap_or_default(),
+            object_selector: self.object_selector.clone().unwrap_or_default(),
+        }
+    }
 }
 
 fn toleration(text: &str) -> Result<Toleration, String> {

@@ -195,12 +195,32 @@ pub struct Finding {
     pub policy: Option<PolicyLink>,
     /// Some of the workload's next pods can never run, and this is why.
     pub strands: bool,
+    /// Only for a denial of a workload that the cluster holds already.
+    pub standing: Option<Standing>,
     /// The field, as the API server would name it.
     pub path: String,
     /// The cause, on one line.
     pub message: String,
     /// The fix, on one line.
     pub help: String,
+}
+
+/// What a denial means for a workload that was stored before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    /// Its pods are still made, and updates that are no worse are let through.
+    Tolerated,
+    /// Its next pod is denied.
+    Refused,
+}
+
+impl Standing {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Tolerated => "tolerated",
+            Self::Refused => "refused",
+        }
+    }
 }
 
 /// The policy that a finding is owed to: by a requirement, a default, or the action that it sets for the rule.
@@ -211,6 +231,8 @@ pub struct PolicyLink {
     pub requirement: Option<&'static str>,
     /// The place in the policy's list of the exception that excuses it.
     pub exception: Option<usize>,
+    /// What an operator makes for it is denied despite the exception, unless the operator is a listed controller.
+    pub needs_listed_operator: bool,
     pub is_on_trial: bool,
     /// The policy denies its pods even to their controller.
     pub refuses_pods: bool,
@@ -229,6 +251,7 @@ impl Finding {
             note: None,
             policy: None,
             strands: false,
+            standing: None,
             path: clean(path),
             message: clean(message),
             help: clean(help),
@@ -257,6 +280,22 @@ impl Finding {
             self.note = Some(clean(&format!("This would {otherwise}, but {clause}.")));
         }
         self.action = at_most;
+    }
+
+    /// Whether it denies once everything is enforced, to a sender who is not exempt.
+    pub fn is_denial_if_enforced(&self) -> bool {
+        self.action == Action::Deny
+            || matches!(self.spared_by(), Some(Softening::Mode | Softening::ExemptUser | Softening::Trial))
+    }
+
+    pub fn is_excepted(&self) -> bool {
+        self.policy.as_ref().is_some_and(|policy| policy.exception.is_some())
+    }
+
+    /// Whether it denies an operator that is not among the controller users.
+    pub fn denies_unlisted_operator(&self) -> bool {
+        self.category == Category::Policy
+            && (self.is_denial_if_enforced() || self.policy.as_ref().is_some_and(|policy| policy.needs_listed_operator))
     }
 
     pub fn is_on_trial(&self) -> bool {

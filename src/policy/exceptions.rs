@@ -21,7 +21,7 @@ pub struct Exception {
     pub index: usize,
     pub namespaces: Vec<String>,
     kinds: Option<Vec<String>>,
-    pub names: Option<Vec<String>>,
+    names: Option<Vec<String>>,
     requirements: Option<Vec<RequirementName>>,
     pub reason: String,
     pub expiry: Option<Expiry>,
@@ -91,6 +91,10 @@ impl Exception {
             listed.as_ref().is_none_or(|listed| listed.iter().any(|item| item == value))
         };
         lists(&self.kinds, &object.kind) && lists(&self.names, &object.name)
+    }
+
+    pub fn is_for_whole_namespaces(&self) -> bool {
+        self.kinds.is_none() && self.names.is_none()
     }
 
     pub fn kinds(&self) -> &[String] {

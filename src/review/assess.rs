@@ -197,7 +197,8 @@ fn assess_once(view: &View, request: &Request, changes: &Changes, depth: Depth, 
     assessment.run_rules(&context, if judged.is_ok() { depth } else { Depth::PolicyAndSyntax });
     match dry_run {
         Ok(mut run) => {
-            if !request.is_admission() && !matches!(run.rollout, Some(Rollout::Started { .. })) {
+            let is_shown = !request.is_admission() && !view.settings.skips_scoring;
+            if is_shown && !matches!(run.rollout, Some(Rollout::Started { .. })) {
                 verdict::show_scored(&run.task, &mut run.outcome);
             }
             if let Some(shared) = &run.shared_volume {

@@ -112,6 +112,21 @@ impl Report {
         }
     }
 
+    /// Why the lack of a denial is no all-clear.
+    pub fn why_not_clear(&self, view: &View, namespace: &str) -> Option<String> {
+        match &self.not_judged {
+            _ if !self.is_allowed() => None,
+            // It will make no pod, so there is nothing to judge.
+            Some(NotJudged::Finished) => None,
+            Some(reason) => Some(reason.to_string()),
+            None if view.lacks_namespace(namespace) => Some(NotJudged::UnseenNamespace.to_string()),
+            None => {
+                let (policy, reason) = self.unknown_on_trial.first()?;
+                Some(format!("under PlacementPolicy {policy}, which is on trial, {reason}"))
+            }
+        }
+    }
+
     pub fn is_allowed(&self) -> bool {
         self.findings.iter().all(|finding| finding.action != Action::Deny)
     }

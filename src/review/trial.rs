@@ -42,8 +42,9 @@ fn merge(trial: &Policy, report: &mut Report, tried: Report) {
                 && known.rule == finding.rule
                 && (known.message == finding.message || finding.category != Category::Policy)
         };
-        let is_no_better =
-            |known: &Finding| (known.strands || !finding.strands) && (is_denial(known) || !is_denial(&finding));
+        let is_no_better = |known: &Finding| {
+            (known.strands || !finding.strands) && (known.is_denial_if_enforced() || !finding.is_denial_if_enforced())
+        };
         if report.findings.iter().any(|known| is_same(known) && is_no_better(known)) {
             continue;
         }
@@ -62,11 +63,6 @@ fn merge(trial: &Policy, report: &mut Report, tried: Report) {
     }
 }
 
-/// Whether it denies in enforce mode, and whoever is not exempt.
-fn is_denial(finding: &Finding) -> bool {
-    finding.action == Action::Deny || matches!(finding.spared_by(), Some(Softening::Mode | Softening::ExemptUser))
-}
-
 fn as_trial(trial: &Policy, mut finding: Finding) -> Finding {
     let name = &trial.name;
     let own_link = finding.policy.take().filter(|link| link.name == *name);
@@ -74,7 +70,7 @@ fn as_trial(trial: &Policy, mut finding: Finding) -> Finding {
         finding.help = clean(&format!("{} {}", finding.help, trial.message));
     }
     let link = own_link.unwrap_or(PolicyLink { name: name.clone(), is_by_defaults: true, ..PolicyLink::default() });
-    finding.would_be_denied = is_denial(&finding);
+    finding.would_be_denied = finding.is_denial_if_enforced();
     finding.note = Some(clean(&if finding.would_be_denied {
         format!("This would be denied, but PlacementPolicy {name} is on trial.")
     } else if link.exception.is_some() {

@@ -82,6 +82,11 @@ fn under(policy: &Policy, violation: Option<&Violation>, view: &View, request: &
     let granted = best.filter(is_valid);
     let is_granted_anyway =
         at_hand().filter(is_valid).any(|exception| lineage.known.iter().any(|object| exception.names(object)));
+    let needs_no_owner = |exception: &Exception| {
+        let names_itself =
+            request.workload.kind != Kind::Custom && lineage.all().take(1).any(|own| exception.names(own));
+        is_valid(&exception) && (names_itself || exception.is_for_whole_namespaces())
+    };
 
     draft.at_most = policy.action;
     draft.may_hide_others = violation.is_none_or(|violation| violation.is_overflow);
@@ -93,6 +98,7 @@ fn under(policy: &Policy, violation: Option<&Violation>, view: &View, request: &
         name: policy.name.clone(),
         requirement: requirement.map(RequirementName::as_str),
         exception: granted.map(|exception| exception.index),
+        needs_listed_operator: granted.is_some() && policy.action == Action::Deny && !at_hand().any(needs_no_owner),
         refuses_pods: denies_to_controllers
             && granted.is_none()
             && violation.is_none_or(|violation| !violation.takes_replicas),

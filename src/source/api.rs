@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use futures::{AsyncBufRead, TryStreamExt};
 use http_body_util::BodyExt;
-use hyper::Request;
 use hyper::header::{ACCEPT, CONTENT_TYPE, USER_AGENT, WARNING};
+use hyper::{Method, Request};
 use kube::api::{ListParams, WatchParams};
 use kube::client::Body;
 use kube::config::{KubeConfigOptions, Kubeconfig};
@@ -186,13 +186,33 @@ impl Api {
         self.json(&format!("{}/{name}", collection.path()), mask).await
     }
 
+    /// Whether this very version has the resource, which may be a subresource.
+    pub async fn serves(&self, api_version: &str, resource: &str) -> Result<bool> {
+        let found = optional(self.json(&root(api_version), Mask::All).await)?.unwrap_or_default();
+        Ok(found["resources"].items().iter().any(|served| served["name"] == resource))
+    }
+
+    async fn write(&self, method: Method, path: String, content_type: &str, body: &Value) -> Result<()> {
+        let request = Request::builder().method(method).uri(format!("{path}?fieldManager=placement-guard"));
+        self.text(request.header(CONTENT_TYPE, content_type).body(body.to_string().into())?).await.map(drop)
+    }
+
     pub async fn patch(&self, collection: &Collection, name: &str, patch: &Value) -> Result<()> {
-        let request = Request::patch(format!("{}/{name}?fieldManager=placement-guard", collection.path()));
-        self.text(
-            request.header(CONTENT_TYPE, "application/strategic-merge-patch+json").body(patch.to_string().into())?,
-        )
-        .await
-        .map(drop)
+        let path = format!("{}/{name}", collection.path());
+        self.write(Method::PATCH, path, "application/strategic-merge-patch+json", patch).await
+    }
+
+    /// Custom resources take no strategic patch. The name may end in a subresource.
+    pub async fn merge(&self, collection: &Collection, name: &str, patch: &Value) -> Result<()> {
+        self.write(Method::PATCH, format!("{}/{name}", collection.path()), "application/merge-patch+json", patch).await
+    }
+
+    pub async fn create(&self, collection: &Collection, object: &Value) -> Result<()> {
+        self.write(Method::POST, collection.path(), "application/json", object).await
+    }
+
+    pub async fn delete(&self, collection: &Collection, name: &str) -> Result<()> {
+        optional(self.text(Request::delete(format!("{}/{name}", collection.path())).body(Vec::new())?).await).map(drop)
     }
 
     pub async fn dry_run_create(&self, collection: &Collection, object: &Value) -> Result<DryRun> {

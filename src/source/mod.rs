@@ -8,6 +8,7 @@ pub mod inventory;
 pub mod listing;
 pub mod live;
 pub mod manifests;
+pub mod operator_users;
 pub mod records;
 pub mod refusal;
 pub mod snapshot;

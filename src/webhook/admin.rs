@@ -7,6 +7,7 @@ use std::time::{Instant, SystemTime};
 use axum::Router;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
 use axum::routing::get;
 
 use super::Webhook;
@@ -28,13 +29,13 @@ pub fn router(webhook: Arc<Webhook>, view_due: Instant) -> Router {
     let metrics = async move || {
         measure_view(&webhook);
         webhook.metrics.ready.set(awaited(&webhook, view_due).is_none().into());
-        webhook
-            .metrics
-            .encode()
-            .map(|text| ([(CONTENT_TYPE, OPEN_METRICS)], text))
-            .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+        scrape(webhook.metrics.encode())
     };
     Router::new().route("/healthz", get("ok\n")).route("/readyz", get(readiness)).route("/metrics", get(metrics))
+}
+
+pub fn scrape(encoded: Result<String, std::fmt::Error>) -> impl IntoResponse {
+    encoded.map(|text| ([(CONTENT_TYPE, OPEN_METRICS)], text)).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
 }
 
 /// A stale view does not count: leaving the Service would turn an API server's trouble into ours.

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::audit::Summary;
 use super::{Checked, Results};
 use crate::cluster::Cluster;
-use crate::model::finding::Softening;
+use crate::model::finding::{Softening, Standing};
 use crate::model::workload::RawWorkload;
-use crate::review::denials::DenialsOff;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -21,10 +21,8 @@ struct Output<'a> {
     not_judged: Vec<String>,
     #[serde(skip_serializing_if = "<[&str]>::is_empty")]
     checked_without: &'a [&'a str],
-    #[serde(skip_serializing_if = "Option::is_none")]
-    denials_on: Option<bool>,
-    #[serde(skip_serializing_if = "<[DenialsOff]>::is_empty")]
-    denials_off: &'a [DenialsOff],
+    #[serde(flatten)]
+    audit: Option<&'a Summary<'a>>,
 }
 
 #[derive(Serialize)]
@@ -69,6 +67,8 @@ struct FindingResult<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     requirement: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    stored: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     location: Option<Location<'a>>,
 }
 
@@ -85,8 +85,7 @@ pub fn render(results: &Results) -> String {
         errors: results.errors,
         not_judged: results.not_judged(),
         checked_without: &results.unlisted,
-        denials_on: results.denials_off.as_ref().map(Vec::is_empty),
-        denials_off: results.denials_off.as_deref().unwrap_or_default(),
+        audit: results.audit.as_ref(),
     };
     serde_json::to_string_pretty(&output).unwrap_or_default() + "\n"
 }
@@ -106,6 +105,7 @@ fn result<'a>(checked: &'a Checked, cluster: &'a Cluster) -> WorkloadResult<'a> 
         note: finding.note.as_deref(),
         policy: finding.policy.as_ref().map(|link| link.name.as_str()),
         requirement: finding.policy.as_ref().and_then(|link| link.requirement),
+        stored: finding.standing.map(Standing::as_str),
         location: checked.source_of(finding).map(|(file, range)| {
             let (line, column) = file.position(range.start);
             Location { file: &file.name, line, column }

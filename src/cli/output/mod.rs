@@ -1,5 +1,6 @@
 //! Results, and one renderer for each format.
 
+pub mod audit;
 pub mod json;
 mod picture;
 mod sarif;
@@ -16,8 +17,6 @@ use crate::model::finding::{Action, Finding, Softening};
 use crate::model::text::{list, printable_json};
 use crate::model::workload::RawWorkload;
 use crate::review::Report;
-use crate::review::denials::DenialsOff;
-use crate::simulate::NotJudged;
 use crate::source::manifests::Manifest;
 use crate::source::text_file::TextFile;
 use crate::view::View;
@@ -67,8 +66,7 @@ pub struct Results<'a> {
     pub checked: Vec<Checked<'a>>,
     /// Why there may be workloads that are not among the checked ones.
     pub unchecked: Vec<String>,
-    /// Only `audit` says whether denials are on.
-    pub denials_off: Option<Vec<DenialsOff>>,
+    pub audit: Option<audit::Summary<'a>>,
     /// Documents that could not be read.
     pub errors: &'a [String],
 }
@@ -109,17 +107,7 @@ impl Results<'_> {
 
 impl<'a> Checked<'a> {
     pub fn new(view: &View, workload: RawWorkload<'a>, report: Report, manifest: Option<&'a Manifest>) -> Self {
-        let not_judged = match &report.not_judged {
-            _ if !report.is_allowed() => None,
-            // It will make no pod, so there is nothing to judge.
-            Some(NotJudged::Finished) => None,
-            Some(reason) => Some(reason.to_string()),
-            None if view.lacks_namespace(workload.namespace) => Some(NotJudged::UnseenNamespace.to_string()),
-            None => {
-                let on_trial = report.unknown_on_trial.first();
-                on_trial.map(|(policy, reason)| format!("under PlacementPolicy {policy}, which is on trial, {reason}"))
-            }
-        };
+        let not_judged = report.why_not_clear(view, workload.namespace);
         Self { workload, report, manifest, not_judged }
     }
 

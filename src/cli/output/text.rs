@@ -1,6 +1,5 @@
 //! `-o text`: diagnostics for a person.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use annotate_snippets::renderer::{AnsiColor, Style};
@@ -9,7 +8,6 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use super::{Checked, Results, picture};
 use crate::model::finding::{Action, Finding, Verdict};
 use crate::model::text::{count, printable};
-use crate::review::denials::DenialsOff;
 use crate::source::text_file::TextFile;
 
 pub const GREEN: Style = AnsiColor::Green.on_default().bold();
@@ -35,7 +33,7 @@ pub fn diagnostics(results: &Results) -> String {
     out + &tally(results)
 }
 
-fn diagnostic(checked: &Checked, finding: &Finding, summary: Option<&str>) -> String {
+pub(super) fn diagnostic(checked: &Checked, finding: &Finding, summary: Option<&str>) -> String {
     let level = match finding.action {
         Action::Deny => Level::ERROR,
         Action::Warn => Level::WARNING,
@@ -98,7 +96,7 @@ fn verdict(checked: &Checked, results: &Results) -> String {
 }
 
 /// A workload that was not judged may have warnings too, and then counts in both.
-fn tally(results: &Results) -> String {
+pub(super) fn tally(results: &Results) -> String {
     let mut denied = 0;
     let mut warned = 0;
     let mut spared = 0;
@@ -142,43 +140,4 @@ fn tally(results: &Results) -> String {
         format!(" {} could not be read.", count(results.errors.len(), "document"))
     };
     format!("{reasons}{style}Checked {total}{scope}: {counts}.{spared}{unread}{style:#}\n")
-}
-
-/// The findings, then how many workloads each rule concerns in each namespace.
-pub fn by_namespace_and_rule(results: &Results) -> String {
-    let mut out = String::new();
-    let mut rows = BTreeMap::<_, [usize; 3]>::new();
-    for checked in &results.checked {
-        let mut strictest = BTreeMap::new();
-        for finding in &checked.report.findings {
-            out += &diagnostic(checked, finding, None);
-            let action = strictest.entry(finding.rule).or_insert(finding.action);
-            *action = finding.action.max(*action);
-        }
-        for (rule, action) in strictest {
-            rows.entry((printable(checked.workload.namespace), rule)).or_default()
-                [(Action::Deny as usize - action as usize).min(2)] += 1;
-        }
-    }
-    let width =
-        rows.keys().map(|(namespace, _)| namespace.len().min(64)).max().unwrap_or_default().max("NAMESPACE".len());
-    if !rows.is_empty() {
-        out += &format!("{:<width$}  {:<26}  DENY  WARN  AUDIT\n", "NAMESPACE", "RULE");
-        out.extend(rows.iter().map(|((namespace, rule), [deny, warn, audit])| {
-            format!("{namespace:<width$}  {rule:<26}  {deny:>4}  {warn:>4}  {audit:>5}\n")
-        }));
-        out.push('\n');
-    }
-    out + &results.denials_off.as_deref().map(denials).unwrap_or_default() + &tally(results)
-}
-
-fn denials(reasons: &[DenialsOff]) -> String {
-    if reasons.is_empty() {
-        return "Scheduling denials are on: every node that can be added is known.\n".into();
-    }
-    let line = |off: &DenialsOff| {
-        let sentences = format!("{}. {}", off.cause, off.remedy);
-        format!("{YELLOW}Scheduling denials are off{YELLOW:#}: {}\n", printable(sentences.trim_end()))
-    };
-    reasons.iter().map(line).collect()
 }

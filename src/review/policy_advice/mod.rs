@@ -33,11 +33,22 @@ pub fn about_object(view: &View, object: &Value) -> Vec<String> {
 
 /// Whole sentences, the gravest first.
 pub fn about(view: &View, policy: &Policy) -> Vec<String> {
+    let expiries = policy.exceptions.iter().filter_map(|exception| about_expiry(view, exception));
+    sentences(policy, mistakes(view, policy).into_iter().chain(expiries).collect())
+}
+
+/// The same, for where the exceptions are listed anyway.
+pub fn about_mistakes(view: &View, policy: &Policy) -> Vec<String> {
+    sentences(policy, mistakes(view, policy))
+}
+
+fn mistakes(view: &View, policy: &Policy) -> Vec<String> {
     let stranding =
         stranding_defaults(view, policy).unwrap_or(Some("has defaults that are too many to check against the nodes."));
-    let mut problems = Vec::from_iter(stranding.map(String::from));
-    problems.extend(typos::find(view, policy));
-    problems.extend(policy.exceptions.iter().filter_map(|exception| about_expiry(view, exception)));
+    stranding.map(String::from).into_iter().chain(typos::find(view, policy)).collect()
+}
+
+fn sentences(policy: &Policy, mut problems: Vec<String>) -> Vec<String> {
     let left_out = problems.split_off(problems.len().min(MAX_WARNINGS)).len();
     if left_out > 0 {
         problems.push(format!("has {} besides.", count(left_out, "such warning")));

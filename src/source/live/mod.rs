@@ -34,7 +34,8 @@ pub struct Progress {
     pub objects: usize,
     /// `None` while the cluster does not serve the kind.
     collection: Option<Arc<Collection>>,
-    version: u64,
+    /// The resource version that it has reached.
+    pub version: u64,
     last_event_at: Option<Instant>,
     pub is_broken: bool,
     /// An auxiliary kind that the server may not list.

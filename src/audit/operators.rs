@@ -1,0 +1,50 @@
+//! The operators whose objects a policy denies, unless their users are listed as controllers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::model::Str;
+use crate::model::finding::Finding;
+use crate::model::json::Json;
+use crate::model::pod::controller_reference;
+use crate::model::workload::{Kind, RawWorkload, group_of};
+use crate::review::Report;
+use crate::settings::Settings;
+
+/// The API group and the kind of the custom resources that an operator works for.
+pub type OperatedKind = (Str, Str);
+
+#[derive(Default)]
+pub struct Operator {
+    /// Where its workloads break a policy.
+    pub namespaces: BTreeSet<Str>,
+    /// The service accounts that it may run as. Empty if none was found.
+    pub users: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Operators(pub BTreeMap<OperatedKind, Operator>);
+
+/// That of its owner, or else its own.
+pub fn operated_kind(workload: &RawWorkload) -> Option<OperatedKind> {
+    let owner = controller_reference(workload.object).filter(|_| workload.custom_owner().is_some());
+    let typed = owner.or((workload.kind == Kind::Custom).then_some(workload.object))?;
+    Some((group_of(typed["apiVersion"].text()).into(), typed["kind"].string()))
+}
+
+impl Operators {
+    pub fn add(&mut self, workload: &RawWorkload, report: &Report) {
+        if report.findings.iter().any(Finding::denies_unlisted_operator)
+            && let Some(kind) = operated_kind(workload)
+        {
+            self.0.entry(kind).or_default().namespaces.insert(workload.namespace.into());
+        }
+    }
+
+    /// Whether the operator is known not to be listed. One whose user was not found may be any that is.
+    pub fn is_unlisted(&self, kind: &OperatedKind, settings: &Settings) -> bool {
+        match self.0.get(kind).filter(|operator| !operator.users.is_empty()) {
+            Some(operator) => operator.users.iter().all(|user| !settings.controller_users.contains(user)),
+            None => settings.controller_users.is_empty(),
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Tells the stored workloads that a denial leaves alone from those whose next pod it refuses.
+
+use super::operators::{Operators, operated_kind};
+use crate::model::finding::{Action, Finding, Standing};
+use crate::model::workload::{Kind, RawWorkload};
+use crate::review::Report;
+use crate::simulate::NotJudged;
+use crate::view::View;
+
+pub fn mark(view: &View, operators: &Operators, workload: &RawWorkload, report: &mut Report) {
+    let has_next_pod = !report.is_idle
+        && report.not_judged != Some(NotJudged::Finished)
+        && (workload.kind != Kind::Pod || workload.controller().is_some());
+    // An operator that makes pods or Jobs itself has each new one reviewed, as anybody's would be.
+    let is_made_by_stranger = matches!(workload.kind, Kind::Pod | Kind::Job)
+        && operated_kind(workload).is_some_and(|kind| operators.is_unlisted(&kind, view.settings));
+    for finding in &mut report.findings {
+        let binds_controllers = finding.policy.as_ref().is_some_and(|policy| policy.refuses_pods);
+        if has_next_pod && binds_controllers && finding.is_denial_if_enforced() {
+            refuse(finding, "the policy has denyControllerPods");
+        } else if has_next_pod && is_made_by_stranger && finding.denies_unlisted_operator() {
+            refuse(finding, "its operator's user is not among the controller users");
+        } else if finding.is_denial_if_enforced() {
+            finding.standing = Some(Standing::Tolerated);
+            add_note(finding, "As it is stored already, only a new copy or a worse update is denied.");
+        }
+    }
+}
+
+fn refuse(finding: &mut Finding, cause: &str) {
+    finding.standing = Some(Standing::Refused);
+    finding.strands = true;
+    let verb = if finding.is_on_trial() { "would" } else { "will" };
+    if finding.is_excepted() && !finding.is_on_trial() {
+        finding.action = Action::Deny;
+        (finding.softened, finding.would_be_denied) = (None, false);
+        finding.note = Some("Its exception is that of its owner, for which only a listed operator can vouch.".into());
+    }
+    add_note(finding, &format!("Its next pod {verb} be refused, because {cause}."));
+}
+
+fn add_note(finding: &mut Finding, sentence: &str) {
+    let before = finding.note.take().unwrap_or_default();
+    finding.note = Some(format!("{before} {sentence}").trim_start().into());
+}

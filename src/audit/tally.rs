@@ -1,0 +1,113 @@
+//! What each policy does to the stored workloads, in numbers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::model::Str;
+use crate::model::finding::{Category, Finding, Standing};
+use crate::model::workload::RawWorkload;
+use crate::policy::Policy;
+use crate::policy::exceptions::{Exception, Validity};
+use crate::review::Report;
+use crate::simulate::NotJudged;
+use crate::view::View;
+
+const MAX_EXAMPLES: usize = 5;
+
+/// Each number counts workloads.
+#[derive(Clone, Default)]
+pub struct PolicyTally {
+    pub matched: usize,
+    pub violations: usize,
+    /// Those of the violations whose next pod is denied.
+    pub refused: usize,
+    pub excepted: usize,
+    pub stranded: usize,
+    pub not_judged: usize,
+    /// The first in name order of those that break the policy, or that it strands.
+    pub examples: BTreeSet<String>,
+    used_exceptions: BTreeSet<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ExceptionState {
+    Active,
+    Expiring,
+    Expired,
+    /// No stored workload needs it.
+    Unused,
+}
+
+impl ExceptionState {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Active => "active",
+            Self::Expiring => "expiring",
+            Self::Expired => "expired",
+            Self::Unused => "unused",
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Tally(BTreeMap<Str, PolicyTally>);
+
+/// With the trials.
+pub fn selecting<'a>(view: &View<'a>, workload: &RawWorkload, report: &Report) -> Vec<&'a Policy> {
+    let namespace = view.cluster.namespace_labels(workload.namespace);
+    let selects = |policy: &&Policy| {
+        policy.namespace_selector.matches(&namespace) && policy.pod_selector.matches(&report.footprint.labels)
+    };
+    view.policies.all().filter(selects).collect()
+}
+
+impl Tally {
+    pub fn of(&self, policy: &str) -> PolicyTally {
+        self.0.get(policy).cloned().unwrap_or_default()
+    }
+
+    pub fn add(&mut self, view: &View, workload: &RawWorkload, report: &Report) {
+        // What an operator made is held to the requirements, and simulated through its owner.
+        let is_unknown = report
+            .not_judged
+            .as_ref()
+            .is_some_and(|reason| !matches!(reason, NotJudged::Finished | NotJudged::NotSimulated));
+        for policy in selecting(view, workload, report) {
+            let tally = self.0.entry(policy.name.clone()).or_default();
+            let is_own = |finding: &&Finding| finding.policy.as_ref().is_some_and(|link| link.name == policy.name);
+            let own: Vec<&Finding> = report.findings.iter().filter(is_own).collect();
+            let is_refused = own.iter().any(|finding| finding.standing == Some(Standing::Refused));
+            let violates =
+                is_refused || own.iter().any(|finding| finding.category == Category::Policy && !finding.is_excepted());
+            let is_stranded = is_refused
+                || own.iter().any(|one| one.strands && one.policy.as_ref().is_some_and(|link| link.is_by_defaults));
+            tally.matched += 1;
+            tally.violations += usize::from(violates);
+            tally.refused += usize::from(is_refused);
+            tally.excepted += usize::from(own.iter().any(|finding| finding.is_excepted()));
+            tally.stranded += usize::from(is_stranded);
+            tally.not_judged +=
+                usize::from(is_unknown || report.unknown_on_trial.iter().any(|(name, _)| *name == policy.name));
+            tally.used_exceptions.extend(own.iter().filter_map(|finding| finding.policy.as_ref()?.exception));
+            if violates || is_stranded {
+                tally.examples.insert(workload.to_string());
+                if tally.examples.len() > MAX_EXAMPLES {
+                    tally.examples.pop_last();
+                }
+            }
+        }
+    }
+}
+
+impl PolicyTally {
+    /// `is_seen` tells whether every workload of a namespace was audited.
+    pub fn state_of(&self, view: &View, exception: &Exception, is_seen: impl Fn(&str) -> bool) -> ExceptionState {
+        let is_unused = !self.used_exceptions.contains(&exception.index)
+            && exception.namespaces.iter().all(|namespace| is_seen(namespace));
+        match exception.validity(view.now) {
+            Validity::Expired => ExceptionState::Expired,
+            _ if is_unused => ExceptionState::Unused,
+            Validity::Expiring => ExceptionState::Expiring,
+            Validity::Lasting => ExceptionState::Active,
+        }
+    }
+}

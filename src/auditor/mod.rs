@@ -1,0 +1,170 @@
+//! The auditor: judges the stored workloads again and again, and tells the cluster what has changed.
+
+mod events;
+mod metrics;
+mod pass;
+mod policies;
+mod reports;
+mod status;
+mod stored;
+mod writer;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::Result;
+use tokio::time::{sleep, timeout};
+
+use self::events::Events;
+pub use self::metrics::Metrics;
+use self::pass::Pass;
+use self::policies::StoredPolicies;
+pub use self::reports::{ReportApi, ReportOptions};
+use self::status::Statuses;
+use self::stored::StoredWorkloads;
+use self::writer::Writer;
+use crate::audit::Coverage;
+use crate::cluster::evidence::Kinds;
+use crate::cluster::kinds::{namespace, node, placement_policy, pod, watched};
+use crate::policy::Policies;
+use crate::settings::{Mode, Settings};
+use crate::source::live::{Live, Published};
+use crate::view::{Gap, Gaps, View};
+
+/// The label, and its value, by which the auditor knows what it has written.
+const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+const NAME: &str = "placement-guard";
+/// How often it looks whether a pass is due. Policies that are applied together are then audited together.
+const TICK: Duration = Duration::from_secs(1);
+const RETRY_AFTER: Duration = Duration::from_secs(15);
+const CONFIRMATION_PATIENCE: Duration = Duration::from_secs(20);
+
+pub struct Options {
+    /// Workloads are judged as if under enforcement, whatever `mode` is.
+    pub settings: Settings,
+    /// The webhook's.
+    pub mode: Mode,
+    pub coverage: Coverage,
+    /// Those from files.
+    pub overlay: Policies,
+    pub interval: Duration,
+    pub reports: ReportOptions,
+}
+
+pub struct Auditor {
+    live: Arc<Live>,
+    options: Arc<Options>,
+    metrics: Arc<Metrics>,
+    events: Events,
+    statuses: Statuses,
+}
+
+impl Auditor {
+    pub fn new(live: Arc<Live>, options: Options, metrics: Arc<Metrics>) -> Self {
+        Self { live, options: Arc::new(options), metrics, events: Events::default(), statuses: Statuses::default() }
+    }
+
+    pub async fn run(mut self) {
+        while is_loading(&self.live.current()) {
+            sleep(TICK / 10).await;
+        }
+        loop {
+            let began = Instant::now();
+            let outcome = self.audit().await;
+            let took = began.elapsed();
+            match outcome {
+                Ok(Some(policies)) => {
+                    self.metrics.count_pass("done");
+                    // However often policies change, it rests for at least as long as it works.
+                    sleep(took.max(TICK)).await;
+                    self.wait_until_due(began, &policies).await;
+                    continue;
+                }
+                Ok(None) => {
+                    tracing::warn!("the view of the cluster is stale, so the last audit stands");
+                    self.metrics.count_pass("skipped");
+                }
+                Err(error) => {
+                    tracing::warn!(error = format!("{error:#}"), "the audit failed, and is tried again");
+                    self.metrics.count_pass("failed");
+                }
+            }
+            sleep(RETRY_AFTER.min(self.options.interval).max(took)).await;
+        }
+    }
+
+    /// Returns the policies that it went by, or `None` if the view cannot be relied on.
+    async fn audit(&mut self) -> Result<Option<StoredPolicies>> {
+        let began = Instant::now();
+        let api = &self.live.api;
+        let policies = StoredPolicies::list(api).await?;
+        let stored = StoredWorkloads::list(api, &self.options.settings, &self.live.current().cluster).await?;
+        // The view has to be as new as the workloads, or one could be stranded for want of a node that exists.
+        let (published, gaps) = self.confirmed_view().await;
+        if gaps.among(&Kinds::from_iter([&node::KIND, &pod::KIND, &namespace::KIND])).is_some() {
+            return Ok(None);
+        }
+        let mut in_view = policies.usable();
+        in_view.overlay(&self.options.overlay);
+        let options = self.options.clone();
+        let now = policies.listed_at;
+        let judging = tokio::task::spawn_blocking(move || {
+            Pass::judge(&View::new(&published.cluster, &in_view, &options.settings, &gaps, now), &options, stored)
+        });
+        let pass = judging.await?;
+
+        self.metrics.show(&pass);
+        let mut writer = Writer::new(api, &self.metrics);
+        // A fault in one of these must not keep the others from being written.
+        let results = [
+            self.statuses.write(&mut writer, &policies, &pass, self.options.mode).await,
+            self.events.write(&mut writer, &pass).await,
+            reports::write(&mut writer, &pass, &self.options.reports).await,
+        ];
+        results.into_iter().collect::<Result<()>>()?;
+        let took = began.elapsed();
+        self.metrics.finish_pass(took);
+        tracing::info!(workloads = pass.entries.len(), writes = writer.writes, ?took, "audited");
+        Ok(Some(policies))
+    }
+
+    async fn confirmed_view(&self) -> (Arc<Published>, Gaps) {
+        let since = Instant::now();
+        let known = self.live.current().gaps();
+        let kinds = watched().filter(|kind| kind.is_confirmed && known.kinds.iter().all(|(gapped, _)| gapped != kind));
+        let doubts = kinds.map(|kind| async move {
+            let only = Kinds::from_iter([kind]);
+            let is_confirmed = timeout(CONFIRMATION_PATIENCE, self.live.confirm(&only, since)).await == Ok(true);
+            (!is_confirmed).then_some((kind, Gap::Unconfirmed))
+        });
+        let doubts = futures::future::join_all(doubts).await;
+        let published = self.live.current();
+        let mut gaps = published.gaps();
+        gaps.kinds.extend(doubts.into_iter().flatten());
+        (published, gaps)
+    }
+
+    /// Until the interval is over, an exception expires, or a policy changes.
+    async fn wait_until_due(&self, began: Instant, audited: &StoredPolicies) {
+        let expiry = audited.next_expiry();
+        let mut compared_at = None;
+        while began.elapsed() < self.options.interval && expiry.is_none_or(|expiry| SystemTime::now() < expiry) {
+            // The watch also delivers our own writes to a status, which call for no pass.
+            let version = self.live.current().progress[&placement_policy::KIND].version;
+            if compared_at != Some(version)
+                && let Ok(current) = StoredPolicies::list(&self.live.api).await
+            {
+                if !current.has_specs_of(audited) {
+                    return;
+                }
+                compared_at = Some(version);
+            }
+            sleep(TICK).await;
+        }
+    }
+}
+
+/// A kind whose watch is broken may never load, and counts as a gap.
+fn is_loading(view: &Published) -> bool {
+    watched().map(|kind| &view.progress[kind]).any(|progress| !progress.is_loaded && !progress.is_broken)
+}

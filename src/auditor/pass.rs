@@ -1,0 +1,166 @@
+//! Judges every stored workload once, and keeps only what is going to be written.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::Options;
+use super::stored::{Reference, StoredWorkload, StoredWorkloads};
+use crate::audit::operators::Operators;
+use crate::audit::tally::{ExceptionState, PolicyTally, Tally, selecting};
+use crate::audit::{self, Repeats, standing};
+use crate::cluster::kinds::namespace::Namespace;
+use crate::model::Str;
+use crate::model::finding::{Finding, Standing, Verdict};
+use crate::model::text::list;
+use crate::model::workload::WorkloadObject;
+use crate::policy::{Policies, Policy};
+use crate::review::{Report, mutate, policy_advice};
+use crate::settings::Mode;
+use crate::simulate::NotJudged;
+use crate::view::{View, unlisted};
+
+/// One object, with all of its groups.
+pub struct Entry {
+    pub reference: Reference,
+    /// The custom resource that controls it.
+    pub owner: Option<Box<Reference>>,
+    /// Those that select it, on trial or not.
+    pub policies: BTreeSet<Str>,
+    pub findings: Vec<Finding>,
+    /// Why some of its next pods cannot run, as things are.
+    pub stranded_because: Option<String>,
+    pub not_judged: Option<String>,
+    /// That of each of its workloads.
+    pub verdicts: Vec<Verdict>,
+}
+
+pub struct PolicyOutcome {
+    pub tally: PolicyTally,
+    pub matched_namespaces: usize,
+    pub exceptions: Vec<ExceptionState>,
+    pub warnings: Vec<String>,
+}
+
+pub struct Pass {
+    /// In the order of their references.
+    pub entries: Vec<Entry>,
+    pub policies: BTreeMap<Str, PolicyOutcome>,
+    /// Whether every kind could be listed.
+    pub is_whole: bool,
+}
+
+struct Judge<'a> {
+    view: &'a View<'a>,
+    options: &'a Options,
+    stored: &'a StoredWorkloads,
+    repeats: Repeats,
+    tally: Tally,
+}
+
+impl Pass {
+    pub fn judge(view: &View, options: &Options, mut stored: StoredWorkloads) -> Self {
+        let workloads = std::mem::take(&mut stored.workloads);
+        let mut judge = Judge { view, options, stored: &stored, repeats: Repeats::default(), tally: Tally::default() };
+        let mut entries: Vec<Entry> = workloads.into_iter().filter_map(|workload| judge.entry(workload)).collect();
+        entries.sort_by(|one, other| one.reference.cmp(&other.reference));
+        let policies = view.policies.all().map(|policy| (policy.name.clone(), judge.outcome(policy))).collect();
+        Self { entries, policies, is_whole: stored.unlisted.is_empty() }
+    }
+}
+
+impl Judge<'_> {
+    /// `None` for one that is not covered, has finished, or only repeats what its owner's entry says.
+    fn entry(&mut self, StoredWorkload { reference, owner, json }: StoredWorkload) -> Option<Entry> {
+        let view = self.view;
+        let object = WorkloadObject::of_stored(serde_json::from_str(&json).ok()?, &view.settings.custom_kinds)?;
+        if !self.options.coverage.has(view.cluster, &object) {
+            return None;
+        }
+        let mut entry = Entry {
+            reference,
+            owner,
+            policies: BTreeSet::new(),
+            findings: Vec::new(),
+            stranded_because: None,
+            verdicts: Vec::new(),
+            not_judged: object.shortfalls().next(),
+        };
+        // One object that we cannot judge must not end the audit of all others.
+        match catch_unwind(AssertUnwindSafe(|| self.fill(&mut entry, &object))) {
+            Ok(has_workload) => (has_workload || entry.not_judged.is_some()).then_some(entry),
+            Err(_) => Some(Entry { not_judged: Some("the object could not be reviewed".into()), ..entry }),
+        }
+    }
+
+    fn fill(&mut self, entry: &mut Entry, object: &WorkloadObject) -> bool {
+        let view = self.view;
+        let mut has_workload = false;
+        for (workload, mut report) in object.workloads().zip(self.reports(view, object)) {
+            self.repeats.add(&workload, &report);
+            if report.not_judged == Some(NotJudged::Finished) || self.repeats.is_repeat(&workload, &report) {
+                continue;
+            }
+            has_workload = true;
+            standing::mark(view, &Operators::default(), &workload, &mut report);
+            self.tally.add(view, &workload, &report);
+            entry.policies.extend(selecting(view, &workload, &report).into_iter().map(|policy| policy.name.clone()));
+            entry.not_judged = entry.not_judged.take().or(report.why_not_clear(view, workload.namespace));
+            entry.verdicts.push(report.verdict);
+            entry.findings.extend(report.findings);
+        }
+        entry.stranded_because = self.stranded_because(object, &entry.findings);
+        has_workload
+    }
+
+    fn reports(&self, view: &View, object: &WorkloadObject) -> Vec<Report> {
+        audit::judge(view, object, &self.stored.revisions, &self.stored.owners)
+    }
+
+    /// The findings are those under enforcement. Only enforce mode refuses pods, and audit mode gives them no defaults.
+    fn stranded_because(&self, object: &WorkloadObject, findings: &[Finding]) -> Option<String> {
+        let mode = self.options.mode;
+        let first_cause = |findings: &[Finding]| {
+            let is_real = |finding: &&Finding| {
+                finding.strands
+                    && !finding.is_on_trial()
+                    && (mode == Mode::Enforce || finding.standing != Some(Standing::Refused))
+            };
+            let finding = findings.iter().find(is_real)?;
+            let refusal = finding.note.as_deref().filter(|_| finding.standing == Some(Standing::Refused));
+            Some(
+                [Some(&*finding.message), refusal, Some(&finding.help)]
+                    .into_iter()
+                    .flatten()
+                    .collect::<Vec<_>>()
+                    .join(" "),
+            )
+        };
+        if mode == Mode::Audit && mutate::has_defaults(self.view) {
+            let unpatched = self.reports(&View { policies: &Policies::default(), ..*self.view }, object);
+            return unpatched.iter().find_map(|report| first_cause(&report.findings));
+        }
+        first_cause(findings)
+    }
+
+    fn outcome(&self, policy: &Policy) -> PolicyOutcome {
+        let Self { view, options, stored, .. } = *self;
+        let tally = self.tally.of(&policy.name);
+        let is_covered = |name: &str| options.coverage.has_namespace(view.cluster, name);
+        let namespaces = view.cluster.objects.all::<Namespace>();
+        let matched =
+            namespaces.filter(|(name, one)| is_covered(name) && policy.namespace_selector.matches(&one.labels));
+        let state = |exception| tally.state_of(view, exception, |_| stored.unlisted.is_empty());
+        let exceptions: Vec<ExceptionState> = policy.exceptions.iter().map(state).collect();
+
+        let mut warnings = policy_advice::about(view, policy);
+        let unused = exceptions.iter().enumerate().filter(|(_, state)| **state == ExceptionState::Unused);
+        let unused = list(unused.map(|(index, _)| format!("spec.exceptions[{index}]")));
+        if !unused.is_empty() {
+            warnings.push(format!("No stored workload needs {unused}."));
+        }
+        if !stored.unlisted.is_empty() {
+            warnings.push(format!("Some workloads are not counted, as {}.", unlisted(&list(&stored.unlisted))));
+        }
+        PolicyOutcome { matched_namespaces: matched.count(), tally, exceptions, warnings }
+    }
+}

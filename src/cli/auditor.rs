@@ -1,0 +1,108 @@
+//! `placement-guard auditor`.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use axum::Router;
+use axum::routing::get;
+use humantime::parse_duration;
+use tokio::net::TcpListener;
+
+use super::Status;
+use super::cluster_source::KubeconfigArgs;
+use super::serve::termination;
+use super::settings::{JudgingArgs, ModeArg, WebhookArgs};
+use crate::auditor::{Auditor, Metrics, Options, ReportApi, ReportOptions};
+use crate::settings::Settings;
+use crate::source::live::Live;
+use crate::source::manifests::read_policies;
+use crate::webhook::{admin, server};
+
+const MIN_INTERVAL: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ReportsArg {
+    /// PolicyReports if their CRD exists, or else OpenReports if theirs does
+    Auto,
+    /// wgpolicyk8s.io/v1alpha2
+    Policyreports,
+    /// openreports.io/v1alpha1
+    Openreports,
+    None,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to answer /healthz, /readyz and /metrics, in plain HTTP
+    #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8080")]
+    admin_listen: SocketAddr,
+    /// The time from one audit to the next; a change to a policy starts one sooner
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_duration)]
+    interval: Duration,
+    /// Which reports to keep; those that it has made of another sort are removed
+    #[arg(long, value_name = "WHICH", default_value = "auto")]
+    reports: ReportsArg,
+    /// A ClusterRole that owns the reports, so that they are deleted with it
+    #[arg(long, value_name = "NAME")]
+    report_owner: Option<String>,
+    /// The webhook's mode, which decides whether policies patch and refuse pods
+    #[arg(long, default_value = "enforce")]
+    mode: ModeArg,
+    /// The least severe log lines to write
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    log_level: tracing::Level,
+    #[command(flatten)]
+    webhook: WebhookArgs,
+    #[command(flatten)]
+    cluster: KubeconfigArgs,
+    #[command(flatten)]
+    judging: JudgingArgs,
+}
+
+pub fn run(args: &Args) -> Result<Status> {
+    ensure!(args.interval >= MIN_INTERVAL, "--interval must be at least 1s");
+    super::log::start(args.log_level);
+    let apis = match args.reports {
+        ReportsArg::Auto => vec![ReportApi::POLICY_REPORTS, ReportApi::OPEN_REPORTS],
+        ReportsArg::Policyreports => vec![ReportApi::POLICY_REPORTS],
+        ReportsArg::Openreports => vec![ReportApi::OPEN_REPORTS],
+        ReportsArg::None => Vec::new(),
+    };
+    let controller_users = args.webhook.controller_users.clone();
+    let options = Options {
+        settings: Settings { controller_users, skips_scoring: true, ..args.judging.settings()? },
+        mode: args.mode.into(),
+        coverage: args.webhook.coverage(),
+        overlay: read_policies(&args.judging.policies)?,
+        interval: args.interval,
+        reports: ReportOptions { apis, owner: args.report_owner.clone() },
+    };
+    let runtime = super::runtime()?;
+    let result = runtime.block_on(audit_until_stopped(args, options));
+    // A pass that is being judged need not finish.
+    runtime.shutdown_background();
+    result.map(|()| Status::Allowed)
+}
+
+async fn audit_until_stopped(args: &Args, options: Options) -> Result<()> {
+    let termination = termination()?;
+    let live = Live::start(args.cluster.connect().await?, options.overlay.clone(), options.settings.node_grace);
+    let metrics = Arc::new(Metrics::new(options.interval));
+    let address = args.admin_listen;
+    let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+    tracing::info!(admin_address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
+
+    let for_scrapes = metrics.clone();
+    let scrape = async move || admin::scrape(for_scrapes.encode());
+    // Nothing waits for an audit, so a rollout need not either.
+    let router =
+        Router::new().route("/healthz", get("ok\n")).route("/readyz", get("ok\n")).route("/metrics", get(scrape));
+    tokio::spawn(server::run_plain(router, listener));
+    tokio::select! {
+        () = Auditor::new(live, options, metrics).run() => {}
+        _ = termination => tracing::info!("shutting down"),
+    }
+    Ok(())
+}

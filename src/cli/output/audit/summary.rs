@@ -1,0 +1,98 @@
+//! What `audit` says besides its findings. These types are also its JSON.
+
+use serde::Serialize;
+
+use crate::audit::operators::Operators;
+use crate::audit::tally::Tally;
+use crate::review::denials::{self, DenialsOff};
+use crate::view::View;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary<'a> {
+    denials_on: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) denials_off: Vec<DenialsOff>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) policies: Vec<PolicyRow<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) exceptions: Vec<ExceptionRow<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) operators: Vec<OperatorRow<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct PolicyRow<'a> {
+    pub name: &'a str,
+    pub trial: bool,
+    pub matched_workloads: usize,
+    pub violations: usize,
+    pub refused: usize,
+    pub excepted: usize,
+    pub stranded: usize,
+}
+
+#[derive(Serialize)]
+pub(super) struct ExceptionRow<'a> {
+    pub policy: &'a str,
+    pub index: usize,
+    pub covers: String,
+    pub reason: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires: Option<&'a str>,
+    pub state: &'static str,
+}
+
+#[derive(Serialize)]
+pub(super) struct OperatorRow<'a> {
+    pub group: &'a str,
+    pub kind: &'a str,
+    pub users: &'a [String],
+    /// `None` if its user was not found.
+    pub listed: Option<bool>,
+}
+
+impl<'a> Summary<'a> {
+    /// `is_covered` tells the namespaces that were audited.
+    pub fn new(
+        view: &View<'a>,
+        tally: &Tally,
+        operators: &'a Operators,
+        is_covered: &dyn Fn(&str) -> bool,
+        sees_every_kind: bool,
+    ) -> Self {
+        let mut policies = Vec::new();
+        let mut exceptions = Vec::new();
+        for policy in view.policies.all() {
+            let counts = tally.of(&policy.name);
+            policies.push(PolicyRow {
+                name: &policy.name,
+                trial: policy.is_on_trial,
+                matched_workloads: counts.matched,
+                violations: counts.violations,
+                refused: counts.refused,
+                excepted: counts.excepted,
+                stranded: counts.stranded,
+            });
+            for exception in policy.exceptions.iter().filter(|one| one.namespaces.iter().any(|name| is_covered(name))) {
+                exceptions.push(ExceptionRow {
+                    policy: &policy.name,
+                    index: exception.index,
+                    covers: exception.to_string(),
+                    reason: &exception.reason,
+                    expires: exception.expiry.as_ref().map(|expiry| expiry.as_written.as_str()),
+                    state: counts.state_of(view, exception, |name| sees_every_kind && is_covered(name)).as_str(),
+                });
+            }
+        }
+        let operators = operators.0.iter().map(|(key, operator)| OperatorRow {
+            group: &key.0,
+            kind: &key.1,
+            users: &operator.users,
+            listed: (!operator.users.is_empty()).then(|| !operators.is_unlisted(key, view.settings)),
+        });
+        let denials_off = denials::why_off(view);
+        Self { denials_on: denials_off.is_empty(), denials_off, policies, exceptions, operators: operators.collect() }
+    }
+}
