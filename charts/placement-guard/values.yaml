@@ -56,7 +56,7 @@ assume:
 # Their denials are lowered to warnings, for restores and emergencies.
 exemptUsers: []
 exemptGroups: []
-# Operators that make pods for others, as the built-in controllers do.
+# Operators that make pods for others, as the built-in controllers do. `placement-guard audit -A` lists them.
 controllerUsers: []
 # Keeps the names, labels and taints of nodes out of messages.
 redactNodes: false
@@ -81,6 +81,24 @@ webhook:
   objectSelector: {}
   # On AKS, set admissions.enforcer/disabled: "true", or it keeps editing the selectors.
   annotations: {}
+
+# Judges the stored workloads, and writes each policy's status, Events and reports, as docs/auditor.md describes.
+# It judges as the webhook does, and shares its image, adminPort, nodeSelector, tolerations, node affinity,
+# podLabels, podAnnotations and podSecurityContext.
+auditor:
+  enabled: true
+  # The time between passes. A change to a policy starts one sooner.
+  interval: 5m
+  # policyreports, openreports or none. With auto, it goes by the CRDs that the cluster has.
+  reports: auto
+  resources:
+    # A pass over 5,000 nodes stays within 512Mi.
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 1Gi}
+  # No request waits for the auditor, so it does not take the webhook's priority.
+  priorityClassName: ""
+  # It does not take the webhook's extraArgs either: repeat here those that change how workloads are judged.
+  extraArgs: []
 
 tls:
   # selfManaged, certManager or existingSecret.
@@ -143,6 +161,11 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+# A ConfigMap with the label grafana_dashboard: "1", which Grafana's sidecar looks for.
+grafanaDashboard:
+  enabled: false
+  labels: {}
+  annotations: {}
 networkPolicy:
   enabled: false
   # Peers that may reach the webhook and the metrics. Empty allows any.

@@ -46,4 +46,38 @@ spec:
       expr: increase(placement_guard_panics_total{ {{- $scope -}} }[15m]) > 0
       labels: {severity: warning}
       annotations: {summary: "A review failed, and its workload was judged by policy alone."}
+    {{- if (include "guard.auditor.values" . | fromJson).enabled }}
+    {{- /* A finding's namespace is its workload's, so the service alone tells releases apart. */}}
+    {{- $auditor := printf "{service=%q}" (include "guard.auditor.name" .) }}
+    - alert: PlacementGuardWorkloadsStranded
+      expr: sum by (namespace) (placement_guard_audit_stranded_workloads{{ $auditor }}) > 0
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: "A workload could not replace a pod that it loses."
+        description: {{ "Stranded workloads in {{ $labels.namespace }}: {{ $value }}. `placement-guard audit -n {{ $labels.namespace }}` says why." | quote }}
+    - alert: PlacementGuardAuditStale
+      expr: >-
+        absent(time() - placement_guard_audit_last_pass_timestamp_seconds{{ $auditor }}
+        < 3 * placement_guard_audit_interval_seconds{{ $auditor }} + 60)
+      for: 15m
+      labels: {severity: warning}
+      annotations: {summary: "The auditor is down or has missed three passes, so policy status, reports and findings are out of date."}
+    {{- end }}
+{{- end }}
+{{- /* An upgrade with --reuse-values has no grafanaDashboard. */}}
+{{- $dashboard := .Values.grafanaDashboard | default dict }}
+{{- if $dashboard.enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ include "guard.name" . }}-grafana
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- merge (include "guard.labels" . | fromYaml) (default dict $dashboard.labels) (dict "grafana_dashboard" "1") | toYaml | nindent 4 }}
+  {{- with $dashboard.annotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
+data:
+  placement-guard.json: | {{- .Files.Get "dashboards/placement-guard.json" | trim | nindent 4 }}
 {{- end }}
