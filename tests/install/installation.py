@@ -10,7 +10,8 @@ from typing import Any
 from controlplane import ROOT, Json
 from objects import deployment, pod
 
-NAME = "placement-guard"
+NAME, AUDITOR = "placement-guard", "placement-guard-auditor"
+CHART = ROOT / "charts" / NAME
 IMAGE = ["--set=image.repository=localhost/placement-guard,image.tag=test,image.pullPolicy=Never"]
 TOLERATION = {"key": "pool", "value": "tenant", "effect": "NoSchedule"}
 POLICY = ["--set-json", "policies.tenants=" + json.dumps({"defaults": {"tolerations": [TOLERATION]}})]
@@ -30,9 +31,7 @@ def must(*command: str | Path, stdin: Json | None = None) -> str:
 
 
 def helm(verb: str, *values: str) -> None:
-    must(
-        "helm", verb, NAME, ROOT / "charts" / NAME, "-n", NAME, "--create-namespace", "--wait", *IMAGE, *POLICY, *values
-    )
+    must("helm", verb, NAME, CHART, "-n", NAME, "--create-namespace", "--wait", *IMAGE, *POLICY, *values)
 
 
 def get(*what: str) -> Any:
@@ -63,16 +62,17 @@ def settled_pods() -> set[str]:
 
 
 class Applies(threading.Thread):
-    """A steady stream of requests, each of which needs both webhooks."""
+    """A steady stream of requests, each of which needs both webhooks, and must get the policy's toleration."""
 
-    def __init__(self) -> None:
+    def __init__(self, namespace: str = "default") -> None:
         super().__init__(daemon=True)
         self.stopping, self.count = threading.Event(), 0
+        self.pods = [pod(f"p{index}", namespace) for index in range(10)]
         self.failures: list[tuple[str, str]] = []
 
     def run(self) -> None:
         while not self.stopping.is_set():
-            done = dry_run({"apiVersion": "v1", "kind": "List", "items": [pod(f"p{index}") for index in range(10)]})
-            self.count += 10
-            if done.returncode != 0:
-                self.failures.append((time.strftime("%X"), done.stderr))
+            done = dry_run({"apiVersion": "v1", "kind": "List", "items": self.pods})
+            self.count += len(self.pods)
+            if done.returncode != 0 or done.stdout.count('"key": "pool"') != len(self.pods):
+                self.failures.append((time.strftime("%X"), done.stderr or "a pod was not patched"))

@@ -4,6 +4,7 @@ import base64
 import json
 
 from installation import (
+    AUDITOR,
     NAME,
     TOLERATION,
     TYPO,
@@ -37,7 +38,8 @@ def test_it_installs_and_guards():
     wait_for("a denial", is_guarding)
     assert TOLERATION in json.loads(dry_run(pod("web")).stdout)["spec"]["tolerations"]
     must("helm", "test", NAME, "-n", NAME)
-    logs = must("kubectl", "logs", "-n", NAME, "-l", f"app.kubernetes.io/name={NAME}", "--tail=-1")
+    must("kubectl", "wait", "--for=condition=Ready", "ppol/tenants")
+    logs = must("kubectl", "logs", "-n", NAME, "-l", f"app.kubernetes.io/name in ({NAME},{AUDITOR})", "--tail=-1")
     assert "listening" in logs
     assert [line for line in logs.splitlines() if "forbidden" in line or json.loads(line)["level"] == "ERROR"] == []
 
@@ -62,6 +64,12 @@ def test_it_may_list_the_revisions_that_show_a_rollback():
     for resource in ("replicasets", "controllerrevisions"):
         account = f"--as=system:serviceaccount:{NAME}:{NAME}"
         assert must("kubectl", "auth", "can-i", "list", resource, "-A", account).strip() == "yes"
+
+
+def test_it_may_get_the_owners_that_an_exception_names():
+    for resource in ("daemonsets", "jobs", "cronjobs"):
+        account = f"--as=system:serviceaccount:{NAME}:{NAME}"
+        assert must("kubectl", "auth", "can-i", "get", resource, "-A", account).strip() == "yes"
 
 
 def test_failing_closed_no_request_fails_through_an_upgrade_a_deletion_and_a_rotation():
