@@ -67,6 +67,8 @@ pub struct Request<'a> {
     pub real_pod: Option<RealPod<'a>>,
     /// What controls its controller, and so on up. `None` if nobody has looked, and the report says if that is needed.
     pub ancestors: Option<&'a [Owner]>,
+    /// It is a stored Pod less its node, and stands for the like one with which its operator would replace it.
+    pub is_successor: bool,
 }
 
 impl<'a> Request<'a> {
@@ -80,6 +82,7 @@ impl<'a> Request<'a> {
             if_sent_first: None,
             real_pod: None,
             ancestors: None,
+            is_successor: false,
         }
     }
 

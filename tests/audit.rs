@@ -111,3 +111,12 @@ fn an_exception_is_called_unused_only_where_all_of_its_namespaces_were_audited()
     assert_eq!(states("-n shop"), "expired active");
     assert_eq!(states("-A --namespace-selector kubernetes.io/metadata.name=metrics"), "active");
 }
+
+#[test]
+fn an_operators_pod_is_judged_by_whether_a_like_one_could_be_scheduled() {
+    let policy = json!({"defaults": {"nodeSelector": {"pool": "b"}}, "require": {}});
+    let output = audit(policy, "-n data -o json").json();
+    let finding = &output["results"][0]["findings"][0];
+    assert_eq!((&finding["policy"], &finding["action"]), (&json!("tenants"), &json!("warn")));
+    assert!(finding["message"].as_str().unwrap().starts_with("Pod data/db-1 runs now, but its next pod can never be"));
+}

@@ -1,11 +1,14 @@
 //! Tells the stored workloads that a denial leaves alone from those whose next pod it refuses.
 
 use super::operators::{Operators, operated_kind};
-use crate::model::finding::{Action, Finding, Standing};
+use crate::model::finding::{Action, Category, Finding, Standing};
 use crate::model::workload::{Kind, RawWorkload};
 use crate::review::Report;
 use crate::simulate::NotJudged;
 use crate::view::View;
+
+const TOLERATED: &str = "As it is stored already, only a new copy or a worse update is denied.";
+const NEXT_ROLLOUT: &str = "It is stored already, but with denyControllerPods its next rollout may be refused.";
 
 pub fn mark(view: &View, operators: &Operators, workload: &RawWorkload, report: &mut Report) {
     let has_next_pod = !report.is_idle
@@ -22,7 +25,11 @@ pub fn mark(view: &View, operators: &Operators, workload: &RawWorkload, report: 
             refuse(finding, "its operator's user is not among the controller users");
         } else if finding.is_denial_if_enforced() {
             finding.standing = Some(Standing::Tolerated);
-            add_note(finding, "As it is stored already, only a new copy or a worse update is denied.");
+            let policy = finding.policy.as_ref().and_then(|link| view.policies.get(&link.name));
+            let denies_revisions = finding.category == Category::Policy
+                && policy.is_some_and(|policy| policy.denies_controller_pods)
+                && matches!(workload.kind, Kind::Deployment | Kind::Custom);
+            add_note(finding, if denies_revisions { NEXT_ROLLOUT } else { TOLERATED });
         }
     }
 }

@@ -16,7 +16,6 @@ use crate::cluster::evidence::Evidence;
 use crate::cluster::kinds::{ObjectKind, namespace, placement_policy, service_account};
 use crate::model::Str;
 use crate::model::additions::{Additions, Source};
-use crate::model::json::Json;
 use crate::model::pod::Pod;
 use crate::model::resources::{Container, Demand, PodLevel, Resources};
 use crate::model::well_known::matches_pattern;
@@ -37,27 +36,19 @@ pub enum Admitted {
 
 impl Admitted {
     pub fn of(request: &Request, view: &View) -> Self {
+        // Neither audit mode nor a trial patches anything, yet the question is what enforcement would do.
+        let withholds_defaults = view.settings.mode == Mode::Audit || view.policies.has_promoted_trial();
         if let Some(RealPod::Admitted(_)) = request.real_pod {
             // Policies from files, and a webhook that is not installed yet, have had no say in a dry run.
             if request.origin == Origin::Manifest { Self::ExceptOurDefaults } else { Self::Fully }
         } else if request.workload.kind != Kind::Pod || request.origin == Origin::Manifest {
             Self::NotYet
-        } else if request.stored().is_none()
-            && (view.settings.mode == Mode::Audit || view.policies.has_promoted_trial())
-        {
-            // Neither audit mode nor a trial patches anything, yet the question is what enforcement would do.
-            Self::ExceptOurDefaults
-        } else if request.origin == Origin::Cluster && is_replaced_by_operator(request.workload) {
+        } else if request.is_successor || request.stored().is_none() && withholds_defaults {
             Self::ExceptOurDefaults
         } else {
             Self::Fully
         }
     }
-}
-
-/// A stored pod that has its node is judged for the one that comes after it, which will get today's defaults.
-fn is_replaced_by_operator(pod: &Workload) -> bool {
-    pod.raw.custom_owner().is_some() && !pod.raw.pod_spec()["nodeName"].text().is_empty()
 }
 
 /// A class or an account that the pod names and the cluster lacks.

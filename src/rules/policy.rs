@@ -101,7 +101,7 @@ fn under(policy: &Policy, violation: Option<&Violation>, view: &View, request: &
         needs_listed_operator: granted.is_some() && policy.action == Action::Deny && !at_hand().any(needs_no_owner),
         refuses_pods: denies_to_controllers
             && granted.is_none()
-            && violation.is_none_or(|violation| !violation.takes_replicas),
+            && (request.workload.kind == Kind::CronJob || violation.is_none_or(|violation| !violation.takes_replicas)),
         ..PolicyLink::default()
     });
     match best {

@@ -100,7 +100,9 @@ impl<'a> Replicas<'a> {
                 self.own.up_to_date == UpToDate::All && newest.is_none_or(|newest| revision == Some(newest));
             is_below_partition(workload, pod.ordinal) && !is_newest
         };
-        workload.kind != Kind::Pod && !self.kept.is_empty() && !self.kept.iter().any(keeps_old_revision)
+        (workload.kind != Kind::Pod || request.is_successor)
+            && !self.kept.is_empty()
+            && !self.kept.iter().any(keeps_old_revision)
     }
 
     /// Whether a StatefulSet has yet to place a pod of the revision that it keeps below its partition.

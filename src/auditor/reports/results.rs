@@ -39,7 +39,7 @@ pub fn of(entry: &Entry) -> Vec<Value> {
     if let Some(reason) = &entry.not_judged {
         results.push(result(NAME, OVERALL_RULE, "skip", &format!("It was not judged: {reason}.")));
     } else if entry.verdicts.iter().all(|verdict| *verdict == Verdict::Fits) && !entry.findings.iter().any(is_held) {
-        results.push(result(NAME, OVERALL_RULE, "pass", "Its next pod can be scheduled."));
+        results.push(result(NAME, OVERALL_RULE, "pass", "Its pods can be scheduled."));
     }
     results
 }
