@@ -2,10 +2,10 @@ import secrets
 
 import pytest
 
-from controlplane import ControlPlane
+from controlplane import ControlPlane, wait_for
 from guard import Guard
 from kubelets import Kubelets
-from objects import ZONE, node, obj
+from objects import ZONE, node, obj, policy
 
 ROLLOUT_KIND = "--workload-kind=argoproj.io/Rollout:spec.template:spec.replicas"
 
@@ -17,6 +17,9 @@ def pytest_addoption(parser):
     parser.addoption("--first-seed", type=int, default=0, help="of those workloads, and of the disruptions")
     parser.addoption("--sequences", type=int, default=20, help="generated sequences of operations")
     parser.addoption("--disruptions", type=int, default=40, help="generated drains and zone losses")
+    parser.addoption(
+        "--report-crds", action="append", help="a file with the real CRDs of a report API, for each of both"
+    )
     parser.addoption("--rounds", type=int, default=4, help="rounds of one to three operations in each sequence")
 
 
@@ -47,3 +50,20 @@ def namespace(plane):
     name = f"test-{secrets.token_hex(4)}"
     plane.create(obj("v1", "Namespace", name, {"labels": {"test": name}}))
     return name
+
+
+@pytest.fixture
+def enforce(plane, guard, namespace):
+    """Applies a policy to the test's namespace."""
+    made = []
+
+    def apply(**spec):
+        made.append(
+            plane.create(policy(namespace, match={"namespaceSelector": {"matchLabels": {"test": namespace}}}, **spec))
+        )
+        wait_for("the policy", lambda: guard.metric("policies") == 1)
+        return made[0]
+
+    yield apply
+    plane.kubectl("delete", "placementpolicies", "--all")
+    wait_for("its deletion", lambda: guard.metric("policies") == 0)

@@ -1,4 +1,4 @@
-"""Runs placement-guard: its commands, and its server as a registered webhook."""
+"""Runs placement-guard: its commands, its auditor, and its server as a registered webhook."""
 
 from __future__ import annotations
 
@@ -46,15 +46,16 @@ def review_of(item: Json, operation: str = "CREATE") -> Json:
         "object": item}}  # fmt: skip
 
 
-class Guard:
-    def __init__(self, *flags: str | Path) -> None:
+class Server:
+    """A command of ours that keeps running, and has an admin port."""
+
+    def __init__(self) -> None:
         self.folder = tempfile.TemporaryDirectory(prefix="guard-")
-        self.dir, self.port, self.admin_port = Path(self.folder.name), free_port(), free_port()
-        make_certificates(self.dir)
+        self.dir, self.admin_port = Path(self.folder.name), free_port()
+
+    def start(self, *args: str | Path) -> None:
         with open(self.dir / "log", "wb") as log:
-            self.process = subprocess.Popen(
-                [BINARY, "serve", f"--listen=127.0.0.1:{self.port}", f"--admin-listen=127.0.0.1:{self.admin_port}",
-                 f"--tls-cert={self.dir}/tls.crt", f"--tls-key={self.dir}/tls.key", *flags], stderr=log)  # fmt: skip
+            self.process = subprocess.Popen([BINARY, *args, f"--admin-listen=127.0.0.1:{self.admin_port}"], stderr=log)
 
     def __enter__(self) -> Self:
         try:
@@ -85,6 +86,28 @@ class Guard:
         """The sum of the series whose labels contain `labels`."""
         series = re.findall(rf"^placement_guard_{name}(\{{.*\}})? (\S+)$", self.admin("/metrics"), re.MULTILINE)
         return sum(float(value) for found, value in series if labels in found)
+
+
+class Auditor(Server):
+    def __init__(self, *flags: str | Path) -> None:
+        super().__init__()
+        self.start("auditor", *flags)
+
+    def passes(self) -> float:
+        return self.metric("audit_passes_total", 'result="done"')
+
+    def wait_for_passes(self, more: int) -> None:
+        wanted = self.passes() + more
+        wait_for("the audit", lambda: self.passes() >= wanted)
+
+
+class Guard(Server):
+    def __init__(self, *flags: str | Path) -> None:
+        super().__init__()
+        self.port = free_port()
+        make_certificates(self.dir)
+        tls = [f"--tls-cert={self.dir}/tls.crt", f"--tls-key={self.dir}/tls.key"]
+        self.start("serve", f"--listen=127.0.0.1:{self.port}", *tls, *flags)
 
     def tls(self) -> ssl.SSLContext:
         return ssl.create_default_context(cafile=self.dir / "ca.crt")

@@ -57,3 +57,11 @@ def open_crd(group: str, version: str, kind: str, scope: str, **more: Any) -> Js
     served = {"name": version, "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}, **more}
     spec = {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": [served]}
     return obj("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.{group}", spec=spec)
+
+
+def owned_by(item: Json, owner: Json) -> Json:
+    reference = {key: owner[key] for key in ("apiVersion", "kind")} | {
+        key: owner["metadata"][key] for key in ("name", "uid")
+    }
+    item["metadata"]["ownerReferences"] = [reference | {"controller": True}]
+    return item

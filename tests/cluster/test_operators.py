@@ -7,7 +7,7 @@ import pytest
 from controlplane import path_of, wait_for
 from guard import Guard, run
 from injector import injecting
-from objects import containers, deployment, obj, one_per_node, open_crd, policy
+from objects import containers, deployment, obj, one_per_node, open_crd, owned_by, policy
 
 SECRET = "hunter2"
 MISTYPED = {"team": "doc"}
@@ -35,14 +35,6 @@ def prometheus(namespace, metadata=None, **spec):
 
 def command(plane, *args, stdin=None):
     return run(*args, "--kubeconfig", plane.kubeconfig, stdin=stdin)
-
-
-def owned_by(item, owner):
-    reference = {key: owner[key] for key in ("apiVersion", "kind")} | {
-        key: owner["metadata"][key] for key in ("name", "uid")
-    }
-    item["metadata"]["ownerReferences"] = [reference | {"controller": True}]
-    return item
 
 
 def test_a_well_known_kind_is_judged_with_no_flag_and_through_its_scale(plane, namespace):

@@ -11,23 +11,6 @@ pytestmark = pytest.mark.usefixtures("guard")
 POOL = {"key": "pool", "value": "tenant", "effect": "NoSchedule"}
 
 
-@pytest.fixture
-def enforce(plane, guard, namespace):
-    """Applies a policy to the test's namespace."""
-    made = []
-
-    def apply(**spec):
-        made.append(
-            plane.create(policy(namespace, match={"namespaceSelector": {"matchLabels": {"test": namespace}}}, **spec))
-        )
-        wait_for("the policy", lambda: guard.metric("policies") == 1)
-        return made[0]
-
-    yield apply
-    plane.kubectl("delete", "placementpolicies", "--all")
-    wait_for("its deletion", lambda: guard.metric("policies") == 0)
-
-
 def test_defaults_reach_pods_only_and_end_with_the_policy(plane, guard, namespace, enforce):
     for index in range(3):
         plane.create(node(f"tenant-{index}", {"pool": "tenant"}, [POOL], cpu=str(4 + 28 * (index == 0))))
@@ -103,6 +86,33 @@ def test_defaults_that_match_no_node_get_a_warning(plane):
     assert "defaults that match no node" in plane.local.warnings[0]
 
 
+def test_a_typo_gets_the_nearest_match(plane):
+    assert plane.refusal(policy("p", require={"nodes": {"matchLabels": {"team": "doc"}}})) == ""
+    assert "Did you mean team=docs?" in plane.local.warnings[0]
+
+
+def test_a_trial_patches_nothing_and_says_what_it_would_deny(plane, guard, namespace):
+    match = {"namespaceSelector": {"matchLabels": {"test": namespace}}}
+    trial = policy("trial", match=match, trial=True, message="Ask us.", defaults={"nodeSelector": {"team": "doc"}})
+    plane.create(trial)
+    web = deployment("web", 2, namespace)
+    wait_for("the trial", lambda: plane.refusal(web) == "" and plane.local.warnings)
+
+    applied = plane.apply(web)
+    assert applied.stderr.startswith("Warning: This would be denied, but PlacementPolicy trial is on trial.")
+    assert "Ask us." in applied.stderr
+    wait_for("the pods", lambda: sum("nodeName" in p["spec"] for p in plane.pods(namespace)) == 2)
+    assert all("nodeSelector" not in made["spec"] for made in plane.pods(namespace))
+    assert guard.metric("softened_denials_total", 'rule="unschedulable",reason="trial"') >= 1
+    logged = [json.loads(line) for line in guard.log().splitlines()]
+    assert any(line.get("would_be_denied") and line.get("policy") == "trial" for line in logged)
+
+    plane.call("PATCH", path_of(trial), {"spec": {"trial": False}})
+    wait_for("its end", lambda: "can never be scheduled" in plane.refusal(deployment("other", 1, namespace)))
+    plane.call("DELETE", path_of(trial))
+    wait_for("its deletion", lambda: guard.metric("policies") == 0)
+
+
 def test_a_policy_that_cannot_be_used_disturbs_no_other(plane, guard, namespace, enforce):
     enforce(require={"forbiddenFields": ["nodeName"]})
     # The schema bounds a key's whole length, but not its prefix's.
@@ -130,6 +140,14 @@ def test_a_policy_that_cannot_be_used_disturbs_no_other(plane, guard, namespace,
     {"defaults": {"nodeAffinity": {PREFERRED: [{"weight": 1, "preference": {"matchExpressions": [
         {"key": "a", "operator": "Gt", "values": ["1.5"]}]}}]}}},
     {"require": {"forbiddenFields": ["nodename"]}},
+    {"trial": "yes"},
+    {"message": "x" * 501},
+    {"exceptions": [{"reason": "r"}]},
+    {"exceptions": [{"namespaces": ["a"]}]},
+    *({"exceptions": [{"namespaces": ["a"], "reason": "r", **field}]} for field in list[dict[str, object]]([
+        {"namespaces": []}, {"namespaces": ["*"]}, {"reason": " "}, {"names": []}, {"names": ["a..b"]},
+        {"kinds": ["daemonsets"]}, {"requirements": ["taints"]}, {"expires": "2027-06-01"},
+        {"expires": "2027-02-30T00:00:00Z"}, {"expires": "2027-06-01T24:00:00Z"}, {"expires": "2027-06-01T00:00:61Z"}])),
     {"require": {"forbiddenTaints": [{"key": "a", "effect": "Never"}]}},
 ])  # fmt: skip
 def test_the_api_server_refuses_a_bad_policy(plane, spec):
