@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use crate::model::custom::CustomKinds;
+use crate::model::json::Json;
+use crate::model::workload::{BuiltIn, group_of};
 use crate::policy::assumptions::Assumed;
 use crate::scheduler::Assumptions;
 
@@ -69,6 +73,16 @@ impl Settings {
     /// An owner reference can be forged, so only the user shows that a controller is at work. A kubelet makes mirror pods.
     pub fn is_controller(&self, user: User) -> bool {
         is_built_in_controller(user) || user.name.starts_with("system:node:") || self.is_listed_controller(user)
+    }
+
+    /// Whether to believe the owner reference of a stored object, of which nobody knows any more who wrote it.
+    pub fn believes_owner(&self, reference: &Value, of_kind: &str) -> bool {
+        let kind = reference["kind"].text();
+        match BuiltIn::find(group_of(reference["apiVersion"].text()), kind) {
+            Some(_) => matches!((kind, of_kind), ("Deployment", "ReplicaSet") | ("CronJob", "Job") | (_, "Pod")),
+            // Other projects' DaemonSets and Jobs make only pods, and an exception does not tell them from Kubernetes' own.
+            None => !self.controller_users.is_empty() && (of_kind == "Pod" || BuiltIn::find("", kind).is_none()),
+        }
     }
 
     pub fn is_listed_controller(&self, user: User) -> bool {

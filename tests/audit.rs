@@ -22,10 +22,11 @@ fn audit(policy: Value, flags: &str) -> Run {
     let mut spec = json!({"require": {"forbiddenTaints": [{"key": "reserved"}]}});
     spec.as_object_mut().unwrap().extend(policy.as_object().unwrap().clone());
     let mut instance = json!({"apiVersion": "v1", "kind": "Pod", "spec": tolerating(), "status": {"phase": "Running"}, "metadata": {
-        "namespace": "data", "name": "db-1", "ownerReferences": [{"apiVersion": "postgresql.cnpg.io/v1", "kind": "Cluster", "name": "db", "controller": true}]}});
+        "namespace": "data", "name": "db-1", "annotations": {"placement-guard.io/policies": "tenants"}, "ownerReferences": [{"apiVersion": "postgresql.cnpg.io/v1", "kind": "Cluster", "name": "db", "controller": true}]}});
     instance["spec"]["nodeName"] = "one".into();
+    instance["spec"]["nodeSelector"] = json!({"disk": "ssd"});
     let mut objects = vec![
-        json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "one", "labels": {"pool": "a"}}, "status": {"allocatable": {"pods": "99"}},
+        json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "one", "labels": {"pool": "a", "disk": "ssd"}}, "status": {"allocatable": {"pods": "99"}},
             "spec": {"taints": [{"key": "reserved", "effect": "PreferNoSchedule"}]}}),
         json!({"apiVersion": "placement-guard.io/v1alpha1", "kind": "PlacementPolicy", "metadata": {"name": "tenants"}, "spec": spec}),
         workload("Deployment", "shop", "web"),
@@ -33,6 +34,10 @@ fn audit(policy: Value, flags: &str) -> Run {
         workload("DaemonSet", "kube-system", "proxy"),
         instance,
     ];
+    objects[4]["spec"]["template"]["spec"]["tolerations"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"key": "node-role.kubernetes.io/master"}));
     for name in ["shop", "metrics", "data", "kube-system"] {
         objects.push(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
     }
@@ -119,4 +124,19 @@ fn an_operators_pod_is_judged_by_whether_a_like_one_could_be_scheduled() {
     let finding = &output["results"][0]["findings"][0];
     assert_eq!((&finding["policy"], &finding["action"]), (&json!("tenants"), &json!("warn")));
     assert!(finding["message"].as_str().unwrap().starts_with("Pod data/db-1 runs now, but its next pod can never be"));
+}
+
+#[test]
+fn an_operators_pod_that_may_carry_an_earlier_default_is_no_all_clear() {
+    let output =
+        audit(json!({"defaults": {"nodeSelector": {"disk": "typo"}}, "require": {}}), "-n data -o json").json();
+    assert!(output["results"][0]["unknownBecause"].as_str().unwrap().contains("an earlier default"), "{output}");
+}
+
+#[test]
+fn a_trial_counts_what_its_rules_would_deny_and_fails_no_strict_run() {
+    let trial = json!({"trial": true, "require": {"allowedTolerations": []}});
+    assert_eq!(audit(trial, "-n shop --strict").status, Some(0));
+    let trial = json!({"trial": true, "require": {}, "defaults": {"nodeSelector": {"pool": "a"}}, "rules": {"deprecated-label": "Deny"}});
+    assert_eq!(audit(trial, "-A -o json").json()["policies"][0]["violations"], 1);
 }

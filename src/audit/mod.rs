@@ -4,6 +4,7 @@ mod coverage;
 pub mod operators;
 mod repeats;
 pub mod standing;
+mod successor;
 pub mod tally;
 
 use std::collections::BTreeMap;
@@ -11,7 +12,6 @@ use std::collections::BTreeMap;
 pub use self::coverage::Coverage;
 pub use self::repeats::Repeats;
 use crate::cluster::kinds::pod::has_ended;
-use crate::model::json::Json;
 use crate::model::pod::Owner;
 use crate::model::workload::{Kind, MAX_ANCESTORS, Workload, WorkloadObject};
 use crate::request::Request;
@@ -51,26 +51,27 @@ impl Owners {
 /// One report for each of its workloads, with what the trials would do. The revisions are those of `inventory`.
 pub fn judge(view: &View, stored: &WorkloadObject, inventory: &Inventory, owners: &Owners) -> Vec<Report> {
     let ancestors = owners.above_controller_of(stored);
-    let successor = successor_of(stored);
-    let workloads: Vec<_> = successor.as_ref().unwrap_or(stored).workloads().map(Workload::read).collect();
+    match successor::of(stored) {
+        Some(pod) => successor::judge(view, &pod, |pod| review_object(view, pod, inventory, &ancestors, true)),
+        None => review_object(view, stored, inventory, &ancestors, false),
+    }
+}
+
+fn review_object(
+    view: &View,
+    object: &WorkloadObject,
+    inventory: &Inventory,
+    ancestors: &[Owner],
+    is_successor: bool,
+) -> Vec<Report> {
+    let workloads: Vec<_> = object.workloads().map(Workload::read).collect();
     let mut requests = Vec::new();
     for workload in &workloads {
         let request = Request::for_stored(workload, inventory.history(&workload.raw));
-        requests.push(Request { ancestors: Some(&ancestors), is_successor: successor.is_some(), ..request });
+        requests.push(Request { ancestors: Some(ancestors), is_successor, ..request });
     }
     let review = |view: &View| review_groups(view, &requests, &Budget::new(STEP_BUDGET));
     let mut reports = review(view);
     add_trials(view, &requests, &mut reports, review);
     reports
-}
-
-/// For a pod that an operator made, and that has a node. We see no template, so the pod itself serves as one.
-fn successor_of(stored: &WorkloadObject) -> Option<WorkloadObject> {
-    let is_operated_pod = stored.kind == Kind::Pod && stored.workloads().any(|pod| pod.custom_owner().is_some());
-    if !is_operated_pod || stored.object["spec"]["nodeName"].text().is_empty() {
-        return None;
-    }
-    let mut successor = stored.clone();
-    successor.object["spec"].as_object_mut()?.remove("nodeName");
-    Some(successor)
 }

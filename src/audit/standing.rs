@@ -23,6 +23,8 @@ pub fn mark(view: &View, operators: &Operators, workload: &RawWorkload, report: 
             refuse(finding, "the policy has denyControllerPods");
         } else if has_next_pod && is_made_by_stranger && finding.denies_unlisted_operator() {
             refuse(finding, "its operator's user is not among the controller users");
+        } else if finding.is_denial_if_enforced() && finding.strands {
+            finding.standing = Some(Standing::Stranded);
         } else if finding.is_denial_if_enforced() {
             finding.standing = Some(Standing::Tolerated);
             let policy = finding.policy.as_ref().and_then(|link| view.policies.get(&link.name));

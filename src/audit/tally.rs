@@ -76,10 +76,8 @@ impl Tally {
             let is_own = |finding: &&Finding| finding.policy.as_ref().is_some_and(|link| link.name == policy.name);
             let own: Vec<&Finding> = report.findings.iter().filter(is_own).collect();
             let is_refused = own.iter().any(|finding| finding.standing == Some(Standing::Refused));
-            let violates =
-                is_refused || own.iter().any(|finding| finding.category == Category::Policy && !finding.is_excepted());
-            let is_stranded = is_refused
-                || own.iter().any(|one| one.strands && one.policy.as_ref().is_some_and(|link| link.is_by_defaults));
+            let violates = is_refused || own.iter().any(|finding| is_violation(finding));
+            let is_stranded = is_refused || report.findings.iter().any(|finding| strands_through(finding, policy));
             tally.matched += 1;
             tally.violations += usize::from(violates);
             tally.refused += usize::from(is_refused);
@@ -87,7 +85,8 @@ impl Tally {
             tally.stranded += usize::from(is_stranded);
             tally.not_judged +=
                 usize::from(is_unknown || report.unknown_on_trial.iter().any(|(name, _)| *name == policy.name));
-            tally.used_exceptions.extend(own.iter().filter_map(|finding| finding.policy.as_ref()?.exception));
+            let links = own.iter().filter_map(|finding| finding.policy.as_ref());
+            tally.used_exceptions.extend(links.flat_map(|link| [link.exception, link.exception_for_pods]).flatten());
             if violates || is_stranded {
                 tally.examples.insert(workload.to_string());
                 if tally.examples.len() > MAX_EXAMPLES {
@@ -96,6 +95,19 @@ impl Tally {
             }
         }
     }
+}
+
+/// Of a requirement, or of a rule that the policy sets to Deny.
+fn is_violation(finding: &Finding) -> bool {
+    if finding.category == Category::Policy {
+        return !finding.is_excepted();
+    }
+    finding.is_denial_if_enforced() && finding.policy.as_ref().is_some_and(|link| !link.is_by_defaults)
+}
+
+fn strands_through(finding: &Finding, policy: &Policy) -> bool {
+    let link = finding.policy.as_ref().filter(|link| finding.strands && link.is_by_defaults);
+    link.is_some_and(|link| link.name == policy.name || link.shared_with.contains(&policy.name))
 }
 
 impl PolicyTally {

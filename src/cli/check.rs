@@ -75,6 +75,7 @@ pub fn run(args: &Args) -> Result<Status> {
         let mut one = Checked::new(&view, workload, judged.report, Some(manifest));
         if let Some(reason) = judged.inconclusive.filter(|_| one.report.is_allowed()) {
             one.not_judged.get_or_insert(format!("the API server's dry run shows nothing, because {reason}"));
+            one.is_in_doubt_only_on_trial = false;
         }
         checked.push(one);
     }

@@ -43,8 +43,9 @@ pub struct Additions {
 
 impl Additions {
     pub fn narrowing_policies(&self) -> impl Iterator<Item = &Str> {
-        self.node_requirements.iter().filter_map(|(_, source)| match source {
-            Source::Policy(name) => Some(name),
+        let of_requests = self.requests.iter().map(|(_, source)| source);
+        self.node_requirements.iter().map(|(_, source)| source).chain(of_requests).filter_map(|source| match source {
+            Source::Policy(name) | Source::PolicyAssumption(name) => Some(name),
             _ => None,
         })
     }

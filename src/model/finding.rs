@@ -210,6 +210,8 @@ pub struct Finding {
 pub enum Standing {
     /// Its pods are still made, and updates that are no worse are let through.
     Tolerated,
+    /// Updates that are no worse are let through, but some of its pods cannot run.
+    Stranded,
     /// Its next pod is denied.
     Refused,
 }
@@ -218,6 +220,7 @@ impl Standing {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Tolerated => "tolerated",
+            Self::Stranded => "stranded",
             Self::Refused => "refused",
         }
     }
@@ -231,13 +234,17 @@ pub struct PolicyLink {
     pub requirement: Option<&'static str>,
     /// The place in the policy's list of the exception that excuses it.
     pub exception: Option<usize>,
+    /// Likewise of one that excuses the pods which it makes, whether or not it is excused itself.
+    pub exception_for_pods: Option<usize>,
     /// What an operator makes for it is denied despite the exception, unless the operator is a listed controller.
     pub needs_listed_operator: bool,
     pub is_on_trial: bool,
     /// The policy denies its pods even to their controller.
     pub refuses_pods: bool,
-    /// Without the policy's defaults there would be no such finding.
+    /// It comes from what the policy adds to pods, or assumes of them.
     pub is_by_defaults: bool,
+    /// Further policies of which that is as true.
+    pub shared_with: Vec<Str>,
 }
 
 impl Finding {

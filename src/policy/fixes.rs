@@ -1,24 +1,33 @@
 //! The YAML that mends a broken requirement.
 
+use super::spec::Field;
 use super::subject::Subject;
-use crate::model::node_selector::NodeRules;
+use crate::model::algebra::Conjunction;
 use crate::model::selector::{Requirement, Selector};
 use crate::model::snippet;
 
 /// `all` is the whole of `require.nodes`, so that one paste mends every violation that takes an affinity.
-pub fn for_nodes(required: &Requirement, all: &Selector, rules: &NodeRules) -> String {
-    if let Some(label) = snippet::label(required) {
-        return format!("Set nodeSelector: {{{label}}}.");
-    }
-    let fix = if rules.required.is_some() {
-        format!("Add to the matchExpressions of every term: {}.", snippet::expression(required))
-    } else {
-        let beyond_a_selector = all.0.iter().filter(|requirement| snippet::label(requirement).is_none());
-        format!("Set affinity: {{nodeAffinity: {}}}.", snippet::node_affinity(beyond_a_selector))
+pub fn for_nodes(required: &Requirement, all: &Selector, subject: &Subject) -> String {
+    let rules = &subject.pod.nodes;
+    let mut forbidden = subject.policies.iter().flat_map(|policy| policy.require.forbidden_fields.iter().flatten());
+    let may_use_selector = forbidden.all(|field| *field != Field::NodeSelector);
+    let as_label = |requirement: &Requirement| snippet::label(requirement).filter(|_| may_use_selector);
+    let label = as_label(required);
+    let fix = match &label {
+        Some(label) => format!("Set nodeSelector: {{{label}}}."),
+        None if rules.required.is_some() => {
+            format!("Add to the matchExpressions of every term: {}.", snippet::expression(required))
+        }
+        None => {
+            let beyond_a_selector = all.0.iter().filter(|requirement| as_label(requirement).is_none());
+            format!("Set affinity: {{nodeAffinity: {}}}.", snippet::node_affinity(beyond_a_selector))
+        }
     };
-    // With both, no node would match.
-    match rules.selector.0.iter().find(|own| own.key == required.key) {
-        Some(own) => format!("Remove {} from its nodeSelector. {fix}", own.key),
+    // Beside what it asks for now, no node would match.
+    let clashes = |own: &Requirement| Conjunction::of([own, required]).contradiction().is_some();
+    let in_selector = rules.selector.0.iter().find(|own| label.is_none() && clashes(own));
+    match in_selector.or_else(|| rules.terms().iter().flat_map(|term| &term.expressions).find(|own| clashes(own))) {
+        Some(own) => format!("Remove its requirement {own}. {fix}"),
         None => fix,
     }
 }

@@ -137,7 +137,7 @@ impl Policy {
         let pinned_to = subject.pinned_node();
         for required in &self.nodes.0 {
             let fault = || format!("it must keep to nodes with {required}");
-            let fix = || fixes::for_nodes(required, &self.nodes, rules);
+            let fix = || fixes::for_nodes(required, &self.nodes, subject);
             let lets_out = |term: &NodeTerm| {
                 let labels = selector.and(&term.expressions);
                 !term.is_void() && labels.contradiction().is_none() && !labels.implies(required)

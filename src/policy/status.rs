@@ -19,7 +19,7 @@ pub struct PlacementPolicyStatus {
     pub matched_namespaces: Option<i64>,
     /// How many workloads it selects.
     pub matched_workloads: Option<i64>,
-    /// How many of them break a requirement, and have no exception.
+    /// How many of them break a requirement and have no exception, or break a rule that it sets to Deny.
     pub violations: Option<i64>,
     /// How many of them an exception excuses.
     pub excepted: Option<i64>,

@@ -76,7 +76,7 @@ pub struct Assessment {
     pub drafts: Vec<(&'static Rule, Draft)>,
     /// The strictest that the policies set for each rule, and the policy that sets it.
     pub rule_actions: BTreeMap<String, (Action, Str)>,
-    /// The policies whose defaults narrow the nodes of its pods.
+    /// The policies whose defaults or assumed requests narrow the nodes of its pods.
     pub narrowing_policies: BTreeSet<Str>,
     pub outcome: Outcome,
     pub not_judged: Option<NotJudged>,

@@ -1,7 +1,5 @@
 //! Which policy a finding is owed to, so that it carries that policy's message and counts in its status.
 
-use std::cell::OnceCell;
-
 use super::assess::{Assessment, assess};
 use crate::compare::Changes;
 use crate::model::Str;
@@ -19,46 +17,55 @@ pub struct Blame<'a> {
     request: &'a Request<'a>,
     changes: &'a Changes,
     assessment: &'a Assessment,
-    /// How the workload fares without each policy that narrows its nodes.
-    without_each: OnceCell<Vec<(&'a Str, Assessment)>>,
+    budget: Budget<'a>,
 }
 
 impl<'a> Blame<'a> {
     pub fn new(view: &'a View, request: &'a Request, changes: &'a Changes, assessment: &'a Assessment) -> Self {
-        Self { view, request, changes, assessment, without_each: OnceCell::new() }
+        Self { view, request, changes, assessment, budget: Budget::new(STEPS) }
     }
 
     pub fn policy_of(&self, rule: &Rule, draft: &Draft) -> Option<PolicyLink> {
-        let link =
-            |name: &Str, is_by_defaults| PolicyLink { name: name.clone(), is_by_defaults, ..PolicyLink::default() };
-        let by_defaults = || self.narrowing_policy(rule).map(|name| link(name, true));
-        let by_action = || self.assessment.rule_actions.get(rule.id).map(|(_, name)| link(name, false));
+        let by_defaults = || {
+            let mut culprits = self.culprits(rule).into_iter().cloned();
+            let name = culprits.next()?;
+            Some(PolicyLink { name, is_by_defaults: true, shared_with: culprits.collect(), ..PolicyLink::default() })
+        };
+        let by_action = || {
+            let (_, name) = self.assessment.rule_actions.get(rule.id)?;
+            Some(PolicyLink { name: name.clone(), ..PolicyLink::default() })
+        };
         draft.policy.clone().or_else(by_defaults).or_else(by_action)
     }
 
-    /// One without which the rule would find nothing, and the pods would fare better.
-    fn narrowing_policy(&self, rule: &Rule) -> Option<&'a Str> {
-        if !matches!(rule.category, Category::Contradiction | Category::Unschedulable | Category::Pending) {
-            return None;
+    /// The policies whose removal would cure the finding. If it takes the removal of several, those that cause it alone.
+    fn culprits(&self, rule: &Rule) -> Vec<&'a Str> {
+        let suspects = &self.assessment.narrowing_policies;
+        let is_about_room = rule.category.keeps_pods_from_running() && rule.category != Category::Deadlock;
+        if !is_about_room || suspects.is_empty() || !self.is_cured(rule, |_| true) {
+            return Vec::new();
         }
-        let is_cured = |without: &Assessment| {
-            without.not_judged.is_none()
-                && without.outcome.verdict != self.assessment.outcome.verdict
-                && without.drafts.iter().all(|(other, _)| other.id != rule.id)
-        };
-        let without_each = self.without_each.get_or_init(|| self.assess_without_each());
-        without_each.iter().find(|(_, without)| is_cured(without)).map(|(name, _)| *name)
+        if suspects.len() == 1 {
+            return suspects.iter().collect();
+        }
+        let needed: Vec<_> = suspects.iter().filter(|name| self.is_cured(rule, |other| other == *name)).collect();
+        if needed.is_empty() {
+            suspects.iter().filter(|name| !self.is_cured(rule, |other| other != *name)).collect()
+        } else {
+            needed
+        }
     }
 
-    fn assess_without_each(&self) -> Vec<(&'a Str, Assessment)> {
-        let budget = Budget::new(STEPS);
-        let mut assessments = Vec::new();
-        for name in &self.assessment.narrowing_policies {
-            let mut policies = self.view.policies.clone();
+    /// Whether the rule would find nothing and the pods would fare better, without those of the suspects that are removed.
+    fn is_cured(&self, rule: &Rule, is_removed: impl Fn(&Str) -> bool) -> bool {
+        let mut policies = self.view.policies.clone();
+        for name in self.assessment.narrowing_policies.iter().filter(|name| is_removed(name)) {
             policies.remove(name);
-            let view = View { policies: &policies, ..*self.view };
-            assessments.push((name, assess(&view, self.request, self.changes, self.assessment.depth, &budget)));
         }
-        assessments
+        let view = View { policies: &policies, ..*self.view };
+        let without = assess(&view, self.request, self.changes, self.assessment.depth, &self.budget);
+        without.not_judged.is_none()
+            && without.outcome.verdict != self.assessment.outcome.verdict
+            && without.drafts.iter().all(|(other, _)| other.id != rule.id)
     }
 }

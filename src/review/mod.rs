@@ -120,11 +120,14 @@ impl Report {
             Some(NotJudged::Finished) => None,
             Some(reason) => Some(reason.to_string()),
             None if view.lacks_namespace(namespace) => Some(NotJudged::UnseenNamespace.to_string()),
-            None => {
-                let (policy, reason) = self.unknown_on_trial.first()?;
-                Some(format!("under PlacementPolicy {policy}, which is on trial, {reason}"))
-            }
+            None => None,
         }
+    }
+
+    /// The same for what the trials have found.
+    pub fn why_not_tried(&self) -> Option<String> {
+        let (policy, reason) = self.unknown_on_trial.first().filter(|_| self.is_allowed())?;
+        Some(format!("under PlacementPolicy {policy}, which is on trial, {reason}"))
     }
 
     pub fn is_allowed(&self) -> bool {

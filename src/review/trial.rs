@@ -1,6 +1,6 @@
 //! Reviews once more with each policy that is on trial in force, and reports what that would change. It never denies.
 
-use super::Report;
+use super::{Report, review_policy};
 use crate::model::finding::{Action, Category, Finding, PolicyLink, Softening, clean};
 use crate::policy::Policy;
 use crate::request::Request;
@@ -24,7 +24,14 @@ pub fn add_trials(view: &View, requests: &[Request], reports: &mut [Report], rev
         }
         if requests.iter().any(is_selected) {
             let policies = view.policies.promoting(trial);
-            for (report, tried) in reports.iter_mut().zip(review(&View { policies: &policies, ..*view })) {
+            let view = View { policies: &policies, ..*view };
+            // Requirements change no dry run, which is most of the work.
+            let tried = if trial.only_requires {
+                requests.iter().map(|request| review_policy(&view, request)).collect()
+            } else {
+                review(&view)
+            };
+            for (report, tried) in reports.iter_mut().zip(tried) {
                 merge(trial, report, tried);
             }
         }
@@ -32,7 +39,7 @@ pub fn add_trials(view: &View, requests: &[Request], reports: &mut [Report], rev
 }
 
 fn merge(trial: &Policy, report: &mut Report, tried: Report) {
-    if let Some(reason) = tried.not_judged.filter(|_| report.not_judged.is_none()) {
+    if let Some(reason) = tried.not_judged.filter(|_| report.not_judged.is_none() && !trial.only_requires) {
         report.unknown_on_trial.push((trial.name.clone(), reason));
     }
     for finding in tried.findings {
@@ -48,18 +55,7 @@ fn merge(trial: &Policy, report: &mut Report, tried: Report) {
         if report.findings.iter().any(|known| is_same(known) && is_no_better(known)) {
             continue;
         }
-        let mut finding = as_trial(trial, finding);
-        // Where the trial only raises the action of a finding, that is said once.
-        let repeats = |known: &Finding| {
-            !known.is_on_trial() && !known.strands && known.policy.is_none() && known.message == finding.message
-        };
-        match report.findings.iter_mut().find(|known| repeats(known) && known.action != Action::Deny) {
-            Some(known) => {
-                finding.action = finding.action.max(known.action);
-                *known = finding;
-            }
-            None => report.findings.push(finding),
-        }
+        report.findings.push(as_trial(trial, finding));
     }
 }
 

@@ -1,6 +1,6 @@
 //! The objects whose exception covers a workload: the workload itself, and those that it is known to be made for.
 
-use crate::model::pod::Owner;
+use crate::model::pod::{Owner, controller_reference};
 use crate::model::well_known::{POD_TEMPLATE_HASH, ROLLOUTS_POD_TEMPLATE_HASH};
 use crate::model::workload::{Kind, Workload};
 use crate::request::{Origin, Request};
@@ -48,7 +48,8 @@ fn is_vouched_for(settings: &Settings, request: &Request) -> bool {
     };
     match request.origin {
         Origin::Manifest => false,
-        Origin::Cluster => true,
+        Origin::Cluster => controller_reference(workload.raw.object)
+            .is_some_and(|owner| settings.believes_owner(owner, workload.kind_name)),
         Origin::Admission { .. } if request.previous.is_some_and(is_same_pod) => true,
         Origin::Admission { .. } if workload.raw.is_derived() => is_built_in_controller(request.user),
         Origin::Admission { .. } => {

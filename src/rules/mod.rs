@@ -2,6 +2,7 @@
 
 pub mod apply_order;
 pub mod context;
+mod exceptions;
 mod lineage;
 
 pub mod autoscaler_maximum;

@@ -1,12 +1,11 @@
 use super::context::Context;
-use super::lineage::Lineage;
+use super::exceptions::Exceptions;
 use super::{Draft, Rule};
 use crate::model::custom::Doubt;
 use crate::model::finding::{Action, Category, PolicyLink, Softening};
 use crate::model::syntax;
 use crate::model::workload::{Kind, Workload};
 use crate::policy::Policy;
-use crate::policy::exceptions::{Exception, Validity};
 use crate::policy::requirements::Violation;
 use crate::policy::spec::RequirementName;
 use crate::policy::subject::Subject;
@@ -72,61 +71,31 @@ pub fn unreadable(view: &View, request: &Request) -> Vec<Draft> {
 /// Gives the draft the policy's action, unless an exception excuses it. Without a violation, any requirement may be broken.
 fn under(policy: &Policy, violation: Option<&Violation>, view: &View, request: &Request, mut draft: Draft) -> Draft {
     let requirement = violation.map(|violation| violation.requirement);
-    let lineage = Lineage::of(view.settings, request);
-    let at_hand = || policy.exceptions.iter().filter(|one| one.is_for(request.workload.namespace, requirement));
-    let is_valid = |exception: &&Exception| exception.validity(view.now) != Validity::Expired;
-    // Of several, the one that lasts longest.
-    let best = at_hand()
-        .filter(|exception| lineage.all().any(|object| exception.names(object)))
-        .max_by_key(|exception| (exception.expiry.is_none(), exception.expiry.as_ref().map(|expiry| expiry.at)));
-    let granted = best.filter(is_valid);
-    let is_granted_anyway =
-        at_hand().filter(is_valid).any(|exception| lineage.known.iter().any(|object| exception.names(object)));
-    let needs_no_owner = |exception: &Exception| {
-        let names_itself =
-            request.workload.kind != Kind::Custom && lineage.all().take(1).any(|own| exception.names(own));
-        is_valid(&exception) && (names_itself || exception.is_for_whole_namespaces())
-    };
+    let exceptions = Exceptions::of(policy, requirement, view, request);
+    let granted = exceptions.granted();
+    let for_its_pods = exceptions.for_what_it_makes();
+    let denies = policy.action == Action::Deny;
+    let holds_for_next_pod =
+        request.workload.kind == Kind::CronJob || violation.is_none_or(|violation| !violation.takes_replicas);
 
     draft.at_most = policy.action;
     draft.may_hide_others = violation.is_none_or(|violation| violation.is_overflow);
     draft.binds_controllers = policy.denies_controller_pods;
-    let denies_to_controllers = policy.denies_controller_pods && policy.action == Action::Deny;
-    draft.hangs_on_owners = denies_to_controllers && !is_granted_anyway && at_hand().any(|one| is_valid(&one));
-    draft.rests_on_ancestors = draft.hangs_on_owners && lineage.is_guessed;
+    draft.hangs_on_owners = denies && exceptions.hang_on_owners();
+    draft.rests_on_ancestors = draft.hangs_on_owners && policy.denies_controller_pods && exceptions.lineage.is_guessed;
     draft.policy = Some(PolicyLink {
         name: policy.name.clone(),
         requirement: requirement.map(RequirementName::as_str),
         exception: granted.map(|exception| exception.index),
-        needs_listed_operator: granted.is_some() && policy.action == Action::Deny && !at_hand().any(needs_no_owner),
-        refuses_pods: denies_to_controllers
-            && granted.is_none()
-            && (request.workload.kind == Kind::CronJob || violation.is_none_or(|violation| !violation.takes_replicas)),
+        exception_for_pods: for_its_pods.map(|exception| exception.index),
+        needs_listed_operator: denies && granted.is_some() && exceptions.need_an_owner(),
+        refuses_pods: denies
+            && policy.denies_controller_pods
+            && granted.or(for_its_pods).is_none()
+            && holds_for_next_pod,
         ..PolicyLink::default()
     });
-    match best {
-        Some(exception) => with_exception(exception, view, draft),
-        None => draft,
-    }
-}
-
-fn with_exception(exception: &Exception, view: &View, mut draft: Draft) -> Draft {
-    let reason = exception.reason.trim_end_matches('.');
-    let end = exception.expiry.as_ref().map_or("", |expiry| &expiry.as_written);
-    match exception.validity(view.now) {
-        Validity::Expired => {
-            draft.message += &format!(" Its exception ({reason}) expired at {end}.");
-            draft
-        }
-        Validity::Expiring => {
-            let clause = format!("it has an exception ({reason}), which expires soon, at {end}");
-            draft.excused(Action::Warn, Softening::Exception, clause)
-        }
-        Validity::Lasting => {
-            let until = if end.is_empty() { String::new() } else { format!(" until {end}") };
-            draft.excused(Action::Audit, Softening::Exception, format!("it has an exception ({reason}){until}"))
-        }
-    }
+    exceptions.apply(draft)
 }
 
 fn subject<'a>(context: &Context<'a>) -> Subject<'a> {

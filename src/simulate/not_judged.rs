@@ -36,6 +36,7 @@ pub enum NotJudged {
     /// A policy, and the key by which it may or may not select the pods.
     UndecidedPolicy(Str, Str),
     UnseenNamespace,
+    EarlierDefault,
     DeviceClass(Str),
     UnlistedResource(Str),
     PodsAreMutated,
@@ -81,6 +82,7 @@ impl fmt::Display for NotJudged {
             Self::Operator(_, field) => return write!(f, "we cannot tell what {field} does to its pods"),
             Self::UnknownLabel(key) => return write!(f, "its rules select by {key}, and only its operator knows the values"),
             Self::UnseenNamespace => "the labels of its namespace, by which a policy selects, are not known",
+            Self::EarlierDefault => "its nodeSelector may be an earlier default of a policy, and its next pod fares differently with today's",
             Self::DeviceClass(resource) => return write!(f, "a DeviceClass may serve {resource}"),
             Self::UnlistedResource(resource) => return write!(f, "its pods run on nodes that do not list {resource}"),
             Self::PodsAreMutated => {

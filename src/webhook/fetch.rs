@@ -16,7 +16,7 @@ use crate::model::metadata::{METADATA, WHOLE};
 use crate::model::names::is_dns_subdomain;
 use crate::model::pod::{Owner, controller_reference};
 use crate::model::selector::{Operator, Requirement};
-use crate::model::workload::{BUILT_IN, BuiltIn, Kind, MAX_ANCESTORS, WORKLOAD, group_of, may_control};
+use crate::model::workload::{BUILT_IN, BuiltIn, Kind, MAX_ANCESTORS, WORKLOAD, group_of};
 use crate::request::{History, Revision};
 use crate::review::companions::WORKLOAD_KINDS;
 use crate::source::api::Collection;
@@ -119,7 +119,7 @@ impl Webhook {
         while ancestors.len() < MAX_ANCESTORS
             && let Some(object) = self.fetch_owner(namespace, &reference).await?
             && let Some(next) = controller_reference(&object)
-            && may_control(next, reference["kind"].text())
+            && self.settings.believes_owner(next, reference["kind"].text())
         {
             ancestors.push(Owner::read(next));
             reference = next.clone();
@@ -127,7 +127,7 @@ impl Webhook {
         Ok(ancestors)
     }
 
-    /// `None` for a kind that is no workload. One that is gone is an error, since it may have had any owner.
+    /// `None` for a kind that is no workload, and for a custom resource that cannot be read.
     async fn fetch_owner(&self, namespace: &str, reference: &Value) -> Result<Option<Value>> {
         let Owner { kind, name } = Owner::read(reference);
         let group = group_of(reference["apiVersion"].text());
@@ -147,10 +147,15 @@ impl Webhook {
         ensure!(is_dns_subdomain(namespace) && is_dns_subdomain(&name), "its name is invalid");
         let _permit = self.fetches.acquire().await?;
         let collection = match built_in {
-            Some(known) => Collection::new(known.api_version, known.plural),
-            None => live.api.discover(group, &kind).await?.context("its kind is not served")?,
+            Some(known) => Some(Collection::new(known.api_version, known.plural)),
+            None => live.api.discover(group, &kind).await?,
         };
-        live.api.get(&collection.within(namespace), &name, Mask::Only(&[METADATA])).await.map(Some)
+        let Some(collection) = collection else { return Ok(None) };
+        match live.api.get(&collection.within(namespace), &name, Mask::Only(&[METADATA])).await {
+            // The role lacks a kind that is switched off, and the owners that were found below it still count.
+            Err(error) if built_in.is_none() && status_of(&error).is_some() => Ok(None),
+            found => found.map(Some),
+        }
     }
 
     pub(super) async fn fetch_revisions(&self, wanted: &WantedHistory) -> Result<Vec<Revision>> {

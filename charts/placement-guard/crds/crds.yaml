@@ -1222,7 +1222,7 @@
                     "type": "integer"
                   },
                   "violations": {
-                    "description": "How many of them break a requirement, and have no exception.",
+                    "description": "How many of them break a requirement and have no exception, or break a rule that it sets to Deny.",
                     "format": "int64",
                     "nullable": true,
                     "type": "integer"

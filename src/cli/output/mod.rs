@@ -56,6 +56,7 @@ pub struct Checked<'a> {
     pub manifest: Option<&'a Manifest>,
     /// Why the lack of a denial is no all-clear.
     pub not_judged: Option<String>,
+    pub is_in_doubt_only_on_trial: bool,
 }
 
 pub struct Results<'a> {
@@ -82,8 +83,12 @@ impl OutputArgs {
 
     pub(super) fn status(&self, results: &Results) -> Status {
         let failing = if self.fail_on_warning { Action::Warn } else { Action::Deny };
-        let has_failing_finding = results.checked.iter().any(|checked| checked.strictest() >= failing);
-        let is_all_judged = !results.checked.is_empty() && results.not_judged().is_empty();
+        // A policy that someone is trying out must not fail anybody's pipeline.
+        let mut findings = results.checked.iter().flat_map(|checked| &checked.report.findings);
+        let has_failing_finding = findings.any(|finding| finding.action >= failing && !finding.is_on_trial());
+        let is_all_judged = !results.checked.is_empty()
+            && results.unchecked.is_empty()
+            && results.checked.iter().all(|checked| checked.not_judged.is_none() || checked.is_in_doubt_only_on_trial);
         if has_failing_finding || self.fail_on_unknown && !is_all_judged { Status::Denied } else { Status::Allowed }
     }
 }
@@ -107,8 +112,10 @@ impl Results<'_> {
 
 impl<'a> Checked<'a> {
     pub fn new(view: &View, workload: RawWorkload<'a>, report: Report, manifest: Option<&'a Manifest>) -> Self {
-        let not_judged = report.why_not_clear(view, workload.namespace);
-        Self { workload, report, manifest, not_judged }
+        let in_force = report.why_not_clear(view, workload.namespace);
+        let is_in_doubt_only_on_trial = in_force.is_none() && !report.unknown_on_trial.is_empty();
+        let not_judged = in_force.or_else(|| report.why_not_tried());
+        Self { workload, report, manifest, not_judged, is_in_doubt_only_on_trial }
     }
 
     fn strictest(&self) -> Action {

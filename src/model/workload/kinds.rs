@@ -1,9 +1,5 @@
 //! The kinds that make pods.
 
-use serde_json::Value;
-
-use crate::model::json::Json;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Pod,
@@ -63,9 +59,3 @@ impl BuiltIn {
 
 /// No operator nests its objects deeper, and owners can form a circle.
 pub const MAX_ANCESTORS: usize = 5;
-
-/// Whether the owner that `reference` names could have made a workload of this kind. No other built-in kind makes one.
-pub fn may_control(reference: &Value, kind: &str) -> bool {
-    let owner = BuiltIn::find(group_of(reference["apiVersion"].text()), reference["kind"].text());
-    owner.is_none_or(|owner| matches!((owner.kind, kind), (Kind::Deployment, "ReplicaSet") | (Kind::CronJob, "Job")))
-}

@@ -10,12 +10,12 @@ use crate::model::metadata::IDENTITY;
 use crate::model::pod::Owner;
 use crate::model::release;
 use crate::model::release::Release;
-use crate::model::well_known::{IGNORE_ANNOTATION, MIRROR_ANNOTATION};
+use crate::model::well_known::{IGNORE_ANNOTATION, MIRROR_ANNOTATION, POLICIES_ANNOTATION};
 
 pub const METADATA: (&str, Mask) = ("metadata", Joined(&[IDENTITY, &[("annotations", ANNOTATIONS)]]));
 
 const ANNOTATIONS: Mask = Joined(&[
-    &[(IGNORE_ANNOTATION, All), (MIRROR_ANNOTATION, All), (REVISION_ANNOTATION, All)],
+    &[(IGNORE_ANNOTATION, All), (MIRROR_ANNOTATION, All), (POLICIES_ANNOTATION, All), (REVISION_ANNOTATION, All)],
     QUEUE_MARKERS,
     release::ANNOTATIONS,
 ]);

@@ -12,7 +12,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-pub use self::kinds::{BUILT_IN, BuiltIn, Kind, MAX_ANCESTORS, group_of, may_control};
+pub use self::kinds::{BUILT_IN, BuiltIn, Kind, MAX_ANCESTORS, group_of};
 pub use self::metadata::{METADATA, Metadata, ignores};
 pub use self::object::WorkloadObject;
 pub use self::raw::RawWorkload;

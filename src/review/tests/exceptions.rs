@@ -207,3 +207,60 @@ fn the_message_follows_whatever_is_owed_to_the_policy() {
     assert!(help("rules: {pending: Deny}", "{priorityClassName: later}").ends_with(" Ask us."));
     assert!(!help("defaults: {nodeSelector: {kubernetes.io/os: linux}}", TYPO).contains("Ask"));
 }
+
+#[test]
+fn a_stored_claim_to_an_owner_counts_only_where_it_could_be_true() {
+    let mut scene = excepting("names: [agent]");
+    let stored = |scene: &Scene, api_version: &str, kind: &str| {
+        action(&scene.review(None, &owned(deployment(1, BREAKS), api_version, kind, "agent"), Origin::Cluster))
+    };
+    assert_eq!(stored(&scene, "example.com/v1", "Database"), Action::Deny);
+    scene.settings.controller_users.push(OPERATOR.into());
+    assert_eq!(stored(&scene, "example.com/v1", "Database"), Action::Audit);
+    assert_eq!(stored(&scene, "example.com/v1", "DaemonSet"), Action::Deny);
+    assert_eq!(stored(&scene, "apps/v1", "DaemonSet"), Action::Deny);
+}
+
+#[test]
+fn a_claim_cannot_be_planted_before_the_policy_denies_controllers() {
+    let scene = Scene::new().with_policy(
+        "{require: {allowedTolerations: []}, exceptions: [{namespaces: [shop], names: [agent], reason: r}]}",
+    );
+    let stored = deployment(1, BREAKS);
+    let report = scene.update(&stored, &owned(stored.clone(), "example.com/v1", "Database", "agent"));
+    assert!(!report.is_allowed());
+    assert!(
+        report.findings[0]
+            .message
+            .contains("The exception for the Database agent covers only what its controller makes")
+    );
+}
+
+#[test]
+fn one_for_the_kinds_that_a_workload_makes_keeps_its_pods_coming() {
+    let refuses_pods = |kinds: &str| {
+        let report = excepting(&format!("kinds: [{kinds}]")).review(None, &deployment(1, BREAKS), Origin::Cluster);
+        report.findings[0].policy.as_ref().unwrap().refuses_pods
+    };
+    assert_eq!(["Pod", "ReplicaSet", "Job"].map(refuses_pods), [false, false, true]);
+}
+
+#[test]
+fn a_finding_is_owed_to_each_policy_that_has_a_hand_in_it() {
+    let culprits = |specs: &[&str]| {
+        let policy = |(name, spec)| {
+            format!(
+                "{{apiVersion: placement-guard.io/v1alpha1, kind: PlacementPolicy, metadata: {{name: p{name}}}, spec: {spec}}}"
+            )
+        };
+        let scene = specs.iter().enumerate().map(policy).fold(Scene::new(), |scene, policy| scene.with(&policy));
+        let link = scene.admit(&deployment(1, "{}")).findings[0].policy.clone().unwrap();
+        [vec![link.name], link.shared_with].concat().join(" ")
+    };
+    let selecting = |labels: &str| format!("{{defaults: {{nodeSelector: {labels}}}}}");
+    let harmless = selecting("{kubernetes.io/os: linux}");
+    assert_eq!(culprits(&[&harmless, &selecting("{pool: x}")]), "p1");
+    assert_eq!(culprits(&[&selecting("{pool: x}"), &harmless, &selecting("{disk: y1}")]), "p0 p2");
+    assert_eq!(culprits(&[&selecting("{team: docs}"), &selecting("{topology.kubernetes.io/zone: b}")]), "p0 p1");
+    assert_eq!(culprits(&["{assume: {requests: {cpu: 100}}}"]), "p0");
+}

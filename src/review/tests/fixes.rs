@@ -87,3 +87,15 @@ fn no_finding_names_a_flag_of_the_server() {
         assert!(!sentence.contains("--"), "{sentence}");
     }
 }
+
+#[test]
+fn a_fix_for_the_nodes_names_what_stands_against_it_and_uses_no_forbidden_field() {
+    let docs = "nodes: {matchLabels: {team: docs}}";
+    let on_ops = deployment(1, &required_terms("[{matchExpressions: [{key: team, operator: In, values: [ops]}]}]"));
+    let report = Scene::new().with_policy(&format!("{{require: {{{docs}}}}}")).check(&on_ops);
+    assert_eq!(report.findings[0].help, "Remove its requirement team=ops. Set nodeSelector: {team: \"docs\"}.");
+
+    let scene = Scene::new().with_policy(&format!("{{require: {{{docs}, forbiddenFields: [nodeSelector]}}}}"));
+    let pasted = snippet(&scene, &deployment(1, "{}"), "Set ");
+    assert_eq!(scene.check(&deployment(1, &format!("{{{pasted}}}"))).outline(), FITS, "{pasted}");
+}

@@ -23,12 +23,13 @@ fn it_warns_of_what_it_would_deny_and_leaves_the_verdict() {
         ("require: {forbiddenFields: [nodeSelector]}", "{nodeSelector: {team: ops}}", "fits: policy=warn"),
         ("defaults: {nodeSelector: {team: doc}}", "{}", "fits: unschedulable=warn"),
         ("assume: {requests: {cpu: 99}}", "{}", "fits: unschedulable=warn"),
-        ("rules: {pending: Deny}", "{priorityClassName: later}", PENDING),
+        ("rules: {pending: Deny}", "{priorityClassName: later}", "pending: pending=warn pending=warn"),
     ] {
         let report = trying(spec).admit(&deployment(1, pod_spec));
         assert_eq!(report.outline(), expected, "{spec}");
-        assert_eq!(report.findings[0].spared_by(), Some(Softening::Trial), "{spec}");
-        let sentence = report.findings[0].sentence();
+        let finding = report.findings.last().unwrap();
+        assert_eq!(finding.spared_by(), Some(Softening::Trial), "{spec}");
+        let sentence = finding.sentence();
         assert!(sentence.starts_with("This would be denied, but PlacementPolicy tenants is on trial."), "{sentence}");
     }
     assert_eq!(trying("defaults: {nodeSelector: {team: doc}}").admit(&pod("{}")).outline(), "fits: unschedulable=warn");

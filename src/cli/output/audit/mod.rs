@@ -9,7 +9,7 @@ use super::text::{YELLOW, diagnostic, tally};
 use super::{Checked, Results};
 use crate::audit::tally::ExceptionState;
 use crate::model::finding::{Action, Finding, Standing};
-use crate::model::text::{count, printable};
+use crate::model::text::printable;
 use crate::review::denials::DenialsOff;
 
 /// A longer cell pushes the rest of its own row aside.
@@ -39,7 +39,7 @@ pub fn by_namespace(results: &Results) -> String {
 /// The findings of each policy, then how many workloads each of its requirements concerns, and in which way.
 pub fn by_policy(results: &Results) -> String {
     let mut findings: Vec<(&Checked, &Finding)> = Vec::new();
-    let mut rows = BTreeMap::<_, [usize; 4]>::new();
+    let mut rows = BTreeMap::<_, [usize; 5]>::new();
     for checked in &results.checked {
         let mut gravest = BTreeMap::new();
         for finding in &checked.report.findings {
@@ -54,7 +54,8 @@ pub fn by_policy(results: &Results) -> String {
     }
     findings.sort_by_key(|(_, finding)| policy_of(finding));
     let out: String = findings.into_iter().map(|(checked, finding)| diagnostic(checked, finding, None)).collect();
-    let header = ["POLICY", "REQUIREMENT OR RULE", "NAMESPACE", "REFUSED", "TOLERATED", "WARNED", "EXCEPTED"];
+    let header =
+        ["POLICY", "REQUIREMENT OR RULE", "NAMESPACE", "REFUSED", "STRANDED", "TOLERATED", "WARNED", "EXCEPTED"];
     let rows = rows.iter().map(|((policy, what, namespace), counts)| row(&[policy, what, namespace], counts));
     out + &table(&header, 3, rows) + &ending(results)
 }
@@ -66,9 +67,10 @@ fn policy_of(finding: &Finding) -> &str {
 fn column_of(finding: &Finding) -> usize {
     match finding.standing {
         Some(Standing::Refused) => 0,
-        Some(Standing::Tolerated) => 1,
-        None if finding.is_excepted() => 3,
-        None => 2,
+        _ if finding.strands => 1,
+        Some(_) => 2,
+        None if finding.is_excepted() => 4,
+        None => 3,
     }
 }
 
@@ -165,10 +167,9 @@ fn standings(results: &Results) -> String {
     if denied.is_empty() {
         return String::new();
     }
-    let refused = denied.iter().filter(|standing| **standing == Standing::Refused).count();
+    let [tolerated, stranded, refused] = [Standing::Tolerated, Standing::Stranded, Standing::Refused]
+        .map(|wanted| denied.iter().filter(|standing| **standing == wanted).count());
     format!(
-        "Of the {} that would be denied as new: {} stored and tolerated, {refused} with the next pod refused.\n",
-        count(denied.len(), "workload"),
-        denied.len() - refused
+        "Denied as if they were new: {tolerated} tolerated as stored, {stranded} stranded, {refused} with the next pod refused.\n"
     )
 }
