@@ -92,7 +92,7 @@ auditor:
   # policyreports, openreports or none. With auto, it goes by the CRDs that the cluster has.
   reports: auto
   resources:
-    # A pass over 5,000 nodes stays within 512Mi.
+    # Enough for 5,000 nodes and 5,000 workloads.
     requests: {cpu: 50m, memory: 128Mi}
     limits: {memory: 1Gi}
   # No request waits for the auditor, so it does not take the webhook's priority.
