@@ -32,6 +32,8 @@ pub struct Gaps {
     pub unlisted_workloads: Vec<String>,
     /// The view is from a file that someone put together, with no StorageClass and no volume in it.
     pub may_omit_storage: bool,
+    /// The kinds that such a file plainly leaves out. Nothing is reported that they could explain.
+    pub left_out: Kinds,
     /// It is from a snapshot that has no emptyDir volumes, nor how budgets and Jobs treat a disrupted pod.
     pub lacks_disruption_fields: bool,
 }

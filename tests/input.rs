@@ -153,3 +153,45 @@ fn escape_sequences_in_a_file_never_reach_the_terminal() {
     );
     assert!(done.stdout.contains("\\u{1b}[2J") && !done.stdout.contains(['\u{1b}', '\u{202e}']), "{}", done.stdout);
 }
+
+#[test]
+fn a_file_of_nothing_but_nodes_says_so_once_and_blames_no_workload_for_it() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let node = "{apiVersion: v1, kind: Node, metadata: {name: one, labels: {kubernetes.io/hostname: one}}, status: {allocatable: {pods: 9}}}";
+    std::fs::write(&file, node).unwrap();
+    let claim = "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]";
+    let term = "requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: db}}}]";
+    let input = [
+        pod("mounts", &format!("{{{claim}}}")),
+        pod(
+            "provisions",
+            "{volumes: [{name: data, ephemeral: {volumeClaimTemplate: {spec: {storageClassName: fast}}}}]}",
+        ),
+        pod("sandboxed", "{runtimeClassName: gvisor}"),
+        pod("follows", &format!("{{affinity: {{podAffinity: {{{term}}}}}}}")),
+        pod("avoids", &format!("{{priorityClassName: high, affinity: {{podAntiAffinity: {{{term}}}}}}}")),
+        pod("mistyped", &format!("{{{claim}, nodeSelector: {{team: doc}}}}")),
+    ];
+    let done = run(&format!("check - -o json --cluster {}", file.path().display()), input.concat());
+    let outline = |result: &Value| {
+        format!("{} {}", result["verdict"].as_str().unwrap(), common::items(&result["findings"]).len())
+    };
+    let outlines: Vec<_> = common::items(&done.json()["results"]).iter().map(outline).collect();
+    assert_eq!(outlines, ["unknown 0", "unknown 0", "unknown 0", "unknown 0", "fits 0", "unschedulable 1"]);
+    assert_eq!(done.stderr.matches("`placement-guard snapshot`").count(), 1, "{}", done.stderr);
+}
+
+#[test]
+fn a_placeholder_is_called_one_and_only_helms_is_called_helms() {
+    let said = |spec: &str| {
+        let done = run("check - --no-cluster", pod("a", spec));
+        done.stdout + &done.stderr
+    };
+    for spec in
+        ["\n  hostNetwork: ${HOST}", "\n  nodeSelector:\n    zone: $(ZONE)", "{nodeSelector: {zone: '{{ZONE}}'}}"]
+    {
+        assert!(said(spec).contains("Fill in the variable first"), "{}", said(spec));
+    }
+    assert!(said("\n  nodeName: {{NODE}}").contains("placeholder") && !said("\n  nodeName: {{NODE}}").contains("Helm"));
+    assert!(said("\n  nodeName: {{ .Values.node }}").contains("Helm"));
+}

@@ -159,7 +159,7 @@ fn a_rollout_whose_new_pod_is_refused_is_stuck_although_all_are_ready() {
 fn the_pod_is_judged_with_its_sidecar() {
     let pod = pod_of("StatefulSet", json!({"spec": {"containers": [requesting("app", 1), requesting("proxy", 4)]}}));
     let text = why("sts web", &[workload("StatefulSet", json!({})), pod]).stdout;
-    assert!(text.contains("Admission has added proxy") && text.contains("it requests 5 of cpu"), "{text}");
+    assert!(text.contains("Admission has added proxy") && text.contains("it requests 5 cpus"), "{text}");
 }
 
 #[test]

@@ -48,7 +48,10 @@ pub fn run(args: &Args) -> Result<Status> {
     let namespace = &loader.namespace;
     let is_in_scope = |name: &str| args.all_namespaces || name == namespace;
     let scope = Scope { kinds: None, namespaces: &[namespace], has_all_namespaces: args.all_namespaces };
-    let loaded = loader.load(scope, &|stored| is_in_scope(&stored.namespace) && is_audited(stored))?;
+    let mut loaded = loader.load(scope, &|stored| is_in_scope(&stored.namespace) && is_audited(stored))?;
+    if let Some(note) = loaded.take_absent_kinds_for_left_out() {
+        tell("note", &note);
+    }
     let view = loaded.view();
     let coverage = args.webhook.coverage();
 

@@ -60,6 +60,7 @@ pub fn run(args: &Args) -> Result<Status> {
 
     let Input { workloads: written, others, skipped } = Input::sort(&objects, &loader, &mut errors);
     let mut loaded = load(&loader, &objects, written.iter().map(|(_, object)| object_key(object)).collect())?;
+    let left_out = loaded.take_absent_kinds_for_left_out().filter(|_| !args.no_cluster);
     let applied: Vec<_> =
         written.into_iter().map(|(manifest, object)| (manifest, apply::merged(&loaded, object))).collect();
     let mut workloads = Vec::new();
@@ -92,7 +93,8 @@ pub fn run(args: &Args) -> Result<Status> {
     };
     print(&args.output.render(&results, super::output::text::diagnostics))?;
     let unseen = unseen_namespaces(&view, &workloads);
-    for note in notes(&view, &loader.file_policies, &objects, &workloads, &skipped, &unseen) {
+    for note in notes(&view, &loader.file_policies, &objects, &workloads, &skipped, &unseen).into_iter().chain(left_out)
+    {
         tell("note", &note);
     }
     for error in &errors {

@@ -9,7 +9,7 @@ use tokio::runtime::Runtime;
 use super::cluster_source::{ClusterArgs, ClusterSource};
 use super::settings::JudgingArgs;
 use crate::audit::operators::Operators;
-use crate::cluster::kinds::{ObjectKind, node};
+use crate::cluster::kinds::{self, ObjectKind, node};
 use crate::model::names::is_dns_subdomain;
 use crate::model::workload::{RawWorkload, WorkloadObject};
 use crate::policy::Policies;
@@ -22,6 +22,18 @@ use crate::source::manifests::read_policies;
 use crate::source::operator_users::Rbac;
 use crate::source::refusal::status_of;
 use crate::view::{Gap, Gaps, View};
+
+/// Those whose absence from a file changes answers most.
+static MISSED_KINDS: [&ObjectKind; 8] = [
+    &kinds::namespace::KIND,
+    &kinds::pod::KIND,
+    &kinds::resource_quota::KIND,
+    &kinds::persistent_volume_claim::KIND,
+    &kinds::persistent_volume::KIND,
+    &kinds::storage_class::KIND,
+    &kinds::priority_class::KIND,
+    &kinds::runtime_class::KIND,
+];
 
 /// A cluster that is chosen and not read yet. Which workloads to read can depend on its namespace.
 pub struct Loader {
@@ -106,6 +118,22 @@ impl Loaded<'_> {
         self.inventory.apply(kind, object);
         self.inventory.store.settle(kind, object);
         self.inventory.policies.overlay(&self.loader.file_policies);
+    }
+
+    /// Every cluster has namespaces, so a file without any holds only the kinds that its maker happened to ask for.
+    ///
+    /// Returns a note for the user, if it leaves any out.
+    pub fn take_absent_kinds_for_left_out(&mut self) -> Option<String> {
+        let is_absent = |kind: &&'static ObjectKind| self.inventory.store.count(kind) == 0;
+        if !self.inventory.is_hand_picked || !is_absent(&&kinds::namespace::KIND) {
+            return None;
+        }
+        self.gaps.left_out = MISSED_KINDS.into_iter().filter(is_absent).collect();
+        let plurals: Vec<_> = self.gaps.left_out.iter().map(|kind| kind.plural).collect();
+        Some(format!(
+            "the cluster file has no {}, so nothing that depends on them is checked. `placement-guard snapshot` writes a file that has all.",
+            plurals.join(", ")
+        ))
     }
 
     /// Output of kubectl that has no node was made without asking for them.

@@ -78,10 +78,9 @@ pub fn display(resource: &str, amount: i64) -> String {
     if resource == "cpu" {
         return if amount % 1000 == 0 { (amount / 1000).to_string() } else { format!("{amount}m") };
     }
-    let is_bytes = matches!(resource, "memory" | "ephemeral-storage" | "storage") || resource.starts_with("hugepages-");
     let units =
         [("Ti", 1 << 40), ("Gi", 1 << 30), ("G", 1_000_000_000), ("Mi", 1 << 20), ("M", 1_000_000), ("Ki", 1 << 10)];
-    match units.iter().find(|(_, size)| is_bytes && amount > 0 && amount % size == 0) {
+    match units.iter().find(|(_, size)| is_bytes(resource) && amount > 0 && amount % size == 0) {
         Some((suffix, size)) => format!("{}{suffix}", amount / size),
         None => amount.to_string(),
     }
@@ -95,6 +94,30 @@ pub fn display_thousandths(resource: &str, thousandths: i128) -> String {
         return format!("{}Mi", ((thousandths - 1) * 100 / MEBIBYTE + 1) as f64 / 100.0);
     }
     display(resource, amount)
+}
+
+/// An amount with its resource, as people say it: `4 cpus`, `8Gi of memory`, `2 nvidia.com/gpu`.
+pub fn phrase(resource: &str, amount: i64) -> String {
+    name_amount(resource, &display(resource, amount))
+}
+
+/// The same for an amount that is text already. The resource may be one of a quota.
+pub fn name_amount(resource: &str, shown: &str) -> String {
+    if let Some(counted) = resource.strip_prefix("requests.").or(resource.strip_prefix("limits.")) {
+        return format!("{} ({resource})", name_amount(counted, shown));
+    }
+    let is_count = shown.bytes().all(|byte| byte.is_ascii_digit());
+    match resource {
+        "cpu" if is_count => format!("{shown} cpu{}", if shown == "1" { "" } else { "s" }),
+        "pods" if shown == "1" => "1 pod".into(),
+        _ if is_count && !is_bytes(resource) => format!("{shown} {resource}"),
+        _ if is_count => format!("{shown} bytes of {resource}"),
+        _ => format!("{shown} of {resource}"),
+    }
+}
+
+fn is_bytes(resource: &str) -> bool {
+    matches!(resource, "memory" | "ephemeral-storage" | "storage") || resource.starts_with("hugepages-")
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 mod controller;
 mod defaults;
+mod left_out;
 mod limit_ranges;
 mod priority;
 mod quotas;
@@ -11,6 +12,7 @@ mod tolerations;
 mod validation;
 
 pub use self::controller::{pod_labels, unused_revision};
+pub use self::left_out::Unseen;
 pub use self::refusal::{Refusal, supplier};
 use crate::cluster::evidence::Evidence;
 use crate::cluster::kinds::{ObjectKind, namespace, placement_policy, service_account};
@@ -74,6 +76,7 @@ pub struct Prepared<'a> {
     pub additions: Additions,
     pub refusals: Vec<Refusal>,
     pub missing_objects: Vec<MissingObject>,
+    pub unseen: Unseen,
     pub evidence: Evidence,
     /// Several LimitRanges could give it defaults.
     pub has_uncertain_defaults: bool,
@@ -125,6 +128,7 @@ fn prepare_under<'a>(
         additions: Additions::default(),
         refusals: Vec::new(),
         missing_objects: Vec::new(),
+        unseen: Unseen::default(),
         evidence: Evidence::default(),
         has_uncertain_defaults: false,
         without_defaults: None,
@@ -145,6 +149,7 @@ fn prepare_under<'a>(
         defaults::apply(workload, None, &mut prepared);
         tolerations::add_for_daemon_set(workload, &mut prepared.pod);
     }
+    left_out::apply(view, &mut prepared);
     prepared.assume(view);
     prepared
 }

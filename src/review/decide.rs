@@ -10,7 +10,7 @@ use crate::model::pod::Owner;
 use crate::model::text::truncated;
 use crate::model::workload::Kind;
 use crate::request::{Origin, Request};
-use crate::rules::{Draft, Rule, apply_order};
+use crate::rules::{Draft, Rule, apply_order, deprecated_label};
 use crate::scheduler::budget::Budget;
 use crate::settings::Mode;
 use crate::view::View;
@@ -42,6 +42,7 @@ pub fn decide(view: &View, request: &Request, changes: &Changes, assessment: &As
         let action = decider.configured_action(rule, draft);
         if action == Action::Ignore
             || rule.category == Category::Unschedulable && decider.has_contradiction_as_strict_as(action)
+            || rule.category == Category::Lint && decider.is_about_retired_key(draft, action)
         {
             continue;
         }
@@ -129,6 +130,15 @@ impl Decider<'_> {
             rule.category == Category::Contradiction
                 && draft.at_most == Action::Deny
                 && self.configured_action(rule, draft) >= action
+        })
+    }
+
+    /// A rule that has no effect because its key is retired needs no second finding.
+    fn is_about_retired_key(&self, draft: &Draft, action: Action) -> bool {
+        self.assessment.drafts.iter().any(|(rule, retired)| {
+            rule.id == deprecated_label::RULE.id
+                && deprecated_label::explains(retired, draft)
+                && self.configured_action(rule, retired) >= action
         })
     }
 

@@ -33,7 +33,7 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
         return Ok(Vec::new());
     }
     let by_quota = context.quota.ceiling.as_ref().map(|ceiling| {
-        (ceiling.replicas, format!("that is all the {} that ResourceQuota {} allows", ceiling.resource, ceiling.quota))
+        (ceiling.replicas, format!("more would exceed {} in ResourceQuota {}", ceiling.resource, ceiling.quota))
     });
     // Another rule has said more where not even the present replicas fit.
     let lowest = by_quota.into_iter().chain(on_nodes(context, max)?).min();

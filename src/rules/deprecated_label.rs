@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
 use crate::model::finding::{Action, Category};
@@ -26,7 +28,15 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
     drafts.extend(retired(context, taints, |index| format!("tolerations[{index}].key")));
     drafts.extend(retired(context, terms, |term| format!("{}.topologyKey", term.path())));
     drafts.extend(retired(context, spread, |spread| format!("{}.topologyKey", spread.path())));
+    let mut seen = HashSet::new();
+    drafts.retain(|draft| seen.insert(draft.key.clone()));
     Ok(drafts)
+}
+
+/// Whether another rule only says that no node has the key which this draft calls retired.
+pub fn explains(draft: &Draft, other: &Draft) -> bool {
+    let lacks = |what: &str| other.message.contains(&format!("no node has {what}{}", draft.key));
+    lacks("") || lacks("the label ")
 }
 
 fn retired<'a, T, I: Iterator<Item = (&'a str, T)>>(
@@ -51,6 +61,20 @@ fn retired<'a, T, I: Iterator<Item = (&'a str, T)>>(
 #[cfg(test)]
 mod tests {
     use crate::testing::*;
+
+    #[test]
+    fn one_retired_key_gets_one_warning() {
+        let preferring =
+            |key: &str| format!("{{weight: 1, preference: {{matchExpressions: [{{key: {key}, operator: Exists}}]}}}}");
+        let rules = |key: &str, times: usize| {
+            let spec =
+                format!("{{affinity: {{nodeAffinity: {{PREFERRED: [{}]}}}}}}", vec![preferring(key); times].join(","));
+            Scene::new().check(&deployment(1, &spec)).outline()
+        };
+        assert_eq!(rules("beta.kubernetes.io/os", 2), "fits: deprecated-label=warn");
+        assert_eq!(rules("failure-domain.beta.kubernetes.io/zone", 1), "fits: deprecated-label=warn");
+        assert_eq!(rules("beta.kubernetes.io/instance-type", 1), "fits: deprecated-label=warn");
+    }
 
     #[test]
     fn the_old_key_beside_the_new_is_deliberate() {

@@ -29,7 +29,7 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
     let Some(exclusion) = undone else { return Ok(Vec::new()) };
     let path = context.path(&format!("{}.nodeSelectorTerms", required_path()));
     let message = format!(
-        "{} does not exclude what it means to: terms are ORed, so a node that fails {exclusion} is let in by another term ({path}).",
+        "{} does not exclude what it means to: a node has to meet only one term, so one that fails {exclusion} is let in by another term ({path}).",
         context.workload()
     );
     let help = if terms.iter().all(|term| term.fields.is_empty()) {

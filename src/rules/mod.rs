@@ -7,7 +7,7 @@ mod lineage;
 
 pub mod autoscaler_maximum;
 pub mod blocks_drain;
-mod deprecated_label;
+pub mod deprecated_label;
 mod ineffective_exclusion;
 pub mod invalid_syntax;
 pub mod mixed_os;

@@ -53,7 +53,7 @@ fn describe(context: &Context, run: &DryRun) -> Budgeted<Option<(String, Explana
     Ok(match (&run.outcome.cause, &run.rollout) {
         (Some(Cause::Waits(obstacle)), _) => Some((shortfall, wording.wait(obstacle.as_ref())?)),
         (Some(Cause::Order(obstacle)), _) => {
-            let problem = format!("may have {waiting} waiting, if the scheduler starts where its scores lead");
+            let problem = format!("may have {waiting} waiting, depending on where the scheduler puts the first");
             let fix =
                 "They all fit in another order. Select only nodes where they all fit, or make a rule a preference.";
             Some((problem, Explanation { fix: fix.into(), ..wording.wait(obstacle.as_ref())? }))

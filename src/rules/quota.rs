@@ -2,6 +2,7 @@ use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule, pods_rejected, rollout_deadlock};
 use crate::cluster::kinds::resource_quota::display;
 use crate::model::finding::{Action, Category, Softening, Verdict};
+use crate::model::quantity::name_amount;
 use crate::model::text::count;
 use crate::model::workload::Kind;
 use crate::scheduler::budget::Budgeted;
@@ -26,7 +27,7 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
         refusals.take(MAX_DRAFTS).map(|refusal| pods_rejected::draft(context, refusal)).collect();
     for shortage in context.quota.shortages.iter().take(MAX_DRAFTS) {
         let problem = match (shortage.trouble, shortage.most) {
-            (Trouble::NextPod, _) => "runs now, but not all of its pods could be made again".into(),
+            (Trouble::NextPod, _) => "runs now, but not all of its pods could be replaced".into(),
             (Trouble::TooSmall, 0) => "can never get a pod of this template".into(),
             (Trouble::TooSmall, most) => {
                 format!("can never have more than {most} of its {} replicas", context.replicas)
@@ -84,12 +85,12 @@ fn draft(context: &Context, shortage: &Shortage, problem: &str, mut help: String
     let is_rollout = matches!(trouble, Trouble::NextUpdate | Trouble::RolloutWaits | Trouble::Deadlock);
     let subject = if is_rollout { "with old pods beside new ones it" } else { "it" };
     let mut cause = format!(
-        "{subject} needs {} of {resource}, and ResourceQuota {quota} allows {}",
-        show(shortage.needed),
+        "{subject} needs {}, and ResourceQuota {quota} allows {}",
+        name_amount(resource, &show(shortage.needed)),
         show(shortage.hard)
     );
     if shortage.used_by_others > 0 && !matches!(trouble, Trouble::NextPod | Trouble::Deadlock | Trouble::TooSmall) {
-        cause += &format!(", of which {} is in use otherwise", show(shortage.used_by_others));
+        cause += &format!(", of which others use {}", show(shortage.used_by_others));
     }
     let path = path(context, shortage, is_rollout);
     let message = format!("{} {problem}: {cause} ({path}).", context.workload());

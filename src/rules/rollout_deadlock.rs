@@ -41,10 +41,10 @@ fn on_nodes(context: &Context) -> Option<Draft> {
     };
     let (path, budget) = match strategy {
         Strategy::Rolling { unavailable: 0, .. } => {
-            ("spec.strategy", "maxUnavailable comes to 0, so no old pod leaves first".into())
+            ("spec.strategy", "maxUnavailable works out to 0, so no old pod leaves first".into())
         }
         Strategy::Rolling { unavailable, .. } => {
-            ("spec.strategy", format!("maxUnavailable comes to {unavailable}, so too few old pods leave first"))
+            ("spec.strategy", format!("maxUnavailable works out to {unavailable}, so too few old pods leave first"))
         }
         Strategy::NodeSurge => {
             ("spec.updateStrategy", "with maxSurge, the new pod must start beside the old one".into())

@@ -42,6 +42,7 @@ fn anti_affinity(context: &Context, run: &DryRun) -> Budgeted<Vec<Draft>> {
         let has_exclusion =
             term.selector.iter().flat_map(|selector| &selector.0).any(|requirement| requirement.is_exclusion());
         let is_excused = has_exclusion
+            || term.selector.is_some() && cannot_see_pods(context)
             || has_unknown_label(context, term.selector.as_ref())
             || term.weight.is_some() && keeps_replicas_apart;
         if !is_excused && !selects_itself(term) && !selects_another_pod(context, run, term)? {
@@ -84,7 +85,10 @@ fn spread(context: &Context, run: &DryRun) -> Budgeted<Vec<Draft>> {
                     .awaited
                     .iter()
                     .any(|pods| pods.workload.namespace == *namespace && selector.matches(&pods.labels));
-                if is_awaited || !run.task.neighbours().in_namespace(namespace, selector)?.is_empty() {
+                if is_awaited
+                    || cannot_see_pods(context)
+                    || !run.task.neighbours().in_namespace(namespace, selector)?.is_empty()
+                {
                     continue;
                 }
                 nothing_selected(Some(selector))
@@ -94,6 +98,10 @@ fn spread(context: &Context, run: &DryRun) -> Budgeted<Vec<Draft>> {
         drafts.push(wrong_selector(context, &rule_key, &spread.path(), unmerged.selector.as_ref(), &cause));
     }
     Ok(drafts)
+}
+
+fn cannot_see_pods(context: &Context) -> bool {
+    context.view.gaps.left_out.contains(&kinds::pod::KIND)
 }
 
 /// Whether it selects by a label that the operator may add, with a value that we cannot tell.

@@ -1,11 +1,15 @@
 use super::context::Context;
 use super::{Draft, ONLY, Rule};
 use crate::model::finding::{Action, Category, Verdict};
+use crate::model::selector::Operator;
+use crate::model::well_known::{ARCH, OS, successor};
+use crate::model::workload::Kind;
 use crate::scheduler::budget::Budgeted;
 use crate::scheduler::filters::node_affinity::selected;
 use crate::scheduler::new_nodes::has_untrusted_autoscaler;
 use crate::scheduler::reason::Nature;
 use crate::scheduler::verdict::Cause;
+use crate::scheduler::{Pattern, Task};
 
 pub static RULE: Rule = Rule {
     id: "unschedulable",
@@ -15,10 +19,22 @@ pub static RULE: Rule = Rule {
     explanation: "They do not fit now, nor with every other workload gone and every node healthy, nor on any node that a \
         NodePool, a NodeTemplate or cluster-autoscaler can add. The message names the constraint that is most worth changing. It only warns when \
         nothing would wait, or when an update leaves no more replicas unplaceable than before. It also warns when the \
-        pods run and their replacements could not, as after a change to a node or to a policy's defaults.",
+        pods run and their replacements could not, as after a change to a node or to a policy's defaults. A DaemonSet \
+        that matches no node gets a warning, or only a note if it is for an operating system or architecture that no node has.",
     example: "nodeSelector: {team: doc}",
     check,
 };
+
+const PLATFORMS: [(&str, &str); 8] = [
+    (OS, "linux"),
+    (OS, "windows"),
+    (ARCH, "amd64"),
+    (ARCH, "arm64"),
+    (ARCH, "arm"),
+    (ARCH, "ppc64le"),
+    (ARCH, "s390x"),
+    (ARCH, "riscv64"),
+];
 
 fn check(context: &Context) -> Budgeted<Vec<Draft>> {
     let Some(run) = context.dry_run.filter(|run| run.outcome.verdict == Verdict::Unschedulable) else {
@@ -38,7 +54,9 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
         wording.limit(limit.as_ref(), *most)?
     };
     let replicas = run.task.replicas;
+    let is_idle_daemon_set = context.workload().kind == Kind::DaemonSet && run.task.pattern != Pattern::OnePerNode;
     let problem = match (run.is_about_next_pod, most) {
+        _ if is_idle_daemon_set => "matches no node, so it runs no pod".into(),
         (false, 0) => "can never be scheduled".into(),
         (false, _) => format!("can never run more than {most} of its {replicas} replicas"),
         (true, 0) => "runs now, but its next pod can never be scheduled".into(),
@@ -50,7 +68,22 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
         fix += " If cluster-autoscaler runs here, ask an administrator to tell placement-guard its namespace.";
     }
     let draft = Draft::new(ONLY, why.path, message, fix).resting_on(run.evidence.for_denial.iter());
-    Ok(vec![draft.only_warning_if(run.is_about_next_pod)])
+    if is_idle_daemon_set && is_for_another_platform(&run.task) {
+        return Ok(vec![Draft { at_most: Action::Audit, help: String::new(), ..draft }]);
+    }
+    Ok(vec![draft.only_warning_if(run.is_about_next_pod || is_idle_daemon_set)])
+}
+
+/// A chart brings a DaemonSet for each platform, and most clusters have only some of them.
+fn is_for_another_platform(task: &Task) -> bool {
+    task.pod.nodes.required_requirements().any(|required| {
+        let key = successor(&required.key).unwrap_or(&required.key);
+        let is_real = required.values.iter().all(|value| PLATFORMS.contains(&(key, value)));
+        required.operator == Operator::In
+            && is_real
+            && task.cluster.nodes.value_count(key) > 0
+            && required.values.iter().all(|value| !task.cluster.nodes.has_value(key, value))
+    })
 }
 
 #[cfg(test)]
@@ -111,6 +144,17 @@ mod tests {
             assert!(text.contains(said), "{text}");
         }
         assert_eq!(scene.check(&workload("DaemonSet", 0, &format!("{{{tolerating}}}"))).outline(), "pending:");
+    }
+
+    #[test]
+    fn a_daemon_set_without_nodes_is_idle_and_only_a_likely_mistake_is_warned_of() {
+        for (selector, action) in
+            [("kubernetes.io/os: windows", "audit"), ("kubernetes.io/os: linx", "warn"), ("team: doc", "warn")]
+        {
+            let report = Scene::new().admit(&workload("DaemonSet", 0, &format!("{{nodeSelector: {{{selector}}}}}")));
+            assert_eq!(report.outline(), format!("unschedulable: unschedulable={action}"));
+            assert!(report.findings[0].sentence().starts_with("DaemonSet shop/web matches no node, so it runs no pod"));
+        }
     }
 
     #[test]

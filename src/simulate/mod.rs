@@ -86,6 +86,7 @@ pub fn simulate<'a>(
     if run.outcome.verdict == Verdict::Fits && task.missing_replicas() > 0 && !prepared.refusals.is_empty() {
         return Err(NotJudged::MayBeSupplied);
     }
+    not_judged::check_nothing_is_left_out(view, prepared, &run)?;
     check_devices(request.workload, &mut run)?;
     not_judged::check_fit_is_certain(request.workload, prepared, &run)?;
     mutations::check_requests(view, request, replicas, &run)?;

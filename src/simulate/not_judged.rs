@@ -4,14 +4,17 @@ use std::fmt;
 
 use super::DryRun;
 use crate::cluster::Cluster;
+use crate::cluster::kinds::pod;
 use crate::model::Str;
 use crate::model::custom::Doubt;
 use crate::model::finding::Verdict;
 use crate::model::pod::Pod;
+use crate::model::pod_terms::Polarity;
 use crate::model::well_known::PER_POD_LABELS;
 use crate::model::workload::{Kind, Workload};
-use crate::prepare::Prepared;
+use crate::prepare::{Prepared, Unseen};
 use crate::scheduler::budget::OutOfSteps;
+use crate::view::View;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum NotJudged {
@@ -37,6 +40,8 @@ pub enum NotJudged {
     UndecidedPolicy(Str, Str),
     UnseenNamespace,
     EarlierDefault,
+    /// What the cluster file has none of.
+    LeftOut(&'static str),
     DeviceClass(Str),
     UnlistedResource(Str),
     PodsAreMutated,
@@ -77,16 +82,17 @@ impl fmt::Display for NotJudged {
             Self::DependsOnDefaults => "LimitRanges differ in their defaults, a pod may get any, and it fits only with the lower ones",
             Self::RulesDifferByReplica => "its rules differ from one replica to the next",
             Self::Operator(Doubt::Inherited, field) => return write!(f, "without {field}, its pods inherit their placement"),
-            Self::Operator(Doubt::Misread, field) => return write!(f, "the path {field} does not lead to what the kind's description takes it for"),
+            Self::Operator(Doubt::Misread, field) => return write!(f, "the path {field} does not hold what the description of the kind expects"),
             Self::UndecidedPolicy(policy, key) => return write!(f, "PlacementPolicy {policy} selects pods by {key}, and only the operator knows the value"),
             Self::Operator(_, field) => return write!(f, "we cannot tell what {field} does to its pods"),
             Self::UnknownLabel(key) => return write!(f, "its rules select by {key}, and only its operator knows the values"),
             Self::UnseenNamespace => "the labels of its namespace, by which a policy selects, are not known",
             Self::EarlierDefault => "its nodeSelector may be an earlier default of a policy, and its next pod fares differently with today's",
+            Self::LeftOut(what) => return write!(f, "the cluster file leaves out {what}"),
             Self::DeviceClass(resource) => return write!(f, "a DeviceClass may serve {resource}"),
             Self::UnlistedResource(resource) => return write!(f, "its pods run on nodes that do not list {resource}"),
             Self::PodsAreMutated => {
-                "its pods differ from its template and run where that would not let them, so something that we do not see changes them"
+                "its pods run on nodes that its template rules out, so something that we do not see changes them"
             }
             Self::RequestsAreLowered => {
                 "its pods request less than their template does, so something that we do not see changes them"
@@ -134,6 +140,19 @@ pub fn check_policies_are_known(prepared: &Prepared) -> Result<(), NotJudged> {
     match prepared.undecided_policies.iter().find(|(policy, _)| !policy.only_requires) {
         Some((policy, key)) => Err(NotJudged::UndecidedPolicy(policy.name.clone(), (*key).clone())),
         None => Ok(()),
+    }
+}
+
+/// Fails if the answer could be another with the kinds that the cluster file leaves out.
+pub fn check_nothing_is_left_out(view: &View, prepared: &Prepared, run: &DryRun) -> Result<(), NotJudged> {
+    let needs_other_pods = run.task.pod.footprint.required_terms(Polarity::Attract).next().is_some();
+    match (prepared.unseen, run.outcome.verdict) {
+        (Unseen::RuntimeClass, _) => Err(NotJudged::LeftOut("RuntimeClasses")),
+        (Unseen::Volumes, Verdict::Fits) => Err(NotJudged::LeftOut("claims, volumes or their classes")),
+        (_, Verdict::Pending) if needs_other_pods && view.gaps.left_out.contains(&pod::KIND) => {
+            Err(NotJudged::LeftOut("the pods that it may run beside"))
+        }
+        _ => Ok(()),
     }
 }
 

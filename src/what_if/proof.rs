@@ -7,6 +7,7 @@ use super::scenario::Changed;
 use crate::cluster::NodeSet;
 use crate::cluster::kinds::resource_quota::{Quota, display};
 use crate::model::pod::{Footprint, Pod};
+use crate::model::quantity::name_amount;
 use crate::rules::{pods_rejected, quota, unschedulable};
 use crate::scheduler::budget::{Budget, Budgeted};
 use crate::scheduler::ceiling::Surroundings;
@@ -192,7 +193,10 @@ impl<'p, 'a> Prover<'p, 'a> {
                 let (hard_text, needed_text) = (display(resource, *hard), display(resource, needed));
                 let why = Explanation {
                     path: String::new(),
-                    cause: format!("it needs {needed_text} of {resource}, and ResourceQuota {name} allows {hard_text}"),
+                    cause: format!(
+                        "it needs {}, and ResourceQuota {name} allows {hard_text}",
+                        name_amount(resource, &needed_text)
+                    ),
                     fix: format!("Raise {resource} in the quota to at least {needed_text}."),
                 };
                 let left_over = (wanted - (hard - kept).max(0) / each) as u64;

@@ -107,10 +107,10 @@ fn explain_hold<'a>(changed: &Changed<'a>, play: &Play<'_, 'a>, pod: PodId, hold
             let lingers = matches!(changed.scenario.change, Change::Lose { .. }) && !changed.scenario.deletes_nodes;
             let counting = if lingers { ", for some minutes counting those on the lost nodes" } else { "" };
             let cause = format!(
-                "ResourceQuota {} allows {} of {}, and other pods use {}{counting}",
+                "ResourceQuota {} limits {} to {}, and other pods use {}{counting}",
                 account.quota,
-                show(account.hard),
                 account.resource,
+                show(account.hard),
                 show(account.used)
             );
             because(cause, "Raise the quota, or wait for other workloads to free it.")

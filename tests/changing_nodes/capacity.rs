@@ -25,8 +25,8 @@ fn other_pods_limit_it_now_and_the_nodes_ever() {
     let crowded = web().deployment("api", "a2", cores(3));
     assert_eq!(of_web(&crowded), (json!(9), json!(12)));
     let limits = crowded.run("capacity deployment web -o json").json()["results"][0]["limitedBy"].take();
-    assert_eq!(limits["now"], "no node that suits it has 1 of cpu free");
-    assert_eq!(limits["ever"], "each requests 1 of cpu, and that is all that its 3 usable nodes can hold");
+    assert_eq!(limits["now"], "no node that suits it has 1 cpu free");
+    assert_eq!(limits["ever"], "each requests 1 cpu, and its 3 usable nodes can hold no more of them");
 }
 
 #[test]

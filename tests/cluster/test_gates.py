@@ -203,7 +203,7 @@ def test_a_sidecar_is_seen_by_the_dry_run_and_by_why(plane, namespace, tmp_path)
     with injecting(plane, namespace, tmp_path):
         assert check([web], "--kubeconfig", plane.kubeconfig)["web"]["verdict"] == "fits"
         result = check([web], "--kubeconfig", plane.kubeconfig, "--server-dry-run")["web"]
-        assert rules(result) == ["unschedulable"] and "requests 5 of cpu" in result["findings"][0]["message"]
+        assert rules(result) == ["unschedulable"] and "requests 5 cpus" in result["findings"][0]["message"]
         assert plane.pods(namespace) == []
         plane.create(web)
         held_at(plane, namespace, "scheduling", "deploy/web")

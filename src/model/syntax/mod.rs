@@ -10,6 +10,8 @@ use super::workload::RawWorkload;
 
 /// Nobody reads more, and a hostile object could have millions.
 const MAX_PROBLEMS: usize = 100;
+/// For a fault that quotes a placeholder.
+const FILL_IN: &str = "Fill in the variable first, with envsubst or whatever does so when it is deployed.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -100,7 +102,13 @@ impl Checker {
             path.strip_prefix(parent).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
         };
         if !self.mistyped.iter().any(is_under) {
-            self.problems.push(Problem { kind, path, fault: fault.into(), fix: fix.into() });
+            let fault = fault.into();
+            let fix = if fault.contains("${") || fault.contains("$(") || fault.contains("{{") {
+                FILL_IN.into()
+            } else {
+                fix.into()
+            };
+            self.problems.push(Problem { kind, path, fault, fix });
         }
     }
 }

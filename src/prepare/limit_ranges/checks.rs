@@ -9,7 +9,7 @@ use crate::cluster::kinds::limit_range::KIND;
 use crate::cluster::kinds::persistent_volume_claim;
 use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::model::claim::ClaimSpec;
-use crate::model::quantity::display_thousandths;
+use crate::model::quantity::{display_thousandths, name_amount};
 use crate::model::resources::{Container, PodLevel, Role, peak_of};
 use crate::model::version::Behaviour;
 use crate::model::workload::Workload;
@@ -71,7 +71,8 @@ impl Subject<'_, '_> {
             let request = self.show(request);
             let limit = self.show(limit);
             let cause = format!(
-                "it requests {request} of {resource}, above the default limit of {limit} from LimitRange {range}"
+                "it requests {}, above the default limit of {limit} from LimitRange {range}",
+                name_amount(resource, &request)
             );
             let fix = format!("Set a {resource} limit of at least {request}.");
             return Some(Refusal::new(self.workload, &field(), cause, fix).resting_on(&KIND));
@@ -106,7 +107,8 @@ impl Subject<'_, '_> {
             .into_iter()
             .find_map(|(subject, size, side, bound)| (size? > bound?).then_some((subject, size?, side, bound?)))?;
         let size = self.show(size);
-        let mut cause = format!("{subject} {size} of {resource}, above the pod's own {side} of {}", self.show(bound));
+        let mut cause =
+            format!("{subject} {}, above the pod's own {side} of {}", name_amount(resource, &size), self.show(bound));
         let mut rests_on = Vec::new();
         if let Some((_, range)) = defaults.request {
             cause += &format!(", counting the defaults of LimitRange {range}");

@@ -22,7 +22,7 @@ fn a_daemon_set_is_told_the_node_what_holds_it_and_a_priority_that_works() {
     let agent = workload("DaemonSet", 1, &using("1", ""));
     assert_eq!(
         scene.check(&agent).finding("pending").sentence(),
-        "DaemonSet shop/web will have 1 of 2 replicas waiting: 1 of cpu is not free on worker-2, where most is held by \
+        "DaemonSet shop/web will have 1 of 2 replicas waiting: there is no room for 1 cpu on worker-2, where most is held by \
          Deployment infra/cache (spec.template.spec.containers). Give it a priorityClassName that outranks the pods there, \
          so that it preempts them. Otherwise lower the request to 500m, or keep it off those nodes."
     );

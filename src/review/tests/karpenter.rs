@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::*;
+use crate::model::quantity::name_amount;
 use crate::testing::*;
 
 const GPUS: &str = "{limits: {nvidia.com/gpu: 2}}";
@@ -43,7 +44,7 @@ fn requirements_bound_the_size_of_an_instance() {
             let scene = with_one_node(&pool(group, &format!("{{{}}}", requirement.replace("instance", prefix))), "");
             let check = |amount| scene.check(&deployment(1, &sized(&format!("{{limits: {{{resource}: {amount}}}}}"))));
             assert_eq!(check(most).outline(), PENDING, "{group}: {requirement}");
-            let said = format!("The largest node that NodePool main can add has {most} of {resource}.");
+            let said = format!("The largest node that NodePool main can add has {}.", name_amount(resource, most));
             assert!(check(too_much).finding("unschedulable").message.ends_with(&said), "{group}: {requirement}");
         }
     }

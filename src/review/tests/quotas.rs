@@ -34,7 +34,7 @@ fn a_denial_gives_the_quota_the_resource_and_advice_that_works() {
     assert_eq!((report.outline().as_str(), report.placements.len()), (TOO_SMALL, 2));
     assert_eq!(
         report.finding("quota").sentence(),
-        "Deployment shop/web can never have more than 2 of its 3 replicas: it needs 3 of requests.cpu, and ResourceQuota \
+        "Deployment shop/web can never have more than 2 of its 3 replicas: it needs 3 cpus (requests.cpu), and ResourceQuota \
          team allows 2 (spec.replicas). Raise requests.cpu in the quota to 3 (4 with room for a rolling update), or lower \
          the replicas, or ask for at most 500m for each pod."
     );

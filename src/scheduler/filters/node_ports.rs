@@ -126,6 +126,6 @@ impl Reason for PortInUse {
     }
 
     fn explain_old_pods(&self, wording: &Wording) -> Option<String> {
-        Some(format!("the old pods hold host port {} where a new one could run", ports(wording)))
+        Some(format!("the old pods hold host port {} on every node that a new one could use", ports(wording)))
     }
 }

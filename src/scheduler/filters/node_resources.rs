@@ -10,7 +10,7 @@ use crate::cluster::{Map, NodeId, NodeSet};
 use crate::model::Str;
 use crate::model::additions::Source;
 use crate::model::pod::Footprint;
-use crate::model::quantity::display;
+use crate::model::quantity::{display, phrase};
 use crate::model::resources::is_extended;
 use crate::model::text::{list, nearest};
 use crate::scheduler::budget::{Budgeted, cost};
@@ -133,15 +133,15 @@ impl Reason for TooManyPods {
     }
 
     fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> Budgeted<Explanation> {
-        let cause = format!("that is all the pods that its {} can hold", usable_nodes(nodes));
+        let cause = format!("its {} can hold no more pods", usable_nodes(nodes));
         Ok(wording.explanation("containers", cause, format!("Lower the {}, or add nodes.", wording.count_field)))
     }
 
     fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> Budgeted<Explanation> {
         let cause = if wording.is_daemon {
-            format!("there is no place for one more pod on {}", wording.node_names(nodes))
+            format!("there is no room for another pod on {}", wording.node_names(nodes))
         } else {
-            "the nodes that suit it hold as many pods as they may".into()
+            "the nodes that suit it are at their limit of pods".into()
         };
         Ok(wording.explanation("", cause, wording.wait_or(nodes, None)?))
     }
@@ -162,9 +162,13 @@ impl Insufficient {
         display(&self.resource, amount)
     }
 
-    /// Such as `2 of cpu`, with whatever raised it above what the author wrote.
+    fn phrase(&self, amount: i64) -> String {
+        phrase(&self.resource, amount)
+    }
+
+    /// Such as `2 cpus`, with whatever raised it above what the author wrote.
     fn describe_request(&self, wording: &Wording) -> String {
-        format!("{} of {}{}", self.show(self.requested), self.resource, self.counting(wording))
+        self.phrase(self.requested) + &self.counting(wording)
     }
 
     /// Empty where the request is what the author wrote.
@@ -216,7 +220,7 @@ impl Reason for Insufficient {
                 _ => format!("Lower the request to {} or less, or keep it off those nodes.", self.show(smallest)),
             };
         } else if largest >= self.requested {
-            cause = format!("each requests {request}, and that is all that its {} can hold", usable_nodes(nodes));
+            cause = format!("each requests {request}, and its {} can hold no more of them", usable_nodes(nodes));
             fix = format!("Lower the request or the {}, or add nodes.", wording.count_field);
         } else if largest == 0 {
             cause = format!("it requests {request}, and no node that it may use offers any");
@@ -244,10 +248,14 @@ impl Reason for Insufficient {
                 self.show(amount)
             )
         });
-        let request = format!("{} of {}", self.show(self.requested), self.resource);
+        let request = self.phrase(self.requested);
         let mut cause = if wording.is_daemon {
             let holders = wording.holders(nodes, |pod| pod.demand.requests.amount(&self.resource))?;
-            format!("{request} is not free on {}, where most is held by {}", wording.node_names(nodes), holders.names)
+            format!(
+                "there is no room for {request} on {}, where most is held by {}",
+                wording.node_names(nodes),
+                holders.names
+            )
         } else {
             format!("no node that suits it has {request} free")
         };
@@ -267,15 +275,14 @@ impl Reason for Insufficient {
         let size = column.healthy.get(node);
         if size < self.requested {
             return Ok(format!(
-                "it has {} of {} in all, {} too little",
-                self.show(size),
-                self.resource,
+                "it has only {} in all, and needs {} more",
+                self.phrase(size),
                 self.show(self.requested - size)
             ));
         }
         let free = column.free.get(node);
         let shortage = self.show(self.requested.saturating_sub(free));
-        Ok(format!("it has {} of {} free, {shortage} too little", self.show(free.max(0)), self.resource))
+        Ok(format!("it has only {} free, and needs {shortage} more", self.phrase(free.max(0))))
     }
 
     fn explain_old_pods(&self, _: &Wording) -> Option<String> {
@@ -284,8 +291,7 @@ impl Reason for Insufficient {
 
     fn explain_new_node(&self, wording: &Wording, shape: &NodeShape) -> Option<Explanation> {
         let offer = self.show(shape.offers(&self.resource)?);
-        let cause =
-            format!("it requests {} of {} where such a node offers {offer}", self.show(self.requested), self.resource);
+        let cause = format!("it requests {}, and such a node offers {offer}", self.phrase(self.requested));
         let fix = match shape.origin {
             Origin::NodePool => "Lower the request, or let the pool have larger instances.",
             _ => "Lower the request, or correct the template.",

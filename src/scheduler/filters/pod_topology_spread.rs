@@ -9,6 +9,7 @@ use crate::cluster::{NodeId, NodeSet};
 use crate::model::pod::Footprint;
 use crate::model::pod_terms::Spread;
 use crate::model::selector::{Operator, Requirement};
+use crate::model::text::count;
 use crate::model::well_known::REVISION_LABELS;
 use crate::scheduler::budget::{Budgeted, cost};
 use crate::scheduler::neighbours::DomainTotals;
@@ -235,7 +236,8 @@ impl Reason for Skew {
         let Spread { topology_key: key, min_domains, max_skew, .. } = spread;
         let Some(node) = task.cluster.nodes.among(tightest).next() else {
             let cause = format!(
-                "there are fewer than minDomains ({min_domains}) values of {key}, so each takes at most maxSkew ({max_skew})"
+                "its nodes have fewer values of {key} than minDomains ({min_domains}), so each value can have only {}",
+                count(*max_skew, "pod")
             );
             let fix = "Lower minDomains, or use whenUnsatisfiable: ScheduleAnyway.";
             return Ok(wording.explanation(&format!("{}.minDomains", spread.path()), cause, fix));
@@ -255,21 +257,25 @@ impl Reason for Skew {
         } else if tightest.is_disjoint(&node_affinity::selected(task)?) {
             ("is outside its node affinity", "Set nodeAffinityPolicy: Honor to leave those nodes out.")
         } else {
-            ("has too little room", "Raise maxSkew, or use whenUnsatisfiable: ScheduleAnyway.")
+            ("is too small", "Raise maxSkew, or use whenUnsatisfiable: ScheduleAnyway.")
         };
-        let cause =
-            format!("{domain} {state} yet counts as a domain, and no other may hold more than {max_skew} above it");
+        let cause = format!(
+            "{domain} {state}, but still counts for its spread, so the others can each run only {} more than it does",
+            count(*max_skew, "pod")
+        );
         Ok(wording.explanation(&spread.path(), cause, fix))
     }
 
     fn explain_wait(&self, wording: &Wording, _: &NodeSet) -> Budgeted<Explanation> {
         let spread = &wording.task.pod.spread[self.0];
         let Spread { topology_key: key, max_skew, .. } = spread;
-        let cause = format!("the only room is in domains of {key} that are already maxSkew ({max_skew}) ahead");
+        let cause = format!(
+            "the nodes that have room would make its spread over {key} more uneven than maxSkew ({max_skew}) allows"
+        );
         let fix = if is_shared_with_later_workload(&wording.task, spread) {
             "It starts when another workload that the labelSelector matches runs on the other nodes. Otherwise set nodeAffinityPolicy: Honor."
         } else {
-            "It starts when the emptiest domain has room. ScheduleAnyway would not wait."
+            "It starts when there is room where it has the fewest pods. With ScheduleAnyway, it would not wait."
         };
         Ok(wording.explanation(&spread.path(), cause, fix))
     }

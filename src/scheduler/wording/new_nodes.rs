@@ -4,7 +4,7 @@ use super::{Explanation, Wording};
 use crate::cluster::kinds::node_pool::NodePool;
 use crate::model::algebra::Conjunction;
 use crate::model::node_selector::required_path;
-use crate::model::quantity::display;
+use crate::model::quantity::{display, phrase};
 use crate::model::text::{count, list};
 use crate::scheduler::budget::Budgeted;
 use crate::scheduler::growth::Growth;
@@ -204,6 +204,6 @@ fn largest_of(groups: &[MatchingGroup], resource: &str) -> Option<String> {
     let source = source(&largest.provider);
     Some(match largest.shape.offers(resource)? {
         0 => format!("The nodes of {source} have no {resource}."),
-        most => format!("The largest node that {source} can add has {} of {resource}.", display(resource, most)),
+        most => format!("The largest node that {source} can add has {}.", phrase(resource, most)),
     })
 }

@@ -132,6 +132,10 @@ fn with_likely_cause(file: &TextFile, document: Range<usize>, error: SyntaxError
     causes.next().unwrap_or(error)
 }
 
+/// What tells Helm's templates from those of other tools.
+const HELM_MARKS: [&str; 8] =
+    [".Values", ".Release", ".Chart", ".Capabilities", "include \"", "template \"", "toYaml", "indent "];
+
 fn likely_cause(line: &str) -> Option<(usize, &'static str)> {
     let text = line.trim_start_matches(' ');
     if text.starts_with('#') {
@@ -143,8 +147,12 @@ fn likely_cause(line: &str) -> Option<(usize, &'static str)> {
         (at_start("```"), "this is a Markdown code fence. Remove it"),
         (at_start("//"), "JSON has no comments, and YAML's start with #"),
         (
-            line.find("{{"),
+            line.find("{{").filter(|_| HELM_MARKS.iter().any(|mark| line.contains(mark))),
             "this is an unrendered Helm template. Render it first: helm template CHART | placement-guard check -",
+        ),
+        (
+            line.find("{{").or(line.find("{%")),
+            "this is a placeholder of a template. Fill it in first, and check the result",
         ),
         (line.find('\u{a0}'), "this is a no-break space, as copied from a web page. Type a plain one"),
     ];

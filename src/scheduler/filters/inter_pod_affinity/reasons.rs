@@ -14,7 +14,7 @@ use crate::scheduler::reason::Reason;
 use crate::scheduler::wording::{Explanation, Wording};
 
 const AFFINITY_TEXT: &str = "node(s) didn't match pod affinity rules";
-const OLD_PODS_REPEL: &str = "anti-affinity with the old pods closes every node to a new one";
+const OLD_PODS_REPEL: &str = "its anti-affinity keeps a new pod away from the old ones, which leaves it no node";
 
 #[derive(Debug)]
 pub struct MissingKey(pub usize);
