@@ -17,6 +17,8 @@ pub type OperatedKind = (Str, Str);
 pub struct Operator {
     /// Where its workloads break a policy.
     pub namespaces: BTreeSet<Str>,
+    /// It makes pods or Jobs itself, each of which is reviewed as a new object.
+    pub makes_pods: bool,
     /// The service accounts that it may run as. Empty if none was found.
     pub users: Vec<String>,
 }
@@ -36,7 +38,9 @@ impl Operators {
         if report.findings.iter().any(Finding::denies_unlisted_operator)
             && let Some(kind) = operated_kind(workload)
         {
-            self.0.entry(kind).or_default().namespaces.insert(workload.namespace.into());
+            let operator = self.0.entry(kind).or_default();
+            operator.namespaces.insert(workload.namespace.into());
+            operator.makes_pods |= matches!(workload.kind, Kind::Pod | Kind::Job);
         }
     }
 

@@ -15,8 +15,10 @@ pub fn mark(view: &View, operators: &Operators, workload: &RawWorkload, report: 
         && report.not_judged != Some(NotJudged::Finished)
         && (workload.kind != Kind::Pod || workload.controller().is_some());
     // An operator that makes pods or Jobs itself has each new one reviewed, as anybody's would be.
-    let is_made_by_stranger = matches!(workload.kind, Kind::Pod | Kind::Job)
-        && operated_kind(workload).is_some_and(|kind| operators.is_unlisted(&kind, view.settings));
+    let is_made_by_stranger = operated_kind(workload).is_some_and(|kind| {
+        let has_such_pods = workload.kind == Kind::Custom && operators.0.get(&kind).is_some_and(|one| one.makes_pods);
+        (has_such_pods || matches!(workload.kind, Kind::Pod | Kind::Job)) && operators.is_unlisted(&kind, view.settings)
+    });
     for finding in &mut report.findings {
         let binds_controllers = finding.policy.as_ref().is_some_and(|policy| policy.refuses_pods);
         if has_next_pod && binds_controllers && finding.is_denial_if_enforced() {
@@ -43,7 +45,9 @@ fn refuse(finding: &mut Finding, cause: &str) {
     if finding.is_excepted() && !finding.is_on_trial() {
         finding.action = Action::Deny;
         (finding.softened, finding.would_be_denied) = (None, false);
-        finding.note = Some("Its exception is that of its owner, for which only a listed operator can vouch.".into());
+        finding.note = Some(
+            "The exception reaches pods only through an owner, for which only a listed operator can vouch.".into(),
+        );
     }
     add_note(finding, &format!("Its next pod {verb} be refused, because {cause}."));
 }

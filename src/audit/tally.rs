@@ -55,7 +55,7 @@ pub struct Tally(BTreeMap<Str, PolicyTally>);
 pub fn selecting<'a>(view: &View<'a>, workload: &RawWorkload, report: &Report) -> Vec<&'a Policy> {
     let namespace = view.cluster.namespace_labels(workload.namespace);
     let selects = |policy: &&Policy| {
-        policy.namespace_selector.matches(&namespace) && policy.pod_selector.matches(&report.footprint.labels)
+        view.policies.reaches(policy, &namespace) && policy.pod_selector.matches(&report.footprint.labels)
     };
     view.policies.all().filter(selects).collect()
 }

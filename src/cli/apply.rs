@@ -188,7 +188,7 @@ pub fn judge_companions<'a>(
                 report.findings.push(finding);
             }
         }
-        checked.push(Checked::new(&view, raw, report, Some(manifest)));
+        checked.push(Checked::new(&loaded.view(), raw, report, Some(manifest)));
     }
     checked
 }

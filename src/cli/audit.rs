@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 
+use super::Status;
 use super::cluster_source::ClusterArgs;
+use super::config::ConfigArgs;
 use super::load::{Loaded, Loader};
 use super::output::audit::{self as text, Summary};
 use super::output::{Checked, OutputArgs, Results};
 use super::settings::{JudgingArgs, WebhookArgs};
-use super::{Status, print, tell};
 use crate::audit::operators::Operators;
 use crate::audit::tally::Tally;
 use crate::audit::{self, Coverage, Owners, Repeats, is_audited, standing};
@@ -40,18 +41,20 @@ pub struct Args {
     cluster: ClusterArgs,
     #[command(flatten)]
     judging: JudgingArgs,
+    #[command(flatten)]
+    _config: ConfigArgs,
 }
 
 pub fn run(args: &Args) -> Result<Status> {
     let mut loader = Loader::open(Some(&args.cluster), &args.judging, args.namespace.as_deref())?;
-    loader.settings.controller_users.clone_from(&args.webhook.controller_users);
+    if !args.webhook.controller_users.is_empty() {
+        loader.settings.controller_users.clone_from(&args.webhook.controller_users);
+    }
     let namespace = &loader.namespace;
     let is_in_scope = |name: &str| args.all_namespaces || name == namespace;
     let scope = Scope { kinds: None, namespaces: &[namespace], has_all_namespaces: args.all_namespaces };
     let mut loaded = loader.load(scope, &|stored| is_in_scope(&stored.namespace) && is_audited(stored))?;
-    if let Some(note) = loaded.take_absent_kinds_for_left_out() {
-        tell("note", &note);
-    }
+    let mut notes = Vec::from_iter(loaded.take_absent_kinds_for_left_out());
     let view = loaded.view();
     let coverage = args.webhook.coverage();
 
@@ -70,26 +73,24 @@ pub fn run(args: &Args) -> Result<Status> {
         tally.add(&view, &one.workload, &one.report);
     }
     let is_covered = |name: &str| is_in_scope(name) && coverage.has_namespace(view.cluster, name);
+    notes.extend(view.policies.all().flat_map(|policy| policy_advice::about_mistakes(&view, policy)));
+    if loaded.inventory.workloads.is_empty() && unchecked.is_empty() && !args.all_namespaces {
+        notes.push(format!("the namespace {namespace} has no workloads. Choose another with -n, or all with -A."));
+    }
     let results = Results {
-        cluster: view.cluster,
         has_cluster: true,
         unlisted: view.gaps.unlisted_auxiliaries(),
         checked,
         unchecked,
+        notes,
         audit: Some(Summary::new(&view, &tally, &operators, &is_covered, sees_every_kind)),
-        errors: &[],
+        ..Results::default()
     };
     let as_text = match args.by {
         Grouping::Namespace => text::by_namespace,
         Grouping::Policy => text::by_policy,
     };
-    print(&args.output.render(&results, as_text))?;
-    for advice in view.policies.all().flat_map(|policy| policy_advice::about_mistakes(&view, policy)) {
-        tell("note", &advice);
-    }
-    if loaded.inventory.workloads.is_empty() && results.unchecked.is_empty() && !args.all_namespaces {
-        tell("note", &format!("the namespace {namespace} has no workloads. Choose another with -n, or all with -A."));
-    }
+    args.output.show(&results, as_text)?;
     Ok(args.output.status(&results))
 }
 

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::cluster_source::ClusterArgs;
+use super::config::ConfigArgs;
 use super::input::Input;
 use super::load::Loader;
 use super::output::TextOrJson;
@@ -38,6 +39,8 @@ pub struct Args {
     cluster: ClusterArgs,
     #[command(flatten)]
     judging: JudgingArgs,
+    #[command(flatten)]
+    _config: ConfigArgs,
 }
 
 pub fn run(args: &Args) -> Result<Status> {

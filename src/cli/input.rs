@@ -4,6 +4,7 @@ use super::apply::{self, Other};
 use super::load::Loader;
 use crate::model::workload::WorkloadObject;
 use crate::source::manifests::Manifest;
+use crate::source::yaml::Duplicate;
 
 #[derive(Default)]
 pub struct Input<'a> {
@@ -11,6 +12,10 @@ pub struct Input<'a> {
     pub others: Vec<Other<'a>>,
     /// Those of kinds that do not bear on placement.
     pub skipped: Vec<&'a Manifest>,
+    /// The duplicate keys of workloads, and of the objects that can keep them from running.
+    pub warnings: Vec<String>,
+    /// Those of any other object. They are no reason to fail a pipeline that is about its workloads.
+    pub notes: Vec<String>,
 }
 
 impl<'a> Input<'a> {
@@ -21,12 +26,16 @@ impl<'a> Input<'a> {
             let workload =
                 WorkloadObject::of(manifest.object.clone(), &loader.namespace, &loader.settings.custom_kinds);
             let kind = manifest.kind().filter(|kind| kind.only_name.is_none());
+            let matters = workload.is_some() || kind.is_some_and(|kind| !kind.is_auxiliary);
+            let is_grave = |one: &&Duplicate| one.lacks_separator() || matters && one.loses_placement();
+            if let Some(duplicate) = manifest.duplicates.iter().find(is_grave) {
+                errors.push(duplicate.as_error(&manifest.file));
+                continue;
+            }
+            let remarks = if matters { &mut input.warnings } else { &mut input.notes };
+            remarks.extend(manifest.duplicates.first().map(|duplicate| duplicate.as_warning(&manifest.file)));
             if workload.is_none() && kind.is_none() {
                 input.skipped.push(manifest);
-            } else if let Some(duplicate) = &manifest.duplicate
-                && !is_auxiliary(manifest)
-            {
-                errors.push(duplicate.describe(&manifest.file));
             } else if let Some(workload) = workload {
                 input.workloads.push((manifest, workload));
             } else if let Some(kind) = kind {
@@ -38,9 +47,4 @@ impl<'a> Input<'a> {
         }
         input
     }
-}
-
-/// A flaw in such an object is no reason to fail a pipeline that is about its workloads.
-pub fn is_auxiliary(manifest: &Manifest) -> bool {
-    manifest.kind().is_some_and(|kind| kind.is_auxiliary)
 }

@@ -7,10 +7,13 @@ use serde_json::Value;
 use tokio::runtime::Runtime;
 
 use super::cluster_source::{ClusterArgs, ClusterSource};
+use super::installed::WebhookSettings;
 use super::settings::JudgingArgs;
 use crate::audit::operators::Operators;
+use crate::cluster::kinds::namespace::Namespace;
 use crate::cluster::kinds::{self, ObjectKind, node};
 use crate::model::names::is_dns_subdomain;
+use crate::model::selector::Selector;
 use crate::model::workload::{RawWorkload, WorkloadObject};
 use crate::policy::Policies;
 use crate::review::why::Records;
@@ -42,6 +45,8 @@ pub struct Loader {
     pub namespace: String,
     /// From `--policy`.
     pub file_policies: Policies,
+    /// Those of the installed webhook.
+    namespace_selectors: Option<Vec<Selector>>,
     /// `None` for `--no-cluster`.
     source: Option<ClusterSource>,
     runtime: Runtime,
@@ -53,7 +58,13 @@ impl Loader {
         let runtime = super::runtime()?;
         let source = cluster.map(|cluster| runtime.block_on(cluster.open())).transpose()?;
         let namespace = namespace.or(source.as_ref().map(ClusterSource::default_namespace)).unwrap_or("default");
-        Ok(Self { settings: judging.settings()?, namespace: namespace.into(), file_policies, source, runtime })
+        let webhook = match &source {
+            Some(ClusterSource::Live(api)) => runtime.block_on(WebhookSettings::read(api))?,
+            _ => WebhookSettings::default(),
+        };
+        let WebhookSettings { judging: of_webhook, controller_users, namespace_selectors } = webhook;
+        let settings = Settings { controller_users, ..judging.or(&of_webhook).settings()? };
+        Ok(Self { settings, namespace: namespace.into(), file_policies, namespace_selectors, source, runtime })
     }
 
     pub fn records(&self, kinds: Option<&[&str]>) -> Result<Records> {
@@ -97,11 +108,18 @@ impl Loader {
             None => Inventory::default(),
         };
         inventory.policies.overlay(&self.file_policies);
+        if let Some(selectors) = &self.namespace_selectors {
+            let namespaces = inventory.store.cluster().objects.all::<Namespace>();
+            let uncovered =
+                namespaces.filter(|(_, one)| !selectors.iter().any(|selector| selector.matches(&one.labels)));
+            inventory.policies.leave_out(uncovered.map(|(name, _)| name.clone()).collect());
+        }
         let gaps = if self.source.is_some() { inventory.gaps() } else { Gaps::without_cluster() };
         Ok(Loaded { gaps, inventory, loader: self })
     }
 }
 
+#[derive(Clone)]
 pub struct Loaded<'a> {
     pub inventory: Inventory,
     gaps: Gaps,

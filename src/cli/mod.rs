@@ -7,8 +7,10 @@ mod canary;
 mod capacity;
 mod check;
 mod cluster_source;
+mod config;
 mod demo;
 mod input;
+mod installed;
 mod load;
 mod log;
 mod output;
@@ -23,11 +25,13 @@ mod templates;
 mod what_if;
 mod why;
 
+use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::model::text::printable;
 
@@ -82,7 +86,31 @@ enum Status {
 
 /// Runs the command line of this process.
 pub fn run() -> ExitCode {
-    let status = match Cli::parse().command {
+    let status = parse().and_then(run_command).unwrap_or_else(|error| {
+        tell("error", &describe(&error));
+        Status::CouldNotRun
+    });
+    ExitCode::from(status as u8)
+}
+
+/// It ends the process for help, and for a mistake on the command line.
+fn parse() -> Result<Command> {
+    let given: Vec<OsString> = std::env::args_os().collect();
+    let mut command = Cli::command();
+    if given
+        .first()
+        .and_then(|program| Path::new(program).file_stem())
+        .is_some_and(|name| name == "kubectl-placement_guard")
+    {
+        command = command.bin_name("kubectl placement-guard");
+    }
+    let matches = command.clone().get_matches_from(&given);
+    let arguments = config::arguments(&command, given, &matches)?;
+    Ok(Cli::from_arg_matches(&command.get_matches_from(arguments))?.command)
+}
+
+fn run_command(command: Command) -> Result<Status> {
+    match command {
         Command::Check(args) => check::run(&args),
         Command::Why(args) => why::run(&args),
         Command::Audit(args) => audit::run(&args),
@@ -101,12 +129,7 @@ pub fn run() -> ExitCode {
             clap_complete::generate(shell, &mut Cli::command(), "placement-guard", &mut script);
             print(&String::from_utf8_lossy(&script)).map(|()| Status::Allowed)
         }
-    };
-    let status = status.unwrap_or_else(|error| {
-        tell("error", &describe(&error));
-        Status::CouldNotRun
-    });
-    ExitCode::from(status as u8)
+    }
 }
 
 /// The chain of causes, less those that an outer message already quotes.

@@ -16,7 +16,9 @@ use crate::model::{Str, names, quantity, selector_syntax};
 use crate::policy::assumptions::Assumed;
 use crate::scheduler::{Assumptions, Elastic};
 use crate::settings::{Mode, Settings};
-use crate::source::custom_kinds;
+use crate::source::custom_kinds::{self, KindsFile};
+
+const NODE_GRACE: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Copy, ValueEnum)]
 enum ElasticArg {
@@ -45,7 +47,7 @@ impl From<ModeArg> for Mode {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct KindArgs {
     /// A custom workload kind, such as example.com/Worker:spec.groups[*].template:spec.groups[*].replicas
     #[arg(long = "workload-kind", value_name = "GROUP/KIND:TEMPLATE[:REPLICAS]")]
@@ -53,14 +55,21 @@ pub struct KindArgs {
     /// A file of custom workload kinds, in the form of the chart's workloadKinds
     #[arg(long = "workload-kinds-file", value_name = "FILE")]
     kind_files: Vec<PathBuf>,
+    #[arg(skip)]
+    pub of_webhook: Option<KindsFile>,
 }
 
 impl KindArgs {
+    /// A kind that both described would have each of its groups twice.
+    pub fn or(&self, fallback: &Self) -> Self {
+        if self.custom_kinds.is_empty() && self.kind_files.is_empty() { fallback.clone() } else { self.clone() }
+    }
+
     pub fn read(&self) -> Result<CustomKinds> {
         let mut kinds = self.custom_kinds.clone();
         let mut switched_off = Vec::new();
-        for path in &self.kind_files {
-            let file = custom_kinds::read(path)?;
+        let files = self.kind_files.iter().map(|path| custom_kinds::read(path)).collect::<Result<Vec<_>>>()?;
+        for file in files.into_iter().chain(self.of_webhook.clone()) {
             kinds.extend(file.kinds);
             switched_off.extend(file.switched_off);
         }
@@ -68,15 +77,15 @@ impl KindArgs {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "Judging")]
 pub struct JudgingArgs {
     /// A file or folder of PlacementPolicies, in addition to the cluster's
     #[arg(long = "policy", value_name = "FILE")]
     pub policies: Vec<PathBuf>,
-    /// Whether an autoscaler can add nodes that nothing in the cluster describes
-    #[arg(long, value_name = "WHETHER", default_value = "auto", num_args = 0..=1, default_missing_value = "true")]
-    elastic: ElasticArg,
+    /// Whether an autoscaler can add nodes that nothing in the cluster describes [default: auto]
+    #[arg(long, value_name = "WHETHER", num_args = 0..=1, default_missing_value = "true")]
+    elastic: Option<ElasticArg>,
     /// Another taint key that passes with time; it may start or end with *
     #[arg(long = "transient-taint", value_name = "KEY")]
     transient_taints: Vec<String>,
@@ -86,9 +95,9 @@ pub struct JudgingArgs {
     /// Node auto-provisioning is off in this GKE cluster, so cluster-autoscaler's status lists every node group
     #[arg(long)]
     no_auto_provisioning: bool,
-    /// How long a new node may still be starting, and a node or an autoscaler that left may come back
-    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = parse_duration)]
-    node_grace: Duration,
+    /// How long a new node may still be starting, and a node or an autoscaler that left may come back [default: 10m]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    node_grace: Option<Duration>,
     /// A toleration that another webhook gives every pod
     #[arg(long = "assume-toleration", value_name = "KEY[=VALUE][:EFFECT]", value_parser = toleration)]
     assumed_tolerations: Vec<Toleration>,
@@ -102,7 +111,7 @@ pub struct JudgingArgs {
     #[arg(long)]
     redact_nodes: bool,
     #[command(flatten)]
-    kinds: KindArgs,
+    pub kinds: KindArgs,
 }
 
 /// What an audit has to know of the installed webhook.
@@ -153,11 +162,31 @@ fn request(text: &str) -> Result<(Str, i64), String> {
 }
 
 impl JudgingArgs {
+    /// Each flag that was not given, from `fallback`.
+    pub fn or(&self, fallback: &Self) -> Self {
+        fn either<T: Clone>(own: &[T], fallback: &[T]) -> Vec<T> {
+            if own.is_empty() { fallback.to_vec() } else { own.to_vec() }
+        }
+        Self {
+            policies: self.policies.clone(),
+            elastic: self.elastic.or(fallback.elastic),
+            transient_taints: either(&self.transient_taints, &fallback.transient_taints),
+            autoscaler_namespaces: either(&self.autoscaler_namespaces, &fallback.autoscaler_namespaces),
+            no_auto_provisioning: self.no_auto_provisioning || fallback.no_auto_provisioning,
+            node_grace: self.node_grace.or(fallback.node_grace),
+            assumed_tolerations: either(&self.assumed_tolerations, &fallback.assumed_tolerations),
+            assumed_resources: either(&self.assumed_resources, &fallback.assumed_resources),
+            assumed_requests: either(&self.assumed_requests, &fallback.assumed_requests),
+            redact_nodes: self.redact_nodes,
+            kinds: self.kinds.or(&fallback.kinds),
+        }
+    }
+
     pub fn settings(&self) -> Result<Settings> {
         let elastic = match self.elastic {
-            ElasticArg::Auto => Elastic::Auto,
-            ElasticArg::True => Elastic::Yes,
-            ElasticArg::False => Elastic::No,
+            None | Some(ElasticArg::Auto) => Elastic::Auto,
+            Some(ElasticArg::True) => Elastic::Yes,
+            Some(ElasticArg::False) => Elastic::No,
         };
         let mut requests = Resources::default();
         for (resource, amount) in &self.assumed_requests {
@@ -171,7 +200,7 @@ impl JudgingArgs {
                 rules_out_auto_provisioning: self.no_auto_provisioning,
                 expects_other_workloads: false,
             },
-            node_grace: self.node_grace,
+            node_grace: self.node_grace.unwrap_or(NODE_GRACE),
             custom_kinds: self.kinds.read()?,
             redacts_nodes: self.redact_nodes,
             assumed: Assumed {

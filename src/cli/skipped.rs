@@ -56,6 +56,7 @@ impl<'a> Skipped<'a> {
             } else if let Some(first) = manifests.first() {
                 let is_near = |own: &CustomKind| !own.is_well_known && own.kind.eq_ignore_ascii_case(kind);
                 let way = match template_and_replicas(&first.object["spec"], "spec") {
+                    _ if *group == "helm.toolkit.fluxcd.io" => "render its chart with its values".into(),
                     _ if described.iter().any(is_near) => format!("give its group and kind exactly, as {group}/{kind}"),
                     Some(paths) if paths.contains('[') => format!("add --workload-kind '{group}/{kind}:{paths}'"),
                     Some(paths) => format!("add --workload-kind {group}/{kind}:{paths}"),

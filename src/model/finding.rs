@@ -117,6 +117,8 @@ pub enum Softening {
     Companion,
     /// It rests on something that the view may lack.
     IncompleteView,
+    /// It is in a file that a kustomization changes.
+    Kustomization,
     /// The policy excuses the workload.
     Exception,
     /// The policy is not in force.
@@ -147,6 +149,7 @@ impl Softening {
             Self::MayInherit => "its pods may get what is missing from their operator or from a policy",
             Self::Companion => "the workload itself is not being applied",
             Self::IncompleteView => "our view of the cluster is incomplete",
+            Self::Kustomization => "a kustomization may change it; --render checks the result",
             Self::Exception => "the policy has an exception for it",
             Self::Trial => "the policy is on trial",
             Self::ExemptUser => "its sender is exempt",
@@ -174,6 +177,7 @@ impl Softening {
             Self::MayInherit => "may-inherit",
             Self::Companion => "companion",
             Self::IncompleteView => "incomplete-view",
+            Self::Kustomization => "kustomization",
             Self::Exception => "exception",
             Self::Trial => "trial",
             Self::ExemptUser => "exempt-user",

@@ -32,7 +32,7 @@ use crate::model::well_known::NAMESPACE_NAME;
 use crate::model::{Str, text};
 
 /// Why one of our own resources cannot be used.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Invalid {
     pub path: String,
     pub message: String,

@@ -1,11 +1,12 @@
 //! All the policies of a view.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Policy;
 use crate::model::Str;
 use crate::model::labels::Labels;
+use crate::model::well_known::NAMESPACE_NAME;
 
 /// In name order. A review sees only those in force, so a trial has no effect until it is promoted.
 #[derive(Clone, Debug, Default)]
@@ -13,6 +14,8 @@ pub struct Policies {
     by_name: BTreeMap<Str, Arc<Policy>>,
     /// The one trial that counts as in force.
     promoted: Option<Str>,
+    /// The namespaces that the webhook is not called for.
+    left_out: Arc<BTreeSet<Str>>,
 }
 
 impl Policies {
@@ -48,7 +51,17 @@ impl Policies {
 
     /// As they would be if this trial were in force.
     pub fn promoting(&self, trial: &Policy) -> Self {
-        Self { by_name: self.by_name.clone(), promoted: Some(trial.name.clone()) }
+        Self { promoted: Some(trial.name.clone()), ..self.clone() }
+    }
+
+    pub fn leave_out(&mut self, namespaces: BTreeSet<Str>) {
+        self.left_out = Arc::new(namespaces);
+    }
+
+    /// Whether the policy holds in the namespace that has these labels.
+    pub fn reaches(&self, policy: &Policy, namespace: &Labels) -> bool {
+        policy.namespace_selector.matches(namespace)
+            && namespace.get(NAMESPACE_NAME).is_none_or(|name| !self.left_out.contains(name))
     }
 
     pub fn has_promoted_trial(&self) -> bool {
@@ -61,7 +74,7 @@ impl Policies {
 
     /// With the pod's labels unknown, every policy for its namespace matches.
     pub fn matching(&self, namespace: &Labels, pod: Option<&Labels>) -> Vec<&Policy> {
-        let for_namespace = self.in_force().filter(|policy| policy.namespace_selector.matches(namespace));
+        let for_namespace = self.in_force().filter(|policy| self.reaches(policy, namespace));
         for_namespace.filter(|policy| pod.is_none_or(|labels| policy.pod_selector.matches(labels))).collect()
     }
 }

@@ -15,7 +15,7 @@ pub fn add_trials(view: &View, requests: &[Request], reports: &mut [Report], rev
         let is_unseen =
             |request: &Request| trial.depends_on_namespace_labels() && !view.has_namespace(request.workload.namespace);
         let is_selected = |request: &Request| {
-            trial.namespace_selector.matches(&view.cluster.namespace_labels(request.workload.namespace))
+            view.policies.reaches(trial, &view.cluster.namespace_labels(request.workload.namespace))
         };
         for (request, report) in requests.iter().zip(reports.iter_mut()) {
             if is_unseen(request) {

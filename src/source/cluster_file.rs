@@ -62,10 +62,8 @@ fn each_in_yaml(file: &TextFile, each: &mut dyn FnMut(&str, &str, Parse) -> Resu
     let mut rest = Vec::new();
     let mut take = |mut document: Document| {
         restore_words(&mut document.value, &document.spans, &file.text, false);
-        let duplicate = document.duplicate.map(|(key, offset)| SyntaxError::duplicate(&key, offset));
-        errors.extend(
-            duplicate.or_else(|| mistyped_label(&document.value, &document.spans)).map(|error| error.describe(file)),
-        );
+        errors.extend(document.duplicates.first().map(|duplicate| duplicate.as_error(file)));
+        errors.extend(mistyped_label(&document.value, &document.spans).map(|error| error.describe(file)));
         let object = &document.value;
         let taken = each(object["apiVersion"].text(), object["kind"].text(), &|mask| Ok(mask.apply(object)));
         errors.extend(taken.err().map(|error| error.to_string()));

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail, ensure};
 
 use super::text_file::TextFile;
-use super::yaml::{self, SyntaxError};
+use super::yaml;
 use crate::model::custom::{CustomKind, CustomKinds};
 use crate::model::json::Json;
 use crate::model::text::{printable, quoted};
@@ -15,7 +15,7 @@ const MAX_MEBIBYTES: u64 = 1;
 const VALUES_KEY: &str = "workloadKinds";
 const SWITCHES_KEY: &str = "wellKnownKinds";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct KindsFile {
     pub kinds: Vec<CustomKind>,
     /// The names of the well-known kinds that it leaves out.
@@ -23,15 +23,18 @@ pub struct KindsFile {
 }
 
 pub fn read(path: &Path) -> Result<KindsFile> {
-    let file = TextFile::read(path, MAX_MEBIBYTES)?;
+    parse(TextFile::read(path, MAX_MEBIBYTES)?)
+}
+
+pub fn parse(file: TextFile) -> Result<KindsFile> {
     let mut documents = Vec::new();
     yaml::read(&file, None, |document| documents.push(document));
     let mut found = KindsFile::default();
     let mut has_switches = false;
     for document in documents {
         let document = document.map_err(|error| anyhow!(error.describe(&file)))?;
-        if let Some((key, offset)) = &document.duplicate {
-            bail!(SyntaxError::duplicate(key, *offset).describe(&file));
+        if let Some(duplicate) = document.duplicates.first() {
+            bail!(duplicate.as_error(&file));
         }
         let switches = &document.value[SWITCHES_KEY];
         has_switches |= switches.is_object();

@@ -28,7 +28,7 @@ pub fn object_key(object: &WorkloadObject) -> WorkloadKey {
     (object.namespace.clone(), object.kind_name.clone(), object.name().into())
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Inventory {
     pub store: Store,
     pub policies: Policies,

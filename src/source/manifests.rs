@@ -1,5 +1,6 @@
 //! The Kubernetes objects in a user's files and folders.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use serde_json::Value;
 
 use super::text_file::TextFile;
 use super::yaml::spans::Spans;
-use super::yaml::{self, Document, SyntaxError};
+use super::yaml::{self, Document, Duplicate};
 use crate::cluster::kinds::node_template::NodeTemplateSpec;
 use crate::cluster::kinds::{OWN_API_VERSION, ObjectKind};
 use crate::model::json::Json;
@@ -20,7 +21,9 @@ pub struct Manifest {
     pub object: Value,
     pub file: Arc<TextFile>,
     pub spans: Spans,
-    pub duplicate: Option<SyntaxError>,
+    pub duplicates: Vec<Duplicate>,
+    /// The file that a tool made it from, if it comes straight from that tool.
+    pub rendered_from: Option<PathBuf>,
 }
 
 #[derive(Default)]
@@ -50,27 +53,36 @@ pub fn flatten(mut document: Document, each: &mut dyn FnMut(Document)) {
             value["apiVersion"] = api_version.clone();
         }
         let spans = spans.next().unwrap_or_default();
-        let duplicate = document.duplicate.take_if(|(_, offset)| spans.range.contains(offset));
-        flatten(Document { value, spans, duplicate }, each);
+        let duplicates = document.duplicates.extract_if(.., |one| spans.range.contains(&one.offset)).collect();
+        flatten(Document { value, spans, duplicates }, each);
     }
+}
+
+/// Hidden files and folders are left out.
+pub fn walk(folder: &Path) -> walkdir::FilterEntry<walkdir::IntoIter, fn(&walkdir::DirEntry) -> bool> {
+    let is_visible =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+    walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_visible)
+}
+
+pub fn is_yaml_or_json(path: &Path) -> bool {
+    let is_known = |ending: &OsStr| ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known));
+    path.extension().is_some_and(is_known) && path.is_file()
 }
 
 fn files_under(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.into()]);
     }
-    let is_visible =
-        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
-    let is_manifest = |path: &Path| {
-        path.extension()
-            .is_some_and(|ending| ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
-    };
-    let entries = walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_visible);
-    let paths = entries
-        .map(|entry| entry.map(walkdir::DirEntry::into_path))
-        .collect::<Result<Vec<_>, _>>()
-        .context("cannot read a folder")?;
-    Ok(paths.into_iter().filter(|path| is_manifest(path) && path.is_file()).collect())
+    let entries = walk(path).collect::<Result<Vec<_>, _>>().context("cannot read a folder")?;
+    Ok(entries.into_iter().map(walkdir::DirEntry::into_path).filter(|path| is_yaml_or_json(path)).collect())
+}
+
+/// The template that Helm names in a comment above the document that starts at `offset`.
+fn helm_source(file: &TextFile, offset: usize) -> Option<PathBuf> {
+    let above = (1..file.position(offset).0).rev().map(|line| file.line(line));
+    let comments = above.take_while(|line| line.starts_with('#') || line.trim().is_empty());
+    comments.filter_map(|line| line.strip_prefix("# Source: ")).last().map(|path| path.trim().into())
 }
 
 impl Manifests {
@@ -86,15 +98,27 @@ impl Manifests {
 
     pub fn add(&mut self, file: TextFile) {
         let file = Arc::new(file);
+        let mut is_template = false;
         yaml::read(&file, None, |document| match document {
-            Ok(document) => flatten(document, &mut |Document { value, spans, duplicate }| {
-                let duplicate = duplicate.map(|(key, offset)| SyntaxError::duplicate(&key, offset));
-                if !value.is_null() {
-                    self.objects.push(Manifest { object: value, file: file.clone(), spans, duplicate });
-                }
-            }),
+            Ok(document) => {
+                // A rendered file that is saved has lines of its own to point at.
+                let rendered_from = file.is_stream.then(|| helm_source(&file, document.spans.range.start)).flatten();
+                flatten(document, &mut |Document { value, spans, duplicates }| {
+                    if !value.is_null() {
+                        let (file, rendered_from) = (file.clone(), rendered_from.clone());
+                        self.objects.push(Manifest { object: value, file, spans, duplicates, rendered_from });
+                    }
+                })
+            }
+            // Every document of a template fails for the same reason.
+            Err(error) if error.is_about_template() && std::mem::replace(&mut is_template, true) => {}
             Err(error) => self.errors.push(error.describe(&file)),
         });
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.objects.extend(other.objects);
+        self.errors.extend(other.errors);
     }
 }
 
@@ -113,8 +137,10 @@ impl Manifest {
     }
 
     pub fn policy(&self) -> Result<Policy> {
-        if let Some(duplicate) = &self.duplicate {
-            bail!(duplicate.describe(&self.file));
+        if let Some(duplicate) =
+            self.duplicates.iter().find(|one| one.parents.first().is_none_or(|top| top != "metadata"))
+        {
+            bail!(duplicate.as_error(&self.file));
         }
         let is_policy = self.object["kind"] == "PlacementPolicy" && self.object["apiVersion"] == OWN_API_VERSION;
         ensure!(is_policy, "{}: expected kind: PlacementPolicy and apiVersion: {OWN_API_VERSION}", self.place("kind"));

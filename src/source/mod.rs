@@ -4,6 +4,8 @@ pub mod api;
 pub mod cluster_file;
 pub mod custom_kinds;
 pub mod dry_run;
+pub mod folder;
+pub mod installed;
 pub mod inventory;
 pub mod listing;
 pub mod live;

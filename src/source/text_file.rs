@@ -11,31 +11,35 @@ use crate::model::text::printable;
 pub struct TextFile {
     pub name: String,
     pub text: String,
+    /// It came through a pipe, so its name is that of no file.
+    pub is_stream: bool,
     line_starts: OnceLock<Vec<usize>>,
 }
 
 impl TextFile {
     pub fn new(name: &str, text: String) -> Self {
-        Self { name: printable(name).into(), text, line_starts: OnceLock::new() }
+        Self { name: printable(name).into(), text, is_stream: false, line_starts: OnceLock::new() }
     }
 
     /// `-` is standard input. A byte order mark decides the encoding; without one it is UTF-8.
     pub fn read(path: &Path, max_mebibytes: u64) -> Result<Self> {
         let is_stdin = path == Path::new("-");
-        let limit = max_mebibytes << 20;
         let name = if is_stdin { "<stdin>".into() } else { printable(&path.to_string_lossy()).into_owned() };
-        let too_large = || format!("{name} is larger than the limit of {max_mebibytes} MiB");
-        let input: Box<dyn Read> = if is_stdin {
-            Box::new(std::io::stdin())
-        } else {
-            let file = std::fs::File::open(path).with_context(|| format!("cannot read {name}"))?;
-            ensure!(file.metadata()?.len() <= limit, too_large());
-            Box::new(file)
-        };
+        if is_stdin {
+            return Self::from_stream(&name, std::io::stdin(), max_mebibytes);
+        }
+        let file = std::fs::File::open(path).with_context(|| format!("cannot read {name}"))?;
+        let metadata = file.metadata()?;
+        ensure!(metadata.len() <= max_mebibytes << 20, too_large(&name, max_mebibytes));
+        Ok(Self { is_stream: !metadata.is_file(), ..Self::from_stream(&name, file, max_mebibytes)? })
+    }
+
+    pub fn from_stream(name: &str, input: impl Read, max_mebibytes: u64) -> Result<Self> {
+        let limit = max_mebibytes << 20;
         let mut bytes = Vec::new();
         input.take(limit + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
-        ensure!(bytes.len() as u64 <= limit, too_large());
-        Ok(Self::new(&name, encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
+        ensure!(bytes.len() as u64 <= limit, too_large(name, max_mebibytes));
+        Ok(Self { is_stream: true, ..Self::new(name, encoding_rs::UTF_8.decode(&bytes).0.into_owned()) })
     }
 
     fn line_starts(&self) -> &[usize] {
@@ -63,4 +67,15 @@ impl TextFile {
         let (line, column) = self.position(offset);
         format!("{}:{line}:{column}", self.name)
     }
+}
+
+fn too_large(name: &str, max_mebibytes: u64) -> String {
+    format!("{name} is larger than the limit of {max_mebibytes} MiB")
+}
+
+/// The name, the line and the column at the start of a message, as [`TextFile::place`] writes them.
+pub fn place_in(message: &str) -> Option<(&str, usize, usize)> {
+    let (rest, column) = message.split_once(": ")?.0.rsplit_once(':')?;
+    let (name, line) = rest.rsplit_once(':')?;
+    Some((name, line.parse().ok()?, column.parse().ok()?))
 }

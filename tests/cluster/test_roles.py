@@ -6,7 +6,7 @@ import pytest
 
 from controlplane import ControlPlane, wait_for
 from guard import Guard, run
-from objects import deployment, node, obj, pod
+from objects import deployment, node, obj, open_crd, pod, policy
 from test_chart import render
 
 RBAC = "rbac.authorization.k8s.io"
@@ -89,3 +89,33 @@ def test_the_charts_reader_role_is_all_that_the_commands_need(plane, viewer):
     ):
         done = run(*command, "--kubeconfig", viewer, stdin=json.dumps(pod("web")))
         assert done.returncode in (0, 1) and done.stderr == "", done
+
+
+def test_the_commands_judge_as_the_installed_webhook_does_where_they_may_read_how(plane, viewer):
+    plane.install_crds(open_crd("example.com", "v1", "Worker", "Namespaced"))
+    kind = {"group": "example.com", "kind": "Worker", "resource": "workers", "pods": [{"template": "$(spec.template)"}]}
+    values = {"elastic": True, "mode": "warn", "workloadKinds": [kind], "readers": [{"kind": "User", "name": "viewer"}],
+              "webhook": {"excludeNamespaces": ["kube-public"]}, "replicas": 1}  # fmt: skip
+    documents = render(values).stdout.split("\n---\n")
+    wanted = ("reader.yaml", "kinds.yaml", "templates/deployment.yaml", "kind: MutatingWebhookConfiguration")
+    chart = "\n---\n".join(text for text in documents if any(word in text for word in wanted))
+    plane.create(obj("v1", "Namespace", "shop"))
+    assert plane.apply(chart).returncode == 0
+    plane.create(policy("strict", require={"forbiddenFields": ["nodeName"]}))
+    wait_for("the role", lambda: may_list(plane, "nodes"))
+
+    def check(item, *flags):
+        done = run("check", "-", "-o", "json", "--kubeconfig", viewer, *flags, stdin=json.dumps(item))
+        return [result["allowed"] for result in json.loads(done.stdout)["results"]], done.stderr
+
+    typo = deployment("web", nodeSelector={"team": "doc"})
+    assert (check(typo), check(typo, "--elastic=false")) == (([True], ""), ([False], ""))
+    assert check(obj("example.com/v1", "Worker", "web", spec=typo["spec"])) == ([True], "")
+    assert [check(pod("web", name, nodeName="worker-1"))[0] for name in ("shop", "kube-public")] == [[False], [True]]
+
+    plane.kubectl("delete", "clusterrolebinding", "placement-guard-reader")
+    wait_for("the role to go", lambda: not may_list(plane, "nodes"))
+    grant(plane, "ClusterRole", ["mutatingwebhookconfigurations", *FIRST_RESOURCES])
+    assert "the webhook's settings in default cannot be read" in check(typo)[1]
+    plane.kubectl("delete", "-f", "-", stdin=chart)
+    plane.kubectl("delete", "placementpolicy", "strict")

@@ -4,6 +4,7 @@
 pub mod server;
 
 use std::io::Write;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 pub struct Run {
@@ -14,9 +15,14 @@ pub struct Run {
 
 /// `arguments` are split at spaces.
 pub fn run(arguments: &str, stdin: impl AsRef<[u8]>) -> Run {
+    run_in(Path::new("."), arguments, stdin)
+}
+
+pub fn run_in(folder: &Path, arguments: &str, stdin: impl AsRef<[u8]>) -> Run {
     let mut command = Command::new(env!("CARGO_BIN_EXE_placement-guard"));
     command
         .args(arguments.split(' '))
+        .current_dir(folder)
         .env_remove("CLICOLOR_FORCE")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

@@ -9,6 +9,8 @@ rules:
 - {apiGroups: [""], resources: [nodes, namespaces, pods, limitranges, resourcequotas, serviceaccounts, events], verbs: [list]}
 - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes, replicationcontrollers], verbs: [list]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list]}
+# The webhook's own workload kinds, by which the commands judge too.
+- {apiGroups: [""], resources: [configmaps], resourceNames: [{{ include "guard.name" . }}], verbs: [get]}
 - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets, controllerrevisions], verbs: [list]}
 - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list]}
 - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}

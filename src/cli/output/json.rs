@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::audit::Summary;
 use super::{Checked, Results};
-use crate::cluster::Cluster;
 use crate::model::finding::{Softening, Standing};
 use crate::model::workload::RawWorkload;
+use crate::source::folder::shown;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -17,6 +17,8 @@ struct Output<'a> {
     results: Vec<WorkloadResult<'a>>,
     #[serde(skip_serializing_if = "<[String]>::is_empty")]
     errors: &'a [String],
+    #[serde(skip_serializing_if = "<[String]>::is_empty")]
+    warnings: &'a [String],
     #[serde(skip_serializing_if = "Vec::is_empty")]
     not_judged: Vec<String>,
     #[serde(skip_serializing_if = "<[&str]>::is_empty")]
@@ -35,6 +37,8 @@ struct WorkloadResult<'a> {
     group: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     owner: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rendered_from: Option<String>,
     allowed: bool,
     verdict: &'a str,
     replicas: u64,
@@ -81,8 +85,9 @@ struct Location<'a> {
 
 pub fn render(results: &Results) -> String {
     let output = Output {
-        results: results.checked.iter().map(|checked| result(checked, results.cluster)).collect(),
-        errors: results.errors,
+        results: results.checked.iter().map(result).collect(),
+        errors: &results.errors,
+        warnings: &results.warnings,
         not_judged: results.not_judged(),
         checked_without: &results.unlisted,
         audit: results.audit.as_ref(),
@@ -90,8 +95,8 @@ pub fn render(results: &Results) -> String {
     serde_json::to_string_pretty(&output).unwrap_or_default() + "\n"
 }
 
-fn result<'a>(checked: &'a Checked, cluster: &'a Cluster) -> WorkloadResult<'a> {
-    let Checked { workload, report, .. } = checked;
+fn result<'a>(checked: &'a Checked) -> WorkloadResult<'a> {
+    let Checked { workload, cluster, report, .. } = checked;
     let mut feasible_nodes: Vec<_> = report.feasible_nodes.ones().map(|node| cluster.nodes.name(node)).collect();
     feasible_nodes.sort_unstable();
     let findings = report.findings.iter().map(|finding| FindingResult {
@@ -117,11 +122,12 @@ fn result<'a>(checked: &'a Checked, cluster: &'a Cluster) -> WorkloadResult<'a> 
         name: workload.name(),
         group: workload.group_name(),
         owner: owner(workload),
+        rendered_from: checked.manifest.and_then(|manifest| manifest.rendered_from.as_deref()).map(shown),
         allowed: report.is_allowed(),
         verdict: report.verdict.as_str(),
         replicas: report.replicas,
         placed: report.placements.len(),
-        placements: checked.placements(cluster),
+        placements: checked.placements(),
         feasible_nodes,
         summary: report.summary.as_deref(),
         unknown_because: report.not_judged.as_ref().map(ToString::to_string),

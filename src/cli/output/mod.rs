@@ -1,17 +1,21 @@
 //! Results, and one renderer for each format.
 
 pub mod audit;
+mod github;
 pub mod json;
+mod markdown;
 mod picture;
+mod place;
 mod sarif;
 pub mod text;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use anyhow::Result;
 use clap::ValueEnum;
 
-use super::Status;
+use super::{Status, print, tell};
 use crate::cluster::Cluster;
 use crate::model::finding::{Action, Finding, Softening};
 use crate::model::text::{list, printable_json};
@@ -27,6 +31,10 @@ enum Format {
     Json,
     /// SARIF 2.1.0, for code scanning
     Sarif,
+    /// Annotations for GitHub Actions
+    Github,
+    /// A comment for a pull request
+    Markdown,
 }
 
 /// For the commands whose answers are not findings about files.
@@ -51,6 +59,8 @@ pub struct OutputArgs {
 
 pub struct Checked<'a> {
     pub workload: RawWorkload<'a>,
+    /// The one whose nodes the report refers to.
+    pub cluster: &'a Cluster,
     pub report: Report,
     /// `None` for an object that is in a cluster rather than a file.
     pub manifest: Option<&'a Manifest>,
@@ -59,8 +69,8 @@ pub struct Checked<'a> {
     pub is_in_doubt_only_on_trial: bool,
 }
 
+#[derive(Default)]
 pub struct Results<'a> {
-    pub cluster: &'a Cluster,
     pub has_cluster: bool,
     /// The auxiliary resources that could not be listed.
     pub unlisted: Vec<&'static str>,
@@ -69,23 +79,37 @@ pub struct Results<'a> {
     pub unchecked: Vec<String>,
     pub audit: Option<audit::Summary<'a>>,
     /// Documents that could not be read.
-    pub errors: &'a [String],
+    pub errors: Vec<String>,
+    /// Flaws in documents that could be read all the same.
+    pub warnings: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 impl OutputArgs {
-    pub fn render(&self, results: &Results, as_text: fn(&Results) -> String) -> String {
-        match self.output {
+    /// What is not a result goes to standard error, so that it never spoils JSON.
+    pub fn show(&self, results: &Results, as_text: fn(&Results) -> String) -> Result<()> {
+        print(&match self.output {
             Format::Text => as_text(results),
             Format::Json => printable_json(&json::render(results)).into(),
             Format::Sarif => printable_json(&sarif::render(results)).into(),
+            Format::Markdown => markdown::render(results),
+            // The runner reads commands from standard error too, so a user's text must not go there.
+            Format::Github => return print(&github::render(results)),
+        })?;
+        for (label, lines) in [("note", &results.notes), ("warning", &results.warnings), ("error", &results.errors)] {
+            for line in lines {
+                tell(label, line);
+            }
         }
+        Ok(())
     }
 
     pub(super) fn status(&self, results: &Results) -> Status {
         let failing = if self.fail_on_warning { Action::Warn } else { Action::Deny };
         // A policy that someone is trying out must not fail anybody's pipeline.
-        let mut findings = results.checked.iter().flat_map(|checked| &checked.report.findings);
-        let has_failing_finding = findings.any(|finding| finding.action >= failing && !finding.is_on_trial());
+        let mut findings = results.findings().map(|(_, finding)| finding);
+        let has_failing_finding = findings.any(|finding| finding.action >= failing && !finding.is_on_trial())
+            || self.fail_on_warning && !results.warnings.is_empty();
         let is_all_judged = !results.checked.is_empty()
             && results.unchecked.is_empty()
             && results.checked.iter().all(|checked| checked.not_judged.is_none() || checked.is_in_doubt_only_on_trial);
@@ -94,6 +118,10 @@ impl OutputArgs {
 }
 
 impl Results<'_> {
+    fn findings(&self) -> impl Iterator<Item = (&Checked<'_>, &Finding)> {
+        self.checked.iter().flat_map(|checked| checked.report.findings.iter().map(move |finding| (checked, finding)))
+    }
+
     /// One line for each reason, with the workloads that it concerns.
     fn not_judged(&self) -> Vec<String> {
         let mut by_reason = BTreeMap::<&str, Vec<RawWorkload>>::new();
@@ -111,11 +139,11 @@ impl Results<'_> {
 }
 
 impl<'a> Checked<'a> {
-    pub fn new(view: &View, workload: RawWorkload<'a>, report: Report, manifest: Option<&'a Manifest>) -> Self {
+    pub fn new(view: &View<'a>, workload: RawWorkload<'a>, report: Report, manifest: Option<&'a Manifest>) -> Self {
         let in_force = report.why_not_clear(view, workload.namespace);
         let is_in_doubt_only_on_trial = in_force.is_none() && !report.unknown_on_trial.is_empty();
         let not_judged = in_force.or_else(|| report.why_not_tried());
-        Self { workload, report, manifest, not_judged, is_in_doubt_only_on_trial }
+        Self { workload, cluster: view.cluster, report, manifest, not_judged, is_in_doubt_only_on_trial }
     }
 
     fn strictest(&self) -> Action {
@@ -128,10 +156,10 @@ impl<'a> Checked<'a> {
     }
 
     /// Replicas by node name.
-    fn placements<'c>(&self, cluster: &'c Cluster) -> BTreeMap<&'c str, usize> {
+    fn placements(&self) -> BTreeMap<&'a str, usize> {
         let mut counts = BTreeMap::new();
         for node in &self.report.placements {
-            *counts.entry(cluster.nodes.name(*node)).or_default() += 1;
+            *counts.entry(self.cluster.nodes.name(*node)).or_default() += 1;
         }
         counts
     }

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 
 use super::Checked;
-use crate::cluster::Cluster;
 use crate::model::text::{count, list, printable};
 use crate::model::well_known::ZONE;
 
 const MAX_BAR: usize = 20;
 const MAX_ZONES: usize = 8;
 
-pub fn render(checked: &Checked, cluster: &Cluster) -> String {
+pub fn render(checked: &Checked) -> String {
+    let cluster = checked.cluster;
     let mut zones = BTreeMap::<&str, Vec<(&str, usize)>>::new();
-    for (name, replicas) in checked.placements(cluster) {
+    for (name, replicas) in checked.placements() {
         let zone = cluster.nodes.find(name).and_then(|node| node.labels.get(ZONE));
         zones.entry(zone.map_or("(no zone)", |zone| zone)).or_default().push((name, replicas));
     }

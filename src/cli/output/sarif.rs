@@ -1,8 +1,11 @@
 //! `-o sarif`: SARIF 2.1.0, for code scanning.
 
+use std::path::Path;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
+use super::place::Place;
 use super::{Checked, Results};
 use crate::model::finding::{Action, Finding};
 use crate::rules;
@@ -21,22 +24,17 @@ pub fn render(results: &Results) -> String {
     let rules = rules::ALL.iter().map(|rule| {
         json!({
             "id": rule.id,
-            "shortDescription": {"text": rule.summary},
-            "fullDescription": {"text": rule.explanation},
-            "help": {"text": rule.explanation},
+            "shortDescription": message(rule.summary),
+            "fullDescription": message(rule.explanation),
+            "help": message(rule.explanation),
             "defaultConfiguration": {"level": level(rule.default)},
         })
     });
-    let findings = results
-        .checked
-        .iter()
-        .flat_map(|checked| checked.report.findings.iter().map(move |finding| result(checked, finding)));
+    let findings = results.findings().map(|(checked, finding)| result(checked, finding));
+    let not_judged = results.not_judged().iter().map(|line| format!("not judged: {line}")).collect();
     let mut notifications = Vec::new();
-    for error in results.errors {
-        notifications.push(json!({"level": "error", "message": {"text": error}}));
-    }
-    for line in results.not_judged() {
-        notifications.push(json!({"level": "warning", "message": {"text": format!("not judged: {line}")}}));
+    for (level, lines) in [("error", &results.errors), ("warning", &results.warnings), ("warning", &not_judged)] {
+        notifications.extend(lines.iter().map(|line| json!({"level": level, "message": message(line)})));
     }
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -51,18 +49,30 @@ pub fn render(results: &Results) -> String {
     format!("{log:#}\n")
 }
 
+/// A single brace starts a placeholder.
+fn message(text: &str) -> Value {
+    json!({"text": text.replace('{', "{{").replace('}', "}}")})
+}
+
+/// A path that is not under the working folder takes a scheme.
+fn uri(path: &str) -> String {
+    let encoded = utf8_percent_encode(path, IN_URI).to_string();
+    if Path::new(path).is_absolute() { format!("file:///{}", encoded.trim_start_matches('/')) } else { encoded }
+}
+
 fn result(checked: &Checked, finding: &Finding) -> Value {
     let workload = &checked.workload;
     let name = format!("{}/{}/{}", workload.namespace, workload.kind_name, workload.name());
-    let mut location = json!({"logicalLocations": [{"fullyQualifiedName": name, "kind": "resource"}]});
-    if let Some((file, range)) = checked.source_of(finding) {
-        let start = file.position(range.start);
-        let end = file.position(range.end);
-        let uri = utf8_percent_encode(&file.name.trim_start_matches("./").replace('\\', "/"), IN_URI).to_string();
-        location["physicalLocation"] = json!({
-            "artifactLocation": {"uri": uri},
-            "region": {"startLine": start.0, "startColumn": start.1, "endLine": end.0, "endColumn": end.1},
-        });
-    }
-    json!({"ruleId": finding.rule, "level": level(finding.action), "message": {"text": finding.sentence()}, "locations": [location]})
+    let Place { path, line, extent } = Place::of(checked, finding);
+    let region = match extent {
+        Some((column, end_line, end_column)) => {
+            json!({"startLine": line, "startColumn": column, "endLine": end_line, "endColumn": end_column})
+        }
+        None => json!({"startLine": line}),
+    };
+    let location = json!({
+        "logicalLocations": [{"fullyQualifiedName": name, "kind": "resource"}],
+        "physicalLocation": {"artifactLocation": {"uri": uri(&path)}, "region": region},
+    });
+    json!({"ruleId": finding.rule, "level": level(finding.action), "message": message(&finding.sentence()), "locations": [location]})
 }

@@ -8,6 +8,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use super::{Checked, Results, picture};
 use crate::model::finding::{Action, Finding, Verdict};
 use crate::model::text::{count, printable};
+use crate::source::folder::shown;
 use crate::source::text_file::TextFile;
 
 pub const GREEN: Style = AnsiColor::Green.on_default().bold();
@@ -27,7 +28,7 @@ pub fn diagnostics(results: &Results) -> String {
             out += &diagnostic(checked, finding, summary);
         }
         if checked.report.is_allowed() && results.has_cluster {
-            out += &verdict(checked, results);
+            out += &verdict(checked);
         }
     }
     out + &tally(results)
@@ -41,10 +42,14 @@ pub(super) fn diagnostic(checked: &Checked, finding: &Finding, summary: Option<&
     };
     let mut group = Group::with_title(level.primary_title(&finding.message).id(finding.rule));
     if let Some((file, range)) = checked.source_of(finding) {
+        let name = match checked.manifest.and_then(|manifest| manifest.rendered_from.as_deref()) {
+            Some(source) => format!("{} as rendered", printable(&shown(source))),
+            None => file.name.clone(),
+        };
         group = match excerpt(file, range.clone()) {
             Some((line, source, span)) => group.element(
                 Snippet::source(source)
-                    .path(&file.name)
+                    .path(name)
                     .line_start(line)
                     .fold(false)
                     .annotation(AnnotationKind::Primary.span(span)),
@@ -81,7 +86,7 @@ fn excerpt(file: &TextFile, range: Range<usize>) -> Option<(usize, String, Range
         .then(|| (first, clean(&file.text[start..end]), offset(range.start)..offset(range.end)))
 }
 
-fn verdict(checked: &Checked, results: &Results) -> String {
+fn verdict(checked: &Checked) -> String {
     let report = &checked.report;
     let name = printable(&checked.workload.to_string()).into_owned();
     match report.verdict {
@@ -89,14 +94,30 @@ fn verdict(checked: &Checked, results: &Results) -> String {
         Verdict::Fits => format!(
             "{GREEN}fits{GREEN:#}: {name}, {}\n{}\n",
             count(report.replicas, "replica"),
-            picture::render(checked, results.cluster)
+            picture::render(checked)
         ),
         Verdict::Pending | Verdict::Unschedulable | Verdict::Unknown => String::new(),
     }
 }
 
-/// A workload that was not judged may have warnings too, and then counts in both.
 pub(super) fn tally(results: &Results) -> String {
+    let mut reasons = String::new();
+    for line in results.not_judged() {
+        reasons += &format!("{YELLOW}not judged{YELLOW:#}: {}\n\n", printable(&line));
+    }
+    let strictest = results.checked.iter().map(Checked::strictest).max();
+    let style = if strictest == Some(Action::Deny) || !results.errors.is_empty() {
+        RED
+    } else if strictest.is_none_or(|action| action == Action::Warn) || !reasons.is_empty() {
+        YELLOW
+    } else {
+        GREEN
+    };
+    format!("{reasons}{style}{}{style:#}\n", totals(results))
+}
+
+/// A workload that was not judged may have warnings too, and then counts in both.
+pub(super) fn totals(results: &Results) -> String {
     let mut denied = 0;
     let mut warned = 0;
     let mut spared = 0;
@@ -116,17 +137,6 @@ pub(super) fn tally(results: &Results) -> String {
             not_judged += 1;
         }
     }
-    let mut reasons = String::new();
-    for line in results.not_judged() {
-        reasons += &format!("{YELLOW}not judged{YELLOW:#}: {}\n\n", printable(&line));
-    }
-    let style = if denied + results.errors.len() > 0 {
-        RED
-    } else if warned > 0 || !reasons.is_empty() || results.checked.is_empty() {
-        YELLOW
-    } else {
-        GREEN
-    };
     let total = count(results.checked.len(), "workload");
     let scope = if results.has_cluster { "" } else { " without a cluster" };
     let mut counts = format!("{denied} denied, {warned} with warnings, {clean} clean");
@@ -139,5 +149,5 @@ pub(super) fn tally(results: &Results) -> String {
     } else {
         format!(" {} could not be read.", count(results.errors.len(), "document"))
     };
-    format!("{reasons}{style}Checked {total}{scope}: {counts}.{spared}{unread}{style:#}\n")
+    format!("Checked {total}{scope}: {counts}.{spared}{unread}")
 }

@@ -12,6 +12,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use self::scenarios::{Named, ScenarioArgs};
 use super::cluster_source::ClusterArgs;
+use super::config::ConfigArgs;
 use super::input::Input;
 use super::load::{Loaded, Loader};
 use super::output::TextOrJson;
@@ -73,6 +74,8 @@ pub struct Args {
     cluster: ClusterArgs,
     #[command(flatten)]
     judging: JudgingArgs,
+    #[command(flatten)]
+    _config: ConfigArgs,
 }
 
 fn addition(text: &str) -> Result<(Str, u64), String> {

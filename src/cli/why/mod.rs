@@ -6,6 +6,7 @@ mod text;
 use anyhow::{Context, Result, ensure};
 
 use super::cluster_source::ClusterArgs;
+use super::config::ConfigArgs;
 use super::load::Loader;
 use super::output::TextOrJson;
 use super::settings::JudgingArgs;
@@ -35,6 +36,8 @@ pub struct Args {
     cluster: ClusterArgs,
     #[command(flatten)]
     judging: JudgingArgs,
+    #[command(flatten)]
+    _config: ConfigArgs,
 }
 
 /// Any that we know, or that owns something in the namespace.

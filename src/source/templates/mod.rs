@@ -139,8 +139,8 @@ pub fn write(file: TextFile, node_group: Option<&str>, assumptions: &Assumptions
     let mut auto_scaling_groups = Vec::new();
     let mut live_nodes = Vec::new();
     for document in &documents.objects {
-        if let Some(duplicate) = &document.duplicate {
-            bail!(duplicate.describe(&document.file));
+        if let Some(duplicate) = document.duplicates.first() {
+            bail!(duplicate.as_error(&document.file));
         }
         if document.object["NextToken"].is_string() {
             found.notes.push("the list has more pages. Leave out --max-items to get them all.".into());

@@ -7,12 +7,13 @@ use libyaml_safer::{Event, EventData, Parser, ScalarStyle};
 use serde_json::{Map, Value};
 
 use super::spans::Spans;
-use super::{Document, ItemSink, SyntaxError, scalar};
+use super::{Document, Duplicate, ItemSink, SyntaxError, scalar};
 use crate::model::Str;
 
 pub const MAX_DEPTH: usize = 128;
 /// Roughly the memory that the copies made for one file's anchors and aliases may take.
 pub const MAX_ALIAS_BYTES: usize = 64 << 20;
+const MAX_DUPLICATES: usize = 100;
 const BYTES_PER_NODE: usize = 128;
 
 #[derive(Clone, Default)]
@@ -40,7 +41,9 @@ pub struct Builder<'a, 's> {
     reached: usize,
     anchors: HashMap<String, Node>,
     aliases_left: &'a mut usize,
-    duplicate: Option<(String, usize)>,
+    duplicates: Vec<Duplicate>,
+    /// The keys above the value that is being read.
+    parents: Vec<Str>,
     items: Option<ItemSink<'s>>,
 }
 
@@ -52,8 +55,16 @@ impl Builder<'_, '_> {
         let text = if text.ends_with('\n') { text.into() } else { std::borrow::Cow::Owned(format!("{text}\n")) };
         let mut parser = Parser::new();
         parser.set_input(text.as_bytes());
-        let mut builder =
-            Builder { parser, base, reached: base, anchors: HashMap::new(), aliases_left, duplicate: None, items };
+        let mut builder = Builder {
+            parser,
+            base,
+            reached: base,
+            anchors: HashMap::new(),
+            aliases_left,
+            duplicates: Vec::new(),
+            parents: Vec::new(),
+            items,
+        };
         let mut documents = Vec::new();
         loop {
             match builder.next()?.data {
@@ -61,7 +72,7 @@ impl Builder<'_, '_> {
                 EventData::DocumentStart { .. } => {
                     let first = builder.next()?;
                     let Node { value, spans, .. } = builder.node(first, 0)?;
-                    documents.push(Document { value, spans, duplicate: builder.duplicate.take() });
+                    documents.push(Document { value, spans, duplicates: std::mem::take(&mut builder.duplicates) });
                 }
                 _ => {}
             }
@@ -150,9 +161,11 @@ impl Builder<'_, '_> {
             }
             let item = self.node(event, depth + 1)?;
             match &mut self.items {
-                Some(sink) if is_list_of_objects && item.value["kind"].is_string() => {
-                    sink(Document { value: item.value, spans: item.spans, duplicate: self.duplicate.take() })
-                }
+                Some(sink) if is_list_of_objects && item.value["kind"].is_string() => sink(Document {
+                    value: item.value,
+                    spans: item.spans,
+                    duplicates: std::mem::take(&mut self.duplicates),
+                }),
                 _ => items.push(node.adopt(Str::default(), item)),
             }
         }
@@ -182,18 +195,21 @@ impl Builder<'_, '_> {
             };
             let event = self.next()?;
             let mut child = Node::default();
+            self.parents.push(name.as_str().into());
             match event.data {
                 EventData::SequenceStart { anchor: None, .. } if depth == 0 && name == "items" => {
                     self.sequence(&mut child, 1, true)?
                 }
                 _ => child = self.node(event, depth + 1)?,
             }
+            self.parents.pop();
             if is_merge {
                 self.merge(node, &mut map, child)?;
                 continue;
             }
-            if !written.insert(name.clone()) {
-                self.duplicate.get_or_insert((name.clone(), key.spans.range.start));
+            if !written.insert(name.clone()) && self.duplicates.len() < MAX_DUPLICATES {
+                let offset = key.spans.range.start;
+                self.duplicates.push(Duplicate { key: name.clone(), offset, parents: self.parents.clone() });
             }
             child.spans.range = key.spans.range.start..child.spans.range.end.max(key.spans.range.end);
             let value = node.adopt(name.as_str().into(), child);

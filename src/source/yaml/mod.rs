@@ -4,6 +4,7 @@
 //! takes, such as a list whose closing bracket is not indented.
 
 mod builder;
+mod duplicate;
 mod scalar;
 pub mod spans;
 
@@ -13,6 +14,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use self::builder::Builder;
+pub use self::duplicate::Duplicate;
 use self::spans::Spans;
 use super::text_file::TextFile;
 
@@ -20,8 +22,8 @@ use super::text_file::TextFile;
 pub struct Document {
     pub value: Value,
     pub spans: Spans,
-    /// The first key that a map has twice, and its place.
-    pub duplicate: Option<(String, usize)>,
+    /// The first few keys that a map has twice. The later value is the one in `value`.
+    pub duplicates: Vec<Duplicate>,
 }
 
 #[derive(Debug)]
@@ -31,14 +33,8 @@ pub struct SyntaxError {
 }
 
 impl SyntaxError {
-    pub fn duplicate(key: &str, offset: usize) -> Self {
-        let key = crate::model::text::quoted(key);
-        Self {
-            offset,
-            message: format!(
-                "duplicate key {key}: the later value would silently replace the earlier. Keep one, or put --- between two objects"
-            ),
-        }
+    pub fn is_about_template(&self) -> bool {
+        [HELM_TEMPLATE, OTHER_TEMPLATE].contains(&self.message.as_str())
     }
 
     pub fn describe(&self, file: &TextFile) -> String {
@@ -132,6 +128,9 @@ fn with_likely_cause(file: &TextFile, document: Range<usize>, error: SyntaxError
     causes.next().unwrap_or(error)
 }
 
+const HELM_TEMPLATE: &str =
+    "this is an unrendered Helm template. Render it first: helm template CHART | placement-guard check -";
+const OTHER_TEMPLATE: &str = "this is a placeholder of a template. Fill it in first, and check the result";
 /// What tells Helm's templates from those of other tools.
 const HELM_MARKS: [&str; 8] =
     [".Values", ".Release", ".Chart", ".Capabilities", "include \"", "template \"", "toYaml", "indent "];
@@ -146,14 +145,8 @@ fn likely_cause(line: &str) -> Option<(usize, &'static str)> {
         (at_start("\t"), "a tab cannot indent YAML. Use spaces"),
         (at_start("```"), "this is a Markdown code fence. Remove it"),
         (at_start("//"), "JSON has no comments, and YAML's start with #"),
-        (
-            line.find("{{").filter(|_| HELM_MARKS.iter().any(|mark| line.contains(mark))),
-            "this is an unrendered Helm template. Render it first: helm template CHART | placement-guard check -",
-        ),
-        (
-            line.find("{{").or(line.find("{%")),
-            "this is a placeholder of a template. Fill it in first, and check the result",
-        ),
+        (line.find("{{").filter(|_| HELM_MARKS.iter().any(|mark| line.contains(mark))), HELM_TEMPLATE),
+        (line.find("{{").or(line.find("{%")), OTHER_TEMPLATE),
         (line.find('\u{a0}'), "this is a no-break space, as copied from a web page. Type a plain one"),
     ];
     causes.into_iter().find_map(|(column, message)| Some((column?, message)))

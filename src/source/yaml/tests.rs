@@ -35,7 +35,7 @@ fn takes_what_kubectl_takes() {
 fn merges_in_the_order_written() {
     let text = "one: &one {a: 1, b: 1}\ntwo: &two {a: 2, c: 2}\nout:\n  b: 0\n  <<: [*one, *two]\n  c: 3\n";
     assert_eq!(values(text)[0]["out"], json!({"a": 1, "b": 1, "c": 3}));
-    assert!(documents(text)[0].as_ref().unwrap().duplicate.is_none());
+    assert!(documents(text)[0].as_ref().unwrap().duplicates.is_empty());
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn names_the_cause_and_the_line() {
             error(template)
         );
     }
-    assert_eq!(documents("a: 1\nb: 2\na: 3\n")[0].as_ref().unwrap().duplicate, Some(("a".into(), 10)));
+    assert_eq!(documents("a: 1\nb: 2\na: 3\n")[0].as_ref().unwrap().duplicates[0].offset, 10);
     for (text, cause) in
         [("```yaml\na: 1\n```\n", "code fence"), ("a:\u{a0}1\nb: 2\n", "no-break"), ("// a\n{\"a\": 1}", "comments")]
     {

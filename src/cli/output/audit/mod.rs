@@ -38,12 +38,11 @@ pub fn by_namespace(results: &Results) -> String {
 
 /// The findings of each policy, then how many workloads each of its requirements concerns, and in which way.
 pub fn by_policy(results: &Results) -> String {
-    let mut findings: Vec<(&Checked, &Finding)> = Vec::new();
+    let mut findings: Vec<_> = results.findings().collect();
     let mut rows = BTreeMap::<_, [usize; 5]>::new();
     for checked in &results.checked {
         let mut gravest = BTreeMap::new();
         for finding in &checked.report.findings {
-            findings.push((checked, finding));
             let what = finding.policy.as_ref().and_then(|link| link.requirement).unwrap_or(finding.rule);
             let column = gravest.entry((policy_of(finding), what, checked.workload.namespace)).or_insert(usize::MAX);
             *column = column_of(finding).min(*column);
@@ -124,7 +123,7 @@ fn operators(summary: &Summary) -> String {
     let mut users = BTreeSet::new();
     for operator in summary.operators.iter().filter(|operator| operator.listed != Some(true)) {
         let whose = if operator.users.is_empty() {
-            "That user could not be found, which takes a live cluster and leave to list roles and their bindings. \
+            "That user could not be found, which takes a live cluster and permission to list roles and their bindings. \
             It is system:serviceaccount:NAMESPACE:NAME, after the service account of the operator's pod."
                 .into()
         } else {
@@ -139,10 +138,7 @@ fn operators(summary: &Summary) -> String {
     }
     if !users.is_empty() {
         let values = format!("controllerUsers: [{}]", Vec::from_iter(users).join(", "));
-        out += &format!(
-            "Once you have checked them, add these to the chart's values, and give them to audit as --controller-user:\n{}\n\n",
-            printable(&values)
-        );
+        out += &format!("Once you have checked them, add these to the chart's values:\n{}\n\n", printable(&values));
     }
     out
 }

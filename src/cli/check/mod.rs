@@ -1,0 +1,206 @@
+//! `placement-guard check`: judges manifests as one `kubectl apply`.
+
+mod batches;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use self::batches::{Batch, Batches};
+use super::cluster_source::ClusterArgs;
+use super::config::ConfigArgs;
+use super::input::Input;
+use super::load::{Loaded, Loader};
+use super::output::{Checked, OutputArgs, Results};
+use super::settings::{JudgingArgs, ModeArg};
+use super::skipped::Skipped;
+use super::{Status, apply};
+use crate::cluster::kinds;
+use crate::model::finding::{Action, Softening};
+use crate::model::names::is_dns_label;
+use crate::model::text::{count, list};
+use crate::model::workload::{RawWorkload, WorkloadObject};
+use crate::policy::Policy;
+use crate::review::companions::WORKLOAD_KINDS;
+use crate::review::policy_advice;
+use crate::source::inventory::{WorkloadKey, object_key};
+use crate::source::listing::Scope;
+use crate::source::manifests::Manifest;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// YAML or JSON files, folders of them, or - for standard input
+    #[arg(required = true, value_name = "FILE|DIR|-")]
+    paths: Vec<PathBuf>,
+    /// The namespace of objects that name none
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// Render the charts and kustomizations in folders with helm and kubectl, and check what comes out
+    #[arg(long)]
+    render: bool,
+    /// Judge every workload alone, rather than beside the others
+    #[arg(long)]
+    each: bool,
+    /// Check only what needs no cluster: syntax, contradictions and policy
+    #[arg(long, conflicts_with_all = ["cluster", "kubeconfig", "context"])]
+    no_cluster: bool,
+    /// Have the API server dry-run one pod of each workload, and judge the pod that comes back
+    #[arg(long, conflicts_with_all = ["cluster", "no_cluster"])]
+    server_dry_run: bool,
+    /// Act on findings as a webhook in this mode does
+    #[arg(long, default_value = "enforce")]
+    mode: ModeArg,
+    #[command(flatten)]
+    output: OutputArgs,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+    #[command(flatten)]
+    judging: JudgingArgs,
+    #[command(flatten)]
+    _config: ConfigArgs,
+}
+
+/// One batch, applied to a copy of the cluster.
+struct Played<'a> {
+    batch: &'a Batch,
+    input: Input<'a>,
+    loaded: Loaded<'a>,
+    /// Its workloads, as they are after the apply.
+    applied: Vec<(&'a Manifest, WorkloadObject)>,
+}
+
+pub fn run(args: &Args) -> Result<Status> {
+    let cluster = if args.no_cluster { None } else { Some(&args.cluster) };
+    let mut loader = Loader::open(cluster, &args.judging, args.namespace.as_deref())?;
+    loader.settings.mode = args.mode.into();
+    let Batches { all: batches, unchecked, notes } =
+        Batches::read(&args.paths, args.render.then_some(&loader.namespace))?;
+    let mut errors: Vec<String> = batches.iter().flat_map(|batch| batch.manifests.errors.clone()).collect();
+    let inputs: Vec<Input> =
+        batches.iter().map(|batch| Input::sort(&batch.manifests.objects, &loader, &mut errors)).collect();
+
+    let mut loaded = load(&loader, &batches, &inputs)?;
+    let left_out = loaded.take_absent_kinds_for_left_out();
+    let mut results = Results {
+        has_cluster: !args.no_cluster,
+        unlisted: loaded.view().gaps.unlisted_auxiliaries(),
+        unchecked,
+        notes,
+        errors,
+        ..Results::default()
+    };
+    let mut played = Vec::new();
+    for (batch, mut input) in batches.iter().zip(inputs) {
+        let written = std::mem::take(&mut input.workloads).into_iter();
+        let applied = written.map(|(manifest, object)| (manifest, apply::merged(&loaded, object))).collect();
+        played.push(Played { batch, input, loaded: loaded.clone(), applied });
+    }
+    let mut skipped = Vec::new();
+    let mut unseen = BTreeSet::new();
+    for one in &mut played {
+        skipped.append(&mut one.input.skipped);
+        unseen.extend(judge(args, one, &mut results));
+    }
+    let has_workloads = !results.checked.is_empty();
+    add_remarks(&mut results, &loader, &Skipped::among(skipped), &unseen);
+    results.notes.extend(left_out);
+    args.output.show(&results, super::output::text::diagnostics)?;
+
+    Ok(if !results.errors.is_empty() {
+        Status::CouldNotRun
+    } else if args.output.fail_on_warning && (!has_workloads || !unseen.is_empty()) {
+        Status::Denied
+    } else {
+        args.output.status(&results)
+    })
+}
+
+/// Returns the namespaces for which it cannot be told which policies apply.
+fn judge<'a>(args: &Args, played: &'a mut Played, results: &mut Results<'a>) -> Vec<&'a str> {
+    let Played { batch, input, loaded, applied } = played;
+    let mut workloads = Vec::new();
+    for (manifest, object) in applied.iter() {
+        workloads.extend(object.workloads().map(|workload| (*manifest, workload)));
+        results.unchecked.extend(object.shortfalls());
+    }
+    let options = apply::Options { each_alone: args.each, asks_server: args.server_dry_run };
+    let judged = apply::judge(loaded, &workloads, &input.others, options);
+
+    let loaded: &'a Loaded = loaded;
+    let view = loaded.view();
+    for (&(manifest, workload), mut judged) in workloads.iter().zip(judged) {
+        for finding in judged.report.findings.iter_mut().filter(|_| batch.is_kustomized) {
+            finding.soften(Action::Warn, Softening::Kustomization);
+        }
+        let mut one = Checked::new(&view, workload, judged.report, Some(manifest));
+        if let Some(reason) = judged.inconclusive.filter(|_| one.report.is_allowed()) {
+            one.not_judged.get_or_insert(format!("the API server's dry run shows nothing, because {reason}"));
+            one.is_in_doubt_only_on_trial = false;
+        }
+        results.checked.push(one);
+    }
+    results.checked.extend(apply::judge_companions(loaded, &workloads, &input.others));
+    results.warnings.append(&mut input.warnings);
+    results.notes.append(&mut input.notes);
+
+    let applied_policies = input.others.iter().filter(|(kind, _)| **kind == kinds::placement_policy::KIND);
+    let names: Vec<_> = applied_policies.map(|(_, manifest)| &manifest.object["metadata"]["name"]).collect();
+    let is_given = |policy: &&Policy| {
+        loaded.loader.file_policies.get(&policy.name).is_some() || names.iter().any(|name| **name == *policy.name)
+    };
+    if !batch.manifests.objects.is_empty() {
+        for advice in view.policies.all().filter(is_given).flat_map(|policy| policy_advice::about(&view, policy)) {
+            if !results.notes.contains(&advice) {
+                results.notes.push(advice);
+            }
+        }
+    }
+    workloads.iter().map(|(_, workload)| workload.namespace).filter(|name| view.lacks_namespace(name)).collect()
+}
+
+/// With the stored version of each workload of the input, and those that its budgets and autoscalers are for.
+fn load<'a>(loader: &'a Loader, batches: &[Batch], inputs: &[Input]) -> Result<Loaded<'a>> {
+    let keys: BTreeSet<WorkloadKey> =
+        inputs.iter().flat_map(|input| &input.workloads).map(|(_, object)| object_key(object)).collect();
+    let objects = batches.iter().flat_map(|batch| &batch.manifests.objects);
+    let companions: Vec<_> = objects.filter_map(|manifest| apply::companion(manifest, &loader.namespace)).collect();
+    let mut kinds: Vec<_> = keys.iter().map(|(_, kind, _)| kind.as_str()).collect();
+    if !companions.is_empty() {
+        kinds.extend(WORKLOAD_KINDS);
+        kinds.extend(companions.iter().filter_map(|companion| Some(companion.target()?.0)));
+        let under_budgets = loader.settings.custom_kinds.iter().filter(|custom| custom.makes_replica_sets);
+        kinds.extend(under_budgets.map(|custom| custom.kind.as_str()));
+    }
+    let of_workloads = keys.iter().map(|(namespace, ..)| namespace.as_str());
+    let namespaces: BTreeSet<_> = of_workloads.chain(companions.iter().map(|companion| companion.namespace)).collect();
+    let namespaces: Vec<_> = namespaces.into_iter().filter(|name| is_dns_label(name)).collect();
+    let scope = Scope { kinds: Some(&kinds), namespaces: &namespaces, has_all_namespaces: false };
+    loader.load(scope, &|stored| {
+        let has_companion = |workload: RawWorkload| companions.iter().any(|companion| companion.bears_on(&workload));
+        keys.contains(&object_key(stored)) || stored.workloads().any(has_companion)
+    })
+}
+
+/// What the user should know, and no workload's finding says.
+fn add_remarks(results: &mut Results, loader: &Loader, skipped: &Skipped, unseen: &BTreeSet<&str>) {
+    results.unchecked.extend(skipped.tally());
+    if results.checked.is_empty() {
+        let kind_of =
+            |manifest: &&Manifest| manifest.object["kind"].as_str().unwrap_or("documents without a kind").to_owned();
+        let kinds: BTreeSet<_> = skipped.all.iter().map(kind_of).collect();
+        let found = if kinds.is_empty() {
+            String::new()
+        } else {
+            format!(" Skipped {}: {}.", count(skipped.all.len(), "object"), list(kinds))
+        };
+        results.notes.push(format!("the input has no workloads.{found}"));
+    }
+    results.notes.extend(skipped.advice(&loader.settings.custom_kinds));
+    if !unseen.is_empty() {
+        results.notes.push(format!(
+            "a policy selects namespaces by label, and the labels of {} are not known. Add the Namespace to the input.",
+            list(unseen)
+        ));
+    }
+}

@@ -1,0 +1,169 @@
+//! `.placement-guard.yaml`, which holds flags by their names. Those of the command line win.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail, ensure};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Command};
+use serde_json::Value;
+
+use crate::model::json::Json;
+use crate::model::text::{nearest, quoted};
+use crate::source::text_file::TextFile;
+use crate::source::yaml::{self, Document};
+
+const FILE_NAMES: [&str; 2] = [".placement-guard.yaml", ".placement-guard.yml"];
+const MAX_MEBIBYTES: u64 = 1;
+/// A pull request can edit the file, so it cannot choose credentials or have a program run.
+const KEYS: [&str; 21] = [
+    "cluster",
+    "no-cluster",
+    "namespace",
+    "fail-on-warning",
+    "fail-on-unknown",
+    "policy",
+    "elastic",
+    "transient-taint",
+    "autoscaler-namespace",
+    "no-auto-provisioning",
+    "node-grace",
+    "assume-toleration",
+    "assume-resource",
+    "assume-request",
+    "redact-nodes",
+    "workload-kind",
+    "workload-kinds-file",
+    "exclude-namespace",
+    "namespace-selector",
+    "object-selector",
+    "controller-user",
+];
+/// Their paths start from the file's folder.
+const PATH_KEYS: [&str; 3] = ["cluster", "policy", "workload-kinds-file"];
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Where else flags come from")]
+pub struct ConfigArgs {
+    /// A file of flags, instead of the .placement-guard.yaml of this folder or its repository
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Read no such file
+    #[arg(long, conflicts_with = "config")]
+    no_config: bool,
+}
+
+/// The arguments of the process, and those of the file that its subcommand takes and was not given.
+pub fn arguments(command: &Command, given: Vec<OsString>, matches: &ArgMatches) -> Result<Vec<OsString>> {
+    let Some((name, matches)) = matches.subcommand() else { return Ok(given) };
+    let Some(subcommand) = command.find_subcommand(name).filter(|one| flag(one, "no-config").is_some()) else {
+        return Ok(given);
+    };
+    let named = matches.get_one::<PathBuf>("config").cloned();
+    let Some(path) = named.or_else(find).filter(|_| !matches.get_flag("no_config")) else { return Ok(given) };
+    let file = TextFile::read(&path, MAX_MEBIBYTES)?;
+    let document = read(&file)?;
+
+    let parse = |added: &[OsString]| command.clone().try_get_matches_from(with_added(&given, added));
+    let mut added = Vec::new();
+    for (key, value) in document.value.entries().filter(|(_, value)| !value.is_null()) {
+        let place = file.place(document.spans.child(key).map_or(0, |spans| spans.range.start));
+        ensure!(KEYS.contains(&key.as_str()), "{place}: {}", unknown(key));
+        // A preview is about named nodes.
+        let is_taken = |arg: &&Arg| {
+            matches.value_source(arg.get_id().as_str()) != Some(ValueSource::CommandLine)
+                && (name, key.as_str()) != ("what-if", "redact-nodes")
+        };
+        let Some(arg) = flag(subcommand, key).filter(is_taken) else { continue };
+        let own = as_flags(key, arg, value, path.parent().unwrap_or(Path::new("")))
+            .map_err(|fault| anyhow!("{place}: {key} {fault}"))?;
+        if parse(&own[..own.len().min(1)]).is_err_and(|error| error.kind() == ErrorKind::ArgumentConflict) {
+            continue;
+        }
+        added.extend(own);
+        if let Err(error) = parse(&added) {
+            let text = error.to_string();
+            let complaint =
+                text.split("\n\n").next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
+            bail!("{place}: {}", complaint.trim_start_matches("error: "));
+        }
+    }
+    Ok(with_added(&given, &added))
+}
+
+fn flag<'a>(command: &'a Command, name: &str) -> Option<&'a Arg> {
+    command.get_arguments().find(|arg| arg.get_long() == Some(name))
+}
+
+/// What follows `--` is no flag.
+fn with_added(given: &[OsString], added: &[OsString]) -> Vec<OsString> {
+    let (before, after) = given.split_at(given.iter().position(|argument| argument == "--").unwrap_or(given.len()));
+    [before, added, after].concat()
+}
+
+/// In the working folder, or above it as far as the root of its Git repository.
+fn find() -> Option<PathBuf> {
+    let depth = std::env::current_dir().ok()?.ancestors().position(|folder| folder.join(".git").exists());
+    let folders = (0..=depth.unwrap_or(0)).map(|up| std::iter::repeat_n("..", up).collect::<PathBuf>());
+    folders.flat_map(|folder| FILE_NAMES.map(|name| folder.join(name))).find(|path| path.is_file())
+}
+
+fn read(file: &TextFile) -> Result<Document> {
+    let mut documents = Vec::new();
+    yaml::read(file, None, |document| documents.push(document));
+    let documents =
+        documents.into_iter().collect::<Result<Vec<_>, _>>().map_err(|error| anyhow!(error.describe(file)))?;
+    let mut documents = documents.into_iter().filter(|document| !document.value.is_null());
+    let Some(document) = documents.next() else { return Ok(Document::default()) };
+    if let Some(second) = documents.next() {
+        bail!("{}: the file may have only one document", file.place(second.spans.range.start));
+    }
+    if let Some(duplicate) = document.duplicates.first() {
+        bail!(duplicate.as_error(file));
+    }
+    ensure!(
+        document.value.is_object(),
+        "{}: expected lines such as \"cluster: snapshot.json\"",
+        file.place(document.spans.range.start)
+    );
+    Ok(document)
+}
+
+fn unknown(key: &str) -> String {
+    match nearest(key.trim_start_matches('-'), KEYS) {
+        Some(guess) => format!("unknown key {}; did you mean {guess}?", quoted(key)),
+        None => format!("unknown key {}; the keys are {}", quoted(key), KEYS.join(", ")),
+    }
+}
+
+/// The error completes a sentence that starts with the key.
+fn as_flags(key: &str, arg: &Arg, value: &Value, folder: &Path) -> Result<Vec<OsString>, &'static str> {
+    if !arg.get_action().takes_values() {
+        let is_on = value.as_bool().ok_or("must be true or false")?;
+        return Ok(Vec::from_iter(is_on.then(|| format!("--{key}").into())));
+    }
+    let texts: Vec<String> = match value {
+        Value::Bool(_) if key == "elastic" => vec![value.to_string()],
+        Value::Object(requests) if key == "assume-request" => requests
+            .iter()
+            .map(|(name, amount)| format!("{name}={}", amount.as_str().map_or(amount.to_string(), Into::into)))
+            .collect(),
+        Value::Array(items) => items.iter().map(text).collect::<Result<_, _>>()?,
+        single => vec![text(single)?],
+    };
+    let as_flag = |text: String| {
+        let mut flag = OsString::from(format!("--{key}="));
+        flag.push(if PATH_KEYS.contains(&key) { folder.join(text).into_os_string() } else { text.into() });
+        flag
+    };
+    Ok(texts.into_iter().map(as_flag).collect())
+}
+
+fn text(value: &Value) -> Result<String, &'static str> {
+    match value {
+        Value::String(text) => Ok(text.clone()),
+        Value::Bool(_) | Value::Number(_) => Err("has a value that YAML reads as no text; put it in quotes"),
+        _ => Err("takes a value as the flag does, or a list of such values"),
+    }
+}

@@ -1,0 +1,58 @@
+//! Recognises a Helm chart, and finds the templates that Helm names in its output.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::model::json::Json;
+use crate::source::manifests::{MAX_MEBIBYTES, Manifest, Manifests, walk};
+use crate::source::text_file::TextFile;
+
+pub const FILE_NAME: &str = "Chart.yaml";
+/// Of the working folder, when a chart is looked for. It may be a home folder.
+const MAX_ENTRIES: usize = 50_000;
+
+pub struct Chart {
+    name: String,
+    /// It renders nothing by itself.
+    pub is_library: bool,
+}
+
+impl Chart {
+    /// Helm is the one to complain of a Chart.yaml that cannot be read.
+    pub fn in_folder(folder: &Path) -> Option<Self> {
+        let path = Some(folder.join(FILE_NAME)).filter(|path| path.is_file())?;
+        let mut read = Manifests::default();
+        if let Ok(file) = TextFile::read(&path, MAX_MEBIBYTES) {
+            read.add(file);
+        }
+        let chart = read.objects.pop().map(|manifest| manifest.object).unwrap_or_default();
+        Some(Self { name: chart["name"].text().into(), is_library: chart["type"] == "library" })
+    }
+}
+
+/// Helm starts a template's path with the chart's name, which need not be its folder. A packed subchart has no file to point at.
+pub fn template_in(folder: &Path, as_helm_names_it: &Path) -> PathBuf {
+    let template = folder.join(as_helm_names_it.iter().skip(1).collect::<PathBuf>());
+    if template.is_file() { template } else { folder.join(FILE_NAME) }
+}
+
+/// For what was piped in: points at the templates of the chart of that name under the working folder, if there is just one.
+pub fn locate_templates(manifests: &mut [Manifest]) {
+    let mut sources: Vec<&mut PathBuf> = manifests.iter_mut().filter_map(|one| one.rendered_from.as_mut()).collect();
+    sources.retain(|source| !source.is_file());
+    if sources.is_empty() {
+        return;
+    }
+    let mut folders = BTreeMap::<String, Vec<PathBuf>>::new();
+    for entry in walk(Path::new(".")).take(MAX_ENTRIES).flatten().filter(|entry| entry.file_type().is_dir()) {
+        if let Some(chart) = Chart::in_folder(entry.path()) {
+            folders.entry(chart.name).or_default().push(entry.into_path());
+        }
+    }
+    for source in sources {
+        let name = source.iter().next().unwrap_or_default().to_string_lossy().into_owned();
+        if let Some([folder]) = folders.get(&name).map(Vec::as_slice) {
+            *source = template_in(folder, source);
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Renders a chart or a kustomization with its own tool.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{chart, kustomization, shown};
+use crate::model::text::truncated;
+use crate::source::manifests::{MAX_MEBIBYTES, Manifests};
+use crate::source::text_file::TextFile;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tool {
+    Helm,
+    Kustomize,
+}
+
+pub struct Renderable {
+    pub tool: Tool,
+    pub folder: PathBuf,
+    /// It is a base of another kustomization, and is rendered with that.
+    pub is_included: bool,
+    /// Rendering it would show no more than its files do.
+    pub is_read_as_written: bool,
+}
+
+impl Renderable {
+    pub fn new(tool: Tool, folder: &Path) -> Self {
+        Self { tool, folder: folder.into(), is_included: false, is_read_as_written: false }
+    }
+
+    pub fn name(&self) -> String {
+        format!("the {} {}", if self.tool == Tool::Helm { "chart" } else { "kustomization" }, shown(&self.folder))
+    }
+
+    fn program_and_verb(&self) -> (&'static str, &'static str) {
+        if self.tool == Tool::Helm { ("helm", "template") } else { ("kubectl", "kustomize") }
+    }
+
+    /// Neither tool may take the folder for a flag or for a remote address.
+    fn argument(&self) -> PathBuf {
+        if self.folder.starts_with(".") || self.folder.starts_with("..") {
+            self.folder.clone()
+        } else {
+            Path::new(".").join(&self.folder)
+        }
+    }
+
+    /// For a shell.
+    pub fn command_line(&self) -> String {
+        let (program, verb) = self.program_and_verb();
+        let folder = self.argument().display().to_string();
+        let is_plain = folder.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
+        let folder = if is_plain { folder } else { format!("'{}'", folder.replace('\'', r"'\''")) };
+        format!("{program} {verb} {folder}")
+    }
+
+    /// The outer error means that the tool cannot be run at all. A failure of the tool is among the errors of the result.
+    pub fn render(&self, namespace: &str) -> Result<Manifests> {
+        let (program, verb) = self.program_and_verb();
+        let mut command = Command::new(program);
+        command.arg(verb).arg(self.argument()).stdin(Stdio::null());
+        if self.tool == Tool::Helm {
+            // An install makes none of the pods of `helm test`.
+            command.args(["--skip-tests", &format!("--namespace={namespace}")]);
+        }
+        let output = command.output().with_context(|| format!("--render needs {program} for {}", self.name()))?;
+        let mut manifests = Manifests::default();
+        let said = String::from_utf8_lossy(&output.stderr);
+        let complaint = said.lines().filter(|line| !line.starts_with("# Warning")).collect::<Vec<_>>().join(" ");
+        let read = || {
+            ensure!(output.status.success(), "`{}` failed: {}", self.command_line(), truncated(complaint.trim(), 1000));
+            TextFile::from_stream(&format!("<{}>", self.command_line()), output.stdout.as_slice(), MAX_MEBIBYTES)
+        };
+        match read() {
+            Ok(file) => manifests.add(file),
+            Err(error) => manifests.errors.push(error.to_string()),
+        }
+        for manifest in &mut manifests.objects {
+            manifest.rendered_from = match (self.tool, &manifest.rendered_from) {
+                (Tool::Helm, Some(template)) => Some(chart::template_in(&self.folder, template)),
+                (Tool::Helm, None) => Some(self.folder.join(chart::FILE_NAME)),
+                (Tool::Kustomize, _) => kustomization::file_in(&self.folder),
+            };
+        }
+        Ok(manifests)
+    }
+}

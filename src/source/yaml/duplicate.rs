@@ -1,0 +1,50 @@
+//! A key that a map has twice. kubectl and Helm take the later value without a word.
+
+use super::SyntaxError;
+use crate::model::Str;
+use crate::model::text::quoted;
+use crate::source::text_file::TextFile;
+
+const PLACEMENT_FIELDS: [&str; 5] =
+    ["nodeName", "nodeSelector", "affinity", "tolerations", "topologySpreadConstraints"];
+/// A second one replaces all the placement fields in the first.
+const HOLDERS: [&str; 3] = ["spec", "template", "jobTemplate"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Duplicate {
+    pub key: String,
+    pub offset: usize,
+    /// The keys above it, from the top.
+    pub parents: Vec<Str>,
+}
+
+impl Duplicate {
+    /// Whether two objects have run together, so that one of them is lost.
+    pub fn lacks_separator(&self) -> bool {
+        self.parents.is_empty() && self.key == "kind"
+    }
+
+    /// Whether the value that is lost says where the pods go. Charts repeat labels, in selectors too, and to no effect.
+    pub fn loses_placement(&self) -> bool {
+        let parent = self.parents.last().map_or("", Str::as_str);
+        let mut path = self.parents.iter().map(Str::as_str).chain([self.key.as_str()]);
+        !["labels", "matchLabels", "annotations"].contains(&parent)
+            && (HOLDERS.contains(&self.key.as_str()) || path.any(|key| PLACEMENT_FIELDS.contains(&key)))
+    }
+
+    pub fn as_error(&self, file: &TextFile) -> String {
+        self.describe(
+            file,
+            "the later value would silently replace the earlier. Keep one, or put --- between two objects",
+        )
+    }
+
+    pub fn as_warning(&self, file: &TextFile) -> String {
+        self.describe(file, "the later value counts, as it does for kubectl. Keep one")
+    }
+
+    fn describe(&self, file: &TextFile, rest: &str) -> String {
+        SyntaxError { offset: self.offset, message: format!("duplicate key {}: {rest}", quoted(&self.key)) }
+            .describe(file)
+    }
+}
