@@ -17,7 +17,7 @@ use crate::source::manifests::Manifests;
 use crate::source::snapshot;
 use crate::source::text_file::TextFile;
 use crate::view::{Gaps, View};
-use crate::webhook::judge::{Judge, Route};
+use crate::webhook::judge::{Ancestors, Judge, Route};
 use crate::what_if::scenario::{Change, Scenario};
 use crate::what_if::staging::{self, Stage};
 use crate::what_if::{STEPS, Study};
@@ -75,6 +75,7 @@ impl Engine {
     /// The replies of both routes to a request body, and how many panics they caught.
     pub fn admit(&self, body: &[u8]) -> (Vec<Vec<u8>>, u64) {
         let judge = Judge {
+            ancestors: Ancestors::Unavailable,
             view: self.view(),
             metrics: &self.metrics,
             is_live: false,
