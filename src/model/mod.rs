@@ -24,6 +24,7 @@ pub mod resources;
 pub mod selector;
 pub mod selector_syntax;
 pub mod snippet;
+mod softening;
 pub mod stored_spec;
 pub mod strategy;
 pub mod syntax;
