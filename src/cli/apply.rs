@@ -1,6 +1,7 @@
 //! Plays the input of `check` as an apply: its other objects go into the view, and its workloads are judged there.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use anyhow::{Result, bail};
 use serde_json::Value;
@@ -29,7 +30,7 @@ use crate::review::{Report, STEP_BUDGET, batch, review, trial};
 use crate::scheduler::budget::Budget;
 use crate::source::cluster_file::mistyped_label;
 use crate::source::dry_run::Answer;
-use crate::source::inventory::{object_key, workload_key};
+use crate::source::inventory::{Inventory, object_key, workload_key};
 use crate::source::manifests::Manifest;
 use crate::view::View;
 
@@ -161,7 +162,8 @@ pub fn companion<'a>(manifest: &'a Manifest, default_namespace: &'a str) -> Opti
 
 /// What the input's budgets and autoscalers do to stored workloads that are not in it. It follows [`judge`].
 pub fn judge_companions<'a>(
-    loaded: &'a Loaded,
+    loaded: &Loaded,
+    stored: &'a Inventory,
     workloads: &[(&Manifest, RawWorkload)],
     others: &[Other<'a>],
 ) -> Vec<Checked<'a>> {
@@ -169,7 +171,8 @@ pub fn judge_companions<'a>(
     let applied_keys: BTreeSet<_> = workloads.iter().map(|(_, workload)| workload_key(workload)).collect();
     let awaited: Vec<_> = applied.iter().map(batch::awaited_pods).collect();
     let view = View { awaited: &awaited, ..loaded.view() };
-    let stored = loaded.inventory.workloads.iter().filter(|(key, _)| !applied_keys.contains(key));
+    let cluster = Rc::new(view.cluster.clone());
+    let stored = stored.workloads.iter().filter(|(key, _)| !applied_keys.contains(key));
     let stored = stored.flat_map(|(_, object)| object.workloads());
     let companions: Vec<_> = others
         .iter()
@@ -188,7 +191,7 @@ pub fn judge_companions<'a>(
                 report.findings.push(finding);
             }
         }
-        checked.push(Checked::new(&loaded.view(), raw, report, Some(manifest)));
+        checked.push(Checked::new(&view, &cluster, raw, report, Some(manifest)));
     }
     checked
 }

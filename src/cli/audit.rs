@@ -1,5 +1,7 @@
 //! `placement-guard audit`: every stored workload against the rules and policies.
 
+use std::rc::Rc;
+
 use anyhow::Result;
 
 use super::Status;
@@ -100,6 +102,7 @@ fn covered<'a>(loaded: &'a Loaded, coverage: &Coverage) -> impl Iterator<Item = 
 
 fn judge<'a>(loaded: &'a Loaded, coverage: &Coverage) -> Vec<Checked<'a>> {
     let view = loaded.view();
+    let cluster = Rc::new(view.cluster.clone());
     let mut owners = Owners::default();
     for stored in loaded.inventory.workloads.values() {
         owners.add(stored);
@@ -109,7 +112,7 @@ fn judge<'a>(loaded: &'a Loaded, coverage: &Coverage) -> Vec<Checked<'a>> {
     for stored in covered(loaded, coverage) {
         for (workload, report) in stored.workloads().zip(audit::judge(&view, stored, &loaded.inventory, &owners)) {
             repeats.add(&workload, &report);
-            checked.push(Checked::new(&view, workload, report, None));
+            checked.push(Checked::new(&view, &cluster, workload, report, None));
         }
     }
     checked.retain(|one| !repeats.is_repeat(&one.workload, &one.report));

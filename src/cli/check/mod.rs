@@ -4,6 +4,7 @@ mod batches;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use anyhow::Result;
 
@@ -61,11 +62,10 @@ pub struct Args {
     _config: ConfigArgs,
 }
 
-/// One batch, applied to a copy of the cluster.
-struct Played<'a> {
+/// A batch, with its objects by what they are.
+struct Sorted<'a> {
     batch: &'a Batch,
     input: Input<'a>,
-    loaded: Loaded<'a>,
     /// Its workloads, as they are after the apply.
     applied: Vec<(&'a Manifest, WorkloadObject)>,
 }
@@ -90,17 +90,17 @@ pub fn run(args: &Args) -> Result<Status> {
         errors,
         ..Results::default()
     };
-    let mut played = Vec::new();
+    let mut sorted = Vec::new();
     for (batch, mut input) in batches.iter().zip(inputs) {
         let written = std::mem::take(&mut input.workloads).into_iter();
         let applied = written.map(|(manifest, object)| (manifest, apply::merged(&loaded, object))).collect();
-        played.push(Played { batch, input, loaded: loaded.clone(), applied });
+        sorted.push(Sorted { batch, input, applied });
     }
     let mut skipped = Vec::new();
     let mut unseen = BTreeSet::new();
-    for one in &mut played {
-        skipped.append(&mut one.input.skipped);
-        unseen.extend(judge(args, one, &mut results));
+    for one in sorted.iter().filter(|one| !one.batch.manifests.objects.is_empty()) {
+        skipped.extend(&one.input.skipped);
+        unseen.extend(judge(args, &loaded, one, &mut results));
     }
     let has_workloads = !results.checked.is_empty();
     add_remarks(&mut results, &loader, &Skipped::among(skipped), &unseen);
@@ -116,44 +116,43 @@ pub fn run(args: &Args) -> Result<Status> {
     })
 }
 
-/// Returns the namespaces for which it cannot be told which policies apply.
-fn judge<'a>(args: &Args, played: &'a mut Played, results: &mut Results<'a>) -> Vec<&'a str> {
-    let Played { batch, input, loaded, applied } = played;
+/// Applies it to a copy of the cluster. Returns the namespaces for which it cannot be told which policies apply.
+fn judge<'a>(args: &Args, before: &'a Loaded, sorted: &'a Sorted, results: &mut Results<'a>) -> Vec<&'a str> {
+    let Sorted { batch, input, applied } = sorted;
+    let mut loaded = before.clone();
     let mut workloads = Vec::new();
-    for (manifest, object) in applied.iter() {
+    for (manifest, object) in applied {
         workloads.extend(object.workloads().map(|workload| (*manifest, workload)));
         results.unchecked.extend(object.shortfalls());
     }
     let options = apply::Options { each_alone: args.each, asks_server: args.server_dry_run };
-    let judged = apply::judge(loaded, &workloads, &input.others, options);
+    let judged = apply::judge(&mut loaded, &workloads, &input.others, options);
 
-    let loaded: &'a Loaded = loaded;
     let view = loaded.view();
+    let cluster = Rc::new(view.cluster.clone());
     for (&(manifest, workload), mut judged) in workloads.iter().zip(judged) {
         for finding in judged.report.findings.iter_mut().filter(|_| batch.is_kustomized) {
             finding.soften(Action::Warn, Softening::Kustomization);
         }
-        let mut one = Checked::new(&view, workload, judged.report, Some(manifest));
+        let mut one = Checked::new(&view, &cluster, workload, judged.report, Some(manifest));
         if let Some(reason) = judged.inconclusive.filter(|_| one.report.is_allowed()) {
             one.not_judged.get_or_insert(format!("the API server's dry run shows nothing, because {reason}"));
             one.is_in_doubt_only_on_trial = false;
         }
         results.checked.push(one);
     }
-    results.checked.extend(apply::judge_companions(loaded, &workloads, &input.others));
-    results.warnings.append(&mut input.warnings);
-    results.notes.append(&mut input.notes);
+    results.checked.extend(apply::judge_companions(&loaded, &before.inventory, &workloads, &input.others));
+    results.warnings.extend_from_slice(&input.warnings);
+    results.notes.extend_from_slice(&input.notes);
 
     let applied_policies = input.others.iter().filter(|(kind, _)| **kind == kinds::placement_policy::KIND);
     let names: Vec<_> = applied_policies.map(|(_, manifest)| &manifest.object["metadata"]["name"]).collect();
     let is_given = |policy: &&Policy| {
         loaded.loader.file_policies.get(&policy.name).is_some() || names.iter().any(|name| **name == *policy.name)
     };
-    if !batch.manifests.objects.is_empty() {
-        for advice in view.policies.all().filter(is_given).flat_map(|policy| policy_advice::about(&view, policy)) {
-            if !results.notes.contains(&advice) {
-                results.notes.push(advice);
-            }
+    for advice in view.policies.all().filter(is_given).flat_map(|policy| policy_advice::about(&view, policy)) {
+        if !results.notes.contains(&advice) {
+            results.notes.push(advice);
         }
     }
     workloads.iter().map(|(_, workload)| workload.namespace).filter(|name| view.lacks_namespace(name)).collect()

@@ -11,6 +11,7 @@ pub mod text;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::rc::Rc;
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -60,7 +61,7 @@ pub struct OutputArgs {
 pub struct Checked<'a> {
     pub workload: RawWorkload<'a>,
     /// The one whose nodes the report refers to.
-    pub cluster: &'a Cluster,
+    pub cluster: Rc<Cluster>,
     pub report: Report,
     /// `None` for an object that is in a cluster rather than a file.
     pub manifest: Option<&'a Manifest>,
@@ -139,11 +140,17 @@ impl Results<'_> {
 }
 
 impl<'a> Checked<'a> {
-    pub fn new(view: &View<'a>, workload: RawWorkload<'a>, report: Report, manifest: Option<&'a Manifest>) -> Self {
+    pub fn new(
+        view: &View,
+        cluster: &Rc<Cluster>,
+        workload: RawWorkload<'a>,
+        report: Report,
+        manifest: Option<&'a Manifest>,
+    ) -> Self {
         let in_force = report.why_not_clear(view, workload.namespace);
         let is_in_doubt_only_on_trial = in_force.is_none() && !report.unknown_on_trial.is_empty();
         let not_judged = in_force.or_else(|| report.why_not_tried());
-        Self { workload, cluster: view.cluster, report, manifest, not_judged, is_in_doubt_only_on_trial }
+        Self { workload, cluster: cluster.clone(), report, manifest, not_judged, is_in_doubt_only_on_trial }
     }
 
     fn strictest(&self) -> Action {
@@ -156,7 +163,7 @@ impl<'a> Checked<'a> {
     }
 
     /// Replicas by node name.
-    fn placements(&self) -> BTreeMap<&'a str, usize> {
+    fn placements(&self) -> BTreeMap<&str, usize> {
         let mut counts = BTreeMap::new();
         for node in &self.report.placements {
             *counts.entry(self.cluster.nodes.name(*node)).or_default() += 1;

@@ -10,7 +10,7 @@ const MAX_BAR: usize = 20;
 const MAX_ZONES: usize = 8;
 
 pub fn render(checked: &Checked) -> String {
-    let cluster = checked.cluster;
+    let cluster = &checked.cluster;
     let mut zones = BTreeMap::<&str, Vec<(&str, usize)>>::new();
     for (name, replicas) in checked.placements() {
         let zone = cluster.nodes.find(name).and_then(|node| node.labels.get(ZONE));
