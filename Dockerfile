@@ -1,5 +1,5 @@
-# Any Debian image with rustup and gcc will do. Podman and buildah do not guess the registry of a short name.
-ARG BASE=docker.io/library/rust:1.95-bookworm
+# Any Debian image with rustup and gcc will do.
+ARG BASE=rust:1.95-bookworm
 
 # The compiler runs on the builder's own architecture and cross-compiles, so nothing is emulated.
 FROM --platform=$BUILDPLATFORM $BASE AS build
