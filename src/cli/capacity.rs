@@ -103,6 +103,9 @@ fn of_files(args: &Args, loader: &Loader) -> Result<Vec<Answer>> {
     let namespaces: Vec<&str> = namespaces.into_iter().filter(|name| is_dns_label(name)).collect();
     let scope = Scope { kinds: Some(&kinds), namespaces: &namespaces, has_all_namespaces: false };
     let mut loaded = loader.load(scope, &|stored| keys.contains(&object_key(stored)))?;
+    if let Some(note) = loaded.take_absent_kinds_for_left_out() {
+        super::tell("note", &note);
+    }
     apply::put_in_view(&mut loaded, &input.others);
 
     let mut answers = Vec::new();

@@ -78,7 +78,7 @@ pub fn tell_gaps(unlisted: &[String]) {
         tell("note", &format!("not allowed to list {} across the cluster. {advice}", others.join(", ")));
     }
     if !auxiliaries.is_empty() {
-        let advice = "It takes a role that may list them, and a snapshot that was made with it.";
+        let advice = "To turn them on, use a role that may list them, and make any snapshot again with it.";
         tell("note", &format!("the checks that need {} are off. {advice}", auxiliaries.join(", ")));
     }
 }

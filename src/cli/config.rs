@@ -9,6 +9,7 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
 use serde_json::Value;
 
+use super::tell;
 use crate::model::json::Json;
 use crate::model::text::{nearest, quoted};
 use crate::source::text_file::TextFile;
@@ -17,7 +18,9 @@ use crate::source::yaml::{self, Document};
 const FILE_NAMES: [&str; 2] = [".placement-guard.yaml", ".placement-guard.yml"];
 const MAX_MEBIBYTES: u64 = 1;
 /// A pull request can edit the file, so it cannot choose credentials or have a program run.
-const KEYS: [&str; 21] = [
+const KEYS: [&str; 23] = [
+    "exclude",
+    "mode",
     "cluster",
     "no-cluster",
     "namespace",
@@ -41,15 +44,15 @@ const KEYS: [&str; 21] = [
     "controller-user",
 ];
 /// Their paths start from the file's folder.
-const PATH_KEYS: [&str; 3] = ["cluster", "policy", "workload-kinds-file"];
+const PATH_KEYS: [&str; 4] = ["cluster", "exclude", "policy", "workload-kinds-file"];
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Where else flags come from")]
 pub struct ConfigArgs {
-    /// A file of flags, instead of the .placement-guard.yaml of this folder or its repository
+    /// Read flags from this file, instead of the repository's .placement-guard.yaml
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Read no such file
+    /// Ignore .placement-guard.yaml
     #[arg(long, conflicts_with = "config")]
     no_config: bool,
 }
@@ -80,6 +83,9 @@ pub fn arguments(command: &Command, given: Vec<OsString>, matches: &ArgMatches) 
             .map_err(|fault| anyhow!("{place}: {key} {fault}"))?;
         if parse(&own[..own.len().min(1)]).is_err_and(|error| error.kind() == ErrorKind::ArgumentConflict) {
             continue;
+        }
+        if key == "cluster" {
+            tell("note", &format!("the cluster is read from the file that {} names.", file.name));
         }
         added.extend(own);
         if let Err(error) = parse(&added) {
@@ -131,7 +137,10 @@ fn read(file: &TextFile) -> Result<Document> {
 }
 
 fn unknown(key: &str) -> String {
-    match nearest(key.trim_start_matches('-'), KEYS) {
+    if ["render", "server-dry-run", "kubeconfig", "context"].contains(&key) {
+        return format!("{key} has to be on the command line, since a pull request can edit this file");
+    }
+    match nearest(key.trim_start_matches('-'), KEYS).or((key == "strict").then_some("fail-on-warning")) {
         Some(guess) => format!("unknown key {}; did you mean {guess}?", quoted(key)),
         None => format!("unknown key {}; the keys are {}", quoted(key), KEYS.join(", ")),
     }
@@ -163,7 +172,7 @@ fn as_flags(key: &str, arg: &Arg, value: &Value, folder: &Path) -> Result<Vec<Os
 fn text(value: &Value) -> Result<String, &'static str> {
     match value {
         Value::String(text) => Ok(text.clone()),
-        Value::Bool(_) | Value::Number(_) => Err("has a value that YAML reads as no text; put it in quotes"),
+        Value::Bool(_) | Value::Number(_) => Err("must be a string; put it in quotes"),
         _ => Err("takes a value as the flag does, or a list of such values"),
     }
 }

@@ -29,11 +29,13 @@ impl<'a> Input<'a> {
             let matters = workload.is_some() || kind.is_some_and(|kind| !kind.is_auxiliary);
             let is_grave = |one: &&Duplicate| one.lacks_separator() || matters && one.loses_placement();
             if let Some(duplicate) = manifest.duplicates.iter().find(is_grave) {
-                errors.push(duplicate.as_error(&manifest.file));
+                errors.push(manifest.with_source(duplicate.as_error(&manifest.file)));
                 continue;
             }
             let remarks = if matters { &mut input.warnings } else { &mut input.notes };
-            remarks.extend(manifest.duplicates.first().map(|duplicate| duplicate.as_warning(&manifest.file)));
+            remarks.extend(
+                manifest.duplicates.first().map(|duplicate| manifest.with_source(duplicate.as_warning(&manifest.file))),
+            );
             if workload.is_none() && kind.is_none() {
                 input.skipped.push(manifest);
             } else if let Some(workload) = workload {

@@ -149,7 +149,7 @@ impl Loaded<'_> {
         self.gaps.left_out = MISSED_KINDS.into_iter().filter(is_absent).collect();
         let plurals: Vec<_> = self.gaps.left_out.iter().map(|kind| kind.plural).collect();
         Some(format!(
-            "the cluster file has no {}, so nothing that depends on them is checked. `placement-guard snapshot` writes a file that has all.",
+            "the cluster file has no {}, so nothing that depends on them is checked. Run `placement-guard snapshot` for a complete file.",
             plurals.join(", ")
         ))
     }

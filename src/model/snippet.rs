@@ -7,6 +7,9 @@ use super::well_known::{REQUIRED, varies_by_pod};
 /// What kubectl's YAML would read as no string.
 const RESERVED_WORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
 
+/// They change with each release.
+const VERSION_LABELS: [&str; 4] = ["helm.sh/chart", "app.kubernetes.io/version", "chart", "version"];
+
 /// A valid label needs no escaping, and anything else still stays one string.
 fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
@@ -66,6 +69,6 @@ pub const ADD_LABEL_SELECTOR: &str =
 /// Selects a pod's fellow replicas, of any revision. `None` if it has no label to tell them by.
 pub fn sibling_selector(labels: &Labels) -> Option<Selector> {
     let mut selector = Selector::of(labels);
-    selector.0.retain(|requirement| !varies_by_pod(&requirement.key));
+    selector.0.retain(|requirement| !varies_by_pod(&requirement.key) && !VERSION_LABELS.contains(&&*requirement.key));
     (!selector.0.is_empty()).then_some(selector)
 }

@@ -28,7 +28,7 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
     for shortage in context.quota.shortages.iter().take(MAX_DRAFTS) {
         let problem = match (shortage.trouble, shortage.most) {
             (Trouble::NextPod, _) => "runs now, but not all of its pods could be replaced".into(),
-            (Trouble::TooSmall, 0) => "can never get a pod of this template".into(),
+            (Trouble::TooSmall, 0) => "can never start a new pod".into(),
             (Trouble::TooSmall, most) => {
                 format!("can never have more than {most} of its {} replicas", context.replicas)
             }

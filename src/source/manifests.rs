@@ -1,7 +1,7 @@
 //! The Kubernetes objects in a user's files and folders.
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -53,7 +53,9 @@ pub fn flatten(mut document: Document, each: &mut dyn FnMut(Document)) {
             value["apiVersion"] = api_version.clone();
         }
         let spans = spans.next().unwrap_or_default();
-        let duplicates = document.duplicates.extract_if(.., |one| spans.range.contains(&one.offset)).collect();
+        // Those of the List itself go with its first item.
+        let is_its_own = |one: &mut Duplicate| one.parents.is_empty() && is_list || spans.range.contains(&one.offset);
+        let duplicates = document.duplicates.extract_if(.., is_its_own).collect();
         flatten(Document { value, spans, duplicates }, each);
     }
 }
@@ -82,7 +84,11 @@ fn files_under(path: &Path) -> Result<Vec<PathBuf>> {
 fn helm_source(file: &TextFile, offset: usize) -> Option<PathBuf> {
     let above = (1..file.position(offset).0).rev().map(|line| file.line(line));
     let comments = above.take_while(|line| line.starts_with('#') || line.trim().is_empty());
-    comments.filter_map(|line| line.strip_prefix("# Source: ")).last().map(|path| path.trim().into())
+    comments
+        .filter_map(|line| line.strip_prefix("# Source: "))
+        .last()
+        .map(|path| PathBuf::from(path.trim()))
+        .filter(|path| path.components().all(|part| matches!(part, Component::Normal(_))))
 }
 
 impl Manifests {
@@ -129,6 +135,16 @@ impl Manifest {
 
     pub fn place(&self, path: &str) -> String {
         self.file.place(self.spans.find(path).start)
+    }
+
+    /// A message that starts with a place in rendered text gets the template's name too.
+    pub fn with_source(&self, message: String) -> String {
+        match &self.rendered_from {
+            Some(source) => {
+                format!("{}, as rendered at {message}", crate::model::text::printable(&super::folder::shown(source)))
+            }
+            None => message,
+        }
     }
 
     fn invalid(&self, invalid: &Invalid) -> anyhow::Error {

@@ -5,7 +5,7 @@ import subprocess
 
 from controlplane import ROOT
 from guard import BINARY
-from objects import deployment, obj
+from objects import deployment, obj, policy
 
 CHART = {"apiVersion": "v2", "name": "shop", "version": "0.1.0"}
 MISTYPED = deployment("web", 1, "shop", nodeSelector={"team": "doc"})
@@ -68,4 +68,28 @@ def test_a_chart_is_rendered_without_its_tests_and_one_that_fails_hides_no_other
 
 def test_a_missing_tool_is_named(tmp_path):
     done = check(tmp_path, {"chart/Chart.yaml": CHART}, env={"PATH": ""})
-    assert (done.returncode, "--render needs helm for the chart chart" in done.stderr) == (2, True)
+    assert (done.returncode, "cannot run helm, which --render needs" in done.stderr) == (2, True)
+
+
+def test_what_one_kustomization_brings_holds_for_the_workloads_of_another(tmp_path):
+    template = obj("placement-guard.io/v1alpha1", "NodeTemplate", "gpus", spec={"labels": {"pool": "gpu"}})
+    done = check(tmp_path, {
+        "infra/kustomization.yaml": {"resources": ["policy.yaml", "template.yaml"]},
+        "infra/policy.yaml": policy("strict", require={"forbiddenFields": ["nodeName"]}),
+        "infra/template.yaml": template,
+        "apps/kustomization.yaml": {"resources": ["pinned.yaml"]},
+        "apps/pinned.yaml": deployment("pinned", nodeName="worker-1"),
+        "train.yaml": deployment("train", nodeSelector={"pool": "gpu"}),
+    })  # fmt: skip
+    assert answers(done) == [(None, "default", True), ("apps/kustomization.yaml", "default", False)]
+
+
+def test_a_chart_sees_the_built_in_kinds_and_one_without_its_dependencies_is_not_judged(tmp_path):
+    version = "{{ if .Capabilities.APIVersions.Has `apps/v1/Deployment` }}apps/v1{{ else }}extensions/v1beta1{{ end }}"
+    done = check(tmp_path, {
+        "a/Chart.yaml": CHART,
+        "a/templates/web.yaml": json.dumps(deployment("web")).replace("apps/v1", version),
+        "b/Chart.yaml": CHART | {"dependencies": [{"name": "a", "version": "0.1.0", "repository": "file://../a"}]},
+    })  # fmt: skip
+    assert (done.returncode, answers(done)) == (0, [("a/templates/web.yaml", "default", True)])
+    assert "helm dependency build" in json.loads(done.stdout)["notJudged"][0]

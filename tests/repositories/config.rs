@@ -59,12 +59,12 @@ fn the_command_line_wins_flag_by_flag() {
 fn a_mistake_is_named_with_its_line() {
     for (config, said) in [
         ("elastic: auto\nassumeRequest: cpu=1", ":2:1: unknown key \"assumeRequest\"; did you mean assume-request?"),
-        ("kubeconfig: theirs", ":1:1: unknown key \"kubeconfig\"; the keys are cluster, "),
+        ("kubeconfig: theirs", ":1:1: kubeconfig has to be on the command line"),
         (
             "assume-request: [cpu]",
             ":1:1: invalid value 'cpu' for '--assume-request <NAME=QUANTITY>': write it like cpu=100m",
         ),
-        ("namespace: no", ":1:1: namespace has a value that YAML reads as no text; put it in quotes"),
+        ("namespace: no", ":1:1: namespace must be a string; put it in quotes"),
         ("fail-on-warning: 'no'", ":1:1: fail-on-warning must be true or false"),
         ("cluster: [a, b]", ":1:1: the argument '--cluster <FILE>' cannot be used multiple times"),
         ("cluster: a\nno-cluster: true", ":2:1: the argument '--cluster <FILE>' cannot be used with '--no-cluster'"),

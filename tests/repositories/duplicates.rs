@@ -25,6 +25,7 @@ fn a_lost_placement_field_or_object_is_an_error_behind_any_harmless_duplicate() 
         web.replace("{team: docs}", "{team: docs, team: ops}"),
         web.clone() + "    spec: {}\n",
         web.clone() + &web,
+        web.clone() + "apiVersion: v1\nkind: List\nitems: [{apiVersion: v1, kind: Service}]\n",
         web.clone() + "apiVersion: v1\nkind: Service\n",
     ] {
         let done = check(&text, "");

@@ -15,7 +15,7 @@ fn a_chart_gets_one_line_with_its_command_and_is_no_all_clear() {
     ]);
     let done = repository.check(". -o json");
     assert_eq!((done.status, outline(&done).as_str(), done.stderr.as_str()), (Some(0), "web=clean", ""));
-    let line = "the chart my chart is not rendered. Add --render, or run: helm template './my chart' | placement-guard check -";
+    let line = "the chart in my chart was not rendered. Add --render, or run: helm template './my chart' | placement-guard check -";
     assert_eq!(done.json()["notJudged"], serde_json::json!([line]));
     assert_eq!(repository.check(". --fail-on-unknown").status, Some(1));
 }
@@ -31,7 +31,7 @@ fn what_is_no_manifest_is_skipped_in_a_folder_and_an_error_where_it_is_named() {
     let repository = Repository::with(&files);
     let done = repository.check(". -o json");
     assert_eq!((done.status, outline(&done).as_str()), (Some(0), ""));
-    assert!(done.stderr.contains("skipped 4 files without a whole Kubernetes object"), "{}", done.stderr);
+    assert!(done.stderr.contains("skipped 4 files that are not manifests"), "{}", done.stderr);
     assert_eq!(repository.check("ui/tsconfig.json").status, Some(2));
     assert_eq!(repository.check("values.yaml").status, Some(1));
 }
@@ -45,6 +45,9 @@ fn a_broken_manifest_in_a_folder_still_fails() {
         (r#"{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"},, }"#.into(), 2),
         (web.replace("apiVersion: apps/v1\n", ""), 1),
         (PATCH.into(), 1),
+        ("apiVersion: apps/v1\nkind: Deployment\nmetdata: {name: web}\nspce: {}\n".into(), 1),
+        ("apiVersion: v1\nkind: List\nitems:\n- kind: Pod\n\tspec: {}\n".into(), 2),
+        (format!("  {}", web.replace("team: docs}", "team: docs").replace('\n', "\n  ")), 2),
     ] {
         assert_eq!(Repository::with(&[("web.yaml", &text)]).check(".").status, Some(status), "{text}");
     }
@@ -72,6 +75,9 @@ fn a_kustomizations_patches_are_no_workloads_and_what_it_may_change_is_not_denie
     assert!(
         done.json()["notJudged"][0].as_str().unwrap().contains("kubectl kustomize ./prod | placement-guard check -")
     );
+    assert!(
+        done.json()["notJudged"][1].as_str().unwrap().contains("base/not-in-use.yaml: a workload there is incomplete")
+    );
     // Without the overlay, the base comes out as it is written.
     assert_eq!(outline(&repository.check("base -o json")), "unlisted=deny web=deny");
 }
@@ -86,4 +92,93 @@ fn a_kustomization_that_cannot_be_read_is_an_error_and_one_that_lists_itself_end
         ("a/web.yaml", &deployment("web", "doc")),
     ]);
     assert_eq!(outline(&circle.check(". -o json")), "web=deny");
+}
+
+#[test]
+fn only_what_a_kustomization_may_change_is_spared() {
+    let answer = |fields: &str| {
+        let both = [deployment("web", "doc"), deployment("api", "doc")].join("---\n");
+        let component = "kind: Component\nreplicas: [{name: api, count: 2}]";
+        let kustomization = format!("resources: [both.yaml]\n{fields}");
+        let files = [
+            ("a/kustomization.yaml", &*kustomization),
+            ("a/both.yaml", &both),
+            ("a/patch.yaml", PATCH),
+            ("c/kustomization.yaml", component),
+        ];
+        outline(&Repository::with(&files).check(". -o json"))
+    };
+    for (fields, expected) in [
+        (
+            "namespace: shop\nnamePrefix: a-\ncommonLabels: {a: b}\ncommonAnnotations: {source: both.yaml}",
+            "web=deny api=deny",
+        ),
+        ("patches: [{target: {kind: Service}, patch: '[]'}]", "web=deny api=deny"),
+        ("patchesStrategicMerge: [patch.yaml]", "api=deny web=warn"),
+        (&format!("patches: [{{patch: '{PATCH}'}}]"), "api=deny web=warn"),
+        ("components: [../c]", "web=deny api=warn"),
+        ("patches: [{target: {name: 'w.*'}, patch: '[]'}]", "web=warn api=warn"),
+        ("transformers: [elsewhere.yaml]", "web=warn api=warn"),
+    ] {
+        assert_eq!(answer(fields), expected, "{fields}");
+    }
+}
+
+#[test]
+fn a_resource_is_judged_in_the_namespace_that_it_is_moved_to() {
+    let repository = Repository::with(&[
+        ("base/kustomization.yaml", "resources: [web.yaml]\nnamespace: inner"),
+        ("base/web.yaml", &deployment("web", "doc")),
+        ("prod/kustomization.yaml", "resources: [../base]\nnamespace: prod"),
+    ]);
+    let done = repository.check(". -o json");
+    assert_eq!((outline(&done).as_str(), &done.json()["results"][0]["namespace"]), ("web=deny", &"prod".into()));
+    repository.write("staging/kustomization.yaml", "resources: [../base]");
+    assert_eq!(outline(&repository.check(". -o json")), "web=warn");
+}
+
+#[test]
+fn a_kustomization_with_a_resource_that_is_not_read_is_no_all_clear() {
+    let web = deployment("web", "docs");
+    let repository = Repository::with(&[
+        ("kustomization.yaml", "resources: [a.yaml, b.manifest]"),
+        ("a.yaml", &web),
+        ("b.manifest", &web),
+    ]);
+    assert_eq!(repository.check(". --fail-on-unknown").status, Some(1));
+}
+
+#[test]
+fn a_chart_hides_no_manifest_beside_it() {
+    let repository = Repository::with(&[
+        ("Chart.yaml", CHART),
+        ("files/pod.yaml", TEMPLATE),
+        ("ci/values.yaml", "kind: Deployment"),
+        ("deploy/web.yaml", &deployment("web", "doc")),
+    ]);
+    let done = repository.check(". -o json");
+    assert_eq!((outline(&done).as_str(), done.stderr.as_str()), ("web=deny", ""));
+}
+
+#[test]
+fn neither_a_snapshot_nor_what_is_excluded_is_applied() {
+    let repository = Repository::with(&[
+        ("ci/cluster.yaml", &common::read("examples/cluster.yaml")),
+        ("ci/other.json", &common::read("tests/corpus/format-1/snapshot.json")),
+        ("hack/broken.yaml", TEMPLATE),
+        ("web.yaml", &deployment("web", "docs")),
+    ]);
+    let done = repository.run("check . --cluster ci/cluster.yaml --exclude hack -o json", "");
+    assert_eq!((done.status, outline(&done).as_str()), (Some(0), "web=clean"));
+}
+
+#[test]
+fn a_variable_is_not_denied_where_flux_substitutes_them() {
+    let repository = Repository::with(&[("web.yaml", &deployment("web", "'${TEAM}'"))]);
+    assert_eq!(outline(&repository.check(". -o json")), "web=deny");
+    repository.write(
+        "flux.yaml",
+        "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, spec: {postBuild: {substitute: {}}}}",
+    );
+    assert_eq!(outline(&repository.check(". -o json")), "web=warn");
 }

@@ -1,6 +1,7 @@
 //! `placement-guard check`: judges manifests as one `kubectl apply`.
 
 mod batches;
+mod sharing;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -40,6 +41,9 @@ pub struct Args {
     /// Render the charts and kustomizations in folders with helm and kubectl, and check what comes out
     #[arg(long)]
     render: bool,
+    /// A file or folder to leave out of the folders
+    #[arg(long, value_name = "FILE|DIR")]
+    exclude: Vec<PathBuf>,
     /// Judge every workload alone, rather than beside the others
     #[arg(long)]
     each: bool,
@@ -74,8 +78,9 @@ pub fn run(args: &Args) -> Result<Status> {
     let cluster = if args.no_cluster { None } else { Some(&args.cluster) };
     let mut loader = Loader::open(cluster, &args.judging, args.namespace.as_deref())?;
     loader.settings.mode = args.mode.into();
+    let excluded: Vec<PathBuf> = args.exclude.iter().chain(&args.cluster.cluster).cloned().collect();
     let Batches { all: batches, unchecked, notes } =
-        Batches::read(&args.paths, args.render.then_some(&loader.namespace))?;
+        Batches::read(&args.paths, &excluded, args.render.then_some(&loader.namespace))?;
     let mut errors: Vec<String> = batches.iter().flat_map(|batch| batch.manifests.errors.clone()).collect();
     let inputs: Vec<Input> =
         batches.iter().map(|batch| Input::sort(&batch.manifests.objects, &loader, &mut errors)).collect();
@@ -100,7 +105,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let mut unseen = BTreeSet::new();
     for one in sorted.iter().filter(|one| !one.batch.manifests.objects.is_empty()) {
         skipped.extend(&one.input.skipped);
-        unseen.extend(judge(args, &loaded, one, &mut results));
+        unseen.extend(judge(args, &loaded, one, &sorted, &mut results));
     }
     let has_workloads = !results.checked.is_empty();
     add_remarks(&mut results, &loader, &Skipped::among(skipped), &unseen);
@@ -117,9 +122,16 @@ pub fn run(args: &Args) -> Result<Status> {
 }
 
 /// Applies it to a copy of the cluster. Returns the namespaces for which it cannot be told which policies apply.
-fn judge<'a>(args: &Args, before: &'a Loaded, sorted: &'a Sorted, results: &mut Results<'a>) -> Vec<&'a str> {
+fn judge<'a>(
+    args: &Args,
+    before: &'a Loaded,
+    sorted: &'a Sorted,
+    all: &[Sorted],
+    results: &mut Results<'a>,
+) -> Vec<&'a str> {
     let Sorted { batch, input, applied } = sorted;
     let mut loaded = before.clone();
+    apply::put_in_view(&mut loaded, &sharing::shared_with(sorted, all));
     let mut workloads = Vec::new();
     for (manifest, object) in applied {
         workloads.extend(object.workloads().map(|workload| (*manifest, workload)));
@@ -131,8 +143,15 @@ fn judge<'a>(args: &Args, before: &'a Loaded, sorted: &'a Sorted, results: &mut 
     let view = loaded.view();
     let cluster = Rc::new(view.cluster.clone());
     for (&(manifest, workload), mut judged) in workloads.iter().zip(judged) {
-        for finding in judged.report.findings.iter_mut().filter(|_| batch.is_kustomized) {
-            finding.soften(Action::Warn, Softening::Kustomization);
+        let findings = &mut judged.report.findings;
+        let awaits_flux =
+            findings.iter().any(|finding| finding.message.contains("${")) && all.iter().any(has_flux_substitution);
+        for finding in findings {
+            if awaits_flux {
+                finding.soften_because(Action::Warn, Softening::Kustomization, "Flux may substitute its variables");
+            } else if batch.is_kustomized {
+                finding.soften(Action::Warn, Softening::Kustomization);
+            }
         }
         let mut one = Checked::new(&view, &cluster, workload, judged.report, Some(manifest));
         if let Some(reason) = judged.inconclusive.filter(|_| one.report.is_allowed()) {
@@ -156,6 +175,11 @@ fn judge<'a>(args: &Args, before: &'a Loaded, sorted: &'a Sorted, results: &mut 
         }
     }
     workloads.iter().map(|(_, workload)| workload.namespace).filter(|name| view.lacks_namespace(name)).collect()
+}
+
+fn has_flux_substitution(sorted: &Sorted) -> bool {
+    let mut objects = sorted.batch.manifests.objects.iter().map(|manifest| &manifest.object);
+    objects.any(|object| object["kind"] == "Kustomization" && object["spec"]["postBuild"].is_object())
 }
 
 /// With the stored version of each workload of the input, and those that its budgets and autoscalers are for.

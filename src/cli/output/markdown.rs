@@ -56,7 +56,7 @@ fn escaped(text: &str) -> String {
         }
         out.push(c);
         // A backslash does not stop a mention or a reference to an issue.
-        if matches!(c, '@' | '#') {
+        if matches!(c, '@' | '#') || out.ends_with("GH-") || out.ends_with("gh-") {
             out += "<!-- -->";
         }
     }

@@ -11,7 +11,7 @@ use super::workload::RawWorkload;
 /// Nobody reads more, and a hostile object could have millions.
 const MAX_PROBLEMS: usize = 100;
 /// For a fault that quotes a placeholder.
-const FILL_IN: &str = "Fill in the variable first, with envsubst or whatever does so when it is deployed.";
+const FILL_IN: &str = "Fill in the variable first, for example with envsubst.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

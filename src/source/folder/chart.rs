@@ -30,6 +30,13 @@ impl Chart {
     }
 }
 
+/// Whether it is one of the files or folders that only Helm reads of the chart in `folder`.
+pub fn is_own(folder: &Path, path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    path.parent() == Some(folder)
+        && ([FILE_NAME, "templates", "charts", "crds"].contains(&&*name) || name.starts_with("values"))
+}
+
 /// Helm starts a template's path with the chart's name, which need not be its folder. A packed subchart has no file to point at.
 pub fn template_in(folder: &Path, as_helm_names_it: &Path) -> PathBuf {
     let template = folder.join(as_helm_names_it.iter().skip(1).collect::<PathBuf>());

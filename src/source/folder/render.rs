@@ -6,7 +6,9 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 use super::{chart, kustomization, shown};
+use crate::cluster::kinds::KINDS;
 use crate::model::text::truncated;
+use crate::model::workload::BUILT_IN;
 use crate::source::manifests::{MAX_MEBIBYTES, Manifests};
 use crate::source::text_file::TextFile;
 
@@ -31,7 +33,12 @@ impl Renderable {
     }
 
     pub fn name(&self) -> String {
-        format!("the {} {}", if self.tool == Tool::Helm { "chart" } else { "kustomization" }, shown(&self.folder))
+        let sort = if self.tool == Tool::Helm { "chart" } else { "kustomization" };
+        if self.folder == Path::new(".") {
+            format!("the {sort} in this folder")
+        } else {
+            format!("the {sort} in {}", shown(&self.folder))
+        }
     }
 
     fn program_and_verb(&self) -> (&'static str, &'static str) {
@@ -57,18 +64,29 @@ impl Renderable {
     }
 
     /// The outer error means that the tool cannot be run at all. A failure of the tool is among the errors of the result.
-    pub fn render(&self, namespace: &str) -> Result<Manifests> {
+    ///
+    /// `None` for a chart whose dependencies have not been fetched.
+    pub fn render(&self, namespace: &str) -> Result<Option<Manifests>> {
         let (program, verb) = self.program_and_verb();
         let mut command = Command::new(program);
         command.arg(verb).arg(self.argument()).stdin(Stdio::null());
         if self.tool == Tool::Helm {
             // An install makes none of the pods of `helm test`.
             command.args(["--skip-tests", &format!("--namespace={namespace}")]);
+            // Without a cluster Helm knows no kinds, and a chart that asks for one falls back to a retired version.
+            let workloads = BUILT_IN.iter().map(|known| (known.api_version, known.name));
+            let others = KINDS.iter().filter(|kind| !kind.is_optional).map(|kind| (kind.api_version, kind.name));
+            command.args(workloads.chain(others).map(|(version, kind)| format!("--api-versions={version}/{kind}")));
         }
-        let output = command.output().with_context(|| format!("--render needs {program} for {}", self.name()))?;
+        let output = command
+            .output()
+            .with_context(|| format!("cannot run {program}, which --render needs on your PATH for {}", self.name()))?;
         let mut manifests = Manifests::default();
         let said = String::from_utf8_lossy(&output.stderr);
         let complaint = said.lines().filter(|line| !line.starts_with("# Warning")).collect::<Vec<_>>().join(" ");
+        if !output.status.success() && complaint.contains("missing in charts/ directory") {
+            return Ok(None);
+        }
         let read = || {
             ensure!(output.status.success(), "`{}` failed: {}", self.command_line(), truncated(complaint.trim(), 1000));
             TextFile::from_stream(&format!("<{}>", self.command_line()), output.stdout.as_slice(), MAX_MEBIBYTES)
@@ -84,6 +102,6 @@ impl Renderable {
                 (Tool::Kustomize, _) => kustomization::file_in(&self.folder),
             };
         }
-        Ok(manifests)
+        Ok(Some(manifests))
     }
 }

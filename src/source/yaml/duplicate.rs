@@ -40,7 +40,7 @@ impl Duplicate {
     }
 
     pub fn as_warning(&self, file: &TextFile) -> String {
-        self.describe(file, "the later value counts, as it does for kubectl. Keep one")
+        self.describe(file, "the last value is used, as kubectl does. Remove one")
     }
 
     fn describe(&self, file: &TextFile, rest: &str) -> String {

@@ -130,7 +130,7 @@ fn with_likely_cause(file: &TextFile, document: Range<usize>, error: SyntaxError
 
 const HELM_TEMPLATE: &str =
     "this is an unrendered Helm template. Render it first: helm template CHART | placement-guard check -";
-const OTHER_TEMPLATE: &str = "this is a placeholder of a template. Fill it in first, and check the result";
+const OTHER_TEMPLATE: &str = "this is a template placeholder. Fill it in first, and check the result";
 /// What tells Helm's templates from those of other tools.
 const HELM_MARKS: [&str; 8] =
     [".Values", ".Release", ".Chart", ".Capabilities", "include \"", "template \"", "toYaml", "indent "];

@@ -1,0 +1,145 @@
+//! The kustomizations of some folders, and what each file beside them is to them.
+
+mod file;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use serde_json::Value;
+
+use self::file::{Kustomization, Target};
+use super::render::{Renderable, Tool};
+use crate::model::json::Json;
+use crate::source::manifests::{MAX_MEBIBYTES, Manifests};
+use crate::source::text_file::TextFile;
+
+const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+/// What the kustomizations that lead to a file do to it.
+#[derive(Default)]
+pub struct Resource {
+    /// One of them can be rendered, and is not only a component that none uses.
+    pub is_rendered: bool,
+    /// For each outermost one, the namespace that it ends up in if any is set on the way.
+    namespaces: BTreeSet<Option<String>>,
+    targets: Vec<Target>,
+}
+
+impl Resource {
+    /// The one namespace that its objects are moved to.
+    pub fn namespace(&self) -> Option<&str> {
+        self.namespaces.first().filter(|_| self.namespaces.len() == 1)?.as_deref()
+    }
+
+    pub fn may_change(&self, object: &Value) -> bool {
+        self.namespaces.len() > 1 || self.targets.iter().any(|target| target.may_be(object))
+    }
+}
+
+pub enum Role<'a> {
+    /// There is no kustomization in its folder or above.
+    Outside,
+    /// There is one, and none lists it.
+    Unlisted,
+    Resource(&'a Resource),
+    /// A patch, the input of a generator, or the kustomization itself.
+    Part,
+}
+
+/// Every path in it is canonical.
+#[derive(Default)]
+pub struct Kustomizations {
+    by_folder: BTreeMap<PathBuf, Kustomization>,
+    parts: BTreeSet<PathBuf>,
+    resources: BTreeMap<PathBuf, Resource>,
+}
+
+pub fn file_in(folder: &Path) -> Option<PathBuf> {
+    FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| path.is_file())
+}
+
+impl Kustomizations {
+    pub fn look_in(&mut self, folder: &Path) -> Result<()> {
+        let Some(path) = file_in(folder) else { return Ok(()) };
+        let mut read = Manifests::default();
+        read.add(TextFile::read(&path, MAX_MEBIBYTES)?);
+        let fields = read.objects.into_iter().next().map(|manifest| manifest.object).unwrap_or_default();
+        // Flux has a kind of this name, which people keep in files of this name.
+        if fields["apiVersion"].text().contains("fluxcd.io") {
+            return Ok(());
+        }
+        let kustomization = Kustomization::read(folder, &fields);
+        self.parts.extend(kustomization.parts.iter().cloned().chain([path.canonicalize()?]));
+        self.by_folder.insert(folder.canonicalize()?, kustomization);
+        if let Some(error) = read.errors.into_iter().next() {
+            bail!(error);
+        }
+        Ok(())
+    }
+
+    /// Once all have been looked in: follows their lists, and returns how to render each. `files` are those that are read.
+    pub fn settle(&mut self, files: &BTreeSet<PathBuf>) -> Vec<Renderable> {
+        let included: BTreeSet<&PathBuf> = self.by_folder.values().flat_map(|one| &one.listed).collect();
+        let mut resources = BTreeMap::<PathBuf, Resource>::new();
+        for (path, one) in &self.by_folder {
+            let targets = self.targets_of(one);
+            for (reached, namespace) in self.reached_from(one) {
+                let resource = resources.entry(reached.clone()).or_default();
+                resource.targets.extend_from_slice(&targets);
+                if !included.contains(path) {
+                    resource.is_rendered |= !one.is_component;
+                    resource.namespaces.insert(namespace.cloned());
+                }
+            }
+        }
+        let is_read = |listed: &PathBuf| files.contains(listed) || self.by_folder.contains_key(listed);
+        let renderable = |(path, one): (&PathBuf, &Kustomization)| Renderable {
+            is_included: included.contains(path),
+            is_read_as_written: self.targets_of(one).is_empty()
+                && !one.has_other_sources
+                && one.listed.iter().all(is_read),
+            ..Renderable::new(Tool::Kustomize, &one.folder)
+        };
+        let renderables = self.by_folder.iter().filter(|(_, one)| !one.is_component).map(renderable).collect();
+        self.resources = resources;
+        renderables
+    }
+
+    /// A component changes the resources of the kustomization that uses it.
+    fn targets_of(&self, kustomization: &Kustomization) -> Vec<Target> {
+        let mut targets = kustomization.targets.clone();
+        for path in &kustomization.components {
+            match path.as_ref().and_then(|path| self.by_folder.get(path)).filter(|one| one.components.is_empty()) {
+                Some(component) => targets.extend_from_slice(&component.targets),
+                None => targets.push(Target::default()),
+            }
+        }
+        targets
+    }
+
+    /// All that its lists lead to, each with the outermost namespace that is set on the way.
+    fn reached_from<'a>(&'a self, start: &'a Kustomization) -> BTreeSet<(&'a PathBuf, Option<&'a String>)> {
+        let listed = |one: &'a Kustomization, outer: Option<&'a String>| {
+            one.listed.iter().map(move |path| (path, outer.or(one.namespace.as_ref())))
+        };
+        let mut waiting: Vec<_> = listed(start, None).collect();
+        let mut reached = BTreeSet::new();
+        while let Some((path, namespace)) = waiting.pop() {
+            if reached.insert((path, namespace)) {
+                waiting.extend(self.by_folder.get(path).into_iter().flat_map(|inner| listed(inner, namespace)));
+            }
+        }
+        reached
+    }
+
+    pub fn role_of(&self, file: &Path) -> Role<'_> {
+        let Ok(path) = file.canonicalize() else { return Role::Outside };
+        match self.resources.get(&path) {
+            Some(resource) => Role::Resource(resource),
+            None if self.parts.contains(&path) => Role::Part,
+            None if path.ancestors().any(|folder| self.by_folder.contains_key(folder)) => Role::Unlisted,
+            None => Role::Outside,
+        }
+    }
+}

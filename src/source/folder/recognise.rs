@@ -1,0 +1,52 @@
+//! Tells a manifest from the other YAML and JSON files of a repository.
+
+use serde_json::Value;
+
+use crate::model::json::Json;
+use crate::model::workload::{Kind, RawWorkload};
+use crate::source::cluster_file::HEADER_FIELD;
+
+const TOP_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "items"];
+
+/// Some of its keys may be missing or misspelt. A file of values that has a `kind` has none of the rest.
+fn are_enough(has: impl Fn(&str) -> bool) -> bool {
+    has("apiVersion") && has("kind") || TOP_FIELDS.iter().filter(|field| has(field)).count() >= 3
+}
+
+pub fn is_object(value: &Value) -> bool {
+    are_enough(|field| !value[field].is_null())
+}
+
+/// The same for a text that may not parse.
+pub fn looks_like_object(text: &str) -> bool {
+    if let Some(json) = text.trim_start().strip_prefix('{').filter(|rest| rest.trim_start().starts_with('"')) {
+        let first_key = json.split('"').nth(1).unwrap_or_default();
+        return TOP_FIELDS.contains(&first_key) && are_enough(|field| json.contains(&format!("\"{field}\"")));
+    }
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let lines = || text.lines().filter(|line| line.contains(':') && !line.trim_start().starts_with('#'));
+    let top = lines().map(indent).min();
+    let keys =
+        || lines().filter(|line| Some(indent(line)) == top).filter_map(|line| line.trim_start().split(':').next());
+    are_enough(|field| keys().any(|key| key == field))
+}
+
+/// Its objects are what a cluster had, and are applied by nobody.
+pub fn is_snapshot(text: &str) -> bool {
+    text.lines()
+        .rev()
+        .find(|line| !line.trim().is_empty())
+        .is_some_and(|last| last.contains(&format!("\"{HEADER_FIELD}\":")))
+}
+
+/// Beside a kustomization, a workload that lacks what each must have may be a patch that is not in use.
+pub fn may_be_patch(object: &Value) -> bool {
+    RawWorkload::built_in(object, "").is_some_and(|workload| {
+        let containers = workload.pod_spec()["containers"].items();
+        let needs_selector =
+            matches!(workload.kind, Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet | Kind::ReplicaSet);
+        containers.is_empty()
+            || containers.iter().any(|container| container["image"].is_null())
+            || needs_selector && object["spec"]["selector"].is_null()
+    })
+}
