@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,11 +18,20 @@ CONNECTIONS, SECONDS = 64, 4
 LEAD_SECONDS = 1
 SCRIPT = """
 wrk.method, wrk.body, wrk.headers["Content-Type"] = "POST", [==[%s]==], "application/json"
+refused = 0
 %s
+local worker
+function setup(thread) worker = thread end
 function done(summary, latency)
   local e = summary.errors
-  print(string.format("RESULT %%f %%f %%d", summary.requests / summary.duration * 1e6, latency:percentile(99) / 1000,
-    e.connect + e.read + e.write + e.status + e.timeout))
+  print(string.format("RESULT %%d %%f %%f %%d", summary.requests, summary.requests / summary.duration * 1e6,
+    latency:percentile(99) / 1000, e.connect + e.read + e.write + e.status + e.timeout + worker:get("refused")))
+end
+"""
+# A webhook that fails still answers with status 200, so only the body shows it.
+MUST_ALLOW = """
+function response(status, headers, body)
+  if not body:find('"allowed":true', 1, true) then refused = refused + 1 end
 end
 """
 # Requests are due on a fixed schedule, so that slow answers do not lighten the load.
@@ -41,6 +52,7 @@ end
 class Load:
     per_second: float
     p99_ms: float
+    answers: int
 
 
 def mebibytes(process: Process, field: str) -> float:
@@ -56,21 +68,31 @@ def cpu_seconds(pid: int, thread_name: str = "") -> float:
     return sum(int((task / "schedstat").read_text().split()[0]) for task in threads) / 1e9
 
 
+def process_cpu_seconds(process: Process) -> float:
+    """Coarser than `cpu_seconds`, but it counts the threads that have ended."""
+    after_name = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    user, system = after_name[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def wrk(guard: Guard, review: Json, per_second: float | None = None) -> Load:
     """As fast as it goes, or paced."""
     pause, lead = (PACING % (1000 * LEAD_SECONDS, 1000 / per_second), LEAD_SECONDS) if per_second else ("", 0)
-    script = guard.dir / "review.lua"
-    script.write_text(SCRIPT % (json.dumps(review, separators=(",", ":")), pause))
-    command = [
-        "wrk",
-        "-t1",
-        f"-c{CONNECTIONS}",
-        f"-d{lead + SECONDS}s",
-        "-s",
-        str(script),
-        f"https://127.0.0.1:{guard.port}/validate",
-    ]
-    said = subprocess.run(command, capture_output=True, text=True, check=True, timeout=SECONDS + 30).stdout
-    [(rate, p99, errors)] = re.findall(r"RESULT (\S+) (\S+) (\d+)", said)
+    return run_wrk(guard.port, "/validate", review, pause, lead)
+
+
+def wrk_allowed(port: int, route: str, review: Json) -> Load:
+    """As fast as any webhook on loopback goes. Fails unless every answer allows the review."""
+    return run_wrk(port, route, review, MUST_ALLOW, 0)
+
+
+def run_wrk(port: int, route: str, review: Json, hooks: str, lead: int) -> Load:
+    with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
+        script.write(SCRIPT % (json.dumps(review, separators=(",", ":")), hooks))
+        script.flush()
+        url = f"https://127.0.0.1:{port}{route}"
+        command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{lead + SECONDS}s", "-s", script.name, url]
+        said = subprocess.run(command, capture_output=True, text=True, check=True, timeout=SECONDS + 30).stdout
+    [(answers, rate, p99, errors)] = re.findall(r"RESULT (\d+) (\S+) (\S+) (\d+)", said)
     assert errors == "0", said
-    return Load(float(rate) * (lead + SECONDS) / SECONDS, float(p99))
+    return Load(float(rate) * (lead + SECONDS) / SECONDS, float(p99), int(answers))
