@@ -1,7 +1,10 @@
 //! Confirms that the view is not behind the API server, before a denial rests on it.
 //!
-//! A metadata-only list says which resource versions exist, and the view has to reach them. Denials that
-//! come together share one list, and lists are spaced out, so nobody can load the API server through us.
+//! A metadata-only list says which resource versions exist, and the view has to reach them. Where that list is
+//! large, etcd's current version often proves as much. Denials that come together share one round, and rounds are
+//! spaced out, so nobody can load the API server through us.
+//!
+//! A watch that is silent proves nothing: it has no way to say that it has delivered everything up to a version.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,7 +12,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use tokio::sync::Notify;
 use tokio::sync::watch::Sender;
-use tokio::time::{sleep, timeout};
+use tokio::time::{sleep_until, timeout, timeout_at};
 
 use super::{Live, Progress};
 use crate::cluster::evidence::Kinds;
@@ -17,6 +20,12 @@ use crate::cluster::kinds::ObjectKind;
 use crate::source::listing::locate;
 
 const MIN_SPACING: Duration = Duration::from_millis(250);
+/// From one list to the next, so that a retrying client holds a small share of one of the API server's cores.
+const SPACING_IN_LIST_TIMES: u32 = 15;
+/// Leaves a denial time for the list, within its deadline.
+const MAX_SPACING: Duration = Duration::from_secs(1);
+/// Fewer cost no more to list than a few requests for the current version do.
+const MANY_OBJECTS: usize = 200;
 const LIST_PATIENCE: Duration = Duration::from_secs(5);
 /// How long a watch gets to deliver before it is restarted, and again after.
 const DELIVERY_PATIENCE: Duration = Duration::from_millis(400);
@@ -40,7 +49,7 @@ impl Target {
 #[derive(Default)]
 pub struct Confirmer {
     wanted: Notify,
-    /// When the last round began, and whether it confirmed the view.
+    /// When the last round asked the API server, and whether it confirmed the view.
     last_round: Sender<Option<(Instant, bool)>>,
 }
 
@@ -86,22 +95,80 @@ impl Live {
     }
 }
 
+/// The confirmations of one kind.
+struct Rounds {
+    live: Arc<Live>,
+    kind: &'static ObjectKind,
+    /// When the present round last asked the API server. It speaks for all that happened before.
+    asked_at: Instant,
+    /// The version of the last list that confirmed the view.
+    confirmed_version: Option<u64>,
+    list_time: Duration,
+    next_list_at: Instant,
+}
+
 pub async fn serve(live: Arc<Live>, kind: &'static ObjectKind) {
     let confirmer = &live.confirmers[kind];
+    let now = Instant::now();
+    let mut rounds = Rounds {
+        live: live.clone(),
+        kind,
+        asked_at: now,
+        confirmed_version: None,
+        list_time: Duration::ZERO,
+        next_list_at: now,
+    };
     loop {
         confirmer.wanted.notified().await;
-        let began = Instant::now();
-        let target = timeout(LIST_PATIENCE, live.target(kind)).await.unwrap_or_else(|elapsed| Err(elapsed.into()));
-        let listing_took = began.elapsed();
-        let is_confirmed = match target {
-            Ok(target) => live.reach(kind, target).await,
-            Err(error) => {
-                tracing::warn!(resource = kind.plural, error = format!("{error:#}"), "the view cannot be confirmed");
-                false
-            }
-        };
-        confirmer.last_round.send_replace(Some((began, is_confirmed)));
-        // A slow list means a large cluster or a busy API server, so it rests as long again.
-        sleep(MIN_SPACING.max(2 * listing_took).saturating_sub(began.elapsed())).await;
+        // The last round may have served whoever asked.
+        if confirmer.last_round.is_closed() {
+            continue;
+        }
+        let is_confirmed = rounds.confirm().await.unwrap_or_else(|error| {
+            tracing::warn!(resource = kind.plural, error = format!("{error:#}"), "the view cannot be confirmed");
+            false
+        });
+        confirmer.last_round.send_replace(Some((rounds.asked_at, is_confirmed)));
+        sleep_until((rounds.asked_at + MIN_SPACING).into()).await;
+    }
+}
+
+impl Rounds {
+    async fn confirm(&mut self) -> Result<bool> {
+        let progress = self.live.current().progress[self.kind].clone();
+        let has_many = progress.objects >= MANY_OBJECTS;
+        if has_many && self.confirm_by_version(&progress).await? {
+            return Ok(true);
+        }
+        sleep_until(self.next_list_at.into()).await;
+        self.asked_at = Instant::now();
+        let target = timeout(LIST_PATIENCE, self.live.target(self.kind)).await;
+        self.list_time = self.asked_at.elapsed();
+        let spacing = if has_many { MAX_SPACING.min(SPACING_IN_LIST_TIMES * self.list_time) } else { Duration::ZERO };
+        // A slow list means a large cluster or a busy API server, so it rests at least as long again.
+        self.next_list_at = self.asked_at + spacing.max(2 * self.list_time);
+        let target = target??;
+        let is_confirmed = self.live.reach(self.kind, target).await;
+        self.confirmed_version = is_confirmed.then_some(target.list_version);
+        Ok(is_confirmed)
+    }
+
+    /// Succeeds if nothing at all has been written since the last list, or if the watch gets as far as etcd is now.
+    async fn confirm_by_version(&mut self, progress: &Progress) -> Result<bool> {
+        let Self { live, kind, .. } = self;
+        let Some(collection) = &progress.collection else { return Ok(false) };
+        self.asked_at = Instant::now();
+        let seen = live.seen(kind);
+        let version = timeout(LIST_PATIENCE, live.api.current_version(collection)).await??;
+        ensure!(version > 0 && !live.notice_restore(seen, version), "the view is ahead of the API server");
+        if self.confirmed_version == Some(version) {
+            return Ok(true);
+        }
+        // Any later event will do, and among thousands of nodes one soon reports its status.
+        let is_lively = progress.silence() < 2 * self.list_time;
+        let patience = if is_lively { (2 * self.list_time).min(MIN_SPACING) } else { Duration::ZERO };
+        let mut published = live.published.subscribe();
+        let arrival = published.wait_for(|view| view.progress[kind].version >= version);
+        Ok(timeout_at(self.next_list_at.max(Instant::now() + patience).into(), arrival).await.is_ok())
     }
 }
