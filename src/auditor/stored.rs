@@ -161,7 +161,7 @@ impl Lister<'_> {
             let collection = Collection::new(revisions::API_VERSION, CONTROLLER_REVISION.plural).within(namespace);
             let add = |object| {
                 if let Some(reduced) = CONTROLLER_REVISION.reduce(&object) {
-                    self.found.revisions.add(reduced, self.settings, &|_| false);
+                    self.found.revisions.add_revision(&reduced);
                 }
                 Ok(())
             };

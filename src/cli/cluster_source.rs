@@ -8,10 +8,10 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::tell;
 use crate::model::text::list;
-use crate::model::workload::WorkloadObject;
 use crate::review::why::Records;
 use crate::settings::Settings;
 use crate::source::api::Api;
+use crate::source::intake::{Intake, Keeps};
 use crate::source::inventory::Inventory;
 use crate::source::listing::{Scope, list_all};
 use crate::source::text_file::TextFile;
@@ -99,23 +99,14 @@ impl ClusterSource {
         }
     }
 
-    pub async fn load(
-        &self,
-        settings: &Settings,
-        scope: Scope<'_>,
-        keeps: &dyn Fn(&WorkloadObject) -> bool,
-    ) -> Result<Inventory> {
+    pub async fn load(&self, settings: &Settings, scope: Scope<'_>, keeps: Keeps<'_>) -> Result<Inventory> {
         let progress = progress();
         let inventory = match self {
             Self::File(file) => snapshot::read(file, settings, keeps, &|| progress.inc(1))?,
             Self::Live(api) => {
-                let mut inventory = Inventory::default();
-                let mut add = |object| {
-                    progress.inc(1);
-                    inventory.add(object, settings, keeps);
-                    Ok(())
-                };
-                let header = list_all(api, settings, scope, &mut add).await?;
+                let mut intake = Intake::new(settings, keeps);
+                let header = list_all(api, settings, scope, &mut intake, &|| progress.inc(1)).await?;
+                let mut inventory = intake.inventory;
                 inventory.describe(header, settings);
                 inventory.store.set_clock(SystemTime::now());
                 inventory

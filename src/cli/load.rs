@@ -14,11 +14,12 @@ use crate::cluster::kinds::namespace::Namespace;
 use crate::cluster::kinds::{self, ObjectKind, node};
 use crate::model::names::is_dns_subdomain;
 use crate::model::selector::Selector;
-use crate::model::workload::{RawWorkload, WorkloadObject};
+use crate::model::workload::RawWorkload;
 use crate::policy::Policies;
 use crate::review::why::Records;
 use crate::settings::Settings;
 use crate::source::dry_run::{self, Answer};
+use crate::source::intake::Keeps;
 use crate::source::inventory::Inventory;
 use crate::source::listing::Scope;
 use crate::source::manifests::read_policies;
@@ -102,7 +103,7 @@ impl Loader {
     }
 
     /// Of the stored workloads in the scope, only those that `keeps` accepts stay in memory.
-    pub fn load(&self, scope: Scope, keeps: &dyn Fn(&WorkloadObject) -> bool) -> Result<Loaded<'_>> {
+    pub fn load(&self, scope: Scope, keeps: Keeps) -> Result<Loaded<'_>> {
         let mut inventory = match &self.source {
             Some(source) => self.runtime.block_on(source.load(&self.settings, scope, keeps))?,
             None => Inventory::default(),

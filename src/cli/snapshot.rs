@@ -31,7 +31,7 @@ pub fn run(args: &Args) -> Result<Status> {
         let kinds = args.kinds.or(&WebhookSettings::read(&api).await?.judging.kinds);
         let settings = Settings { custom_kinds: kinds.read()?, ..Settings::default() };
         let scope = Scope { kinds: None, namespaces: &[api.default_namespace()], has_all_namespaces: true };
-        list_all(&api, &settings, scope, &mut |object| writer.add(object).inspect(|()| progress.inc(1))).await
+        list_all(&api, &settings, scope, &mut writer, &|| progress.inc(1)).await
     })?;
     drop(progress);
     tell_gaps(&header.unlisted);

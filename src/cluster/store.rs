@@ -110,7 +110,7 @@ impl Store {
         match kind.storage {
             Storage::PodIndex => {
                 return match StoredPod::read(object, namespace) {
-                    Some(pod) => self.apply_pod(name, pod.footprint, pod.node_name, pod.readiness),
+                    Some(pod) => self.apply_pod(name, &pod.footprint, pod.node_name, pod.readiness),
                     None => self.remove(kind, namespace, name),
                 };
             }
@@ -123,36 +123,39 @@ impl Store {
     }
 
     /// `node_name` is empty for a pod that waits.
-    pub fn apply_pod(&mut self, name: &str, mut pod: Footprint, node_name: &str, readiness: Readiness) {
-        let namespace = pod.namespace.clone();
-        let held = self.entry(&pod::KIND, &namespace, name).and_then(|entry| entry.group);
-        let node_then = self.cluster.nodes.slot(node_name);
-        let is_unchanged = held.and_then(|id| self.cluster.pods.group(&namespace, id)).is_some_and(|group| {
-            *group.footprint == pod
-                && node_name.is_empty() == node_then.is_none()
-                && group.members.contains(&Member::new(name.into(), node_then, readiness))
-        });
-        if is_unchanged {
-            return self.record(&pod::KIND, &namespace, name, held);
+    pub fn apply_pod(&mut self, name: &str, pod: &Footprint, node_name: &str, readiness: Readiness) {
+        let namespace = &pod.namespace;
+        if let Some(held) = self.entry(&pod::KIND, namespace, name).map(|entry| entry.group) {
+            let node_then = self.cluster.nodes.slot(node_name);
+            let is_unchanged = held.and_then(|id| self.cluster.pods.group(namespace, id)).is_some_and(|group| {
+                *group.footprint == *pod
+                    && node_name.is_empty() == node_then.is_none()
+                    && group.members.contains(&Member::new(name.into(), node_then, readiness))
+            });
+            if is_unchanged {
+                return self.record(&pod::KIND, namespace, name, held);
+            }
+            self.remove(&pod::KIND, namespace, name);
         }
-        self.remove(&pod::KIND, &namespace, name);
 
         let node = (!node_name.is_empty()).then(|| self.slot(node_name));
         if let Some(node) = node {
-            self.cluster.capacity.count_pod(node, &pod, 1);
+            self.cluster.capacity.count_pod(node, pod, 1);
         }
-        let group = self.groups.get(&pod).copied().unwrap_or_else(|| {
-            pod.labels.share(|text| self.interner.share(text));
-            pod.spec.share(|text| self.interner.share(text));
-            pod.namespace = self.interner.share(&namespace);
-            let pod = Arc::new(pod);
-            let id = self.cluster.pods.open_group(pod.clone());
-            self.groups.insert(pod, id);
-            id
-        });
+        let group = self.groups.get(pod).copied().unwrap_or_else(|| self.open_group(pod.clone()));
         let name = Str::new(name);
-        self.cluster.pods.add_member(&namespace, group, Member::new(name.clone(), node, readiness));
-        self.record(&pod::KIND, &namespace, name, Some(group));
+        self.cluster.pods.add_member(namespace, group, Member::new(name.clone(), node, readiness));
+        self.record(&pod::KIND, namespace, name, Some(group));
+    }
+
+    fn open_group(&mut self, mut pod: Footprint) -> GroupId {
+        pod.labels.share(|text| self.interner.share(text));
+        pod.spec.share(|text| self.interner.share(text));
+        pod.namespace = self.interner.share(&pod.namespace);
+        let pod = Arc::new(pod);
+        let id = self.cluster.pods.open_group(pod.clone());
+        self.groups.insert(pod, id);
+        id
     }
 
     pub fn remove(&mut self, kind: &'static ObjectKind, namespace: &str, name: &str) {

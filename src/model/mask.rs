@@ -33,7 +33,11 @@ impl Mask {
         self.deserialize(value).unwrap_or_default()
     }
 
-    fn field(self, name: &str) -> Mask {
+    pub fn keeps(self, name: &str) -> bool {
+        !matches!(self.field(name), Mask::Nothing)
+    }
+
+    pub fn field(self, name: &str) -> Mask {
         let find = |fields: Fields| fields.iter().find(|(field, _)| *field == name).map(|(_, mask)| *mask);
         match self {
             Mask::All | Mask::Nothing => self,

@@ -15,6 +15,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::protobuf;
 use super::refusal::{Refusal, optional, retry_after, status_of};
 use crate::model::json::Json;
 use crate::model::mask::Mask;
@@ -136,7 +137,7 @@ impl Api {
         Err(Refusal::read(head.status, &head.headers, &body.collect_bytes().await?).into())
     }
 
-    async fn stream(&self, request: Request<Vec<u8>>) -> Result<impl AsyncBufRead + use<>> {
+    async fn stream(&self, request: Request<Vec<u8>>) -> Result<impl AsyncBufRead + Unpin + use<>> {
         Ok(self.send(request).await?.into_data_stream().map_err(std::io::Error::other).into_async_read())
     }
 
@@ -272,11 +273,12 @@ impl Api {
         }
     }
 
-    /// The body of a list from the watch cache, which ignores the limit. Without a cache, it is one page.
-    pub async fn list_cached(&self, collection: &Collection) -> Result<impl AsyncBufRead + use<>> {
+    /// The protobuf of a list from the watch cache, which ignores the limit. Without a cache, it is one page.
+    pub async fn list_cached(&self, collection: &Collection) -> Result<impl AsyncBufRead + Unpin + use<>> {
         let path = collection.requests().list(&collection.list_params().limit(PAGE_SIZE))?.uri().to_string();
         // kube leaves this version out of any request that has a limit.
-        self.stream(Request::get(format!("{path}&resourceVersion=0")).body(Vec::new())?).await
+        let request = Request::get(format!("{path}&resourceVersion=0")).header(ACCEPT, protobuf::MEDIA_TYPE);
+        self.stream(request.body(Vec::new())?).await
     }
 
     /// A consistent list of nothing but metadata.

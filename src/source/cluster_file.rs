@@ -6,9 +6,12 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::manifests::flatten;
+use super::replica::Replica;
+use super::stencil::Stencil;
 use super::text_file::TextFile;
 use super::yaml::spans::Spans;
 use super::yaml::{self, Document, SyntaxError};
+use crate::cluster::kinds::pod::KIND as POD;
 use crate::model::json::Json;
 use crate::model::mask::Mask;
 
@@ -17,8 +20,14 @@ const BOOLEAN_WORDS: [&str; 6] = ["y", "n", "yes", "no", "on", "off"];
 /// All that is under one of these is text.
 const TEXT_FIELDS: [&str; 6] = ["labels", "matchLabels", "nodeSelector", "selector", "value", "values"];
 
-/// Parses one object as far as a mask reaches.
-pub type Parse<'a> = &'a dyn Fn(Mask) -> Result<Value>;
+pub struct Item<'a> {
+    pub api_version: &'a str,
+    pub kind: &'a str,
+    /// Parses it as far as a mask reaches.
+    pub parse: &'a dyn Fn(Mask) -> Result<Value>,
+    /// If it is one of the item before it.
+    pub replica: Option<Replica<'a>>,
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -33,30 +42,37 @@ struct Outline<'a> {
     placement_guard: Value,
 }
 
-/// Gives `each` every object's apiVersion and kind, and returns the header if the file has one.
-pub fn each_object(file: &TextFile, each: &mut dyn FnMut(&str, &str, Parse) -> Result<()>) -> Result<Value> {
+/// Returns the header, if the file has one.
+pub fn each_object(file: &TextFile, each: &mut dyn FnMut(Item) -> Result<()>) -> Result<Value> {
     // A large JSON List is parsed item by item.
     let Ok(Outline { items: Some(items), api_version, kind, placement_guard }) = serde_json::from_str(&file.text)
     else {
         return each_in_yaml(file, each);
     };
-    each("", &kind, &|_| Ok(Value::Null))?;
-    for item in items {
-        let offset = item.get().as_ptr().addr() - file.text.as_ptr().addr();
+    each(Item { api_version: "", kind: &kind, parse: &|_| Ok(Value::Null), replica: None })?;
+    let mut stencil: Option<Stencil> = None;
+    for text in items.into_iter().map(RawValue::get) {
+        let offset = text.as_ptr().addr() - file.text.as_ptr().addr();
         let unreadable =
             |error: serde_json::Error| anyhow::anyhow!("{}: this item cannot be read: {error}", file.place(offset));
-        let own: Outline = serde_json::from_str(item.get()).map_err(unreadable)?;
+        let parse = &|mask: Mask| mask.parse(text).map_err(unreadable);
+        if let Some(replica) = stencil.as_ref().and_then(|stencil| stencil.replica_in(text)) {
+            each(Item { api_version: POD.api_version, kind: POD.name, parse, replica: Some(replica) })?;
+            continue;
+        }
+        let own: Outline = serde_json::from_str(text).map_err(unreadable)?;
         let (api_version, kind) = if own.kind.is_empty() {
             (&*api_version, kind.trim_end_matches("List"))
         } else {
             (&*own.api_version, &*own.kind)
         };
-        each(api_version, kind, &|mask| mask.parse(item.get()).map_err(unreadable))?;
+        stencil = if (api_version, kind) == (POD.api_version, POD.name) { Stencil::of_pod(text) } else { None };
+        each(Item { api_version, kind, parse, replica: None })?;
     }
     Ok(placement_guard)
 }
 
-fn each_in_yaml(file: &TextFile, each: &mut dyn FnMut(&str, &str, Parse) -> Result<()>) -> Result<Value> {
+fn each_in_yaml(file: &TextFile, each: &mut dyn FnMut(Item) -> Result<()>) -> Result<Value> {
     let mut header = Value::Null;
     let mut errors = Vec::new();
     let mut rest = Vec::new();
@@ -65,7 +81,12 @@ fn each_in_yaml(file: &TextFile, each: &mut dyn FnMut(&str, &str, Parse) -> Resu
         errors.extend(document.duplicates.first().map(|duplicate| duplicate.as_error(file)));
         errors.extend(mistyped_label(&document.value, &document.spans).map(|error| error.describe(file)));
         let object = &document.value;
-        let taken = each(object["apiVersion"].text(), object["kind"].text(), &|mask| Ok(mask.apply(object)));
+        let taken = each(Item {
+            api_version: object["apiVersion"].text(),
+            kind: object["kind"].text(),
+            parse: &|mask| Ok(mask.apply(object)),
+            replica: None,
+        });
         errors.extend(taken.err().map(|error| error.to_string()));
     };
     yaml::read(file, Some(&mut |item| flatten(item, &mut take)), |document| rest.push(document));

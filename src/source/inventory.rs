@@ -9,12 +9,10 @@ use crate::cluster::kinds::{self, ObjectKind};
 use crate::cluster::store::{Store, key_of};
 use crate::compare::revisions::{CONTROLLER_REVISION, RevisionKind};
 use crate::model::Str;
-use crate::model::json::Json;
 use crate::model::metadata::namespace_or;
 use crate::model::workload::{RawWorkload, WorkloadObject};
 use crate::policy::{Invalid, Policies, Policy};
 use crate::request::{History, Revision};
-use crate::settings::Settings;
 use crate::view::Gaps;
 
 /// Namespace, kind and name.
@@ -84,21 +82,14 @@ impl Inventory {
         self.invalid_policies.remove(name);
     }
 
-    /// Takes an object of any kind. A workload is stored if `keeps` says so.
-    pub fn add(&mut self, object: Value, settings: &Settings, keeps: &dyn Fn(&WorkloadObject) -> bool) {
-        if let Some(kind) = ObjectKind::find(object["apiVersion"].text(), object["kind"].text()) {
-            self.apply(kind, &object);
-        }
-        if let Some((owner, revision)) = RevisionKind::of_object(&object).and_then(|kind| kind.read(&object)) {
-            let namespace = namespace_or(&object, "default");
-            self.revisions.entry((namespace.into(), owner.kind, owner.name)).or_default().push(revision);
-            if object["spec"].is_null() {
-                return;
-            }
-        }
-        if let Some(stored) = WorkloadObject::of_stored(object, &settings.custom_kinds).filter(keeps) {
-            self.workloads.insert(object_key(&stored), stored);
-        }
+    /// Returns whether the object is a revision of a workload.
+    pub fn add_revision(&mut self, object: &Value) -> bool {
+        let Some((owner, revision)) = RevisionKind::of_object(object).and_then(|kind| kind.read(object)) else {
+            return false;
+        };
+        let namespace = namespace_or(object, "default");
+        self.revisions.entry((namespace.into(), owner.kind, owner.name)).or_default().push(revision);
+        true
     }
 
     pub fn history(&self, workload: &RawWorkload) -> History<'_> {

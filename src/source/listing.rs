@@ -1,15 +1,20 @@
 //! Reads a live cluster once, as far as the user is allowed to.
 
+use std::collections::HashSet;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::api::{Api, Collection};
+use super::cached_pods;
 use super::refusal::status_of;
+use super::replica::Replica;
 use super::snapshot::{Header, mask_for, reduce};
-use crate::cluster::kinds::{KINDS, ObjectKind};
+use crate::cluster::kinds::{KINDS, ObjectKind, pod};
+use crate::cluster::store::key_of;
 use crate::compare::revisions::{self, CONTROLLER_REVISION, REPLICA_SET};
+use crate::model::Str;
 use crate::model::custom::CustomKind;
 use crate::model::pod::Owner;
 use crate::model::well_known::GROUPS_ANNOTATION;
@@ -56,18 +61,65 @@ pub fn reduce_listed(api_version: &str, kind: &str, mut object: Value, settings:
     if is_revision { REPLICA_SET.reduce(&object) } else { reduce(api_version, kind, object, settings) }
 }
 
+/// Takes the objects of a cluster, reduced as for a snapshot.
+pub trait Sink {
+    fn add(&mut self, object: Value) -> Result<()>;
+
+    /// Returns whether that is enough. Otherwise the whole pod is added next.
+    fn add_replica(&mut self, _: Replica) -> bool {
+        false
+    }
+}
+
 struct Lister<'a> {
     api: &'a Api,
     settings: &'a Settings,
-    each: &'a mut dyn FnMut(Value) -> Result<()>,
+    sink: &'a mut dyn Sink,
+    progress: &'a dyn Fn(),
     header: Header,
+    /// The namespaces and names of the pods that a list gave before it broke off.
+    listed_pods: HashSet<(Str, Str)>,
 }
 
 impl Lister<'_> {
+    fn add(&mut self, api_version: &str, kind: &str, object: Value) -> Result<()> {
+        reduce_listed(api_version, kind, object, self.settings).map_or(Ok(()), |object| self.sink.add(object))
+    }
+
+    /// Returns whether that gave them all. Whatever went wrong, pages either get past it or report it.
+    async fn try_cached_pods(&mut self, collection: &Collection) -> bool {
+        let api = self.api;
+        // An API server that serves consistent lists from its cache brings the cache up to date for this.
+        if api.current_version(collection).await.is_err() {
+            return false;
+        }
+        let mut listed = Vec::new();
+        let listing = cached_pods::list(api, collection, 0, |pod| {
+            if !pod.replica.is_some_and(|replica| self.sink.add_replica(replica)) {
+                self.add(&collection.api_version, pod::KIND.name, pod.parse()?)?;
+            }
+            (self.progress)();
+            listed.push((pod.namespace.into(), pod.name.into()));
+            Ok(())
+        });
+        let is_whole = listing.await.is_ok();
+        if !is_whole {
+            self.listed_pods.extend(listed);
+        }
+        is_whole
+    }
+
     /// Returns whether the user was allowed to.
     async fn try_list(&mut self, collection: &Collection, kind: &str) -> Result<bool> {
-        let listed = self.api.list(collection, mask_for(&collection.api_version, kind), |object| {
-            reduce_listed(&collection.api_version, kind, object, self.settings).map_or(Ok(()), &mut self.each)
+        let api = self.api;
+        let has_pods = ObjectKind::find(&collection.api_version, kind) == Some(&pod::KIND);
+        let listed = api.list(collection, mask_for(&collection.api_version, kind), |object| {
+            let (namespace, name) = key_of(&pod::KIND, &object);
+            if has_pods && self.listed_pods.contains(&(namespace.into(), name.into())) {
+                return Ok(());
+            }
+            (self.progress)();
+            self.add(&collection.api_version, kind, object)
         });
         match listed.await {
             Err(error) if status_of(&error) == Some(403) => Ok(false),
@@ -119,18 +171,22 @@ impl Lister<'_> {
     }
 }
 
-/// Gives `each` every object, reduced as for a snapshot.
+/// `progress` is called for each object.
 pub async fn list_all(
     api: &Api,
     settings: &Settings,
     scope: Scope<'_>,
-    each: &mut dyn FnMut(Value) -> Result<()>,
+    sink: &mut dyn Sink,
+    progress: &dyn Fn(),
 ) -> Result<Header> {
-    let mut lister = Lister { api, settings, each, header: Header::default() };
+    let mut lister = Lister { api, settings, sink, progress, header: Header::default(), listed_pods: HashSet::new() };
     lister.header.taken_at = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
-    lister.header.set_version(api.version().await.context("cannot reach the cluster")?);
+    let version = api.version().await.context("cannot reach the cluster")?;
+    lister.header.set_version(version);
     for kind in KINDS {
-        if let Some(collection) = locate(api, kind).await? {
+        let Some(collection) = locate(api, kind).await? else { continue };
+        let may_stream = **kind == pod::KIND && cached_pods::are_streamed_by(version);
+        if !may_stream || !lister.try_cached_pods(&collection).await {
             lister.list_for_view(collection, kind, scope).await?;
         }
     }

@@ -1,19 +1,24 @@
 //! Where objects come from: files, one-off lists and watches.
 
 pub mod api;
+pub mod cached_pods;
 pub mod cluster_file;
 pub mod custom_kinds;
 pub mod dry_run;
 pub mod folder;
 pub mod installed;
+pub mod intake;
 pub mod inventory;
 pub mod listing;
 pub mod live;
 pub mod manifests;
 pub mod operator_users;
+pub mod protobuf;
 pub mod records;
 pub mod refusal;
+pub mod replica;
 pub mod snapshot;
+mod stencil;
 pub mod templates;
 pub mod text_file;
 pub mod yaml;

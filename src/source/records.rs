@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::api::{Api, Collection};
-use super::cluster_file;
+use super::cluster_file::{self, Item};
 use super::listing::resource_name;
 use super::refusal::status_of;
 use super::text_file::TextFile;
@@ -21,7 +21,7 @@ use crate::settings::Settings;
 
 pub fn read(file: &TextFile, namespace: &str, settings: &Settings) -> Result<Records> {
     let mut records = Records::default();
-    let header = cluster_file::each_object(file, &mut |api_version, kind, parse| {
+    let header = cluster_file::each_object(file, &mut |Item { api_version, kind, parse, .. }| {
         let group = group_of(api_version);
         let is_custom = settings.custom_kinds.find(group, kind).is_some();
         let is_event = kind == "Event" && matches!(group, "" | "events.k8s.io");

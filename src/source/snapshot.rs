@@ -9,8 +9,10 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::cluster_file::{self, HEADER_FIELD};
+use super::cluster_file::{self, HEADER_FIELD, Item};
+use super::intake::{Intake, Keeps};
 use super::inventory::Inventory;
+use super::listing::Sink;
 use super::text_file::TextFile;
 use crate::cluster::kinds::{self, KINDS, ObjectKind};
 use crate::cluster::store::Store;
@@ -155,12 +157,6 @@ impl<W: Write> Writer<W> {
         Self { out, separator: "{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[\n" }
     }
 
-    pub fn add(&mut self, mut object: Value) -> Result<()> {
-        object["metadata"].as_object_mut().and_then(|metadata| metadata.remove("resourceVersion"));
-        let separator = std::mem::replace(&mut self.separator, ",\n");
-        Ok(write!(self.out, "{separator}{}", printable_json(&object.to_string()))?)
-    }
-
     pub fn finish(mut self, header: Header) -> Result<()> {
         let plurals = KINDS.iter().map(|kind| kind.plural).chain([CONTROLLER_REVISION.plural]);
         let resources = Some(plurals.map(Into::into).collect());
@@ -174,22 +170,27 @@ impl<W: Write> Writer<W> {
     }
 }
 
-pub fn read(
-    file: &TextFile,
-    settings: &Settings,
-    keeps: &dyn Fn(&WorkloadObject) -> bool,
-    progress: &dyn Fn(),
-) -> Result<Inventory> {
-    let mut inventory = Inventory::default();
+impl<W: Write> Sink for Writer<W> {
+    fn add(&mut self, mut object: Value) -> Result<()> {
+        object["metadata"].as_object_mut().and_then(|metadata| metadata.remove("resourceVersion"));
+        let separator = std::mem::replace(&mut self.separator, ",\n");
+        Ok(write!(self.out, "{separator}{}", printable_json(&object.to_string()))?)
+    }
+}
+
+pub fn read(file: &TextFile, settings: &Settings, keeps: Keeps, progress: &dyn Fn()) -> Result<Inventory> {
+    let mut intake = Intake::new(settings, keeps);
     let mut is_kubernetes = false;
-    let header = cluster_file::each_object(file, &mut |api_version, kind, parse| {
+    let header = cluster_file::each_object(file, &mut |Item { api_version, kind, parse, replica }| {
         progress();
         is_kubernetes |= !kind.is_empty();
-        if let Some(object) = reduce(api_version, kind, parse(mask_for(api_version, kind))?, settings) {
-            inventory.add(object, settings, keeps);
+        if replica.is_some_and(|replica| intake.add_replica(replica)) {
+            return Ok(());
         }
-        Ok(())
+        let reduced = reduce(api_version, kind, parse(mask_for(api_version, kind))?, settings);
+        reduced.map_or(Ok(()), |object| intake.add(object))
     })?;
+    let mut inventory = intake.inventory;
     ensure!(is_kubernetes, "{} holds no Kubernetes objects; make it with `placement-guard snapshot`", file.name);
     let mut header: Header = serde_json::from_value::<Option<_>>(header)
         .map_err(|error| anyhow::anyhow!("{}: {HEADER_FIELD}: {error}", file.name))?

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::model::text::printable;
 
@@ -35,11 +36,17 @@ impl TextFile {
     }
 
     pub fn from_stream(name: &str, input: impl Read, max_mebibytes: u64) -> Result<Self> {
-        let limit = max_mebibytes << 20;
-        let mut bytes = Vec::new();
-        input.take(limit + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
-        ensure!(bytes.len() as u64 <= limit, too_large(name, max_mebibytes));
-        Ok(Self { is_stream: true, ..Self::new(name, encoding_rs::UTF_8.decode(&bytes).0.into_owned()) })
+        let mut bytes = input.take((max_mebibytes << 20) + 1);
+        let mut text = String::new();
+        DecodeReaderBytesBuilder::new()
+            .encoding(Some(encoding_rs::UTF_8))
+            .bom_override(true)
+            .strip_bom(true)
+            .build(&mut bytes)
+            .read_to_string(&mut text)
+            .with_context(|| format!("cannot read {name}"))?;
+        ensure!(bytes.limit() > 0, too_large(name, max_mebibytes));
+        Ok(Self { is_stream: true, ..Self::new(name, text) })
     }
 
     fn line_starts(&self) -> &[usize] {

@@ -159,7 +159,7 @@ impl<'p, 'a> Play<'p, 'a> {
         let Some(node) = existing.node else { return Ok(()) };
         let footprint = Footprint { is_terminating: true, ..existing.footprint.clone() };
         let name = format_smolstr!("{} (terminating)", existing.name);
-        self.store.apply_pod(&name, footprint, self.study.view.cluster.nodes.name(node), Readiness::Unready);
+        self.store.apply_pod(&name, &footprint, self.study.view.cluster.nodes.name(node), Readiness::Unready);
         self.quotas.count(existing.footprint, 1)
     }
 
@@ -335,6 +335,6 @@ impl<'p, 'a> Play<'p, 'a> {
         footprint.owner.clone_from(&existing.footprint.owner);
         footprint.spec = existing.footprint.spec.clone();
         let node_name = node.map_or("", |node| self.study.view.cluster.nodes.name(node));
-        self.store.apply_pod(existing.name, footprint, node_name, readiness);
+        self.store.apply_pod(existing.name, &footprint, node_name, readiness);
     }
 }

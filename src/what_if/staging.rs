@@ -174,7 +174,7 @@ impl Stager<'_> {
     fn add_pod(&mut self, name: &str, pod: Footprint, node: &str, readiness: Readiness) -> Budgeted<()> {
         self.budget.charge(cost::POD)?;
         self.quotas.count(&pod, 1)?;
-        self.store.apply_pod(name, pod, node, readiness);
+        self.store.apply_pod(name, &pod, node, readiness);
         Ok(())
     }
 }

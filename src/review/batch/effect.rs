@@ -102,7 +102,7 @@ impl Effect {
             store.remove(&kinds::pod::KIND, &self.namespace, &pod.name);
         }
         for pod in arriving {
-            store.apply_pod(&pod.name, pod.footprint.clone(), &pod.node, pod.readiness);
+            store.apply_pod(&pod.name, &pod.footprint, &pod.node, pod.readiness);
         }
     }
 }

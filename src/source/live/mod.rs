@@ -3,7 +3,6 @@
 //! One task for each kind lists and watches into a shared [`Inventory`]. A publisher hands out cheap
 //! copies of it, so reviews take no lock and never hold the watchers up.
 
-mod cached_list;
 mod confirm;
 mod restore;
 mod watch;

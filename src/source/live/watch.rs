@@ -12,14 +12,16 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{sleep, timeout};
 
-use super::{Live, cached_list};
+use super::Live;
 use crate::cluster::kinds::{self, ObjectKind};
 use crate::model::json::Json;
 use crate::model::version::Version;
 use crate::source::api::Collection;
+use crate::source::cached_pods::{self, ListedPod};
 use crate::source::inventory::Inventory;
 use crate::source::listing::locate;
 use crate::source::refusal::{retry_after, status_of};
+use crate::source::replica::Model;
 
 const WATCH_SECONDS: u32 = 20;
 /// After trouble, a watch that ends at once shows soonest that all is well again.
@@ -182,14 +184,23 @@ impl Follower {
 
     /// `None` if it takes a consistent list after all.
     async fn list_from_cache(&self, collection: &Collection, seen: u64) -> Result<Option<String>> {
-        let live = self.live.clone();
+        let live = &self.live;
         let kind = self.kind;
-        if live.api.version().await.ok().flatten().is_none_or(|version| version.minor < cached_list::STREAMED_SINCE) {
+        if !cached_pods::are_streamed_by(live.api.version().await.ok().flatten()) {
             return Ok(None);
         }
         live.update(kind, |inventory, _| inventory.store.begin_list(kind));
-        let apply = move |object| live.update(kind, |inventory, _| inventory.apply(kind, &object));
-        match cached_list::list(&self.live.api, collection, seen, kind.mask, apply).await {
+        let mut model: Option<Model> = None;
+        let apply = |pod: ListedPod| {
+            if let Some((model, replica)) = model.as_ref().zip(pod.replica) {
+                live.update(kind, |inventory, _| model.apply_replica(&mut inventory.store, replica));
+            } else {
+                let object = pod.parse()?;
+                live.update(kind, |inventory, _| model = Model::apply(&mut inventory.store, &object));
+            }
+            Ok(())
+        };
+        match cached_pods::list(&live.api, collection, seen, apply).await {
             // An API server that is starting or overloaded is not asked for the costlier list.
             Err(error) if status_of(&error) != Some(429) => {
                 let reason = format!("{error:#}");
