@@ -13,10 +13,12 @@
 pub mod capacity;
 pub mod elasticity;
 pub mod evidence;
+pub mod free_volumes;
 pub mod group_names;
 mod interner;
 pub mod karpenter;
 pub mod kinds;
+mod label_index;
 pub mod machine_group;
 pub mod mutator;
 pub mod node_index;

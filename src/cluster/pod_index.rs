@@ -1,21 +1,22 @@
 //! Pods by namespace and label. Identical pods form one group, so a selector is tested once for all of them.
 
-use std::collections::BTreeMap;
-use std::hash::BuildHasher;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use slab::Slab;
 use smallvec::SmallVec;
 
 use super::kinds::pod::Readiness;
+use super::label_index::{ByLabel, BySelector};
 use super::table::Table;
 use super::{Map, NodeId, elasticity};
 use crate::model::Str;
 use crate::model::pod::Footprint;
-use crate::model::selector::{Operator, Selector};
+use crate::model::selector::Selector;
+use crate::model::well_known::PER_POD_LABELS;
+use crate::model::workload::{BuiltIn, Kind};
 
 pub type GroupId = u32;
-type Postings = SmallVec<[GroupId; 4]>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Member {
@@ -54,19 +55,27 @@ impl Group {
 
 #[derive(Clone, Default)]
 struct Lookup {
-    /// Keyed by a hash of the label. A collision only adds a candidate, which the selector then rejects.
-    by_label: Map<u64, Postings>,
-    with_terms: Postings,
+    by_label: ByLabel<GroupId, 4>,
+    /// By the terms that stay within the namespace.
+    by_term: BySelector<GroupId>,
 }
 
 #[derive(Clone, Default)]
 pub struct NamespacePods {
     groups: Slab<Arc<Group>>,
     lookup: Arc<Lookup>,
+    /// The group of each pod that stands alone, and its position among the members.
+    by_name: Arc<Map<Str, (GroupId, usize)>>,
 }
 
-fn label_hash(key: &str, value: &str) -> u64 {
-    foldhash::fast::FixedState::default().hash_one((key, value))
+/// Whether it is judged as a pod, for lack of a built-in workload that has made it.
+fn stands_alone(pod: &Footprint) -> bool {
+    pod.owner.as_ref().and_then(|owner| BuiltIn::find("", &owner.kind)).is_none_or(|owner| owner.kind == Kind::Pod)
+}
+
+/// A label that each pod has another value of would only take room.
+fn is_indexed_across_namespaces(key: &str) -> bool {
+    !PER_POD_LABELS.contains(&key)
 }
 
 impl NamespacePods {
@@ -78,21 +87,45 @@ impl NamespacePods {
         self.groups.iter().map(|(id, group)| (id as GroupId, group.as_ref()))
     }
 
-    fn listed<'a>(&'a self, ids: &'a [GroupId]) -> impl Iterator<Item = &'a Group> {
-        ids.iter().filter_map(|id| self.groups.get(*id as usize)).map(Arc::as_ref)
+    fn group(&self, id: GroupId) -> Option<&Group> {
+        self.groups.get(id as usize).map(Arc::as_ref)
     }
 
     /// Every group that the selector matches, and perhaps others.
     pub fn candidates<'a>(&'a self, selector: &Selector) -> impl Iterator<Item = &'a Group> + use<'a> {
-        let postings =
-            selector.0.iter().filter(|requirement| requirement.operator == Operator::In).map(|requirement| {
-                let hashes =
-                    requirement.values.chunk_by(|a, b| a == b).map(|same| label_hash(&requirement.key, &same[0]));
-                hashes.filter_map(|hash| self.lookup.by_label.get(&hash)).collect::<SmallVec<[&Postings; 2]>>()
-            });
-        let narrowest = postings.min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>());
-        let everything = narrowest.is_none().then(|| self.groups()).into_iter().flatten();
-        narrowest.into_iter().flatten().flat_map(|ids| self.listed(ids)).chain(everything)
+        let narrowed = self.lookup.by_label.candidates(selector, |_| true);
+        let everything = narrowed.is_none().then(|| self.groups()).into_iter().flatten();
+        narrowed.into_iter().flatten().filter_map(|id| self.group(*id)).chain(everything)
+    }
+
+    /// It is quick for a pod that stands alone, and otherwise visits them all.
+    pub fn named(&self, name: &str) -> Option<(&Group, &Member)> {
+        if let Some((id, position)) = self.by_name.get(name) {
+            let group = self.group(*id)?;
+            return Some((group, group.members.get(*position)?));
+        }
+        self.groups().find_map(|group| Some((group, group.members.iter().find(|member| member.name == name)?)))
+    }
+
+    fn add_member(&mut self, id: GroupId, member: Member) {
+        let Some(group) = self.groups.get_mut(id as usize).map(Arc::make_mut) else { return };
+        if stands_alone(&group.footprint) {
+            Arc::make_mut(&mut self.by_name).insert(member.name.clone(), (id, group.members.len()));
+        }
+        group.members.push(member);
+    }
+
+    fn remove_member(&mut self, id: GroupId, name: &str) -> Option<Member> {
+        let group = Arc::make_mut(self.groups.get_mut(id as usize)?);
+        let indexed = self.by_name.get(name).filter(|(its_group, _)| *its_group == id).map(|(_, position)| *position);
+        let position = indexed.or_else(|| group.members.iter().rposition(|member| member.name == name))?;
+        let member = group.members.swap_remove(position);
+        if stands_alone(&group.footprint) {
+            let by_name = Arc::make_mut(&mut self.by_name);
+            by_name.remove(name);
+            by_name.extend(group.members.get(position).map(|moved| (moved.name.clone(), (id, position))));
+        }
+        Some(member)
     }
 }
 
@@ -108,8 +141,10 @@ pub fn tally<K: Ord + Clone>(counts: &mut BTreeMap<K, usize>, key: K, is_added: 
 #[derive(Clone, Default)]
 pub struct PodIndex {
     namespaces: Table<NamespacePods>,
-    /// Groups, by namespace, with a term that looks into other namespaces.
-    reaching_out: Arc<BTreeMap<Str, usize>>,
+    /// The namespaces in which some pod has the label.
+    by_label: Arc<ByLabel<Str, 1>>,
+    /// Groups, with their namespaces, by the terms that look into other namespaces.
+    by_term: Arc<BySelector<(Str, GroupId)>>,
     priorities: BTreeMap<i64, usize>,
     /// Groups, by namespace, that are named like cluster-autoscaler.
     autoscaler_groups: Arc<BTreeMap<Str, usize>>,
@@ -124,27 +159,40 @@ impl PodIndex {
         self.namespaces.iter()
     }
 
+    /// Every namespace with a pod that the selector matches, and perhaps others. Each comes once.
+    pub fn candidate_namespaces(&self, selector: &Selector) -> Vec<(&Str, &NamespacePods)> {
+        let Some(names) = self.by_label.candidates(selector, is_indexed_across_namespaces) else {
+            return self.namespaces().collect();
+        };
+        let names: BTreeSet<&Str> = names.collect();
+        names.into_iter().filter_map(|name| Some((name, self.namespace(name)?))).collect()
+    }
+
     pub fn lowest_priority(&self) -> Option<i64> {
         self.priorities.keys().next().copied()
     }
 
     pub fn has_terms_across_namespaces(&self) -> bool {
-        !self.reaching_out.is_empty()
+        !self.by_term.is_empty()
     }
 
     pub fn autoscaler_namespaces(&self) -> impl Iterator<Item = &Str> {
         self.autoscaler_groups.keys()
     }
 
-    /// The groups whose affinity or anti-affinity may select a pod of the namespace.
-    pub fn with_terms_towards<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Group> {
-        let others = self.reaching_out.keys().map(Str::as_str).filter(move |other| *other != namespace);
-        let namespaces = others.chain([namespace]).filter_map(|name| self.namespace(name));
-        namespaces.flat_map(|pods| pods.listed(&pods.lookup.with_terms))
+    /// The groups whose affinity or anti-affinity may select the pod.
+    pub fn with_terms_towards(&self, pod: &Footprint) -> Vec<&Group> {
+        let own =
+            self.namespace(&pod.namespace).into_iter().flat_map(|pods| pods.lookup.by_term.candidates(&pod.labels));
+        let mut found: Vec<(&Str, GroupId)> = own.map(|id| (&pod.namespace, *id)).collect();
+        found.extend(self.by_term.candidates(&pod.labels).map(|(namespace, id)| (namespace, *id)));
+        found.sort_unstable();
+        found.dedup();
+        found.into_iter().filter_map(|(namespace, id)| self.group(namespace, id)).collect()
     }
 
     pub(super) fn group(&self, namespace: &str, id: GroupId) -> Option<&Group> {
-        self.namespace(namespace)?.groups.get(id as usize).map(Arc::as_ref)
+        self.namespace(namespace)?.group(id)
     }
 
     pub(super) fn open_group(&mut self, footprint: Arc<Footprint>) -> GroupId {
@@ -155,18 +203,15 @@ impl PodIndex {
     }
 
     pub(super) fn add_member(&mut self, namespace: &str, id: GroupId, member: Member) {
-        if let Some(group) = self.namespaces.row_mut(namespace).groups.get_mut(id as usize) {
-            Arc::make_mut(group).members.push(member);
-        }
+        self.namespaces.row_mut(namespace).add_member(id, member);
     }
 
     /// Returns the member, and whether its group went with it.
     pub(super) fn remove_member(&mut self, namespace: &str, id: GroupId, name: &str) -> Option<(Member, bool)> {
-        let position = self.group(namespace, id)?.members.iter().position(|member| member.name == name)?;
-        let groups = &mut self.namespaces.row_mut(namespace).groups;
-        let group = Arc::make_mut(groups.get_mut(id as usize)?);
-        let member = group.members.swap_remove(position);
-        let was_last = group.members.is_empty();
+        let was_last = self.group(namespace, id)?.members.len() == 1;
+        let pods = self.namespaces.row_mut(namespace);
+        let member = pods.remove_member(id, name)?;
+        let groups = &mut pods.groups;
         if was_last {
             let footprint = groups.remove(id as usize).footprint.clone();
             let is_namespace_empty = groups.is_empty();
@@ -179,20 +224,21 @@ impl PodIndex {
     }
 
     fn index(&mut self, pod: &Footprint, id: GroupId, is_added: bool) {
-        let post = |ids: &mut Postings| if is_added { ids.push(id) } else { ids.retain(|known| *known != id) };
-        let lookup = Arc::make_mut(&mut self.namespaces.row_mut(&pod.namespace).lookup);
-        for hash in pod.labels.iter().map(|(key, value)| label_hash(key, value)) {
-            let ids = lookup.by_label.entry(hash).or_default();
-            post(ids);
-            if ids.is_empty() {
-                lookup.by_label.remove(&hash);
+        let namespace = &pod.namespace;
+        let lookup = Arc::make_mut(&mut self.namespaces.row_mut(namespace).lookup);
+        for (key, value) in pod.labels.iter() {
+            let is_only_group = lookup.by_label.set(key, value, id, is_added);
+            if is_only_group && is_indexed_across_namespaces(key) {
+                Arc::make_mut(&mut self.by_label).set(key, value, namespace.clone(), is_added);
             }
         }
-        if !pod.terms.is_empty() {
-            post(&mut lookup.with_terms);
-        }
-        if pod.terms.iter().any(|term| term.leaves(&pod.namespace)) {
-            tally(Arc::make_mut(&mut self.reaching_out), pod.namespace.clone(), is_added);
+        for term in &pod.terms {
+            let Some(selector) = &term.selector else { continue };
+            if term.leaves(namespace) {
+                Arc::make_mut(&mut self.by_term).set(selector, (namespace.clone(), id), is_added);
+            } else {
+                lookup.by_term.set(selector, id, is_added);
+            }
         }
         tally(&mut self.priorities, pod.priority, is_added);
         if elasticity::is_autoscaler_pod(pod) {
@@ -202,6 +248,7 @@ impl PodIndex {
 
     #[cfg(test)]
     pub(super) fn entry_count(&self) -> usize {
-        self.namespaces.len() + self.reaching_out.len() + self.priorities.len() + self.autoscaler_groups.len()
+        let indexed = usize::from(!self.by_label.is_empty() || !self.by_term.is_empty());
+        self.namespaces.len() + indexed + self.priorities.len() + self.autoscaler_groups.len()
     }
 }

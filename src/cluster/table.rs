@@ -29,6 +29,11 @@ impl<T> Table<T> {
         self.0.iter().map(|(name, value)| (name, value.as_ref()))
     }
 
+    /// The same, for whoever keeps the rows.
+    pub(super) fn shared(&self) -> impl Iterator<Item = (&Str, &Arc<T>)> {
+        self.0.iter()
+    }
+
     pub fn sorted(&self) -> Vec<(&Str, &T)> {
         let mut rows: Vec<_> = self.iter().collect();
         rows.sort_unstable_by_key(|(name, _)| *name);

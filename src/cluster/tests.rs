@@ -7,8 +7,9 @@ use super::kinds::ObjectKind;
 use super::store::{Store, key_of};
 use super::*;
 use crate::cluster::kinds;
+use crate::model::pod_terms::PodTerm;
 use crate::model::selector::{Requirement, Selector};
-use crate::model::well_known::{REQUIRED, ZONE};
+use crate::model::well_known::{POD_INDEX, REQUIRED, ZONE};
 use crate::testing::seeded;
 
 fn node(name: u8, variant: u8) -> Value {
@@ -19,11 +20,23 @@ fn node(name: u8, variant: u8) -> Value {
 }
 
 fn pod(name: u8, node: u8, variant: u8) -> Value {
-    let term =
-        json!({"topologyKey": ZONE, "labelSelector": {}, "namespaceSelector": (variant == 1).then(|| json!({}))});
-    json!({"metadata": {"name": format!("p{name}"), "namespace": format!("ns{}", name % 2), "labels": {"app": format!("a{}", variant % 3)}},
+    let one_of = |key: &str, values: &[&str]| json!({"key": key, "operator": "In", "values": values});
+    let selectors = [
+        json!({}),
+        json!({"matchLabels": {"app": "a1"}}),
+        json!({"matchExpressions": [one_of("app", &["a0", "a2"]), one_of(POD_INDEX, &["0", "1"])]}),
+        json!({"matchLabels": {POD_INDEX: "1"}}),
+    ];
+    let term = |choice: u8, leaves: bool| {
+        let selector = &selectors[usize::from(choice) % selectors.len()];
+        json!({"topologyKey": ZONE, "labelSelector": selector, "namespaceSelector": leaves.then(|| json!({}))})
+    };
+    let terms = [term(name / 3, variant == 1), term(name / 3 + variant, variant > 0)];
+    let owners = if name < 4 { json!([{"kind": "ReplicaSet", "name": "web", "controller": true}]) } else { json!([]) };
+    let labels = json!({"app": format!("a{}", variant % 3), POD_INDEX: (variant % 2).to_string()});
+    json!({"metadata": {"name": format!("p{name}"), "namespace": format!("ns{}", name % 2), "labels": labels, "ownerReferences": owners},
         "spec": {"nodeName": if node == 0 { String::new() } else { format!("n{node}") }, "priority": variant,
-            "affinity": {"podAntiAffinity": {REQUIRED: if variant < 2 { json!([term]) } else { json!([]) }}},
+            "affinity": {"podAntiAffinity": {REQUIRED: if variant < 3 { json!(terms) } else { json!([]) }}},
             "containers": [{"ports": [{"hostPort": variant % 2}], "resources": {"requests": {"cpu": variant}}}]},
         "status": {"phase": if variant == 5 { "Failed" } else { "Running" }}})
 }
@@ -57,8 +70,7 @@ fn observed(cluster: &Cluster) -> BTreeSet<String> {
     for (namespace, pods) in cluster.pods.namespaces() {
         let selected =
             pods.candidates(&Selector(vec![Requirement::equals("app", "a1")])).map(|group| ("selected", group));
-        let with_terms = cluster.pods.with_terms_towards(namespace).map(|group| ("has terms", group));
-        for (role, group) in pods.groups().map(|group| ("exists", group)).chain(selected).chain(with_terms) {
+        for (role, group) in pods.groups().map(|group| ("exists", group)).chain(selected) {
             let on = |member: &pod_index::Member| member.node().map(|id| nodes.name(id).to_owned());
             facts.extend(
                 group
@@ -70,6 +82,29 @@ fn observed(cluster: &Cluster) -> BTreeSet<String> {
     }
     facts.insert(format!("{:?}", cluster.pods.lowest_priority()));
     facts
+}
+
+/// Each index has to find all that trying every pod finds.
+fn check_indexes(cluster: &Cluster) {
+    let pods = &cluster.pods;
+    let groups = || pods.namespaces().flat_map(|(_, pods)| pods.groups());
+    for group in groups() {
+        let pod = &group.footprint;
+        let found = pods.with_terms_towards(pod);
+        for other in groups() {
+            let reaches =
+                |term: &&PodTerm| term.namespace_selector.is_some() || term.namespaces.contains(&pod.namespace);
+            for term in other.footprint.terms.iter().filter(reaches).filter(|term| term.selects_labels(&pod.labels)) {
+                assert_eq!(found.iter().filter(|found| found.footprint == other.footprint).count(), 1);
+                let namespaces = pods.candidate_namespaces(term.selector.as_ref().unwrap());
+                assert_eq!(namespaces.iter().filter(|(name, _)| **name == pod.namespace).count(), 1);
+            }
+        }
+        for member in &group.members {
+            let (its_group, found) = pods.namespace(&pod.namespace).unwrap().named(&member.name).unwrap();
+            assert_eq!((&its_group.footprint, found), (pod, member));
+        }
+    }
 }
 
 fn event() -> impl Strategy<Value = (&'static ObjectKind, Value, bool)> {
@@ -99,6 +134,7 @@ proptest! {
                 watched.apply(kind, object);
                 truth.insert((kind.name, namespace, name), object);
             }
+            check_indexes(watched.cluster());
             // Fills the lazy indexes, which the next event then has to reset.
             watched.cluster().nodes.topology(ZONE);
             watched.cluster().capacity.column("cpu").free.at_least(1);

@@ -45,7 +45,7 @@ impl<'a> Neighbours<'a> {
         let mut groups = Vec::new();
         let Some(selector) = &term.selector else { return Ok(groups) };
         if let Some(namespace_selector) = &term.namespace_selector {
-            for (name, pods) in self.cluster.pods.namespaces() {
+            for (name, pods) in self.cluster.pods.candidate_namespaces(selector) {
                 self.budget.charge(cost::MATCH + cost::selector(namespace_selector))?;
                 if self.looks_into(term, name) {
                     self.collect(pods, selector, &mut groups)?;
@@ -83,7 +83,8 @@ impl<'a> Neighbours<'a> {
 
     /// The existing groups whose terms may select `pod`.
     pub fn with_terms_towards(&self, pod: &'a Footprint) -> Budgeted<Vec<&'a Group>> {
-        let groups: Vec<_> = self.cluster.pods.with_terms_towards(&pod.namespace).collect();
+        self.budget.charge(pod.labels.iter().count() * cost::VISIT)?;
+        let groups = self.cluster.pods.with_terms_towards(pod);
         self.budget.charge(groups.iter().map(|group| group.footprint.terms.len() * cost::MATCH).sum())?;
         Ok(groups)
     }

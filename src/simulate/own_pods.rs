@@ -49,9 +49,7 @@ pub fn members<'a>(neighbours: Neighbours<'a>, workload: &Workload) -> Budgeted<
         return Ok(groups.into_iter().filter(|group| workload.owns(&group.footprint)).flat_map(each).collect());
     }
     match neighbours.cluster.pods.namespace(workload.namespace) {
-        Some(pods) if workload.kind == Kind::Pod => {
-            Ok(pods.groups().flat_map(each).filter(|(_, member)| member.name == workload.name).collect())
-        }
+        Some(pods) if workload.kind == Kind::Pod => Ok(pods.named(workload.name).into_iter().collect()),
         _ => Ok(Vec::new()),
     }
 }

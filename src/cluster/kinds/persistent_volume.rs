@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::{Object, ObjectKind, Storage, USUAL};
+use crate::cluster::free_volumes::Claimant;
 use crate::model::Str;
 use crate::model::attachment::{self, Attachment};
-use crate::model::claim::ClaimSpec;
 use crate::model::json::Json;
 use crate::model::labels::Labels;
 use crate::model::mask::Mask::{self, All, Joined, Only};
@@ -58,18 +58,23 @@ pub struct Volume {
     pub attachment: Attachment,
     pub is_for_one_node: bool,
     /// Only for a volume that a claim could still bind to.
-    offer: Option<Box<Offer>>,
+    pub offer: Option<Box<Offer>>,
 }
 
 #[derive(Debug, PartialEq)]
-struct Offer {
+pub struct Offer {
+    pub bytes: i64,
+    pub terms: OfferTerms,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct OfferTerms {
     class: Str,
     attributes_class: Str,
     access_modes: Vec<Str>,
-    bytes: i64,
     is_block: bool,
     /// The namespace and name of the claim that it is kept for.
-    reserved_for: Option<(Str, Str)>,
+    pub reserved_for: Option<(Str, Str)>,
 }
 
 impl Object for Volume {
@@ -78,19 +83,19 @@ impl Object for Volume {
         let spec = &volume["spec"];
         let is_free = matches!(volume["status"]["phase"].text(), "" | "Pending" | "Available")
             && metadata["deletionTimestamp"].is_null();
-        let offer = || Offer {
+        let terms = || OfferTerms {
             class: metadata["annotations"][LEGACY_CLASS_ANNOTATION]
                 .as_str()
                 .unwrap_or(spec["storageClassName"].text())
                 .into(),
             attributes_class: spec["volumeAttributesClassName"].string(),
             access_modes: spec["accessModes"].strings(),
-            bytes: Resources::read(&spec["capacity"]).amount("storage"),
             is_block: spec["volumeMode"] == "Block",
             reserved_for: spec["claimRef"]
                 .is_object()
                 .then(|| (spec["claimRef"]["namespace"].string(), spec["claimRef"]["name"].string())),
         };
+        let offer = || Offer { bytes: Resources::read(&spec["capacity"]).amount("storage"), terms: terms() };
         // The scheduler tests a volume's affinity against a node with no name, which passes any matchFields.
         let labels_only = |terms: Vec<NodeTerm>| {
             let passes_anywhere = terms.iter().any(|term| term.expressions.is_empty() && !term.fields.is_empty());
@@ -124,34 +129,31 @@ fn node_terms(spec: &Value) -> Option<Vec<NodeTerm>> {
 }
 
 impl Volume {
-    /// Its size, unless it is bound.
-    pub fn free_bytes(&self) -> Option<i64> {
-        self.offer.as_ref().map(|offer| offer.bytes)
-    }
-
-    /// The same, if it is of this class and kept for no claim.
+    /// Its size, if it is free, of this class and kept for no claim.
     pub fn free_bytes_in(&self, class: &str) -> Option<i64> {
-        self.offer
-            .as_ref()
-            .filter(|offer| offer.class == class && offer.reserved_for.is_none())
-            .map(|offer| offer.bytes)
+        let is_open = |terms: &OfferTerms| terms.class == class && terms.reserved_for.is_none();
+        self.offer.as_ref().filter(|offer| is_open(&offer.terms)).map(|offer| offer.bytes)
     }
 
-    /// Whether an unbound claim of this namespace, name and class could bind to it.
-    pub fn can_serve(&self, namespace: &str, name: &str, class: &str, claim: &ClaimSpec) -> bool {
-        self.offer.as_ref().is_some_and(|offer| {
-            let suits = || {
-                offer.class == class
-                    && claim.access_modes.iter().all(|mode| offer.access_modes.contains(mode))
-                    && claim.selector.as_ref().is_none_or(|selector| selector.matches(&self.labels))
-            };
-            offer.bytes >= claim.bytes
-                && offer.is_block == claim.is_block
-                && offer.attributes_class == claim.attributes_class
-                && offer
-                    .reserved_for
-                    .as_ref()
-                    .map_or_else(suits, |(its_namespace, its_name)| its_namespace == namespace && its_name == name)
-        })
+    /// Whether the claim could bind to it, its labels aside.
+    pub fn has_offer_for(&self, claimant: &Claimant) -> bool {
+        let Some(Offer { bytes, terms }) = self.offer.as_deref() else { return false };
+        let claim = claimant.spec;
+        let suits = match &terms.reserved_for {
+            Some((namespace, name)) => namespace == claimant.namespace && *name == claimant.name,
+            None => {
+                terms.class == claimant.class && claim.access_modes.iter().all(|mode| terms.access_modes.contains(mode))
+            }
+        };
+        suits
+            && *bytes >= claim.bytes
+            && terms.is_block == claim.is_block
+            && terms.attributes_class == claim.attributes_class
+    }
+
+    pub fn can_serve(&self, claimant: &Claimant) -> bool {
+        let is_reserved = self.offer.as_ref().is_some_and(|offer| offer.terms.reserved_for.is_some());
+        let is_selected = || claimant.spec.selector.as_ref().is_none_or(|selector| selector.matches(&self.labels));
+        self.has_offer_for(claimant) && (is_reserved || is_selected())
     }
 }

@@ -1,5 +1,7 @@
 //! What one workload of an apply does to the view, in a form that can be taken back.
 
+use std::sync::Arc;
+
 use smol_str::format_smolstr;
 
 use crate::cluster::kinds::pod::Readiness;
@@ -9,6 +11,7 @@ use crate::cluster::{Cluster, kinds};
 use crate::model::Str;
 use crate::model::finding::Verdict;
 use crate::model::pod::{Footprint, Owner};
+use crate::model::workload::Kind;
 use crate::request::Request;
 use crate::review::Report;
 use crate::scheduler::budget::Budget;
@@ -17,7 +20,7 @@ use crate::simulate::own_pods::members;
 
 struct PlacedPod {
     name: Str,
-    footprint: Footprint,
+    footprint: Arc<Footprint>,
     node: Str,
     readiness: Readiness,
 }
@@ -36,9 +39,10 @@ impl Effect {
         let namespace = workload.namespace.into();
         let mut effect =
             Self { namespace, old_pods: Vec::new(), new_pods: Vec::new(), quota_usage: report.quota_usage.clone() };
+        let is_new_pod = workload.kind == Kind::Pod && request.stored().is_none();
+        let own = if is_new_pod { Ok(Vec::new()) } else { members(Neighbours { cluster, budget }, workload) };
         // Wherever the pods of a workload that was not judged go, they use quota.
-        let own = members(Neighbours { cluster, budget }, workload).ok().filter(|_| report.verdict != Verdict::Unknown);
-        let Some(mut own) = own else { return effect };
+        let Some(mut own) = own.ok().filter(|_| report.verdict != Verdict::Unknown) else { return effect };
         // An operator's own autoscaler may run more pods than the resource asks for, and those stay.
         if let Some(stored) = request.stored().filter(|_| workload.raw.operated_group().is_some()) {
             own.sort_by_key(|(group, member)| group.footprint.is_terminating || member.node().is_none());
@@ -47,7 +51,7 @@ impl Effect {
         for (group, member) in own {
             effect.old_pods.push(PlacedPod {
                 name: member.name.clone(),
-                footprint: (*group.footprint).clone(),
+                footprint: group.footprint.clone(),
                 node: member.node().map_or("", |node| cluster.nodes.name(node)).into(),
                 readiness: member.readiness,
             });
@@ -61,10 +65,11 @@ impl Effect {
             workload.name.into()
         };
         let owner = Owner { kind: workload.kind_name.into(), name };
+        let footprint = Arc::new(Footprint { owner: Some(owner.clone()), ..report.footprint.clone() });
         for (replica, node) in report.placements.iter().enumerate() {
             effect.new_pods.push(PlacedPod {
                 name: format_smolstr!("{replica} of {} {}", owner.kind, owner.name),
-                footprint: Footprint { owner: Some(owner.clone()), ..report.footprint.clone() },
+                footprint: footprint.clone(),
                 node: cluster.nodes.name(*node).into(),
                 readiness: Readiness::Ready,
             });
@@ -98,7 +103,8 @@ impl Effect {
     }
 
     fn swap(&self, store: &mut Store, leaving: &[PlacedPod], arriving: &[PlacedPod]) {
-        for pod in leaving {
+        // A group's last member is found soonest.
+        for pod in leaving.iter().rev() {
             store.remove(&kinds::pod::KIND, &self.namespace, &pod.name);
         }
         for pod in arriving {

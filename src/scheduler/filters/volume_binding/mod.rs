@@ -1,11 +1,14 @@
 //! A pod goes where its bound volumes are, and where its unbound claims can get one. Includes VolumeZone.
 
 mod reasons;
+mod stock;
 
 use self::reasons::{ClaimProblem, Problem};
+use self::stock::Stock;
 use super::node_affinity::matching_any;
 use super::{CheckedBy, Filter, Plugin, PreFiltered};
 use crate::cluster::evidence::Evidence;
+use crate::cluster::free_volumes::Claimant;
 use crate::cluster::kinds::persistent_volume::{self, Volume};
 use crate::cluster::kinds::persistent_volume_claim::{self, Claim};
 use crate::cluster::kinds::storage_class::{self, class_of};
@@ -25,28 +28,10 @@ pub const PLUGIN: Plugin = Plugin { checked_by: CheckedBy::Scheduler, pre_filter
 const ZONE_LABELS: [&str; 4] =
     ["failure-domain.beta.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/region", ZONE, REGION];
 
-/// A claim of the next replica that could bind to one of the free volumes.
-struct Choice {
-    claim: Str,
-    /// Positions in the list of free volumes.
-    volumes: Vec<usize>,
-}
-
-struct FreeVolume<'a> {
-    volume: &'a Volume,
-    nodes: NodeSet,
-    /// The claim of a placed replica that has bound it.
-    taken_by: Option<Str>,
-}
-
 struct VolumeBinding<'a> {
     task: Task<'a>,
     world: World,
-    /// Smallest first, as the binder takes them. Listed when a claim first needs one.
-    free: Option<Vec<FreeVolume<'a>>>,
-    /// For each replica placed, the positions of the free volumes that it took.
-    reserved: Vec<Vec<usize>>,
-    choices: Vec<Choice>,
+    stock: Stock<'a>,
     /// Some replica has a claim of its own already, which may tie it to other nodes than the rest.
     replicas_differ: bool,
 
@@ -69,15 +54,8 @@ fn pre_filter<'a>(task: &Task<'a>, world: World) -> PreFiltered<'a> {
     if !has_claims(task) {
         return Ok(None);
     }
-    let mut filter = VolumeBinding {
-        task: *task,
-        world,
-        free: None,
-        reserved: Vec::new(),
-        choices: Vec::new(),
-        replicas_differ: false,
-        rejections: Vec::new(),
-    };
+    let mut filter =
+        VolumeBinding { task: *task, world, stock: Stock::new(task), replicas_differ: false, rejections: Vec::new() };
     filter.filter_by_shared_claims()?;
     Ok(Some(Box::new(filter)))
 }
@@ -106,19 +84,7 @@ fn nodes_reaching(task: &Task, terms: Option<&[NodeTerm]>) -> Budgeted<NodeSet> 
     }
 }
 
-fn free_volumes<'a>(task: &Task<'a>) -> Budgeted<Vec<FreeVolume<'a>>> {
-    let mut volumes: Vec<_> = task.cluster.objects.all::<Volume>().collect();
-    task.budget.charge(volumes.len() * cost::VISIT)?;
-    volumes.retain(|(_, volume)| volume.free_bytes().is_some());
-    volumes.sort_unstable_by_key(|(name, volume)| (volume.free_bytes(), *name));
-    let mut free = Vec::new();
-    for (_, volume) in volumes {
-        free.push(FreeVolume { volume, nodes: nodes_reaching(task, volume.node_terms.as_deref())?, taken_by: None });
-    }
-    Ok(free)
-}
-
-impl VolumeBinding<'_> {
+impl<'a> VolumeBinding<'a> {
     fn reject(&mut self, claim: &Str, problem: Problem, nodes: NodeSet) {
         self.rejections.push(Rejection::new(ClaimProblem { claim: claim.clone(), problem }, nodes));
     }
@@ -136,7 +102,7 @@ impl VolumeBinding<'_> {
 
     fn filter_by_shared_claims(&mut self) -> Budgeted<()> {
         self.rejections.clear();
-        self.choices.clear();
+        self.stock.forget_choices();
         let task = self.task;
         let pod = &task.pod.footprint;
         task.budget.charge(pod.claims.len() * cost::constraint(task.cluster))?;
@@ -149,7 +115,7 @@ impl VolumeBinding<'_> {
         Ok(())
     }
 
-    fn filter_by_claim(&mut self, name: &Str, claim: &Claim) -> Budgeted<()> {
+    fn filter_by_claim(&mut self, name: &Str, claim: &'a Claim) -> Budgeted<()> {
         let cluster = self.task.cluster;
         let (_, class) = class_of(cluster, &claim.spec);
         let binds_late = class.is_some_and(|class| class.binds_late) && claim.spec.volume.is_empty();
@@ -196,41 +162,28 @@ impl VolumeBinding<'_> {
         Ok(())
     }
 
-    fn filter_by_unbound_claim(&mut self, name: &Str, claim: &ClaimSpec) -> Budgeted<()> {
+    fn filter_by_unbound_claim(&mut self, name: &Str, claim: &'a ClaimSpec) -> Budgeted<()> {
         let task = self.task;
         let (class_name, class) = class_of(task.cluster, claim);
         let provisioner = class.filter(|class| class.can_provision);
         if self.world == World::Emptied && provisioner.is_none_or(|class| !class.binds_late) {
             return Ok(());
         }
-        let free = match &mut self.free {
-            Some(free) => free,
-            unlisted => unlisted.insert(free_volumes(&task)?),
-        };
-        task.budget.charge(free.len() * cost::node_set(task.cluster))?;
-
-        let mut nodes = NodeSet::new();
-        let mut volumes = Vec::new();
-        if let Some(bound) = free.iter().find(|free| free.taken_by.as_ref() == Some(name)) {
-            nodes.union_with(&bound.nodes);
+        let nodes = if let Some(nodes) = self.stock.nodes_of_volume_bound_to(name) {
+            nodes
         } else {
-            for (position, free) in free.iter().enumerate() {
-                if free.taken_by.is_none()
-                    && free.volume.can_serve(&task.pod.footprint.namespace, name, class_name, claim)
-                {
-                    nodes.union_with(&free.nodes);
-                    volumes.push(position);
-                }
-            }
+            let namespace = &task.pod.footprint.namespace;
+            let mut nodes =
+                self.stock.choose(Claimant { namespace, name: name.clone(), class: class_name, spec: claim })?;
             if let Some(class) = provisioner {
                 nodes.union_with(&nodes_reaching(&task, class.topologies.as_deref())?);
             }
-        }
+            nodes
+        };
         if nodes.is_clear() && class.is_none_or(|class| !class.binds_late) {
             self.wait(name, Problem::Unbound);
         } else {
             self.allow_only(name, Problem::NoVolumeToBind, &nodes);
-            self.choices.push(Choice { claim: name.clone(), volumes });
         }
         Ok(())
     }
@@ -259,34 +212,17 @@ impl Filter for VolumeBinding<'_> {
     }
 
     fn order_matters(&self) -> bool {
-        self.replicas_differ || self.reserved.iter().any(|volumes| !volumes.is_empty())
+        self.replicas_differ || self.stock.has_bound_any()
     }
 
     fn reserve(&mut self, node: NodeId) {
-        let mut taken = Vec::new();
         // In the emptied world more volumes may be made, so none is used up.
-        if self.world == World::Now
-            && let Some(free) = &mut self.free
-        {
-            for choice in &self.choices {
-                let is_usable =
-                    |position: &usize| free[*position].taken_by.is_none() && free[*position].nodes.contains(node);
-                if let Some(position) = choice.volumes.iter().copied().find(is_usable) {
-                    free[position].taken_by = Some(choice.claim.clone());
-                    taken.push(position);
-                }
-            }
+        if self.world == World::Now {
+            self.stock.bind(node);
         }
-        self.reserved.push(taken);
     }
 
     fn unreserve(&mut self) {
-        if let Some(taken) = self.reserved.pop()
-            && let Some(free) = &mut self.free
-        {
-            for position in taken {
-                free[position].taken_by = None;
-            }
-        }
+        self.stock.unbind();
     }
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::cluster::NodeSet;
+use crate::cluster::free_volumes::{Claimant, FreeVolumes};
 use crate::cluster::kinds::persistent_volume::Volume;
 use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::cluster::kinds::storage_class::{StorageClass, class_of};
@@ -110,15 +111,17 @@ impl ClaimProblem {
         let claim = &self.claim;
         let cluster = wording.task.cluster;
         let (class_name, class) = class_of(cluster, spec);
-        let volumes = || cluster.objects.all::<Volume>().map(|(_, volume)| volume);
+        let namespace = &wording.task.pod.footprint.namespace;
+        let claimant = Claimant { namespace, name: claim.clone(), class: class_name, spec };
+        let FreeVolumes { piles, .. } = cluster.objects.free_volumes();
         let is_served =
-            volumes().any(|volume| volume.can_serve(&wording.task.pod.footprint.namespace, claim, class_name, spec));
+            piles.iter().flat_map(|pile| pile.large_enough(&claimant)).any(|free| free.can_serve(&claimant));
         if class.is_some_and(|class| class.can_provision) || is_served && matches!(self.problem, Problem::Unbound) {
             return None;
         }
         let size = display("storage", spec.bytes);
         let mut fix = format!("Add a PersistentVolume of at least {size} that suits it");
-        let shortage = match volumes().filter_map(|volume| volume.free_bytes_in(class_name)).max() {
+        let shortage = match piles.iter().filter_map(|pile| pile.most_bytes_in(class_name)).max() {
             _ if is_served => "the free volumes that suit it are too few, or on nodes that the pod cannot use".into(),
             None => "no volume of its class is free".into(),
             Some(largest) if largest < spec.bytes => {

@@ -1,0 +1,104 @@
+//! The free volumes as one dry run uses them up.
+
+use std::collections::hash_map::Entry;
+
+use super::nodes_reaching;
+use crate::cluster::free_volumes::{Claimant, FreeVolume, Pile};
+use crate::cluster::{Map, NodeId, NodeSet};
+use crate::model::Str;
+use crate::scheduler::Task;
+use crate::scheduler::budget::{Budgeted, cost};
+
+/// A claim of the next replica that could bind to one of the free volumes.
+struct Choice<'a> {
+    claimant: Claimant<'a>,
+    /// Those that have one for it, with their positions.
+    piles: Vec<(usize, &'a Pile)>,
+}
+
+pub struct Stock<'a> {
+    task: Task<'a>,
+    /// The nodes that reach each pile that a claim has needed, by its position.
+    nodes: Map<usize, NodeSet>,
+    choices: Vec<Choice<'a>>,
+    /// The name of the volume and the position of its pile, for each claim of a placed replica that has bound one.
+    bound: Map<Str, (&'a Str, usize)>,
+    taken: foldhash::HashSet<&'a Str>,
+    /// For each replica placed, the claims that it bound.
+    by_replica: Vec<Vec<Str>>,
+}
+
+impl<'a> Stock<'a> {
+    pub fn new(task: &Task<'a>) -> Self {
+        let (nodes, choices, bound, taken, by_replica) = Default::default();
+        Self { task: *task, nodes, choices, bound, taken, by_replica }
+    }
+
+    pub fn has_bound_any(&self) -> bool {
+        !self.bound.is_empty()
+    }
+
+    pub fn nodes_of_volume_bound_to(&self, claim: &Str) -> Option<NodeSet> {
+        self.nodes.get(&self.bound.get(claim)?.1).cloned()
+    }
+
+    pub fn forget_choices(&mut self) {
+        self.choices.clear();
+    }
+
+    /// Notes the claim for the next replica, and returns the nodes that reach some volume for it.
+    pub fn choose(&mut self, claimant: Claimant<'a>) -> Budgeted<NodeSet> {
+        let task = self.task;
+        let free = task.cluster.objects.free_volumes();
+        let mut nodes = NodeSet::new();
+        let mut piles = Vec::new();
+        for position in free.open_to(&claimant) {
+            let pile = &free.piles[position];
+            let volumes = pile.large_enough(&claimant);
+            let first = volumes.iter().position(|volume| self.is_open(volume, &claimant));
+            task.budget.charge(cost::node_set(task.cluster) + first.unwrap_or(volumes.len()) * cost::MATCH)?;
+            if first.is_some() {
+                let reaching = match self.nodes.entry(position) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(unknown) => unknown.insert(nodes_reaching(&task, pile.node_terms())?),
+                };
+                nodes.union_with(reaching);
+                piles.push((position, pile));
+            }
+        }
+        self.choices.push(Choice { claimant, piles });
+        Ok(nodes)
+    }
+
+    fn is_open(&self, volume: &FreeVolume, claimant: &Claimant) -> bool {
+        !self.taken.contains(&volume.name) && volume.can_serve(claimant)
+    }
+
+    /// Each claim of the next replica takes the smallest volume that the node reaches.
+    pub fn bind(&mut self, node: NodeId) {
+        let mut claims = Vec::new();
+        for Choice { claimant, piles } in &self.choices {
+            let is_reached = |position: &usize| self.nodes.get(position).is_some_and(|nodes| nodes.contains(node));
+            let smallest = piles.iter().filter(|(position, _)| is_reached(position)).filter_map(|(position, pile)| {
+                Some((pile.large_enough(claimant).iter().find(|volume| self.is_open(volume, claimant))?, *position))
+            });
+            if !self.bound.contains_key(&claimant.name)
+                && let Some((volume, position)) = smallest.min_by_key(|(volume, _)| (volume.bytes, &volume.name))
+            {
+                self.taken.insert(&volume.name);
+                self.bound.insert(claimant.name.clone(), (&volume.name, position));
+                claims.push(claimant.name.clone());
+            }
+        }
+        self.by_replica.push(claims);
+    }
+
+    /// Frees what the last replica has bound.
+    pub fn unbind(&mut self) {
+        for claim in self.by_replica.pop().unwrap_or_default() {
+            if let Some((volume, _)) = self.bound.remove(&claim) {
+                self.taken.remove(volume);
+            }
+        }
+    }
+}
