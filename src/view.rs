@@ -12,6 +12,8 @@ use crate::model::resources::Resources;
 use crate::model::text::list;
 use crate::model::workload::{BUILT_IN, Kind, RawWorkload, Workload, group_of};
 use crate::policy::Policies;
+use crate::scheduler::allowance::Allowances;
+use crate::scheduler::budget::Budget;
 use crate::settings::Settings;
 
 /// Why the view may not hold all of a kind as it is now.
@@ -132,6 +134,8 @@ pub struct View<'a> {
     pub awaited: &'a [AwaitedPods<'a>],
     /// What something is seen to add to the requests of the workload that is being judged.
     pub injected: Option<&'a Resources>,
+    /// What all reviews of one command share. Without it, each has the most that one may.
+    pub allowances: Option<&'a Allowances>,
     /// When the review takes place, whatever the age of the cluster's objects.
     pub now: SystemTime,
 }
@@ -144,7 +148,15 @@ impl<'a> View<'a> {
         gaps: &'a Gaps,
         now: SystemTime,
     ) -> Self {
-        Self { cluster, policies, settings, gaps, awaited: &[], injected: None, now }
+        Self { cluster, policies, settings, gaps, awaited: &[], injected: None, allowances: None, now }
+    }
+
+    pub fn with_review_budget<T>(&self, review: impl FnOnce(&Budget) -> T) -> T {
+        self.allowances.unwrap_or(&Allowances::default()).reviews.spend(review)
+    }
+
+    pub fn with_scoring_budget(&self, score: impl FnOnce(&Budget)) {
+        self.allowances.unwrap_or(&Allowances::default()).scoring.spend(score);
     }
 
     /// Whether a policy selects by the labels of a namespace that the view does not have. On a live cluster it

@@ -15,10 +15,9 @@ use crate::cluster::kinds::pod::has_ended;
 use crate::model::pod::Owner;
 use crate::model::workload::{Kind, MAX_ANCESTORS, Workload, WorkloadObject};
 use crate::request::Request;
+use crate::review::Report;
 use crate::review::batch::review_groups;
 use crate::review::trial::add_trials;
-use crate::review::{Report, STEP_BUDGET};
-use crate::scheduler::budget::Budget;
 use crate::source::inventory::{Inventory, WorkloadKey, object_key};
 use crate::view::View;
 
@@ -70,7 +69,7 @@ fn review_object(
         let request = Request::for_stored(workload, inventory.history(&workload.raw));
         requests.push(Request { ancestors: Some(ancestors), is_successor, ..request });
     }
-    let review = |view: &View| review_groups(view, &requests, &Budget::new(STEP_BUDGET));
+    let review = |view: &View| view.with_review_budget(|budget| review_groups(view, &requests, budget));
     let mut reports = review(view);
     add_trials(view, &requests, &mut reports, review);
     reports

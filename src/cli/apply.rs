@@ -26,8 +26,7 @@ use crate::model::workload::{Kind, RawWorkload, Workload, WorkloadObject};
 use crate::policy::Policies;
 use crate::request::{EarlyDenial, Origin, Request};
 use crate::review::companions::{Companion, is_companion};
-use crate::review::{Report, STEP_BUDGET, batch, review, trial};
-use crate::scheduler::budget::Budget;
+use crate::review::{Report, batch, review, trial};
 use crate::source::cluster_file::mistyped_label;
 use crate::source::dry_run::Answer;
 use crate::source::inventory::{Inventory, object_key, workload_key};
@@ -142,7 +141,9 @@ pub fn judge(
         if each_alone {
             let objects =
                 requests.chunk_by(|one, other| std::ptr::eq(one.workload.raw.object, other.workload.raw.object));
-            objects.flat_map(|groups| batch::review_groups(view, groups, &Budget::new(STEP_BUDGET))).collect()
+            objects
+                .flat_map(|groups| view.with_review_budget(|budget| batch::review_groups(view, groups, budget)))
+                .collect()
         } else {
             batch::review_together(loaded.inventory.store.clone(), view, &requests)
         }
@@ -183,7 +184,10 @@ pub fn judge_companions<'a>(
         let workload = Workload::read(raw);
         let mut reports =
             companions.iter().filter(|(_, companion)| companion.bears_on(&raw)).filter_map(|(manifest, companion)| {
-                Some((*manifest, companion.review(&view, &workload, Origin::Manifest, &Budget::new(STEP_BUDGET))?))
+                Some((
+                    *manifest,
+                    view.with_review_budget(|budget| companion.review(&view, &workload, Origin::Manifest, budget))?,
+                ))
             });
         let Some((manifest, mut report)) = reports.next() else { continue };
         for finding in reports.flat_map(|(_, other)| other.findings) {
@@ -217,7 +221,7 @@ fn early_denial(view: &View, arrival: &Arrival, request: &Request, sees_other_po
     if late.is_empty() && !may_need_pods {
         return None;
     }
-    let report = review(&View { cluster, policies, ..*view }, request, &Budget::new(STEP_BUDGET));
+    let report = view.with_review_budget(|budget| review(&View { cluster, policies, ..*view }, request, budget));
     let finding = report.findings.into_iter().find(|finding| finding.action == Action::Deny)?;
     let mut needs = Vec::new();
     for (kind, manifest) in late {

@@ -17,6 +17,7 @@ use crate::model::selector::Selector;
 use crate::model::workload::RawWorkload;
 use crate::policy::Policies;
 use crate::review::why::Records;
+use crate::scheduler::allowance::Allowances;
 use crate::settings::Settings;
 use crate::source::dry_run::{self, Answer};
 use crate::source::intake::Keeps;
@@ -51,6 +52,7 @@ pub struct Loader {
     /// `None` for `--no-cluster`.
     source: Option<ClusterSource>,
     runtime: Runtime,
+    allowances: Allowances,
 }
 
 impl Loader {
@@ -65,7 +67,15 @@ impl Loader {
         };
         let WebhookSettings { judging: of_webhook, controller_users, namespace_selectors } = webhook;
         let settings = Settings { controller_users, ..judging.or(&of_webhook).settings()? };
-        Ok(Self { settings, namespace: namespace.into(), file_policies, namespace_selectors, source, runtime })
+        Ok(Self {
+            settings,
+            namespace: namespace.into(),
+            file_policies,
+            namespace_selectors,
+            source,
+            runtime,
+            allowances: Allowances::default(),
+        })
     }
 
     pub fn records(&self, kinds: Option<&[&str]>) -> Result<Records> {
@@ -163,12 +173,8 @@ impl Loaded<'_> {
     }
 
     pub fn view(&self) -> View<'_> {
-        View::new(
-            self.inventory.store.cluster(),
-            &self.inventory.policies,
-            &self.loader.settings,
-            &self.gaps,
-            SystemTime::now(),
-        )
+        let Inventory { store, policies, .. } = &self.inventory;
+        let view = View::new(store.cluster(), policies, &self.loader.settings, &self.gaps, SystemTime::now());
+        View { allowances: Some(&self.loader.allowances), ..view }
     }
 }

@@ -199,7 +199,7 @@ fn assess_once(view: &View, request: &Request, changes: &Changes, depth: Depth, 
         Ok(mut run) => {
             let is_shown = !request.is_admission() && !view.settings.skips_scoring;
             if is_shown && !matches!(run.rollout, Some(Rollout::Started { .. })) {
-                verdict::show_scored(&run.task, &mut run.outcome);
+                view.with_scoring_budget(|budget| verdict::show_scored(&run.task, budget, &mut run.outcome));
             }
             if let Some(shared) = &run.shared_volume {
                 shared.limit(&mut run.outcome);

@@ -32,13 +32,11 @@ use crate::model::Str;
 use crate::model::finding::{Action, Category, Finding, Verdict};
 use crate::model::pod::Footprint;
 use crate::request::Request;
+pub use crate::scheduler::allowance::STEP_BUDGET;
 use crate::scheduler::budget::Budget;
 use crate::simulate::NotJudged;
 use crate::simulate::quota::Trouble;
 use crate::view::View;
-
-/// About 50 ms of work.
-pub const STEP_BUDGET: u32 = 5_000_000;
 
 #[derive(Clone, Debug)]
 pub struct Report {

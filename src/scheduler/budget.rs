@@ -90,6 +90,10 @@ impl Budget<'_> {
         }
     }
 
+    pub fn steps(&self) -> u32 {
+        self.steps
+    }
+
     pub fn spent(&self) -> u64 {
         i64::from(self.steps).abs_diff(self.remaining.get())
     }

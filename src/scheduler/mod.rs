@@ -3,6 +3,7 @@
 //! Each filter keeps the sets of nodes that it rejects, and updates them as a simulation adds and
 //! removes pods. Finding the feasible nodes is then a few operations on bitsets.
 
+pub mod allowance;
 pub mod budget;
 pub mod ceiling;
 pub mod displaced;

@@ -12,8 +12,6 @@ use crate::model::finding::Verdict;
 
 /// For the scored placement that can change a verdict.
 const SCORED_STEPS: u32 = 1_000_000;
-/// For the scored placement that the commands show.
-const SHOWN_STEPS: u32 = 400_000_000;
 
 /// Why some replica was left over.
 #[derive(Clone, Debug)]
@@ -153,15 +151,16 @@ pub fn scored_placements(task: &Task) -> Budgeted<Option<Vec<NodeId>>> {
 /// Moves the placements to where the scores would put them, for a person to look at.
 ///
 /// It comes after every decision and has a budget of its own, so it changes no answer.
-pub fn show_scored(task: &Task, outcome: &mut Outcome) {
-    let budget = Budget::new(SHOWN_STEPS);
-    let task = Task { budget: &budget, ..*task };
+pub fn show_scored(task: &Task, budget: &Budget, outcome: &mut Outcome) {
+    let task = Task { budget, ..*task };
+    // Replicas that are not scored take the first feasible node, and need steps for that.
+    let steps = budget.steps() - budget.steps() / 4;
     if !task.kept.is_empty()
         && let Ok(feasible) = first_feasible_afresh(&task)
     {
         outcome.first_feasible = feasible;
     }
-    if let Ok(run) = replicas::place(&task, Choice::Scored { steps: SHOWN_STEPS, first_tie: Tie::ByName })
+    if let Ok(run) = replicas::place(&task, Choice::Scored { steps, first_tie: Tie::ByName })
         && run.total() == outcome.placements.len() as u64
     {
         outcome.placements.truncate(task.kept.len());

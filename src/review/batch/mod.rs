@@ -44,7 +44,10 @@ pub fn review_groups(view: &View, requests: &[Request], budget: &Budget) -> Vec<
 
 /// Without a shared budget, each review has one of its own.
 fn settle(mut store: Store, view: &View, requests: &[Request], shared: Option<&Budget>) -> Vec<Report> {
-    let review = |view: &View, request: &Request| review(view, request, shared.unwrap_or(&Budget::new(STEP_BUDGET)));
+    let review = |view: &View, request: &Request| match shared {
+        Some(budget) => review(view, request, budget),
+        None => view.with_review_budget(|budget| review(view, request, budget)),
+    };
     let awaited: Vec<_> = requests.iter().map(|request| awaited_pods(request.workload)).collect();
     let overwritten = overwritten_copies(requests);
     let mut waiting: Vec<usize> = (0..requests.len()).collect();

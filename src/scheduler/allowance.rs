@@ -1,0 +1,59 @@
+//! Bounds the work of a whole command, however many costly workloads it is given.
+
+use std::cell::Cell;
+
+use super::budget::Budget;
+
+/// For one review. It is about 50 ms of work.
+pub const STEP_BUDGET: u32 = 5_000_000;
+
+/// For a series of like tasks. Each has some steps of its own, and takes more from a reserve while that lasts.
+#[derive(Debug)]
+pub struct Allowance {
+    own: u32,
+    most: u32,
+    reserve: Cell<u32>,
+}
+
+impl Allowance {
+    pub fn spend<T>(&self, task: impl FnOnce(&Budget) -> T) -> T {
+        let budget = Budget::new(self.most.min(self.own.saturating_add(self.reserve.get())));
+        let done = task(&budget);
+        let spent = budget.spent().min(budget.steps().into()) as u32;
+        self.reserve.set(self.reserve.get().saturating_sub(spent.saturating_sub(self.own)));
+        done
+    }
+}
+
+#[derive(Debug)]
+pub struct Allowances {
+    pub reviews: Allowance,
+    /// For the scored placements that the commands show.
+    pub scoring: Allowance,
+}
+
+impl Default for Allowances {
+    fn default() -> Self {
+        Self {
+            reviews: Allowance { own: 1_500_000, most: STEP_BUDGET, reserve: Cell::new(1_000_000_000) },
+            scoring: Allowance { own: 1_000_000, most: u32::MAX, reserve: Cell::new(400_000_000) },
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_a_task_spends_beyond_its_own_steps_comes_out_of_the_reserve() {
+        let allowance = Allowance { own: 10, most: 30, reserve: Cell::new(25) };
+        let steps_given = [10, 1000, 12, 1000, 1000].map(|wanted| {
+            allowance.spend(|budget| {
+                let _ = budget.charge(wanted);
+                budget.steps()
+            })
+        });
+        assert_eq!(steps_given, [30, 30, 15, 13, 10]);
+    }
+}
