@@ -42,6 +42,7 @@ def flags(port: int, certificates: Path) -> list[str]:
         "--enable-generator-resource-expansion=false",  # the rule is about pods, not what makes them
         "--enable-referential-rules=false",  # the rule reads no other object
         "--log-level=ERROR",  # no time spent on logs
+        # --max-serving-threads stays at the number of cores: neither more nor fewer serve more reviews a second.
     ]
 
 

@@ -55,6 +55,7 @@ def cluster_policy(message: str) -> Json:
         "validate": {
             "failureAction": "Enforce",
             "message": message,
+            # In this kind a pattern is faster than a deny condition, and far faster than CEL.
             "pattern": {"spec": {"=(tolerations)": [{"key": "?* & !dedicated"}]}},
         },
     }
@@ -70,7 +71,7 @@ def validating_policy(message: str) -> Json:
         "matchConstraints": {"resourceRules": [pods]},
         "validations": [{"expression": CEL, "message": message}],
         "evaluation": {"background": {"enabled": False}},
-        "autogen": {"podControllers": {"controllers": ["none"]}},
+        "autogen": {"podControllers": {"controllers": []}},  # as above
     }
     return obj("policies.kyverno.io/v1", "ValidatingPolicy", POLICY, spec=spec)
 
