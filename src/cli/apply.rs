@@ -170,8 +170,8 @@ pub fn judge_companions<'a>(
 ) -> Vec<Checked<'a>> {
     let applied: Vec<_> = workloads.iter().map(|(_, workload)| Workload::read(*workload)).collect();
     let applied_keys: BTreeSet<_> = workloads.iter().map(|(_, workload)| workload_key(workload)).collect();
-    let awaited: Vec<_> = applied.iter().map(batch::awaited_pods).collect();
-    let view = View { awaited: &awaited, ..loaded.view() };
+    let awaited = applied.iter().map(batch::awaited_pods).collect();
+    let view = View { awaited: Some(&awaited), ..loaded.view() };
     let cluster = Rc::new(view.cluster.clone());
     let stored = stored.workloads.iter().filter(|(key, _)| !applied_keys.contains(key));
     let stored = stored.flat_map(|(_, object)| object.workloads());

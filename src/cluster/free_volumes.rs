@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Map;
 use super::kinds::persistent_volume::Volume;
+use super::objects::Index;
+use super::{Cluster, Map};
 use crate::model::Str;
 use crate::model::claim::ClaimSpec;
 use crate::model::node_selector::NodeTerm;
@@ -53,14 +54,16 @@ impl FreeVolume {
     }
 }
 
-pub struct FreeVolumes {
-    pub piles: Vec<Pile>,
+struct FreeVolumes {
+    piles: Vec<Pile>,
     /// The positions of the piles, by the namespace and name of the claim that they are kept for.
     by_reservation: Map<Option<(Str, Str)>, Vec<usize>>,
 }
 
-impl FreeVolumes {
-    pub(super) fn of<'a>(volumes: impl Iterator<Item = (&'a Str, &'a Arc<Volume>)>) -> Self {
+impl Index for FreeVolumes {
+    type Of = Volume;
+
+    fn of<'a>(volumes: impl Iterator<Item = (&'a Str, &'a Arc<Volume>)>) -> Self {
         let mut offers: Vec<_> =
             volumes.filter_map(|(name, volume)| Some((volume.offer.as_deref()?, name, volume))).collect();
         offers.sort_unstable_by_key(|(offer, name, _)| (offer.bytes, *name));
@@ -76,10 +79,19 @@ impl FreeVolumes {
         }
         free
     }
+}
 
-    /// The positions of the piles that are not kept for another claim.
-    pub fn open_to(&self, claimant: &Claimant) -> impl Iterator<Item = usize> + use<'_> {
-        let own = self.by_reservation.get(&Some((claimant.namespace.clone(), claimant.name.clone())));
-        own.into_iter().chain(self.by_reservation.get(&None)).flatten().copied()
+impl Cluster {
+    /// The piles that are not kept for another claim, each with a number that tells it from the rest.
+    pub fn free_volumes(&self, claimant: &Claimant) -> impl Iterator<Item = (usize, &Pile)> + use<'_> {
+        let reservations = [Some((claimant.namespace.clone(), claimant.name.clone())), None];
+        let free = self.objects.index_in::<FreeVolumes>("");
+        reservations
+            .into_iter()
+            .filter_map(move |reservation| {
+                let FreeVolumes { piles, by_reservation } = free?;
+                Some(by_reservation.get(&reservation)?.iter().map(|position| (*position, &piles[*position])))
+            })
+            .flatten()
     }
 }

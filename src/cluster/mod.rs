@@ -18,7 +18,7 @@ pub mod group_names;
 mod interner;
 pub mod karpenter;
 pub mod kinds;
-mod label_index;
+pub mod label_index;
 pub mod machine_group;
 pub mod mutator;
 pub mod node_index;

@@ -1,4 +1,4 @@
-//! The objects that need no index, in one table for each type.
+//! The objects other than nodes and pods, in one table for each type.
 
 use std::any::{Any, TypeId};
 use std::sync::{Arc, OnceLock};
@@ -6,25 +6,48 @@ use std::sync::{Arc, OnceLock};
 use serde_json::Value;
 
 use super::Map;
-use super::free_volumes::FreeVolumes;
 use super::kinds::Object;
-use super::kinds::persistent_volume::Volume;
 use super::table::Table;
 use crate::model::Str;
 
 /// By namespace, then by name. What has no namespace is under the empty one.
-type Tables<T> = Table<Table<T>>;
+type Tables<T> = Table<Rows<T>>;
+
+/// A quicker way to some objects of one namespace. A type may have one.
+pub trait Index: Send + Sync + 'static {
+    type Of: Object;
+
+    fn of<'a>(objects: impl Iterator<Item = (&'a Str, &'a Arc<Self::Of>)>) -> Self;
+}
+
+struct Rows<T> {
+    by_name: Table<T>,
+    /// Made on first use, and again after any change.
+    index: OnceLock<Box<dyn Any + Send + Sync>>,
+}
+
+impl<T> Default for Rows<T> {
+    fn default() -> Self {
+        Self { by_name: Table::default(), index: OnceLock::new() }
+    }
+}
+
+impl<T> Clone for Rows<T> {
+    fn clone(&self) -> Self {
+        Self { by_name: self.by_name.clone(), index: OnceLock::new() }
+    }
+}
 
 #[derive(Clone, Default)]
-pub struct Objects {
-    by_type: Map<TypeId, Arc<dyn Any + Send + Sync>>,
-    /// Made on first use, and again after any volume has changed.
-    free_volumes: Arc<OnceLock<FreeVolumes>>,
-}
+pub struct Objects(Map<TypeId, Arc<dyn Any + Send + Sync>>);
 
 impl Objects {
     fn tables<T: Object>(&self) -> Option<&Tables<T>> {
-        self.by_type.get(&TypeId::of::<T>())?.downcast_ref()
+        self.0.get(&TypeId::of::<T>())?.downcast_ref()
+    }
+
+    fn table<T: Object>(&self, namespace: &str) -> Option<&Table<T>> {
+        Some(&self.tables()?.get(namespace)?.by_name)
     }
 
     /// For a kind without namespaces.
@@ -33,12 +56,12 @@ impl Objects {
     }
 
     pub fn get_in<T: Object>(&self, namespace: &str, name: &str) -> Option<&T> {
-        self.tables()?.get(namespace)?.get(name)
+        self.table(namespace)?.get(name)
     }
 
     /// From every namespace, in no particular order.
     pub fn all<T: Object>(&self) -> impl Iterator<Item = (&Str, &T)> {
-        self.tables().into_iter().flat_map(Table::iter).flat_map(|(_, table)| table.iter())
+        self.tables().into_iter().flat_map(Table::iter).flat_map(|(_, rows)| rows.by_name.iter())
     }
 
     pub fn has_any<T: Object>(&self) -> bool {
@@ -47,16 +70,17 @@ impl Objects {
 
     /// In no particular order.
     pub fn all_in<T: Object>(&self, namespace: &str) -> impl Iterator<Item = (&Str, &T)> + use<'_, T> {
-        self.tables().and_then(|tables| tables.get(namespace)).into_iter().flat_map(Table::iter)
+        self.table(namespace).into_iter().flat_map(Table::iter)
     }
 
     pub fn sorted_in<T: Object>(&self, namespace: &str) -> Vec<(&Str, &T)> {
-        self.tables().and_then(|tables| tables.get(namespace)).map(Table::sorted).unwrap_or_default()
+        self.table(namespace).map(Table::sorted).unwrap_or_default()
     }
 
-    pub fn free_volumes(&self) -> &FreeVolumes {
-        let volumes = self.tables::<Volume>().and_then(|tables| tables.get(""));
-        self.free_volumes.get_or_init(|| FreeVolumes::of(volumes.into_iter().flat_map(Table::shared)))
+    /// `None` where the namespace has no such object.
+    pub fn index_in<I: Index>(&self, namespace: &str) -> Option<&I> {
+        let Rows { by_name, index } = self.tables::<I::Of>()?.get(namespace)?;
+        index.get_or_init(|| Box::new(I::of(by_name.shared()))).downcast_ref()
     }
 
     pub(super) fn set<T: Object>(&mut self, namespace: &str, name: &str, object: Option<&Value>) {
@@ -67,13 +91,15 @@ impl Objects {
         if self.get_in(namespace, name) == value.as_ref() {
             return;
         }
-        if TypeId::of::<T>() == TypeId::of::<Volume>() {
-            self.free_volumes = Arc::default();
-        }
         // Taken out first, so that its rows are copied only if a reader still has them.
-        let held = self.by_type.remove(&TypeId::of::<T>()).and_then(|tables| tables.downcast::<Tables<T>>().ok());
+        let held = self.0.remove(&TypeId::of::<T>()).and_then(|tables| tables.downcast::<Tables<T>>().ok());
         let mut tables = held.map(Arc::unwrap_or_clone).unwrap_or_default();
-        tables.set_in(namespace, name, value);
-        self.by_type.insert(TypeId::of::<T>(), Arc::new(tables));
+        let rows = tables.row_mut(namespace);
+        rows.index.take();
+        rows.by_name.set(name, value);
+        if rows.by_name.is_empty() {
+            tables.remove(namespace);
+        }
+        self.0.insert(TypeId::of::<T>(), Arc::new(tables));
     }
 }

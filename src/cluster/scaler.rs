@@ -1,13 +1,15 @@
 //! What sets a workload's replicas in place of its author: a HorizontalPodAutoscaler, or KEDA's ScaledObject.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::Cluster;
-use super::kinds::ObjectKind;
 use super::kinds::horizontal_pod_autoscaler::{self, HorizontalAutoscaler};
 use super::kinds::scaled_object::{self, ScaledObject};
+use super::kinds::{Object, ObjectKind};
+use super::objects::Index;
+use super::{Cluster, Map};
 use crate::model::Str;
 use crate::model::json::Json;
 use crate::model::workload::{Kind, Workload, group_of};
@@ -87,18 +89,48 @@ pub fn of<'a>(cluster: &'a Cluster, workload: &Workload) -> Option<Found<'a>> {
         found.scaler.target() == (workload.kind_name, workload.name)
             && found.scaler.is_for_custom_kind.is_none_or(|is_custom| is_custom == (workload.kind == Kind::Custom))
     };
-    let scaled_objects = cluster.objects.all_in::<ScaledObject>(workload.namespace);
-    let scaled_objects =
-        scaled_objects.map(|(name, object)| Found { kind: &scaled_object::KIND, name, scaler: &object.0 });
-    let mut found: Vec<Found> = scaled_objects.filter(is_for_it).collect();
+    let mut found: Vec<Found> =
+        targeting::<ScaledObject>(cluster, &scaled_object::KIND, workload).filter(is_for_it).collect();
     if found.is_empty() {
-        let autoscalers = cluster.objects.all_in::<HorizontalAutoscaler>(workload.namespace);
-        let autoscalers = autoscalers.map(|(name, autoscaler)| Found {
-            kind: &horizontal_pod_autoscaler::KIND,
-            name,
-            scaler: &autoscaler.0,
-        });
-        found.extend(autoscalers.filter(is_for_it));
+        let kind = &horizontal_pod_autoscaler::KIND;
+        found.extend(targeting::<HorizontalAutoscaler>(cluster, kind, workload).filter(is_for_it));
     }
     found.pop().filter(|only| found.is_empty() && !only.scaler.is_paused)
+}
+
+/// Those of one kind whose target has the workload's name.
+fn targeting<'a, T: Object + AsRef<Scaler>>(
+    cluster: &'a Cluster,
+    kind: &'static ObjectKind,
+    workload: &Workload,
+) -> impl Iterator<Item = Found<'a>> + use<'a, T> {
+    let scalers = cluster.objects.index_in::<ByTarget<T>>(workload.namespace).and_then(|all| all.0.get(workload.name));
+    scalers.into_iter().flatten().map(move |(name, object)| Found { kind, name, scaler: T::as_ref(object) })
+}
+
+/// With their own names, by that of their target.
+struct ByTarget<T>(Map<Str, Vec<(Str, Arc<T>)>>);
+
+impl<T: Object + AsRef<Scaler>> Index for ByTarget<T> {
+    type Of = T;
+
+    fn of<'a>(objects: impl Iterator<Item = (&'a Str, &'a Arc<T>)>) -> Self {
+        let mut by_target = Map::<Str, Vec<_>>::default();
+        for (name, object) in objects {
+            by_target.entry(T::as_ref(object).target_name.clone()).or_default().push((name.clone(), object.clone()));
+        }
+        Self(by_target)
+    }
+}
+
+impl AsRef<Scaler> for ScaledObject {
+    fn as_ref(&self) -> &Scaler {
+        &self.0
+    }
+}
+
+impl AsRef<Scaler> for HorizontalAutoscaler {
+    fn as_ref(&self) -> &Scaler {
+        &self.0
+    }
 }

@@ -60,19 +60,12 @@ impl<T> Table<T> {
     {
         Arc::make_mut(Arc::make_mut(&mut self.0).entry(name.into()).or_default())
     }
-}
 
-impl<T> Table<Table<T>> {
-    /// Adds, replaces or removes a row of the inner table, which goes with its last row.
-    pub(super) fn set_in(&mut self, namespace: &str, name: &str, value: Option<T>) {
-        let rows = self.row_mut(namespace);
-        if let Some(value) = value {
-            Arc::make_mut(&mut rows.0).insert(name.into(), Arc::new(value));
-        } else {
-            rows.remove(name);
-        }
-        if rows.is_empty() {
-            self.remove(namespace);
+    /// Adds, replaces or removes the row.
+    pub(super) fn set(&mut self, name: &str, value: Option<T>) {
+        match value {
+            Some(value) => drop(Arc::make_mut(&mut self.0).insert(name.into(), Arc::new(value))),
+            None => self.remove(name),
         }
     }
 }

@@ -58,16 +58,16 @@ impl<'a> Companion<'a> {
     }
 
     pub fn bears_on(&self, workload: &RawWorkload) -> bool {
-        let is_reached = match &self.reach {
+        let is_reached = || match &self.reach {
             // The webhook would have to list every operator's kind for each budget.
             Reach::Budget(_) if workload.operated_group().is_some() => false,
             Reach::Budget(budget) => budget.covers(&Labels::read(&workload.template["metadata"]["labels"])),
             Reach::Scaler(scaler) => scaler.target() == (workload.kind_name, workload.name()),
         };
-        is_reached
-            && workload.namespace == self.namespace
+        workload.namespace == self.namespace
             && workload.kind != Kind::Pod
             && workload.controller().is_none()
+            && is_reached()
     }
 
     /// The stored workload's report, with just the findings that this object brings about. `None` if there are none.

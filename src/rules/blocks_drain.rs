@@ -1,6 +1,6 @@
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
-use crate::cluster::kinds::pod_disruption_budget::DisruptionBudget;
+use crate::cluster::kinds::pod_disruption_budget;
 use crate::cluster::scaler;
 use crate::model::finding::{Action, Category};
 use crate::model::selector::{Operator, Selector};
@@ -30,13 +30,13 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
         return Ok(Vec::new());
     };
     let mut budgets = Vec::new();
-    for (name, budget) in context.view.cluster.objects.all_in::<DisruptionBudget>(workload.namespace) {
+    let labels = &context.prepared.pod.footprint.labels;
+    for (name, budget) in pod_disruption_budget::candidates(context.view.cluster, workload.namespace, labels) {
         context.budget.charge(cost::MATCH)?;
-        if budget.covers(&context.prepared.pod.footprint.labels) {
+        if budget.covers(labels) {
             budgets.push((name, budget));
         }
     }
-    budgets.sort_unstable_by_key(|(name, _)| *name);
     let draft = |key: &str, cause: String, help: String| {
         Draft::new(key, path, format!("{workload} will block every drain of its nodes: {cause} ({path})."), help)
     };
@@ -86,7 +86,7 @@ fn other_pods(context: &Context, selector: &Selector) -> Budgeted<u64> {
     let workload = context.workload();
     let mut applied = vec![workload];
     let mut pods = 0;
-    for awaited in context.view.awaited {
+    for awaited in context.view.awaited(selector) {
         context.budget.charge(cost::selector(selector))?;
         let other = awaited.workload;
         let is_counted = |known: &&Workload| known.identity() == other.identity();

@@ -59,7 +59,7 @@ fn anti_affinity(context: &Context, run: &DryRun) -> Budgeted<Vec<Draft>> {
 fn selects_another_pod(context: &Context, run: &DryRun, term: &PodTerm) -> Budgeted<bool> {
     let neighbours = run.task.neighbours();
     let is_awaited = || {
-        context.view.awaited.iter().any(|pods| {
+        term.selector.iter().flat_map(|selector| context.view.awaited(selector)).any(|pods| {
             term.selects_labels(&pods.labels) && neighbours.looks_into(term, &pods.workload.namespace.into())
         })
     };
@@ -82,7 +82,7 @@ fn spread(context: &Context, run: &DryRun) -> Budgeted<Vec<Draft>> {
             Some(selector) => {
                 let is_awaited = context
                     .view
-                    .awaited
+                    .awaited(selector)
                     .iter()
                     .any(|pods| pods.workload.namespace == *namespace && selector.matches(&pods.labels));
                 if is_awaited

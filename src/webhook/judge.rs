@@ -276,8 +276,8 @@ impl Judge<'_> {
             // A workload that was sent a moment ago has no pods yet, and still counts.
             let workloads: Vec<_> =
                 stored.filter(|workload| companion.bears_on(workload)).map(Workload::read).collect();
-            let awaited: Vec<_> = workloads.iter().map(awaited_pods).collect();
-            let view = View { awaited: &awaited, ..self.view };
+            let awaited = workloads.iter().map(awaited_pods).collect();
+            let view = View { awaited: Some(&awaited), ..self.view };
             for workload in workloads.iter().take(MAX_ADVISED) {
                 answer.findings.extend(
                     companion.review(&view, workload, origin, &budget).into_iter().flat_map(|report| report.findings),

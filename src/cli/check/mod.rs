@@ -22,7 +22,7 @@ use crate::cluster::kinds;
 use crate::model::finding::{Action, Softening};
 use crate::model::names::is_dns_label;
 use crate::model::text::{count, list};
-use crate::model::workload::{RawWorkload, WorkloadObject};
+use crate::model::workload::{Kind, RawWorkload, WorkloadObject};
 use crate::policy::Policy;
 use crate::review::companions::WORKLOAD_KINDS;
 use crate::review::policy_advice;
@@ -201,7 +201,7 @@ fn load<'a>(loader: &'a Loader, batches: &[Batch], inputs: &[Input]) -> Result<L
     let scope = Scope { kinds: Some(&kinds), namespaces: &namespaces, has_all_namespaces: false };
     loader.load(scope, &|stored| {
         let has_companion = |workload: RawWorkload| companions.iter().any(|companion| companion.bears_on(&workload));
-        keys.contains(&object_key(stored)) || stored.workloads().any(has_companion)
+        keys.contains(&object_key(stored)) || stored.kind != Kind::Pod && stored.workloads().any(has_companion)
     })
 }
 

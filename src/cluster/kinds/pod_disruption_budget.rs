@@ -1,8 +1,15 @@
 //! A PodDisruptionBudget: which pods it covers, and how many of them may be evicted.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::{Object, ObjectKind, Storage, USUAL};
+use crate::cluster::Cluster;
+use crate::cluster::label_index::BySelector;
+use crate::cluster::objects::Index;
+use crate::model::Str;
 use crate::model::json::Json;
 use crate::model::labels::Labels;
 use crate::model::mask::Mask;
@@ -46,6 +53,35 @@ pub struct DisruptionBudget {
     pub has_failed_to_sync: bool,
     /// An operator made it.
     pub has_owner: bool,
+}
+
+/// Budgets, with their names, by the labels that they ask for.
+struct BudgetIndex {
+    budgets: Vec<(Str, Arc<DisruptionBudget>)>,
+    positions: BySelector<usize>,
+}
+
+impl Index for BudgetIndex {
+    type Of = DisruptionBudget;
+
+    fn of<'a>(budgets: impl Iterator<Item = (&'a Str, &'a Arc<DisruptionBudget>)>) -> Self {
+        let mut budgets: Vec<_> = budgets.map(|(name, budget)| (name.clone(), budget.clone())).collect();
+        budgets.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+        let mut positions = BySelector::default();
+        for (position, (_, budget)) in budgets.iter().enumerate() {
+            if let Some(selector) = &budget.selector {
+                positions.set(selector, position, true);
+            }
+        }
+        Self { budgets, positions }
+    }
+}
+
+/// Every budget that covers pods with these labels, and perhaps others, by name.
+pub fn candidates<'a>(cluster: &'a Cluster, namespace: &str, labels: &Labels) -> Vec<(&'a Str, &'a DisruptionBudget)> {
+    let Some(BudgetIndex { budgets, positions }) = cluster.objects.index_in(namespace) else { return Vec::new() };
+    let positions: BTreeSet<usize> = positions.candidates(labels).copied().collect();
+    positions.into_iter().map(|position| (&budgets[position].0, budgets[position].1.as_ref())).collect()
 }
 
 impl Object for DisruptionBudget {

@@ -48,7 +48,7 @@ fn settle(mut store: Store, view: &View, requests: &[Request], shared: Option<&B
         Some(budget) => review(view, request, budget),
         None => view.with_review_budget(|budget| review(view, request, budget)),
     };
-    let awaited: Vec<_> = requests.iter().map(|request| awaited_pods(request.workload)).collect();
+    let awaited = requests.iter().map(|request| awaited_pods(request.workload)).collect();
     let overwritten = overwritten_copies(requests);
     let mut waiting: Vec<usize> = (0..requests.len()).collect();
     waiting.sort_by_key(|index| {
@@ -61,7 +61,7 @@ fn settle(mut store: Store, view: &View, requests: &[Request], shared: Option<&B
     for round in 1.. {
         let mut unsettled = Vec::new();
         for &index in &waiting {
-            let view = View { cluster: store.cluster(), awaited: &awaited, ..*view };
+            let view = View { cluster: store.cluster(), awaited: Some(&awaited), ..*view };
             let report = review(&view, &requests[index]);
             if !is_last_round && matches!(report.verdict, Verdict::Pending | Verdict::Unschedulable) {
                 unsettled.push(index);
@@ -92,7 +92,7 @@ fn settle(mut store: Store, view: &View, requests: &[Request], shared: Option<&B
     for (index, report, effect) in settled.iter_mut().rev().skip(1) {
         let request = &requests[*index];
         if may_be_crowded_later(store.cluster(), request.workload, report) && !overwritten.contains(index) {
-            let judge = |cluster: &Cluster| review(&View { cluster, awaited: &awaited, ..*view }, request);
+            let judge = |cluster: &Cluster| review(&View { cluster, awaited: Some(&awaited), ..*view }, request);
             let again = match effect {
                 Some(effect) => effect.without(&mut store, judge),
                 None => judge(store.cluster()),

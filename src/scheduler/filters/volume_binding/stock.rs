@@ -49,11 +49,9 @@ impl<'a> Stock<'a> {
     /// Notes the claim for the next replica, and returns the nodes that reach some volume for it.
     pub fn choose(&mut self, claimant: Claimant<'a>) -> Budgeted<NodeSet> {
         let task = self.task;
-        let free = task.cluster.objects.free_volumes();
         let mut nodes = NodeSet::new();
         let mut piles = Vec::new();
-        for position in free.open_to(&claimant) {
-            let pile = &free.piles[position];
+        for (position, pile) in task.cluster.free_volumes(&claimant) {
             let volumes = pile.large_enough(&claimant);
             let first = volumes.iter().position(|volume| self.is_open(volume, &claimant));
             task.budget.charge(cost::node_set(task.cluster) + first.unwrap_or(volumes.len()) * cost::MATCH)?;
