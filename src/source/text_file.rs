@@ -9,17 +9,27 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::model::text::printable;
 
+const BLOCK_BYTES: usize = 4096;
+
 pub struct TextFile {
     pub name: String,
     pub text: String,
     /// It came through a pipe, so its name is that of no file.
     pub is_stream: bool,
     line_starts: OnceLock<Vec<usize>>,
+    /// The characters before each block, since one line of JSON may be the whole file.
+    block_starts: OnceLock<Vec<usize>>,
 }
 
 impl TextFile {
     pub fn new(name: &str, text: String) -> Self {
-        Self { name: printable(name).into(), text, is_stream: false, line_starts: OnceLock::new() }
+        Self {
+            name: printable(name).into(),
+            text,
+            is_stream: false,
+            line_starts: OnceLock::new(),
+            block_starts: OnceLock::new(),
+        }
     }
 
     /// `-` is standard input. A byte order mark decides the encoding; without one it is UTF-8.
@@ -32,12 +42,16 @@ impl TextFile {
         let file = std::fs::File::open(path).with_context(|| format!("cannot read {name}"))?;
         let metadata = file.metadata()?;
         ensure!(metadata.len() <= max_mebibytes << 20, too_large(&name, max_mebibytes));
-        Ok(Self { is_stream: !metadata.is_file(), ..Self::from_stream(&name, file, max_mebibytes)? })
+        let text = String::with_capacity(metadata.len() as usize);
+        Ok(Self { is_stream: !metadata.is_file(), ..Self::read_into(text, &name, file, max_mebibytes)? })
     }
 
     pub fn from_stream(name: &str, input: impl Read, max_mebibytes: u64) -> Result<Self> {
+        Self::read_into(String::new(), name, input, max_mebibytes)
+    }
+
+    fn read_into(mut text: String, name: &str, input: impl Read, max_mebibytes: u64) -> Result<Self> {
         let mut bytes = input.take((max_mebibytes << 20) + 1);
-        let mut text = String::new();
         DecodeReaderBytesBuilder::new()
             .encoding(Some(encoding_rs::UTF_8))
             .bom_override(true)
@@ -54,11 +68,24 @@ impl TextFile {
             .get_or_init(|| [0].into_iter().chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect())
     }
 
+    fn chars_before(&self, offset: usize) -> usize {
+        let start_of = |block: usize| self.text.floor_char_boundary(block * BLOCK_BYTES);
+        let block_starts = self.block_starts.get_or_init(|| {
+            let mut starts = vec![0];
+            for block in 0..self.text.len() / BLOCK_BYTES {
+                starts.push(starts[block] + self.text[start_of(block)..start_of(block + 1)].chars().count());
+            }
+            starts
+        });
+        let block = offset / BLOCK_BYTES;
+        block_starts[block] + self.text[start_of(block)..offset].chars().count()
+    }
+
     /// The line and the column of a byte, both counted from 1.
     pub fn position(&self, offset: usize) -> (usize, usize) {
         let offset = self.text.floor_char_boundary(offset);
         let line = self.line_starts().partition_point(|start| *start <= offset);
-        (line, self.text[self.line_start(line)..offset].chars().count() + 1)
+        (line, self.chars_before(offset) - self.chars_before(self.line_start(line)) + 1)
     }
 
     pub fn line_start(&self, line: usize) -> usize {
@@ -66,7 +93,8 @@ impl TextFile {
     }
 
     pub fn line(&self, line: usize) -> &str {
-        self.text[self.line_start(line)..].lines().next().unwrap_or_default()
+        let text = &self.text[self.line_start(line)..self.line_start(line.max(1) + 1)];
+        text.strip_suffix('\n').map_or(text, |text| text.strip_suffix('\r').unwrap_or(text))
     }
 
     /// `name:line:column`.
@@ -85,4 +113,19 @@ pub fn place_in(message: &str) -> Option<(&str, usize, usize)> {
     let (rest, column) = message.split_once(": ")?.0.rsplit_once(':')?;
     let (name, line) = rest.rsplit_once(':')?;
     Some((name, line.parse().ok()?, column.parse().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_column_counts_characters_on_a_line_of_any_length() {
+        let file = TextFile::new("file", format!("é\r\n{}\nlast\r", "€".repeat(BLOCK_BYTES)));
+        for column in 0..=BLOCK_BYTES {
+            assert_eq!(file.position(4 + 3 * column), (2, column + 1));
+        }
+        assert_eq!(file.position(usize::MAX), (3, 6));
+        assert_eq!([1, 3, 4].map(|line| file.line(line)), ["é", "last\r", ""]);
+    }
 }
