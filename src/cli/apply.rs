@@ -1,6 +1,7 @@
 //! Plays the input of `check` as an apply: its other objects go into the view, and its workloads are judged there.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
@@ -214,7 +215,12 @@ fn comes_after_workloads(kind: &ObjectKind) -> bool {
 }
 
 /// How the webhook denies a workload that reaches it before the late objects and the other workloads do.
-fn early_denial(view: &View, arrival: &Arrival, request: &Request, sees_other_pods: bool) -> Option<EarlyDenial> {
+fn early_denial<'a>(
+    view: &View,
+    arrival: &'a Arrival,
+    request: &Request,
+    sees_other_pods: bool,
+) -> Option<EarlyDenial> {
     let Arrival { cluster, policies, late } = arrival;
     // Only by a spread constraint can other pods turn a denial into a fit.
     let may_need_pods = sees_other_pods && request.workload.template.placement.has_hard_spread();
@@ -223,16 +229,21 @@ fn early_denial(view: &View, arrival: &Arrival, request: &Request, sees_other_po
     }
     let report = view.with_review_budget(|budget| review(&View { cluster, policies, ..*view }, request, budget));
     let finding = report.findings.into_iter().find(|finding| finding.action == Action::Deny)?;
-    let mut needs = Vec::new();
-    for (kind, manifest) in late {
-        if report.denial_rests_on.contains(kind) || **kind == kinds::placement_policy::KIND || is_companion(kind) {
-            needs.push(format!("{} {}", kind.name, key_of(kind, &manifest.object).1));
-        }
-    }
+    let could_lift = |(kind, _): &&Other| {
+        report.denial_rests_on.contains(kind) || **kind == kinds::placement_policy::KIND || is_companion(kind)
+    };
+    let mut needs: Vec<_> = late.iter().filter(could_lift).map(Some).collect();
     if may_need_pods || needs.is_empty() {
-        needs.push("the rest of the input".into());
+        needs.push(None);
     }
-    Some(EarlyDenial { finding, needs: list(needs) })
+    // There may be thousands, and only the first few are written.
+    let describe = |needed: Option<&'a Other>| {
+        fmt::from_fn(move |f| match needed {
+            Some((kind, manifest)) => write!(f, "{} {}", kind.name, key_of(kind, &manifest.object).1),
+            None => f.write_str("the rest of the input"),
+        })
+    };
+    Some(EarlyDenial { finding, needs: list(needs.into_iter().map(describe)) })
 }
 
 pub fn put_in_view(loaded: &mut Loaded, others: &[Other]) {

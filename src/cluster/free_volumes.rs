@@ -1,8 +1,10 @@
 //! The volumes that a claim could still bind to, in piles of like ones, so that a claim tests few of them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::kinds::persistent_volume::Volume;
+use super::label_index::ByLabel;
 use super::objects::Index;
 use super::{Cluster, Map};
 use crate::model::Str;
@@ -16,7 +18,11 @@ pub struct FreeVolume {
 }
 
 /// Volumes that differ only in size and labels, smallest first, as the binder takes them.
-pub struct Pile(Vec<FreeVolume>);
+#[derive(Default)]
+pub struct Pile {
+    volumes: Vec<FreeVolume>,
+    positions: ByLabel<usize, 1>,
+}
 
 /// A claim that has no volume yet.
 #[derive(Clone)]
@@ -29,22 +35,37 @@ pub struct Claimant<'a> {
 
 impl Pile {
     pub fn node_terms(&self) -> Option<&[NodeTerm]> {
-        self.0.first()?.volume.node_terms.as_deref()
+        self.volumes.first()?.volume.node_terms.as_deref()
     }
 
     /// The size of the largest, if they are of this class and kept for no claim.
     pub fn most_bytes_in(&self, class: &str) -> Option<i64> {
-        self.0.last()?.volume.free_bytes_in(class)
+        self.volumes.last()?.volume.free_bytes_in(class)
     }
 
-    /// Those that would serve the claim if their labels suit it.
-    pub fn large_enough(&self, claimant: &Claimant) -> &[FreeVolume] {
-        match self.0.last() {
-            Some(largest) if largest.volume.has_offer_for(claimant) => {
-                &self.0[self.0.partition_point(|free| free.bytes < claimant.spec.bytes)..]
+    /// Every one that can serve the claim, and perhaps others, smallest first.
+    pub fn candidates(&self, claimant: &Claimant) -> impl Iterator<Item = &FreeVolume> + use<'_> {
+        let mut selected = BTreeSet::<usize>::new();
+        let mut large_enough: &[FreeVolume] = &[];
+        if let Some(largest) = self.volumes.last().filter(|largest| largest.volume.has_offer_for(claimant)) {
+            let selector = largest.volume.selector_of(claimant);
+            match selector.and_then(|selector| self.positions.candidates(selector, |_| true)) {
+                Some(positions) => selected.extend(positions),
+                None => large_enough = self.of_at_least(claimant.spec.bytes),
             }
-            _ => &[],
         }
+        selected.into_iter().map(|position| &self.volumes[position]).chain(large_enough)
+    }
+
+    fn of_at_least(&self, bytes: i64) -> &[FreeVolume] {
+        &self.volumes[self.volumes.partition_point(|free| free.bytes < bytes)..]
+    }
+
+    fn push(&mut self, free: FreeVolume) {
+        for (key, value) in free.volume.labels.iter() {
+            self.positions.set(key, value, self.volumes.len(), true);
+        }
+        self.volumes.push(free);
     }
 }
 
@@ -72,10 +93,10 @@ impl Index for FreeVolumes {
         for (offer, name, volume) in offers {
             let position = *positions.entry((&offer.terms, &volume.node_terms)).or_insert_with(|| {
                 free.by_reservation.entry(offer.terms.reserved_for.clone()).or_default().push(free.piles.len());
-                free.piles.push(Pile(Vec::new()));
+                free.piles.push(Pile::default());
                 free.piles.len() - 1
             });
-            free.piles[position].0.push(FreeVolume { bytes: offer.bytes, name: name.clone(), volume: volume.clone() });
+            free.piles[position].push(FreeVolume { bytes: offer.bytes, name: name.clone(), volume: volume.clone() });
         }
         free
     }

@@ -72,6 +72,10 @@ impl<T: PartialEq, const INLINE: usize> ByLabel<T, INLINE> {
         if is_added { self.0.add(hash, item) } else { self.0.remove(hash, &item) }
     }
 
+    pub fn with(&self, key: &str, value: &str) -> &[T] {
+        self.0.under(label_hash(key, value))
+    }
+
     /// `None` if the selector asks for no value of a key that `is_indexed`, so that any item may match.
     pub fn candidates<'a>(
         &'a self,

@@ -56,6 +56,8 @@ impl Group {
 #[derive(Clone, Default)]
 struct Lookup {
     by_label: ByLabel<GroupId, 4>,
+    /// By the claims that they mount, each taken for a label without a value.
+    by_claim: ByLabel<GroupId, 4>,
     /// By the terms that stay within the namespace.
     by_term: BySelector<GroupId>,
 }
@@ -96,6 +98,13 @@ impl NamespacePods {
         let narrowed = self.lookup.by_label.candidates(selector, |_| true);
         let everything = narrowed.is_none().then(|| self.groups()).into_iter().flatten();
         narrowed.into_iter().flatten().filter_map(|id| self.group(*id)).chain(everything)
+    }
+
+    /// Every group that mounts one of the claims, and perhaps others.
+    pub fn mounting(&self, claims: &[&Str]) -> impl Iterator<Item = &Group> + use<'_> {
+        let ids: BTreeSet<GroupId> =
+            claims.iter().flat_map(|claim| self.lookup.by_claim.with(claim, "")).copied().collect();
+        ids.into_iter().filter_map(|id| self.group(id))
     }
 
     /// It is quick for a pod that stands alone, and otherwise visits them all.
@@ -231,6 +240,9 @@ impl PodIndex {
             if is_only_group && is_indexed_across_namespaces(key) {
                 Arc::make_mut(&mut self.by_label).set(key, value, namespace.clone(), is_added);
             }
+        }
+        for claim in &pod.claims {
+            lookup.by_claim.set(claim, "", id, is_added);
         }
         for term in &pod.terms {
             let Some(selector) = &term.selector else { continue };

@@ -6,7 +6,7 @@ use crate::cluster::kinds::csi_driver;
 use crate::cluster::kinds::persistent_volume::Volume;
 use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::cluster::kinds::storage_class::class_of;
-use crate::cluster::pod_index::{Group, NamespacePods};
+use crate::cluster::pod_index::Group;
 use crate::cluster::{NodeId, NodeSet, scaler};
 use crate::model::Str;
 use crate::model::attachment::{self, Attachment};
@@ -134,7 +134,7 @@ fn other_holder(
         Kind::Pod => name == workload.name,
         _ => pod.owner.is_some() && workload.owns(pod),
     };
-    for group in task.cluster.pods.namespace(workload.namespace).into_iter().flat_map(NamespacePods::groups) {
+    for group in task.cluster.pods.namespace(workload.namespace).into_iter().flat_map(|pods| pods.mounting(claims)) {
         let pod = group.footprint.as_ref();
         task.budget.charge(cost::VISIT * (1 + pod.claims.len() * claims.len()))?;
         let Some(claim) = pod.claims.iter().find(|claim| claims.contains(claim) && !pod.is_terminating) else {

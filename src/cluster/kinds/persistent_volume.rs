@@ -12,6 +12,7 @@ use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::IDENTITY;
 use crate::model::node_selector::NodeTerm;
 use crate::model::resources::Resources;
+use crate::model::selector::Selector;
 use crate::model::well_known::{LEGACY_CLASS_ANNOTATION, REGION, ZONE, successor};
 
 pub static KIND: ObjectKind = ObjectKind {
@@ -151,9 +152,13 @@ impl Volume {
             && terms.attributes_class == claim.attributes_class
     }
 
-    pub fn can_serve(&self, claimant: &Claimant) -> bool {
+    /// A claim's selector does not count for a volume that is kept for it.
+    pub fn selector_of<'a>(&self, claimant: &Claimant<'a>) -> Option<&'a Selector> {
         let is_reserved = self.offer.as_ref().is_some_and(|offer| offer.terms.reserved_for.is_some());
-        let is_selected = || claimant.spec.selector.as_ref().is_none_or(|selector| selector.matches(&self.labels));
-        self.has_offer_for(claimant) && (is_reserved || is_selected())
+        claimant.spec.selector.as_ref().filter(|_| !is_reserved)
+    }
+
+    pub fn can_serve(&self, claimant: &Claimant) -> bool {
+        self.has_offer_for(claimant) && self.selector_of(claimant).is_none_or(|selector| selector.matches(&self.labels))
     }
 }

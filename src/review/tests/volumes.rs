@@ -37,6 +37,35 @@ fn each_replica_takes_a_local_volume_of_its_own() {
 }
 
 #[test]
+fn a_free_volume_serves_by_its_size_labels_and_reservation_as_they_are_now() {
+    let volume = |name: &str, size: &str, label: &str, rest: &str| {
+        format!(
+            "{{apiVersion: v1, kind: PersistentVolume, metadata: {{name: {name}, labels: {{disk: {label}}}}},
+            spec: {{storageClassName: disk, capacity: {{storage: {size}}}, {rest}}}}}"
+        )
+    };
+    let most_replicas = |scene: &Scene| {
+        let mut workload = stateful_set(9, "{}");
+        let claim = "{resources: {requests: {storage: 2Gi}}, selector: {matchExpressions: [{key: disk, operator: In, values: [ssd, nvme]}]}}";
+        workload["spec"]["volumeClaimTemplates"][0]["spec"] = yaml(claim);
+        scene.check(&workload).placements.len()
+    };
+    let mut scene = class("provisioner: kubernetes.io/no-provisioner, volumeBindingMode: WaitForFirstConsumer");
+    for (volume, replicas) in [
+        (volume("small", "1Gi", "ssd", ""), 0),
+        (volume("slow", "3Gi", "hdd", ""), 0),
+        (volume("large", "9Gi", "ssd", ""), 1),
+        (volume("kept", "2Gi", "ssd", "claimRef: {namespace: other, name: data-web-1}"), 1),
+        (volume("kept", "2Gi", "hdd", "claimRef: {namespace: shop, name: data-web-1}"), 2),
+        (volume("slow", "3Gi", "nvme", ""), 3),
+        (volume("large", "9Gi", "ssd", "volumeMode: Block"), 2),
+    ] {
+        scene = scene.with(&volume);
+        assert_eq!(most_replicas(&scene), replicas, "{volume}");
+    }
+}
+
+#[test]
 fn a_claim_template_needs_a_class_that_reaches_its_nodes() {
     assert_eq!(Scene::new().check(&stateful_set(1, "{}")).outline(), PENDING);
     assert_eq!(class("provisioner: csi").check(&stateful_set(2, "{}")).outline(), FITS);

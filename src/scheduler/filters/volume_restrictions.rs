@@ -44,7 +44,7 @@ fn pre_filter<'a>(task: &Task<'a>, world: World) -> PreFiltered<'a> {
     if world == World::Now
         && let Some(pods) = task.cluster.pods.namespace(filter.namespace)
     {
-        for group in pods.groups() {
+        for group in pods.mounting(&filter.claims) {
             task.budget.charge(group.members.len() * cost::VISIT)?;
             for node in group.nodes() {
                 filter.update_with_pod(&group.footprint, node, ADDED)?;

@@ -114,8 +114,7 @@ impl ClaimProblem {
         let namespace = &wording.task.pod.footprint.namespace;
         let claimant = Claimant { namespace, name: claim.clone(), class: class_name, spec };
         let piles: Vec<_> = cluster.free_volumes(&claimant).map(|(_, pile)| pile).collect();
-        let is_served =
-            piles.iter().flat_map(|pile| pile.large_enough(&claimant)).any(|free| free.can_serve(&claimant));
+        let is_served = piles.iter().flat_map(|pile| pile.candidates(&claimant)).any(|free| free.can_serve(&claimant));
         if class.is_some_and(|class| class.can_provision) || is_served && matches!(self.problem, Problem::Unbound) {
             return None;
         }

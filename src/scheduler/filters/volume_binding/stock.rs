@@ -52,10 +52,11 @@ impl<'a> Stock<'a> {
         let mut nodes = NodeSet::new();
         let mut piles = Vec::new();
         for (position, pile) in task.cluster.free_volumes(&claimant) {
-            let volumes = pile.large_enough(&claimant);
-            let first = volumes.iter().position(|volume| self.is_open(volume, &claimant));
-            task.budget.charge(cost::node_set(task.cluster) + first.unwrap_or(volumes.len()) * cost::MATCH)?;
-            if first.is_some() {
+            let mut tried = 0;
+            let has_one =
+                pile.candidates(&claimant).inspect(|_| tried += 1).any(|volume| self.is_open(volume, &claimant));
+            task.budget.charge(cost::node_set(task.cluster) + tried * cost::VISIT)?;
+            if has_one {
                 let reaching = match self.nodes.entry(position) {
                     Entry::Occupied(known) => known.into_mut(),
                     Entry::Vacant(unknown) => unknown.insert(nodes_reaching(&task, pile.node_terms())?),
@@ -78,7 +79,7 @@ impl<'a> Stock<'a> {
         for Choice { claimant, piles } in &self.choices {
             let is_reached = |position: &usize| self.nodes.get(position).is_some_and(|nodes| nodes.contains(node));
             let smallest = piles.iter().filter(|(position, _)| is_reached(position)).filter_map(|(position, pile)| {
-                Some((pile.large_enough(claimant).iter().find(|volume| self.is_open(volume, claimant))?, *position))
+                Some((pile.candidates(claimant).find(|volume| self.is_open(volume, claimant))?, *position))
             });
             if !self.bound.contains_key(&claimant.name)
                 && let Some((volume, position)) = smallest.min_by_key(|(volume, _)| (volume.bytes, &volume.name))
