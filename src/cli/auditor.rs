@@ -79,7 +79,7 @@ pub fn run(args: &Args) -> Result<Status> {
         interval: args.interval,
         reports: ReportOptions { apis, owner: args.report_owner.clone() },
     };
-    let runtime = super::runtime()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let result = runtime.block_on(audit_until_stopped(args, options));
     // A pass that is being judged need not finish.
     runtime.shutdown_background();

@@ -156,8 +156,9 @@ fn tell(label: &str, message: &str) {
     }
 }
 
+/// An API server sends a list a few kilobytes at a time, too little to wake another thread for.
 fn runtime() -> Result<tokio::runtime::Runtime> {
-    Ok(tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?)
+    Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?)
 }
 
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {

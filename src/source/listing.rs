@@ -4,7 +4,9 @@ use std::collections::HashSet;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
+use futures::AsyncRead;
 use serde_json::Value;
+use tokio::task::JoinHandle;
 
 use super::api::{Api, Collection};
 use super::cached_pods;
@@ -87,16 +89,11 @@ impl Lister<'_> {
     }
 
     /// Returns whether that gave them all. Whatever went wrong, pages either get past it or report it.
-    async fn try_cached_pods(&mut self, collection: &Collection) -> bool {
-        let api = self.api;
-        // An API server that serves consistent lists from its cache brings the cache up to date for this.
-        if api.current_version(collection).await.is_err() {
-            return false;
-        }
+    async fn try_cached_pods(&mut self, response: JoinHandle<Result<impl AsyncRead + Unpin>>) -> bool {
         let mut listed = Vec::new();
-        let listing = cached_pods::list(api, collection, 0, |pod| {
+        let listing = cached_pods::list(async { response.await? }, 0, |pod| {
             if !pod.replica.is_some_and(|replica| self.sink.add_replica(replica)) {
-                self.add(&collection.api_version, pod::KIND.name, pod.parse()?)?;
+                self.add(pod::KIND.api_version, pod::KIND.name, pod.parse()?)?;
             }
             (self.progress)();
             listed.push((pod.namespace.into(), pod.name.into()));
@@ -171,6 +168,13 @@ impl Lister<'_> {
     }
 }
 
+async fn ask_for_cached_pods(api: Api) -> Result<impl AsyncRead + Unpin> {
+    let collection = locate(&api, &pod::KIND).await?.context("the cluster has no pods")?;
+    // An API server that serves consistent lists from its cache brings the cache up to date for this.
+    api.current_version(&collection).await?;
+    api.list_cached(&collection).await
+}
+
 /// `progress` is called for each object.
 pub async fn list_all(
     api: &Api,
@@ -183,10 +187,15 @@ pub async fn list_all(
     lister.header.taken_at = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
     let version = api.version().await.context("cannot reach the cluster")?;
     lister.header.set_version(version);
+    // The API server prepares its answer while the kinds before pods are read.
+    let mut cached_pods = cached_pods::are_streamed_by(version).then(|| tokio::spawn(ask_for_cached_pods(api.clone())));
     for kind in KINDS {
-        let Some(collection) = locate(api, kind).await? else { continue };
-        let may_stream = **kind == pod::KIND && cached_pods::are_streamed_by(version);
-        if !may_stream || !lister.try_cached_pods(&collection).await {
+        if let Some(response) = cached_pods.take_if(|_| **kind == pod::KIND)
+            && lister.try_cached_pods(response).await
+        {
+            continue;
+        }
+        if let Some(collection) = locate(api, kind).await? {
             lister.list_for_view(collection, kind, scope).await?;
         }
     }

@@ -6,7 +6,7 @@ use prost::Message;
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::api::{Api, Collection, REQUEST_TIMEOUT};
+use super::api::REQUEST_TIMEOUT;
 use super::protobuf::List;
 use super::protobuf::meta::Time;
 use super::protobuf::pod::Pod;
@@ -39,12 +39,11 @@ impl ListedPod<'_> {
 
 /// Gives `each` every pod, and returns the list's resource version. A cache that is behind `seen` is refused.
 pub async fn list(
-    api: &Api,
-    collection: &Collection,
+    response: impl Future<Output = Result<impl AsyncRead + Unpin>>,
     seen: u64,
     each: impl FnMut(ListedPod) -> Result<()>,
 ) -> Result<String> {
-    let listing = async { read(api.list_cached(collection).await?, seen, each).await };
+    let listing = async { read(response.await?, seen, each).await };
     timeout(REQUEST_TIMEOUT, listing).await.context("the list took too long")?
 }
 

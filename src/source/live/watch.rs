@@ -200,7 +200,7 @@ impl Follower {
             }
             Ok(())
         };
-        match cached_pods::list(&live.api, collection, seen, apply).await {
+        match cached_pods::list(live.api.list_cached(collection), seen, apply).await {
             // An API server that is starting or overloaded is not asked for the costlier list.
             Err(error) if status_of(&error) != Some(429) => {
                 let reason = format!("{error:#}");
