@@ -217,6 +217,7 @@ pub fn read(file: &TextFile, settings: &Settings, keeps: Keeps, progress: &dyn F
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::cluster::pod_index::Member;
     use crate::testing::*;
 
     #[test]
@@ -246,6 +247,26 @@ mod tests {
 
         let inventory = read(&TextFile::new("snapshot", text), &settings, &|_| true, &|| ()).unwrap();
         assert_eq!((inventory.workloads.len(), inventory.unlisted), (3, vec!["nodepools".into()]));
+    }
+
+    #[test]
+    fn a_replica_that_is_not_parsed_is_in_the_view_and_can_be_kept() {
+        let replicas = (0..4).map(|index| {
+            let mut replica = pod(&format!("{{nodeName: n{index}, volumes: [{{name: token-{index}}}]}}"));
+            replica["metadata"]["name"] = format!("web-{index}").into();
+            replica
+        });
+        let text = json!({"kind": "List", "items": replicas.collect::<Value>()}).to_string();
+        let keeps = |stored: &WorkloadObject| stored.name() == "web-2";
+        let inventory = read(&TextFile::new("snapshot", text), &Settings::default(), &keeps, &|| ()).unwrap();
+
+        let cluster = inventory.store.cluster();
+        let groups: Vec<_> = cluster.pods.namespaces().flat_map(|(_, pods)| pods.groups()).collect();
+        let on_node = |member: &Member| format!("{} on {}", member.name, cluster.nodes.name(member.node().unwrap()));
+        let members: Vec<_> = groups[0].members.iter().map(on_node).collect();
+        assert_eq!(members, ["web-0 on n0", "web-1 on n1", "web-2 on n2", "web-3 on n3"]);
+        let kept: Vec<_> = inventory.workloads.values().map(|stored| &stored.object["spec"]["nodeName"]).collect();
+        assert_eq!(kept, ["n2"]);
     }
 
     #[test]

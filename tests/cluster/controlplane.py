@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import http.client
 import json
 import secrets
@@ -196,6 +197,12 @@ class ControlPlane:
         if response.status >= 300:
             raise ApiError(reply)
         return reply
+
+    def protobuf(self, path: str) -> bytes:
+        headers = {"Authorization": f"Bearer {self.tokens['admin']}", "Accept": "application/vnd.kubernetes.protobuf"}
+        with contextlib.closing(self.connect()) as connection:
+            connection.request("GET", path, headers=headers)
+            return connection.getresponse().read()
 
     def create(self, item: Json, query: str = "", user: str = "admin") -> Json:
         """Creates the object, with the status that it carries."""

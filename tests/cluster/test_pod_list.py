@@ -4,13 +4,14 @@ import json
 
 import pytest
 
+import every_pod_field
 from controlplane import ControlPlane, wait_for
-from guard import Guard
+from guard import Guard, run
 from objects import obj, pod
 from proxy import Proxy
 
 PODS = 3
-GHOST = json.dumps({"metadata": {"resourceVersion": "1"}, "items": [pod("ghost")]}).encode()
+CACHED = "/api/v1/pods?resourceVersion=0"
 
 
 @pytest.fixture(scope="module")
@@ -18,8 +19,18 @@ def plane():
     with ControlPlane() as plane:
         for index in range(PODS):
             plane.create(pod(f"web-{index}"))
-        wait_for("the cache", lambda: len(plane.call("GET", "/api/v1/pods?resourceVersion=0")["items"]) == PODS)
+        wait_for("the cache", lambda: len(plane.call("GET", CACHED)["items"]) == PODS)
         yield plane
+
+
+@pytest.fixture(scope="module")
+def haunted(plane):
+    """An earlier list, with a pod that has gone since. That one comes first."""
+    plane.create(pod("ghost"))
+    body = plane.protobuf("/api/v1/pods")
+    plane.call("DELETE", "/api/v1/namespaces/default/pods/ghost")
+    wait_for("the cache", lambda: len(plane.call("GET", CACHED)["items"]) == PODS)
+    return body
 
 
 @pytest.fixture
@@ -29,7 +40,7 @@ def proxy(plane):
 
 
 def sources(proxy):
-    lists = [path for path in proxy.requests if path.startswith("/api/v1/pods") and "watch" not in path]
+    lists = [path for path in proxy.requests if path.startswith("/api/v1/pods") and "limit=1000" in path]
     return ["cache" if "resourceVersion=0" in path else "pages" for path in lists]
 
 
@@ -49,17 +60,40 @@ def test_an_emulated_release_is_the_one_that_counts(plane):
         assert sources(proxy) == ["pages"]
 
 
-@pytest.mark.parametrize("body", [GHOST[:-2], GHOST.replace(b'"1"', b'"1", "continue": "more"'), b"<html>"])
-def test_an_incomplete_list_is_made_good_in_pages(plane, proxy, body):
-    proxy.cached_pods = body
+def snapshot_of(proxy):
+    done = run("snapshot", "--kubeconfig", proxy.kubeconfig)
+    assert done.returncode == 0, done.stderr
+    return [item for item in json.loads(done.stdout)["items"] if item["kind"] == "Pod"]
+
+
+def test_protobuf_and_json_give_the_same_pods():
+    with every_pod_field.plane() as plane, Proxy(plane) as proxy:
+        from_protobuf = snapshot_of(proxy)
+        assert sources(proxy) == ["cache" if streams(plane) else "pages"]
+        proxy.refused = "resourceVersion=0"
+        assert from_protobuf == snapshot_of(proxy)
+        assert sources(proxy)[-1] == "pages"
+        assert len(from_protobuf) == len(plane.pods("default"))
+
+
+def test_a_command_lists_no_pod_twice_after_a_list_breaks_off(plane, proxy):
+    proxy.cached_pods = plane.protobuf(CACHED)[:-100]
+    assert [item["metadata"]["name"] for item in snapshot_of(proxy)] == ["web-0", "web-1", "web-2"]
+    assert sources(proxy) == ["cache"] * streams(plane) + ["pages"]
+
+
+@pytest.mark.parametrize("flaw", ["cut short", "one page", "no list"])
+def test_an_incomplete_list_is_made_good_in_pages(plane, proxy, haunted, flaw):
+    bodies = {"cut short": haunted[:-100], "one page": plane.protobuf("/api/v1/pods?limit=1"), "no list": b"<html>"}
+    proxy.cached_pods = bodies[flaw]
     with Guard("--kubeconfig", proxy.kubeconfig) as guard:
         assert (guard.metric("view_objects", '"pods"'), guard.metric("view_stale")) == (PODS, 0)
         assert sources(proxy) == ["cache"] * streams(plane) + ["pages"]
 
 
-def test_a_relist_never_goes_back_in_time(plane, proxy):
+def test_a_relist_never_goes_back_in_time(plane, proxy, haunted):
     with Guard("--kubeconfig", proxy.kubeconfig) as guard:
-        proxy.cached_pods = GHOST
+        proxy.cached_pods = haunted
         # A restarted API server cannot resume a watch from before its last write.
         plane.create(obj("v1", "Namespace", "later"))
         proxy.requests.clear()

@@ -5,10 +5,14 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::model::well_known::REQUIRED;
-use crate::review::review;
+use crate::request::Origin;
+use crate::review::batch::review_together;
+use crate::review::{STEP_BUDGET, review};
 use crate::rules;
+use crate::scheduler::allowance::{Allowance, Allowances};
 use crate::scheduler::budget::Budget;
 use crate::testing::*;
+use crate::view::View;
 
 #[test]
 fn two_billion_replicas() {
@@ -31,6 +35,26 @@ fn two_billion_replicas() {
         UNKNOWN
     );
     assert!(budget.is_spent());
+}
+
+#[test]
+fn the_reviews_of_one_command_draw_on_the_same_reserves() {
+    let mut boundless = node("a", "{}", "[]");
+    boundless["status"]["allocatable"]["pods"] = "1e30".into();
+    let scene = Scene::of(&[boundless]);
+    let allowances = Allowances::default();
+    let left = |allowance: &Allowance| allowance.spend(|budget| budget.steps());
+    while left(&allowances.reviews) == STEP_BUDGET {
+        let _ = allowances.reviews.spend(|budget| budget.charge(2_000_000));
+    }
+    let before = [left(&allowances.reviews), left(&allowances.scoring)];
+    for replicas in [100_000, 2_000_000_000] {
+        scene.with_request(None, &deployment(replicas, "{}"), Origin::Manifest, |view, request| {
+            review_together(scene.store.clone(), &View { allowances: Some(&allowances), ..*view }, &[*request])
+        });
+    }
+    assert!(left(&allowances.reviews) < before[0]);
+    assert!(left(&allowances.scoring) < before[1]);
 }
 
 #[test]

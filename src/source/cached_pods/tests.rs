@@ -36,7 +36,7 @@ fn encoded(continue_token: &str, pods: &[Pod]) -> Vec<u8> {
 fn listed(body: &[u8], seen: u64) -> Result<Vec<(Value, bool)>> {
     let mut pods = Vec::new();
     let each = |pod: ListedPod| pod.parse().map(|parsed| pods.push((parsed, pod.replica.is_some())));
-    assert_eq!(read(body, seen, each).now_or_never().unwrap()?, "7");
+    read(body, seen, each).now_or_never().unwrap()?;
     Ok(pods)
 }
 
@@ -78,6 +78,16 @@ fn a_part_of_a_list_is_never_taken_for_the_whole() {
     assert!(listed(br#"{"metadata":{"resourceVersion":"7"},"items":[]}"#, 0).is_err());
 }
 
+#[test]
+fn both_encodings_of_a_recorded_list_give_the_same_pods() {
+    let recorded = |name| std::fs::read(format!("tests/corpus/pod-list/{name}")).unwrap();
+    let json: Value = serde_json::from_slice(&recorded("pods.json")).unwrap();
+    let from_json: Vec<Value> = json["items"].as_array().unwrap().iter().map(|pod| KIND.mask.apply(pod)).collect();
+    let (from_protobuf, are_replicas): (Vec<_>, Vec<_>) = listed(&recorded("pods.pb"), 0).unwrap().into_iter().unzip();
+    assert_eq!(from_protobuf, from_json);
+    assert_eq!(are_replicas, [false, false, false, true, false]);
+}
+
 fn field_names(mask: Mask) -> Vec<&'static str> {
     let fields = match mask {
         Mask::Only(fields) => fields.to_vec(),
@@ -87,7 +97,6 @@ fn field_names(mask: Mask) -> Vec<&'static str> {
     fields.into_iter().flat_map(|(name, mask)| [vec![name], field_names(mask)].concat()).collect()
 }
 
-/// That they have the right numbers is for a real API server to show, in test_pod_list.py.
 #[test]
 fn the_messages_declare_every_field_of_the_mask() {
     let messages = [
