@@ -3,19 +3,26 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use futures::FutureExt;
 use serde_json::Value;
 
+use crate::cluster::kinds::pod::{self, StoredPod};
+use crate::cluster::store::Store;
+use crate::model::custom::CustomKinds;
 use crate::model::selector::Requirement;
 use crate::model::workload::{Kind, RawWorkload, Workload, WorkloadObject};
 use crate::policy::Policies;
 use crate::request::{History, Origin, Request};
+use crate::review::batch::review_groups;
 use crate::review::{STEP_BUDGET, review};
+use crate::scheduler::Assumptions;
 use crate::scheduler::budget::Budget;
 use crate::settings::Settings;
+use crate::source::cached_pods::{self, ListedPod};
 use crate::source::inventory::Inventory;
 use crate::source::manifests::Manifests;
-use crate::source::snapshot;
 use crate::source::text_file::TextFile;
+use crate::source::{custom_kinds, snapshot, templates};
 use crate::view::{Gaps, View};
 use crate::webhook::judge::{Ancestors, Judge, Route};
 use crate::what_if::scenario::{Change, Scenario};
@@ -103,4 +110,44 @@ impl Engine {
         policies.all().len()
             + manifests.objects.iter().filter_map(|manifest| self.verdict(None, &manifest.object, true)).count()
     }
+
+    /// Reads a file of kinds, and judges the groups that each of them finds in the object. Returns how many there were.
+    pub fn check_custom(&self, kinds: &str, object: &str) -> usize {
+        let from_file = custom_kinds::parse(TextFile::new("kinds", kinds.into())).map(|file| file.kinds);
+        let kinds = CustomKinds::with(from_file.unwrap_or_default().into_iter().chain(kinds.parse()));
+        let mut manifests = Manifests::default();
+        manifests.add(TextFile::new("manifests", object.into()));
+        let mut groups = 0;
+        for manifest in manifests.objects {
+            let Some(object) = WorkloadObject::of(manifest.object, "default", &kinds) else { continue };
+            let workloads: Vec<_> = object.workloads().map(Workload::read).collect();
+            let request = |workload| Request::new(workload, None, Origin::Admission { is_live: false });
+            let requests: Vec<_> = workloads.iter().map(request).collect();
+            groups += review_groups(&self.view(), &requests, &Budget::new(STEP_BUDGET / 10)).len();
+            groups += object.shortfalls().count();
+        }
+        groups
+    }
+}
+
+/// Reads the body of a list of pods as the server does. Panics if a pod is taken for a replica of an unlike one.
+pub fn read_pod_list(body: &[u8]) -> usize {
+    let mut store = Store::default();
+    let mut previous = None;
+    let each = |listed: ListedPod| {
+        let object = listed.parse()?;
+        let read = StoredPod::read(&object, listed.namespace).map(|pod| (pod.footprint, pod.readiness));
+        assert!(listed.replica.is_none() || read == previous);
+        previous = read;
+        store.apply(&pod::KIND, &object);
+        Ok(())
+    };
+    let _ = cached_pods::read(body, 0, each).now_or_never();
+    store.count(&pod::KIND)
+}
+
+/// What `templates` writes for the output of a cloud's tool.
+pub fn node_templates(text: &str) -> Vec<Value> {
+    let written = templates::write(TextFile::new("groups", text.into()), None, &Assumptions::default());
+    written.map(|written| written.manifests).unwrap_or_default()
 }
