@@ -2,39 +2,42 @@
 
 from __future__ import annotations
 
+import argparse
 import json
-import os
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median
 
 import bigcluster
+import denials
+import inputs
 import peer
-from changes import Achieved, Replay, changing_pods, record
+import policy_engines
+from changes import changing_pods
 from controlplane import ROOT, ControlPlane, Json, path_of, wait_for
 from guard import BINARY, Guard, review_of
-from load import LEAD_SECONDS, SECONDS, Load, cpu_seconds, mebibytes, wrk
+from load import LEAD_SECONDS, Load, mebibytes, wrk
 from objects import REQUIRED, deployment, obj, policy, term
+from policy_engines import Program
+from table import head, row
 
 NODES = 5000
 # Rounds alternate and their median counts, since the machine drifts and the API server collects garbage in bursts.
-ROUNDS = 9
+ROUNDS, START_ROUNDS = 9, 5
 SHAPES = ["plain", "node-selector", "anti-affinity", "pod-affinity", "spread", "too-big"]
 
 
-def row(measure: str, ours: str, against: str = "", ratio: float | None = None) -> None:
-    times = "" if ratio is None else f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.2f}"
-    print(f"| {measure} | {ours} | {against} | {times} |", flush=True)
+def cargo_bench(name: str, *arguments: Path) -> str:
+    command: list[str | Path] = ["cargo", "bench", "--features=internals", f"--bench={name}", "--", *arguments]
+    return subprocess.run(command, cwd=ROOT, check=True, capture_output=True, text=True).stdout
 
 
 def engine(scheduler: dict[str, float]) -> None:
-    subprocess.run(
-        ["cargo", "bench", "--features=internals", "--bench=engine"], cwd=ROOT, check=True, capture_output=True
-    )
+    cargo_bench("engine")
 
     def micros(name: str) -> float:
         return (
@@ -84,11 +87,11 @@ def reviews_a_second(guard: Guard, judged: Json) -> float:
     return float(full)
 
 
-def tail(measure: str, load: Callable[[], Load], changing: Callable[[], AbstractContextManager[Achieved]]) -> None:
+def tail(plane: ControlPlane, load: Callable[[], Load]) -> None:
     def one_round() -> tuple[float, ...]:
         time.sleep(2)  # for the API server to finish with the last round
         calm = load()
-        with changing() as changes:
+        with changing_pods(plane, NODES, LEAD_SECONDS) as changes:
             busy = load()
         return busy.p99_ms, busy.per_second, changes.per_second, calm.p99_ms, calm.per_second
 
@@ -96,54 +99,20 @@ def tail(measure: str, load: Callable[[], Load], changing: Callable[[], Abstract
     busy, busy_rate, changes, calm, calm_rate = map(median, zip(*rounds, strict=True))
     ratios = [busy_ms / calm_ms for busy_ms, _, _, calm_ms, _ in rounds]
     ours = f"{busy:.1f} ms (worst {max(rounds)[0]:.1f}) at {busy_rate:,.0f}/s, {changes:.0f} changes/s"
-    row(measure, ours, f"calm {calm:.1f} ms at {calm_rate:,.0f}/s; {spread_of(ratios)}", median(ratios))
+    against = f"calm {calm:.1f} ms at {calm_rate:,.0f}/s; {spread_of(ratios)}"
+    row("p99 at half load, while pods change", ours, against, median(ratios))
 
 
-def cores_used(plane: ControlPlane, guard: Guard, load: Callable[[], Load]) -> None:
-    users: dict[str, Callable[[], float]] = {
-        "reviews": partial(cpu_seconds, guard.process.pid, "reviews"),
-        "our watchers": partial(cpu_seconds, guard.process.pid, "watchers"),
-        "wrk": lambda: os.times().children_user + os.times().children_system,
-        "API server": partial(cpu_seconds, plane.apiserver.pid),
-        "etcd": partial(cpu_seconds, plane.processes[0].pid),
-        "making the changes": time.process_time,
-    }
-    before = {name: seconds() for name, seconds in users.items()}
-    with changing_pods(plane, NODES, LEAD_SECONDS):
-        load()
-    shares = (f"{name} {(seconds() - before[name]) / SECONDS:.2f}" for name, seconds in users.items())
-    row("Cores used in one such round", ", ".join(shares))
-
-
-def throughput(plane: ControlPlane, guard: Guard) -> Callable[[Guard], Load]:
-    """Returns what puts a server under half that load."""
+def throughput(plane: ControlPlane, guard: Guard) -> None:
     web = deployment("spread", 3, "team-0", **bigcluster.probes()["spread"]["spec"])
     assert guard.review(web) == {"uid": "7d3f", "allowed": True}
     judged = review_of(plane.create(web, "?dryRun=All"))
-    half_load = partial(wrk, review=judged, per_second=reviews_a_second(guard, judged) / 2)
-    tail(
-        "p99 at half load, while pods change",
-        partial(half_load, guard),
-        partial(changing_pods, plane, NODES, LEAD_SECONDS),
-    )
-    cores_used(plane, guard, partial(half_load, guard))
-    return half_load
-
-
-def tail_controls(plane: ControlPlane, snapshot: Path, half_load: Callable[[Guard], Load]) -> None:
-    """Tells the cost of following the changes from the cost of sharing cores with what makes them."""
-    with Guard("--cluster", snapshot) as frozen:
-        for_real = partial(changing_pods, plane, NODES, LEAD_SECONDS)
-        tail("p99 of a server that watches nothing", partial(half_load, frozen), for_real)
-    with Replay(plane, record(plane, NODES, 4)) as replay, Guard("--kubeconfig", replay.kubeconfig) as fed:
-        tail("p99 with the changes replayed", partial(half_load, fed), replay.playing)
-        assert fed.metric("view_stale") == 0 and fed.metric("view_staleness_seconds", '"pods"') <= 1, fed.log()
+    tail(plane, partial(wrk, guard, judged, reviews_a_second(guard, judged) / 2))
 
 
 def extremes(guard: Guard) -> None:
     terms = [term(f"app-{index % 10}") | {"namespaceSelector": {}} for index in range(5000)]
     for measure, item in [
-        ("A denial, with its confirmation", deployment("web", 1, "team-0", nodeSelector={"pool": "pool-33"})),
         ("Two billion replicas", deployment("web", 2_000_000_000, "team-0")),
         (
             "5,000 terms over all namespaces",
@@ -194,12 +163,13 @@ def added_latency(plane: ControlPlane, guard: Guard) -> None:
     row("Dry-run create with a ValidatingAdmissionPolicy", f"{median_ms():.2f} ms", f"no webhook {alone:.2f} ms")
     plane.call("DELETE", path_of(binding))
     wait_for("its end", lambda: not plane.refusal(bad))
-    plane.create(policy("taint", require={"forbiddenTaints": [{"key": "dedicated"}]}))
+    rule = plane.create(policy("taint", require={"forbiddenTaints": [{"key": "dedicated"}]}))
     guard.register(plane)
     wait_for("our policy", lambda: plane.refusal(bad))
     row("Dry-run create through both of our webhooks", f"{median_ms():.2f} ms", f"no webhook {alone:.2f} ms")
     for kind in ("mutating", "validating"):
         plane.call("DELETE", f"/apis/{api}/{kind}webhookconfigurations/guard")
+    plane.call("DELETE", path_of(rule))
 
 
 def relist(plane: ControlPlane, guard: Guard) -> None:
@@ -216,11 +186,49 @@ def relist(plane: ControlPlane, guard: Guard) -> None:
     wait_for("its end", lambda: guard.metric("view_stale") == 0, 300)
 
 
-def from_files(plane: ControlPlane, snapshot: Path) -> None:
-    (plane.dir / "probe.json").write_text(json.dumps(bigcluster.probes()["spread"]))
-    started = time.monotonic()
-    subprocess.run([BINARY, "check", plane.dir / "probe.json", "--cluster", snapshot], check=True, capture_output=True)
-    row(f"`check` on a snapshot of {snapshot.stat().st_size >> 20} MiB", f"{time.monotonic() - started:.1f} s")
+def check_seconds(*arguments: str | Path, items: list[Json]) -> float:
+    text, started = json.dumps({"kind": "List", "items": items}), time.monotonic()
+    subprocess.run([BINARY, "check", "-", *arguments], input=text, text=True, check=True, capture_output=True)
+    return time.monotonic() - started
+
+
+def start(plane: ControlPlane, scheduler_seconds: float) -> None:
+    def one_round() -> tuple[float, float]:
+        guard = Guard("--kubeconfig", plane.kubeconfig)
+        started = time.monotonic()
+        with guard:
+            ready = time.monotonic() - started
+            assert guard.metric("view_objects", '"pods"') >= NODES * bigcluster.PODS_PER_NODE
+        return ready, check_seconds("--kubeconfig", plane.kubeconfig, items=[deployment("web", 3, "team-0")])
+
+    ready, check = map(median, zip(*(one_round() for _ in range(START_ROUNDS)), strict=True))
+    row("Time to ready", f"{ready:.2f} s", f"scheduler {scheduler_seconds:.1f} s", scheduler_seconds / ready)
+    row("A live `check` of one Deployment", f"{check:.2f} s", f"time to ready {ready:.2f} s", ready / check)
+
+
+def beside_policy_engines(plane: ControlPlane, kyverno: Program | None, gatekeeper: Program | None) -> None:
+    figures = policy_engines.measure(plane, kyverno, gatekeeper)
+    ours = figures.pop("placement-guard")
+    for name, theirs in figures.items():
+        rate, their_rate = ours.reviews_a_cpu_second, theirs.reviews_a_cpu_second
+        row("One rule: reviews for a CPU second", f"{rate:,.0f}", f"{name} {their_rate:,.0f}", rate / their_rate)
+        peak, their_peak = ours.peak_mebibytes, theirs.peak_mebibytes
+        row("peak memory", f"{peak:.0f} MiB", f"{name} {their_peak:.0f} MiB", their_peak / peak)
+
+
+def from_files(plane: ControlPlane) -> None:
+    snapshot = plane.dir / "snapshot.json"
+    with open(snapshot, "w") as file:
+        subprocess.run([BINARY, "snapshot", "--kubeconfig", plane.kubeconfig], stdout=file, check=True)
+    check = partial(check_seconds, "--cluster", snapshot)
+    rounds = [
+        (float(cargo_bench("scan", snapshot)), check(items=[deployment("web", 3, "team-0")])) for _ in range(ROUNDS)
+    ]
+    scan, ours = map(median, zip(*rounds, strict=True))
+    size = snapshot.stat().st_size >> 20
+    row(f"`check` on a snapshot of {size} MiB", f"{ours:.2f} s", f"one scan {scan:.2f} s", ours / scan)
+    one, many = (check(items=[deployment(f"huge-{i}", 20_000, "team-0") for i in range(n)]) for n in (1, 10))
+    row("`check` of ten workloads of 20,000 replicas", f"{many:.1f} s", f"one {one:.1f} s", many / one)
     bigcluster.write_with_unlike_pods(NODES, plane.dir / "unlike.json")
     with Guard("--cluster", plane.dir / "unlike.json") as guard:
         wrk(guard, review_of(bigcluster.probes()["plain"]), 500)
@@ -235,35 +243,40 @@ def loaded(nodes: int) -> Iterator[ControlPlane]:
         yield plane
 
 
+def read_arguments() -> tuple[Program | None, Program | None]:
+    parser = argparse.ArgumentParser(prog="benchmark compare")
+    for name in ("kyverno", "gatekeeper"):
+        parser.add_argument(f"--{name}", nargs=2, type=Path, metavar=("BINARY", "CRDS"))
+    given = parser.parse_args()
+    return (given.kyverno and Program(*given.kyverno), given.gatekeeper and Program(*given.gatekeeper))
+
+
 def main() -> None:
-    print("| Measure | placement-guard | Against | Ratio |\n|---|---|---|---|")
+    kyverno, gatekeeper = read_arguments()
+    head()
     with loaded(NODES // 10) as plane, Guard("--kubeconfig", plane.kubeconfig) as guard:
         small = mebibytes(guard.process, "VmHWM")
     with loaded(NODES) as plane:
-        scheduler, snapshot = peer.scheduler(plane), plane.dir / "snapshot.json"
-        started = time.monotonic()
+        scheduler = peer.scheduler(plane)
+        start(plane, scheduler["start"])
         with Guard("--kubeconfig", plane.kubeconfig) as guard:
-            ready, first = time.monotonic() - started, mebibytes(guard.process, "VmHWM")
-            assert guard.metric("view_objects", '"pods"') >= NODES * bigcluster.PODS_PER_NODE
-            row("Time to ready", f"{ready:.1f} s", f"scheduler {scheduler['start']:.1f} s", scheduler["start"] / ready)
+            first = mebibytes(guard.process, "VmHWM")
             row("Peak memory, 5,000 nodes to 500", f"{first:.0f} MiB", f"{small:.0f} MiB", first / small)
             relist(plane, guard)
-            peak = mebibytes(guard.process, "VmHWM")
-            row(
-                "Peak memory through a relist",
-                f"{peak:.0f} MiB",
-                f"scheduler {scheduler['memory']:,.0f} MiB",
-                scheduler["memory"] / peak,
-            )
-            with open(snapshot, "w") as file:
-                subprocess.run([BINARY, "snapshot", "--kubeconfig", plane.kubeconfig], stdout=file, check=True)
-            half_load = throughput(plane, guard)
+            peak, theirs = mebibytes(guard.process, "VmHWM"), scheduler["memory"]
+            row("Peak memory through a relist", f"{peak:.0f} MiB", f"scheduler {theirs:,.0f} MiB", theirs / peak)
+            throughput(plane, guard)
             extremes(guard)
             node_edit(plane, guard)
+            denials.measure(plane, guard, NODES)
             added_latency(plane, guard)
             row("Peak memory after all of these", f"{mebibytes(guard.process, 'VmHWM'):.0f} MiB")
-        tail_controls(plane, snapshot, half_load)
-        from_files(plane, snapshot)
+        if kyverno or gatekeeper:
+            beside_policy_engines(plane, kyverno, gatekeeper)
+        from_files(plane)
+        with Guard("--kubeconfig", plane.kubeconfig) as guard:
+            denials.measure_with_volumes(plane, guard)
+    inputs.measure()
     engine(scheduler)
 
 
