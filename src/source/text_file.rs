@@ -1,6 +1,6 @@
 //! A user's file, or standard input, as text.
 
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -51,15 +51,16 @@ impl TextFile {
     }
 
     fn read_into(mut text: String, name: &str, input: impl Read, max_mebibytes: u64) -> Result<Self> {
-        let mut bytes = input.take((max_mebibytes << 20) + 1);
-        DecodeReaderBytesBuilder::new()
+        let decoder = DecodeReaderBytesBuilder::new()
             .encoding(Some(encoding_rs::UTF_8))
             .bom_override(true)
             .strip_bom(true)
-            .build(&mut bytes)
-            .read_to_string(&mut text)
-            .with_context(|| format!("cannot read {name}"))?;
-        ensure!(bytes.limit() > 0, too_large(name, max_mebibytes));
+            .build(input);
+        // The decoder loses its last character if it is asked for only a few bytes.
+        let mut decoded = BufReader::new(decoder).take((max_mebibytes << 20) + 1);
+        let read = decoded.read_to_string(&mut text);
+        ensure!(decoded.limit() > 0, too_large(name, max_mebibytes));
+        read.with_context(|| format!("cannot read {name}"))?;
         Ok(Self { is_stream: true, ..Self::new(name, text) })
     }
 
@@ -118,6 +119,17 @@ pub fn place_in(message: &str) -> Option<(&str, usize, usize)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_file_of_any_length_may_end_in_half_a_character() {
+        for length in (0..70).chain(8180..8200) {
+            let bytes = [&vec![b'#'; length][..], b"\xe2\x82"].concat();
+            for room in [0, bytes.len()] {
+                let file = TextFile::read_into(String::with_capacity(room), "file", bytes.as_slice(), 1).unwrap();
+                assert_eq!(file.text, "#".repeat(length) + "\u{fffd}");
+            }
+        }
+    }
 
     #[test]
     fn a_column_counts_characters_on_a_line_of_any_length() {
