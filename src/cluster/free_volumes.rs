@@ -1,6 +1,5 @@
 //! The volumes that a claim could still bind to, in piles of like ones, so that a claim tests few of them.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::kinds::persistent_volume::Volume;
@@ -10,6 +9,9 @@ use super::{Cluster, Map};
 use crate::model::Str;
 use crate::model::claim::ClaimSpec;
 use crate::model::node_selector::NodeTerm;
+
+/// The names of the volumes that a dry run has bound.
+pub type Taken<'a> = foldhash::HashSet<&'a Str>;
 
 pub struct FreeVolume {
     pub bytes: i64,
@@ -43,22 +45,23 @@ impl Pile {
         self.volumes.last()?.volume.free_bytes_in(class)
     }
 
-    /// Every one that can serve the claim, and perhaps others, smallest first.
-    pub fn candidates(&self, claimant: &Claimant) -> impl Iterator<Item = &FreeVolume> + use<'_> {
-        let mut selected = BTreeSet::<usize>::new();
-        let mut large_enough: &[FreeVolume] = &[];
-        if let Some(largest) = self.volumes.last().filter(|largest| largest.volume.has_offer_for(claimant)) {
-            let selector = largest.volume.selector_of(claimant);
-            match selector.and_then(|selector| self.positions.candidates(selector, |_| true)) {
-                Some(positions) => selected.extend(positions),
-                None => large_enough = self.of_at_least(claimant.spec.bytes),
-            }
-        }
-        selected.into_iter().map(|position| &self.volumes[position]).chain(large_enough)
-    }
-
-    fn of_at_least(&self, bytes: i64) -> &[FreeVolume] {
-        &self.volumes[self.volumes.partition_point(|free| free.bytes < bytes)..]
+    /// The smallest that can serve the claim and is not taken. `visits` counts the work.
+    pub fn smallest(&self, claimant: &Claimant, taken: &Taken, visits: &mut usize) -> Option<&FreeVolume> {
+        let largest = self.volumes.last().filter(|largest| largest.volume.has_offer_for(claimant))?;
+        let selector = largest.volume.selector_of(claimant);
+        let requirements = selector.map_or(&[][..], |selector| &selector.0);
+        *visits += requirements.iter().map(|requirement| requirement.values.len()).sum::<usize>();
+        let mut is_open = |position: &usize| {
+            let free = &self.volumes[*position];
+            *visits += 1 + requirements.len();
+            !taken.contains(&free.name) && free.volume.can_serve(claimant)
+        };
+        let first_large_enough = self.volumes.partition_point(|free| free.bytes < claimant.spec.bytes);
+        let position = match selector.and_then(|selector| self.positions.candidates_by_value(selector, |_| true)) {
+            Some(lists) => lists.into_iter().filter_map(|list| list.iter().copied().find(&mut is_open)).min(),
+            None => (first_large_enough..self.volumes.len()).find(is_open),
+        };
+        self.volumes.get(position?)
     }
 
     fn push(&mut self, free: FreeVolume) {
@@ -66,12 +69,6 @@ impl Pile {
             self.positions.set(key, value, self.volumes.len(), true);
         }
         self.volumes.push(free);
-    }
-}
-
-impl FreeVolume {
-    pub fn can_serve(&self, claimant: &Claimant) -> bool {
-        self.volume.can_serve(claimant)
     }
 }
 

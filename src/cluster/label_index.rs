@@ -2,6 +2,7 @@
 //!
 //! Both are keyed by a hash of the label. A collision only adds a candidate, which the selector then rejects.
 
+use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
 use smallvec::SmallVec;
@@ -12,6 +13,8 @@ use crate::model::selector::{Operator, Requirement, Selector};
 
 /// Of the selectors that need no particular label.
 const ANY_LABELS: u64 = 0;
+/// An item whose selectors list more is a candidate for any labels, so that it stays cheap to add and to remove.
+const MAX_VALUES: usize = 32;
 
 fn label_hash(key: &str, value: &str) -> u64 {
     foldhash::fast::FixedState::default().hash_one((key, value))
@@ -82,9 +85,17 @@ impl<T: PartialEq, const INLINE: usize> ByLabel<T, INLINE> {
         selector: &Selector,
         is_indexed: fn(&str) -> bool,
     ) -> Option<impl Iterator<Item = &'a T> + use<'a, T, INLINE>> {
+        Some(self.candidates_by_value(selector, is_indexed)?.into_iter().flatten())
+    }
+
+    /// The same in one list for each value, in which the items stand as they were added.
+    pub fn candidates_by_value(
+        &self,
+        selector: &Selector,
+        is_indexed: fn(&str) -> bool,
+    ) -> Option<SmallVec<[&[T]; 2]>> {
         let narrowest = self.0.narrowest(narrowing(selector).filter(|requirement| is_indexed(&requirement.key)))?;
-        let lists: SmallVec<[&[T]; 2]> = hashes_of(narrowest).map(|hash| self.0.under(hash)).collect();
-        Some(lists.into_iter().flatten())
+        Some(hashes_of(narrowest).map(|hash| self.0.under(hash)).collect())
     }
 
     #[cfg(test)]
@@ -98,26 +109,26 @@ impl<T: PartialEq, const INLINE: usize> ByLabel<T, INLINE> {
 pub struct BySelector<T>(Postings<T, 1>);
 
 impl<T: Clone + PartialEq> BySelector<T> {
-    /// Adds the item or removes it. One with several selectors has to be removed for all of them.
-    pub fn set(&mut self, selector: &Selector, item: T, is_added: bool) {
-        if is_added { self.add(selector, item) } else { self.remove(selector, &item) }
-    }
-
-    /// Any one of its requirements would do. The rarest keeps the lists short.
-    fn add(&mut self, selector: &Selector, item: T) {
-        let Some(narrowest) = self.0.narrowest(narrowing(selector)) else {
-            self.0.add(ANY_LABELS, item);
-            return;
-        };
-        for hash in hashes_of(narrowest) {
-            self.0.add(hash, item.clone());
+    /// Adds the item, or removes one that was added with the same selectors.
+    pub fn set(&mut self, selectors: &[&Selector], item: T, is_added: bool) {
+        let requirements = || selectors.iter().flat_map(|selector| narrowing(selector));
+        let has_too_many = requirements().map(|requirement| requirement.values.len()).sum::<usize>() > MAX_VALUES;
+        let mut hashes = BTreeSet::new();
+        if has_too_many || selectors.iter().any(|selector| narrowing(selector).next().is_none()) {
+            hashes.insert(ANY_LABELS);
+        } else if is_added {
+            // Any one requirement of each would do. The rarest keeps the lists short.
+            let rarest = selectors.iter().filter_map(|selector| self.0.narrowest(narrowing(selector)));
+            hashes.extend(rarest.flat_map(hashes_of));
+        } else {
+            hashes.extend(requirements().flat_map(hashes_of));
         }
-    }
-
-    fn remove(&mut self, selector: &Selector, item: &T) {
-        let any_labels = narrowing(selector).next().is_none().then_some(ANY_LABELS);
-        for hash in narrowing(selector).flat_map(hashes_of).chain(any_labels) {
-            self.0.remove(hash, item);
+        for hash in hashes {
+            if is_added {
+                self.0.add(hash, item.clone());
+            } else {
+                self.0.remove(hash, &item);
+            }
         }
     }
 
@@ -129,5 +140,24 @@ impl<T: Clone + PartialEq> BySelector<T> {
 
     pub fn is_empty(&self) -> bool {
         self.0.0.is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_item_takes_few_entries_however_many_selectors_it_has() {
+        for (selectors, values) in [(20, 1), (300, 300)] {
+            let of_app = |number: usize| Selector(vec![Requirement::equals("app", &(number % values).to_string())]);
+            let selectors: Vec<Selector> = (0..selectors).map(of_app).collect();
+            let selectors: Vec<&Selector> = selectors.iter().collect();
+            let mut index = BySelector::default();
+            index.set(&selectors, 7, true);
+            assert_eq!(index.0.0.values().map(SmallVec::len).sum::<usize>(), 1);
+            index.set(&selectors, 7, false);
+            assert!(index.is_empty());
+        }
     }
 }

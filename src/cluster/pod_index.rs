@@ -241,16 +241,17 @@ impl PodIndex {
                 Arc::make_mut(&mut self.by_label).set(key, value, namespace.clone(), is_added);
             }
         }
-        for claim in &pod.claims {
+        for claim in pod.claims.iter().collect::<BTreeSet<_>>() {
             lookup.by_claim.set(claim, "", id, is_added);
         }
-        for term in &pod.terms {
-            let Some(selector) = &term.selector else { continue };
-            if term.leaves(namespace) {
-                Arc::make_mut(&mut self.by_term).set(selector, (namespace.clone(), id), is_added);
-            } else {
-                lookup.by_term.set(selector, id, is_added);
-            }
+        let selectors = |leave: bool| -> Vec<&Selector> {
+            let terms = pod.terms.iter().filter(|term| term.leaves(namespace) == leave);
+            terms.filter_map(|term| term.selector.as_ref()).collect()
+        };
+        lookup.by_term.set(&selectors(false), id, is_added);
+        let leaving = selectors(true);
+        if !leaving.is_empty() {
+            Arc::make_mut(&mut self.by_term).set(&leaving, (namespace.clone(), id), is_added);
         }
         tally(&mut self.priorities, pod.priority, is_added);
         if elasticity::is_autoscaler_pod(pod) {

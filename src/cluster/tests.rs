@@ -26,6 +26,7 @@ fn pod(name: u8, node: u8, variant: u8) -> Value {
         json!({"matchLabels": {"app": "a1"}}),
         json!({"matchExpressions": [one_of("app", &["a0", "a2"]), one_of(POD_INDEX, &["0", "1"])]}),
         json!({"matchLabels": {POD_INDEX: "1"}}),
+        json!({"matchExpressions": [one_of("app", &["a1"; 40])]}),
     ];
     let term = |choice: u8, leaves: bool| {
         let selector = &selectors[usize::from(choice) % selectors.len()];

@@ -150,7 +150,7 @@ pub fn scored_placements(task: &Task) -> Budgeted<Option<Vec<NodeId>>> {
 
 /// Moves the placements to where the scores would put them, for a person to look at.
 ///
-/// It comes after every decision and has a budget of its own, so it changes no answer.
+/// It comes after every decision and has a budget of its own, so it changes no answer about this workload.
 pub fn show_scored(task: &Task, budget: &Budget, outcome: &mut Outcome) {
     let task = Task { budget, ..*task };
     // Replicas that are not scored take the first feasible node, and need steps for that.

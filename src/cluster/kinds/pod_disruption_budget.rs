@@ -70,7 +70,7 @@ impl Index for BudgetIndex {
         let mut positions = BySelector::default();
         for (position, (_, budget)) in budgets.iter().enumerate() {
             if let Some(selector) = &budget.selector {
-                positions.set(selector, position, true);
+                positions.set(&[selector], position, true);
             }
         }
         Self { budgets, positions }

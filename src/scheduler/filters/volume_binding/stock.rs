@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use super::nodes_reaching;
-use crate::cluster::free_volumes::{Claimant, FreeVolume, Pile};
+use crate::cluster::free_volumes::{Claimant, Pile, Taken};
 use crate::cluster::{Map, NodeId, NodeSet};
 use crate::model::Str;
 use crate::scheduler::Task;
@@ -23,7 +23,7 @@ pub struct Stock<'a> {
     choices: Vec<Choice<'a>>,
     /// The name of the volume and the position of its pile, for each claim of a placed replica that has bound one.
     bound: Map<Str, (&'a Str, usize)>,
-    taken: foldhash::HashSet<&'a Str>,
+    taken: Taken<'a>,
     /// For each replica placed, the claims that it bound.
     by_replica: Vec<Vec<Str>>,
 }
@@ -52,10 +52,10 @@ impl<'a> Stock<'a> {
         let mut nodes = NodeSet::new();
         let mut piles = Vec::new();
         for (position, pile) in task.cluster.free_volumes(&claimant) {
-            let mut tried = 0;
-            let has_one =
-                pile.candidates(&claimant).inspect(|_| tried += 1).any(|volume| self.is_open(volume, &claimant));
-            task.budget.charge(cost::node_set(task.cluster) + tried * cost::VISIT)?;
+            let mut visits = 0;
+            let has_one = pile.smallest(&claimant, &self.taken, &mut visits).is_some();
+            // Binding may search the pile once more.
+            task.budget.charge(cost::node_set(task.cluster) + 2 * visits * cost::VISIT)?;
             if has_one {
                 let reaching = match self.nodes.entry(position) {
                     Entry::Occupied(known) => known.into_mut(),
@@ -69,18 +69,15 @@ impl<'a> Stock<'a> {
         Ok(nodes)
     }
 
-    fn is_open(&self, volume: &FreeVolume, claimant: &Claimant) -> bool {
-        !self.taken.contains(&volume.name) && volume.can_serve(claimant)
-    }
-
     /// Each claim of the next replica takes the smallest volume that the node reaches.
     pub fn bind(&mut self, node: NodeId) {
         let mut claims = Vec::new();
         for Choice { claimant, piles } in &self.choices {
             let is_reached = |position: &usize| self.nodes.get(position).is_some_and(|nodes| nodes.contains(node));
-            let smallest = piles.iter().filter(|(position, _)| is_reached(position)).filter_map(|(position, pile)| {
-                Some((pile.candidates(claimant).find(|volume| self.is_open(volume, claimant))?, *position))
-            });
+            let smallest = piles
+                .iter()
+                .filter(|(position, _)| is_reached(position))
+                .filter_map(|(position, pile)| Some((pile.smallest(claimant, &self.taken, &mut 0)?, *position)));
             if !self.bound.contains_key(&claimant.name)
                 && let Some((volume, position)) = smallest.min_by_key(|(volume, _)| (volume.bytes, &volume.name))
             {
