@@ -7,7 +7,7 @@ use futures::FutureExt;
 use serde_json::Value;
 
 use crate::cluster::kinds::pod::{self, StoredPod};
-use crate::cluster::store::Store;
+use crate::cluster::store::{Store, key_of};
 use crate::model::custom::CustomKinds;
 use crate::model::selector::Requirement;
 use crate::model::workload::{Kind, RawWorkload, Workload, WorkloadObject};
@@ -136,7 +136,7 @@ pub fn read_pod_list(body: &[u8]) -> usize {
     let mut previous = None;
     let each = |listed: ListedPod| {
         let object = listed.parse()?;
-        let read = StoredPod::read(&object, listed.namespace).map(|pod| (pod.footprint, pod.readiness));
+        let read = StoredPod::read(&object, key_of(&pod::KIND, &object).0).map(|pod| (pod.footprint, pod.readiness));
         assert!(listed.replica.is_none() || read == previous);
         previous = read;
         store.apply(&pod::KIND, &object);

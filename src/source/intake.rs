@@ -8,7 +8,7 @@ use super::listing::Sink;
 use super::replica::{Model, Replica};
 use crate::cluster::kinds::{ObjectKind, pod};
 use crate::model::json::{Json, set_at};
-use crate::model::workload::WorkloadObject;
+use crate::model::workload::{Kind, WorkloadObject};
 use crate::settings::Settings;
 
 /// Whether a stored workload stays in memory. Of what tells a [`Replica`] from its model, it may look only at the name.
@@ -56,5 +56,11 @@ impl Sink for Intake<'_> {
         }
         model.apply_replica(&mut self.inventory.store, replica);
         true
+    }
+
+    fn forget_pods(&mut self) {
+        self.last_pod = None;
+        self.inventory.store.clear(&pod::KIND);
+        self.inventory.workloads.retain(|_, stored| stored.kind != Kind::Pod);
     }
 }

@@ -1,6 +1,5 @@
 //! Reads a live cluster once, as far as the user is allowed to.
 
-use std::collections::HashSet;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
@@ -14,9 +13,7 @@ use super::refusal::status_of;
 use super::replica::Replica;
 use super::snapshot::{Header, mask_for, reduce};
 use crate::cluster::kinds::{KINDS, ObjectKind, pod};
-use crate::cluster::store::key_of;
 use crate::compare::revisions::{self, CONTROLLER_REVISION, REPLICA_SET};
-use crate::model::Str;
 use crate::model::custom::CustomKind;
 use crate::model::pod::Owner;
 use crate::model::well_known::GROUPS_ANNOTATION;
@@ -71,6 +68,9 @@ pub trait Sink {
     fn add_replica(&mut self, _: Replica) -> bool {
         false
     }
+
+    /// Their list has broken off, and they all come again.
+    fn forget_pods(&mut self);
 }
 
 struct Lister<'a> {
@@ -79,8 +79,6 @@ struct Lister<'a> {
     sink: &'a mut dyn Sink,
     progress: &'a dyn Fn(),
     header: Header,
-    /// The namespaces and names of the pods that a list gave before it broke off.
-    listed_pods: HashSet<(Str, Str)>,
 }
 
 impl Lister<'_> {
@@ -90,18 +88,16 @@ impl Lister<'_> {
 
     /// Returns whether that gave them all. Whatever went wrong, pages either get past it or report it.
     async fn try_cached_pods(&mut self, response: JoinHandle<Result<impl AsyncRead + Unpin>>) -> bool {
-        let mut listed = Vec::new();
         let listing = cached_pods::list(async { response.await? }, 0, |pod| {
             if !pod.replica.is_some_and(|replica| self.sink.add_replica(replica)) {
                 self.add(pod::KIND.api_version, pod::KIND.name, pod.parse()?)?;
             }
             (self.progress)();
-            listed.push((pod.namespace.into(), pod.name.into()));
             Ok(())
         });
         let is_whole = listing.await.is_ok();
         if !is_whole {
-            self.listed_pods.extend(listed);
+            self.sink.forget_pods();
         }
         is_whole
     }
@@ -109,12 +105,7 @@ impl Lister<'_> {
     /// Returns whether the user was allowed to.
     async fn try_list(&mut self, collection: &Collection, kind: &str) -> Result<bool> {
         let api = self.api;
-        let has_pods = ObjectKind::find(&collection.api_version, kind) == Some(&pod::KIND);
         let listed = api.list(collection, mask_for(&collection.api_version, kind), |object| {
-            let (namespace, name) = key_of(&pod::KIND, &object);
-            if has_pods && self.listed_pods.contains(&(namespace.into(), name.into())) {
-                return Ok(());
-            }
             (self.progress)();
             self.add(&collection.api_version, kind, object)
         });
@@ -183,7 +174,7 @@ pub async fn list_all(
     sink: &mut dyn Sink,
     progress: &dyn Fn(),
 ) -> Result<Header> {
-    let mut lister = Lister { api, settings, sink, progress, header: Header::default(), listed_pods: HashSet::new() };
+    let mut lister = Lister { api, settings, sink, progress, header: Header::default() };
     lister.header.taken_at = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
     let version = api.version().await.context("cannot reach the cluster")?;
     lister.header.set_version(version);

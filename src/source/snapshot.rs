@@ -150,14 +150,26 @@ pub fn reduce(api_version: &str, kind: &str, mut object: Value, settings: &Setti
 pub struct Writer<W> {
     out: W,
     separator: &'static str,
+    /// They are written once their list is whole.
+    pods: Vec<String>,
 }
 
 impl<W: Write> Writer<W> {
     pub fn new(out: W) -> Self {
-        Self { out, separator: "{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[\n" }
+        Self { out, separator: "{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[\n", pods: Vec::new() }
+    }
+
+    fn write_line(&mut self, line: &str) -> Result<()> {
+        let separator = std::mem::replace(&mut self.separator, ",\n");
+        Ok(write!(self.out, "{separator}{line}")?)
+    }
+
+    fn write_pods(&mut self) -> Result<()> {
+        std::mem::take(&mut self.pods).iter().try_for_each(|line| self.write_line(line))
     }
 
     pub fn finish(mut self, header: Header) -> Result<()> {
+        self.write_pods()?;
         let plurals = KINDS.iter().map(|kind| kind.plural).chain([CONTROLLER_REVISION.plural]);
         let resources = Some(plurals.map(Into::into).collect());
         let opening = self.separator.trim_start_matches(",\n");
@@ -173,8 +185,17 @@ impl<W: Write> Writer<W> {
 impl<W: Write> Sink for Writer<W> {
     fn add(&mut self, mut object: Value) -> Result<()> {
         object["metadata"].as_object_mut().and_then(|metadata| metadata.remove("resourceVersion"));
-        let separator = std::mem::replace(&mut self.separator, ",\n");
-        Ok(write!(self.out, "{separator}{}", printable_json(&object.to_string()))?)
+        let line = printable_json(&object.to_string()).as_ref().to_owned();
+        if object["kind"] == kinds::pod::KIND.name {
+            self.pods.push(line);
+            return Ok(());
+        }
+        self.write_pods()?;
+        self.write_line(&line)
+    }
+
+    fn forget_pods(&mut self) {
+        self.pods.clear();
     }
 }
 

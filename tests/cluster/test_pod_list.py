@@ -76,10 +76,13 @@ def test_protobuf_and_json_give_the_same_pods():
         assert len(from_protobuf) == len(plane.pods("default"))
 
 
-def test_a_command_lists_no_pod_twice_after_a_list_breaks_off(plane, proxy):
-    proxy.cached_pods = plane.protobuf(CACHED)[:-100]
-    assert [item["metadata"]["name"] for item in snapshot_of(proxy)] == ["web-0", "web-1", "web-2"]
+def test_a_command_keeps_nothing_of_a_list_that_breaks_off(plane, proxy, haunted):
+    proxy.cached_pods = haunted[:-100]
+    names = ["web-0", "web-1", "web-2"]
+    assert [item["metadata"]["name"] for item in snapshot_of(proxy)] == names
     assert sources(proxy) == ["cache"] * streams(plane) + ["pages"]
+    audit = json.loads(run("audit", "-o", "json", "--kubeconfig", proxy.kubeconfig).stdout)
+    assert [result["name"] for result in audit["results"]] == names
 
 
 @pytest.mark.parametrize("flaw", ["cut short", "one page", "no list"])

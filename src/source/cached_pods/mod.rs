@@ -23,8 +23,6 @@ pub fn are_streamed_by(version: Option<Version>) -> bool {
 }
 
 pub struct ListedPod<'a> {
-    pub namespace: &'a str,
-    pub name: &'a str,
     /// If it is one of the pod before it.
     pub replica: Option<Replica<'a>>,
     bytes: &'a [u8],
@@ -63,7 +61,7 @@ pub async fn read(
         forget_what_replicas_differ_in(&mut pod);
         let likeness = (pod, node_name.is_empty());
         let replica = (previous.as_ref() == Some(&likeness)).then_some(Replica { name: &name, node_name: &node_name });
-        each(ListedPod { namespace: &likeness.0.metadata.namespace, name: &name, replica, bytes })?;
+        each(ListedPod { replica, bytes })?;
         previous = Some(likeness);
     }
     Ok(list.metadata.resource_version)

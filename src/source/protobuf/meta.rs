@@ -15,7 +15,7 @@ messages! {
     pub struct ObjectMeta {
         #[prost(string, tag = "1")] pub name: String,
         #[prost(string, tag = "2")] generate_name: String,
-        #[prost(string, tag = "3")] pub namespace: String,
+        #[prost(string, tag = "3")] namespace: String,
         #[prost(string, tag = "6")] pub resource_version: String,
         #[prost(message, required, tag = "8")] pub creation_timestamp: Time,
         #[prost(message, optional, tag = "9")] deletion_timestamp: Option<Time>,
