@@ -33,7 +33,8 @@ struct Entry {
 #[derive(Clone, Default)]
 struct Ledger {
     generation: u32,
-    entries: Map<Str, Map<Str, Entry>>,
+    /// A command copies the store, and then changes few namespaces.
+    entries: Map<Str, Arc<Map<Str, Entry>>>,
 }
 
 #[derive(Clone, Default)]
@@ -94,7 +95,7 @@ impl Store {
     }
 
     pub fn count(&self, kind: &'static ObjectKind) -> usize {
-        self.ledgers[kind].entries.values().map(Map::len).sum()
+        self.ledgers[kind].entries.values().map(|names| names.len()).sum()
     }
 
     pub fn contains(&self, kind: &'static ObjectKind, namespace: &str, name: &str) -> bool {
@@ -161,7 +162,7 @@ impl Store {
     pub fn remove(&mut self, kind: &'static ObjectKind, namespace: &str, name: &str) {
         let entries = &mut self.ledgers[kind].entries;
         let Some(names) = entries.get_mut(namespace) else { return };
-        let Some(entry) = names.remove(name) else { return };
+        let Some(entry) = Arc::make_mut(names).remove(name) else { return };
         if names.is_empty() {
             entries.remove(namespace);
         }
@@ -237,11 +238,8 @@ impl Store {
 
     fn record(&mut self, kind: &'static ObjectKind, namespace: &str, name: impl Into<Str>, group: Option<GroupId>) {
         let ledger = &mut self.ledgers[kind];
-        ledger
-            .entries
-            .entry(namespace.into())
-            .or_default()
-            .insert(name.into(), Entry { generation: ledger.generation, group });
+        let names = Arc::make_mut(ledger.entries.entry(namespace.into()).or_default());
+        names.insert(name.into(), Entry { generation: ledger.generation, group });
     }
 
     fn set_node(&mut self, name: &str, mut node: Option<Node>) {

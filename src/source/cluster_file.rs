@@ -1,10 +1,13 @@
 //! Walks the objects of a snapshot, or of what `kubectl get` wrote.
 
+use std::cell::LazyCell;
+use std::sync::mpsc;
+
 use anyhow::{Result, bail};
 use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
+use super::json_list::{self, Outline};
 use super::manifests::flatten;
 use super::replica::Replica;
 use super::stencil::Stencil;
@@ -31,27 +34,50 @@ pub struct Item<'a> {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Outline<'a> {
+struct TypeMeta {
     #[serde(default)]
     api_version: String,
     #[serde(default)]
     kind: String,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
-    #[serde(default)]
-    placement_guard: Value,
 }
 
-/// Returns the header, if the file has one.
-pub fn each_object(file: &TextFile, each: &mut dyn FnMut(Item) -> Result<()>) -> Result<Value> {
-    // A large JSON List is parsed item by item.
-    let Ok(Outline { items: Some(items), api_version, kind, placement_guard }) = serde_json::from_str(&file.text)
-    else {
-        return each_in_yaml(file, each);
-    };
-    each(Item { api_version: "", kind: &kind, parse: &|_| Ok(Value::Null), replica: None })?;
+/// Adds every object to what `start` makes, and returns that, with the header if the file has one.
+pub fn collect<T>(
+    file: &TextFile,
+    start: impl Fn() -> T,
+    add: impl Fn(&mut T, Item) -> Result<()>,
+) -> Result<(T, Value)> {
+    let mut collected = start();
+    if let Some(header) = each_in_json(file, &mut |item| add(&mut collected, item)) {
+        return Ok((collected, header?));
+    }
+    collected = start();
+    let header = each_in_yaml(file, &mut |item| add(&mut collected, item))?;
+    Ok((collected, header))
+}
+
+/// `None` if the file turns out not to be one JSON List. Another thread finds the items while this one reads them.
+fn each_in_json(file: &TextFile, each: &mut dyn FnMut(Item) -> Result<()>) -> Option<Result<Value>> {
+    let (sender, batches) = mpsc::channel();
+    std::thread::scope(|scope| {
+        let splitting = scope.spawn(|| json_list::split(&file.text, sender));
+        let list = LazyCell::new(|| splitting.join().ok().flatten());
+        let read = each_item(file, batches.into_iter().flatten(), &|| list.as_ref(), each);
+        let Outline { kind, header, .. } = list.as_ref()?;
+        let list_itself = Item { api_version: "", kind, parse: &|_| Ok(Value::Null), replica: None };
+        Some(read.and_then(|()| each(list_itself)).map(|()| header.clone()))
+    })
+}
+
+/// `list` waits for the end of the file.
+fn each_item<'a, 'list>(
+    file: &TextFile,
+    items: impl Iterator<Item = &'a str>,
+    list: &dyn Fn() -> Option<&'list Outline>,
+    each: &mut dyn FnMut(Item) -> Result<()>,
+) -> Result<()> {
     let mut stencil: Option<Stencil> = None;
-    for text in items.into_iter().map(RawValue::get) {
+    for text in items {
         let offset = text.as_ptr().addr() - file.text.as_ptr().addr();
         let unreadable =
             |error: serde_json::Error| anyhow::anyhow!("{}: this item cannot be read: {error}", file.place(offset));
@@ -60,16 +86,15 @@ pub fn each_object(file: &TextFile, each: &mut dyn FnMut(Item) -> Result<()>) ->
             each(Item { api_version: POD.api_version, kind: POD.name, parse, replica: Some(replica) })?;
             continue;
         }
-        let own: Outline = serde_json::from_str(text).map_err(unreadable)?;
-        let (api_version, kind) = if own.kind.is_empty() {
-            (&*api_version, kind.trim_end_matches("List"))
-        } else {
-            (&*own.api_version, &*own.kind)
+        let own: TypeMeta = serde_json::from_str(text).map_err(unreadable)?;
+        let (api_version, kind) = match own.kind.is_empty().then(list).flatten() {
+            Some(list) => (&*list.api_version, list.kind.trim_end_matches("List")),
+            None => (&*own.api_version, &*own.kind),
         };
         stencil = if (api_version, kind) == (POD.api_version, POD.name) { Stencil::of_pod(text) } else { None };
         each(Item { api_version, kind, parse, replica: None })?;
     }
-    Ok(placement_guard)
+    Ok(())
 }
 
 fn each_in_yaml(file: &TextFile, each: &mut dyn FnMut(Item) -> Result<()>) -> Result<Value> {

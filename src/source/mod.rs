@@ -9,6 +9,7 @@ pub mod folder;
 pub mod installed;
 pub mod intake;
 pub mod inventory;
+mod json_list;
 pub mod listing;
 pub mod live;
 pub mod manifests;

@@ -20,17 +20,17 @@ use crate::review::why::Records;
 use crate::settings::Settings;
 
 pub fn read(file: &TextFile, namespace: &str, settings: &Settings) -> Result<Records> {
-    let mut records = Records::default();
-    let header = cluster_file::each_object(file, &mut |Item { api_version, kind, parse, .. }| {
-        let group = group_of(api_version);
-        let is_custom = settings.custom_kinds.find(group, kind).is_some();
-        let is_event = kind == "Event" && matches!(group, "" | "events.k8s.io");
-        let is_kept = is_event || is_custom || BuiltIn::find(group, kind).is_some();
-        if (is_kept || group.contains('.')) && namespace_or(&parse(NAMESPACE)?, "default") == namespace {
-            add(&mut records, api_version, kind, parse(if is_kept { WHOLE } else { OWNERS })?, settings);
-        }
-        Ok(())
-    })?;
+    let (mut records, header) =
+        cluster_file::collect(file, Records::default, |records, Item { api_version, kind, parse, .. }| {
+            let group = group_of(api_version);
+            let is_custom = settings.custom_kinds.find(group, kind).is_some();
+            let is_event = kind == "Event" && matches!(group, "" | "events.k8s.io");
+            let is_kept = is_event || is_custom || BuiltIn::find(group, kind).is_some();
+            if (is_kept || group.contains('.')) && namespace_or(&parse(NAMESPACE)?, "default") == namespace {
+                add(records, api_version, kind, parse(if is_kept { WHOLE } else { OWNERS })?, settings);
+            }
+            Ok(())
+        })?;
     records.are_from_snapshot = !header.is_null();
     Ok(records)
 }

@@ -200,11 +200,11 @@ impl<W: Write> Sink for Writer<W> {
 }
 
 pub fn read(file: &TextFile, settings: &Settings, keeps: Keeps, progress: &dyn Fn()) -> Result<Inventory> {
-    let mut intake = Intake::new(settings, keeps);
-    let mut is_kubernetes = false;
-    let header = cluster_file::each_object(file, &mut |Item { api_version, kind, parse, replica }| {
+    let start = || (Intake::new(settings, keeps), false);
+    let ((intake, is_kubernetes), header) = cluster_file::collect(file, start, |(intake, is_kubernetes), item| {
+        let Item { api_version, kind, parse, replica } = item;
         progress();
-        is_kubernetes |= !kind.is_empty();
+        *is_kubernetes |= !kind.is_empty();
         if replica.is_some_and(|replica| intake.add_replica(replica)) {
             return Ok(());
         }
@@ -288,6 +288,26 @@ mod tests {
         assert_eq!(members, ["web-0 on n0", "web-1 on n1", "web-2 on n2", "web-3 on n3"]);
         let kept: Vec<_> = inventory.workloads.values().map(|stored| &stored.object["spec"]["nodeName"]).collect();
         assert_eq!(kept, ["n2"]);
+    }
+
+    #[test]
+    fn a_list_gives_the_same_wherever_its_kind_stands_and_whatever_follows_it() {
+        let owners = json!([{"kind": "Deployment", "name": "web", "controller": true}]);
+        let revision = |number: usize| {
+            let metadata = json!({"name": format!("web-{number}"), "ownerReferences": owners});
+            json!({"metadata": metadata, "spec": deployment(1, "{}")["spec"]})
+        };
+        let items: Value = (0..1100).map(revision).collect();
+        let typed =
+            items.to_string().replace(r#""spec":{"r"#, r#""kind":"ReplicaSet","apiVersion":"apps/v1","spec":{"r"#);
+        for text in [
+            format!(r#"{{"apiVersion": "apps/v1", "kind": "ReplicaSetList", "items": {items}}}"#),
+            format!(r#"{{"items": {items}, "apiVersion": "apps/v1", "kind": "ReplicaSetList"}}"#),
+            format!("{{\"kind\": \"List\", \"items\": {typed}}}\n---\nkind: List\n"),
+        ] {
+            let inventory = read(&TextFile::new("list", text), &Settings::default(), &|_| false, &|| ()).unwrap();
+            assert_eq!(inventory.revisions.values().map(Vec::len).collect::<Vec<_>>(), [1100]);
+        }
     }
 
     #[test]
