@@ -1,4 +1,4 @@
-"""Ten minutes of churn: prints the resident memory each minute, then compares the view with a fresh list."""
+"""Twenty minutes of churn: prints the resident memory each minute, then compares the view with a fresh list."""
 
 from __future__ import annotations
 
@@ -9,7 +9,9 @@ from controlplane import ControlPlane
 from guard import Guard
 from load import mebibytes
 
-MINUTES, MEMORY_CAP_MIB = 10, 256
+# A node that has left is remembered for the ten minutes of --node-grace, so only the second half can show a leak.
+MINUTES = 20
+MEMORY_CAP_MIB = 256
 
 
 def main() -> None:
