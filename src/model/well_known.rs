@@ -21,6 +21,8 @@ pub const IGNORE_ANNOTATION: &str = "placement-guard.io/ignore";
 pub const POLICIES_ANNOTATION: &str = "placement-guard.io/policies";
 pub const APPLIED_ANNOTATION: &str = "placement-guard.io/applied";
 pub const GROUPS_ANNOTATION: &str = "placement-guard.io/groups";
+/// We mark our copy of an object with it, and its value is the field that the API server has hidden.
+pub const PRUNED_ANNOTATION: &str = "placement-guard.io/pruned";
 pub const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
 pub const LEGACY_CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 

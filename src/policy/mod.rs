@@ -28,7 +28,7 @@ use crate::model::labels::Labels;
 use crate::model::selector::{Requirement, Selector};
 use crate::model::syntax::{Checker, Path};
 use crate::model::taint::Toleration;
-use crate::model::well_known::NAMESPACE_NAME;
+use crate::model::well_known::{NAMESPACE_NAME, PRUNED_ANNOTATION};
 use crate::model::{Str, text};
 
 /// Why one of our own resources cannot be used.
@@ -99,6 +99,11 @@ pub struct Policy {
 
 impl Policy {
     pub fn read(object: &Value) -> Result<Self, Invalid> {
+        // Without its trial, its exceptions or its selector, a policy would deny what its author allowed.
+        if let Some(field) = object["metadata"]["annotations"][PRUNED_ANNOTATION].as_str() {
+            let message = "the cluster's CRD lacks this field and hides it; apply `placement-guard crds`";
+            return Err(Invalid { path: field.into(), message: message.into() });
+        }
         let typed: PlacementPolicySpec = read_strictly(object)?;
         let spec = &object["spec"];
         let selector = |raw: &Value| Selector::read(raw).unwrap_or_default();

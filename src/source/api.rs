@@ -12,14 +12,17 @@ use kube::api::{ListParams, WatchParams};
 use kube::client::Body;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use super::protobuf;
+use super::pruning::pruned_field;
 use super::refusal::{Refusal, optional, retry_after, status_of};
-use crate::model::json::Json;
+use crate::cluster::kinds::OWN_API_VERSION;
+use crate::model::json::{Json, set_at};
 use crate::model::mask::Mask;
 use crate::model::version::Version;
+use crate::model::well_known::PRUNED_ANNOTATION;
 
 const PAGE_SIZE: u32 = 1000;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -58,6 +61,21 @@ impl Collection {
 
     pub fn within(self, namespace: &str) -> Self {
         Self { namespace: Some(namespace.into()), ..self }
+    }
+
+    pub fn is_of_our_crds(&self) -> bool {
+        self.api_version == OWN_API_VERSION
+    }
+
+    /// One of its objects. Every reader of our own kinds learns from the mark that a field is hidden.
+    fn parse(&self, json: &str, mask: Mask) -> serde_json::Result<Value> {
+        let mut object = mask.parse(json)?;
+        if self.is_of_our_crds()
+            && let Some(field) = pruned_field(json)
+        {
+            set_at(&mut object, "metadata.annotations", json!({PRUNED_ANNOTATION: field}));
+        }
+        Ok(object)
     }
 
     fn path(&self) -> String {
@@ -159,19 +177,23 @@ impl Api {
         self.text_once(request).await
     }
 
-    async fn json(&self, path: &str, mask: Mask) -> Result<Value> {
-        Ok(mask.parse(&self.text(Request::get(path).header(ACCEPT, "application/json").body(Vec::new())?).await?)?)
+    async fn json_text(&self, path: &str) -> Result<String> {
+        self.text(Request::get(path).header(ACCEPT, "application/json").body(Vec::new())?).await
+    }
+
+    async fn json(&self, path: &str) -> Result<Value> {
+        Ok(serde_json::from_str(&self.json_text(path).await?)?)
     }
 
     pub async fn version(&self) -> Result<Option<Version>> {
-        Ok(read_version(&self.json("/version", Mask::All).await?))
+        Ok(read_version(&self.json("/version").await?))
     }
 
     /// Finds where a kind is served, by discovery, which every user may read.
     pub async fn discover(&self, group: &str, kind: &str) -> Result<Option<Collection>> {
-        let Some(group) = optional(self.json(&format!("/apis/{group}"), Mask::All).await)? else { return Ok(None) };
+        let Some(group) = optional(self.json(&format!("/apis/{group}")).await)? else { return Ok(None) };
         for version in group["versions"].items().iter().map(|version| version["groupVersion"].text()) {
-            let resources = self.json(&root(version), Mask::All).await?;
+            let resources = self.json(&root(version)).await?;
             if let Some(found) = resources["resources"]
                 .items()
                 .iter()
@@ -184,12 +206,12 @@ impl Api {
     }
 
     pub async fn get(&self, collection: &Collection, name: &str, mask: Mask) -> Result<Value> {
-        self.json(&format!("{}/{name}", collection.path()), mask).await
+        Ok(collection.parse(&self.json_text(&format!("{}/{name}", collection.path())).await?, mask)?)
     }
 
     /// Whether this very version has the resource, which may be a subresource.
     pub async fn serves(&self, api_version: &str, resource: &str) -> Result<bool> {
-        let found = optional(self.json(&root(api_version), Mask::All).await)?.unwrap_or_default();
+        let found = optional(self.json(&root(api_version)).await)?.unwrap_or_default();
         Ok(found["resources"].items().iter().any(|served| served["name"] == resource))
     }
 
@@ -258,7 +280,7 @@ impl Api {
                 .then(|| self.fetch_page(collection, Some(metadata.r#continue)))
                 .transpose()?;
             for item in items.unwrap_or_default() {
-                match mask.parse(item.get()) {
+                match collection.parse(item.get(), mask) {
                     Ok(object) => each(object)?,
                     Err(error) => {
                         tracing::warn!(resource = collection.plural, %error, "an object cannot be read, and is left out")
@@ -324,9 +346,6 @@ fn read_version(info: &Value) -> Option<Version> {
 
 #[cfg(test)]
 mod tests {
-    use crate::model::version::Version;
-    use serde_json::json;
-
     use super::*;
 
     #[test]

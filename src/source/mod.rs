@@ -15,6 +15,7 @@ pub mod live;
 pub mod manifests;
 pub mod operator_users;
 pub mod protobuf;
+mod pruning;
 pub mod records;
 pub mod refusal;
 pub mod replica;

@@ -1,8 +1,10 @@
 //! Our PlacementPolicy. The `policy` module reads it.
 
 use super::{OWN_API_VERSION, ObjectKind, Storage, USUAL};
-use crate::model::mask::Mask::{self, All, Only};
-use crate::model::release::METADATA;
+use crate::model::mask::Mask::{self, All, Joined, Only};
+use crate::model::metadata::IDENTITY;
+use crate::model::release;
+use crate::model::well_known::PRUNED_ANNOTATION;
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "PlacementPolicy",
@@ -15,4 +17,5 @@ pub static KIND: ObjectKind = ObjectKind {
     ..USUAL
 };
 
-const MASK: Mask = Only(&[METADATA, ("spec", All)]);
+const MASK: Mask = Only(&[("metadata", Joined(&[IDENTITY, &[("annotations", ANNOTATIONS)]])), ("spec", All)]);
+const ANNOTATIONS: Mask = Joined(&[release::ANNOTATIONS, &[(PRUNED_ANNOTATION, All)]]);

@@ -6,21 +6,25 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use futures::AsyncBufReadExt;
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::time::{sleep, timeout};
 
 use super::Live;
 use crate::cluster::kinds::{self, ObjectKind};
+use crate::cluster::store::key_of;
 use crate::model::json::Json;
 use crate::model::version::Version;
+use crate::model::well_known::PRUNED_ANNOTATION;
 use crate::source::api::Collection;
 use crate::source::cached_pods::{self, ListedPod};
 use crate::source::inventory::Inventory;
 use crate::source::listing::locate;
-use crate::source::refusal::{retry_after, status_of};
+use crate::source::pruning::pruned_field;
+use crate::source::refusal::{optional, retry_after, status_of};
 use crate::source::replica::Model;
 
 const WATCH_SECONDS: u32 = 20;
@@ -37,6 +41,16 @@ struct Event<'a> {
     r#type: &'a str,
     #[serde(borrow)]
     object: &'a RawValue,
+}
+
+#[derive(Default)]
+struct Listed {
+    version: String,
+    has_pruned_object: bool,
+}
+
+fn is_pruned(object: &Value) -> bool {
+    object["metadata"]["annotations"][PRUNED_ANNOTATION].is_string()
 }
 
 struct Follower {
@@ -159,8 +173,8 @@ impl Follower {
             Some(collection) if *kind == kinds::pod::KIND => self.list_from_cache(collection, seen.version).await?,
             _ => None,
         };
-        let version = match cached {
-            Some(version) => version,
+        let Listed { version, has_pruned_object } = match cached {
+            Some(version) => Listed { version, has_pruned_object: false },
             None => self.list_in_pages(collection.as_deref()).await?,
         };
         live.notice_restore(seen, version.parse().unwrap_or_default());
@@ -175,10 +189,12 @@ impl Follower {
                 collection: collection.clone(),
                 version,
                 last_event_at: Some(Instant::now()),
+                is_broken: has_pruned_object,
                 ..Default::default()
             };
         });
-        self.position = collection.map(|collection| (collection, version));
+        // No event says that the CRD has been upgraded, so only another list can bring the hidden field.
+        self.position = collection.filter(|_| !has_pruned_object).map(|collection| (collection, version));
         Ok(())
     }
 
@@ -211,16 +227,32 @@ impl Follower {
         }
     }
 
-    async fn list_in_pages(&self, collection: Option<&Collection>) -> Result<String> {
+    async fn list_in_pages(&self, collection: Option<&Collection>) -> Result<Listed> {
         let live = &self.live;
         let kind = self.kind;
         live.update(kind, |inventory, _| inventory.store.begin_list(kind));
-        let Some(collection) = collection else { return Ok(String::new()) };
+        let Some(collection) = collection else { return Ok(Listed::default()) };
+        let mut has_pruned_object = false;
         let apply = |object| {
+            has_pruned_object |= collection.is_of_our_crds() && is_pruned(&object);
             live.update(kind, |inventory, _| inventory.apply(kind, &object));
             Ok(())
         };
-        live.api.list(collection, kind.mask, apply).await
+        let version = live.api.list(collection, kind.mask, apply).await?;
+        Ok(Listed { version, has_pruned_object })
+    }
+
+    /// A watch prunes by the schema that the CRD had when it began, and a new request by the present one.
+    ///
+    /// `None` if the object has been deleted since.
+    async fn get_again(&self, collection: &Collection, object: &Value) -> Result<Option<Value>> {
+        let (namespace, name) = key_of(self.kind, object);
+        let collection =
+            if self.kind.is_namespaced { collection.clone().within(namespace) } else { collection.clone() };
+        let getting = timeout(GRACE, self.live.api.get(&collection, name, self.kind.mask));
+        let current = optional(getting.await.context("a changed object could not be read")?)?;
+        ensure!(!current.as_ref().is_some_and(is_pruned), "the CRD is older than {name}, and hides a field of it");
+        Ok(current)
     }
 
     async fn watch(&mut self, collection: &Collection, version: &str, seconds: u32) -> Result<()> {
@@ -244,13 +276,19 @@ impl Follower {
             let event: Event = serde_json::from_str(&line).context("the watch sent something that is no event")?;
             let position = self.position.take();
             // Until the event is applied, any failure leads to a fresh list.
-            anyhow::ensure!(event.r#type != "ERROR", "the watch cannot resume: {}", event.object);
+            ensure!(event.r#type != "ERROR", "the watch cannot resume: {}", event.object);
             let object = kind.mask.parse(event.object.get())?;
             let version = object["metadata"]["resourceVersion"].text();
+            let is_written = matches!(event.r#type, "ADDED" | "MODIFIED");
+            // Our own kinds change seldom and decide much, so not even a field that no manager lists may be missed.
+            let may_be_pruned = is_written
+                && (collection.is_of_our_crds() || kind.is_optional && pruned_field(event.object.get()).is_some());
+            let got_again = if may_be_pruned { Some(self.get_again(collection, &object).await?) } else { None };
             live.update(kind, |inventory, progress| {
-                match event.r#type {
-                    "ADDED" | "MODIFIED" => inventory.apply(kind, &object),
-                    "DELETED" => inventory.remove(kind, &object),
+                match (event.r#type, &got_again) {
+                    ("DELETED", _) | (_, Some(None)) => inventory.remove(kind, &object),
+                    (_, Some(Some(current))) => inventory.apply(kind, current),
+                    _ if is_written => inventory.apply(kind, &object),
                     _ => {}
                 }
                 progress.version = version.parse().unwrap_or_default();
