@@ -1,11 +1,10 @@
 //! A policy's defaults, as an add-only JSON patch. `/mutate` returns the patch and a review applies it,
 //! so a workload is judged with exactly what its pods will get.
 
-use json_patch::jsonptr::PointerBuf;
-use json_patch::{AddOperation, PatchOperation};
 use serde_json::{Map, Value, json};
 
 use super::Policy;
+use super::patcher::Patcher;
 use crate::model::Str;
 use crate::model::json::Json;
 use crate::model::node_selector::{NodeRules, NodeTerm};
@@ -58,17 +57,17 @@ impl Defaults {
     }
 }
 
-/// Gives the pod the policies' defaults, and returns the patch that does the same.
-pub fn apply(pod: &mut Value, policies: &[&Policy], is_daemon: bool) -> Vec<PatchOperation> {
+/// Gives the pod the policies' defaults.
+pub fn apply(patcher: &mut Patcher, policies: &[&Policy], is_daemon: bool) {
+    let pod = patcher.pod();
     let is_mirror = !pod["metadata"]["annotations"][MIRROR_ANNOTATION].is_null();
     if !pod["spec"].is_object() || is_mirror || ignores(pod, "defaults") {
-        return Vec::new();
+        return;
     }
     let had_spread = !pod["spec"]["topologySpreadConstraints"].items().is_empty();
-    let mut patcher = Patcher { pod, patch: Vec::new() };
     let mut applied = Vec::new();
     for policy in policies {
-        let before = patcher.patch.len();
+        let before = patcher.operation_count();
         patcher.tolerations(&policy.defaults);
         if !is_daemon {
             patcher.node_selector(&policy.defaults);
@@ -80,63 +79,20 @@ pub fn apply(pod: &mut Value, policies: &[&Policy], is_daemon: bool) -> Vec<Patc
                 patcher.spread(key, *skew);
             }
         }
-        if patcher.patch.len() > before {
+        if patcher.operation_count() > before {
             applied.push(policy.name.as_str());
         }
     }
     // Any explicit constraint switches off the scheduler's own spreading over nodes.
-    if !had_spread && !patcher.pod["spec"]["topologySpreadConstraints"].items().is_empty() {
+    if !had_spread && !patcher.pod()["spec"]["topologySpreadConstraints"].items().is_empty() {
         patcher.spread(HOSTNAME, DEFAULT_HOSTNAME_SKEW);
     }
     if !applied.is_empty() {
         patcher.insert(&["metadata", "annotations"], POLICIES_ANNOTATION, &applied.join(",").into());
     }
-    patcher.patch
-}
-
-struct Patcher<'a> {
-    pod: &'a mut Value,
-    patch: Vec<PatchOperation>,
 }
 
 impl Patcher<'_> {
-    fn get(&self, path: &[&str]) -> &Value {
-        path.iter().fold(&*self.pod, |value, step| {
-            step.parse::<usize>().ok().and_then(|index| value.get(index)).unwrap_or(&value[step])
-        })
-    }
-
-    /// An operation joins the patch only once it has applied here, so the patch as a whole always applies.
-    fn add(&mut self, path: &[&str], value: Value) -> bool {
-        let operation =
-            [PatchOperation::Add(AddOperation { path: PointerBuf::from_tokens(path.iter().copied()), value })];
-        let has_applied = json_patch::patch(self.pod, &operation).is_ok();
-        if has_applied {
-            self.patch.extend(operation);
-        }
-        has_applied
-    }
-
-    /// Makes sure that a map or a list like `empty` is there. Something of another type is left alone.
-    fn ensure(&mut self, path: &[&str], empty: Value) -> bool {
-        match (self.get(path), path.split_last()) {
-            (Value::Null, Some((_, parent))) => self.ensure(parent, json!({})) && self.add(path, empty),
-            (found, _) => std::mem::discriminant(found) == std::mem::discriminant(&empty),
-        }
-    }
-
-    fn append(&mut self, list: &[&str], item: Value) {
-        if self.ensure(list, json!([])) {
-            self.add(&[list, &["-"]].concat(), item);
-        }
-    }
-
-    fn insert(&mut self, map: &[&str], key: &str, value: &Value) {
-        if self.get(map).get(key).is_none() && self.ensure(map, json!({})) {
-            self.add(&[map, &[key]].concat(), value.clone());
-        }
-    }
-
     fn tolerations(&mut self, defaults: &Defaults) {
         let list = ["spec", "tolerations"];
         let is_new =
@@ -204,7 +160,7 @@ impl Patcher<'_> {
     /// Selects the pod's fellow replicas. A pod without labels has none that could be told from strangers.
     fn sibling_selector(&self) -> Option<Value> {
         let shared =
-            self.pod["metadata"]["labels"].entries().filter(|(key, value)| !varies_by_pod(key) && value.is_string());
+            self.pod()["metadata"]["labels"].entries().filter(|(key, value)| !varies_by_pod(key) && value.is_string());
         let labels: Map<_, _> = shared.map(|(key, value)| (key.clone(), value.clone())).collect();
         (!labels.is_empty()).then(|| json!({"matchLabels": labels}))
     }
@@ -234,7 +190,7 @@ impl Patcher<'_> {
         let Some(selector) = self.sibling_selector() else { return };
         let mut constraint = json!({"topologyKey": key, "maxSkew": max_skew, "whenUnsatisfiable": "ScheduleAnyway", "labelSelector": selector});
         // Otherwise the old pods of a rollout decide where the new ones go, and then leave.
-        if self.pod["metadata"]["labels"][POD_TEMPLATE_HASH].is_string() {
+        if self.pod()["metadata"]["labels"][POD_TEMPLATE_HASH].is_string() {
             constraint["matchLabelKeys"] = json!([POD_TEMPLATE_HASH]);
         }
         self.append(&list, constraint);

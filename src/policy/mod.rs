@@ -4,6 +4,7 @@ pub mod assumptions;
 pub mod defaults;
 pub mod exceptions;
 mod fixes;
+pub mod patcher;
 pub mod requirements;
 pub mod schema;
 mod set;

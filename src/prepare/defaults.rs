@@ -13,6 +13,7 @@ use crate::model::placement::{self, Placement};
 use crate::model::selector::Requirement;
 use crate::model::workload::Workload;
 use crate::policy::defaults;
+use crate::policy::patcher::Patcher;
 
 pub fn apply(workload: &Workload, class: Option<&RuntimeClass>, prepared: &mut Prepared) {
     let has_defaults =
@@ -28,7 +29,7 @@ pub fn apply(workload: &Workload, class: Option<&RuntimeClass>, prepared: &mut P
         add_scheduling(&mut pod, class);
     }
     if has_defaults {
-        defaults::apply(&mut pod, &prepared.policies, workload.is_daemon());
+        defaults::apply(&mut Patcher::new(&mut pod), &prepared.policies, workload.is_daemon());
     }
     prepared.without_defaults = Some(Box::new(prepared.pod.clone()));
     prepared.pod.set_placement(Placement::read(&pod["spec"], &prepared.pod.footprint.namespace));

@@ -6,6 +6,7 @@ use serde_json::Value;
 use crate::model::labels::Labels;
 use crate::model::pod::Owner;
 use crate::policy::defaults;
+use crate::policy::patcher::Patcher;
 use crate::view::View;
 
 /// Whether any pod could get a patch, which is known before one is parsed.
@@ -18,5 +19,7 @@ pub fn patch(view: &View, namespace: &str, mut pod: Value) -> Patch {
         .policies
         .matching(&view.cluster.namespace_labels(namespace), Some(&Labels::read(&pod["metadata"]["labels"])));
     let is_daemon = Owner::controller_of(&pod).is_some_and(|owner| owner.kind == "DaemonSet");
-    Patch(defaults::apply(&mut pod, &policies, is_daemon))
+    let mut patcher = Patcher::new(&mut pod);
+    defaults::apply(&mut patcher, &policies, is_daemon);
+    Patch(patcher.finish())
 }

@@ -3,6 +3,7 @@ use proptest::sample::select;
 use serde_json::{Value, json};
 
 use crate::model::well_known::{PREFERRED, REQUIRED};
+use crate::policy::patcher::Patcher;
 use crate::policy::{Policy, defaults};
 use crate::review::mutate;
 use crate::testing::*;
@@ -130,11 +131,16 @@ proptest! {
         let policies = [&first, &second];
         let mut judged = pod.clone();
         let mut stored = pod.clone();
-        let patch = defaults::apply(&mut judged, &policies, false);
+        let apply = |pod: &mut Value| {
+            let mut patcher = Patcher::new(pod);
+            defaults::apply(&mut patcher, &policies, false);
+            patcher.finish()
+        };
+        let patch = apply(&mut judged);
         prop_assert!(patch.iter().all(|operation| matches!(operation, json_patch::PatchOperation::Add(_))));
         json_patch::patch(&mut stored, &patch).unwrap();
         prop_assert_eq!(&stored, &judged);
         prop_assert!(contains(&stored, &pod));
-        prop_assert_eq!(defaults::apply(&mut stored, &policies, false), []);
+        prop_assert_eq!(apply(&mut stored), []);
     }
 }
