@@ -19,6 +19,7 @@ pub const DEFAULT_HOSTNAME_SKEW: i64 = 3;
 
 pub const IGNORE_ANNOTATION: &str = "placement-guard.io/ignore";
 pub const POLICIES_ANNOTATION: &str = "placement-guard.io/policies";
+pub const ADDED_ANNOTATION: &str = "placement-guard.io/added";
 pub const APPLIED_ANNOTATION: &str = "placement-guard.io/applied";
 pub const GROUPS_ANNOTATION: &str = "placement-guard.io/groups";
 /// We mark our copy of an object with it, and its value is the field that the API server has hidden.
@@ -43,13 +44,14 @@ pub fn varies_by_pod(key: &str) -> bool {
 }
 
 pub const UNREACHABLE_TAINT: &str = "node.kubernetes.io/unreachable";
+pub const MEMORY_PRESSURE_TAINT: &str = "node.kubernetes.io/memory-pressure";
 pub const UNSCHEDULABLE_TAINT: &str = "node.kubernetes.io/unschedulable";
 /// What Kubernetes puts on a node for its state. Other keys of this domain, such as `os`, are an administrator's.
 pub const CONDITION_TAINTS: [&str; 8] = [
     "node.kubernetes.io/not-ready",
     UNREACHABLE_TAINT,
     UNSCHEDULABLE_TAINT,
-    "node.kubernetes.io/memory-pressure",
+    MEMORY_PRESSURE_TAINT,
     "node.kubernetes.io/disk-pressure",
     "node.kubernetes.io/pid-pressure",
     "node.kubernetes.io/network-unavailable",
@@ -91,7 +93,7 @@ pub fn successor(key: &str) -> Option<&'static str> {
 pub fn daemon_tolerations(host_network: bool) -> impl Iterator<Item = Toleration> {
     let conditions = [
         "node.kubernetes.io/disk-pressure",
-        "node.kubernetes.io/memory-pressure",
+        MEMORY_PRESSURE_TAINT,
         "node.kubernetes.io/pid-pressure",
         UNSCHEDULABLE_TAINT,
     ];

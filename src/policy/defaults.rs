@@ -95,8 +95,12 @@ pub fn apply(patcher: &mut Patcher, policies: &[&Policy], is_daemon: bool) {
 impl Patcher<'_> {
     fn tolerations(&mut self, defaults: &Defaults) {
         let list = ["spec", "tolerations"];
-        let is_new =
-            |default: &&Value| !self.get(&list).items().iter().any(|own| own["key"].text() == default["key"].text());
+        let own = Toleration::read_all(self.get(&list));
+        // PodTolerationRestriction drops a toleration that another covers on every update, which is then refused.
+        let is_new = |default: &&Value| {
+            let default = Toleration::read(default);
+            !own.iter().any(|own| own.key == default.key || own.covers(&default))
+        };
         let new: Vec<_> = defaults.raw["tolerations"].items().iter().filter(is_new).cloned().collect();
         for toleration in new {
             self.append(&list, toleration);
@@ -187,13 +191,16 @@ impl Patcher<'_> {
         if self.get(&list).items().iter().any(|own| own["topologyKey"] == key) {
             return;
         }
-        let Some(selector) = self.sibling_selector() else { return };
-        let mut constraint = json!({"topologyKey": key, "maxSkew": max_skew, "whenUnsatisfiable": "ScheduleAnyway", "labelSelector": selector});
-        // Otherwise the old pods of a rollout decide where the new ones go, and then leave.
-        if self.pod()["metadata"]["labels"][POD_TEMPLATE_HASH].is_string() {
-            constraint["matchLabelKeys"] = json!([POD_TEMPLATE_HASH]);
+        let Some(mut selector) = self.sibling_selector() else { return };
+        // Without the revision, the old pods of a rollout decide where the new ones go, and then leave. `matchLabelKeys`
+        // would say the same, but the API server merges it into the selector, and refuses a copy that has it in both.
+        if let Some(revision) = self.pod()["metadata"]["labels"][POD_TEMPLATE_HASH].as_str() {
+            selector["matchLabels"][POD_TEMPLATE_HASH] = revision.into();
         }
-        self.append(&list, constraint);
+        self.append(
+            &list,
+            json!({"topologyKey": key, "maxSkew": max_skew, "whenUnsatisfiable": "ScheduleAnyway", "labelSelector": selector}),
+        );
     }
 }
 

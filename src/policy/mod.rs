@@ -5,6 +5,7 @@ pub mod defaults;
 pub mod exceptions;
 mod fixes;
 pub mod patcher;
+pub mod reapply;
 pub mod requirements;
 pub mod schema;
 mod set;

@@ -77,7 +77,7 @@ struct Match {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Defaults {
-    /// Each is added unless the pod has a toleration with its key.
+    /// Each is added unless the pod has a toleration with its key, or one for every key that covers it.
     #[schemars(length(max = 64))]
     tolerations: Option<Vec<Toleration>>,
     /// Each entry is added unless the pod's nodeSelector has its key.

@@ -80,7 +80,9 @@ impl Subject<'_> {
 
     pub(super) fn is_default_term(&self, term: &PodTerm) -> bool {
         let is_listed = |(key, weight): &(_, i64)| term.topology_key == *key && term.weight == Some(*weight);
-        self.is_self_repelling(term)
+        // The copy that `kubectl debug` makes of a pod has its terms, and none of its labels.
+        let is_bare_copy = term.polarity == Polarity::Repel && self.pod.footprint.labels.iter().next().is_none();
+        (self.is_self_repelling(term) || is_bare_copy)
             && !term.leaves(&self.pod.footprint.namespace)
             && self.policies.iter().any(|policy| policy.defaults.anti_affinity.iter().any(is_listed))
     }
@@ -100,10 +102,14 @@ impl Subject<'_> {
 
     /// The tolerations that the author answers for.
     pub(super) fn tolerations(&self) -> Vec<OwnToleration> {
+        // PodTolerationRestriction gives this to every pod that requests or limits CPU or memory.
+        let memory_pressure = (!self.pod.footprint.quota_usage.is_best_effort)
+            .then(|| Toleration::exists(MEMORY_PRESSURE_TAINT, NO_SCHEDULE));
         let is_exempt = |toleration: &Toleration| {
             let standard =
                 |key| Toleration { seconds: Some(DEFAULT_TOLERATION_SECONDS), ..Toleration::exists(key, NO_EXECUTE) };
             DEFAULT_TOLERATED.into_iter().any(|key| standard(key).covers(toleration))
+                || memory_pressure.as_ref() == Some(toleration)
                 || self.is_daemon && daemon_tolerations(true).any(|added| added == *toleration)
                 || self.policies.iter().any(|policy| policy.defaults.tolerations.contains(toleration))
         };

@@ -94,6 +94,7 @@ pub enum Ancestors<'a> {
 enum Handling {
     Pass,
     Mutate,
+    KeepDefaults,
     Scale,
     AdvisePolicy,
     AdviseCompanion(&'static ObjectKind),
@@ -107,13 +108,18 @@ impl Judge<'_> {
         let (review, objects) = Review::parse(body, &|request| match self.handling(route, request) {
             Handling::Pass => Extent::Nothing,
             Handling::Mutate if !mutate::has_defaults(&self.view) => Extent::Nothing,
-            Handling::Mutate | Handling::Scale | Handling::AdvisePolicy | Handling::AdviseCompanion(_) => Extent::Whole,
+            Handling::Mutate
+            | Handling::KeepDefaults
+            | Handling::Scale
+            | Handling::AdvisePolicy
+            | Handling::AdviseCompanion(_) => Extent::Whole,
             Handling::AdviseNode => Extent::Node,
             Handling::Validate(extent) => extent,
         })?;
         let answer = match self.handling(route, &review.request) {
             Handling::Pass => Ok(Answer::default()),
             Handling::Mutate => self.mutate(&review.request, objects.new),
+            Handling::KeepDefaults => Ok(self.keep_defaults(&review.request, objects)),
             Handling::Scale => self.scale(&review.request, objects),
             Handling::AdvisePolicy if self.view.settings.mode == Mode::Audit => Ok(Answer::default()),
             Handling::AdvisePolicy => {
@@ -135,6 +141,7 @@ impl Judge<'_> {
         let kind = &*request.kind.kind;
         match (route, request.sub_resource.as_deref().unwrap_or_default(), &*request.operation) {
             (Route::Mutate, "", "CREATE") if (group, kind) == ("", "Pod") => Handling::Mutate,
+            (Route::Mutate, "", "UPDATE") if (group, kind) == ("", "Pod") => Handling::KeepDefaults,
             (Route::Validate, "scale", "UPDATE") => Handling::Scale,
             (Route::Validate, "", "UPDATE") if (group, kind) == ("", "Node") => {
                 if self.view.settings.is_automation(request.user()) { Handling::Pass } else { Handling::AdviseNode }
@@ -205,6 +212,15 @@ impl Judge<'_> {
             }
         }
         Ok(answer)
+    }
+
+    /// In every mode, since the pod has its defaults already and its update would be refused without them.
+    fn keep_defaults(&self, request: &AdmissionRequest, objects: Objects) -> Answer {
+        let patch = objects.new.zip(objects.old).and_then(|(updated, stored)| {
+            self.guarded(|| mutate::patch_update(&self.view, request.namespace_name(), updated, &stored))
+        });
+        let patch = patch.filter(|patch| !patch.is_empty()).and_then(|patch| serde_json::to_string(&patch).ok());
+        Answer { kind: Some("Pod"), patch, ..Answer::default() }
     }
 
     fn validate(&self, request: &AdmissionRequest, objects: Objects) -> Attempt {

@@ -493,7 +493,7 @@
                         ]
                       },
                       "tolerations": {
-                        "description": "Each is added unless the pod has a toleration with its key.",
+                        "description": "Each is added unless the pod has a toleration with its key, or one for every key that covers it.",
                         "items": {
                           "properties": {
                             "effect": {

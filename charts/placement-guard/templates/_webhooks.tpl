@@ -74,3 +74,10 @@ namespaceSelector:
 objectSelector: {{ toJson . }}
 {{- end }}
 {{- end -}}
+
+{{/* CEL: whether an update of a pod edits one of the placement fields that an update may. */}}
+{{- define "guard.changesPlacement" -}}
+object.spec.?tolerations.orValue([]) != oldObject.spec.?tolerations.orValue([]) ||
+object.spec.?nodeSelector.orValue({}) != oldObject.spec.?nodeSelector.orValue({}) ||
+object.spec.?affinity.orValue({}) != oldObject.spec.?affinity.orValue({})
+{{- end -}}

@@ -24,9 +24,7 @@ webhooks:
   - name: pod-update-changes-placement
     expression: >-
       request.resource.resource != 'pods' || request.operation != 'UPDATE' ||
-      object.spec.?tolerations.orValue([]) != oldObject.spec.?tolerations.orValue([]) ||
-      object.spec.?nodeSelector.orValue({}) != oldObject.spec.?nodeSelector.orValue({}) ||
-      object.spec.?affinity.orValue({}) != oldObject.spec.?affinity.orValue({})
+      {{- include "guard.changesPlacement" $ | nindent 6 }}
   - name: not-an-autoscaler
     expression: >-
       request.kind.kind != 'Scale' || !request.userInfo.username.startsWith('system:serviceaccount:')
@@ -86,6 +84,13 @@ webhooks:
   - apiGroups: [""]
     apiVersions: [v1]
     resources: [pods]
-    operations: [CREATE]
+    operations: [CREATE, UPDATE]
     scope: Namespaced
+  matchConditions:
+  - name: update-may-drop-defaults
+    expression: >-
+      request.operation == 'CREATE' ||
+      'placement-guard.io/policies' in oldObject.metadata.?annotations.orValue({}) && (
+      object.spec.?topologySpreadConstraints.orValue([]) != oldObject.spec.?topologySpreadConstraints.orValue([]) ||
+      {{- include "guard.changesPlacement" $ | nindent 6 }})
 {{- end }}

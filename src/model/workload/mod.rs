@@ -15,7 +15,7 @@ use serde_json::Value;
 pub use self::kinds::{BUILT_IN, BuiltIn, Kind, MAX_ANCESTORS, group_of};
 pub use self::metadata::{METADATA, Metadata, ignores};
 pub use self::object::WorkloadObject;
-pub use self::raw::RawWorkload;
+pub use self::raw::{RawWorkload, is_derived};
 pub use self::spec::Spec;
 pub use self::status::{Status, is_replica_failure};
 pub use self::template::{POD_SPEC, PodTemplate, STORED_POD_SPEC, TEMPLATE, VolumeSource};

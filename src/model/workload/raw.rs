@@ -112,16 +112,20 @@ impl<'a> RawWorkload<'a> {
         Owner::controller_of(self.object)
     }
 
-    /// Whether a built-in workload made it, as a Deployment makes ReplicaSets. What a Pod owns is an operator's work.
     pub fn is_derived(&self) -> bool {
-        let is_built_in = |owner: &Value| BuiltIn::find(group_of(owner["apiVersion"].text()), owner["kind"].text());
-        controller_reference(self.object).and_then(is_built_in).is_some_and(|owner| owner.kind != Kind::Pod)
+        is_derived(self.object)
     }
 
     /// The custom resource that controls it, which is what a user has to edit. A Node controls its mirror pods.
     pub fn custom_owner(&self) -> Option<Owner> {
         self.controller().filter(|owner| owner.kind != "Node" && !self.is_derived())
     }
+}
+
+/// Whether a built-in workload made it, as a Deployment makes ReplicaSets. What a Pod owns is an operator's work.
+pub fn is_derived(object: &Value) -> bool {
+    let is_built_in = |owner: &Value| BuiltIn::find(group_of(owner["apiVersion"].text()), owner["kind"].text());
+    controller_reference(object).and_then(is_built_in).is_some_and(|owner| owner.kind != Kind::Pod)
 }
 
 impl fmt::Display for RawWorkload<'_> {

@@ -68,6 +68,57 @@ fn default_affinity_narrows_every_term() {
     assert_eq!(scene.check(&pod(&either)).feasible_nodes.count_ones(..), 1);
 }
 
+#[test]
+fn a_toleration_for_every_key_needs_no_default_beside_it() {
+    let own = pod("{tolerations: [{operator: Exists}]}");
+    assert_eq!(patched(&Scene::new().with_policy("{defaults: {tolerations: [{key: pool}]}}"), &own), own);
+}
+
+#[test]
+fn a_copy_without_labels_does_not_answer_for_its_default_terms() {
+    let scene = Scene::new().with_policy(
+        "{defaults: {antiAffinity: [{topologyKey: kubernetes.io/hostname}]}, require: {forbiddenFields: [podAntiAffinity]}}",
+    );
+    let mut copy = patched(&scene, &pod("{}"));
+    copy["metadata"]["labels"] = json!({});
+    assert!(scene.admit(&copy).is_allowed());
+    copy["metadata"]["labels"] = json!({"app": "other"});
+    assert!(!scene.admit(&copy).is_allowed());
+}
+
+const OWN: &str = "{tolerations: [{key: own}], nodeSelector: {own: a},
+    affinity: {nodeAffinity: {REQUIRED: {nodeSelectorTerms: [{matchExpressions: [{key: own, operator: Exists}]}]}}}}";
+
+fn updated(scene: &Scene, update: &Value, stored: &Value) -> Value {
+    let mut result = update.clone();
+    json_patch::patch(&mut result, &mutate::patch_update(&scene.view(), "shop", update.clone(), stored)).unwrap();
+    result
+}
+
+#[test]
+fn a_pod_that_is_applied_again_keeps_what_it_was_given_whatever_became_of_the_policy() {
+    let scene = Scene::new().with_policy(EVERYTHING);
+    let other = Scene::new().with_policy("{defaults: {tolerations: [{key: new}], nodeSelector: {new: a}}}");
+    for manifest in [pod("{}"), pod(OWN)] {
+        let stored = patched(&scene, &manifest);
+        for now in [&scene, &other, &Scene::new()] {
+            assert_eq!(updated(now, &manifest, &stored), stored);
+        }
+        let mut unrecorded = stored.clone();
+        unrecorded["metadata"]["annotations"].as_object_mut().unwrap().remove("placement-guard.io/added");
+        assert_eq!(updated(&scene, &manifest, &unrecorded), unrecorded);
+        assert_eq!(updated(&scene, &manifest, &manifest), manifest);
+    }
+}
+
+#[test]
+fn an_update_does_not_get_back_what_its_author_took_out() {
+    let scene = Scene::new().with_policy(EVERYTHING);
+    let stored = patched(&scene, &pod(OWN));
+    let result = updated(&scene, &pod(&OWN.replace("own", "edited")), &stored).to_string();
+    assert!(!result.contains(r#""own""#) && result.contains(r#""key":"pool""#), "{result}");
+}
+
 /// JSON that mostly has a pod's field names, at any depth and with any type.
 fn pod_like() -> impl Strategy<Value = Value> {
     let names = vec![
