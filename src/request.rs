@@ -38,6 +38,15 @@ pub enum History<'a> {
     Known(&'a [Revision]),
 }
 
+/// What controls a workload's controller, and so on up.
+#[derive(Clone, Copy, Debug)]
+pub enum Ancestors<'a> {
+    /// The report says if they are needed.
+    NotFetched,
+    Unavailable,
+    Known(&'a [Owner]),
+}
+
 /// A denial that other manifests of the same input would lift.
 pub struct EarlyDenial {
     pub finding: Finding,
@@ -65,8 +74,7 @@ pub struct Request<'a> {
     /// For one of several manifests: how it fares if it is sent before the rest.
     pub if_sent_first: Option<&'a EarlyDenial>,
     pub real_pod: Option<RealPod<'a>>,
-    /// What controls its controller, and so on up. `None` if nobody has looked, and the report says if that is needed.
-    pub ancestors: Option<&'a [Owner]>,
+    pub ancestors: Ancestors<'a>,
     /// It is a stored Pod less its node, and stands for the like one with which its operator would replace it.
     pub is_successor: bool,
 }
@@ -81,7 +89,7 @@ impl<'a> Request<'a> {
             history: History::Known(&[]),
             if_sent_first: None,
             real_pod: None,
-            ancestors: None,
+            ancestors: Ancestors::NotFetched,
             is_successor: false,
         }
     }

@@ -16,7 +16,7 @@ use crate::model::well_known::{HOSTNAME, PREFERRED, REQUIRED};
 use crate::model::workload::{BUILT_IN, Kind, RawWorkload, TEMPLATE, WORKLOAD, Workload, WorkloadObject, group_of};
 use crate::policy::{Policies, Policy};
 use crate::prepare::{Admitted, prepare};
-use crate::request::{History, Origin, Request, Revision};
+use crate::request::{Ancestors, History, Origin, Request, Revision};
 use crate::review::trial::add_trials;
 use crate::review::{Report, STEP_BUDGET, review};
 use crate::scheduler::budget::Budget;
@@ -229,7 +229,7 @@ impl Scene {
         let user = User { name: self.user, groups: &[] };
         let workload = read_checking_masks(raw);
         let history = self.revisions.as_deref().map_or(History::Unavailable, History::Known);
-        let ancestors = self.ancestors.as_deref();
+        let ancestors = self.ancestors.as_deref().map_or(Ancestors::NotFetched, Ancestors::Known);
         test(&self.view(), &Request { user, history, ancestors, ..Request::new(&workload, previous.as_ref(), origin) })
     }
 

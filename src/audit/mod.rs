@@ -14,7 +14,7 @@ pub use self::repeats::Repeats;
 use crate::cluster::kinds::pod::has_ended;
 use crate::model::pod::Owner;
 use crate::model::workload::{Kind, MAX_ANCESTORS, Workload, WorkloadObject};
-use crate::request::Request;
+use crate::request::{Ancestors, Request};
 use crate::review::Report;
 use crate::review::batch::review_groups;
 use crate::review::trial::add_trials;
@@ -67,7 +67,7 @@ fn review_object(
     let mut requests = Vec::new();
     for workload in &workloads {
         let request = Request::for_stored(workload, inventory.history(&workload.raw));
-        requests.push(Request { ancestors: Some(ancestors), is_successor, ..request });
+        requests.push(Request { ancestors: Ancestors::Known(ancestors), is_successor, ..request });
     }
     let review = |view: &View| view.with_review_budget(|budget| review_groups(view, &requests, budget));
     let mut reports = review(view);

@@ -41,6 +41,8 @@ pub enum Softening {
     Kustomization,
     /// The policy excuses the workload.
     Exception,
+    /// It may do so through an owner, and its owners cannot be looked up.
+    MayHaveException,
     /// The policy is not in force.
     Trial,
     ExemptUser,
@@ -71,6 +73,7 @@ impl Softening {
             Self::IncompleteView => "our view of the cluster is incomplete",
             Self::Kustomization => "a kustomization may change it; --render checks the result",
             Self::Exception => "the policy has an exception for it",
+            Self::MayHaveException => "its owners could not be looked up, and one of them may have an exception",
             Self::Trial => "the policy is on trial",
             Self::ExemptUser => "its sender is exempt",
             Self::Mode => "placement-guard is not in enforce mode",
@@ -99,6 +102,7 @@ impl Softening {
             Self::IncompleteView => "incomplete-view",
             Self::Kustomization => "kustomization",
             Self::Exception => "exception",
+            Self::MayHaveException => "may-have-exception",
             Self::Trial => "trial",
             Self::ExemptUser => "exempt-user",
             Self::Mode => "mode",

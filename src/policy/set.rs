@@ -72,6 +72,13 @@ impl Policies {
         self.in_force().any(Policy::depends_on_namespace_labels)
     }
 
+    /// Those that are known to hold, or not to, from a namespace's name alone.
+    pub fn regardless_of_namespace_labels(&self) -> Self {
+        let mut policies = self.clone();
+        policies.by_name.retain(|_, policy| !policy.depends_on_namespace_labels());
+        policies
+    }
+
     /// With the pod's labels unknown, every policy for its namespace matches.
     pub fn matching(&self, namespace: &Labels, pod: Option<&Labels>) -> Vec<&Policy> {
         let for_namespace = self.in_force().filter(|policy| self.reaches(policy, namespace));

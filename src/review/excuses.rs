@@ -10,7 +10,7 @@ use crate::model::finding::{Category, Softening};
 use crate::model::syntax;
 use crate::model::workload::Kind;
 use crate::prepare::{Admitted, prepare};
-use crate::request::{History, Request};
+use crate::request::{Ancestors, History, Request};
 use crate::rules;
 use crate::rules::context::Context;
 use crate::rules::{Draft, Rule};
@@ -74,7 +74,10 @@ impl<'a> Excuses<'a> {
 
     fn by_category(&self, rule: &Rule, draft: &Draft) -> Option<Softening> {
         match rule.category {
-            Category::Policy => self.already_stored(rule, draft).or_else(|| self.sent_by_controller(draft)),
+            Category::Policy => self
+                .already_stored(rule, draft)
+                .or_else(|| self.sent_by_controller(draft))
+                .or_else(|| self.may_have_exception(draft)),
             // For a built-in kind the API server refuses bad syntax whatever we say, unless the stored object had it.
             Category::Syntax if self.request.workload.kind != Kind::Custom => self.already_stored(rule, draft),
             Category::Syntax => self.makes_no_pods().or_else(|| self.already_stored(rule, draft)),
@@ -201,6 +204,12 @@ impl<'a> Excuses<'a> {
             && !draft.binds_controllers
             && !self.merely_missed_defaults(draft);
         is_excused.then_some(Softening::Controller)
+    }
+
+    /// Only a controller's word for an owner is followed up, and a slow API server must not cost it its pods.
+    fn may_have_exception(&self, draft: &Draft) -> Option<Softening> {
+        (draft.rests_on_ancestors && matches!(self.request.ancestors, Ancestors::Unavailable))
+            .then_some(Softening::MayHaveException)
     }
 
     /// Such a pod is denied even to a controller, which then tries again and gets them.

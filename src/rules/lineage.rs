@@ -3,7 +3,7 @@
 use crate::model::pod::{Owner, controller_reference};
 use crate::model::well_known::{POD_TEMPLATE_HASH, ROLLOUTS_POD_TEMPLATE_HASH};
 use crate::model::workload::{Kind, Workload};
-use crate::request::{Origin, Request};
+use crate::request::{Ancestors, Origin, Request};
 use crate::settings::{Settings, is_built_in_controller};
 
 pub struct Lineage {
@@ -27,10 +27,10 @@ impl Lineage {
         };
         known.push(controller.clone());
         let ancestors = match request.ancestors {
-            Some(ancestors) => ancestors.to_vec(),
-            None => Vec::from_iter(guess_from_name(workload, controller)),
+            Ancestors::Known(ancestors) => ancestors.to_vec(),
+            Ancestors::NotFetched | Ancestors::Unavailable => Vec::from_iter(guess_from_name(workload, controller)),
         };
-        Self { known, ancestors, is_guessed: request.ancestors.is_none() }
+        Self { known, ancestors, is_guessed: !matches!(request.ancestors, Ancestors::Known(_)) }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Owner> {

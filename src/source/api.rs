@@ -14,6 +14,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use tokio::task::JoinSet;
 
 use super::protobuf;
 use super::pruning::pruned_field;
@@ -35,6 +36,7 @@ pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 #[derive(Clone)]
 pub struct Api {
     client: kube::Client,
+    retries: u32,
 }
 
 /// The objects of one resource, perhaps narrowed.
@@ -140,7 +142,12 @@ impl Api {
         config.default_retry = false;
         config.connect_timeout = Some(CONNECT_TIMEOUT);
         config.headers.push((USER_AGENT, concat!("placement-guard/", env!("CARGO_PKG_VERSION")).try_into()?));
-        Ok(Self { client: config.try_into()? })
+        Ok(Self { client: config.try_into()?, retries: MAX_RETRIES })
+    }
+
+    /// For work that is better given up than waited for, when the API server is busy.
+    pub fn without_retries(&self) -> Self {
+        Self { retries: 0, ..self.clone() }
     }
 
     pub fn default_namespace(&self) -> &str {
@@ -166,7 +173,7 @@ impl Api {
 
     /// Waits and asks again while the API server says that it is too busy.
     async fn text(&self, request: Request<Vec<u8>>) -> Result<String> {
-        for _ in 0..MAX_RETRIES {
+        for _ in 0..self.retries {
             match self.text_once(request.clone()).await {
                 Err(error) if status_of(&error) == Some(429) || retry_after(&error).is_some() => {
                     tokio::time::sleep(retry_after(&error).unwrap_or(USUAL_RETRY_AFTER)).await;
@@ -253,15 +260,12 @@ impl Api {
         Ok(DryRun { status: head.status.as_u16(), reply, refusal, warnings })
     }
 
-    fn fetch_page(
-        &self,
-        collection: &Collection,
-        token: Option<String>,
-    ) -> Result<tokio::task::JoinHandle<Result<String>>> {
+    /// The request runs beside its caller, and ends when the set is dropped, as it is when the caller times out.
+    fn fetch_page(&self, collection: &Collection, token: Option<String>) -> Result<JoinSet<Result<String>>> {
         let params = ListParams { limit: Some(PAGE_SIZE), continue_token: token, ..collection.list_params() };
         let api = self.clone();
         let request = collection.requests().list(&params)?;
-        Ok(tokio::spawn(async move { api.text(request).await }))
+        Ok(JoinSet::from_iter([async move { api.text(request).await }]))
     }
 
     /// Gives `each` every object, and returns the list's resource version.
@@ -273,7 +277,7 @@ impl Api {
     ) -> Result<String> {
         let mut fetching = self.fetch_page(collection, None)?;
         loop {
-            let text = fetching.await??;
+            let text = fetching.join_next().await.context("no page was asked for")???;
             let Page::<&RawValue> { metadata, items } = serde_json::from_str(&text)?;
             // The API server prepares the next page while this one is parsed.
             let next = (!metadata.r#continue.is_empty())

@@ -9,15 +9,16 @@ use serde_json::Value;
 use tokio::time::timeout_at;
 
 use super::Webhook;
+use super::advice_lookups::Workloads;
 use super::answer::Answer;
-use super::judge::{Ancestors, Attempt, Judge, Missing, Route};
+use super::judge::{Attempt, Judge, Missing, Route};
 use super::lanes::{INLINE_BYTES, INLINE_STEPS, Lane};
 use super::request::{AdmissionRequest, Extent, Review};
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds;
 use crate::model::pod::Owner;
 use crate::model::text::truncated;
-use crate::request::{History, Revision};
+use crate::request::{Ancestors, History, Revision};
 use crate::view::{Gap, View};
 
 /// Leaves time to answer within the chart's three-second timeout.
@@ -33,9 +34,12 @@ pub enum Failure {
 #[derive(Clone, Default)]
 struct Fetched {
     namespace: Option<(String, Value)>,
+    /// It could not be fetched, so the policies that select by its labels are left out.
+    lacks_namespace: bool,
     parent: Option<Value>,
-    workloads: Option<Arc<[Value]>>,
     /// The inner one is `None` if they could not be fetched.
+    workloads: Option<Option<Workloads>>,
+    /// Likewise.
     revisions: Option<Option<Arc<[Revision]>>>,
     /// Likewise.
     ancestors: Option<Option<Vec<Owner>>>,
@@ -84,9 +88,7 @@ impl Webhook {
                     // They are only for a warning, which is not worth a long wait.
                     let fetching = self.fetch_workloads(request.namespace_name(), target);
                     let workloads = timeout_at(deadline - DEADLINE / 2, fetching).await.context("timed out").flatten();
-                    fetched.workloads = Some(
-                        workloads.inspect_err(|error| log_failed_fetch("workloads", error)).unwrap_or_default().into(),
-                    );
+                    fetched.workloads = Some(workloads.inspect_err(|error| log_failed_fetch("workloads", error)).ok());
                 }
                 Err(Missing::History(wanted)) => {
                     // A confirmation may follow, and needs the rest of the time.
@@ -103,13 +105,16 @@ impl Webhook {
                     fetched.ancestors = Some(ancestors.inspect_err(|error| log_failed_fetch("owners", error)).ok());
                 }
                 Err(Missing::Namespace(name)) => {
-                    let namespace =
-                        timeout_at(deadline, self.fetch_namespace(&name)).await.context("timed out").flatten();
-                    let namespace = namespace.inspect_err(|error| log_failed_fetch("namespace", error));
-                    fetched.namespace = Some((
-                        name,
-                        namespace.map_err(|_| Failure::Unavailable("the namespace's labels cannot be read"))?,
-                    ));
+                    let namespace = timeout_at(deadline - DEADLINE / 8, self.fetch_namespace(&name))
+                        .await
+                        .context("timed out")
+                        .flatten();
+                    match namespace.inspect_err(|error| log_failed_fetch("namespace", error)) {
+                        Ok(namespace) => fetched.namespace = Some((name, namespace)),
+                        // Where the webhook fails closed, the API server would refuse the controller's pod.
+                        Err(_) if self.settings.is_controller(request.user()) => fetched.lacks_namespace = true,
+                        Err(_) => return Err(Failure::Unavailable("the namespace's labels cannot be read")),
+                    }
                 }
                 Err(Missing::Confirmation(kinds)) => {
                     let confirming = async { Some(self.source.live()?.confirm(&kinds, arrived).await) };
@@ -127,6 +132,7 @@ impl Webhook {
                 }
             }
         };
+        self.advice_lookups.note_write(request);
         self.record(route, request, &answer, arrived.elapsed());
         Ok(review.reply(&answer))
     }
@@ -145,9 +151,10 @@ impl Webhook {
             .namespace
             .as_ref()
             .map(|(name, namespace)| published.cluster.with_object(&kinds::namespace::KIND, "", name, Some(namespace)));
+        let regardless_of_labels = fetched.lacks_namespace.then(|| published.policies.regardless_of_namespace_labels());
         let view = View::new(
             completed.as_ref().unwrap_or(&published.cluster),
-            &published.policies,
+            regardless_of_labels.as_ref().unwrap_or(&published.policies),
             &self.settings,
             &gaps,
             SystemTime::now(),
@@ -159,7 +166,7 @@ impl Webhook {
             steps,
             confirmed: &fetched.confirmed,
             parent: fetched.parent.as_ref(),
-            workloads: fetched.workloads.as_deref(),
+            workloads: fetched.workloads.as_ref().map(Option::as_deref),
             history: match &fetched.revisions {
                 None => History::NotFetched,
                 Some(None) => History::Unavailable,

@@ -3,29 +3,28 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
+use super::advice_lookups::Workloads;
 use super::judge::WantedHistory;
 use super::request::AdmissionRequest;
 use super::{Source, Webhook};
 use crate::cluster::kinds;
 use crate::compare::revisions;
 use crate::model::Str;
-use crate::model::custom::CustomKind;
-use crate::model::json::{Json, set_at};
+use crate::model::json::Json;
 use crate::model::mask::Mask;
 use crate::model::metadata::{METADATA, WHOLE};
 use crate::model::names::is_dns_subdomain;
 use crate::model::pod::{Owner, controller_reference};
 use crate::model::selector::{Operator, Requirement};
-use crate::model::workload::{BUILT_IN, BuiltIn, Kind, MAX_ANCESTORS, WORKLOAD, group_of};
+use crate::model::workload::{BUILT_IN, BuiltIn, Kind, MAX_ANCESTORS, group_of};
 use crate::request::{History, Revision};
-use crate::review::companions::WORKLOAD_KINDS;
 use crate::source::api::Collection;
 use crate::source::refusal::{optional, status_of};
 
 impl Webhook {
     pub(super) async fn fetch_namespace(&self, name: &str) -> Result<Value> {
         let live = self.source.live().context("no cluster")?;
-        let _permit = self.fetches.acquire().await?;
+        let _permit = self.gets.acquire().await?;
         let found = if is_dns_subdomain(name) {
             optional(live.api.get(&Collection::new("v1", "namespaces"), name, kinds::namespace::KIND.mask).await)?
         } else {
@@ -59,58 +58,29 @@ impl Webhook {
             "its name is invalid"
         );
         let api_version = format!("{}/{}", resource.group, resource.version);
-        let _permit = self.fetches.acquire().await?;
+        let _permit = self.gets.acquire().await?;
         live.api
             .get(&Collection::new(api_version.trim_start_matches('/'), &resource.kind).within(namespace), name, WHOLE)
             .await
     }
 
     /// With a kind and a name, just that one.
-    pub(super) async fn fetch_workloads(&self, namespace: &str, target: Option<(Str, Str)>) -> Result<Vec<Value>> {
+    pub(super) async fn fetch_workloads(&self, namespace: &str, target: Option<(Str, Str)>) -> Result<Workloads> {
         let live = match &self.source {
             Source::Live(live) => live,
             Source::File { inventory, .. } => {
                 let stored = inventory.workloads.iter().filter(|((own, ..), _)| own == namespace);
-                return Ok(stored.map(|(_, stored)| stored.object.clone()).collect());
+                return Ok(stored.map(|(_, stored)| stored.clone().into()).collect());
             }
         };
-        ensure!(
-            is_dns_subdomain(namespace) && target.iter().all(|(_, name)| is_dns_subdomain(name)),
-            "its name is invalid"
-        );
-        let is_wanted = |kind: &str| target.iter().all(|(wanted, _)| wanted == kind);
-        let _permit = self.fetches.acquire().await?;
-        let mut collections = Vec::new();
-        for known in BUILT_IN.iter().filter(|known| WORKLOAD_KINDS.contains(&known.name) && is_wanted(known.name)) {
-            collections.push((known.name, Collection::new(known.api_version, known.plural), WORKLOAD));
-        }
-        let is_reached =
-            |custom: &&CustomKind| is_wanted(&custom.kind) && (custom.makes_replica_sets || target.is_some());
-        for custom in self.settings.custom_kinds.iter().filter(is_reached) {
-            let found = live.api.discover(&custom.group, &custom.kind).await?;
-            collections.extend(found.map(|collection| (custom.kind.as_str(), collection, WHOLE)));
-        }
-        let mut workloads = Vec::new();
-        for (kind, collection, mask) in collections {
-            let collection = collection.within(namespace);
-            let mut keep = |mut object: Value| {
-                set_at(&mut object, "apiVersion", collection.api_version.as_str().into());
-                set_at(&mut object, "kind", kind.into());
-                workloads.push(object);
-                Ok(())
-            };
-            let fetched = match &target {
-                Some((_, name)) => optional(live.api.get(&collection, name, mask).await)
-                    .and_then(|found| found.map_or(Ok(()), &mut keep)),
-                None => live.api.list(&collection, mask, keep).await.map(drop),
-            };
-            match fetched {
-                // The role lacks a well-known kind that is switched off.
-                Err(error) if status_of(&error) == Some(403) && !WORKLOAD_KINDS.contains(&kind) => {}
-                fetched => fetched?,
+        ensure!(is_dns_subdomain(namespace), "its namespace is invalid");
+        let api = &live.api.without_retries();
+        match target {
+            Some((kind, name)) => {
+                self.advice_lookups.target(api, &self.settings, (namespace.into(), kind), &name).await
             }
+            None => self.advice_lookups.all_in(api, &self.settings, namespace).await,
         }
-        Ok(workloads)
     }
 
     /// What controls the object that `reference` names, and so on up, as far as the kinds are workloads.
@@ -127,7 +97,9 @@ impl Webhook {
         Ok(ancestors)
     }
 
-    /// `None` for a kind that is no workload, and for a custom resource that cannot be read.
+    /// `None` for a kind that is no workload, and for an owner that does not exist.
+    ///
+    /// An error lets a controller's pod through, so nothing that a tenant can write into a reference may cause one.
     async fn fetch_owner(&self, namespace: &str, reference: &Value) -> Result<Option<Value>> {
         let Owner { kind, name } = Owner::read(reference);
         let group = group_of(reference["apiVersion"].text());
@@ -144,8 +116,10 @@ impl Webhook {
                 return Ok(Some(stored.context("it is not in the cluster file")?.object.clone()));
             }
         };
-        ensure!(is_dns_subdomain(namespace) && is_dns_subdomain(&name), "its name is invalid");
-        let _permit = self.fetches.acquire().await?;
+        if !is_dns_subdomain(namespace) || !is_dns_subdomain(&name) {
+            return Ok(None);
+        }
+        let _permit = self.gets.acquire().await?;
         let collection = match built_in {
             Some(known) => Some(Collection::new(known.api_version, known.plural)),
             None => live.api.discover(group, &kind).await?,
@@ -153,8 +127,8 @@ impl Webhook {
         let Some(collection) = collection else { return Ok(None) };
         match live.api.get(&collection.within(namespace), &name, Mask::Only(&[METADATA])).await {
             // The role lacks a kind that is switched off, and the owners that were found below it still count.
-            Err(error) if built_in.is_none() && status_of(&error).is_some() => Ok(None),
-            found => found.map(Some),
+            Err(error) if built_in.is_none() && status_of(&error) == Some(403) => Ok(None),
+            found => optional(found),
         }
     }
 
@@ -185,7 +159,7 @@ impl Webhook {
             }
             Ok(())
         };
-        let _permit = self.fetches.acquire().await?;
+        let _permit = self.lists.acquire().await?;
         live.api.list(&collection, WHOLE, keep_own).await?;
         Ok(found)
     }

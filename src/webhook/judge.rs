@@ -1,6 +1,7 @@
 //! Answers one admission request from what is at hand, or says what is missing.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -14,11 +15,11 @@ use crate::metrics::Metrics;
 use crate::model::Str;
 use crate::model::custom::PodGroup;
 use crate::model::json::{Json, set_at};
-use crate::model::pod::{Owner, controller_reference};
+use crate::model::pod::controller_reference;
 use crate::model::selector::Selector;
 use crate::model::text::printable;
 use crate::model::workload::{BUILT_IN, BuiltIn, Kind, RawWorkload, Workload, WorkloadObject, group_of};
-use crate::request::{History, Origin, Request};
+use crate::request::{Ancestors, History, Origin, Request};
 use crate::review::batch::{awaited_pods, review_groups};
 use crate::review::companions::{Companion, is_companion};
 use crate::review::trial::add_trials;
@@ -31,6 +32,9 @@ use crate::what_if::node_edit;
 
 /// Of the workloads under one budget. An answer has no room for more warnings.
 const MAX_ADVISED: usize = 10;
+const UNCHECKED_COMPANION: &str = "It was not checked against its workloads, which could not be looked up just now; `placement-guard check` does that.";
+const PARTLY_CHECKED_NODE: &str =
+    "Not every workload was checked against this change; `placement-guard what-if` checks them all.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
@@ -76,17 +80,10 @@ pub struct Judge<'a> {
     pub confirmed: &'a Kinds,
     /// Null if it could not be fetched.
     pub parent: Option<&'a Value>,
-    /// Those that a budget or an autoscaler may be for. Empty if they could not be fetched.
-    pub workloads: Option<&'a [Value]>,
+    /// Those that a budget or an autoscaler may be for. The inner one is `None` if they could not be fetched.
+    pub workloads: Option<Option<&'a [Arc<WorkloadObject>]>>,
     pub history: History<'a>,
     pub ancestors: Ancestors<'a>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Ancestors<'a> {
-    NotFetched,
-    Unavailable,
-    Known(&'a [Owner]),
 }
 
 /// What a request calls for.
@@ -274,6 +271,13 @@ impl Judge<'_> {
         }
     }
 
+    fn with_advice(&self, mut answer: Answer, advice: &str) -> Answer {
+        if self.view.settings.mode != Mode::Audit {
+            answer.advice.push(advice.into());
+        }
+        answer
+    }
+
     fn advise_companion(&self, kind: &'static ObjectKind, request: &AdmissionRequest, objects: Objects) -> Attempt {
         let mut answer = Answer { kind: Some(kind.name), ..Answer::default() };
         let namespace = request.namespace_name();
@@ -282,10 +286,10 @@ impl Judge<'_> {
             return Ok(answer);
         };
         let target = || companion.target().map(|(kind, name)| (kind.into(), name.into()));
-        let stored = self.workloads.ok_or_else(|| Missing::Workloads(target()))?;
-        let read = |object: &Value| WorkloadObject::of(object.clone(), namespace, &self.view.settings.custom_kinds);
-        let stored: Vec<_> = stored.iter().filter_map(read).collect();
-        let stored = stored.iter().flat_map(WorkloadObject::workloads);
+        let Some(stored) = self.workloads.ok_or_else(|| Missing::Workloads(target()))? else {
+            return Ok(self.with_advice(answer, UNCHECKED_COMPANION));
+        };
+        let stored = stored.iter().flat_map(|object| object.workloads());
         let budget = Budget::new(self.steps);
         let origin = Origin::Admission { is_live: self.is_live };
         self.guarded(|| {
@@ -310,10 +314,8 @@ impl Judge<'_> {
         let review = || node_edit::review(&self.view, Node::read(&old), &Node::read(&new), &budget);
         let warnings = self.guarded(review).unwrap_or_default();
         answer.findings = warnings.findings;
-        if warnings.is_partial && self.view.settings.mode != Mode::Audit {
-            let advice =
-                "Not every workload was checked against this change; `placement-guard what-if` checks them all.";
-            answer.advice.push(advice.into());
+        if warnings.is_partial {
+            answer = self.with_advice(answer, PARTLY_CHECKED_NODE);
         }
         if budget.is_spent() { Err(Missing::Steps(Box::new(answer))) } else { Ok(answer) }
     }
@@ -388,11 +390,15 @@ impl Judge<'_> {
             let previous = |raw: &RawWorkload| old?.counterpart(raw).map(Workload::read);
             let versions: Vec<_> = new.workloads().map(|raw| (Workload::read(raw), previous(&raw))).collect();
             let origin = Origin::Admission { is_live: self.is_live };
-            let ancestors = if let Ancestors::Known(ancestors) = self.ancestors { Some(ancestors) } else { None };
             let mut requests = Vec::new();
             for (workload, previous) in &versions {
                 let request = Request::new(workload, previous.as_ref(), origin);
-                requests.push(Request { user: admission.user(), history: self.history, ancestors, ..request });
+                requests.push(Request {
+                    user: admission.user(),
+                    history: self.history,
+                    ancestors: self.ancestors,
+                    ..request
+                });
             }
             review(&requests)
         })

@@ -2,6 +2,7 @@
 
 pub mod admin;
 pub mod admission;
+mod advice_lookups;
 pub mod answer;
 pub mod certificates;
 mod connection;
@@ -17,6 +18,7 @@ use std::sync::atomic::AtomicBool;
 
 use tokio::sync::Semaphore;
 
+use self::advice_lookups::AdviceLookups;
 use self::certificates::Serving;
 use self::lanes::Lanes;
 use crate::cluster::kinds::KINDS;
@@ -28,8 +30,9 @@ use crate::source::inventory::Inventory;
 use crate::source::live::{Live, Published};
 use crate::view::Gaps;
 
-/// Requests that may wait on the API server at once.
-const MAX_FETCHES: usize = 32;
+/// Look-ups for decisions that may wait on the API server at once. Lists are slower, and must not hold up a pod's owner.
+const MAX_GETS: usize = 32;
+const MAX_LISTS: usize = 16;
 
 pub enum Source {
     Live(Arc<Live>),
@@ -76,7 +79,9 @@ pub struct Webhook {
     pub serving: Arc<Serving>,
     /// Set from SIGTERM on.
     pub is_stopping: AtomicBool,
-    fetches: Semaphore,
+    gets: Semaphore,
+    lists: Semaphore,
+    advice_lookups: Arc<AdviceLookups>,
     lanes: Lanes,
 }
 
@@ -89,7 +94,9 @@ impl Webhook {
             serving: Arc::new(Serving::new(metrics.clone())),
             metrics,
             is_stopping: AtomicBool::new(false),
-            fetches: Semaphore::new(MAX_FETCHES),
+            gets: Semaphore::new(MAX_GETS),
+            lists: Semaphore::new(MAX_LISTS),
+            advice_lookups: Arc::default(),
             lanes: Lanes::default(),
         })
     }

@@ -38,12 +38,12 @@ def make_certificates(folder: Path, *names: str) -> None:
     subprocess.run([ROOT / "certs/make-dev-certs.sh", folder, *names], check=True, capture_output=True)
 
 
-def review_of(item: Json, operation: str = "CREATE") -> Json:
+def review_of(item: Json, operation: str = "CREATE", user: str = "alice") -> Json:
     group, _, version = item["apiVersion"].rpartition("/")
     return {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
         "uid": "7d3f", "kind": {"group": group, "version": version, "kind": item["kind"]}, "operation": operation,
-        "namespace": item["metadata"].get("namespace", "default"), "userInfo": {"username": "alice"},
-        "object": item}}  # fmt: skip
+        "namespace": item["metadata"].get("namespace", "default"), "userInfo": {"username": user},
+        "name": item["metadata"].get("name"), "object": item}}  # fmt: skip
 
 
 class Server:
@@ -124,8 +124,8 @@ class Guard(Server):
         finally:
             connection.close()
 
-    def review(self, item: Json, route: str = "/validate") -> Json:
-        status, body = self.post(review_of(item), route)
+    def review(self, item: Json, route: str = "/validate", user: str = "alice") -> Json:
+        status, body = self.post(review_of(item, user=user), route)
         assert status == 200, body
         return dict(json.loads(body)["response"])
 

@@ -47,6 +47,11 @@ def one_per_node(app: str) -> Json:
     return {"podAntiAffinity": {REQUIRED: [term(app)]}}
 
 
+def budget(name: str, namespace: str, app: str, **bound: Any) -> Json:
+    spec = {"selector": {"matchLabels": {"app": app}}, **bound}
+    return obj("policy/v1", "PodDisruptionBudget", name, {"namespace": namespace}, spec=spec)
+
+
 def policy(name: str, **spec: Any) -> Json:
     return obj("placement-guard.io/v1alpha1", "PlacementPolicy", name, spec=spec)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import http.client
+import re
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -22,7 +23,12 @@ class Proxy(ThreadingHTTPServer):
         self.kubeconfig = plane.write_kubeconfig("guard", f"http://127.0.0.1:{self.server_port}")
         self.requests: list[str] = []
         self.stalled: str | None = None
+        # A pattern for the method and path of the requests to refuse, and the status that they get.
         self.refused: str | None = None
+        self.refusal = 503
+        # A pattern for the requests that get no answer, and those of them that their client has given up.
+        self.ignored: str | None = None
+        self.abandoned: list[str] = []
         # For each request that is yet to be turned away as too many: a part of its path, and its Retry-After.
         self.throttled: list[tuple[str, int]] = []
         self.times: list[tuple[str, float]] = []
@@ -52,7 +58,7 @@ class Proxy(ThreadingHTTPServer):
 class Forwarder(BaseHTTPRequestHandler):
     server: Proxy
 
-    def do_GET(self) -> None:
+    def forward(self) -> None:
         proxy = self.server
         proxy.open.wait()
         proxy.requests.append(self.path)
@@ -63,8 +69,13 @@ class Forwarder(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(b"Too many requests, please try again later.\n")
             return
-        if proxy.refused and proxy.refused in self.path:
-            self.send_error(503)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if proxy.refused and re.search(proxy.refused, self.requestline):
+            self.send_error(proxy.refusal)
+            return
+        if proxy.ignored and re.search(proxy.ignored, self.requestline):
+            self.rfile.read()
+            proxy.abandoned.append(self.path)
             return
         if proxy.cached_pods is not None and self.path.endswith("resourceVersion=0"):
             self.send_response(200)
@@ -74,12 +85,13 @@ class Forwarder(BaseHTTPRequestHandler):
         headers = {
             "Authorization": f"Bearer {proxy.plane.tokens['guard']}",
             "Accept": self.headers.get("Accept", "*/*"),
+            "Content-Type": self.headers.get("Content-Type", "application/json"),
         }
         with (
             contextlib.suppress(OSError, http.client.HTTPException),
             contextlib.closing(proxy.plane.connect()) as upstream,
         ):
-            upstream.request("GET", self.path, headers=headers)
+            upstream.request(self.command, self.path, body, headers)
             response = upstream.getresponse()
             self.send_response(response.status)
             self.end_headers()
@@ -91,6 +103,8 @@ class Forwarder(BaseHTTPRequestHandler):
                 if not chunk:
                     return
                 self.wfile.write(chunk)
+
+    do_GET = do_POST = do_PATCH = do_DELETE = forward
 
     def log_message(self, *_: object) -> None:
         pass

@@ -9,7 +9,7 @@ from controlplane import ApiError, ControlPlane, path_of, wait_for
 from guard import check, run
 from injector import injecting
 from kubelets import Kubelets
-from objects import containers, deployment, node, obj, one_per_node, pod
+from objects import budget, containers, deployment, node, obj, one_per_node, pod
 
 CONTROLLERS = ["disruption", "horizontalpodautoscaling", "resourcequota", "attachdetach", "serviceaccount"]
 MOUNT = {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}],
@@ -43,11 +43,6 @@ def running(plane, item):
         "its pods", lambda: plane.call("GET", path_of(item))["status"].get("readyReplicas") == item["spec"]["replicas"]
     )
     return item
-
-
-def budget(name, namespace, app, **bound):
-    spec = {"selector": {"matchLabels": {"app": app}}, **bound}
-    return obj("policy/v1", "PodDisruptionBudget", name, {"namespace": namespace}, spec=spec)
 
 
 def autoscaler(namespace, low, high):
