@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::cluster::kinds::pod::{self, StoredPod};
 use crate::cluster::store::{Store, key_of};
+use crate::model::audience::Audience;
 use crate::model::custom::CustomKinds;
 use crate::model::selector::Requirement;
 use crate::model::workload::{Kind, RawWorkload, Workload, WorkloadObject};
@@ -52,6 +53,7 @@ impl Engine {
             &self.inventory.policies,
             &self.settings,
             &self.gaps,
+            Audience::Tenant,
             SystemTime::now(),
         )
     }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::cluster::kinds::{self, ObjectKind};
 use crate::cluster::store::Store;
 use crate::compare::revisions::{CONTROLLER_REVISION, REPLICA_SET};
+use crate::model::audience::Audience;
 use crate::model::finding::Finding;
 use crate::model::json::Json;
 use crate::model::pod::{Owner, Pod};
@@ -210,7 +211,7 @@ impl Scene {
     }
 
     pub fn view(&self) -> View<'_> {
-        View::new(self.store.cluster(), &self.policies, &self.settings, &self.gaps, self.now)
+        View::new(self.store.cluster(), &self.policies, &self.settings, &self.gaps, Audience::ClusterReader, self.now)
     }
 
     pub fn with_request<T>(
@@ -230,7 +231,11 @@ impl Scene {
         let workload = read_checking_masks(raw);
         let history = self.revisions.as_deref().map_or(History::Unavailable, History::Known);
         let ancestors = self.ancestors.as_deref().map_or(Ancestors::NotFetched, Ancestors::Known);
-        test(&self.view(), &Request { user, history, ancestors, ..Request::new(&workload, previous.as_ref(), origin) })
+        let audience = if origin == WEBHOOK { Audience::Tenant } else { Audience::ClusterReader };
+        test(
+            &View { audience, ..self.view() },
+            &Request { user, history, ancestors, ..Request::new(&workload, previous.as_ref(), origin) },
+        )
     }
 
     pub fn review(&self, old: Option<&Value>, new: &Value, origin: Origin) -> Report {

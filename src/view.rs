@@ -7,6 +7,7 @@ use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::namespace::Namespace;
 use crate::cluster::kinds::{KINDS, ObjectKind, mutating_webhook_configuration, node, pod};
 use crate::cluster::label_index::ByLabel;
+use crate::model::audience::Audience;
 use crate::model::json::Json;
 use crate::model::labels::Labels;
 use crate::model::resources::Resources;
@@ -150,6 +151,7 @@ pub struct View<'a> {
     pub policies: &'a Policies,
     pub settings: &'a Settings,
     pub gaps: &'a Gaps,
+    pub audience: Audience,
     pub awaited: Option<&'a Awaited<'a>>,
     /// What something is seen to add to the requests of the workload that is being judged.
     pub injected: Option<&'a Resources>,
@@ -165,9 +167,10 @@ impl<'a> View<'a> {
         policies: &'a Policies,
         settings: &'a Settings,
         gaps: &'a Gaps,
+        audience: Audience,
         now: SystemTime,
     ) -> Self {
-        Self { cluster, policies, settings, gaps, awaited: None, injected: None, allowances: None, now }
+        Self { cluster, policies, settings, gaps, audience, awaited: None, injected: None, allowances: None, now }
     }
 
     /// All the awaited pods that the selector matches, and perhaps others.

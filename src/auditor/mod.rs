@@ -26,6 +26,7 @@ use self::writer::Writer;
 use crate::audit::Coverage;
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::{namespace, node, placement_policy, pod, watched};
+use crate::model::audience::Audience;
 use crate::policy::Policies;
 use crate::settings::{Mode, Settings};
 use crate::source::live::{Live, Published};
@@ -109,7 +110,11 @@ impl Auditor {
         let options = self.options.clone();
         let now = policies.listed_at;
         let judging = tokio::task::spawn_blocking(move || {
-            Pass::judge(&View::new(&published.cluster, &in_view, &options.settings, &gaps, now), &options, stored)
+            Pass::judge(
+                &View::new(&published.cluster, &in_view, &options.settings, &gaps, Audience::Tenant, now),
+                &options,
+                stored,
+            )
         });
         let pass = judging.await?;
 

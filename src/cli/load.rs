@@ -12,6 +12,7 @@ use super::settings::JudgingArgs;
 use crate::audit::operators::Operators;
 use crate::cluster::kinds::namespace::Namespace;
 use crate::cluster::kinds::{self, ObjectKind, node};
+use crate::model::audience::Audience;
 use crate::model::names::is_dns_subdomain;
 use crate::model::selector::Selector;
 use crate::model::workload::RawWorkload;
@@ -174,7 +175,14 @@ impl Loaded<'_> {
 
     pub fn view(&self) -> View<'_> {
         let Inventory { store, policies, .. } = &self.inventory;
-        let view = View::new(store.cluster(), policies, &self.loader.settings, &self.gaps, SystemTime::now());
+        let view = View::new(
+            store.cluster(),
+            policies,
+            &self.loader.settings,
+            &self.gaps,
+            Audience::ClusterReader,
+            SystemTime::now(),
+        );
         View { allowances: Some(&self.loader.allowances), ..view }
     }
 }

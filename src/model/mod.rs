@@ -3,6 +3,7 @@
 pub mod additions;
 pub mod algebra;
 pub mod attachment;
+pub mod audience;
 pub mod claim;
 pub mod custom;
 pub mod finding;

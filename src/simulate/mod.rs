@@ -158,7 +158,7 @@ pub fn wording<'a>(view: &View, request: &Request<'a>, prepared: &'a Prepared<'a
         additions: &prepared.additions,
         policies: &prepared.policies,
         redacts_nodes: view.settings.redacts_nodes,
-        names_foreign_pods: !request.is_admission(),
+        audience: view.audience,
         is_daemon: request.workload.is_daemon(),
     }
 }

@@ -13,6 +13,7 @@ use axum::routing::get;
 use super::Webhook;
 use crate::cluster::kinds;
 use crate::cluster::kinds::watched;
+use crate::model::audience::Audience;
 use crate::review::denials;
 use crate::scheduler::Elastic;
 use crate::view::{Gap, View};
@@ -74,8 +75,14 @@ fn measure_view(webhook: &Webhook) {
         *gap != Gap::Unlisted && (reads_autoscaler_status || **kind != kinds::autoscaler_status::KIND)
     });
     metrics.view_stale.set((webhook.source.live().is_some() && has_gap).into());
-    let reasons =
-        denials::why_off(&View::new(&view.cluster, &view.policies, &webhook.settings, &gaps, SystemTime::now()));
+    let reasons = denials::why_off(&View::new(
+        &view.cluster,
+        &view.policies,
+        &webhook.settings,
+        &gaps,
+        Audience::Tenant,
+        SystemTime::now(),
+    ));
     metrics.denials_on.set(reasons.is_empty().into());
     metrics.denials_off.clear();
     for off in reasons {

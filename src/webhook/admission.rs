@@ -16,6 +16,7 @@ use super::lanes::{INLINE_BYTES, INLINE_STEPS, Lane};
 use super::request::{AdmissionRequest, Extent, Review};
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds;
+use crate::model::audience::Audience;
 use crate::model::pod::Owner;
 use crate::model::text::truncated;
 use crate::request::{Ancestors, History, Revision};
@@ -157,6 +158,7 @@ impl Webhook {
             regardless_of_labels.as_ref().unwrap_or(&published.policies),
             &self.settings,
             &gaps,
+            Audience::Tenant,
             SystemTime::now(),
         );
         Judge {

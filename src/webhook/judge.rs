@@ -13,6 +13,7 @@ use crate::cluster::kinds::{KINDS, ObjectKind, placement_policy};
 use crate::compare::revisions::RevisionKind;
 use crate::metrics::Metrics;
 use crate::model::Str;
+use crate::model::audience::Audience;
 use crate::model::custom::PodGroup;
 use crate::model::json::{Json, set_at};
 use crate::model::pod::controller_reference;
@@ -311,7 +312,9 @@ impl Judge<'_> {
         let mut answer = Answer { kind: Some(node::KIND.name), ..Answer::default() };
         let (Some(old), Some(new)) = (objects.old, objects.new) else { return Ok(answer) };
         let budget = Budget::new(self.steps);
-        let review = || node_edit::review(&self.view, Node::read(&old), &Node::read(&new), &budget);
+        // Whoever may edit a Node can evict any pod on it, and has to know whose it is.
+        let view = View { audience: Audience::ClusterReader, ..self.view };
+        let review = || node_edit::review(&view, Node::read(&old), &Node::read(&new), &budget);
         let warnings = self.guarded(review).unwrap_or_default();
         answer.findings = warnings.findings;
         if warnings.is_partial {

@@ -231,7 +231,7 @@ impl<'a> Replacement<'a> {
             additions: &self.additions,
             policies: &self.policies,
             redacts_nodes: view.settings.redacts_nodes,
-            names_foreign_pods: true,
+            audience: view.audience,
             is_daemon: false,
         }
     }

@@ -58,10 +58,9 @@ impl Wording<'_> {
     }
 
     fn holder_name(&self, (namespace, kind, name): (&Str, &str, &str)) -> String {
-        if self.names_foreign_pods || *namespace == self.task.pod.footprint.namespace {
-            format!("{kind} {namespace}/{name}")
-        } else {
-            format!("a {kind} of another namespace")
+        match self.visible_name(namespace, name) {
+            Some(name) => format!("{kind} {name}"),
+            None => format!("a {kind} of another namespace"),
         }
     }
 

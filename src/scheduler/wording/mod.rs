@@ -9,6 +9,7 @@ use super::reason::Rejection;
 use super::{Task, preemption};
 use crate::cluster::NodeSet;
 use crate::model::additions::Additions;
+use crate::model::audience::Audience;
 use crate::model::text::count;
 use crate::model::workload::RawWorkload;
 use crate::policy::Policy;
@@ -30,8 +31,7 @@ pub struct Wording<'a> {
     /// Nothing that these forbid is suggested.
     pub policies: &'a [&'a Policy],
     pub redacts_nodes: bool,
-    /// Only someone who can list all pods is told the names of those in other namespaces.
-    pub names_foreign_pods: bool,
+    pub audience: Audience,
     /// It is a DaemonSet, or a pod of one.
     pub is_daemon: bool,
 }
@@ -40,6 +40,11 @@ impl Wording<'_> {
     /// `field` is under the pod's spec.
     pub fn explanation(&self, field: &str, cause: impl Into<String>, fix: impl Into<String>) -> Explanation {
         Explanation { path: self.workload.spec_path(field), cause: cause.into(), fix: fix.into() }
+    }
+
+    /// `namespace/name` of a pod or its workload, unless the audience may not know of it.
+    pub fn visible_name(&self, namespace: &str, name: &str) -> Option<String> {
+        self.audience.may_see(namespace, &self.task.pod.footprint.namespace).then(|| format!("{namespace}/{name}"))
     }
 
     /// What keeps all but `most` replicas off the existing nodes for good.

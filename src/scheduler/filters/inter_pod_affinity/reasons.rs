@@ -156,7 +156,9 @@ fn pod_in_the_way(wording: &Wording, groups: &[&Group], key: &str, closed: &Node
     match pods.into_iter().min() {
         None => "its own replicas".into(),
         Some((false, _, name)) => format!("the pod {name}"),
-        Some((true, namespace, name)) if wording.names_foreign_pods => format!("the pod {namespace}/{name}"),
-        Some((true, ..)) => "a pod in another namespace".into(),
+        Some((true, namespace, name)) => match wording.visible_name(namespace, name) {
+            Some(name) => format!("the pod {name}"),
+            None => "a pod in another namespace".into(),
+        },
     }
 }
