@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::cluster::kinds::{self, ObjectKind};
 use crate::cluster::store::Store;
+use crate::compare::FreeText;
 use crate::compare::revisions::{CONTROLLER_REVISION, REPLICA_SET};
 use crate::model::audience::Audience;
 use crate::model::finding::Finding;
@@ -205,7 +206,7 @@ impl Scene {
             object["data"]["spec"]["template"] = template;
             CONTROLLER_REVISION
         };
-        let (_, revision) = kind.read(&kind.reduce(&object).unwrap()).unwrap();
+        let (_, revision) = kind.read(&kind.reduce(&object, FreeText::LeftOut).unwrap(), FreeText::Digested).unwrap();
         self.revisions.get_or_insert_default().push(revision);
         self
     }

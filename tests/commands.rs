@@ -162,6 +162,31 @@ fn a_snapshot_of_format_1_opens_and_still_knows_its_templates() {
     std::fs::write(&file, updated_before).unwrap();
     let done = run(&format!("check - --cluster {}", file.path().display()), applied.replace("app:1", "app:2"));
     assert!(done.status == Some(0) && done.stdout.contains("it may be a rollback"), "{}", done.stdout);
-    let newer = read("tests/corpus/format-1/snapshot.json").replace(r#""format":1"#, r#""format":2"#);
+    let newer = read("tests/corpus/format-1/snapshot.json").replace(r#""format":1"#, r#""format":3"#);
     assert!(run("audit --cluster -", newer).stderr.contains("upgrade placement-guard"));
+}
+
+/// Both files were written by `snapshot` from one real cluster, on which any rollout of `web` hangs. Never regenerate them.
+#[test]
+fn the_later_formats_open_and_only_format_1_knows_an_environment_value() {
+    let applied = read("tests/corpus/format-1/applied.json");
+    for (snapshot, unchanged, with_new_value) in [
+        ("format-1/snapshot-with-more-fields.json", "fits:", "unschedulable: rollout-deadlock=deny"),
+        ("format-2/snapshot.json", "unknown: rollout-deadlock=warn", "unknown: rollout-deadlock=warn"),
+    ] {
+        let outline = |from: &str, to: &str| {
+            let done = run(&format!("check - --cluster tests/corpus/{snapshot} -o json"), applied.replace(from, to));
+            let result = done.json()["results"][0].take();
+            let findings =
+                common::items(&result["findings"]).iter().map(|one| format!(" {}={}", one["rule"], one["action"]));
+            format!("{}:{}", result["verdict"], findings.collect::<String>()).replace('"', "")
+        };
+        assert_eq!(outline("", ""), unchanged);
+        assert_eq!(outline(r#""value": "b""#, r#""value": "c""#), with_new_value);
+        assert_eq!(outline("app:1", "app:2"), "unschedulable: rollout-deadlock=deny");
+        assert_eq!(outline("app:1", "app:0"), "unschedulable: rollout-deadlock=warn", "a rollback");
+        assert_eq!(outline(r#""replicas": 2"#, r#""replicas": 3"#), "unschedulable: unschedulable=deny");
+        let audited = run(&format!("audit --cluster tests/corpus/{snapshot} -o json"), "").json();
+        assert_eq!(common::items(&audited["results"]).iter().filter(|one| one["kind"] == "Rollout").count(), 1);
+    }
 }

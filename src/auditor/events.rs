@@ -37,7 +37,7 @@ impl Events {
     pub async fn write(&mut self, writer: &mut Writer<'_>, pass: &Pass) -> Result<()> {
         let told = match &mut self.told {
             Some(told) => told,
-            unread => unread.insert(already_told(writer.api).await?),
+            unread => unread.insert(already_told(&writer.api.without_retries()).await?),
         };
         // What could not be judged has not been seen to recover.
         let unrecovered = pass.entries.iter().filter(|entry| {
@@ -46,19 +46,22 @@ impl Events {
         let unrecovered: HashSet<&String> = unrecovered.map(|entry| &entry.subject().uid).collect();
         told.retain(|uid| unrecovered.contains(uid) || !pass.is_whole);
 
-        let mut written = 0;
+        let mut attempts = 0;
+        // A namespace that refuses one Event refuses the next, and must not use up the attempts of the others.
+        let mut refusing = None;
         for entry in &pass.entries {
             let subject = entry.subject();
-            let Some(cause) = entry.stranded_because.as_ref().filter(|_| !told.contains(&subject.uid)) else {
-                continue;
-            };
+            let is_due = !told.contains(&subject.uid) && refusing != Some(&subject.namespace);
+            let Some(cause) = entry.stranded_because.as_ref().filter(|_| is_due) else { continue };
             let collection = Collection::new("v1", "events").within(&subject.namespace);
-            let result = writer.api.create(&collection, &event(subject, cause)).await;
-            if writer.record("event", &subject.namespace, result)? {
+            if writer.send(&subject.namespace, async |api| api.create(&collection, &event(subject, cause)).await).await
+            {
                 told.insert(subject.uid.clone());
-                written += 1;
+            } else {
+                refusing = Some(&subject.namespace);
             }
-            if written == MAX_EVENTS_IN_A_PASS {
+            attempts += 1;
+            if attempts == MAX_EVENTS_IN_A_PASS {
                 break;
             }
         }

@@ -31,6 +31,7 @@ pub struct Metrics {
     last_pass: Gauge,
     duration: Gauge<f64, std::sync::atomic::AtomicU64>,
     passes: Family<[(&'static str, &'static str); 1], Counter>,
+    failed_writes: Family<[(&'static str, &'static str); 1], Gauge>,
     writes: Family<[(&'static str, &'static str); 2], Counter>,
 }
 
@@ -52,6 +53,7 @@ impl Metrics {
             duration: add(r, "pass_duration_seconds", "How long it took"),
             passes: add(r, "passes", "Audits, by result"),
             writes: add(r, "writes", "Writes to the API server, by kind and result"),
+            failed_writes: add(r, "failed_writes", "Writes that the last audit needed and could not make, by kind"),
             registry: Mutex::new(registry),
         }
     }
@@ -71,6 +73,10 @@ impl Metrics {
 
     pub(super) fn count_write(&self, kind: &'static str, result: &'static str) {
         self.writes.get_or_create(&[("kind", kind), ("result", result)]).inc();
+    }
+
+    pub(super) fn show_failed_writes(&self, kind: &'static str, failed: usize) {
+        self.failed_writes.get_or_create(&[("kind", kind)]).set(failed as i64);
     }
 
     pub(super) fn finish_pass(&self, took: Duration) {

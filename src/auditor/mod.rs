@@ -12,7 +12,7 @@ mod writer;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use tokio::time::{sleep, timeout};
 
 use self::events::Events;
@@ -22,7 +22,7 @@ use self::policies::StoredPolicies;
 pub use self::reports::{ReportApi, ReportOptions};
 use self::status::Statuses;
 use self::stored::StoredWorkloads;
-use self::writer::Writer;
+use self::writer::{Writer, Written};
 use crate::audit::Coverage;
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::{namespace, node, placement_policy, pod, watched};
@@ -38,6 +38,10 @@ const NAME: &str = "placement-guard";
 /// How often it looks whether a pass is due. Policies that are applied together are then audited together.
 const TICK: Duration = Duration::from_secs(1);
 const RETRY_AFTER: Duration = Duration::from_secs(15);
+/// How long the statuses of a pass may take to write, and then its reports.
+const TIME_FOR_STATE: Duration = Duration::from_secs(60);
+/// An Event cannot be taken back once its workload has recovered.
+const TIME_FOR_EVENTS: Duration = Duration::from_secs(10);
 const CONFIRMATION_PATIENCE: Duration = Duration::from_secs(20);
 
 pub struct Options {
@@ -75,7 +79,6 @@ impl Auditor {
             let took = began.elapsed();
             match outcome {
                 Ok(Some(policies)) => {
-                    self.metrics.count_pass("done");
                     // However often policies change, it rests for at least as long as it works.
                     sleep(took.max(TICK)).await;
                     self.wait_until_due(began, &policies).await;
@@ -119,18 +122,33 @@ impl Auditor {
         let pass = judging.await?;
 
         self.metrics.show(&pass);
-        let mut writer = Writer::new(api, &self.metrics);
-        // A fault in one of these must not keep the others from being written.
-        let results = [
-            self.statuses.write(&mut writer, &policies, &pass, self.options.mode).await,
-            self.events.write(&mut writer, &pass).await,
-            reports::write(&mut writer, &pass, &self.options.reports).await,
-        ];
-        results.into_iter().collect::<Result<()>>()?;
+        let [statuses, reports, events] = self.write(&policies, &pass).await;
+        if statuses.is_cut_short || reports.is_cut_short {
+            bail!("statuses or reports are out of date");
+        }
         let took = began.elapsed();
         self.metrics.finish_pass(took);
-        tracing::info!(workloads = pass.entries.len(), writes = writer.writes, ?took, "audited");
+        let failed = statuses.failed + reports.failed + events.failed;
+        self.metrics.count_pass(if failed == 0 { "done" } else { "failed" });
+        let writes = statuses.done + reports.done + events.done;
+        tracing::info!(workloads = pass.entries.len(), writes, failed, ?took, "audited");
         Ok(Some(policies))
+    }
+
+    /// Statuses and reports say how things stand, so they come first. A fault in one kind keeps no other from being written.
+    async fn write(&mut self, policies: &StoredPolicies, pass: &Pass) -> [Written; 3] {
+        let writer_of = |kind, time| Writer::new(&self.live.api, &self.metrics, kind, time);
+        let mut writer = writer_of("status", TIME_FOR_STATE);
+        let outcome = self.statuses.write(&mut writer, policies, pass, self.options.mode).await;
+        let statuses = writer.finish(outcome);
+
+        let mut writer = writer_of("report", TIME_FOR_STATE);
+        let outcome = reports::write(&mut writer, pass, &self.options.reports).await;
+        let reports = writer.finish(outcome);
+
+        let mut writer = writer_of("event", TIME_FOR_EVENTS);
+        let outcome = self.events.write(&mut writer, pass).await;
+        [statuses, reports, writer.finish(outcome)]
     }
 
     async fn confirmed_view(&self) -> (Arc<Published>, Gaps) {

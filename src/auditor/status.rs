@@ -46,8 +46,8 @@ impl Statuses {
                 }
             }
             if status != stored {
-                let result = writer.api.merge(collection, &format!("{name}/status"), &json!({"status": status})).await;
-                writer.record("status", name, result)?;
+                let patch = json!({"status": status});
+                writer.send(name, async |api| api.merge(collection, &format!("{name}/status"), &patch).await).await;
             }
         }
         Ok(())

@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::audit::{Owners, is_audited};
 use crate::cluster::Cluster;
 use crate::cluster::kinds::pod;
+use crate::compare::FreeText;
 use crate::compare::revisions::{self, CONTROLLER_REVISION, REPLICA_SET};
 use crate::model::Str;
 use crate::model::json::Json;
@@ -80,7 +81,7 @@ impl StoredWorkloads {
             let replica_sets = Collection::new(revisions::API_VERSION, REPLICA_SET.plural).within(namespace);
             lister.list(Collection { labels: POD_TEMPLATE_HASH.into(), ..replica_sets }, REPLICA_SET.name).await?;
             let pods = Collection::new(pod::KIND.api_version, pod::KIND.plural).within(namespace);
-            lister.list(Collection { fields: pod::KIND.field_selector, ..pods }, pod::KIND.name).await?;
+            lister.list(Collection { fields: pod::KIND.field_selector.into(), ..pods }, pod::KIND.name).await?;
         }
         lister.list_revisions().await?;
         Ok(lister.found)
@@ -136,7 +137,7 @@ impl Lister<'_> {
             return;
         }
         let masked = if kind == pod::KIND.name { mask_for(api_version, kind).apply(&object) } else { object };
-        let reduced = reduce_listed(api_version, kind, masked, self.settings);
+        let reduced = reduce_listed(api_version, kind, masked, self.settings, FreeText::Digested);
         let stored = reduced.and_then(|reduced| WorkloadObject::of_stored(reduced, &self.settings.custom_kinds));
         if let Some(stored) = stored.filter(is_audited) {
             self.found.owners.add(&stored);
@@ -160,7 +161,7 @@ impl Lister<'_> {
         for namespace in &self.partitioned {
             let collection = Collection::new(revisions::API_VERSION, CONTROLLER_REVISION.plural).within(namespace);
             let add = |object| {
-                if let Some(reduced) = CONTROLLER_REVISION.reduce(&object) {
+                if let Some(reduced) = CONTROLLER_REVISION.reduce(&object, FreeText::Digested) {
                     self.found.revisions.add_revision(&reduced);
                 }
                 Ok(())

@@ -1,37 +1,71 @@
-//! Counts the writes of one pass, and lets one that is refused stop no other.
+//! Sends the writes of one kind in one pass. A write is never queued: the next pass decides afresh whether it is needed.
 
-use anyhow::Result;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::time::{Instant, timeout_at};
 
 use super::Metrics;
 use crate::source::api::Api;
 use crate::source::refusal::status_of;
 
 pub struct Writer<'a> {
+    /// For the reads that go with the writes.
     pub api: &'a Api,
     metrics: &'a Metrics,
-    pub writes: usize,
+    kind: &'static str,
+    deadline: Instant,
+    written: Written,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Written {
+    pub done: usize,
+    /// With those that were not even sent.
+    pub failed: usize,
+    /// The API server was too busy or too slow, so the rest was dropped.
+    pub is_cut_short: bool,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(api: &'a Api, metrics: &'a Metrics) -> Self {
-        Self { api, metrics, writes: 0 }
+    /// After `time`, what the pass has found counts as out of date.
+    pub fn new(api: &'a Api, metrics: &'a Metrics, kind: &'static str, time: Duration) -> Self {
+        Self { api, metrics, kind, deadline: Instant::now() + time, written: Written::default() }
     }
 
-    /// Whether it was done. An API server that does not answer is an error, since each further write would wait as long.
-    pub fn record(&mut self, kind: &'static str, name: &str, result: Result<()>) -> Result<bool> {
-        self.writes += 1;
-        self.metrics.count_write(kind, if result.is_ok() { "done" } else { "failed" });
-        match result {
-            Err(error) if status_of(&error).is_some() => {
-                tracing::warn!(
-                    kind,
-                    name,
-                    error = format!("{error:#}"),
-                    "a write was refused, and is tried again in the next audit"
-                );
-                Ok(false)
-            }
-            result => result.map(|()| true),
+    /// Returns whether it was done. One that is refused stops no other.
+    pub async fn send(&mut self, name: &str, write: impl AsyncFnOnce(&Api) -> Result<()>) -> bool {
+        if self.written.is_cut_short {
+            self.written.failed += 1;
+            return false;
         }
+        let api = self.api.without_retries();
+        let result = timeout_at(self.deadline, write(&api)).await.context("the time for these writes is up").flatten();
+        self.metrics.count_write(self.kind, if result.is_ok() { "done" } else { "failed" });
+        let Err(error) = result else {
+            self.written.done += 1;
+            return true;
+        };
+        tracing::warn!(
+            kind = self.kind,
+            name,
+            error = format!("{error:#}"),
+            "a write failed, and is left to the next audit"
+        );
+        self.written.failed += 1;
+        self.written.is_cut_short = status_of(&error).is_none_or(|status| matches!(status, 429 | 503 | 504));
+        false
+    }
+
+    /// `outcome` is an error if the writes could not even be worked out.
+    pub fn finish(mut self, outcome: Result<()>) -> Written {
+        if let Err(error) = outcome {
+            tracing::warn!(kind = self.kind, error = format!("{error:#}"), "these writes are left to the next audit");
+            self.metrics.count_write(self.kind, "failed");
+            self.written.failed += 1;
+            self.written.is_cut_short = true;
+        }
+        self.metrics.show_failed_writes(self.kind, self.written.failed);
+        self.written
     }
 }

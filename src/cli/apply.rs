@@ -16,7 +16,7 @@ use crate::cluster::kinds::resource_quota::{Quota, Used};
 use crate::cluster::kinds::{Object, ObjectKind};
 use crate::cluster::store::key_of;
 use crate::cluster::{Cluster, kinds};
-use crate::compare::Applied;
+use crate::compare::{Applied, FreeText};
 use crate::model::claim::ClaimSpec;
 use crate::model::finding::Action;
 use crate::model::json::{Json, set_at};
@@ -75,7 +75,7 @@ pub fn merged(loaded: &Loaded, written: WorkloadObject) -> WorkloadObject {
     let Some(stored) = loaded.inventory.workloads.get(&object_key(&written)) else { return written };
     let merged = written.workloads().find_map(|workload| {
         let stored = stored.counterpart(&workload)?;
-        Some(Applied::of(&stored).merge(&workload, &stored))
+        Some(Applied::of(&stored, FreeText::Digested).merge(&workload, &stored))
     });
     let read = |object| WorkloadObject::of(object, &written.namespace, &loaded.loader.settings.custom_kinds);
     merged.and_then(read).unwrap_or(written)

@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::normal_form::NormalForm;
-use super::{TemplateChange, first_digest};
+use super::{FreeText, TemplateChange, first_digest};
 use crate::model::json::{Json, set_at};
 use crate::model::well_known::APPLIED_ANNOTATION;
 use crate::model::workload::{Kind, RawWorkload};
 
-const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
+pub(super) const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const STRATEGY_FIELDS: [&str; 2] = ["strategy", "updateStrategy"];
 
@@ -24,37 +24,46 @@ pub struct Applied {
     /// The digest of the template last applied, if something has changed the stored one since.
     #[serde(skip_serializing_if = "Option::is_none")]
     overridden: Option<String>,
-    /// The first release's digests of the stored template and of the one last applied. It still reads our snapshots.
+    /// The first release's digests of the stored template and of the one last applied. Only its snapshots have them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     templates: Vec<String>,
     /// If the last applied file set the strategy, a file without one resets it.
     sets_strategy: bool,
+    /// The template has free text that the digests leave out, so they match an edit of it too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) omits_free_text: bool,
 }
 
 impl Applied {
-    pub fn of(stored: &RawWorkload) -> Self {
-        let annotations = &stored.object["metadata"]["annotations"];
-        if let Ok(recorded) = serde_json::from_str(annotations[APPLIED_ANNOTATION].text()) {
+    /// What a reduced object has in place of its whole template.
+    pub(super) fn recorded_in(stored: &RawWorkload) -> Option<Self> {
+        serde_json::from_str(stored.object["metadata"]["annotations"][APPLIED_ANNOTATION].text()).ok()
+    }
+
+    pub fn of(stored: &RawWorkload, free_text: FreeText) -> Self {
+        if let Some(recorded) = Self::recorded_in(stored) {
             return recorded;
         }
+        let annotations = &stored.object["metadata"]["annotations"];
         let last: Value = serde_json::from_str(annotations[LAST_APPLIED].text()).unwrap_or_default();
         let mut applied = Self {
-            unchanged: Vec::new(),
-            overridden: None,
-            templates: vec![first_digest::digest(stored.template)],
             sets_strategy: STRATEGY_FIELDS.iter().any(|field| !last["spec"][field].is_null()),
+            ..Self::default()
         };
         let normal = NormalForm::of(stored.template);
-        applied.unchanged.push(normal.digest());
-        applied.unchanged.extend(without_restart(stored.template).map(|template| NormalForm::of(&template).digest()));
+        applied.unchanged.push(normal.digest(free_text));
+        applied.omits_free_text = free_text == FreeText::LeftOut && normal.has_free_text();
+        applied
+            .unchanged
+            .extend(without_restart(stored.template).map(|template| NormalForm::of(&template).digest(free_text)));
 
         let last_template = last.at(stored.template_path);
         if !last_template.is_null() {
-            applied.templates.push(first_digest::digest(last_template));
             let last_normal = NormalForm::of(last_template);
             if last_normal.is_part_of(&normal) && !normal.is_reset_by(last_template) {
-                applied.unchanged.push(last_normal.digest());
+                applied.unchanged.push(last_normal.digest(free_text));
             } else {
-                applied.overridden = Some(last_normal.digest());
+                applied.overridden = Some(last_normal.digest(free_text));
             }
         }
         applied.unchanged.dedup();
@@ -69,18 +78,18 @@ impl Applied {
         if self.unchanged.is_empty() {
             return first_digest::compare(&self.templates, stored, new);
         }
-        let digest = NormalForm::of(new).digest();
-        if self.is_unchanged_by(&digest) {
+        let digests = NormalForm::of(new).digests();
+        if self.is_unchanged_by(&digests) {
             TemplateChange::Unchanged
-        } else if self.overridden == Some(digest) {
+        } else if self.overridden.as_ref().is_some_and(|overridden| digests.contains(overridden)) {
             TemplateChange::Uncertain
         } else {
             TemplateChange::Changed
         }
     }
 
-    pub(super) fn is_unchanged_by(&self, digest: &str) -> bool {
-        self.unchanged.iter().any(|known| known == digest)
+    pub(super) fn is_unchanged_by(&self, digests: &[String]) -> bool {
+        self.unchanged.iter().any(|known| digests.contains(known))
     }
 
     /// The manifest, with the stored values of the fields that an apply leaves alone.

@@ -34,7 +34,7 @@ const HELD_IN_FULL: Mask = Only(&[
     ),
 ]);
 
-pub fn digest(template: &Value) -> String {
+pub(super) fn digest(template: &Value) -> String {
     normal_form::digest(&lossy_form("", template))
 }
 

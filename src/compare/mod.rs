@@ -1,11 +1,13 @@
 //! The compare step: what an update changes, by meaning.
 
 mod applied;
+mod digests;
 mod first_digest;
 mod normal_form;
 pub mod revisions;
 
 pub use self::applied::Applied;
+pub use self::digests::FreeText;
 use self::normal_form::NormalForm;
 use crate::model::workload::{Kind, RawWorkload};
 use crate::request::{Origin, Request};
@@ -28,6 +30,8 @@ pub struct Changes {
     pub pod: bool,
     /// Resuming starts the rollout of whatever was changed during the pause.
     pub resumes_rollout: bool,
+    /// The template counts as unchanged, but the stored one is from a snapshot that has left out its free text.
+    pub may_edit_free_text: bool,
 }
 
 impl Changes {
@@ -46,6 +50,9 @@ pub fn compare(request: &Request) -> Changes {
         pod: may_differ
             && (stored.raw.pod_spec() != new.raw.pod_spec() || stored.template.labels != new.template.labels),
         resumes_rollout: stored.spec.is_paused && !new.spec.is_paused && stored.status.has_old_pods,
+        may_edit_free_text: template == TemplateChange::Unchanged
+            && request.origin == Origin::Manifest
+            && Applied::recorded_in(&stored.raw).is_some_and(|applied| applied.omits_free_text),
     }
 }
 
@@ -61,7 +68,7 @@ fn compare_templates(stored: &RawWorkload, new: &RawWorkload, origin: Origin) ->
         }
     } else if origin == Origin::Manifest {
         // A manifest has yet to be merged into what is stored. In an AdmissionReview, that has been done.
-        Applied::of(stored).compare(stored.template, new.template)
+        Applied::of(stored, FreeText::Digested).compare(stored.template, new.template)
     } else if stored.template == new.template || NormalForm::of(stored.template) == NormalForm::of(new.template) {
         TemplateChange::Unchanged
     } else {

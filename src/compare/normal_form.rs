@@ -20,7 +20,7 @@ const QUANTITY_MAPS: [&str; 3] = ["requests", "limits", "overhead"];
 const MERGE_KEYS: [&str; 4] = ["name", "containerPort", "ip", "maxSkew"];
 
 #[derive(Debug, PartialEq)]
-pub struct NormalForm(Value);
+pub struct NormalForm(pub(super) Value);
 
 impl NormalForm {
     /// Of just the fields of the pod spec that placement reads.
@@ -31,10 +31,6 @@ impl NormalForm {
     pub fn of(template: &Value) -> Self {
         let has_host_network = template["spec"]["hostNetwork"].is_true();
         Self(normal_value(&Place { parent: "", field: "", depth: 0, has_host_network }, template))
-    }
-
-    pub fn digest(&self) -> String {
-        digest(&self.0)
     }
 
     /// Whether `template` writes out an empty or a default value where this has another, which an apply would reset.

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::Applied;
 use super::applied::without_restart;
 use super::normal_form::NormalForm;
+use super::{Applied, FreeText};
 use crate::model::json::{Json, set_at};
 use crate::model::mask::Mask;
 use crate::model::metadata::IDENTITY;
@@ -46,21 +46,21 @@ impl RevisionKind {
     }
 
     /// With the workload that it is a revision of. The object may be whole, or reduced.
-    pub fn read(self, object: &Value) -> Option<(Owner, Revision)> {
+    pub fn read(self, object: &Value, free_text: FreeText) -> Option<(Owner, Revision)> {
         let owner = Owner::controller_of(object)?;
         let template = object.at(self.template_path);
         let (digest, digest_without_restart) =
             match object["metadata"]["annotations"][DIGESTS_ANNOTATION].text().split_once(' ') {
                 Some((digest, without_restart)) => (digest.into(), without_restart.into()),
-                None => digests(template),
+                None => forms(template).map(|form| form.digest(free_text)).into(),
             };
         let template = if owner.kind == "StatefulSet" { TEMPLATE.apply(template) } else { Value::Null };
         Some((owner, Revision { name: object["metadata"]["name"].string(), digest, digest_without_restart, template }))
     }
 
     /// What a snapshot keeps of an object that is nothing but a revision.
-    pub fn reduce(self, object: &Value) -> Option<Value> {
-        let (_, revision) = self.read(object)?;
+    pub fn reduce(self, object: &Value, free_text: FreeText) -> Option<Value> {
+        let (_, revision) = self.read(object, free_text)?;
         let mut metadata = Mask::Only(IDENTITY).apply(&object["metadata"]);
         metadata.as_object_mut()?.remove("labels");
         metadata["annotations"] = json!({DIGESTS_ANNOTATION: annotation(&revision)});
@@ -77,7 +77,7 @@ pub fn annotation(revision: &Revision) -> String {
 }
 
 /// With and without the mark of a restart. Neither has what the controller adds to its copy of a template.
-fn digests(template: &Value) -> (String, String) {
+fn forms(template: &Value) -> [NormalForm; 2] {
     let mut template = template.clone();
     if let Some(fields) = template.as_object_mut() {
         fields.remove("$patch");
@@ -85,20 +85,18 @@ fn digests(template: &Value) -> (String, String) {
     if let Some(labels) = template.pointer_mut("/metadata/labels").and_then(Value::as_object_mut) {
         labels.retain(|key, _| !REVISION_LABELS.contains(&key.as_str()));
     }
-    let digest = NormalForm::of(&template).digest();
-    let without =
-        without_restart(&template).map_or_else(|| digest.clone(), |template| NormalForm::of(&template).digest());
-    (digest, without)
+    [NormalForm::of(&template), NormalForm::of(&without_restart(&template).unwrap_or(template))]
 }
 
 /// Whether an update that starts a rollout may be going back to a template that the workload has had.
 pub fn may_be_rollback(request: &Request) -> bool {
     let Some(stored) = request.previous else { return false };
     let History::Known(revisions) = request.history else { return stored.may_have_earlier_revision() };
-    let (digest, digest_without_restart) = digests(request.workload.raw.template);
+    let [digests, without_restart] = forms(request.workload.raw.template).map(|form| form.digests());
     // Helm and `kubectl apply` leave the mark of a later restart in place. A new mark alone goes back to nothing.
-    let only_restarts = Applied::of(&stored.raw).is_unchanged_by(&digest_without_restart);
+    let only_restarts = Applied::of(&stored.raw, FreeText::Digested).is_unchanged_by(&without_restart);
     revisions.iter().any(|revision| {
-        revision.digest == digest || !only_restarts && revision.digest_without_restart == digest_without_restart
+        digests.contains(&revision.digest)
+            || !only_restarts && without_restart.contains(&revision.digest_without_restart)
     })
 }

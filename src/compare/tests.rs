@@ -110,7 +110,7 @@ fn what_an_apply_leaves_in_the_template_is_judged_with_it() {
     let mut scaled = manifest.clone();
     scaled["spec"]["replicas"] = 2.into();
     let raw = |object| RawWorkload::built_in(object, "shop").unwrap();
-    let merged = Applied::of(&raw(&stored)).merge(&raw(&scaled), &raw(&stored));
+    let merged = Applied::of(&raw(&stored), FreeText::Digested).merge(&raw(&scaled), &raw(&stored));
     let report = Scene::new().running(&stored, &["control"]).review(Some(&stored), &merged, Origin::Manifest);
     assert_eq!((report.outline().as_str(), report.replicas), ("fits:", 2));
 }

@@ -58,7 +58,7 @@ impl Softening {
             Self::MidRollout => "its last rollout is unfinished, so this may be a rollback",
             Self::Rollback => "it goes back to an earlier revision",
             Self::MayBeRollback => "it may be a rollback, and the workload's revisions could not be listed",
-            Self::MayBeUnchanged => "something else has edited the stored template, so this may change nothing",
+            Self::MayBeUnchanged => "it may leave the stored template as it is",
             Self::NoWorse => "the stored workload is no better",
             Self::Controller => "a controller sent it",
             Self::Operator => "an operator made it",

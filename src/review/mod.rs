@@ -15,6 +15,7 @@ pub mod companions;
 mod decide;
 pub mod denials;
 mod excuses;
+mod free_text;
 mod injected;
 pub mod mutate;
 mod partition;
@@ -27,7 +28,7 @@ use self::decide::{Decision, decide};
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::resource_quota::Used;
 use crate::cluster::{NodeId, NodeSet};
-use crate::compare::{Changes, compare};
+use crate::compare::{Changes, TemplateChange, compare};
 use crate::model::Str;
 use crate::model::finding::{Action, Category, Finding, Verdict};
 use crate::model::pod::Footprint;
@@ -150,6 +151,15 @@ pub fn review_policy(view: &View, request: &Request) -> Report {
 
 fn review_to_depth(view: &View, request: &Request, depth: Depth, budget: &Budget) -> Report {
     let changes = compare(request);
+    let report = review_changes(view, request, changes, depth, budget);
+    if !changes.may_edit_free_text || !report.is_allowed() {
+        return report;
+    }
+    let if_edited = Changes { template: TemplateChange::Uncertain, ..changes };
+    free_text::combine(report, review_changes(view, request, if_edited, depth, budget))
+}
+
+fn review_changes(view: &View, request: &Request, changes: Changes, depth: Depth, budget: &Budget) -> Report {
     let mut assessment = assess(view, request, &changes, depth, budget);
     let requests = std::mem::take(&mut assessment.injected);
     let proven = conclude(view, request, &changes, assessment, budget);

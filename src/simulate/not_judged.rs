@@ -40,6 +40,7 @@ pub enum NotJudged {
     UndecidedPolicy(Str, Str),
     UnseenNamespace,
     EarlierDefault,
+    FreeTextLeftOut,
     /// What the cluster file has none of.
     LeftOut(&'static str),
     DeviceClass(Str),
@@ -88,6 +89,7 @@ impl fmt::Display for NotJudged {
             Self::UnknownLabel(key) => return write!(f, "its rules select by {key}, and only its operator knows the values"),
             Self::UnseenNamespace => "the labels of its namespace, by which a policy selects, are not known",
             Self::EarlierDefault => "its nodeSelector may be an earlier default of a policy, and its next pod fares differently with today's",
+            Self::FreeTextLeftOut => "a snapshot cannot show an edit of an environment value, an argument or an annotation, and the rollout of one would not go through",
             Self::LeftOut(what) => return write!(f, "the cluster file leaves out {what}"),
             Self::DeviceClass(resource) => return write!(f, "a DeviceClass may serve {resource}"),
             Self::UnlistedResource(resource) => return write!(f, "its pods run on nodes that do not list {resource}"),

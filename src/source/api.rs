@@ -45,7 +45,8 @@ pub struct Collection {
     pub api_version: String,
     pub plural: String,
     pub namespace: Option<String>,
-    pub fields: &'static str,
+    /// A field selector, or nothing.
+    pub fields: String,
     /// A label selector, or nothing.
     pub labels: String,
 }
@@ -56,7 +57,7 @@ impl Collection {
             api_version: api_version.into(),
             plural: plural.into(),
             namespace: None,
-            fields: "",
+            fields: String::new(),
             labels: String::new(),
         }
     }
@@ -91,7 +92,7 @@ impl Collection {
 
     fn list_params(&self) -> ListParams {
         ListParams {
-            field_selector: (!self.fields.is_empty()).then(|| self.fields.into()),
+            field_selector: (!self.fields.is_empty()).then(|| self.fields.clone()),
             label_selector: (!self.labels.is_empty()).then(|| self.labels.clone()),
             ..ListParams::default()
         }

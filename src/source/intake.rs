@@ -7,6 +7,7 @@ use super::inventory::{Inventory, object_key};
 use super::listing::Sink;
 use super::replica::{Model, Replica};
 use crate::cluster::kinds::{ObjectKind, pod};
+use crate::compare::FreeText;
 use crate::model::json::{Json, set_at};
 use crate::model::workload::{Kind, WorkloadObject};
 use crate::settings::Settings;
@@ -46,6 +47,10 @@ impl Sink for Intake<'_> {
             stored => self.last_pod = model.zip(stored),
         }
         Ok(())
+    }
+
+    fn free_text(&self) -> FreeText {
+        FreeText::Digested
     }
 
     fn add_replica(&mut self, replica: Replica) -> bool {

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::cluster::kinds::{self, ObjectKind};
 use crate::cluster::store::{Store, key_of};
+use crate::compare::FreeText;
 use crate::compare::revisions::{CONTROLLER_REVISION, RevisionKind};
 use crate::model::Str;
 use crate::model::metadata::namespace_or;
@@ -84,7 +85,9 @@ impl Inventory {
 
     /// Returns whether the object is a revision of a workload.
     pub fn add_revision(&mut self, object: &Value) -> bool {
-        let Some((owner, revision)) = RevisionKind::of_object(object).and_then(|kind| kind.read(object)) else {
+        let Some((owner, revision)) =
+            RevisionKind::of_object(object).and_then(|kind| kind.read(object, FreeText::Digested))
+        else {
             return false;
         };
         let namespace = namespace_or(object, "default");

@@ -13,6 +13,7 @@ use super::refusal::status_of;
 use super::replica::Replica;
 use super::snapshot::{Header, mask_for, reduce};
 use crate::cluster::kinds::{KINDS, ObjectKind, pod};
+use crate::compare::FreeText;
 use crate::compare::revisions::{self, CONTROLLER_REVISION, REPLICA_SET};
 use crate::model::custom::CustomKind;
 use crate::model::pod::Owner;
@@ -37,7 +38,7 @@ pub async fn locate(api: &Api, kind: &'static ObjectKind) -> Result<Option<Colle
     } else {
         Some(Collection::new(kind.api_version, kind.plural))
     };
-    Ok(collection.map(|collection| Collection { fields: kind.field_selector, ..collection }))
+    Ok(collection.map(|collection| Collection { fields: kind.field_selector.into(), ..collection }))
 }
 
 /// As kubectl takes it. A custom resource's plural alone, such as `services`, could mislead.
@@ -49,7 +50,13 @@ pub fn resource_name(collection: &Collection) -> String {
 }
 
 /// An object from the API server, reduced as for a snapshot.
-pub fn reduce_listed(api_version: &str, kind: &str, mut object: Value, settings: &Settings) -> Option<Value> {
+pub fn reduce_listed(
+    api_version: &str,
+    kind: &str,
+    mut object: Value,
+    settings: &Settings,
+    free_text: FreeText,
+) -> Option<Value> {
     // Only a snapshot may say what an object's groups are.
     if let Some(annotations) = object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut) {
         annotations.remove(GROUPS_ANNOTATION);
@@ -57,12 +64,18 @@ pub fn reduce_listed(api_version: &str, kind: &str, mut object: Value, settings:
     // A Deployment's ReplicaSets are only its revisions.
     let is_revision = kind == REPLICA_SET.name
         && Owner::controller_of(&object).is_some_and(|owner| BUILT_IN.iter().any(|known| known.name == owner.kind));
-    if is_revision { REPLICA_SET.reduce(&object) } else { reduce(api_version, kind, object, settings) }
+    if is_revision {
+        REPLICA_SET.reduce(&object, free_text)
+    } else {
+        reduce(api_version, kind, object, settings, free_text)
+    }
 }
 
 /// Takes the objects of a cluster, reduced as for a snapshot.
 pub trait Sink {
     fn add(&mut self, object: Value) -> Result<()>;
+
+    fn free_text(&self) -> FreeText;
 
     /// Returns whether that is enough. Otherwise the whole pod is added next.
     fn add_replica(&mut self, _: Replica) -> bool {
@@ -83,7 +96,8 @@ struct Lister<'a> {
 
 impl Lister<'_> {
     fn add(&mut self, api_version: &str, kind: &str, object: Value) -> Result<()> {
-        reduce_listed(api_version, kind, object, self.settings).map_or(Ok(()), |object| self.sink.add(object))
+        let reduced = reduce_listed(api_version, kind, object, self.settings, self.sink.free_text());
+        reduced.map_or(Ok(()), |object| self.sink.add(object))
     }
 
     /// Returns whether that gave them all. Whatever went wrong, pages either get past it or report it.

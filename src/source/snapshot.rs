@@ -16,9 +16,9 @@ use super::listing::Sink;
 use super::text_file::TextFile;
 use crate::cluster::kinds::{self, KINDS, ObjectKind};
 use crate::cluster::store::Store;
-use crate::compare::Applied;
 use crate::compare::revisions::{self, CONTROLLER_REVISION, DIGESTS_ANNOTATION, RevisionKind};
-use crate::model::json::{Json, set_at};
+use crate::compare::{Applied, FreeText};
+use crate::model::json::set_at;
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::metadata::WHOLE;
 use crate::model::text::printable_json;
@@ -28,7 +28,8 @@ use crate::model::workload::{Kind, METADATA, TEMPLATE, WORKLOAD, WorkloadObject}
 use crate::settings::Settings;
 
 pub const MAX_MEBIBYTES: u64 = 2048;
-const FORMAT: u32 = 1;
+/// Format 1 has the same form, but its digests cover free text, and it may repeat fields for the first release to read.
+const FORMAT: u32 = 2;
 /// Besides its groups. These are the fields that an apply leaves alone if the manifest lacks them.
 const CUSTOM: Mask = Only(&[METADATA, ("spec", Only(&[("replicas", All), ("paused", All), ("suspend", All)]))]);
 
@@ -106,7 +107,13 @@ pub fn mask_for(api_version: &str, kind: &str) -> Mask {
 }
 
 /// An object that was parsed with [`mask_for`], less all that the checks do not need.
-pub fn reduce(api_version: &str, kind: &str, mut object: Value, settings: &Settings) -> Option<Value> {
+pub fn reduce(
+    api_version: &str,
+    kind: &str,
+    mut object: Value,
+    settings: &Settings,
+    free_text: FreeText,
+) -> Option<Value> {
     object.as_object_mut()?.extend([("apiVersion".into(), api_version.into()), ("kind".into(), kind.into())]);
     if ObjectKind::find(api_version, kind).is_some() {
         return Some(object);
@@ -115,9 +122,9 @@ pub fn reduce(api_version: &str, kind: &str, mut object: Value, settings: &Setti
     if let Some(kind) = revision_kind
         && object["spec"].is_null()
     {
-        return kind.reduce(&object);
+        return kind.reduce(&object, free_text);
     }
-    let revision = revision_kind.and_then(|kind| kind.read(&object));
+    let revision = revision_kind.and_then(|kind| kind.read(&object, free_text));
     let stored = WorkloadObject::of_stored(object, &settings.custom_kinds)?;
     let object = &stored.object;
     let mut reduced = if stored.kind == Kind::Custom { CUSTOM } else { WORKLOAD }.apply(object);
@@ -127,14 +134,9 @@ pub fn reduce(api_version: &str, kind: &str, mut object: Value, settings: &Setti
         annotations.insert(GROUPS_ANNOTATION.into(), json!(stored.pods.masked(TEMPLATE)).to_string().into());
     }
     if let Some(workload) = stored.workloads().find(|workload| workload.operated_group().is_none()) {
-        annotations.insert(APPLIED_ANNOTATION.into(), json!(Applied::of(&workload)).to_string().into());
-        // The first release reads these in place of the groups.
-        if workload.kind == Kind::Custom {
-            set_at(&mut reduced, workload.template_path, TEMPLATE.apply(workload.template));
-            let paths = workload.replicas_path.into_iter().chain(["spec.selector"]);
-            for path in paths.filter(|path| !object.at(path).is_null()) {
-                set_at(&mut reduced, path, object.at(path).clone());
-            }
+        annotations.insert(APPLIED_ANNOTATION.into(), json!(Applied::of(&workload, free_text)).to_string().into());
+        if workload.kind == Kind::Custom && !object["spec"]["selector"].is_null() {
+            set_at(&mut reduced, "spec.selector", object["spec"]["selector"].clone());
         }
     }
     if let Some((_, revision)) = revision {
@@ -194,6 +196,10 @@ impl<W: Write> Sink for Writer<W> {
         self.write_line(&line)
     }
 
+    fn free_text(&self) -> FreeText {
+        FreeText::LeftOut
+    }
+
     fn forget_pods(&mut self) {
         self.pods.clear();
     }
@@ -208,7 +214,7 @@ pub fn read(file: &TextFile, settings: &Settings, keeps: Keeps, progress: &dyn F
         if replica.is_some_and(|replica| intake.add_replica(replica)) {
             return Ok(());
         }
-        let reduced = reduce(api_version, kind, parse(mask_for(api_version, kind))?, settings);
+        let reduced = reduce(api_version, kind, parse(mask_for(api_version, kind))?, settings, FreeText::Digested);
         reduced.map_or(Ok(()), |object| intake.add(object))
     })?;
     let mut inventory = intake.inventory;
@@ -239,6 +245,7 @@ pub fn read(file: &TextFile, settings: &Settings, keeps: Keeps, progress: &dyn F
 mod tests {
     use super::*;
     use crate::cluster::pod_index::Member;
+    use crate::model::json::Json;
     use crate::testing::*;
 
     #[test]
@@ -258,7 +265,10 @@ mod tests {
             let api_version = object["apiVersion"].text();
             let kind = object["kind"].text();
             writer
-                .add(reduce(api_version, kind, mask_for(api_version, kind).apply(&object), &settings).unwrap())
+                .add(
+                    reduce(api_version, kind, mask_for(api_version, kind).apply(&object), &settings, FreeText::LeftOut)
+                        .unwrap(),
+                )
                 .unwrap();
         }
         writer.finish(Header { unlisted: vec!["nodepools".into()], ..Header::default() }).unwrap();
@@ -268,6 +278,35 @@ mod tests {
 
         let inventory = read(&TextFile::new("snapshot", text), &settings, &|_| true, &|| ()).unwrap();
         assert_eq!((inventory.workloads.len(), inventory.unlisted), (3, vec!["nodepools".into()]));
+    }
+
+    #[test]
+    fn nothing_in_a_snapshot_depends_on_free_text() {
+        let written = |spec: &str, password: &str| {
+            let mut web = deployment(1, &spec.replace("PASSWORD", password));
+            web["spec"]["template"]["metadata"]["annotations"] = json!({"checksum/secret": password});
+            web["metadata"]["annotations"] =
+                json!({"kubectl.kubernetes.io/last-applied-configuration": web.to_string()});
+            let metadata = json!({"name": "web-1", "ownerReferences": [{"kind": "Deployment", "name": "web", "controller": true}]});
+            let objects = [
+                ("ReplicaSet", json!({"metadata": metadata, "spec": web["spec"]})),
+                ("ControllerRevision", json!({"metadata": metadata, "data": {"spec": web["spec"]}})),
+                ("Deployment", web),
+            ];
+            objects
+                .map(|(kind, object)| reduce("apps/v1", kind, object, &Settings::default(), FreeText::LeftOut).unwrap())
+        };
+        let secret = "{initContainers: [{env: [{name: A, value: PASSWORD}], command: [PASSWORD], args: [PASSWORD],
+            readinessProbe: {httpGet: {path: PASSWORD, httpHeaders: [{name: B, value: PASSWORD}]}},
+            lifecycle: {postStart: {exec: {command: [PASSWORD]}}}}], volumes: [{csi: {volumeAttributes: {key: PASSWORD}}}]}";
+        assert_eq!(written(secret, "hunter2"), written(secret, "letmein"));
+        for public in [
+            "{nodeSelector: {command: PASSWORD}}",
+            "{containers: [{image: PASSWORD}]}",
+            "{containers: [{env: [{name: PASSWORD}]}]}",
+        ] {
+            assert_ne!(written(public, "one"), written(public, "other"));
+        }
     }
 
     #[test]

@@ -8,18 +8,28 @@ use super::judge::WantedHistory;
 use super::request::AdmissionRequest;
 use super::{Source, Webhook};
 use crate::cluster::kinds;
+use crate::compare::FreeText;
 use crate::compare::revisions;
 use crate::model::Str;
-use crate::model::json::Json;
+use crate::model::json::{Json, set_at};
 use crate::model::mask::Mask;
 use crate::model::metadata::{METADATA, WHOLE};
 use crate::model::names::is_dns_subdomain;
 use crate::model::pod::{Owner, controller_reference};
 use crate::model::selector::{Operator, Requirement};
-use crate::model::workload::{BUILT_IN, BuiltIn, Kind, MAX_ANCESTORS, group_of};
+use crate::model::workload::{BUILT_IN, BuiltIn, Kind, MAX_ANCESTORS, WorkloadObject, group_of};
 use crate::request::{History, Revision};
 use crate::source::api::Collection;
 use crate::source::refusal::{optional, status_of};
+
+/// A snapshot keeps a custom resource's template apart from the object, which a `scale` is applied to and read again.
+fn with_template(stored: &WorkloadObject) -> Value {
+    let mut object = stored.object.clone();
+    for workload in stored.workloads().filter(|workload| workload.operated_group().is_none()) {
+        set_at(&mut object, workload.template_path, workload.template.clone());
+    }
+    object
+}
 
 impl Webhook {
     pub(super) async fn fetch_namespace(&self, name: &str) -> Result<Value> {
@@ -50,7 +60,7 @@ impl Webhook {
                 let found = built_in
                     .chain(custom)
                     .find_map(|kind| inventory.workloads.get(&(Str::new(namespace), kind.into(), name.into())));
-                return found.map(|stored| stored.object.clone()).context("it is not in the cluster file");
+                return found.map(with_template).context("it is not in the cluster file");
             }
         };
         ensure!(
@@ -155,7 +165,7 @@ impl Webhook {
         let mut found = Vec::new();
         let keep_own = |object: Value| {
             if Owner::controller_of(&object).is_some_and(|owner| owner.kind == *kind && owner.name == *name) {
-                found.extend(wanted.kind.read(&object).map(|(_, revision)| revision));
+                found.extend(wanted.kind.read(&object, FreeText::Digested).map(|(_, revision)| revision));
             }
             Ok(())
         };

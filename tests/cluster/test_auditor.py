@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from controlplane import path_of, wait_for
-from guard import Auditor
-from objects import deployment, obj, open_crd, owned_by, pod, policy
+from guard import Auditor, run
+from objects import HOST, REQUIRED, deployment, obj, open_crd, owned_by, pod, policy
+from proxy import Proxy
 from report_crds import OPEN_REPORTS, POLICY_REPORTS
 
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
@@ -30,10 +31,10 @@ def auditing(plane, namespace):
     """Starts an auditor for the test's namespace, and waits for its first pass."""
 
     @contextlib.contextmanager
-    def start(*flags, interval="1s"):
+    def start(*flags, interval="1s", kubeconfig=None):
         selector = f"--namespace-selector=test={namespace}"
         with Auditor(
-            "--kubeconfig", plane.write_kubeconfig("guard"), selector, f"--interval={interval}", *flags
+            "--kubeconfig", kubeconfig or plane.write_kubeconfig("guard"), selector, f"--interval={interval}", *flags
         ) as auditor:
             wait_for("the first pass", auditor.passes)
             yield auditor
@@ -207,3 +208,54 @@ def test_a_namespace_too_large_for_one_report_gets_several(plane, namespace, aud
         assert sum(result[3] == "fail" for result in results(plane, WG)) == 60 * 12
         plane.call("DELETE", path_of(tenants))
         wait_for("the smaller report", lambda: names() == ["placement-guard"])
+
+
+@pytest.mark.parametrize("status", [429, 403])
+def test_events_that_fail_hold_up_nothing_and_are_not_written_once_out_of_date(plane, namespace, auditing, status):
+    running(plane, *(deployment(f"web{index}", 1, namespace) for index in range(20)))
+    with Proxy(plane) as proxy, auditing(kubeconfig=proxy.kubeconfig) as auditor:
+        proxy.refused, proxy.refusal = "POST .*/events", status
+        typo = plane.create(policy("typo", defaults={"nodeSelector": {"team": "doc"}}))
+        status_once(plane, typo, stranded=20)
+        wait_for("the reports", lambda: sum(result[3] == "fail" for result in results(plane, WG)) == 20)
+        wait_for("the metric", lambda: auditor.metric("audit_failed_writes", "event"))
+        done, failed = auditor.passes(), auditor.metric("audit_passes_total", "failed")
+        wait_for("more passes", lambda: auditor.metric("audit_passes_total", "failed") >= failed + 2)
+        assert auditor.passes() == done
+        assert sum("/events?fieldManager" in path for path in proxy.requests) <= auditor.metric("audit_passes_total")
+
+        plane.call("DELETE", path_of(typo))
+        auditor.wait_for_passes(1)
+        proxy.refused = None
+        auditor.wait_for_passes(1)
+        assert {result[3] for result in results(plane, WG)} == {"pass"}
+        assert (stranded_events(plane, namespace), auditor.metric("audit_failed_writes")) == ([], 0)
+
+
+def test_a_report_whose_label_was_edited_is_mended_and_removed_like_any_other(plane, namespace, auditing):
+    [web] = running(plane, deployment("web", 1, namespace))
+    path = path_of(obj("wgpolicyk8s.io/v1alpha2", "PolicyReport", "placement-guard", {"namespace": namespace}))
+    label = "app.kubernetes.io/managed-by"
+    with auditing() as auditor:
+        plane.call("PATCH", path, {"metadata": {"labels": {label: "somebody"}}})
+        wait_for("the label", lambda: plane.call("GET", path)["metadata"]["labels"][label] == "placement-guard")
+        assert auditor.metric("audit_writes_total", "failed") == 0
+    plane.call("PATCH", path, {"metadata": {"labels": {label: None}}})
+    plane.call("DELETE", path_of(web))
+    wait_for("its pod to go", lambda: not plane.pods(namespace))
+    with auditing():
+        assert results(plane, WG) == []
+
+
+def test_a_report_names_no_pod_of_another_namespace(plane, namespace, auditing):
+    plane.create(obj("v1", "Namespace", "merger"))
+    repelled = {"labelSelector": {"matchLabels": {"app": "web"}}, "namespaces": [namespace], "topologyKey": HOST}
+    running(
+        plane, pod("due-diligence", "merger", nodeName="worker-1", affinity={"podAntiAffinity": {REQUIRED: [repelled]}})
+    )
+    plane.create(deployment("web", 1, namespace, nodeSelector={HOST: "worker-1"}))
+    with auditing():
+        [report] = plane.call("GET", f"{WG}?fieldSelector=metadata.namespace={namespace}")["items"]
+    assert "a pod in another namespace" in str(report)
+    assert "merger" not in str(report) and "due-diligence" not in str(report)
+    assert "merger/due-diligence" in run("audit", "-n", namespace, "--kubeconfig", plane.kubeconfig).stdout

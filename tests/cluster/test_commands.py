@@ -64,8 +64,14 @@ def test_a_snapshot_holds_no_secret_and_gives_the_same_results(plane, web, names
     for items, is_allowed in [([web, *others], True), ([changed], False)]:
         live = check(items, "--kubeconfig", plane.kubeconfig)
         assert live["web"]["allowed"] == is_allowed
-        assert check(items, "--cluster", tmp_path / "snapshot.json") == live
         assert check(items, "--cluster", tmp_path / "dump.yaml") == live
+        from_snapshot = check(items, "--cluster", tmp_path / "snapshot.json")
+        if is_allowed:
+            # Any rollout would hang, and the snapshot cannot show whether the password is still the same.
+            in_doubt, certain = from_snapshot.pop("web"), live.pop("web")
+            assert (in_doubt["verdict"], in_doubt["placements"]) == ("unknown", certain["placements"])
+            assert [(one["rule"], one["action"]) for one in in_doubt["findings"]] == [("rollout-deadlock", "warn")]
+        assert from_snapshot == live
 
 
 def test_a_file_equals_its_stored_form_without_kubectls_annotation(plane, web):

@@ -153,6 +153,18 @@ def test_the_charts_role_is_all_that_the_auditor_needs(plane, prometheus):
     assert [line for line in log.splitlines() if "forbidden" in line or json.loads(line)["level"] == "ERROR"] == []
 
 
+def test_writes_that_are_forbidden_raise_an_alert(plane, prometheus):
+    role = plane.call("GET", f"/apis/rbac.authorization.k8s.io/v1/clusterroles/{AUDITOR}")
+    plane.call("PATCH", path_of(role), {"rules": [rule for rule in role["rules"] if rule["resources"] != ["events"]]})
+    account = f"--as=system:serviceaccount:default:{AUDITOR}"
+    wait_for("the role", lambda: plane.kubectl("auth", "can-i", "create", "events", account).returncode == 1)
+    plane.create(WEB, user="restorer")
+    [alert] = wait_for("the alert", lambda: prometheus.alerts().get("PlacementGuardAuditWritesFailing"))
+    assert alert["labels"]["kind"] == "event"
+    plane.call("DELETE", path_of(WEB))
+    wait_for("the alerts to end", lambda: not prometheus.alerts())
+
+
 def test_an_auditor_that_is_late_or_gone_raises_an_alert(prometheus, auditor):
     expression = prometheus.rules()[STALE]["query"]
     wait_for("a recent pass", lambda: not prometheus.query(expression))

@@ -60,5 +60,9 @@ def test_check_and_the_webhook_deny_the_same_edits(plane, guard, namespace, tmp_
         for edit in [edit for edit in edits if "ephemeral" not in edit[0]]:
             new = edited(item, *edit)
             by_webhook = plane.kubectl("apply", "--dry-run=server", "-f", "-", stdin=new).returncode == 0
-            by_check = check([new], "--cluster", tmp_path / "snapshot.json")["web"]["allowed"]
+            by_check = check([new], "--kubeconfig", plane.kubeconfig)["web"]["allowed"]
             assert (by_webhook, by_check) == (is_allowed, is_allowed), edit
+            # A snapshot leaves out free text, so it can only warn of an edit of that.
+            by_snapshot = check([new], "--cluster", tmp_path / "snapshot.json")["web"]
+            assert by_snapshot["allowed"] == is_allowed or by_snapshot["verdict"] == "unknown", edit
+            assert by_snapshot["allowed"] or not is_allowed, edit

@@ -56,6 +56,13 @@ spec:
       annotations:
         summary: "A workload could not replace a pod that it loses."
         description: {{ "Stranded workloads in {{ $labels.namespace }}: {{ $value }}. `placement-guard audit -n {{ $labels.namespace }}` says why." | quote }}
+    - alert: PlacementGuardAuditWritesFailing
+      expr: placement_guard_audit_failed_writes{{ $auditor }} > 0
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: "The auditor cannot write some policy statuses, reports or Events."
+        description: {{ "Writes of the kind {{ $labels.kind }} fail. The auditor's log has the API server's answer." | quote }}
     - alert: PlacementGuardAuditStale
       expr: >-
         absent(time() - placement_guard_audit_last_pass_timestamp_seconds{{ $auditor }}

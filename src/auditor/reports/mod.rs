@@ -21,6 +21,8 @@ use crate::source::api::{Api, Collection};
 const DIGEST_ANNOTATION: &str = "placement-guard.io/digest";
 /// Of the results in one report. etcd takes an object of 1.5 MiB.
 const MAX_REPORT_BYTES: usize = 500_000;
+/// Each takes a list, and a tenant can give its own reports our names.
+const MAX_NAMES_LOOKED_FOR: usize = 20;
 const METADATA: Mask =
     Only(&[("metadata", Only(&[("name", All), ("namespace", All), ("annotations", All), ("uid", All)]))]);
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
@@ -78,7 +80,7 @@ async fn keep_current(
         for number in 1.. {
             let [first, ..] = remaining else { break };
             let namespace = &first.reference.namespace;
-            let name = if number == 1 { NAME.into() } else { format!("{NAME}-{number}") };
+            let name = report_name(number);
             let (results, digest) = take_results(&mut remaining, &owners);
             let before = stored.remove(&(namespace.clone(), name.clone()));
             if before.as_ref() == Some(&digest) {
@@ -86,22 +88,43 @@ async fn keep_current(
             }
             let report = report(api, &name, &digest, &owners, results);
             let collection = api.collection().within(namespace);
-            let result = match before {
-                Some(_) => writer.api.merge(&collection, &name, &report).await,
-                None => writer.api.create(&collection, &report).await,
+            let write = async |client: &Api| match before {
+                Some(_) => client.merge(&collection, &name, &report).await,
+                None => client.create(&collection, &report).await,
             };
-            writer.record("report", &format!("{namespace}/{name}"), result)?;
+            writer.send(&format!("{namespace}/{name}"), write).await;
         }
     }
     for (namespace, name) in stored.keys() {
-        let result = writer.api.delete(&api.collection().within(namespace), name).await;
-        writer.record("report", &format!("{namespace}/{name}"), result)?;
+        let collection = api.collection().within(namespace);
+        writer.send(&format!("{namespace}/{name}"), async |client| client.delete(&collection, name).await).await;
     }
     Ok(())
 }
 
-/// By namespace and name.
+fn report_name(number: usize) -> String {
+    if number == 1 { NAME.into() } else { format!("{NAME}-{number}") }
+}
+
+/// By namespace and name. A report whose label was edited is found by its name, and has no digest, so that it is mended.
 async fn stored_digests(client: &Api, api: ReportApi) -> Result<BTreeMap<(String, String), String>> {
+    let mut digests =
+        list_digests(client, Collection { labels: format!("{MANAGED_BY}={NAME}"), ..api.collection() }).await?;
+    for name in (1..=MAX_NAMES_LOOKED_FOR).map(report_name) {
+        let unlabelled = Collection {
+            labels: format!("{MANAGED_BY}!={NAME}"),
+            fields: format!("metadata.name={name}"),
+            ..api.collection()
+        };
+        digests.extend(list_digests(client, unlabelled).await?.into_keys().map(|key| (key, String::new())));
+        if digests.keys().all(|(_, stored)| *stored != name) {
+            break;
+        }
+    }
+    Ok(digests)
+}
+
+async fn list_digests(client: &Api, reports: Collection) -> Result<BTreeMap<(String, String), String>> {
     let mut digests = BTreeMap::new();
     let keep = |report: Value| {
         let metadata = &report["metadata"];
@@ -109,8 +132,7 @@ async fn stored_digests(client: &Api, api: ReportApi) -> Result<BTreeMap<(String
         digests.insert(key, metadata["annotations"][DIGEST_ANNOTATION].text().into());
         Ok(())
     };
-    let ours = Collection { labels: format!("{MANAGED_BY}={NAME}"), ..api.collection() };
-    client.list(&ours, METADATA, keep).await.with_context(|| format!("cannot list {}", api.plural))?;
+    client.list(&reports, METADATA, keep).await.with_context(|| format!("cannot list {}", reports.plural))?;
     Ok(digests)
 }
 

@@ -24,7 +24,7 @@ use crate::source::cached_pods::{self, ListedPod};
 use crate::source::inventory::Inventory;
 use crate::source::listing::locate;
 use crate::source::pruning::pruned_field;
-use crate::source::refusal::{optional, retry_after, status_of};
+use crate::source::refusal::{retry_after, status_of};
 use crate::source::replica::Model;
 
 const WATCH_SECONDS: u32 = 20;
@@ -249,8 +249,16 @@ impl Follower {
         let (namespace, name) = key_of(self.kind, object);
         let collection =
             if self.kind.is_namespaced { collection.clone().within(namespace) } else { collection.clone() };
-        let getting = timeout(GRACE, self.live.api.get(&collection, name, self.kind.mask));
-        let current = optional(getting.await.context("a changed object could not be read")?)?;
+        // The role may list these kinds, and need not be allowed to get them.
+        let only_it = Collection { fields: format!("metadata.name={name}"), ..collection };
+        let mut current = None;
+        let keep = |object| {
+            current = Some(object);
+            Ok(())
+        };
+        timeout(GRACE, self.live.api.list(&only_it, self.kind.mask, keep))
+            .await
+            .context("a changed object could not be read")??;
         ensure!(!current.as_ref().is_some_and(is_pruned), "the CRD is older than {name}, and hides a field of it");
         Ok(current)
     }
