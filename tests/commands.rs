@@ -105,9 +105,14 @@ fn what_was_not_judged_is_not_clean_and_a_flag_makes_it_fail() {
     for (arguments, input, reason, counts) in [
         (on_example, other_scheduler, "default/web: another scheduler places its pods", "0 clean, 1 not judged."),
         ("check - --no-cluster", WEB.into(), "there is no view of a cluster", "0 clean, 1 not judged."),
-        (on_example, with_rollout, "1 skipped object that may make pods", "1 clean."),
+        (on_example, with_rollout, "1 skipped object that may make pods", "1 clean. Besides that, 1 not judged."),
         ("audit -A --cluster -", snapshot_without("nodes"), "nodes could not be listed", "0 clean, 1 not judged."),
-        ("audit -A --cluster -", snapshot_without("jobs"), "jobs could not be listed", "clean."),
+        (
+            "audit -A --cluster -",
+            snapshot_without("jobs"),
+            "jobs could not be listed",
+            "clean. Besides that, 1 not judged.",
+        ),
     ] {
         let done = run(arguments, &input);
         assert_eq!(done.status, Some(0));
@@ -189,4 +194,44 @@ fn the_later_formats_open_and_only_format_1_knows_an_environment_value() {
         let audited = run(&format!("audit --cluster tests/corpus/{snapshot} -o json"), "").json();
         assert_eq!(common::items(&audited["results"]).iter().filter(|one| one["kind"] == "Rollout").count(), 1);
     }
+}
+
+#[test]
+fn no_answer_from_an_old_snapshot_is_an_all_clear() {
+    let recorded = read("tests/corpus/format-2/snapshot.json");
+    let taken_at = serde_json::from_str::<serde_json::Value>(&recorded).unwrap()["placementGuard"]["takenAt"].take();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (days, is_old) in [(29, false), (100, true)] {
+        let time = std::time::SystemTime::now() - std::time::Duration::from_secs(days * 24 * 60 * 60);
+        let time = humantime::format_rfc3339_seconds(time).to_string();
+        std::fs::write(&file, recorded.replace(taken_at.as_str().unwrap(), &time)).unwrap();
+        let answer =
+            |command: &str| run(&format!("{command} --cluster {}", file.path().display()), WEB.replace("web", "api"));
+        for command in ["check -", "audit", "what-if label worker-1 a=b"] {
+            let done = answer(&format!("{command} --fail-on-unknown"));
+            assert_eq!(
+                (done.status, done.stdout.contains("days old")),
+                (Some(is_old.into()), is_old),
+                "{}",
+                done.stdout
+            );
+        }
+        assert_eq!(answer("check -").stdout.lines().last().unwrap().contains("not judged"), is_old);
+        for command in ["why", "capacity deploy/web", "capacity -"] {
+            assert_eq!(answer(command).stderr.contains("the snapshot is 100 days old"), is_old, "{command}");
+        }
+    }
+}
+
+#[test]
+fn users_text_makes_no_link_in_sarif_and_reorders_no_terminal() {
+    let linking =
+        WEB.replace("spec: {containers", r"spec: {nodeSelector: {a: '\[click](https://example.com)'}, containers");
+    let text = run("check - --no-cluster -o sarif", linking).json()["runs"][0]["results"][0]["message"]["text"].take();
+    assert!(text.as_str().unwrap().contains(r"\\\[click\](https://example.com)"), "{text}");
+
+    let group =
+        r#"{"nodegroup": {"nodegroupName": "a", "labels": {"team": "do\u202ecs"}, "scalingConfig": {"maxSize": 3}}}"#;
+    let written = run("templates -", group).stdout;
+    assert!(written.is_ascii() && written.contains(r#""team": "do\u202ecs""#), "{written}");
 }

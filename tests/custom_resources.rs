@@ -242,3 +242,27 @@ fn a_pod_that_another_pod_made_is_audited_and_explained() {
         assert!(names(&output).contains(&"Pod/executor".into()), "{command}: {output}");
     }
 }
+
+#[test]
+fn the_suggested_flags_cover_every_template_and_one_that_is_left_out_is_not_judged() {
+    let group =
+        |spec: &str| format!("{{replicas: 2, template: {{spec: {{containers: [{{name: a, image: a}}], {spec}}}}}}}");
+    let job = |groups: String| {
+        format!("{{apiVersion: example.com/v1, kind: Train, metadata: {{name: a}}, spec: {{roles: {{{groups}}}}}}}")
+    };
+    let alone = job(format!("Master: {}", group("")));
+    let whole = job(format!("Master: {}, Worker: {}", group(""), group("nodeSelector: {pool: gone}")));
+    let check =
+        |flags: &str, input: &str| run(format!("check - --cluster {CLUSTER} --fail-on-unknown {flags}").trim(), input);
+
+    let advice = check("", &format!("{alone}\n---\n{whole}")).stderr;
+    let flags = advice.split_once("To check it, add ").unwrap().1.lines().next().unwrap();
+    let [master, worker] = ["Master", "Worker"]
+        .map(|role| format!("--workload-kind example.com/Train:spec.roles.{role}.template:spec.roles.{role}.replicas"));
+    assert_eq!(flags, format!("{master} {worker}"));
+    assert!(check(flags, &whole).stdout.contains("no node has pool=gone"));
+
+    let partly = check(&master, &whole);
+    assert!(partly.stdout.contains("leaves out the pod template at spec.roles.Worker.template"), "{}", partly.stdout);
+    assert_eq!((partly.status, check(&master, &alone).status), (Some(1), Some(0)));
+}

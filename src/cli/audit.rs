@@ -83,7 +83,8 @@ pub fn run(args: &Args) -> Result<Status> {
         has_cluster: true,
         unlisted: view.gaps.unlisted_auxiliaries(),
         checked,
-        unchecked,
+        outdated: loaded.inventory.why_outdated(view.now),
+        unchecked: unchecked.into_iter().map(Into::into).collect(),
         notes,
         audit: Some(Summary::new(&view, &tally, &operators, &is_covered, sees_every_kind)),
         ..Results::default()

@@ -72,6 +72,7 @@ fn of_stored(args: &Args, loader: &Loader) -> Result<Vec<Answer>> {
         .with_context(|| format!("{} is neither a file nor a workload such as deploy/web", args.target.join(" ")))?;
     let scope = Scope { kinds: Some(&[kind]), namespaces: &[namespace], has_all_namespaces: false };
     let loaded = loader.load(scope, &|stored| stored.namespace == namespace && stored.kind_name == kind)?;
+    loaded.warn_if_outdated();
     let stored = &loaded.inventory.workloads;
     let Some(object) = stored.get(&(namespace.into(), kind.into(), name.into())) else {
         let hint = match loaded.view().gaps.of_stored_workloads() {
@@ -103,6 +104,7 @@ fn of_files(args: &Args, loader: &Loader) -> Result<Vec<Answer>> {
     let namespaces: Vec<&str> = namespaces.into_iter().filter(|name| is_dns_label(name)).collect();
     let scope = Scope { kinds: Some(&kinds), namespaces: &namespaces, has_all_namespaces: false };
     let mut loaded = loader.load(scope, &|stored| keys.contains(&object_key(stored)))?;
+    loaded.warn_if_outdated();
     if let Some(note) = loaded.take_absent_kinds_for_left_out() {
         super::tell("note", &note);
     }

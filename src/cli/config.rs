@@ -43,6 +43,8 @@ const KEYS: [&str; 23] = [
     "object-selector",
     "controller-user",
 ];
+/// The hidden flag that the file's `exclude` becomes, so that the results can say what it has left out.
+pub const EXCLUDE_BY_CONFIG: &str = "exclude-by-config";
 /// Their paths start from the file's folder.
 const PATH_KEYS: [&str; 4] = ["cluster", "exclude", "policy", "workload-kinds-file"];
 
@@ -162,7 +164,7 @@ fn as_flags(key: &str, arg: &Arg, value: &Value, folder: &Path) -> Result<Vec<Os
         single => vec![text(single)?],
     };
     let as_flag = |text: String| {
-        let mut flag = OsString::from(format!("--{key}="));
+        let mut flag = OsString::from(format!("--{}=", if key == "exclude" { EXCLUDE_BY_CONFIG } else { key }));
         flag.push(if PATH_KEYS.contains(&key) { folder.join(text).into_os_string() } else { text.into() });
         flag
     };

@@ -9,6 +9,7 @@ use tokio::runtime::Runtime;
 use super::cluster_source::{ClusterArgs, ClusterSource};
 use super::installed::WebhookSettings;
 use super::settings::JudgingArgs;
+use super::tell;
 use crate::audit::operators::Operators;
 use crate::cluster::kinds::namespace::Namespace;
 use crate::cluster::kinds::{self, ObjectKind, node};
@@ -164,6 +165,13 @@ impl Loaded<'_> {
             "the cluster file has no {}, so nothing that depends on them is checked. Run `placement-guard snapshot` for a complete file.",
             plurals.join(", ")
         ))
+    }
+
+    /// For a command whose answer has no list of what was not judged.
+    pub fn warn_if_outdated(&self) {
+        if let Some(reason) = self.inventory.why_outdated(SystemTime::now()) {
+            tell("warning", &format!("{reason}."));
+        }
     }
 
     /// Output of kubectl that has no node was made without asking for them.

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, bail};
 use humantime::parse_duration;
@@ -115,10 +115,13 @@ async fn start(args: &Args, settings: Settings) -> Result<Arc<Webhook>> {
     let policies = read_policies(&args.judging.policies)?;
     let source = match args.cluster.open().await? {
         ClusterSource::Live(api) => Source::Live(Live::start(api, policies, settings.node_grace)),
-        ClusterSource::File(file) => Source::of_inventory(
-            snapshot::read(&file, &settings, &|workload| workload.kind != Kind::Pod, &|| ())?,
-            &policies,
-        ),
+        ClusterSource::File(file) => {
+            let inventory = snapshot::read(&file, &settings, &|workload| workload.kind != Kind::Pod, &|| ())?;
+            if let Some(reason) = inventory.why_outdated(SystemTime::now()) {
+                tracing::warn!("{reason}");
+            }
+            Source::of_inventory(inventory, &policies)
+        }
     };
     let webhook = Webhook::new(source, settings);
     let tls = &args.tls;

@@ -4,15 +4,28 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::model::custom::{CustomKind, CustomKinds};
-use crate::model::json::{Json, join_path};
+use super::output::Unchecked;
+use crate::model::custom::{CustomKind, CustomKinds, FieldPath, Step, pod_templates};
+use crate::model::json::Json;
 use crate::model::text::{count, nearest};
 use crate::model::workload::{BUILT_IN, group_of};
 use crate::source::manifests::Manifest;
 
 /// Their objects quote pod specs in order to describe, match or patch them.
-const GROUPS_ABOUT_PODS: [&str; 6] =
-    [".k8s.io", "kyverno.io", "gatekeeper.sh", "kustomize.toolkit.fluxcd.io", "kubewarden.io", "placement-guard.io"];
+const GROUPS_ABOUT_PODS: [&str; 5] = [".k8s.io", "kyverno.io", "gatekeeper.sh", "kubewarden.io", "placement-guard.io"];
+
+/// The kinds that make pods from a chart, a repository or a model, however little they say of them.
+const DEPLOYING_KINDS: [(&str, &[&str], &str); 7] = [
+    ("argoproj.io", &["Application", "ApplicationSet"], "check what it deploys"),
+    ("helm.toolkit.fluxcd.io", &["HelmRelease"], RENDER_CHART),
+    ("helm.cattle.io", &["HelmChart"], RENDER_CHART),
+    ("helm.crossplane.io", &["Release"], RENDER_CHART),
+    ("kustomize.toolkit.fluxcd.io", &["Kustomization"], "check what it deploys"),
+    ("kappctrl.k14s.io", &["App"], "check what it deploys"),
+    ("serving.kserve.io", &["InferenceService", "InferenceGraph", "LLMInferenceService"], DESCRIBE_PODS),
+];
+const RENDER_CHART: &str = "render its chart with its values";
+const DESCRIBE_PODS: &str = "describe its pods in a --workload-kinds-file";
 
 pub struct Skipped<'a> {
     pub all: Vec<&'a Manifest>,
@@ -34,10 +47,11 @@ impl<'a> Skipped<'a> {
     }
 
     /// A line for each kind.
-    pub fn tally(&self) -> impl Iterator<Item = String> {
+    pub fn tally(&self) -> impl Iterator<Item = Unchecked> {
         self.suspects.iter().map(|((_, kind), manifests)| {
             let of_kind = if kind.is_empty() { "without a kind".into() } else { format!("of the kind {kind}") };
-            format!("{} that may make pods, {of_kind}", count(manifests.len(), "skipped object"))
+            let line = format!("{} that may make pods, {of_kind}", count(manifests.len(), "skipped object"));
+            Unchecked { count: manifests.len(), line }
         })
     }
 
@@ -55,12 +69,15 @@ impl<'a> Skipped<'a> {
                 notes.extend(manifests.iter().map(note));
             } else if let Some(first) = manifests.first() {
                 let is_near = |own: &CustomKind| !own.is_well_known && own.kind.eq_ignore_ascii_case(kind);
-                let way = match template_and_replicas(&first.object["spec"], "spec") {
-                    _ if *group == "helm.toolkit.fluxcd.io" => "render its chart with its values".into(),
-                    _ if described.iter().any(is_near) => format!("give its group and kind exactly, as {group}/{kind}"),
-                    Some(paths) if paths.contains('[') => format!("add --workload-kind '{group}/{kind}:{paths}'"),
-                    Some(paths) => format!("add --workload-kind {group}/{kind}:{paths}"),
-                    None => "describe its pods in a --workload-kinds-file".into(),
+                let flags = flags_for(group, kind, manifests);
+                let way = if described.iter().any(is_near) {
+                    format!("give its group and kind exactly, as {group}/{kind}")
+                } else if let Some(way) = way_to_check(group, kind) {
+                    way.into()
+                } else if flags.is_empty() {
+                    DESCRIBE_PODS.into()
+                } else {
+                    format!("add {}", flags.join(" "))
                 };
                 notes.push(format!("{}: skipped a {kind}. To check it, {way}", first.place("kind")));
             }
@@ -74,20 +91,29 @@ fn meant_kind(group: &str, kind: &str) -> Option<&'static str> {
     nearest(kind, BUILT_IN.iter().map(|known| known.name)).filter(|_| !group.contains('.'))
 }
 
+/// `None` unless it is one of the deploying kinds.
+fn way_to_check(group: &str, kind: &str) -> Option<&'static str> {
+    DEPLOYING_KINDS.iter().find(|(known, kinds, _)| *known == group && kinds.contains(&kind)).map(|(.., way)| *way)
+}
+
 fn may_make_pods(group: &str, kind: &str, object: &Value) -> bool {
     if kind.is_empty() || !group.contains('.') {
         return object.at("spec.template.spec.containers").is_array();
     }
     let is_about_pods = GROUPS_ABOUT_PODS.iter().any(|suffix| group.ends_with(suffix));
-    !is_about_pods && has_pod_field(&object["spec"])
+    way_to_check(group, kind).is_some() || !is_about_pods && has_pod_field(&object["spec"])
 }
 
 fn has_pod_field(value: &Value) -> bool {
     let is_pod_field = |(name, field): (&String, &Value)| match name.as_str() {
         "containers" | "tolerations" | "topologySpreadConstraints" => field.items().iter().any(Value::is_object),
         "podTemplate" | "podTemplateSpec" | "affinity" => field.is_object(),
-        "resources" => field["requests"]["cpu"] != Value::Null || field["requests"]["memory"] != Value::Null,
-        "replicas" | "instances" | "cores" => field.is_number(),
+        "resources" => {
+            let mut sizes = field["requests"].entries().chain(field["limits"].entries());
+            sizes.any(|(resource, _)| resource != "storage")
+        }
+        "replicas" | "minReplicas" | "instances" | "cores" => field.is_number(),
+        "chart" => field.is_string() || field.is_object(),
         // With these keys it selects nodes for something other than a pod.
         "nodeSelector" => field.is_object() && field["matchLabels"].is_null() && field["matchExpressions"].is_null(),
         _ => false,
@@ -96,15 +122,36 @@ fn has_pod_field(value: &Value) -> bool {
         || value.items().iter().any(has_pod_field)
 }
 
-/// The paths of the first whole pod template under `value`, and of the replicas beside it, as the flag takes them.
-fn template_and_replicas(value: &Value, path: &str) -> Option<String> {
-    if value["spec"]["containers"].is_array() {
-        return Some(path.into());
+/// One flag for each pod template that any of these objects has.
+fn flags_for(group: &str, kind: &str, manifests: &[&Manifest]) -> Vec<String> {
+    let mut flags = BTreeMap::new();
+    for manifest in manifests {
+        for path in pod_templates(&manifest.object).into_iter().filter(is_plain) {
+            let Some((_, parent)) = path.0.split_last() else { continue };
+            let replicas = FieldPath(parent.to_vec()).then(&[Step::Field("replicas".into())]);
+            let has_count = replicas.find(&manifest.object, 1).iter().any(|(_, count)| count.is_number());
+            let count: &mut Option<String> = flags.entry(for_each_item(&path)).or_default();
+            if has_count || parent.len() == 1 {
+                *count = Some(for_each_item(&replicas));
+            }
+        }
     }
-    for (name, field) in value.entries().filter(|(name, _)| name.bytes().all(|byte| byte.is_ascii_alphanumeric())) {
-        let Some(found) = template_and_replicas(field, &join_path(path, name)) else { continue };
-        let has_replicas = found == join_path(path, name) && (value["replicas"].is_number() || path == "spec");
-        return Some(if has_replicas { format!("{found}:{path}.replicas") } else { found });
-    }
-    value.items().iter().find_map(|item| template_and_replicas(item, &format!("{path}[*]")))
+    let flag = |(template, replicas): (String, Option<String>)| {
+        let paths = replicas.map_or(template.clone(), |replicas| format!("{template}:{replicas}"));
+        let quote = if paths.contains('[') { "'" } else { "" };
+        format!("--workload-kind {quote}{group}/{kind}:{paths}{quote}")
+    };
+    flags.into_iter().map(flag).collect()
+}
+
+/// Whether it can go into a shell's command as it is.
+fn is_plain(path: &FieldPath) -> bool {
+    path.0
+        .iter()
+        .all(|step| !matches!(step, Step::Field(name) if !name.bytes().all(|byte| byte.is_ascii_alphanumeric())))
+}
+
+fn for_each_item(path: &FieldPath) -> String {
+    let step = |step: &Step| if let Step::Index(_) = step { Step::Each } else { step.clone() };
+    FieldPath(path.0.iter().map(step).collect()).to_string()
 }

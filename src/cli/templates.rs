@@ -1,10 +1,12 @@
 //! `placement-guard templates`.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::{Status, print, tell};
+use crate::model::text::printable_json;
 use crate::scheduler::Assumptions;
 use crate::source::manifests::MAX_MEBIBYTES;
 use crate::source::templates;
@@ -34,7 +36,12 @@ pub fn run(args: &Args) -> Result<Status> {
     let file = TextFile::read(&args.file, MAX_MEBIBYTES)?;
     let written = templates::write(file, args.node_group.as_deref(), &assumptions)?;
     for manifest in &written.manifests {
-        print(&format!("---\n{}", serde_saphyr::to_string(manifest)?))?;
+        // The YAML writer leaves a character that reorders a terminal's text as it is. JSON is YAML too, and has escapes.
+        let text = match printable_json(&format!("{manifest:#}\n")) {
+            Cow::Owned(escaped) => escaped,
+            Cow::Borrowed(_) => serde_saphyr::to_string(manifest)?,
+        };
+        print(&format!("---\n{text}"))?;
     }
     for note in &written.notes {
         tell("note", note);

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::schema::LabelKey;
-use super::spec::{Field, RequirementName as Name, TaintPattern};
+use super::spec::{Field, RequiredSpread, RequirementName as Name, TaintPattern};
 use super::subject::{OwnToleration, Subject};
 use super::{Policy, fixes};
 use crate::cluster::kinds::priority_class::PriorityClass;
@@ -40,7 +40,7 @@ impl Violation {
     }
 }
 
-fn violation(
+pub fn violation(
     requirement: Name,
     value: impl Display,
     path: impl Into<String>,
@@ -80,6 +80,16 @@ impl TaintPattern {
     fn is_tolerated_by(&self, toleration: &Toleration) -> bool {
         self.effects().any(|effect| toleration.reaches(&self.key.0, effect))
             && self.value.as_ref().is_none_or(|value| toleration.accepts_value(&value.0))
+    }
+}
+
+impl RequiredSpread {
+    fn least_replicas(&self) -> i32 {
+        self.from_replicas.unwrap_or(DEFAULT_SPREAD_FROM)
+    }
+
+    pub fn holds_for(&self, replicas: u64) -> bool {
+        replicas as i64 >= self.least_replicas().into()
     }
 }
 
@@ -298,7 +308,7 @@ impl Policy {
         };
         for required in self.require.spread.iter().flatten() {
             let key = &required.topology_key.0;
-            let from = required.from_replicas.unwrap_or(DEFAULT_SPREAD_FROM);
+            let from = required.least_replicas();
             let by_constraint = |spread: &Spread| {
                 spread.topology_key == key && spread.counts(&pod.footprint.labels) && finds_siblings(&spread.selector)
             };
@@ -308,7 +318,7 @@ impl Policy {
             // Pods that name their node skip the scheduler, and with it any rule that spreads them.
             let is_spread = subject.named_node().is_none()
                 && (pod.spread.iter().any(by_constraint) || pod.footprint.terms.iter().any(by_term));
-            if subject.replicas.is_some_and(|replicas| replicas as i64 >= from.into()) && !is_spread {
+            if subject.replicas.is_some_and(|replicas| required.holds_for(replicas)) && !is_spread {
                 let fix = fixes::for_spread(key, subject);
                 let fault = format!("from {from} replicas, it must spread them over {key}");
                 let broken = violation(Name::Spread, format!("{key} {from}"), "topologySpreadConstraints", fault, fix);

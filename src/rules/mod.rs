@@ -4,6 +4,7 @@ pub mod apply_order;
 pub mod context;
 mod exceptions;
 mod lineage;
+mod policy_in_effect;
 
 pub mod autoscaler_maximum;
 pub mod blocks_drain;

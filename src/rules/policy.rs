@@ -1,5 +1,6 @@
 use super::context::Context;
 use super::exceptions::Exceptions;
+use super::policy_in_effect::shortcomings;
 use super::{Draft, Rule};
 use crate::model::custom::Doubt;
 use crate::model::finding::{Action, Category, PolicyLink, Softening};
@@ -21,7 +22,8 @@ pub static RULE: Rule = Rule {
     explanation: "The action is the policy's own, and only one of its exceptions excuses a workload: \
         the ignore annotation has no effect on it. What controllers create is \
         warned about rather than denied, and an update is denied only for violations that it adds. An object that cannot be \
-        read counts as a violation of every policy that has requirements.",
+        read counts as a violation of every policy that has requirements. Two things are only ever warnings: pods that \
+        already run outside the required nodes, and a required spread that the workload's own selector holds to one domain.",
     example: "tolerations:\n- operator: Exists   # tolerates a forbidden taint too",
     check: |context| Ok(violations(context)),
 };
@@ -36,11 +38,14 @@ pub fn violations(context: &Context) -> Vec<Draft> {
     if context.prepared.policies.is_empty() {
         return drafts;
     }
-    for (policy, violation) in subject(context).violations() {
+    let draft_of = |policy: &Policy, violation: &Violation| {
         let key = format!("{} {}", policy.name, violation.key);
         let message = format!("{workload} breaks PlacementPolicy {}: {}.", policy.name, violation.fault);
-        let draft = Draft::new(key, context.path(&violation.path), message, &violation.fix);
-        let draft = under(policy, Some(&violation), view, request, draft);
+        Draft::new(key, context.path(&violation.path), message, &violation.fix)
+    };
+    let violations = subject(context).violations();
+    for (policy, violation) in &violations {
+        let draft = under(policy, Some(violation), Action::Deny, view, request, draft_of(policy, violation));
         // What it lacks, it may inherit or get as a default. Its pods are held to the policy when they are made.
         let inherits = workload.raw.group.is_some_and(|group| group.has_doubt(Doubt::Inherited));
         let mut undecided = context.prepared.undecided_policies.iter();
@@ -49,6 +54,16 @@ pub fn violations(context: &Context) -> Vec<Draft> {
             drafts.push(draft.excused(Action::Warn, Softening::MayInherit, Softening::MayInherit.explanation()));
         } else {
             drafts.push(draft);
+        }
+    }
+    // What a controller makes has been warned of through its workload.
+    if request.is_admission() && workload.raw.is_derived() {
+        return drafts;
+    }
+    for &policy in context.prepared.policies.iter().filter(|policy| policy.has_requirements) {
+        let own = violations.iter().filter(|(broken, _)| broken.name == policy.name);
+        for shortcoming in shortcomings(context, policy, &own.map(|(_, violation)| violation.requirement).collect()) {
+            drafts.push(under(policy, Some(&shortcoming), Action::Warn, view, request, draft_of(policy, &shortcoming)));
         }
     }
     drafts
@@ -63,22 +78,30 @@ pub fn unreadable(view: &View, request: &Request) -> Vec<Draft> {
         let message =
             format!("{workload} cannot be read, so it cannot be shown to meet PlacementPolicy {}.", policy.name);
         let draft = Draft::new(policy.name.as_str(), "", message, "Correct the object.");
-        drafts.push(under(policy, None, view, request, draft));
+        drafts.push(under(policy, None, Action::Deny, view, request, draft));
     }
     drafts
 }
 
-/// Gives the draft the policy's action, unless an exception excuses it. Without a violation, any requirement may be broken.
-fn under(policy: &Policy, violation: Option<&Violation>, view: &View, request: &Request, mut draft: Draft) -> Draft {
+/// Gives the draft the policy's action up to `at_most`, unless an exception excuses it. Without a violation, any requirement may be broken.
+fn under(
+    policy: &Policy,
+    violation: Option<&Violation>,
+    at_most: Action,
+    view: &View,
+    request: &Request,
+    mut draft: Draft,
+) -> Draft {
     let requirement = violation.map(|violation| violation.requirement);
     let exceptions = Exceptions::of(policy, requirement, view, request);
     let granted = exceptions.granted();
     let for_its_pods = exceptions.for_what_it_makes();
-    let denies = policy.action == Action::Deny;
+    let action = policy.action.min(at_most);
+    let denies = action == Action::Deny;
     let holds_for_next_pod =
         request.workload.kind == Kind::CronJob || violation.is_none_or(|violation| !violation.takes_replicas);
 
-    draft.at_most = policy.action;
+    draft.at_most = action;
     draft.may_hide_others = violation.is_none_or(|violation| violation.is_overflow);
     draft.binds_controllers = policy.denies_controller_pods;
     draft.hangs_on_owners = denies && exceptions.hang_on_owners();

@@ -16,6 +16,8 @@ use crate::policy::{Invalid, Policies, Policy};
 use crate::request::{History, Revision};
 use crate::view::Gaps;
 
+const MAX_SNAPSHOT_DAYS: u64 = 30;
+
 /// Namespace, kind and name.
 pub type WorkloadKey = (Str, Str, Str);
 
@@ -109,6 +111,16 @@ impl Inventory {
             None if self.predates_revisions => History::Unavailable,
             None => History::Known(&[]),
         }
+    }
+
+    /// A cluster's nodes and workloads move on, while a committed snapshot stays.
+    pub fn why_outdated(&self, now: SystemTime) -> Option<String> {
+        let days = now.duration_since(self.taken_at?).ok()?.as_secs() / (24 * 60 * 60);
+        (days > MAX_SNAPSHOT_DAYS).then(|| {
+            format!(
+                "the snapshot is {days} days old, so the cluster may have changed; run `placement-guard snapshot` again"
+            )
+        })
     }
 
     pub fn gaps(&self) -> Gaps {

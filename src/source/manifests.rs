@@ -77,6 +77,14 @@ fn files_under(path: &Path) -> Result<Vec<PathBuf>> {
         return Ok(vec![path.into()]);
     }
     let entries = walk(path).collect::<Result<Vec<_>, _>>().context("cannot read a folder")?;
+    if let Some(link) =
+        entries.iter().find(|entry| entry.depth() > 0 && entry.path_is_symlink() && entry.path().is_dir())
+    {
+        bail!(
+            "{} is a link to a folder, which is not followed; name the folders that are meant one by one",
+            link.path().display()
+        );
+    }
     Ok(entries.into_iter().map(walkdir::DirEntry::into_path).filter(|path| is_yaml_or_json(path)).collect())
 }
 

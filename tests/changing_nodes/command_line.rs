@@ -93,3 +93,14 @@ fn an_older_snapshot_proves_no_block_by_an_unready_pod() {
         assert_eq!((&json["results"][0]["outcome"], &json["takenAt"]), (&json!(outcome), &header["takenAt"]));
     }
 }
+
+#[test]
+fn a_drain_on_a_dump_without_budgets_is_no_all_clear() {
+    let drain = |case: &str, more: &str| {
+        run(&format!("what-if {more} --each kubernetes.io/hostname --cluster tests/corpus/what-if/{case}/cluster.yaml -o json"), "")
+            .json()["notJudged"]
+            .to_string()
+    };
+    assert!(drain("drain-no-room-now", "drain").contains("the file has no PodDisruptionBudgets"));
+    assert_eq!([drain("drain-no-room-now", "lose"), drain("drain-budget-allows-none", "drain")], ["null", "null"]);
+}

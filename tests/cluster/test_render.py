@@ -2,6 +2,10 @@
 
 import json
 import subprocess
+import threading
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import pytest
 
 from controlplane import ROOT
 from guard import BINARY
@@ -93,3 +97,96 @@ def test_a_chart_sees_the_built_in_kinds_and_one_without_its_dependencies_is_not
     })  # fmt: skip
     assert (done.returncode, answers(done)) == (0, [("a/templates/web.yaml", "default", True)])
     assert "helm dependency build" in json.loads(done.stdout)["notJudged"][0]
+
+
+SECRET = "made-up-secret"
+READS_IT = {"c/Chart.yaml": CHART, "c/templates/a.yaml": '{{ fail (.Files.Get "t") }}'}
+
+
+@pytest.fixture
+def repository(tmp_path):
+    """An empty work tree, beside a folder that holds a token and a kustomization."""
+    outside = tmp_path / "outside"
+    for folder in (outside, tmp_path / "repo/.git"):
+        folder.mkdir(parents=True)
+        (folder / "token").write_text(SECRET)
+    (outside / "kustomization.yaml").write_text(json.dumps({"resources": ["web.yaml"]}))
+    (outside / "web.yaml").write_text(json.dumps(deployment(SECRET)))
+    return tmp_path / "repo"
+
+
+def assert_stays_inside(done):
+    assert SECRET not in done.stdout + done.stderr
+    assert any("outside the repository" in line for line in json.loads(done.stdout)["notJudged"]), done.stdout
+
+
+@pytest.mark.parametrize("target", ["../../outside/token", "../.git/token", "../hop"])
+def test_a_link_in_a_chart_does_not_lead_out_of_the_repository(repository, target):
+    (repository / "c").mkdir()
+    (repository / "hop").symlink_to("../outside/token")
+    (repository / "c/t").symlink_to(target)
+    assert_stays_inside(check(repository, READS_IT))
+
+
+def test_a_link_within_the_repository_is_followed(repository):
+    (repository / "c").mkdir()
+    (repository / "c/t").symlink_to("../notes")
+    assert "shared words" in check(repository, READS_IT | {"notes": "shared words"}).stderr
+
+
+def test_a_chart_at_the_root_cannot_read_gits_folder(repository):
+    files = {"Chart.yaml": CHART, "templates/a.yaml": '{{ fail (cat "got" (.Files.Get ".git/token")) }}'}
+    assert_stays_inside(check(repository, files))
+    rendered = check(repository, {".helmignore": ".git/\n"})
+    assert "got" in rendered.stderr and SECRET not in rendered.stderr
+
+
+def test_a_charts_schema_reads_nothing(repository):
+    schema = {"$ref": f"file://{repository.parent}/outside/schema.json"}
+    files = {"../outside/schema.json": {"required": [SECRET]}, "c/Chart.yaml": CHART, "c/values.schema.json": schema}
+    done = check(repository, files | {"c/templates/web.yaml": deployment("web")})
+    assert (done.returncode, SECRET in done.stdout + done.stderr) == (0, False)
+
+
+@pytest.mark.parametrize("fields", [
+    {"resources": ["../../outside"]},
+    {"resources": ["missing/../../../outside"]},
+    {"Resources": ["../../outside"]},
+    {"resources": ["../inner"]},
+    {"resources": ["../linked"]},
+    {"resources": ["file:///nonexistent/repository.git"]},
+])  # fmt: skip
+def test_a_base_outside_the_repository_is_not_read_and_the_files_beside_it_are(repository, fields):
+    (repository / "linked").symlink_to("../outside")
+    inner = {"inner/kustomization.yaml": {"bases": ["../../outside"]}} if "../inner" in str(fields) else {}
+    files = {"app/kustomization.yaml": fields | {"bases": ["web.yaml"]}, "app/web.yaml": MISTYPED}
+    done = check(repository, files | inner)
+    assert_stays_inside(done)
+    assert answers(done) == [(None, "shop", False)]
+
+
+def test_a_remote_resource_is_not_fetched(repository):
+    asked = []
+
+    class Recording(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(404)
+
+    with HTTPServer(("127.0.0.1", 0), Recording) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}/web.yaml"
+        done = check(repository, {"kustomization.yaml": {"resources": [address]}})
+        server.shutdown()
+    assert_stays_inside(done)
+    assert asked == []
+
+
+@pytest.mark.parametrize(("template", "flags", "said"), [
+    ("{{ range until 100000 }}{{ range until 100000 }}{{ end }}{{ end }}", ["--render-timeout=1s"], "was stopped after 1s"),
+    ('a: {{ repeat 34000000 "x" }}', [], "printed more than the limit of 32 MiB"),
+])  # fmt: skip
+def test_rendering_has_a_limit_on_time_and_on_output(tmp_path, template, flags, said):
+    files = {"c/Chart.yaml": CHART, "c/templates/a.yaml": template, "web.yaml": deployment("web")}
+    done = check(tmp_path, files, *flags, timeout=60)
+    assert (done.returncode, said in done.stderr, answers(done)) == (2, True, [(None, "default", True)]), done.stderr

@@ -7,6 +7,7 @@ mod config;
 mod duplicates;
 mod folders;
 mod pull_requests;
+mod silent_passes;
 
 use std::fs;
 

@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::cli::output::Unchecked;
 use crate::model::text::{count, list};
-use crate::source::folder::{Found, chart};
+use crate::source::folder::render::{Renderable, Rendering};
+use crate::source::folder::{Exclusions, Found, chart};
 use crate::source::manifests::{MAX_MEBIBYTES, Manifests};
 
 pub struct Batch {
@@ -18,56 +20,67 @@ pub struct Batch {
 pub struct Batches {
     /// The plain manifests come first. Two overlays of one base are for different clusters, so each is a batch.
     pub all: Vec<Batch>,
-    /// A line for each thing that may hold workloads, and was not looked into.
-    pub unchecked: Vec<String>,
+    /// What may hold workloads, and was not looked into.
+    pub unchecked: Vec<Unchecked>,
     pub notes: Vec<String>,
 }
 
 impl Batches {
-    /// With a namespace to render for, charts and kustomizations are rendered.
-    pub fn read(paths: &[PathBuf], excluded: &[PathBuf], render_for: Option<&str>) -> Result<Self> {
-        let Found { mut plain, kustomized, renderables, other_files, large_files, unused_patches } =
-            Found::in_paths(paths, excluded, render_for.is_some())?;
-        chart::locate_templates(&mut plain.objects);
+    pub fn read(paths: &[PathBuf], exclusions: &Exclusions, rendering: Option<Rendering>) -> Result<Self> {
+        let mut found = Found::in_paths(paths, exclusions, rendering.is_some())?;
+        chart::locate_templates(&mut found.plain.objects);
         let all = vec![
-            Batch { manifests: plain, is_kustomized: false },
-            Batch { manifests: kustomized, is_kustomized: true },
+            Batch { manifests: found.plain, is_kustomized: false },
+            Batch { manifests: found.kustomized, is_kustomized: true },
         ];
         let mut batches = Self { all, ..Self::default() };
-        for renderable in renderables {
-            let name = renderable.name();
-            let command = format!("{} | placement-guard check -", renderable.command_line());
-            match render_for {
-                Some(_) if renderable.is_included => {}
-                Some(namespace) => match renderable.render(namespace)? {
-                    Some(manifests) => batches.all.push(Batch { manifests, is_kustomized: false }),
-                    None => batches
-                        .unchecked
-                        .push(format!("{name} lacks its dependencies. Run `helm dependency build` there first")),
-                },
-                None if renderable.is_read_as_written => {
-                    batches.notes.push(format!("{name} was checked from its files. To render it: {command}"))
-                }
-                None => batches.unchecked.push(format!("{name} was not rendered. Add --render, or run: {command}")),
+        for renderable in &found.renderables {
+            batches.add_rendered(renderable, rendering)?;
+        }
+        for (files, one, several) in [
+            (found.other_files, "is not a manifest", "are not manifests"),
+            (found.snapshots, "is a snapshot", "are snapshots"),
+        ] {
+            if !files.is_empty() {
+                let what = if files.len() == 1 { one } else { several };
+                batches.notes.push(format!("skipped {} that {what}: {}", count(files.len(), "file"), list(files)));
             }
         }
-        if !other_files.is_empty() {
-            let what = if other_files.len() == 1 { "is not a manifest" } else { "are not manifests" };
-            batches.notes.push(format!(
-                "skipped {} that {what}: {}",
-                count(other_files.len(), "file"),
-                list(other_files)
-            ));
-        }
-        if !unused_patches.is_empty() {
-            let files = list(unused_patches);
-            batches.unchecked.push(format!(
-                "{files}: a workload there is incomplete and in no kustomization's list, so it may be an unused patch"
-            ));
-        }
-        if !large_files.is_empty() {
-            batches.unchecked.push(format!("{}: larger than the limit of {MAX_MEBIBYTES} MiB", list(large_files)));
+        for (paths, reason) in [
+            (
+                found.unused_patches,
+                "a workload there is incomplete and in no kustomization's list, so it may be an unused patch",
+            ),
+            (found.large_files, &format!("larger than the limit of {MAX_MEBIBYTES} MiB")),
+            (found.templated_files, "a manifest with placeholders, outside its chart's templates"),
+            (Vec::from_iter(found.outside_links), "a link that leads out of the repository"),
+            (found.excluded_by_config, "left out by `exclude` in the config file"),
+        ] {
+            if !paths.is_empty() {
+                batches.unchecked.push(Unchecked { count: paths.len(), line: format!("{}: {reason}", list(paths)) });
+            }
         }
         Ok(batches)
+    }
+
+    fn add_rendered(&mut self, renderable: &Renderable, rendering: Option<Rendering>) -> Result<()> {
+        let name = renderable.name();
+        let command = format!("{} | placement-guard check -", renderable.command_line());
+        let mut leave = |line: String| self.unchecked.push(line.into());
+        match (rendering, &renderable.outside_source) {
+            (Some(_), _) if renderable.is_included => {}
+            (Some(_), Some(source)) => leave(format!(
+                "{name} was not rendered, as it reaches outside the repository through {source}. If you trust it, run: {command}"
+            )),
+            (Some(rendering), None) => match renderable.render(rendering)? {
+                Some(manifests) => self.all.push(Batch { manifests, is_kustomized: false }),
+                None => leave(format!("{name} lacks its dependencies. Run `helm dependency build` there first")),
+            },
+            (None, _) if renderable.is_read_as_written => {
+                self.notes.push(format!("{name} was checked from its files. To render it: {command}"))
+            }
+            (None, _) => leave(format!("{name} was not rendered. Add --render, or run: {command}")),
+        }
+        Ok(())
     }
 }

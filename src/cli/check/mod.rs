@@ -6,12 +6,13 @@ mod sharing;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
 use self::batches::{Batch, Batches};
 use super::cluster_source::ClusterArgs;
-use super::config::ConfigArgs;
+use super::config::{ConfigArgs, EXCLUDE_BY_CONFIG};
 use super::input::Input;
 use super::load::{Loaded, Loader};
 use super::output::{Checked, OutputArgs, Results};
@@ -26,6 +27,8 @@ use crate::model::workload::{Kind, RawWorkload, WorkloadObject};
 use crate::policy::Policy;
 use crate::review::companions::WORKLOAD_KINDS;
 use crate::review::policy_advice;
+use crate::source::folder::Exclusions;
+use crate::source::folder::render::Rendering;
 use crate::source::inventory::{WorkloadKey, object_key};
 use crate::source::listing::Scope;
 use crate::source::manifests::Manifest;
@@ -41,9 +44,14 @@ pub struct Args {
     /// Render the charts and kustomizations in folders with helm and kubectl, and check what comes out
     #[arg(long)]
     render: bool,
+    /// How long each chart or kustomization may take to render
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = humantime::parse_duration)]
+    render_timeout: Duration,
     /// A file or folder to leave out of the folders
     #[arg(long, value_name = "FILE|DIR")]
     exclude: Vec<PathBuf>,
+    #[arg(long = EXCLUDE_BY_CONFIG, hide = true)]
+    exclude_by_config: Vec<PathBuf>,
     /// Judge every workload alone, rather than beside the others
     #[arg(long)]
     each: bool,
@@ -78,9 +86,10 @@ pub fn run(args: &Args) -> Result<Status> {
     let cluster = if args.no_cluster { None } else { Some(&args.cluster) };
     let mut loader = Loader::open(cluster, &args.judging, args.namespace.as_deref())?;
     loader.settings.mode = args.mode.into();
-    let excluded: Vec<PathBuf> = args.exclude.iter().chain(&args.cluster.cluster).cloned().collect();
-    let Batches { all: batches, unchecked, notes } =
-        Batches::read(&args.paths, &excluded, args.render.then_some(&loader.namespace))?;
+    let by_flag = args.exclude.iter().chain(&args.cluster.cluster).cloned().collect();
+    let exclusions = Exclusions { by_flag, by_config: args.exclude_by_config.clone() };
+    let rendering = args.render.then_some(Rendering { namespace: &loader.namespace, timeout: args.render_timeout });
+    let Batches { all: batches, unchecked, notes } = Batches::read(&args.paths, &exclusions, rendering)?;
     let mut errors: Vec<String> = batches.iter().flat_map(|batch| batch.manifests.errors.clone()).collect();
     let inputs: Vec<Input> =
         batches.iter().map(|batch| Input::sort(&batch.manifests.objects, &loader, &mut errors)).collect();
@@ -90,6 +99,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let mut results = Results {
         has_cluster: !args.no_cluster,
         unlisted: loaded.view().gaps.unlisted_auxiliaries(),
+        outdated: loaded.inventory.why_outdated(SystemTime::now()),
         unchecked,
         notes,
         errors,
@@ -135,7 +145,7 @@ fn judge<'a>(
     let mut workloads = Vec::new();
     for (manifest, object) in applied {
         workloads.extend(object.workloads().map(|workload| (*manifest, workload)));
-        results.unchecked.extend(object.shortfalls());
+        results.unchecked.extend(object.shortfalls().map(Into::into));
     }
     let options = apply::Options { each_alone: args.each, asks_server: args.server_dry_run };
     let judged = apply::judge(&mut loaded, &workloads, &input.others, options);

@@ -70,14 +70,28 @@ pub struct Checked<'a> {
     pub is_in_doubt_only_on_trial: bool,
 }
 
+/// Why there may be workloads that are not among the checked ones.
+pub struct Unchecked {
+    /// Of the objects, files or charts that the line is about.
+    pub count: usize,
+    pub line: String,
+}
+
+impl From<String> for Unchecked {
+    fn from(line: String) -> Self {
+        Self { count: 1, line }
+    }
+}
+
 #[derive(Default)]
 pub struct Results<'a> {
     pub has_cluster: bool,
+    /// Why none of the answers may hold any more.
+    pub outdated: Option<String>,
     /// The auxiliary resources that could not be listed.
     pub unlisted: Vec<&'static str>,
     pub checked: Vec<Checked<'a>>,
-    /// Why there may be workloads that are not among the checked ones.
-    pub unchecked: Vec<String>,
+    pub unchecked: Vec<Unchecked>,
     pub audit: Option<audit::Summary<'a>>,
     /// Documents that could not be read.
     pub errors: Vec<String>,
@@ -113,6 +127,7 @@ impl OutputArgs {
             || self.fail_on_warning && !results.warnings.is_empty();
         let is_all_judged = !results.checked.is_empty()
             && results.unchecked.is_empty()
+            && results.outdated.is_none()
             && results.checked.iter().all(|checked| checked.not_judged.is_none() || checked.is_in_doubt_only_on_trial);
         if has_failing_finding || self.fail_on_unknown && !is_all_judged { Status::Denied } else { Status::Allowed }
     }
@@ -131,7 +146,8 @@ impl Results<'_> {
                 by_reason.entry(reason).or_default().push(checked.workload);
             }
         }
-        let mut lines = self.unchecked.clone();
+        let mut lines: Vec<String> = self.unchecked.iter().map(|unchecked| unchecked.line.clone()).collect();
+        lines.extend(self.outdated.clone());
         for (reason, workloads) in by_reason {
             lines.push(format!("{}: {reason}", list(workloads)));
         }

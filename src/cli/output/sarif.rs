@@ -49,9 +49,14 @@ pub fn render(results: &Results) -> String {
     format!("{log:#}\n")
 }
 
-/// A single brace starts a placeholder.
+/// A single brace starts a placeholder, and `[text](address)` is a link. Not every viewer takes the backslashes out
+/// again, so the brackets of a path such as `tolerations[0]` are escaped only where the text could make one.
 fn message(text: &str) -> Value {
-    json!({"text": text.replace('{', "{{").replace('}', "}}")})
+    let mut text = text.replace('{', "{{").replace('}', "}}");
+    if text.contains("](") {
+        text = text.replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]");
+    }
+    json!({"text": text})
 }
 
 /// A path that is not under the working folder takes a scheme.

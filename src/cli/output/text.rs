@@ -149,5 +149,11 @@ pub(super) fn totals(results: &Results) -> String {
     } else {
         format!(" {} could not be read.", count(results.errors.len(), "document"))
     };
-    format!("Checked {total}{scope}: {counts}.{spared}{unread}")
+    let besides = match results.unchecked.iter().map(|unchecked| unchecked.count).sum() {
+        0usize => String::new(),
+        others => format!(" Besides that, {others} not judged."),
+    };
+    let outdated =
+        if results.outdated.is_some() { " The snapshot is out of date, so today's cluster is not judged." } else { "" };
+    format!("Checked {total}{scope}: {counts}.{besides}{outdated}{spared}{unread}")
 }

@@ -27,7 +27,7 @@ use crate::model::workload::{Kind, Workload, WorkloadObject};
 use crate::request::{Origin, Request};
 use crate::rules::invalid_syntax;
 use crate::scheduler::budget::{Budget, OutOfSteps};
-use crate::source::inventory::{object_key, workload_key};
+use crate::source::inventory::{Inventory, object_key, workload_key};
 use crate::source::listing::Scope;
 use crate::source::manifests::{Manifest, Manifests};
 use crate::view::{View, unlisted};
@@ -130,7 +130,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let scenarios = wish.scenarios(view.cluster)?;
     let study = Study::new(&view, &workloads, &staged.owed).map_err(too_large)?;
 
-    not_judged.extend(gaps(&view, &wish.change));
+    not_judged.extend(gaps(&view, &loaded.inventory, &wish.change));
     not_judged.extend(scenarios.iter().filter_map(|named| unreachable_nodes(view.cluster, &named.scenario)));
     let taken_at = loaded.inventory.taken_at.filter(|_| args.cluster.cluster.is_some());
     let mut report = Report { answers: Vec::new(), is_of_each: wish.is_of_each(), not_judged, taken_at };
@@ -211,10 +211,18 @@ fn read_applied<'a>(
     Ok(versions.into_values().collect())
 }
 
-fn gaps(view: &View, change: &Change) -> Vec<String> {
-    let mut gaps = Vec::new();
+fn gaps(view: &View, inventory: &Inventory, change: &Change) -> Vec<String> {
+    let mut gaps = Vec::from_iter(inventory.why_outdated(view.now));
     if *change == Change::Drain && view.gaps.lacks(&pod_disruption_budget::KIND) {
         gaps.push("we do not see the PodDisruptionBudgets, so any of them may block the drain".into());
+    } else if *change == Change::Drain
+        && inventory.is_hand_picked
+        && inventory.store.count(&pod_disruption_budget::KIND) == 0
+    {
+        let advice = "`placement-guard snapshot` also records that there are none";
+        gaps.push(format!(
+            "the file has no PodDisruptionBudgets, and any that it leaves out may block the drain; {advice}"
+        ));
     }
     if view.gaps.lacks(&resource_quota::KIND) {
         gaps.push("we do not see the ResourceQuotas, so one of them may refuse a replacement".into());

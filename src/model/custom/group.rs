@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::expression::{Expression, Scope};
 use super::kind::{CustomKind, GroupForm};
 use super::path::{FieldPath, Step};
+use super::templates::pod_templates;
 use super::traced::{FieldSource, Traced, json_size};
 use crate::model::claim;
 use crate::model::json::Json;
@@ -86,6 +87,8 @@ pub struct PodGroups {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Shortfall {
     NothingAt(String),
+    /// A pod template that the description of its kind does not reach.
+    Undescribed(String),
     TooManyGroups,
 }
 
@@ -93,6 +96,7 @@ impl fmt::Display for Shortfall {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::NothingAt(path) => write!(f, "it has no pod template at {path}"),
+            Self::Undescribed(path) => write!(f, "the description of its kind leaves out the pod template at {path}"),
             Self::TooManyGroups => {
                 write!(f, "it has more than {MAX_GROUPS} groups of pods, or they repeat more than 1 MiB of it")
             }
@@ -136,6 +140,12 @@ impl PodGroups {
                     }
                 }
             }
+        }
+        // A path that has missed its template says enough, and we have read the whole schema of a well-known kind.
+        if !kind.is_well_known && found.shortfalls.is_empty() {
+            let paths = pod_templates(object).into_iter().map(|path| path.to_string());
+            let undescribed = paths.filter(|path| !found.groups.iter().any(|group| group.reads(path)));
+            found.shortfalls = undescribed.map(Shortfall::Undescribed).collect();
         }
         found
     }
@@ -227,6 +237,12 @@ impl PodGroup {
             path,
             sources,
         })
+    }
+
+    /// Whether any of its template comes from this field of the object, from one above it or from one below.
+    fn reads(&self, path: &str) -> bool {
+        let mut written_at = self.sources.iter().map(|source| &source.written_at).chain([&self.template_path]);
+        written_at.any(|own| rest_below(own, path).or(rest_below(path, own)).is_some())
     }
 
     pub fn labels(&self) -> Labels {

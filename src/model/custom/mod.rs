@@ -4,10 +4,13 @@ mod expression;
 mod group;
 mod kind;
 mod path;
+mod templates;
 mod traced;
 
 pub use self::group::{Doubt, PodGroup, PodGroups, Shortfall};
 pub use self::kind::{CustomKind, CustomKinds};
+pub use self::path::{FieldPath, Step};
+pub use self::templates::pod_templates;
 
 #[cfg(test)]
 mod tests;

@@ -3,6 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use walkdir::{DirEntry, WalkDir};
+
+use super::repository::{GIT_FOLDER, Repository};
+use super::shown;
 use crate::model::json::Json;
 use crate::source::manifests::{MAX_MEBIBYTES, Manifest, Manifests, walk};
 use crate::source::text_file::TextFile;
@@ -34,7 +38,29 @@ impl Chart {
 pub fn is_own(folder: &Path, path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     path.parent() == Some(folder)
-        && ([FILE_NAME, "templates", "charts", "crds"].contains(&&*name) || name.starts_with("values"))
+        && ([FILE_NAME, "templates", "charts", "crds"].contains(&&*name)
+            || name.starts_with("values") && !path.is_dir())
+}
+
+/// Helm follows every link in a chart, and gives its templates every file that it finds.
+pub fn first_outside(folder: &Path, repository: &Repository) -> Option<String> {
+    let is_loaded = |entry: &DirEntry| entry.depth() != 1 || entry.file_name() != GIT_FOLDER || !ignores_git(folder);
+    for entry in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_loaded).flatten() {
+        if entry.file_name() == GIT_FOLDER && entry.file_type().is_dir() {
+            return Some(format!("{}, which its .helmignore does not list", shown(entry.path())));
+        }
+        if entry.path_is_symlink() && repository.is_left_by(entry.path()) {
+            return Some(format!("the link {}", shown(entry.path())));
+        }
+    }
+    None
+}
+
+/// A negation could bring it back.
+fn ignores_git(folder: &Path) -> bool {
+    let rules = std::fs::read_to_string(folder.join(".helmignore")).unwrap_or_default();
+    let rules = || rules.lines().map(str::trim);
+    rules().any(|rule| [".git", ".git/"].contains(&rule)) && !rules().any(|rule| rule.starts_with('!'))
 }
 
 /// Helm starts a template's path with the chart's name, which need not be its folder. A packed subchart has no file to point at.

@@ -4,19 +4,30 @@ pub mod chart;
 mod kustomization;
 mod recognise;
 pub mod render;
+mod repository;
+mod tool;
+mod walk;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use self::chart::Chart;
 use self::kustomization::{Kustomizations, Resource, Role};
-use self::recognise::{is_object, is_snapshot, looks_like_object, may_be_patch};
+use self::recognise::{is_object, is_snapshot, looks_like_object, may_be_patch, uses_helm_values};
 use self::render::{Renderable, Tool};
-use super::manifests::{MAX_MEBIBYTES, Manifests, is_yaml_or_json, walk};
+use self::repository::Repository;
+use self::walk::{File, Walker};
+use super::manifests::{MAX_MEBIBYTES, Manifests};
 use super::text_file::TextFile;
 use crate::model::json::set_at;
+
+/// Files and folders to leave out.
+pub struct Exclusions {
+    pub by_flag: Vec<PathBuf>,
+    /// A pull request can add to these, so they count as not judged.
+    pub by_config: Vec<PathBuf>,
+}
 
 #[derive(Default)]
 pub struct Found {
@@ -31,27 +42,27 @@ pub struct Found {
     pub large_files: Vec<String>,
     /// Those with a workload that was taken for an unused patch.
     pub unused_patches: Vec<String>,
-}
-
-struct File {
-    path: PathBuf,
-    /// It is in the folder of a chart, whose templates may read it.
-    is_in_chart: bool,
+    /// Manifests beside a chart's templates that take its values.
+    pub templated_files: Vec<String>,
+    pub snapshots: Vec<String>,
+    pub excluded_by_config: Vec<String>,
+    /// Links that lead out of the repository.
+    pub outside_links: BTreeSet<String>,
 }
 
 impl Found {
-    /// A file that is named is read whatever it is. In a folder, `excluded` is left out, and with `will_render` so is
-    /// what a kustomization lists.
-    pub fn in_paths(paths: &[PathBuf], excluded: &[PathBuf], will_render: bool) -> Result<Self> {
-        let excluded: BTreeSet<PathBuf> = excluded.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    /// A file that is named is read whatever it is. With `will_render`, what a kustomization lists is left to that.
+    pub fn in_paths(paths: &[PathBuf], exclusions: &Exclusions, will_render: bool) -> Result<Self> {
+        let folders: Vec<&PathBuf> = paths.iter().filter(|path| path.is_dir()).collect();
+        let repository = Repository::around(folders.iter().copied());
         let mut found = Self::default();
         let mut kustomizations = Kustomizations::default();
-        let mut files = BTreeMap::new();
-        for path in paths.iter().filter(|path| path.is_dir()) {
-            files.insert(path, found.walk(path, &excluded, &mut kustomizations)?);
-        }
+        let files = Walker::new(&mut found, &mut kustomizations, &repository, exclusions).files_under(&folders)?;
         let all_files = files.values().flatten().filter_map(|file| file.path.canonicalize().ok()).collect();
-        found.renderables.extend(kustomizations.settle(&all_files));
+        found.renderables.extend(kustomizations.settle(&all_files, will_render.then_some(&repository)));
+        for chart in found.renderables.iter_mut().filter(|one| will_render && one.tool == Tool::Helm) {
+            chart.outside_source = chart::first_outside(&chart.folder, &repository);
+        }
         for path in paths {
             let Some(files) = files.get(path) else {
                 found.plain.add(TextFile::read(path, MAX_MEBIBYTES)?);
@@ -68,40 +79,6 @@ impl Found {
         Ok(found)
     }
 
-    fn walk(
-        &mut self,
-        folder: &Path,
-        excluded: &BTreeSet<PathBuf>,
-        kustomizations: &mut Kustomizations,
-    ) -> Result<Vec<File>> {
-        let mut files = Vec::new();
-        let mut charts: Vec<PathBuf> = Vec::new();
-        let mut entries = walk(folder);
-        while let Some(entry) = entries.next() {
-            let entry = entry.context("cannot read a folder")?;
-            let path = entry.path();
-            let is_left_out = charts.iter().any(|chart| chart::is_own(chart, path))
-                || !excluded.is_empty() && path.canonicalize().is_ok_and(|real| excluded.contains(&real));
-            if !entry.file_type().is_dir() && entry.depth() > 0 {
-                if !is_left_out && is_yaml_or_json(path) {
-                    files.push(File {
-                        path: path.into(),
-                        is_in_chart: charts.iter().any(|chart| path.starts_with(chart)),
-                    });
-                }
-            } else if is_left_out {
-                entries.skip_current_dir();
-            } else {
-                self.plain.errors.extend(kustomizations.look_in(path).err().map(|error| format!("{error:#}")));
-                if let Some(chart) = Chart::in_folder(path) {
-                    self.renderables.extend((!chart.is_library).then(|| Renderable::new(Tool::Helm, path)));
-                    charts.push(path.into());
-                }
-            }
-        }
-        Ok(files)
-    }
-
     fn add(&mut self, File { path, is_in_chart }: &File, role: &Role) {
         if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_MEBIBYTES << 20) {
             return self.large_files.push(shown(path));
@@ -110,16 +87,22 @@ impl Found {
             Ok(file) => file,
             Err(error) => return self.plain.errors.push(format!("{error:#}")),
         };
-        if *is_in_chart && file.text.contains("{{") {
-            return;
+        if is_snapshot(&file.text) {
+            return self.snapshots.push(shown(path));
         }
         let looks_like_object = looks_like_object(&file.text);
+        let may_be_template = *is_in_chart && file.text.contains("{{");
+        let takes_values = may_be_template && uses_helm_values(&file.text);
         let mut read = Manifests::default();
-        if (looks_like_object || file.text.contains("kind")) && !is_snapshot(&file.text) {
+        if looks_like_object || file.text.contains("kind") {
             read.add(file);
         }
         let is_manifest = read.objects.iter().any(|manifest| is_object(&manifest.object))
             || looks_like_object && !read.errors.is_empty();
+        // Braces alone prove nothing: Vault's annotations and Prometheus's alerts have them too.
+        if takes_values || may_be_template && !read.errors.is_empty() {
+            return self.templated_files.extend(is_manifest.then(|| shown(path)));
+        }
         match role {
             Role::Resource(resource) => self.add_resource(read, resource),
             _ if !is_manifest => self.other_files.extend((!is_in_chart).then(|| shown(path))),

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::model::json::Json;
+use crate::model::mask::Mask::{self, All, Only};
 use crate::model::workload::{Kind, RawWorkload};
 use crate::source::cluster_file::HEADER_FIELD;
 
@@ -31,12 +32,18 @@ pub fn looks_like_object(text: &str) -> bool {
     are_enough(|field| keys().any(|key| key == field))
 }
 
-/// Its objects are what a cluster had, and are applied by nobody.
+/// Its objects are what a cluster had. Nobody can apply them, since no container in it has an image.
 pub fn is_snapshot(text: &str) -> bool {
-    text.lines()
-        .rev()
-        .find(|line| !line.trim().is_empty())
-        .is_some_and(|last| last.contains(&format!("\"{HEADER_FIELD}\":")))
+    const OUTLINE: Mask = Only(&[(HEADER_FIELD, All)]);
+    text.contains(HEADER_FIELD)
+        && !text.contains("\"image\"")
+        && OUTLINE.parse(text).is_ok_and(|outline| outline[HEADER_FIELD]["format"].is_number())
+}
+
+pub fn uses_helm_values(text: &str) -> bool {
+    let mut actions = text.split("{{").skip(1).filter_map(|rest| rest.split("}}").next());
+    let marks = [".Values", ".Release", ".Chart", "include "];
+    actions.any(|action| marks.iter().any(|mark| action.contains(mark)))
 }
 
 /// Beside a kustomization, a workload that lacks what each must have may be a patch that is not in use.

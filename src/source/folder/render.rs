@@ -1,10 +1,12 @@
 //! Renders a chart or a kustomization with its own tool.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
+use super::tool::Running;
 use super::{chart, kustomization, shown};
 use crate::cluster::kinds::KINDS;
 use crate::model::text::truncated;
@@ -12,10 +14,20 @@ use crate::model::workload::BUILT_IN;
 use crate::source::manifests::{MAX_MEBIBYTES, Manifests};
 use crate::source::text_file::TextFile;
 
+/// Nothing can listen there.
+const NO_PORT: &str = "http://127.0.0.1:0";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tool {
     Helm,
     Kustomize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Rendering<'a> {
+    pub namespace: &'a str,
+    /// For each chart and kustomization.
+    pub timeout: Duration,
 }
 
 pub struct Renderable {
@@ -25,11 +37,13 @@ pub struct Renderable {
     pub is_included: bool,
     /// Rendering it would show no more than its files do.
     pub is_read_as_written: bool,
+    /// What its tool would read outside the repository, which keeps it from being rendered.
+    pub outside_source: Option<String>,
 }
 
 impl Renderable {
     pub fn new(tool: Tool, folder: &Path) -> Self {
-        Self { tool, folder: folder.into(), is_included: false, is_read_as_written: false }
+        Self { tool, folder: folder.into(), is_included: false, is_read_as_written: false, outside_source: None }
     }
 
     pub fn name(&self) -> String {
@@ -66,29 +80,40 @@ impl Renderable {
     /// The outer error means that the tool cannot be run at all. A failure of the tool is among the errors of the result.
     ///
     /// `None` for a chart whose dependencies have not been fetched.
-    pub fn render(&self, namespace: &str) -> Result<Option<Manifests>> {
+    pub fn render(&self, Rendering { namespace, timeout }: Rendering) -> Result<Option<Manifests>> {
         let (program, verb) = self.program_and_verb();
         let mut command = Command::new(program);
-        command.arg(verb).arg(self.argument()).stdin(Stdio::null());
+        command.arg(verb).arg(self.argument());
+        // A plugin's settings can name an address too, so neither Git nor HTTP is given a way out.
+        command.env("GIT_ALLOW_PROTOCOL", "").env_remove("NO_PROXY").env_remove("no_proxy");
+        command.envs(["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"].map(|name| (name, NO_PORT)));
         if self.tool == Tool::Helm {
             // An install makes none of the pods of `helm test`.
             command.args(["--skip-tests", &format!("--namespace={namespace}")]);
+            // A schema's `$ref` can name any file or address.
+            command.arg("--skip-schema-validation");
             // Without a cluster Helm knows no kinds, and a chart that asks for one falls back to a retired version.
             let workloads = BUILT_IN.iter().map(|known| (known.api_version, known.name));
             let others = KINDS.iter().filter(|kind| !kind.is_optional).map(|kind| (kind.api_version, kind.name));
             command.args(workloads.chain(others).map(|(version, kind)| format!("--api-versions={version}/{kind}")));
         }
-        let output = command
-            .output()
+        let running = Running::start(&mut command)
             .with_context(|| format!("cannot run {program}, which --render needs on your PATH for {}", self.name()))?;
         let mut manifests = Manifests::default();
+        let output = match running.finish(timeout) {
+            Ok(output) => output,
+            Err(error) => {
+                manifests.errors.push(format!("`{}` {error}", self.command_line()));
+                return Ok(Some(manifests));
+            }
+        };
         let said = String::from_utf8_lossy(&output.stderr);
         let complaint = said.lines().filter(|line| !line.starts_with("# Warning")).collect::<Vec<_>>().join(" ");
-        if !output.status.success() && complaint.contains("missing in charts/ directory") {
+        if !output.has_succeeded && complaint.contains("missing in charts/ directory") {
             return Ok(None);
         }
         let read = || {
-            ensure!(output.status.success(), "`{}` failed: {}", self.command_line(), truncated(complaint.trim(), 1000));
+            ensure!(output.has_succeeded, "`{}` failed: {}", self.command_line(), truncated(complaint.trim(), 1000));
             TextFile::from_stream(&format!("<{}>", self.command_line()), output.stdout.as_slice(), MAX_MEBIBYTES)
         };
         match read() {

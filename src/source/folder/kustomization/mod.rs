@@ -1,6 +1,7 @@
 //! The kustomizations of some folders, and what each file beside them is to them.
 
 mod file;
+mod references;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use serde_json::Value;
 
 use self::file::{Kustomization, Target};
 use super::render::{Renderable, Tool};
+use super::repository::Repository;
 use crate::model::json::Json;
 use crate::source::manifests::{MAX_MEBIBYTES, Manifests};
 use crate::source::text_file::TextFile;
@@ -79,8 +81,13 @@ impl Kustomizations {
     }
 
     /// Once all have been looked in: follows their lists, and returns how to render each. `files` are those that are read.
-    pub fn settle(&mut self, files: &BTreeSet<PathBuf>) -> Vec<Renderable> {
+    ///
+    /// With a repository they are going to be rendered, as far as they keep within it.
+    pub fn settle(&mut self, files: &BTreeSet<PathBuf>, repository: Option<&Repository>) -> Vec<Renderable> {
         let included: BTreeSet<&PathBuf> = self.by_folder.values().flat_map(|one| &one.listed).collect();
+        let outermost = self.by_folder.keys().filter(|path| !included.contains(path));
+        let outside_sources: BTreeMap<&PathBuf, String> =
+            outermost.filter_map(|path| Some((path, references::first_outside(path, repository?)?))).collect();
         let mut resources = BTreeMap::<PathBuf, Resource>::new();
         for (path, one) in &self.by_folder {
             let targets = self.targets_of(one);
@@ -88,7 +95,7 @@ impl Kustomizations {
                 let resource = resources.entry(reached.clone()).or_default();
                 resource.targets.extend_from_slice(&targets);
                 if !included.contains(path) {
-                    resource.is_rendered |= !one.is_component;
+                    resource.is_rendered |= !one.is_component && !outside_sources.contains_key(path);
                     resource.namespaces.insert(namespace.cloned());
                 }
             }
@@ -96,6 +103,7 @@ impl Kustomizations {
         let is_read = |listed: &PathBuf| files.contains(listed) || self.by_folder.contains_key(listed);
         let renderable = |(path, one): (&PathBuf, &Kustomization)| Renderable {
             is_included: included.contains(path),
+            outside_source: outside_sources.get(path).cloned(),
             is_read_as_written: self.targets_of(one).is_empty()
                 && !one.has_other_sources
                 && one.listed.iter().all(is_read),

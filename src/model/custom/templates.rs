@@ -1,0 +1,32 @@
+//! Finds the pod templates of an object whose kind does not say where they are.
+
+use serde_json::Value;
+
+use super::path::{FieldPath, Step};
+use crate::model::json::Json;
+
+/// More than an object may have groups.
+const MAX_FOUND: usize = 300;
+
+/// The path of each value under the object's `spec` that has `spec.containers`, as a whole pod template does.
+pub fn pod_templates(object: &Value) -> Vec<FieldPath> {
+    let mut found = Vec::new();
+    descend(&object["spec"], &mut vec![Step::Field("spec".into())], &mut found);
+    found
+}
+
+fn descend(value: &Value, taken: &mut Vec<Step>, found: &mut Vec<FieldPath>) {
+    if found.len() == MAX_FOUND {
+        return;
+    }
+    if value["spec"]["containers"].is_array() {
+        return found.push(FieldPath(taken.clone()));
+    }
+    let fields = value.entries().map(|(name, field)| (Step::Field(name.clone()), field));
+    let items = value.items().iter().enumerate().map(|(index, item)| (Step::Index(index), item));
+    for (step, inner) in fields.chain(items) {
+        taken.push(step);
+        descend(inner, taken, found);
+        taken.pop();
+    }
+}

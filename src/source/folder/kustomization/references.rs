@@ -1,0 +1,71 @@
+//! Finds where a kustomization would have kustomize read outside the repository.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::file_in;
+use crate::model::json::Json;
+use crate::model::text::quoted;
+use crate::source::folder::repository::{Repository, without_dots};
+use crate::source::manifests::{MAX_MEBIBYTES, Manifests};
+use crate::source::text_file::TextFile;
+
+/// Nothing under these is a path. Any other text may be one, since kustomize takes a field's name in any case.
+const DATA_FIELDS: [&str; 9] = [
+    "annotations",
+    "commonAnnotations",
+    "commonLabels",
+    "helmCharts",
+    "images",
+    "labels",
+    "literals",
+    "metadata",
+    "patch",
+];
+/// Besides a URL, kustomize takes these for the start of a Git address.
+const GIT_PREFIXES: [&str; 4] = ["git@", "git::", "github.com/", "github.com:"];
+
+/// As it is written, in the kustomization of this folder or in one that it leads to.
+pub fn first_outside(folder: &Path, repository: &Repository) -> Option<String> {
+    let mut waiting = vec![folder.canonicalize().ok()?];
+    let mut seen = BTreeSet::new();
+    while let Some(folder) = waiting.pop() {
+        let Some(file) = file_in(&folder).filter(|file| seen.insert(file.clone())) else { continue };
+        if repository.is_left_by(&file) {
+            return Some("a linked kustomization file".into());
+        }
+        let mut read = Manifests::default();
+        let is_read = TextFile::read(&file, MAX_MEBIBYTES).map(|file| read.add(file)).is_ok();
+        if !is_read || !read.errors.is_empty() {
+            return Some("whatever a kustomization file that we cannot read names".into());
+        }
+        let mut references = Vec::new();
+        for manifest in &read.objects {
+            collect(&manifest.object, &mut references);
+        }
+        for reference in references {
+            let path = without_dots(&folder.join(reference));
+            if is_remote(reference) || repository.is_left_by(&path) {
+                return Some(quoted(reference));
+            }
+            waiting.extend(path.canonicalize().ok().filter(|path| path.is_dir()));
+        }
+    }
+    None
+}
+
+fn collect<'a>(value: &'a Value, references: &mut Vec<&'a str>) {
+    // A text of several lines is a patch or a plugin's settings, written in place.
+    references.extend(value.as_str().filter(|text| !text.trim().contains('\n')));
+    let fields = value.entries().filter(|(name, _)| !DATA_FIELDS.contains(&name.as_str()));
+    for inner in fields.map(|(_, inner)| inner).chain(value.items()) {
+        collect(inner, references);
+    }
+}
+
+fn is_remote(reference: &str) -> bool {
+    let reference = reference.to_lowercase();
+    reference.contains("://") || GIT_PREFIXES.iter().any(|prefix| reference.starts_with(prefix))
+}

@@ -1,0 +1,124 @@
+//! Goes through the folders that are checked, and sorts out what is not to be read as a manifest.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::chart::{self, Chart};
+use super::kustomization::{self, Kustomizations};
+use super::render::{Renderable, Tool};
+use super::repository::Repository;
+use super::{Exclusions, Found, shown};
+use crate::source::manifests::{is_yaml_or_json, walk};
+
+pub struct File {
+    pub path: PathBuf,
+    /// It is in the folder of a chart, whose templates may read it.
+    pub is_in_chart: bool,
+}
+
+pub struct Walker<'a> {
+    found: &'a mut Found,
+    kustomizations: &'a mut Kustomizations,
+    repository: &'a Repository,
+    /// By its canonical path, with whether the config file is what excludes it.
+    excluded: BTreeMap<PathBuf, bool>,
+    /// Canonical.
+    visited: BTreeSet<PathBuf>,
+    /// Each with the folder under which it was met.
+    linked_folders: Vec<(&'a PathBuf, PathBuf)>,
+    files: BTreeMap<&'a PathBuf, Vec<File>>,
+}
+
+impl<'a> Walker<'a> {
+    pub fn new(
+        found: &'a mut Found,
+        kustomizations: &'a mut Kustomizations,
+        repository: &'a Repository,
+        exclusions: &Exclusions,
+    ) -> Self {
+        let by_config = exclusions.by_config.iter().map(|path| (path, true));
+        let all = by_config.chain(exclusions.by_flag.iter().map(|path| (path, false)));
+        let excluded = all.filter_map(|(path, by_config)| Some((path.canonicalize().ok()?, by_config))).collect();
+        let (visited, linked_folders, files) = Default::default();
+        Self { found, kustomizations, repository, excluded, visited, linked_folders, files }
+    }
+
+    /// The files under each folder. Links come last, so that what has a path of its own is reported by that, and once.
+    pub fn files_under(mut self, folders: &[&'a PathBuf]) -> Result<BTreeMap<PathBuf, Vec<File>>> {
+        for given in folders {
+            self.files.insert(given, Vec::new());
+            self.walk(given, given, false)?;
+        }
+        while let Some((given, link)) = self.linked_folders.pop() {
+            self.walk(given, &link, true)?;
+        }
+        Ok(self.files.into_iter().map(|(given, files)| (given.clone(), files)).collect())
+    }
+
+    fn walk(&mut self, given: &'a PathBuf, start: &Path, skips_visited: bool) -> Result<()> {
+        let mut charts: Vec<PathBuf> = Vec::new();
+        let mut entries = walk(start);
+        while let Some(entry) = entries.next() {
+            let entry = entry.context("cannot read a folder")?;
+            let path = entry.path();
+            let is_entered = entry.file_type().is_dir() || entry.depth() == 0;
+            let is_folder = is_entered || entry.path_is_symlink() && path.is_dir();
+            if !is_folder && !is_yaml_or_json(path) {
+                continue;
+            }
+            let is_repeat = is_entered && !self.visited.insert(path.canonicalize()?) && skips_visited;
+            let may_leave = entry.path_is_symlink() || entry.depth() == 0;
+            if is_repeat
+                || charts.iter().any(|chart| chart::is_own(chart, path))
+                || self.is_excluded(path)
+                || may_leave && self.leaves_repository(path)
+            {
+                if is_entered {
+                    entries.skip_current_dir();
+                }
+            } else if is_entered {
+                charts.extend(self.look_in(path).then(|| path.into()));
+            } else if is_folder {
+                self.linked_folders.push((given, path.into()));
+            } else {
+                let is_in_chart = charts.iter().any(|chart| path.starts_with(chart));
+                self.files.entry(given).or_default().push(File { path: path.into(), is_in_chart });
+            }
+        }
+        Ok(())
+    }
+
+    fn is_excluded(&mut self, path: &Path) -> bool {
+        if self.excluded.is_empty() {
+            return false;
+        }
+        let by_config = path.canonicalize().ok().and_then(|real| self.excluded.get(&real));
+        if by_config == Some(&true) {
+            self.found.excluded_by_config.push(shown(path));
+        }
+        by_config.is_some()
+    }
+
+    fn leaves_repository(&mut self, path: &Path) -> bool {
+        let leaves = self.repository.is_left_by(path);
+        if leaves {
+            self.found.outside_links.insert(shown(path));
+        }
+        leaves
+    }
+
+    /// Returns whether the folder is a chart.
+    fn look_in(&mut self, folder: &Path) -> bool {
+        if kustomization::file_in(folder).is_some_and(|file| !self.leaves_repository(&file)) {
+            let error = self.kustomizations.look_in(folder).err();
+            self.found.plain.errors.extend(error.map(|error| format!("{error:#}")));
+        }
+        let chart = Chart::in_folder(folder);
+        if chart.as_ref().is_some_and(|chart| !chart.is_library) {
+            self.found.renderables.push(Renderable::new(Tool::Helm, folder));
+        }
+        chart.is_some()
+    }
+}
