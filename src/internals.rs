@@ -13,7 +13,7 @@ use crate::model::custom::CustomKinds;
 use crate::model::selector::Requirement;
 use crate::model::workload::{Kind, RawWorkload, Workload, WorkloadObject};
 use crate::policy::Policies;
-use crate::request::{History, Origin, Request};
+use crate::request::{Ancestors, History, Origin, Request};
 use crate::review::batch::review_groups;
 use crate::review::{STEP_BUDGET, review};
 use crate::scheduler::Assumptions;
@@ -25,7 +25,7 @@ use crate::source::manifests::Manifests;
 use crate::source::text_file::TextFile;
 use crate::source::{custom_kinds, snapshot, templates};
 use crate::view::{Gaps, View};
-use crate::webhook::judge::{Ancestors, Judge, Route};
+use crate::webhook::judge::{Judge, Route};
 use crate::what_if::scenario::{Change, Scenario};
 use crate::what_if::staging::{self, Stage};
 use crate::what_if::{STEPS, Study};
@@ -91,7 +91,7 @@ impl Engine {
             steps: STEP_BUDGET / 10,
             confirmed: &Default::default(),
             parent: None,
-            workloads: Some(&[]),
+            workloads: Some(Some(&[])),
             history: History::Known(&[]),
         };
         let reply = |route| {
