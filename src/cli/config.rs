@@ -12,6 +12,8 @@ use serde_json::Value;
 use super::tell;
 use crate::model::json::Json;
 use crate::model::text::{nearest, quoted};
+use crate::source::folder::repository::Repository;
+use crate::source::manifests::walk;
 use crate::source::text_file::TextFile;
 use crate::source::yaml::{self, Document};
 
@@ -66,7 +68,13 @@ pub fn arguments(command: &Command, given: Vec<OsString>, matches: &ArgMatches) 
         return Ok(given);
     };
     let named = matches.get_one::<PathBuf>("config").cloned();
+    let is_named = named.is_some();
     let Some(path) = named.or_else(find).filter(|_| !matches.get_flag("no_config")) else { return Ok(given) };
+    let folder = path.parent().unwrap_or(Path::new(""));
+    // A file that nobody has named may be a pull request's, and what it has us read can end up in a comment.
+    let repository = (!is_named).then(|| Repository::around([&Path::new(".").join(folder)]));
+    let leaves = |path: &Path| repository.as_ref().is_some_and(|repository| repository.is_left_by(path));
+    ensure!(!leaves(&path), "{} leads out of its repository; if that is meant, name it with --config", path.display());
     let file = TextFile::read(&path, MAX_MEBIBYTES)?;
     let document = read(&file)?;
 
@@ -81,10 +89,15 @@ pub fn arguments(command: &Command, given: Vec<OsString>, matches: &ArgMatches) 
                 && (name, key.as_str()) != ("what-if", "redact-nodes")
         };
         let Some(arg) = flag(subcommand, key).filter(is_taken) else { continue };
-        let own = as_flags(key, arg, value, path.parent().unwrap_or(Path::new("")))
-            .map_err(|fault| anyhow!("{place}: {key} {fault}"))?;
+        let own = as_flags(key, arg, value, folder).map_err(|fault| anyhow!("{place}: {key} {fault}"))?;
         if parse(&own[..own.len().min(1)]).is_err_and(|error| error.kind() == ErrorKind::ArgumentConflict) {
             continue;
+        }
+        if PATH_KEYS.contains(&key.as_str()) && key != "exclude" {
+            let named = value.items().iter().chain([value]).filter_map(Value::as_str).map(|text| folder.join(text));
+            let mut read = named.flat_map(|path| walk(&path).flatten());
+            let fault = "leads out of the repository, so it has to be on the command line";
+            ensure!(!read.any(|entry| leaves(entry.path())), "{place}: {key} {fault}");
         }
         if key == "cluster" {
             tell("note", &format!("the cluster is read from the file that {} names.", file.name));

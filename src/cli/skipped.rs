@@ -15,15 +15,21 @@ use crate::source::manifests::Manifest;
 const GROUPS_ABOUT_PODS: [&str; 5] = [".k8s.io", "kyverno.io", "gatekeeper.sh", "kubewarden.io", "placement-guard.io"];
 
 /// The kinds that make pods from a chart, a repository or a model, however little they say of them.
-const DEPLOYING_KINDS: [(&str, &[&str], &str); 7] = [
-    ("argoproj.io", &["Application", "ApplicationSet"], "check what it deploys"),
+const DEPLOYING_KINDS: [(&str, &[&str], &str); 12] = [
+    ("argoproj.io", &["Application", "ApplicationSet"], CHECK_RESULT),
     ("helm.toolkit.fluxcd.io", &["HelmRelease"], RENDER_CHART),
     ("helm.cattle.io", &["HelmChart"], RENDER_CHART),
     ("helm.crossplane.io", &["Release"], RENDER_CHART),
-    ("kustomize.toolkit.fluxcd.io", &["Kustomization"], "check what it deploys"),
-    ("kappctrl.k14s.io", &["App"], "check what it deploys"),
+    ("kustomize.toolkit.fluxcd.io", &["Kustomization"], CHECK_RESULT),
+    ("kappctrl.k14s.io", &["App"], CHECK_RESULT),
+    ("fleet.cattle.io", &["GitRepo", "Bundle"], CHECK_RESULT),
+    ("operators.coreos.com", &["Subscription"], CHECK_RESULT),
+    ("template.openshift.io", &["Template"], CHECK_RESULT),
+    ("argoproj.io", &["Workflow", "CronWorkflow"], DESCRIBE_PODS),
+    ("tekton.dev", &["TaskRun", "PipelineRun"], DESCRIBE_PODS),
     ("serving.kserve.io", &["InferenceService", "InferenceGraph", "LLMInferenceService"], DESCRIBE_PODS),
 ];
+const CHECK_RESULT: &str = "check what it deploys";
 const RENDER_CHART: &str = "render its chart with its values";
 const DESCRIBE_PODS: &str = "describe its pods in a --workload-kinds-file";
 
@@ -107,7 +113,7 @@ fn may_make_pods(group: &str, kind: &str, object: &Value) -> bool {
 fn has_pod_field(value: &Value) -> bool {
     let is_pod_field = |(name, field): (&String, &Value)| match name.as_str() {
         "containers" | "tolerations" | "topologySpreadConstraints" => field.items().iter().any(Value::is_object),
-        "podTemplate" | "podTemplateSpec" | "affinity" => field.is_object(),
+        "podTemplate" | "podTemplateSpec" | "affinity" | "container" => field.is_object(),
         "resources" => {
             let mut sizes = field["requests"].entries().chain(field["limits"].entries());
             sizes.any(|(resource, _)| resource != "storage")

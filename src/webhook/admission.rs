@@ -19,7 +19,9 @@ use crate::cluster::kinds;
 use crate::model::audience::Audience;
 use crate::model::pod::Owner;
 use crate::model::text::truncated;
+use crate::policy::Policies;
 use crate::request::{Ancestors, History, Revision};
+use crate::settings::Mode;
 use crate::view::{Gap, View};
 
 /// Leaves time to answer within the chart's three-second timeout.
@@ -35,7 +37,7 @@ pub enum Failure {
 #[derive(Clone, Default)]
 struct Fetched {
     namespace: Option<(String, Value)>,
-    /// It could not be fetched, so the policies that select by its labels are left out.
+    /// It could not be fetched, so it is not known which policies hold.
     lacks_namespace: bool,
     parent: Option<Value>,
     /// The inner one is `None` if they could not be fetched.
@@ -62,7 +64,7 @@ impl Webhook {
         };
         let request = &review.request;
         let deadline = (arrived + DEADLINE).into();
-        let answer = loop {
+        let mut answer = loop {
             let attempt = match first_attempt.take() {
                 Some(attempt) => attempt,
                 None if lane == Lane::Inline => inline(&fetched)?.1,
@@ -133,6 +135,9 @@ impl Webhook {
                 }
             }
         };
+        if fetched.lacks_namespace && self.settings.mode != Mode::Audit {
+            answer.advice.push("Some policies were not applied, because its namespace could not be looked up.".into());
+        }
         self.advice_lookups.note_write(request);
         self.record(route, request, &answer, arrived.elapsed());
         Ok(review.reply(&answer))
@@ -152,7 +157,11 @@ impl Webhook {
             .namespace
             .as_ref()
             .map(|(name, namespace)| published.cluster.with_object(&kinds::namespace::KIND, "", name, Some(namespace)));
-        let regardless_of_labels = fetched.lacks_namespace.then(|| published.policies.regardless_of_namespace_labels());
+        // A default of a policy that is left out would count against the requirements of the others.
+        let regardless_of_labels = fetched.lacks_namespace.then(|| match route {
+            Route::Mutate => published.policies.regardless_of_namespace_labels(),
+            Route::Validate => Policies::default(),
+        });
         let view = View::new(
             completed.as_ref().unwrap_or(&published.cluster),
             regardless_of_labels.as_ref().unwrap_or(&published.policies),

@@ -3,7 +3,7 @@
 //! They are only for a warning, and any tenant can ask for one, so they must cost the API server little and delay no
 //! decision. One look-up runs at a time, a namespace's list is shared, and each request is paid for by a pause.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -33,18 +33,22 @@ const MAX_PAUSE_OWED: Duration = Duration::from_secs(10);
 /// A list is shared for this many of its pauses, so that all kinds of one namespace stay affordable.
 const SHARED_FOR_PAUSES: u32 = 4;
 const MAX_SHARED_FOR: Duration = Duration::from_secs(30);
+/// From admission until an object is stored, which other webhooks may delay.
+const TIME_TO_STORE: Duration = Duration::from_secs(3);
 /// Of one kind in one namespace.
 const MAX_WORKLOADS: usize = 5000;
 
 pub type Workloads = Vec<Arc<WorkloadObject>>;
 /// A namespace and a kind.
 type Key = (Str, Str);
+/// Names, each with when it was admitted.
+type Written = BTreeMap<Str, Instant>;
 
 #[derive(Default)]
 pub struct AdviceLookups {
     shared: tokio::sync::Mutex<Shared>,
     /// For each shared list, the names that have been written since. Admission must not wait for a look-up to add one.
-    written: Mutex<BTreeMap<Key, BTreeSet<Str>>>,
+    written: Mutex<BTreeMap<Key, Written>>,
 }
 
 #[derive(Default)]
@@ -121,7 +125,7 @@ fn unless_switched_off<T: Default>(kind: &str, fetched: Result<T>) -> Result<T> 
 }
 
 impl AdviceLookups {
-    fn written(&self) -> MutexGuard<'_, BTreeMap<Key, BTreeSet<Str>>> {
+    fn written(&self) -> MutexGuard<'_, BTreeMap<Key, Written>> {
         self.written.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -133,7 +137,7 @@ impl AdviceLookups {
         let from_namespace = written.range_mut((Str::new(namespace), Str::default())..);
         for ((_, listed_kind), names) in from_namespace.take_while(|((own, _), _)| own == namespace) {
             if (kind == listed_kind || kind == "Scale") && names.len() < MAX_WORKLOADS {
-                names.insert(name.into());
+                names.insert(name.into(), Instant::now());
             }
         }
     }
@@ -149,29 +153,33 @@ impl AdviceLookups {
     /// All that a budget in this namespace could cover.
     pub async fn all_in(self: &Arc<Self>, api: &Api, settings: &Settings, namespace: &str) -> Result<Workloads> {
         let Shared { lists, pause } = &mut *self.shared.lock().await;
+        // A list that failed has left its entry behind.
+        self.written().retain(|key, _| lists.contains_key(key));
         let custom = settings.custom_kinds.iter().filter(|custom| custom.makes_replica_sets);
         let mut workloads = Vec::new();
         for kind in WORKLOAD_KINDS.into_iter().chain(custom.map(|custom| custom.kind.as_str())) {
             let key: Key = (namespace.into(), kind.into());
             if !lists.contains_key(&key) {
                 pause.start_request(PAUSE_FOR_FAILED_LIST)?;
+                self.written().insert(key.clone(), Written::new());
                 let list = unless_switched_off(kind, SharedList::fetch(api, settings, &key).await)?;
                 let earned = PAUSE_FOR_LIST + PAUSE_FOR_OBJECT * list.by_name.len() as u32;
                 pause.refund(PAUSE_FOR_FAILED_LIST);
                 pause.add(earned);
                 lists.insert(key.clone(), list);
-                self.written().insert(key.clone(), BTreeSet::new());
                 tokio::spawn(self.clone().forget_after(MAX_SHARED_FOR.min(SHARED_FOR_PAUSES * earned), key.clone()));
             }
             let Some(SharedList { source: Some(source), by_name }) = lists.get_mut(&key) else { continue };
             let written = self.written().get(&key).cloned().unwrap_or_default();
-            for name in written {
+            for (name, admitted_at) in written {
                 pause.start_request(PAUSE_FOR_GET)?;
                 match source.get(api, settings, &name).await? {
                     Some(workload) => by_name.insert(name.clone(), workload),
                     None => by_name.remove(&name),
                 };
-                self.written().entry(key.clone()).or_default().remove(&name);
+                if by_name.contains_key(&name) || admitted_at.elapsed() > TIME_TO_STORE {
+                    self.written().entry(key.clone()).or_default().remove(&name);
+                }
             }
             workloads.extend(by_name.values().cloned());
         }

@@ -52,6 +52,7 @@ def test_budgets_share_a_list_that_follows_the_workloads_which_are_admitted(plan
         assert f"web{index} will block every drain" in advice(guard, namespace, f"web{index}")
     late = paused("late", namespace)
     assert guard.review(late)["allowed"]
+    assert advice(guard, namespace, "late") == ""
     plane.create(late)
     assert "late will block every drain" in advice(guard, namespace, "late")
     lists = [path for path in proxy.requests if f"{namespace}/deployments?" in path]
@@ -99,13 +100,14 @@ def test_a_controllers_pod_is_let_through_when_its_namespace_cannot_be_looked_up
     proxy, guard = proxied
     others = {"namespaceSelector": {"matchExpressions": [{"key": "trusted", "operator": "DoesNotExist"}]}}
     plane.create(policy("untrusted", match=others, defaults={"nodeSelector": {"pool": "sandbox"}}, **FORBIDDING))
-    plane.create(policy("everyone", defaults={"tolerations": [{"key": "spot"}]}))
+    plane.create(policy("everyone", defaults={"tolerations": [{"key": "spot"}]}, **FORBIDDING))
     wait_for("the policies", lambda: guard.metric("policies") == 2)
     proxy.stall("namespaces")
     proxy.refused = "/namespaces/new"
     plane.create(obj("v1", "Namespace", "new", {"labels": {"trusted": "yes"}}))
     made = pod("web", "new", tolerations=RESERVED)
-    assert guard.review(made, user=CONTROLLER)["allowed"]
+    answer = guard.review(made, user=CONTROLLER)
+    assert answer["allowed"] and "its namespace could not be looked up" in answer["warnings"][0]
     patch = base64.b64decode(guard.review(made, "/mutate", CONTROLLER)["patch"])
     assert b"spot" in patch and b"sandbox" not in patch
     assert guard.post(review_of(made))[0] == 503

@@ -151,6 +151,7 @@ def test_a_charts_schema_reads_nothing(repository):
 @pytest.mark.parametrize("fields", [
     {"resources": ["../../outside"]},
     {"resources": ["missing/../../../outside"]},
+    {"resources": ["x\ny/../../../outside"]},
     {"Resources": ["../../outside"]},
     {"resources": ["../inner"]},
     {"resources": ["../linked"]},
@@ -163,6 +164,35 @@ def test_a_base_outside_the_repository_is_not_read_and_the_files_beside_it_are(r
     done = check(repository, files | inner)
     assert_stays_inside(done)
     assert answers(done) == [(None, "shop", False)]
+
+
+def test_a_base_cannot_hide_in_base64(repository):
+    assert_stays_inside(check(repository, {"kustomization.yaml": "resources: [!!binary Li4vb3V0c2lkZQ==]"}))
+
+
+def test_a_slash_or_an_address_that_is_no_base_stops_no_rendering(repository):
+    options = {"delimiter": "/", "index": 0}
+    target = {
+        "select": {"kind": "Deployment"},
+        "fieldPaths": ["spec.template.spec.containers.0.image"],
+        "options": options,
+    }
+    patch = obj("apps/v1", "Deployment", "web", {"namespace": "shop", "annotations": {"docs": "https://example.com"}})
+    fields = {"resources": ["web.yaml"], "patchesStrategicMerge": [json.dumps(patch)],
+              "replacements": [{"source": {"kind": "Deployment", "fieldPath": "metadata.name"}, "targets": [target]}]}  # fmt: skip
+    done = check(repository, {"kustomization.yaml": fields, "web.yaml": MISTYPED})
+    assert answers(done) == [("kustomization.yaml", "shop", False)], done.stdout
+
+
+def test_links_that_multiply_are_held_to_the_time_limit(repository):
+    for depth in range(30):
+        (repository / f".{depth}").mkdir()
+        for name in "ab":
+            (repository / f".{depth}" / name).symlink_to(f"../.{depth + 1}")
+    (repository / ".30").mkdir()
+    (repository / "c").mkdir()
+    (repository / "c/t").symlink_to("../.0")
+    assert "was stopped after" in check(repository, READS_IT, "--render-timeout=1s", timeout=60).stderr
 
 
 def test_a_remote_resource_is_not_fetched(repository):

@@ -26,6 +26,7 @@ fn what_deploys_pods_without_describing_them_is_counted() {
         ("helm.toolkit.fluxcd.io/v2", "HelmRelease", "{chartRef: {name: cache}}"),
         ("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "{path: apps}"),
         ("serving.kserve.io/v1beta1", "InferenceService", "{predictor: {model: {}}}"),
+        ("tekton.dev/v1", "TaskRun", "{taskRef: {name: build}}"),
         ("example.com/v1", "Addon", "{chart: cache}"),
         ("example.com/v1", "Model", "{resources: {limits: {nvidia.com/gpu: 1}}}"),
     ] {
@@ -43,11 +44,13 @@ fn braces_beside_a_chart_hide_no_manifest() {
     let with_note = |note: &str| {
         deployment("web", "doc").replace("name: web\n", &format!("name: web\n  annotations: {{a: {note}}}\n"))
     };
-    for folder in ["deploy", "values-api"] {
+    for name in ["deploy/web.yaml", "values-api/web.yaml", "values-api.yaml"] {
         let vault = with_note(r#"'{{ with secret "db" }}{{ .Data.url }}{{ end }}'"#);
-        let repository = beside_a_clean_one(&[library, (&format!("{folder}/web.yaml"), &vault)]);
+        let repository = beside_a_clean_one(&[library, (name, &vault)]);
         assert!(outline(&repository.check(". -o json")).contains("web=deny"));
     }
+    let values = ("values-prod.yaml", "apiVersion: apps/v1\nkind: Deployment\nreplicas: 2");
+    assert_eq!(beside_a_clean_one(&[library, values]).check(". --fail-on-unknown").status, Some(0));
     for note in ["'{{ .Values.note }}'", "{{ if x }} {{ end"] {
         let repository = beside_a_clean_one(&[library, ("files/web.yaml", &with_note(note))]);
         assert_not_judged(&repository.check(". --fail-on-unknown"), "files/web.yaml: a manifest with placeholders", 1);
@@ -106,8 +109,20 @@ fn a_link_is_followed_once_and_only_within_the_repository() {
     link(&repository, "repo/b.yaml", "../outside/secret.yaml");
     link(&repository, "repo/c", ".git");
     let done = repository.check("repo --fail-on-unknown");
-    assert_not_judged(&done, "repo/a, repo/b.yaml, repo/c: a link that leads out of the repository", 3);
-    assert_eq!(outline(&repository.check("repo/a -o json")), "");
+    assert_not_judged(
+        &done,
+        "repo/a, repo/b.yaml, repo/c, repo/prod/common: a link that leads out of the repository",
+        4,
+    );
+    for named in ["repo/a", "repo/b.yaml"] {
+        assert!(repository.check(named).stderr.contains("leads out of its repository"));
+    }
+    link(&repository, "repo/prod/policy.yaml", "../../outside/secret.yaml");
+    for config in ["cluster: ../.cluster.yaml", "policy: [prod]", "workload-kinds-file: b.yaml"] {
+        repository.write("repo/.placement-guard.yaml", config);
+        let done = common::run_in(&repository.0.path().join("repo"), "check prod/ok.yaml", "");
+        assert!(done.status == Some(2) && done.stderr.contains("has to be on the command line"), "{}", done.stderr);
+    }
     assert!(
         repository.run("capacity repo --cluster .cluster.yaml", "").stderr.contains("repo/a is a link to a folder")
     );

@@ -53,7 +53,7 @@ impl Batches {
             ),
             (found.large_files, &format!("larger than the limit of {MAX_MEBIBYTES} MiB")),
             (found.templated_files, "a manifest with placeholders, outside its chart's templates"),
-            (Vec::from_iter(found.outside_links), "a link that leads out of the repository"),
+            (Vec::from_iter(found.outside_links), "a link that leads out of the repository, or nowhere"),
             (found.excluded_by_config, "left out by `exclude` in the config file"),
         ] {
             if !paths.is_empty() {

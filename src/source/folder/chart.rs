@@ -1,9 +1,7 @@
 //! Recognises a Helm chart, and finds the templates that Helm names in its output.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-
-use walkdir::{DirEntry, WalkDir};
 
 use super::repository::{GIT_FOLDER, Repository};
 use super::shown;
@@ -37,26 +35,39 @@ impl Chart {
 /// Whether it is one of the files or folders that only Helm reads of the chart in `folder`.
 pub fn is_own(folder: &Path, path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    path.parent() == Some(folder)
-        && ([FILE_NAME, "templates", "charts", "crds"].contains(&&*name)
-            || name.starts_with("values") && !path.is_dir())
+    path.parent() == Some(folder) && [FILE_NAME, "values.yaml", "templates", "charts", "crds"].contains(&&*name)
 }
 
 /// Helm follows every link in a chart, and gives its templates every file that it finds.
 pub fn first_outside(folder: &Path, repository: &Repository) -> Option<String> {
-    let is_loaded = |entry: &DirEntry| entry.depth() != 1 || entry.file_name() != GIT_FOLDER || !ignores_git(folder);
-    for entry in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_loaded).flatten() {
-        if entry.file_name() == GIT_FOLDER && entry.file_type().is_dir() {
-            return Some(format!("{}, which its .helmignore does not list", shown(entry.path())));
+    let mut waiting = vec![folder.to_path_buf()];
+    let mut seen = BTreeSet::new();
+    let git_folder = folder.join(GIT_FOLDER);
+    while let Some(next) = waiting.pop() {
+        if !next.canonicalize().is_ok_and(|real| seen.insert(real)) {
+            continue;
         }
-        if entry.path_is_symlink() && repository.is_left_by(entry.path()) {
-            return Some(format!("the link {}", shown(entry.path())));
+        for entry in next.read_dir().into_iter().flatten().flatten() {
+            let path = entry.path();
+            if path == git_folder && ignores_git(folder) {
+                continue;
+            }
+            if entry.file_name() == GIT_FOLDER && path.is_dir() {
+                return Some(format!(
+                    "{}, which needs the line .git/ in its .helmignore, and no line that starts with !",
+                    shown(&path)
+                ));
+            }
+            if path.is_symlink() && repository.is_left_by(&path) {
+                return Some(format!("the link {}", shown(&path)));
+            }
+            waiting.extend(path.is_dir().then_some(path));
         }
     }
     None
 }
 
-/// A negation could bring it back.
+/// A negation could bring it back, and so could a link, past a rule that holds only at the root.
 fn ignores_git(folder: &Path) -> bool {
     let rules = std::fs::read_to_string(folder.join(".helmignore")).unwrap_or_default();
     let rules = || rules.lines().map(str::trim);

@@ -4,14 +4,14 @@ pub mod chart;
 mod kustomization;
 mod recognise;
 pub mod render;
-mod repository;
+pub mod repository;
 mod tool;
 mod walk;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use self::kustomization::{Kustomizations, Resource, Role};
 use self::recognise::{is_object, is_snapshot, looks_like_object, may_be_patch, uses_helm_values};
@@ -46,13 +46,18 @@ pub struct Found {
     pub templated_files: Vec<String>,
     pub snapshots: Vec<String>,
     pub excluded_by_config: Vec<String>,
-    /// Links that lead out of the repository.
+    /// Links that lead out of the repository, or nowhere.
     pub outside_links: BTreeSet<String>,
 }
 
 impl Found {
     /// A file that is named is read whatever it is. With `will_render`, what a kustomization lists is left to that.
     pub fn in_paths(paths: &[PathBuf], exclusions: &Exclusions, will_render: bool) -> Result<Self> {
+        // A shell's pattern names whatever link a pull request has added.
+        for path in paths {
+            let leaves = Repository::around([path]).is_left_by(path);
+            ensure!(!leaves, "{} leads out of its repository; if that is meant, give its real path", shown(path));
+        }
         let folders: Vec<&PathBuf> = paths.iter().filter(|path| path.is_dir()).collect();
         let repository = Repository::around(folders.iter().copied());
         let mut found = Self::default();
@@ -99,6 +104,12 @@ impl Found {
         }
         let is_manifest = read.objects.iter().any(|manifest| is_object(&manifest.object))
             || looks_like_object && !read.errors.is_empty();
+        // Values may have an `apiVersion` and a `kind` for the templates to use, and then have no name.
+        let is_values =
+            *is_in_chart && path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("values"));
+        if is_values && read.objects.iter().all(|manifest| manifest.object["metadata"]["name"].is_null()) {
+            return;
+        }
         // Braces alone prove nothing: Vault's annotations and Prometheus's alerts have them too.
         if takes_values || may_be_template && !read.errors.is_empty() {
             return self.templated_files.extend(is_manifest.then(|| shown(path)));

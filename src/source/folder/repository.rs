@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 pub const GIT_FOLDER: &str = ".git";
 
-/// For each folder that is checked, the Git work tree that it is in, or else the folder itself.
+/// For each path that is checked, the Git work tree that it is in, or else the path itself.
 pub struct Repository {
     roots: Vec<PathBuf>,
 }

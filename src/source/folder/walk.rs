@@ -66,14 +66,16 @@ impl<'a> Walker<'a> {
             let is_entered = entry.file_type().is_dir() || entry.depth() == 0;
             let is_folder = is_entered || entry.path_is_symlink() && path.is_dir();
             if !is_folder && !is_yaml_or_json(path) {
+                if entry.path_is_symlink() && !path.exists() {
+                    self.found.outside_links.insert(shown(path));
+                }
                 continue;
             }
             let is_repeat = is_entered && !self.visited.insert(path.canonicalize()?) && skips_visited;
-            let may_leave = entry.path_is_symlink() || entry.depth() == 0;
             if is_repeat
                 || charts.iter().any(|chart| chart::is_own(chart, path))
                 || self.is_excluded(path)
-                || may_leave && self.leaves_repository(path)
+                || entry.path_is_symlink() && self.leaves_repository(path)
             {
                 if is_entered {
                     entries.skip_current_dir();

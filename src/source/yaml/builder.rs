@@ -130,6 +130,8 @@ impl Builder<'_, '_> {
                 None
             }
             EventData::Scalar { anchor, tag, value, style, .. } => {
+                let is_binary = tag.as_deref() == Some("tag:yaml.org,2002:binary");
+                let value = if is_binary { scalar::decode_binary(&value).unwrap_or(value) } else { value };
                 let is_typed = tag.map_or(style == ScalarStyle::Plain, |tag| {
                     ["int", "float", "bool", "null"].contains(&tag.trim_start_matches("tag:yaml.org,2002:"))
                 });

@@ -1,5 +1,7 @@
 //! Gives an unquoted scalar the type that kubectl gives it, which is YAML 1.1's.
 
+use base64::Engine;
+use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use serde_json::Value;
 
 pub fn resolve(text: &str) -> Value {
@@ -9,6 +11,14 @@ pub fn resolve(text: &str) -> Value {
         "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => false.into(),
         _ => number(text).unwrap_or_else(|| text.into()),
     }
+}
+
+/// The text behind a `!!binary` scalar. Go, too, ignores line breaks and the bits that are left over at the end.
+pub fn decode_binary(encoded: &str) -> Option<String> {
+    let config = GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true);
+    let bytes =
+        GeneralPurpose::new(&base64::alphabet::STANDARD, config).decode(encoded.replace(['\r', '\n'], "")).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn number(text: &str) -> Option<Value> {

@@ -13,7 +13,7 @@ use crate::source::manifests::{MAX_MEBIBYTES, Manifests};
 use crate::source::text_file::TextFile;
 
 /// Nothing under these is a path. Any other text may be one, since kustomize takes a field's name in any case.
-const DATA_FIELDS: [&str; 9] = [
+const DATA_FIELDS: [&str; 10] = [
     "annotations",
     "commonAnnotations",
     "commonLabels",
@@ -23,6 +23,7 @@ const DATA_FIELDS: [&str; 9] = [
     "literals",
     "metadata",
     "patch",
+    "sourceValue",
 ];
 /// Besides a URL, kustomize takes these for the start of a Git address.
 const GIT_PREFIXES: [&str; 4] = ["git@", "git::", "github.com/", "github.com:"];
@@ -46,19 +47,19 @@ pub fn first_outside(folder: &Path, repository: &Repository) -> Option<String> {
             collect(&manifest.object, &mut references);
         }
         for reference in references {
-            let path = without_dots(&folder.join(reference));
-            if is_remote(reference) || repository.is_left_by(&path) {
+            // kustomize itself refuses a file from outside its folder. It is another kustomization that it follows anywhere.
+            let base = without_dots(&folder.join(reference)).canonicalize().ok().filter(|base| file_in(base).is_some());
+            if is_remote(reference) || base.as_ref().is_some_and(|base| repository.is_left_by(base)) {
                 return Some(quoted(reference));
             }
-            waiting.extend(path.canonicalize().ok().filter(|path| path.is_dir()));
+            waiting.extend(base);
         }
     }
     None
 }
 
 fn collect<'a>(value: &'a Value, references: &mut Vec<&'a str>) {
-    // A text of several lines is a patch or a plugin's settings, written in place.
-    references.extend(value.as_str().filter(|text| !text.trim().contains('\n')));
+    references.extend(value.as_str());
     let fields = value.entries().filter(|(name, _)| !DATA_FIELDS.contains(&name.as_str()));
     for inner in fields.map(|(_, inner)| inner).chain(value.items()) {
         collect(inner, references);
@@ -67,5 +68,7 @@ fn collect<'a>(value: &'a Value, references: &mut Vec<&'a str>) {
 
 fn is_remote(reference: &str) -> bool {
     let reference = reference.to_lowercase();
-    reference.contains("://") || GIT_PREFIXES.iter().any(|prefix| reference.starts_with(prefix))
+    // A patch that is written in place may have an address further on, after a space or a quote.
+    let start = reference.split([' ', '\n', '"']).next().unwrap_or_default();
+    start.contains("://") || GIT_PREFIXES.iter().any(|prefix| reference.starts_with(prefix))
 }
