@@ -12,7 +12,7 @@ pub fn combine(mut unchanged: Report, edited: Report) -> Report {
     let news: Vec<Finding> = edited.findings.into_iter().filter(is_news).collect();
     if unchanged.verdict == Verdict::Fits && edited.verdict != Verdict::Fits {
         unchanged.verdict = Verdict::Unknown;
-        unchanged.not_judged = Some(NotJudged::FreeTextLeftOut);
+        unchanged.not_judged = edited.not_judged.or(Some(NotJudged::FreeTextLeftOut));
     }
     unchanged.findings.extend(news.into_iter().map(|mut finding| {
         finding.soften(Action::Warn, Softening::MayBeUnchanged);
