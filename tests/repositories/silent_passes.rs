@@ -96,15 +96,15 @@ fn a_link_is_followed_once_and_only_within_the_repository() {
     let repository = Repository::with(&[
         ("repo/.git/config.yaml", &deployment("token", "doc")),
         ("repo/prod/ok.yaml", &deployment("ok", "docs")),
-        ("repo/shared/web.yaml", &deployment("web", "doc")),
+        ("repo/services/web.yaml", &deployment("web", "doc")),
         ("outside/secret.yaml", &deployment("secret", "doc")),
     ]);
-    link(&repository, "repo/prod/common", "../shared");
-    link(&repository, "repo/shared/loop", "..");
+    link(&repository, "repo/prod/common", "../services");
+    link(&repository, "repo/services/loop", "..");
     for folder in ["repo", "repo/prod"] {
         assert_eq!(outline(&repository.check(&format!("{folder} -o json"))), "ok=clean web=deny");
     }
-    fs::remove_dir_all(repository.0.path().join("repo/shared")).unwrap();
+    fs::remove_dir_all(repository.0.path().join("repo/services")).unwrap();
     link(&repository, "repo/a", "../outside");
     link(&repository, "repo/b.yaml", "../outside/secret.yaml");
     link(&repository, "repo/c", ".git");
