@@ -11,7 +11,7 @@ from load import cpu_seconds
 from objects import budget, deployment, node, obj
 from table import head, row
 
-BUDGETS, ROUNDS = 500, 5
+BUDGETS, ROUNDS = 500, 15
 # Longer than the server shares a list or owes a pause, so that each round starts afresh.
 REST_SECONDS = 15
 CONFIGURATION = obj("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "guard")
