@@ -52,7 +52,7 @@ impl RevisionKind {
         let (digest, digest_without_restart) =
             match object["metadata"]["annotations"][DIGESTS_ANNOTATION].text().split_once(' ') {
                 Some((digest, without_restart)) => (digest.into(), without_restart.into()),
-                None => forms(template).map(|form| form.digest(free_text)).into(),
+                None => digests(template, |form| form.digest(free_text)),
             };
         let template = if owner.kind == "StatefulSet" { TEMPLATE.apply(template) } else { Value::Null };
         Some((owner, Revision { name: object["metadata"]["name"].string(), digest, digest_without_restart, template }))
@@ -77,7 +77,7 @@ pub fn annotation(revision: &Revision) -> String {
 }
 
 /// With and without the mark of a restart. Neither has what the controller adds to its copy of a template.
-fn forms(template: &Value) -> [NormalForm; 2] {
+fn digests<Digest: Clone>(template: &Value, digest_of: impl Fn(NormalForm) -> Digest) -> (Digest, Digest) {
     let mut template = template.clone();
     if let Some(fields) = template.as_object_mut() {
         fields.remove("$patch");
@@ -85,14 +85,17 @@ fn forms(template: &Value) -> [NormalForm; 2] {
     if let Some(labels) = template.pointer_mut("/metadata/labels").and_then(Value::as_object_mut) {
         labels.retain(|key, _| !REVISION_LABELS.contains(&key.as_str()));
     }
-    [NormalForm::of(&template), NormalForm::of(&without_restart(&template).unwrap_or(template))]
+    let digest = digest_of(NormalForm::of(&template));
+    let without =
+        without_restart(&template).map_or_else(|| digest.clone(), |template| digest_of(NormalForm::of(&template)));
+    (digest, without)
 }
 
 /// Whether an update that starts a rollout may be going back to a template that the workload has had.
 pub fn may_be_rollback(request: &Request) -> bool {
     let Some(stored) = request.previous else { return false };
     let History::Known(revisions) = request.history else { return stored.may_have_earlier_revision() };
-    let [digests, without_restart] = forms(request.workload.raw.template).map(|form| form.digests());
+    let (digests, without_restart) = digests(request.workload.raw.template, |form| form.digests());
     // Helm and `kubectl apply` leave the mark of a later restart in place. A new mark alone goes back to nothing.
     let only_restarts = Applied::of(&stored.raw, FreeText::Digested).is_unchanged_by(&without_restart);
     revisions.iter().any(|revision| {
