@@ -4,6 +4,8 @@
 //! refuses that as a change to a pod's spec. So an update gets back what the stored pod was given. It never gets more,
 //! and a real change is left for the API server to judge.
 
+use std::collections::BTreeSet;
+
 use json_patch::PatchOperation;
 use ring::digest::{SHA256, digest};
 use serde_json::Value;
@@ -38,7 +40,7 @@ fn list_entry(name: &str, written: &Value) -> String {
     format!("{name}={short}")
 }
 
-fn record_of(pod: &Value) -> Vec<&str> {
+fn record_of(pod: &Value) -> BTreeSet<&str> {
     get(pod, &ANNOTATIONS)[ADDED_ANNOTATION].text().split(',').filter(|entry| !entry.is_empty()).collect()
 }
 
@@ -71,14 +73,12 @@ pub fn record(written: &Value, patcher: &mut Patcher) {
 /// The patch for an update. `afresh` is the updated pod with the defaults that it would get if it were created now.
 pub fn restore(mut updated: Value, afresh: &Value, stored: &Value) -> Vec<PatchOperation> {
     let record = record_of(stored);
-    let is_recorded = |entry: String| record.contains(&entry.as_str());
-    let own_tolerations = get(&updated, &TOLERATIONS).items().to_vec();
+    let is_recorded = |entry: String| record.contains(entry.as_str());
+    let removed_tolerations = tolerations_missing_from(&updated, stored);
+    let tolerations_afresh = toleration_identities(afresh);
     let mut patcher = Patcher::new(&mut updated);
-    for toleration in get(stored, &TOLERATIONS).items() {
-        let is_given = is_recorded(toleration_entry(toleration)) || has_toleration(afresh, toleration);
-        // The seconds are the one part of a toleration that may be edited.
-        let is_kept = own_tolerations.iter().any(|own| is_same_toleration(own, toleration));
-        if is_given && !is_kept {
+    for toleration in removed_tolerations {
+        if is_recorded(toleration_entry(toleration)) || tolerations_afresh.contains(&identity(toleration)) {
             patcher.append(&TOLERATIONS, toleration.clone());
         }
     }
@@ -104,10 +104,16 @@ pub fn restore(mut updated: Value, afresh: &Value, stored: &Value) -> Vec<PatchO
     patcher.finish()
 }
 
-fn has_toleration(pod: &Value, wanted: &Value) -> bool {
-    get(pod, &TOLERATIONS).items().iter().any(|toleration| is_same_toleration(toleration, wanted))
+fn tolerations_missing_from<'a>(updated: &Value, stored: &'a Value) -> Vec<&'a Value> {
+    let kept = toleration_identities(updated);
+    get(stored, &TOLERATIONS).items().iter().filter(|toleration| !kept.contains(&identity(toleration))).collect()
 }
 
-fn is_same_toleration(one: &Value, other: &Value) -> bool {
-    ["key", "operator", "value", "effect"].iter().all(|field| one[field].text() == other[field].text())
+fn toleration_identities(pod: &Value) -> BTreeSet<[&str; 4]> {
+    get(pod, &TOLERATIONS).items().iter().map(identity).collect()
+}
+
+/// The seconds are left out, because they are the one part of a toleration that may be edited.
+fn identity(toleration: &Value) -> [&str; 4] {
+    ["key", "operator", "value", "effect"].map(|field| toleration[field].text())
 }
