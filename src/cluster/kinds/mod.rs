@@ -170,7 +170,7 @@ impl<T> PerKind<T> {
         KINDS.iter().copied().zip(&self.0)
     }
 
-    /// Only the kinds in the list are ever listed or watched.
+    /// A test shows that every kind is in `KINDS`, so no kind falls back to the first slot.
     fn position(kind: &ObjectKind) -> usize {
         KINDS.iter().position(|listed| *listed == kind).unwrap_or_default()
     }
@@ -193,6 +193,21 @@ impl<T> std::ops::IndexMut<&ObjectKind> for PerKind<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_kind_in_this_folder_has_a_slot_of_its_own() {
+        let mut declared = Vec::new();
+        for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/cluster/kinds")).unwrap() {
+            let text = std::fs::read_to_string(file.unwrap().path()).unwrap_or_default();
+            let plurals = text.lines().filter_map(|line| line.strip_prefix("    plural: \"")?.strip_suffix("\","));
+            declared.extend(plurals.filter(|plural| !plural.is_empty()).map(String::from));
+        }
+        declared.sort_unstable();
+        let mut listed: Vec<_> = KINDS.iter().map(|kind| kind.plural).collect();
+        listed.sort_unstable();
+        listed.dedup();
+        assert_eq!(declared, listed, "each kind needs its own plural, and a line in KINDS");
+    }
 
     #[test]
     fn the_chart_lets_the_server_watch_every_kind() {
