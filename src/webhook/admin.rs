@@ -11,8 +11,7 @@ use axum::response::IntoResponse;
 use axum::routing::get;
 
 use super::Webhook;
-use crate::cluster::kinds;
-use crate::cluster::kinds::watched;
+use crate::cluster::kinds::{self, watched};
 use crate::model::audience::Audience;
 use crate::review::denials;
 use crate::scheduler::Elastic;
@@ -44,17 +43,13 @@ fn awaited(webhook: &Webhook, view_due: Instant) -> Option<&'static str> {
     let view = webhook.source.current();
     let is_live = webhook.source.live().is_some();
     let is_loading = |progress: &crate::source::live::Progress| !progress.is_loaded && !progress.is_broken;
+    let lacks_view = !view.gaps().has_nodes_and_pods() || watched().any(|kind| is_loading(&view.progress[kind]));
     let conditions = [
         (webhook.is_stopping.load(Ordering::Relaxed), "shutting down"),
         (webhook.serving.current().is_none(), "waiting for a certificate"),
         (is_live && !view.is_loaded(&kinds::placement_policy::KIND), "waiting for policies"),
         (is_live && !view.is_loaded(&kinds::namespace::KIND), "waiting for namespaces"),
-        (
-            is_live
-                && (!view.gaps().has_nodes_and_pods() || watched().any(|kind| is_loading(&view.progress[kind])))
-                && Instant::now() < view_due,
-            "waiting for the view of the cluster",
-        ),
+        (is_live && lacks_view && Instant::now() < view_due, "waiting for the view of the cluster"),
     ];
     conditions.into_iter().find_map(|(holds, what)| holds.then_some(what))
 }
@@ -75,14 +70,9 @@ fn measure_view(webhook: &Webhook) {
         *gap != Gap::Unlisted && (reads_autoscaler_status || **kind != kinds::autoscaler_status::KIND)
     });
     metrics.view_stale.set((webhook.source.live().is_some() && has_gap).into());
-    let reasons = denials::why_off(&View::new(
-        &view.cluster,
-        &view.policies,
-        &webhook.settings,
-        &gaps,
-        Audience::Tenant,
-        SystemTime::now(),
-    ));
+    let now = SystemTime::now();
+    let reasons =
+        denials::why_off(&View::new(&view.cluster, &view.policies, &webhook.settings, &gaps, Audience::Tenant, now));
     metrics.denials_on.set(reasons.is_empty().into());
     metrics.denials_off.clear();
     for off in reasons {

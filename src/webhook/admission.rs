@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result};
 use axum::body::Bytes;
 use serde_json::Value;
-use tokio::time::timeout_at;
+use tokio::time::{self, timeout_at};
 
 use super::Webhook;
 use super::advice_lookups::Workloads;
@@ -63,7 +63,11 @@ impl Webhook {
             _ => (Review::parse(&body, &|_| Extent::Nothing).map_err(Failure::NotAReview)?.0, None),
         };
         let request = &review.request;
-        let deadline = (arrived + DEADLINE).into();
+        let deadline = time::Instant::from(arrived + DEADLINE);
+        // Advice is not worth a long wait, and a confirmation may need the rest of the time after another look-up.
+        let halfway = deadline - DEADLINE / 2;
+        // The review runs once more after the last look-up, and needs some of the time.
+        let last_call = deadline - DEADLINE / 8;
         let mut answer = loop {
             let attempt = match first_attempt.take() {
                 Some(attempt) => attempt,
@@ -83,55 +87,39 @@ impl Webhook {
                     lane = Lane::Costly;
                 }
                 Err(Missing::Parent) => {
-                    let parent = timeout_at(deadline, self.fetch_parent(request)).await.context("timed out").flatten();
                     fetched.parent =
-                        Some(parent.inspect_err(|error| log_failed_fetch("workload", error)).unwrap_or_default());
+                        Some(fetch_by(deadline, "workload", self.fetch_parent(request)).await.unwrap_or_default());
                 }
                 Err(Missing::Workloads(target)) => {
-                    // They are only for a warning, which is not worth a long wait.
                     let fetching = self.fetch_workloads(request.namespace_name(), target);
-                    let workloads = timeout_at(deadline - DEADLINE / 2, fetching).await.context("timed out").flatten();
-                    fetched.workloads = Some(workloads.inspect_err(|error| log_failed_fetch("workloads", error)).ok());
+                    fetched.workloads = Some(fetch_by(halfway, "workloads", fetching).await);
                 }
                 Err(Missing::History(wanted)) => {
-                    // A confirmation may follow, and needs the rest of the time.
-                    let revisions = timeout_at(deadline - DEADLINE / 2, self.fetch_revisions(&wanted))
-                        .await
-                        .context("timed out")
-                        .flatten();
-                    fetched.revisions =
-                        Some(revisions.inspect_err(|error| log_failed_fetch("revisions", error)).ok().map(Into::into));
+                    let revisions = fetch_by(halfway, "revisions", self.fetch_revisions(&wanted)).await;
+                    fetched.revisions = Some(revisions.map(Into::into));
                 }
                 Err(Missing::Ancestors(controller)) => {
                     let fetching = self.fetch_ancestors(request.namespace_name(), *controller);
-                    let ancestors = timeout_at(deadline - DEADLINE / 2, fetching).await.context("timed out").flatten();
-                    fetched.ancestors = Some(ancestors.inspect_err(|error| log_failed_fetch("owners", error)).ok());
+                    fetched.ancestors = Some(fetch_by(halfway, "owners", fetching).await);
                 }
                 Err(Missing::Namespace(name)) => {
-                    let namespace = timeout_at(deadline - DEADLINE / 8, self.fetch_namespace(&name))
-                        .await
-                        .context("timed out")
-                        .flatten();
-                    match namespace.inspect_err(|error| log_failed_fetch("namespace", error)) {
-                        Ok(namespace) => fetched.namespace = Some((name, namespace)),
+                    match fetch_by(last_call, "namespace", self.fetch_namespace(&name)).await {
+                        Some(namespace) => fetched.namespace = Some((name, namespace)),
                         // Where the webhook fails closed, the API server would refuse the controller's pod.
-                        Err(_) if self.settings.is_controller(request.user()) => fetched.lacks_namespace = true,
-                        Err(_) => return Err(Failure::Unavailable("the namespace's labels cannot be read")),
+                        None if self.settings.is_controller(request.user()) => fetched.lacks_namespace = true,
+                        None => return Err(Failure::Unavailable("the namespace's labels cannot be read")),
                     }
                 }
                 Err(Missing::Confirmation(kinds)) => {
                     let confirming = async { Some(self.source.live()?.confirm(&kinds, arrived).await) };
-                    // The review runs once more after this, and needs some of the time.
-                    let is_confirmed = timeout_at(deadline - DEADLINE / 8, confirming).await == Ok(Some(true));
-                    self.metrics
-                        .confirmations
-                        .get_or_create(&[("result", if is_confirmed { "confirmed" } else { "failed" })])
-                        .inc();
-                    if is_confirmed {
+                    let result = if timeout_at(last_call, confirming).await == Ok(Some(true)) {
                         fetched.confirmed.extend(kinds.iter());
+                        "confirmed"
                     } else {
                         fetched.unconfirmed.extend(kinds.iter());
-                    }
+                        "failed"
+                    };
+                    self.metrics.confirmations.get_or_create(&[("result", result)]).inc();
                 }
             }
         };
@@ -206,10 +194,8 @@ impl Webhook {
         let metrics = &self.metrics;
         let route = route.as_str();
         let decision = answer.decision();
-        metrics
-            .reviews
-            .get_or_create(&[("route", route), ("kind", answer.kind.unwrap_or("other")), ("decision", decision)])
-            .inc();
+        let kind = answer.kind.unwrap_or("other");
+        metrics.reviews.get_or_create(&[("route", route), ("kind", kind), ("decision", decision)]).inc();
         metrics.durations.get_or_create(&[("route", route)]).observe(took.as_secs_f64());
         if let Some(verdict) = answer.verdict {
             metrics.verdicts.get_or_create(&[("verdict", verdict.as_str())]).inc();
@@ -222,13 +208,10 @@ impl Webhook {
             if let Some(reason) = finding.spared_by() {
                 metrics.softened_denials.get_or_create(&[("rule", rule), ("reason", reason.as_str())]).inc();
             }
-            let uid = short(&request.uid);
-            let user = short(request.user().name);
-            let namespace = short(request.namespace_name());
             tracing::info!(
-                uid,
-                user,
-                namespace,
+                uid = short(&request.uid),
+                user = short(request.user().name),
+                namespace = short(request.namespace_name()),
                 operation = short(&request.operation),
                 rule,
                 action,
@@ -261,8 +244,13 @@ impl Webhook {
     }
 }
 
-fn log_failed_fetch(what: &str, error: &anyhow::Error) {
-    tracing::warn!(what, error = format!("{error:#}"), "a review lacks something that could not be fetched");
+/// Waits for a look-up until `deadline`, and logs its failure.
+async fn fetch_by<T>(deadline: time::Instant, what: &str, fetching: impl Future<Output = Result<T>>) -> Option<T> {
+    let fetched = timeout_at(deadline, fetching).await.context("timed out").flatten();
+    if let Err(error) = &fetched {
+        tracing::warn!(what, error = format!("{error:#}"), "a review lacks something that could not be fetched");
+    }
+    fetched.ok()
 }
 
 #[cfg(test)]

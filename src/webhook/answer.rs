@@ -97,10 +97,8 @@ impl Answer {
     }
 
     fn lines(&self, action: Action) -> impl Iterator<Item = String> {
-        self.findings
-            .iter()
-            .filter(move |finding| finding.action == action)
-            .map(|finding| format!("{} [{}]", finding.sentence(), finding.rule))
+        let findings = self.findings.iter().filter(move |finding| finding.action == action);
+        findings.map(|finding| format!("{} [{}]", finding.sentence(), finding.rule))
     }
 
     fn denial(&self) -> Option<String> {

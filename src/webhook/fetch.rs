@@ -51,27 +51,20 @@ impl Webhook {
             Source::Live(live) => live,
             Source::File { inventory, .. } => {
                 let built_in = BUILT_IN.iter().filter(|known| known.plural == resource.kind).map(|known| known.name);
-                let custom = self
-                    .settings
-                    .custom_kinds
-                    .iter()
-                    .filter(|custom| custom.is_served_as(&resource.group, &resource.kind))
-                    .map(|custom| custom.kind.as_str());
-                let found = built_in
-                    .chain(custom)
-                    .find_map(|kind| inventory.workloads.get(&(Str::new(namespace), kind.into(), name.into())));
+                let custom = self.settings.custom_kinds.iter();
+                let custom = custom.filter(|custom| custom.is_served_as(&resource.group, &resource.kind));
+                let mut kinds = built_in.chain(custom.map(|custom| custom.kind.as_str()));
+                let found =
+                    kinds.find_map(|kind| inventory.workloads.get(&(namespace.into(), kind.into(), name.into())));
                 return found.map(with_template).context("it is not in the cluster file");
             }
         };
-        ensure!(
-            [&resource.version, &resource.kind, namespace, name].iter().all(|part| is_dns_subdomain(part)),
-            "its name is invalid"
-        );
+        let path = [&resource.version, &resource.kind, namespace, name];
+        ensure!(path.into_iter().all(is_dns_subdomain), "its name is invalid");
         let api_version = format!("{}/{}", resource.group, resource.version);
+        let collection = Collection::new(api_version.trim_start_matches('/'), &resource.kind).within(namespace);
         let _permit = self.gets.acquire().await?;
-        live.api
-            .get(&Collection::new(api_version.trim_start_matches('/'), &resource.kind).within(namespace), name, WHOLE)
-            .await
+        live.api.get(&collection, name, WHOLE).await
     }
 
     /// With a kind and a name, just that one.

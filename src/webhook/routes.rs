@@ -54,11 +54,8 @@ async fn handle(webhook: Arc<Webhook>, route: Route, request: Request) -> Respon
 
 async fn answer(webhook: &Arc<Webhook>, route: Route, body: Body) -> Result<Vec<u8>, Refusal> {
     let too_slow = |_| {
-        Refusal(
-            StatusCode::REQUEST_TIMEOUT,
-            "slow-body",
-            format!("the body did not arrive within {} seconds", BODY_TIME.as_secs()),
-        )
+        let message = format!("the body did not arrive within {} seconds", BODY_TIME.as_secs());
+        Refusal(StatusCode::REQUEST_TIMEOUT, "slow-body", message)
     };
     let (body, _buffered) =
         tokio::time::timeout(BODY_TIME, read(webhook.lanes.bytes(route), body)).await.map_err(too_slow)??;
@@ -73,11 +70,8 @@ async fn answer(webhook: &Arc<Webhook>, route: Route, body: Body) -> Result<Vec<
 /// Memory is granted as bytes arrive, so a client cannot hold it by announcing a body that it never sends.
 async fn read(memory: &Semaphore, mut body: Body) -> Result<(Bytes, Option<SemaphorePermit<'_>>), Refusal> {
     let too_large = || {
-        Refusal(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            "large-body",
-            format!("the body is larger than the limit of {} MiB", MAX_BODY_BYTES >> 20),
-        )
+        let message = format!("the body is larger than the limit of {} MiB", MAX_BODY_BYTES >> 20);
+        Refusal(StatusCode::PAYLOAD_TOO_LARGE, "large-body", message)
     };
     if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
         return Err(too_large());

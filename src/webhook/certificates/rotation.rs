@@ -41,12 +41,9 @@ fn ca_of(pair: &Pair) -> Option<String> {
 }
 
 fn material(serving: Pair, next: Option<Pair>, also_trusted: &[String]) -> Material {
-    let mut bundle: Vec<_> = [Some(&serving), next.as_ref()]
-        .into_iter()
-        .flatten()
-        .filter_map(ca_of)
-        .chain(also_trusted.iter().cloned())
-        .collect();
+    let mut bundle = also_trusted.to_vec();
+    bundle.extend(ca_of(&serving));
+    bundle.extend(next.as_ref().and_then(ca_of));
     bundle.sort();
     bundle.dedup();
     Material { serving, next, bundle }

@@ -60,11 +60,8 @@ impl Rotator {
         let mut published = None;
         let mut last_error = None;
         loop {
-            match tokio::time::timeout(PATIENCE, self.reconcile(&mut published))
-                .await
-                .context("the API server did not answer")
-                .flatten()
-            {
+            let reconciled = tokio::time::timeout(PATIENCE, self.reconcile(&mut published)).await;
+            match reconciled.context("the API server did not answer").flatten() {
                 // Another replica was first.
                 Err(error) if status_of(&error) == Some(409) => {}
                 result => self.serving.report(result, &mut last_error),
@@ -79,9 +76,9 @@ impl Rotator {
         let mut configurations = Vec::new();
         for plural in ["validatingwebhookconfigurations", "mutatingwebhookconfigurations"] {
             let collection = Collection::new("admissionregistration.k8s.io/v1", plural);
-            configurations.extend(
-                optional(self.api.get(&collection, &self.configuration, WHOLE).await)?.map(|found| (collection, found)),
-            );
+            if let Some(found) = optional(self.api.get(&collection, &self.configuration, WHOLE).await)? {
+                configurations.push((collection, found));
+            }
         }
         let secrets = Collection::new("v1", "secrets").within(&self.namespace);
         let secret = self.api.get(&secrets, &self.secret, WHOLE).await.context("cannot read the certificate Secret")?;
@@ -111,9 +108,8 @@ impl Rotator {
             if material.next.is_some() && situation.is_rotation_requested {
                 metadata["annotations"] = json!({ROTATE_ANNOTATION: null});
             }
-            self.api
-                .patch(&secrets, &self.secret, &json!({"metadata": metadata, "data": write_material(material)}))
-                .await?;
+            let patch = json!({"metadata": metadata, "data": write_material(material)});
+            self.api.patch(&secrets, &self.secret, &patch).await?;
             tracing::info!(
                 authorities = material.bundle.len(),
                 is_staged = material.next.is_some(),
