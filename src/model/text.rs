@@ -88,6 +88,11 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
+/// The end of an error message, which suggests the nearest candidate. Empty if none is near.
+pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(word, candidates).map(|meant| format!("; did you mean {meant}?")).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -31,17 +31,13 @@ pub struct Defaults {
 impl Defaults {
     pub fn read(raw: &Value) -> Self {
         let keyed = |list: &str, number: &str, default: i64| {
-            raw[list]
-                .items()
-                .iter()
-                .map(|item| (item["topologyKey"].string(), item[number].integer().unwrap_or(default)))
-                .collect()
+            let read = |item: &Value| (item["topologyKey"].string(), item[number].integer().unwrap_or(default));
+            raw[list].items().iter().map(read).collect()
         };
+        let pod_spec = json!({"nodeSelector": raw["nodeSelector"], "affinity": {"nodeAffinity": raw["nodeAffinity"]}});
         Self {
             tolerations: Toleration::read_all(&raw["tolerations"]),
-            nodes: NodeRules::read(
-                &json!({"nodeSelector": raw["nodeSelector"], "affinity": {"nodeAffinity": raw["nodeAffinity"]}}),
-            ),
+            nodes: NodeRules::read(&pod_spec),
             anti_affinity: keyed("antiAffinity", "weight", 100),
             spread: keyed("topologySpread", "maxSkew", 1),
             raw: raw.clone(),
@@ -172,18 +168,15 @@ impl Patcher<'_> {
     fn anti_affinity(&mut self, key: &str, weight: i64) {
         let list = ["spec", "affinity", "podAntiAffinity", PREFERRED];
         let own = self.get(&list[..3]);
-        let mut terms = own[REQUIRED]
-            .items()
-            .iter()
-            .chain(own[PREFERRED].items().iter().map(|preference| &preference["podAffinityTerm"]));
-        if !terms.any(|term| term["topologyKey"] == key)
-            && let Some(selector) = self.sibling_selector()
-        {
-            self.append(
-                &list,
-                json!({"weight": weight, "podAffinityTerm": {"topologyKey": key, "labelSelector": selector}}),
-            );
+        let preferred = own[PREFERRED].items().iter().map(|preference| &preference["podAffinityTerm"]);
+        if own[REQUIRED].items().iter().chain(preferred).any(|term| term["topologyKey"] == key) {
+            return;
         }
+        let Some(selector) = self.sibling_selector() else { return };
+        self.append(
+            &list,
+            json!({"weight": weight, "podAffinityTerm": {"topologyKey": key, "labelSelector": selector}}),
+        );
     }
 
     fn spread(&mut self, key: &str, max_skew: i64) {
@@ -206,13 +199,11 @@ impl Patcher<'_> {
 
 /// The requirements of the default term that the pod's own term does not have.
 fn lacking<'a>(own: &Value, default: &'a Value) -> Vec<(&'static str, &'a Value)> {
-    let in_list = |field: &'static str| {
+    let mut lacking = Vec::new();
+    for field in TERM_LISTS {
         let present = Requirement::read_all(&own[field]);
-        default[field]
-            .items()
-            .iter()
-            .filter(move |wanted| !present.contains(&Requirement::read(wanted)))
-            .map(move |wanted| (field, wanted))
-    };
-    TERM_LISTS.into_iter().flat_map(in_list).collect()
+        let absent = default[field].items().iter().filter(|wanted| !present.contains(&Requirement::read(wanted)));
+        lacking.extend(absent.map(|wanted| (field, wanted)));
+    }
+    lacking
 }

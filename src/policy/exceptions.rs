@@ -117,13 +117,10 @@ impl fmt::Display for Exception {
 
 impl Expiry {
     fn read(as_written: String) -> Result<Self, String> {
-        match OffsetDateTime::parse(&as_written, &Rfc3339) {
-            Ok(at) => Ok(Self { at, as_written }),
-            Err(_) => Err(format!(
-                "{} is not a date with a time and a zone, such as 2027-06-01T00:00:00Z",
-                quoted(&as_written)
-            )),
-        }
+        let wanted = "a date with a time and a zone, such as 2027-06-01T00:00:00Z";
+        let at = OffsetDateTime::parse(&as_written, &Rfc3339)
+            .map_err(|_| format!("{} is not {wanted}", quoted(&as_written)))?;
+        Ok(Self { at, as_written })
     }
 }
 

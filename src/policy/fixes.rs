@@ -11,7 +11,7 @@ pub fn for_nodes(required: &Requirement, all: &Selector, subject: &Subject) -> S
     let rules = &subject.pod.nodes;
     let mut forbidden = subject.policies.iter().flat_map(|policy| policy.require.forbidden_fields.iter().flatten());
     let may_use_selector = forbidden.all(|field| *field != Field::NodeSelector);
-    let as_label = |requirement: &Requirement| snippet::label(requirement).filter(|_| may_use_selector);
+    let as_label = |requirement: &Requirement| if may_use_selector { snippet::label(requirement) } else { None };
     let label = as_label(required);
     let fix = match &label {
         Some(label) => format!("Set nodeSelector: {{{label}}}."),

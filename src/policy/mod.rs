@@ -40,6 +40,12 @@ pub struct Invalid {
     pub message: String,
 }
 
+impl Invalid {
+    fn new(path: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { path: path.into(), message: message.into() }
+    }
+}
+
 impl fmt::Display for Invalid {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}: {}", self.path, self.message)
@@ -50,10 +56,10 @@ impl fmt::Display for Invalid {
 pub fn read_strictly<T: DeserializeOwned + Default>(object: &Value) -> Result<T, Invalid> {
     let known = ["apiVersion", "kind", "metadata", "spec", "status"];
     if let Some((stray, _)) = object.entries().find(|(field, _)| !known.contains(&field.as_str())) {
-        return Err(Invalid { path: stray.clone(), message: "unknown field; the settings belong under `spec`".into() });
+        return Err(Invalid::new(stray, "unknown field; the settings belong under `spec`"));
     }
     if object["metadata"]["name"].text().is_empty() {
-        return Err(Invalid { path: "metadata.name".into(), message: "a name is required".into() });
+        return Err(Invalid::new("metadata.name", "a name is required"));
     }
     serde_path_to_error::deserialize::<_, Option<T>>(&object["spec"]).map(Option::unwrap_or_default).map_err(|error| {
         let needs_quotes = error.inner().to_string().ends_with("expected a string");
@@ -72,7 +78,7 @@ fn one_line(text: &str) -> Result<String, String> {
 
 fn read_exceptions(specs: Vec<ExceptionSpec>) -> Result<Vec<Exception>, Invalid> {
     if specs.len() > MAX_LISTED {
-        return Err(Invalid { path: "spec.exceptions".into(), message: format!("at most {MAX_LISTED} may be listed") });
+        return Err(Invalid::new("spec.exceptions", format!("at most {MAX_LISTED} may be listed")));
     }
     specs.into_iter().enumerate().map(|(index, spec)| Exception::read(index, spec)).collect()
 }
@@ -104,7 +110,7 @@ impl Policy {
         // Without its trial, its exceptions or its selector, a policy would deny what its author allowed.
         if let Some(field) = object["metadata"]["annotations"][PRUNED_ANNOTATION].as_str() {
             let message = "the cluster's CRD lacks this field and hides it; apply `placement-guard crds`";
-            return Err(Invalid { path: field.into(), message: message.into() });
+            return Err(Invalid::new(field, message));
         }
         let typed: PlacementPolicySpec = read_strictly(object)?;
         let spec = &object["spec"];
@@ -120,8 +126,7 @@ impl Policy {
                 Some(PolicyAction::Audit) => Action::Audit,
             },
             is_on_trial: typed.trial.unwrap_or_default(),
-            message: one_line(&typed.message.unwrap_or_default())
-                .map_err(|message| Invalid { path: "spec.message".into(), message })?,
+            message: one_line(&typed.message.unwrap_or_default()).map_err(|why| Invalid::new("spec.message", why))?,
             exceptions: read_exceptions(typed.exceptions.unwrap_or_default())?,
             denies_controller_pods: typed.deny_controller_pods.unwrap_or_default(),
             rule_actions: typed.rules.unwrap_or_default(),
@@ -145,23 +150,19 @@ impl Policy {
     pub fn undecided_by(&self, labels: &Labels, may_be_added: impl Fn(&str) -> bool) -> Option<&Str> {
         let is_open = |requirement: &&Requirement| !labels.has(&requirement.key) && may_be_added(&requirement.key);
         let (open, known): (Vec<_>, Vec<_>) = self.pod_selector.0.iter().partition(is_open);
-        open.first().filter(|_| known.iter().all(|known| known.matches(labels))).map(|open| &open.key)
+        if known.iter().all(|known| known.matches(labels)) { open.first().map(|open| &open.key) } else { None }
     }
 
     /// What the CRD's validation refuses, for policies that never pass through an API server.
     fn first_mistake(&self, spec: &Value) -> Option<Invalid> {
         if let Some(id) = self.rule_actions.keys().find(|id| !ADJUSTABLE_RULES.contains(&id.as_str())) {
-            let guess =
-                text::nearest(id, ADJUSTABLE_RULES).map(|rule| format!("; did you mean {rule}?")).unwrap_or_default();
-            return Some(Invalid {
-                path: format!("spec.rules[{id}]"),
-                message: format!("not a rule whose action can be set{guess}"),
-            });
+            let message = format!("not a rule whose action can be set{}", text::did_you_mean(id, ADJUSTABLE_RULES));
+            return Some(Invalid::new(format!("spec.rules[{id}]"), message));
         }
         if let Some((name, _)) = spec["assume"]["requests"].entries().find(|(name, _)| !schema::is_resource_name(name))
         {
             let message = format!("must be {}", schema::RESOURCE_NAMES);
-            return Some(Invalid { path: format!("spec.assume.requests[{name}]"), message });
+            return Some(Invalid::new(format!("spec.assume.requests[{name}]"), message));
         }
         let mut checker = Checker::default();
         for path in ["spec.match.namespaceSelector", "spec.match.podSelector", "spec.require.nodes"] {
@@ -199,13 +200,13 @@ impl Policy {
         checker.each(&path, require, "allowedTopologyKeys", Checker::key);
         checker.each(&path, require, "spread", topology_key);
         if let Some(problem) = checker.problems.into_iter().next() {
-            return Some(Invalid { path: problem.path, message: format!("{}. {}", problem.fault, problem.fix) });
+            return Some(Invalid::new(problem.path, format!("{}. {}", problem.fault, problem.fix)));
         }
         let rules = &self.defaults.nodes;
         let has_void_term =
             rules.terms().iter().chain(rules.preferred.iter().map(|(_, term)| term)).any(|term| term.is_void());
         let message = "has a term that is empty, or that the scheduler cannot parse: Gt and Lt take one integer";
-        has_void_term.then(|| Invalid { path: "spec.defaults.nodeAffinity".into(), message: message.into() })
+        has_void_term.then(|| Invalid::new("spec.defaults.nodeAffinity", message))
     }
 }
 

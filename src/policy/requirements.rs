@@ -129,12 +129,9 @@ impl Policy {
 
     /// Likewise for selecting nodes by this label.
     pub fn permits_label(&self, key: &str, value: Option<&str>) -> bool {
+        let accepts_value = |required: &Requirement| value.is_none_or(|value| required.accepts(Some(&value.into())));
         self.require.allowed_node_label_keys.as_ref().is_none_or(|keys| lists(keys, key))
-            && self
-                .nodes
-                .0
-                .iter()
-                .all(|required| required.key != key || value.is_none_or(|value| required.accepts(Some(&value.into()))))
+            && self.nodes.0.iter().filter(|required| required.key == key).all(accepts_value)
     }
 
     fn check_nodes(&self, subject: &Subject, found: &mut Vec<Violation>) {
@@ -161,14 +158,15 @@ impl Policy {
                 found.push(violation(Name::Nodes, required, term_path(term), fault(), fix()));
             }
         }
-        if let Some(node) =
-            subject.named_node().and_then(|name| nodes.find(name)).filter(|node| !self.nodes.matches(&node.labels))
+        if let Some(node) = subject.named_node().and_then(|name| nodes.find(name))
+            && !self.nodes.matches(&node.labels)
         {
+            let fault = format!("it names the node {}, which is not among those with {}", node.name, self.nodes);
             found.push(violation(
                 Name::Nodes,
                 format!("nodeName {}", node.name),
                 "nodeName",
-                format!("it names the node {}, which is not among those with {}", node.name, self.nodes),
+                fault,
                 "Remove nodeName.",
             ));
         }
@@ -200,13 +198,9 @@ impl Policy {
             if subject.named_node().filter(may_have_taint).is_some()
                 && pattern.effects().any(|effect| effect != NO_EXECUTE)
             {
-                found.push(violation(
-                    Name::ForbiddenTaints,
-                    format!("{key} nodeName"),
-                    "nodeName",
-                    format!("naming its node gets it past the forbidden taint {key}"),
-                    "Remove nodeName, and let the scheduler choose.",
-                ));
+                let fault = format!("naming its node gets it past the forbidden taint {key}");
+                let fix = "Remove nodeName, and let the scheduler choose.";
+                found.push(violation(Name::ForbiddenTaints, format!("{key} nodeName"), "nodeName", fault, fix));
             }
         }
     }
@@ -221,80 +215,48 @@ impl Policy {
             if !lists(keys, HOSTNAME) {
                 own.extend(subject.own_fields().map(|(field, _)| ("affinity.nodeAffinity".into(), field)));
             }
-            keep(
-                found,
-                own.into_iter().map(|(path, requirement)| {
-                    violation(
-                        Name::AllowedNodeLabelKeys,
-                        &requirement.key,
-                        path,
-                        format!("it may not select nodes by {}", requirement.key),
-                        fix(keys),
-                    )
-                }),
-            );
+            let violations = own.into_iter().map(|(path, Requirement { key, .. })| {
+                let fault = format!("it may not select nodes by {key}");
+                violation(Name::AllowedNodeLabelKeys, key, path, fault, fix(keys))
+            });
+            keep(found, violations);
         }
         if let Some(keys) = &self.require.allowed_topology_keys {
+            let is_unlisted = |key: &str| !lists(keys, key);
+            let forbidden = |path: String, key: &str| {
+                let fault = format!("it may not use the topology key {key}");
+                violation(Name::AllowedTopologyKeys, key, format!("{path}.topologyKey"), fault, fix(keys))
+            };
             let terms = pod
                 .footprint
                 .terms
                 .iter()
-                .filter(|term| !lists(keys, &term.topology_key) && !subject.is_default_term(term));
+                .filter(|term| is_unlisted(&term.topology_key) && !subject.is_default_term(term));
             let spread = pod
                 .spread
                 .iter()
-                .filter(|spread| !lists(keys, &spread.topology_key) && !subject.is_default_spread(spread));
-            let used = terms
-                .map(|term| (term.path(), &term.topology_key))
-                .chain(spread.map(|spread| (spread.path(), &spread.topology_key)));
-            keep(
-                found,
-                used.map(|(path, key)| {
-                    violation(
-                        Name::AllowedTopologyKeys,
-                        key,
-                        format!("{path}.topologyKey"),
-                        format!("it may not use the topology key {key}"),
-                        fix(keys),
-                    )
-                }),
-            );
+                .filter(|spread| is_unlisted(&spread.topology_key) && !subject.is_default_spread(spread));
+            let in_terms = terms.map(|term| forbidden(term.path(), &term.topology_key));
+            keep(found, in_terms.chain(spread.map(|spread| forbidden(spread.path(), &spread.topology_key))));
         }
     }
 
     fn check_classes(&self, subject: &Subject, found: &mut Vec<Violation>) {
-        // Admission writes the default class into a pod that named none.
-        let is_default =
-            subject.cluster.objects.get::<PriorityClass>(subject.priority_class).is_some_and(|class| class.is_default);
-        let named = [
-            (
-                Name::AllowedPriorityClasses,
-                "priorityClassName",
-                "priority",
-                if is_default { "" } else { subject.priority_class },
-                &self.require.allowed_priority_classes,
-            ),
-            (
-                Name::AllowedRuntimeClasses,
-                "runtimeClassName",
-                "runtime",
-                subject.runtime_class,
-                &self.require.allowed_runtime_classes,
-            ),
-        ];
-        for (requirement, field, kind, name, allowed) in named {
-            if let Some(allowed) =
-                allowed.as_ref().filter(|allowed| !name.is_empty() && !allowed.iter().any(|class| class == name))
+        let mut check = |requirement: Name, kind: &str, name: &str, allowed: &Option<Vec<String>>| {
+            if let Some(allowed) = allowed
+                && !name.is_empty()
+                && !allowed.iter().any(|class| class == name)
             {
-                found.push(violation(
-                    requirement,
-                    name,
-                    field,
-                    format!("it may not use the {kind} class {name}"),
-                    choices(allowed.iter()),
-                ));
+                let fault = format!("it may not use the {kind} class {name}");
+                found.push(violation(requirement, name, format!("{kind}ClassName"), fault, choices(allowed.iter())));
             }
+        };
+        let Subject { priority_class, runtime_class, cluster, .. } = subject;
+        // Admission writes the default class into a pod that named none.
+        if !cluster.objects.get::<PriorityClass>(priority_class).is_some_and(|class| class.is_default) {
+            check(Name::AllowedPriorityClasses, "priority", priority_class, &self.require.allowed_priority_classes);
         }
+        check(Name::AllowedRuntimeClasses, "runtime", runtime_class, &self.require.allowed_runtime_classes);
     }
 
     fn check_spread(&self, subject: &Subject, found: &mut Vec<Violation>) {
@@ -336,14 +298,11 @@ fn check_field(field: Field, subject: &Subject, found: &mut Vec<Violation>) {
     };
     let (what, path) = match field {
         Field::NodeName => {
-            let by_match_fields = subject
-                .own_fields()
-                .any(|(field, is_preference)| field.operator == Operator::In && !is_preference)
-                .then(required_path);
-            (
-                "name its node, by nodeName or matchFields",
-                subject.named_node().map(|_| "nodeName".into()).or(by_match_fields),
-            )
+            let mut fields = subject.own_fields();
+            let is_pinned = fields.any(|(field, is_preference)| field.operator == Operator::In && !is_preference);
+            let path =
+                if subject.named_node().is_some() { Some("nodeName".into()) } else { is_pinned.then(required_path) };
+            ("name its node, by nodeName or matchFields", path)
         }
         Field::NodeSelector => {
             ("set a nodeSelector", own_labels().find(|place| *place == Place::Selector).map(Place::path))
@@ -358,7 +317,8 @@ fn check_field(field: Field, subject: &Subject, found: &mut Vec<Violation>) {
             ("have an affinity to pods of other namespaces", own_term(&|term| term.leaves(&pod.footprint.namespace)))
         }
     };
-    found.extend(path.map(|path| {
-        violation(Name::ForbiddenFields, format!("{field:?}"), path, format!("it may not {what}"), "Remove it.")
-    }));
+    if let Some(path) = path {
+        let fault = format!("it may not {what}");
+        found.push(violation(Name::ForbiddenFields, format!("{field:?}"), path, fault, "Remove it."));
+    }
 }

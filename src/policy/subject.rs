@@ -69,10 +69,8 @@ impl Subject<'_> {
     /// Likewise on node names, each with whether it is only a preference.
     pub(super) fn own_fields(&self) -> impl Iterator<Item = (&Requirement, bool)> {
         let required = if self.is_pinned_by_controller { &[] } else { self.pod.nodes.terms() };
-        let terms = required
-            .iter()
-            .map(|term| (term, false))
-            .chain(self.pod.nodes.preferred.iter().map(|(_, term)| (term, true)));
+        let preferred = self.pod.nodes.preferred.iter().map(|(_, term)| (term, true));
+        let terms = required.iter().map(|term| (term, false)).chain(preferred);
         let fields =
             terms.flat_map(|(term, is_preference)| term.fields.iter().map(move |field| (field, is_preference)));
         fields.filter(|(field, is_preference)| !self.is_default_requirement(field, *is_preference))
@@ -81,7 +79,7 @@ impl Subject<'_> {
     pub(super) fn is_default_term(&self, term: &PodTerm) -> bool {
         let is_listed = |(key, weight): &(_, i64)| term.topology_key == *key && term.weight == Some(*weight);
         // The copy that `kubectl debug` makes of a pod has its terms, and none of its labels.
-        let is_bare_copy = term.polarity == Polarity::Repel && self.pod.footprint.labels.iter().next().is_none();
+        let is_bare_copy = term.polarity == Polarity::Repel && self.pod.footprint.labels.is_empty();
         (self.is_self_repelling(term) || is_bare_copy)
             && !term.leaves(&self.pod.footprint.namespace)
             && self.policies.iter().any(|policy| policy.defaults.anti_affinity.iter().any(is_listed))

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::path::{FieldPath, Step};
 use super::traced::{Content, Traced};
 use crate::model::json::Json;
-use crate::model::text::{nearest, truncated};
+use crate::model::text::{did_you_mean, truncated};
 use crate::model::well_known::matches_pattern;
 
 /// No name or label is longer, and every group of an object may repeat the text.
@@ -98,9 +98,8 @@ impl Expression {
 
     fn parse_call(name: &str, arguments: &Value) -> Result<Self, String> {
         let Some((_, function, fewest, most)) = FUNCTIONS.iter().find(|(known, ..)| *known == name) else {
-            let guess =
-                nearest(name, FUNCTIONS.map(|(known, ..)| known)).map(|meant| format!("; did you mean {meant}?"));
-            return Err(format!("there is no function {name}{}", guess.unwrap_or_default()));
+            let guess = did_you_mean(name, FUNCTIONS.map(|(known, ..)| known));
+            return Err(format!("there is no function {name}{guess}"));
         };
         if !(*fewest..=*most).contains(&arguments.items().len()) {
             let amount = match *most {
