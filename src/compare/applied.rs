@@ -5,13 +5,13 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::digests::{FreeText, RESTARTED_AT};
 use super::normal_form::NormalForm;
-use super::{FreeText, TemplateChange, first_digest};
+use super::{TemplateChange, first_digest};
 use crate::model::json::{Json, set_at};
 use crate::model::well_known::APPLIED_ANNOTATION;
 use crate::model::workload::{Kind, RawWorkload};
 
-pub(super) const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const STRATEGY_FIELDS: [&str; 2] = ["strategy", "updateStrategy"];
 
@@ -53,9 +53,9 @@ impl Applied {
         let normal = NormalForm::of(stored.template);
         applied.unchanged.push(normal.digest(free_text));
         applied.omits_free_text = free_text == FreeText::LeftOut && normal.has_free_text();
-        applied
-            .unchanged
-            .extend(without_restart(stored.template).map(|template| NormalForm::of(&template).digest(free_text)));
+        if let Some(template) = without_restart(stored.template) {
+            applied.unchanged.push(NormalForm::of(&template).digest(free_text));
+        }
 
         let last_template = last.at(stored.template_path);
         if !last_template.is_null() {

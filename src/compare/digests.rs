@@ -5,8 +5,9 @@
 
 use serde_json::Value;
 
-use super::applied::RESTARTED_AT;
 use super::normal_form::{NormalForm, digest};
+
+pub(super) const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 
 /// Wherever one of these stands in a template, all text under it is free text. An annotation is often a Secret's checksum.
 const FREE_TEXT_FIELDS: [&str; 9] = [

@@ -79,10 +79,8 @@ fn normal_struct(place: &Place, object: &Value) -> Value {
     for (field, value) in object.entries() {
         let place = Place { parent: place.field, field, depth: place.depth + 1, ..*place };
         let value = if value.is_object() && STRING_MAPS.contains(&place.field) {
-            value
-                .entries()
-                .map(|(key, text)| (key.as_str(), if text.is_null() { "".into() } else { text.clone() }))
-                .collect()
+            let normal_text = |text: &Value| if text.is_null() { "".into() } else { text.clone() };
+            value.entries().map(|(key, text)| (key.as_str(), normal_text(text))).collect()
         } else if QUANTITY_MAPS.contains(&place.field) {
             value.entries().map(|(resource, size)| (resource.as_str(), normal_quantity(size))).collect()
         } else if matches!(place.field, "sizeLimit" | "divisor") {

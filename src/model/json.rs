@@ -72,3 +72,8 @@ pub fn set_at(root: &mut Value, path: &str, new: Value) {
 pub fn join_path(parent: &str, child: &str) -> String {
     if parent.is_empty() || child.is_empty() { format!("{parent}{child}") } else { format!("{parent}.{child}") }
 }
+
+/// What follows `parent` in a field path that is at or under it.
+pub fn rest_below<'a>(parent: &str, path: &'a str) -> Option<&'a str> {
+    path.strip_prefix(parent).filter(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+}

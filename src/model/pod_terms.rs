@@ -57,12 +57,8 @@ pub(super) fn raw_terms(spec: &Value) -> Vec<RawTerm<'_>> {
             terms.push(RawTerm { json, polarity, weight: None, index });
         }
         for (index, preference) in rules[PREFERRED].items().iter().enumerate() {
-            terms.push(RawTerm {
-                json: &preference["podAffinityTerm"],
-                polarity,
-                weight: Some(weight(preference)),
-                index,
-            });
+            let json = &preference["podAffinityTerm"];
+            terms.push(RawTerm { json, polarity, weight: Some(weight(preference)), index });
         }
     }
     terms

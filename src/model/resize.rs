@@ -35,10 +35,8 @@ pub fn held(pod: &Value) -> Held {
     let own = PodLevel::read(spec);
     let mut pod_level = own.defaulted_requests(&containers);
     let wanted = Demand::of(&containers, pod_level.clone(), &overhead);
-    let is_infeasible = status["conditions"]
-        .items()
-        .iter()
-        .any(|condition| condition["type"] == "PodResizePending" && condition["reason"] == "Infeasible");
+    let is_refusal = |condition: &Value| condition["type"] == "PodResizePending" && condition["reason"] == "Infeasible";
+    let is_infeasible = status["conditions"].items().iter().any(is_refusal);
 
     let mut quota_usage = QuotaUsage::without_amounts(spec);
     // A quota does not count what will never be granted. To count nothing of such a pod can only prevent a denial.

@@ -39,7 +39,7 @@ impl StoredSpec {
         let goes_with_pod = |volume: &&Value| volume["emptyDir"].is_object() || volume["ephemeral"].is_object();
         let fields = Fields {
             node_selector: spec["nodeSelector"].as_object(),
-            affinity: spec["affinity"].as_object().filter(|_| !is_daemon),
+            affinity: if is_daemon { None } else { spec["affinity"].as_object() },
             tolerations: spec["tolerations"].items(),
             topology_spread_constraints: spec["topologySpreadConstraints"].items(),
             scheduler_name: (!has_default_scheduler(spec)).then(|| &spec["schedulerName"]),

@@ -4,9 +4,10 @@ use serde_json::Value;
 
 use super::json::Json;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Strategy {
     /// No old pod stands in a new one's way: all go first, or something else decides when.
+    #[default]
     Unhindered,
     /// A Deployment's rolling update, in pods.
     Rolling { surge: u64, unavailable: u64 },

@@ -50,13 +50,7 @@ impl Taint {
     /// The narrowest toleration for it.
     pub fn toleration(&self) -> Toleration {
         let operator = if self.value.is_empty() { Operator::Exists } else { Operator::Equal };
-        Toleration {
-            key: self.key.clone(),
-            operator,
-            value: self.value.clone(),
-            effect: self.effect.clone(),
-            seconds: None,
-        }
+        Toleration { operator, value: self.value.clone(), ..Toleration::exists(&self.key, &self.effect) }
     }
 }
 
@@ -111,13 +105,7 @@ impl Toleration {
     }
 
     pub fn exists(key: &str, effect: &str) -> Self {
-        Self {
-            key: key.into(),
-            operator: Operator::Exists,
-            value: Str::default(),
-            effect: effect.into(),
-            seconds: None,
-        }
+        Self { key: key.into(), operator: Operator::Exists, value: "".into(), effect: effect.into(), seconds: None }
     }
 
     pub fn reaches(&self, key: &str, effect: &str) -> bool {

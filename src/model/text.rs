@@ -15,25 +15,21 @@ fn is_unsafe(c: char) -> bool {
 
 /// The same JSON, with an escape for each such character that JSON lets stand in a string.
 pub fn printable_json(json: &str) -> Cow<'_, str> {
-    let needs_escape = |c: char| c > '~' && is_unsafe(c);
-    if !json.contains(needs_escape) {
-        return json.into();
-    }
-    let mut escaped = String::new();
-    for c in json.chars() {
-        if needs_escape(c) { escaped += &format!("\\u{:04x}", u32::from(c)) } else { escaped.push(c) }
-    }
-    escaped.into()
+    escaped(json, |c| c > '~' && is_unsafe(c), |c| format!("\\u{:04x}", u32::from(c)))
 }
 
 /// For a terminal, a warning or a line of a denial.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unsafe) {
+    escaped(text, is_unsafe, |c| c.escape_default().to_string())
+}
+
+fn escaped(text: &str, needs_escape: impl Fn(char) -> bool, escape: impl Fn(char) -> String) -> Cow<'_, str> {
+    if !text.contains(&needs_escape) {
         return text.into();
     }
     let mut escaped = String::new();
     for c in text.chars() {
-        if is_unsafe(c) { escaped.extend(c.escape_default()) } else { escaped.push(c) }
+        if needs_escape(c) { escaped += &escape(c) } else { escaped.push(c) }
     }
     escaped.into()
 }

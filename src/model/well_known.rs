@@ -77,14 +77,14 @@ pub fn matches_pattern(pattern: &str, key: &str) -> bool {
 /// The current name of a retired label or taint key.
 pub fn successor(key: &str) -> Option<&'static str> {
     Some(match key {
-        "beta.kubernetes.io/os" => "kubernetes.io/os",
+        "beta.kubernetes.io/os" => OS,
         "beta.kubernetes.io/arch" => ARCH,
         "beta.kubernetes.io/instance-type" => INSTANCE_TYPE,
         "failure-domain.beta.kubernetes.io/zone" => ZONE,
         "failure-domain.beta.kubernetes.io/region" => REGION,
         "node-role.kubernetes.io/master" => "node-role.kubernetes.io/control-plane",
         "node.alpha.kubernetes.io/notReady" => "node.kubernetes.io/not-ready",
-        "node.alpha.kubernetes.io/unreachable" => "node.kubernetes.io/unreachable",
+        "node.alpha.kubernetes.io/unreachable" => UNREACHABLE_TAINT,
         _ => return None,
     })
 }

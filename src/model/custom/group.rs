@@ -12,7 +12,7 @@ use super::path::{FieldPath, Step};
 use super::templates::pod_templates;
 use super::traced::{FieldSource, Traced, json_size};
 use crate::model::claim;
-use crate::model::json::Json;
+use crate::model::json::{Json, rest_below};
 use crate::model::labels::Labels;
 use crate::model::mask::Mask;
 use crate::model::selector::{Operator, Requirement, Selector};
@@ -183,7 +183,7 @@ impl PodGroup {
         template: Traced,
         claims: Traced,
     ) -> Result<Self, Shortfall> {
-        let own_path = template.path.clone().filter(|_| form.template.is_field());
+        let own_path = if form.template.is_field() { template.path.clone() } else { None };
         let path = if scope.path.0.is_empty() { own_path.clone().unwrap_or_default() } else { scope.path.to_string() };
         if !template.is_set() {
             return Err(Shortfall::NothingAt(template.path.unwrap_or(path)));
@@ -199,16 +199,20 @@ impl PodGroup {
             let holding = conditions.iter().map(|condition| scope.evaluate(condition)).find(|value| value.holds());
             holding.map(|value| value.path.unwrap_or_else(|| path.clone()))
         };
-        let unreadable_count = replicas.path.clone().filter(|_| replicas.is_set() && count.is_none());
+        let unreadable_count = if replicas.is_set() && count.is_none() { replicas.path.clone() } else { None };
         let inherited = form.inherits_unless.iter().map(|field| scope.evaluate(field)).find(|value| !value.holds());
-        let mistaken_template = own_path.filter(|_| is_no_template(template.scalar()));
-        let mistaken_count =
-            || replicas.path.clone().filter(|path| !replicas.is_set() && is_misspelt(scope.object, path));
+        let misread = if kind.is_well_known {
+            None
+        } else if own_path.is_some() && is_no_template(template.scalar()) {
+            own_path
+        } else {
+            replicas.path.clone().filter(|path| !replicas.is_set() && is_misspelt(scope.object, path))
+        };
         let doubts = [
             (Doubt::Changed, first_that_holds(&form.not_judged_if).or(unreadable_count)),
             (Doubt::Inherited, inherited.map(|value| value.path.unwrap_or_default())),
             (Doubt::Narrowed, first_that_holds(&form.may_not_fit_if)),
-            (Doubt::Misread, mistaken_template.or_else(mistaken_count).filter(|_| !kind.is_well_known)),
+            (Doubt::Misread, misread),
         ];
         let name = scope.text(&form.name).filter(|name| !name.is_empty());
         let place = if scope.copy == 0 { path.clone() } else { format!("{path} {}", scope.copy) };
@@ -325,11 +329,6 @@ fn is_misspelt(object: &Value, path: &str) -> bool {
     let parent = FieldPath(steps).find(object, 1);
     let counts = parent.iter().flat_map(|(_, parent)| parent.entries()).filter(|(_, value)| value.is_number());
     nearest(&name, counts.map(|(key, _)| key.as_str())).is_some()
-}
-
-/// What follows `parent` in a path that is at or under it.
-fn rest_below<'a>(parent: &str, path: &'a str) -> Option<&'a str> {
-    path.strip_prefix(parent).filter(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }
 
 /// A label's value is text, whatever it was made from.

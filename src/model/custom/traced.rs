@@ -75,19 +75,14 @@ impl<'a> Traced<'a> {
     pub fn opened(self) -> Self {
         let parent = self.path.as_deref().unwrap_or_default();
         let content = match self.content {
-            Content::Whole(Cow::Borrowed(Value::Object(fields))) => Content::Map(
-                fields
-                    .iter()
-                    .map(|(name, value)| (name.clone(), Self::written(field_of(parent, name), value)))
-                    .collect(),
-            ),
-            Content::Whole(Cow::Borrowed(Value::Array(items))) => Content::List(
-                items
-                    .iter()
-                    .enumerate()
-                    .map(|(index, item)| Self::written(format!("{parent}[{index}]"), item))
-                    .collect(),
-            ),
+            Content::Whole(Cow::Borrowed(Value::Object(fields))) => {
+                let open = |(name, value): (&String, _)| (name.clone(), Self::written(field_of(parent, name), value));
+                Content::Map(fields.iter().map(open).collect())
+            }
+            Content::Whole(Cow::Borrowed(Value::Array(items))) => {
+                let open = |(index, item)| Self::written(format!("{parent}[{index}]"), item);
+                Content::List(items.iter().enumerate().map(open).collect())
+            }
             other => other,
         };
         Self { content, ..self }
@@ -157,7 +152,7 @@ impl<'a> Traced<'a> {
             let Self { is_derived, .. } = *self;
             sources.push(FieldSource { field: field.into(), written_at, is_set: self.is_set(), is_derived });
         }
-        let own = self.path.clone().or(implied).filter(|_| !self.is_derived);
+        let own = if self.is_derived { None } else { self.path.clone().or(implied) };
         match &self.content {
             Content::Whole(_) => {}
             Content::Map(fields) => {

@@ -47,7 +47,7 @@ impl Checker {
         if let Some(served) = BUILT_IN.iter().find(|known| known.kind == workload.kind && known.api_version != written)
         {
             let fault = format!("is {}, under which Kubernetes serves no {}", text::quoted(written), served.name);
-            self.report(Kind::Invalid, &Path::Root("apiVersion"), fault, format!("Use {}.", served.api_version));
+            self.invalid(&Path::Root("apiVersion"), fault, format!("Use {}.", served.api_version));
         }
     }
 

@@ -6,6 +6,7 @@ mod values;
 
 use std::fmt;
 
+use super::json::rest_below;
 use super::workload::RawWorkload;
 
 /// Nobody reads more, and a hostile object could have millions.
@@ -93,23 +94,22 @@ impl Checker {
         self.problems.len() >= MAX_PROBLEMS
     }
 
+    fn invalid(&mut self, path: &Path, fault: impl Into<String>, fix: impl Into<String>) {
+        self.report(Kind::Invalid, path, fault, fix);
+    }
+
     fn report(&mut self, kind: Kind, path: &Path, fault: impl Into<String>, fix: impl Into<String>) {
         if self.is_full() {
             return;
         }
         let path = path.to_string();
-        let is_under = |parent: &String| {
-            path.strip_prefix(parent).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
-        };
-        if !self.mistyped.iter().any(is_under) {
-            let fault = fault.into();
-            let fix = if fault.contains("${") || fault.contains("$(") || fault.contains("{{") {
-                FILL_IN.into()
-            } else {
-                fix.into()
-            };
-            self.problems.push(Problem { kind, path, fault, fix });
+        if self.mistyped.iter().any(|parent| rest_below(parent, &path).is_some()) {
+            return;
         }
+        let fault = fault.into();
+        let quotes_placeholder = ["${", "$(", "{{"].iter().any(|opening| fault.contains(opening));
+        let fix = if quotes_placeholder { FILL_IN.into() } else { fix.into() };
+        self.problems.push(Problem { kind, path, fault, fix });
     }
 }
 

@@ -124,7 +124,9 @@ impl Checker {
         if !matches!(workload.kind, workload::Kind::Pod | workload::Kind::Custom) {
             self.shape(&Path::Root(""), workload.object, CONTROLLER, Kind::Unreadable);
         }
-        if let Some(path) = workload.replicas_path.filter(|_| workload.operated_group().is_none()) {
+        if let Some(path) = workload.replicas_path
+            && workload.operated_group().is_none()
+        {
             self.shape(&Path::Root(path), workload.object.at(path), Int32, Kind::Unreadable);
         }
         self.shape(&template, workload.template, TEMPLATE, Kind::Unreadable);

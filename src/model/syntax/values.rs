@@ -35,12 +35,8 @@ impl Checker {
         self.each(path, spec, "topologySpreadConstraints", |checker, path, spread| {
             checker.spread(path, spread);
             if !seen.insert((spread["topologyKey"].string(), spread["whenUnsatisfiable"].string())) {
-                checker.report(
-                    Kind::Invalid,
-                    path,
-                    "repeats the topologyKey and whenUnsatisfiable of an earlier constraint",
-                    "Keep one of them.",
-                );
+                let fault = "repeats the topologyKey and whenUnsatisfiable of an earlier constraint";
+                checker.invalid(path, fault, "Keep one of them.");
             }
         });
     }
@@ -58,7 +54,7 @@ impl Checker {
         let word = value.text();
         let choices = || format!("Use one of {}.", allowed.join(", "));
         if word.is_empty() {
-            self.report(Kind::Invalid, path, "is required", choices());
+            self.invalid(path, "is required", choices());
         } else if !allowed.contains(&word) {
             let guess = text::nearest(word, allowed.iter().copied()).map(|guess| format!("Did you mean {guess}? "));
             let kind = if guess.is_some() { Kind::MistakenValue } else { Kind::UnknownValue };
@@ -68,10 +64,10 @@ impl Checker {
 
     fn key_text(&mut self, path: &Path, key: &str) {
         if key.is_empty() {
-            self.report(Kind::Invalid, path, "is required", "Give a label key, such as kubernetes.io/hostname.");
+            self.invalid(path, "is required", "Give a label key, such as kubernetes.io/hostname.");
         } else if !names::is_label_key(key) {
             let fix = format!("Use {NAME_SYNTAX}, after an optional prefix such as example.com/.");
-            self.report(Kind::Invalid, path, format!("has the invalid label key {}", quoted(key)), fix);
+            self.invalid(path, format!("has the invalid label key {}", quoted(key)), fix);
         }
     }
 
@@ -86,14 +82,14 @@ impl Checker {
             } else {
                 format!("Use {NAME_SYNTAX}.")
             };
-            self.report(Kind::Invalid, path, format!("has the invalid label value {}", quoted(value.text())), fix);
+            self.invalid(path, format!("has the invalid label value {}", quoted(value.text())), fix);
         }
     }
 
     fn node_name(&mut self, path: &Path, name: &Value) {
         if !names::is_dns_subdomain(name.text()) {
             let fault = format!("has the invalid node name {}", quoted(name.text()));
-            self.report(Kind::Invalid, path, fault, "Use lower-case letters, digits, '-' and '.'.");
+            self.invalid(path, fault, "Use lower-case letters, digits, '-' and '.'.");
         }
     }
 
@@ -107,12 +103,8 @@ impl Checker {
     pub fn weight(&mut self, path: &Path, preference: &Value) {
         let weight = preference["weight"].integer().unwrap_or_default();
         if !(1..=100).contains(&weight) {
-            self.report(
-                Kind::Invalid,
-                &path.field("weight"),
-                format!("must be from 1 to 100, not {weight}"),
-                "Give a weight in that range.",
-            );
+            let fault = format!("must be from 1 to 100, not {weight}");
+            self.invalid(&path.field("weight"), fault, "Give a weight in that range.");
         }
     }
 
@@ -130,12 +122,7 @@ impl Checker {
             _ => None,
         };
         if let Some((wanted, fix)) = mistake {
-            self.report(
-                Kind::Invalid,
-                &path.field("values"),
-                format!("must have {wanted} for the operator {operator}"),
-                fix,
-            );
+            self.invalid(&path.field("values"), format!("must have {wanted} for the operator {operator}"), fix);
         }
         if checks_values {
             self.each(path, requirement, "values", Self::value);
@@ -157,12 +144,8 @@ impl Checker {
             checker.one_of(&path.field("key"), &field["key"], &[NODE_NAME_FIELD]);
             checker.one_of(&path.field("operator"), &field["operator"], &["In", "NotIn"]);
             if field["values"].items().len() != 1 {
-                checker.report(
-                    Kind::Invalid,
-                    &path.field("values"),
-                    "must have exactly one node name",
-                    "Give each node a term of its own.",
-                );
+                let fault = "must have exactly one node name";
+                checker.invalid(&path.field("values"), fault, "Give each node a term of its own.");
             }
             checker.each(path, field, "values", Self::node_name);
         });
@@ -173,12 +156,7 @@ impl Checker {
         let path_of_required = path.field(REQUIRED);
         if required.is_object() && required["nodeSelectorTerms"].items().is_empty() {
             let fix = "Add a term, or remove the requirement.";
-            self.report(
-                Kind::Invalid,
-                &path_of_required.field("nodeSelectorTerms"),
-                "must have at least one term",
-                fix,
-            );
+            self.invalid(&path_of_required.field("nodeSelectorTerms"), "must have at least one term", fix);
         }
         self.each(&path_of_required, required, "nodeSelectorTerms", |checker, path, term| {
             checker.node_term(path, term, true)
@@ -196,12 +174,7 @@ impl Checker {
         self.each(path, term, "namespaces", |checker, path, name| {
             if !names::is_dns_label(name.text()) {
                 let fix = "Use lower-case letters, digits and '-'. For every namespace, use namespaceSelector: {}.";
-                checker.report(
-                    Kind::Invalid,
-                    path,
-                    format!("has the invalid namespace name {}", quoted(name.text())),
-                    fix,
-                );
+                checker.invalid(path, format!("has the invalid namespace name {}", quoted(name.text())), fix);
             }
         });
         self.label_keys(path, term, "mismatchLabelKeys");
@@ -209,12 +182,8 @@ impl Checker {
         let mismatched: HashSet<&str> = term["mismatchLabelKeys"].items().iter().map(Json::text).collect();
         self.each(path, term, "matchLabelKeys", |checker, path, key| {
             if mismatched.contains(key.text()) {
-                checker.report(
-                    Kind::Invalid,
-                    path,
-                    format!("has {}, which is also in mismatchLabelKeys", quoted(key.text())),
-                    "Keep it in one list.",
-                );
+                let fault = format!("has {}, which is also in mismatchLabelKeys", quoted(key.text()));
+                checker.invalid(path, fault, "Keep it in one list.");
             }
         });
     }
@@ -225,12 +194,7 @@ impl Checker {
             return;
         }
         if selector.is_null() {
-            self.report(
-                Kind::Invalid,
-                &path.field(field),
-                "needs a labelSelector",
-                "Add one. It may be empty: labelSelector: {}.",
-            );
+            self.invalid(&path.field(field), "needs a labelSelector", "Add one. It may be empty: labelSelector: {}.");
         }
         let mut seen: HashSet<&str> = selector["matchLabels"].entries().map(|(key, _)| key.as_str()).collect();
         let keys = selector["matchExpressions"].items().iter().map(|expression| expression["key"].text());
@@ -238,12 +202,8 @@ impl Checker {
         self.each(path, term, field, |checker, path, key| {
             checker.key(path, key);
             if field == "matchLabelKeys" && repeated.contains(key.text()) {
-                checker.report(
-                    Kind::Invalid,
-                    path,
-                    format!("has {}, which is also in the labelSelector", quoted(key.text())),
-                    "Keep it in one place.",
-                );
+                let fault = format!("has {}, which is also in the labelSelector", quoted(key.text()));
+                checker.invalid(path, fault, "Keep it in one place.");
             }
         });
     }
@@ -256,22 +216,14 @@ impl Checker {
         if !key.text().is_empty() {
             self.key(&path.field("key"), key);
         } else if operator != "Exists" && (key.is_null() || key.is_string()) {
-            self.report(
-                Kind::Invalid,
-                &at_operator,
-                "must be Exists when there is no key",
-                "Add the key of the taint to tolerate.",
-            );
+            self.invalid(&at_operator, "must be Exists when there is no key", "Add the key of the taint to tolerate.");
         }
         match operator.text() {
             "" | "Equal" => self.value(&at_operator, value),
             "Exists" if value.text().is_empty() => {}
-            "Exists" => self.report(
-                Kind::Invalid,
-                &at_operator,
-                "is Exists, which takes no value",
-                "Remove the value, or use Equal.",
-            ),
+            "Exists" => {
+                self.invalid(&at_operator, "is Exists, which takes no value", "Remove the value, or use Equal.")
+            }
             comparison @ ("Gt" | "Lt") => {
                 let kind =
                     if canonical_integer(value.text()).is_some() { Kind::GatedValue } else { Kind::UnknownValue };
@@ -284,18 +236,14 @@ impl Checker {
             self.one_of(&at_effect, effect, &EFFECTS);
         }
         if !toleration["tolerationSeconds"].is_null() && effect != NO_EXECUTE {
-            self.report(
-                Kind::Invalid,
-                &at_effect,
-                "must be NoExecute when tolerationSeconds is set",
-                "Remove tolerationSeconds, or use NoExecute.",
-            );
+            let fault = "must be NoExecute when tolerationSeconds is set";
+            self.invalid(&at_effect, fault, "Remove tolerationSeconds, or use NoExecute.");
         }
     }
 
     pub fn positive(&mut self, path: &Path, number: &Value) {
         if number.integer().unwrap_or_default() <= 0 {
-            self.report(Kind::Invalid, path, "must be at least 1", "Give a number of 1 or more.");
+            self.invalid(path, "must be at least 1", "Give a number of 1 or more.");
         }
     }
 
@@ -313,12 +261,8 @@ impl Checker {
         if !spread["minDomains"].is_null() {
             self.positive(&path.field("minDomains"), &spread["minDomains"]);
             if spread["whenUnsatisfiable"] != "DoNotSchedule" {
-                self.report(
-                    Kind::Invalid,
-                    &path.field("minDomains"),
-                    "needs whenUnsatisfiable: DoNotSchedule",
-                    "Remove it, or make the constraint hard.",
-                );
+                let fault = "needs whenUnsatisfiable: DoNotSchedule";
+                self.invalid(&path.field("minDomains"), fault, "Remove it, or make the constraint hard.");
             }
         }
         for policy in ["nodeAffinityPolicy", "nodeTaintsPolicy"].into_iter().filter(|policy| !spread[policy].is_null())

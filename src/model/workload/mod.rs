@@ -107,11 +107,8 @@ impl<'a> Workload<'a> {
         if let Some(group) = self.raw.operated_group() {
             // Between an operator's resource and its pods there may be objects of any kind, which are named after it.
             let is_named_after_it = |owner: &Owner| group.may_be_run_by(&owner.name, self.name);
-            return if group.labels_name_object {
-                group.selects(&pod.labels)
-            } else {
-                pod.owner.as_ref().is_some_and(is_named_after_it) && group.selects(&pod.labels)
-            };
+            let may_be_own = group.labels_name_object || pod.owner.as_ref().is_some_and(is_named_after_it);
+            return may_be_own && group.selects(&pod.labels);
         }
         let Some(owner) = &pod.owner else {
             return !self.kind.is_job() && (self.kind != Kind::Deployment || pod.revision().is_some());

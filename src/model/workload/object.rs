@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
+use super::raw::name_of;
 use super::{BuiltIn, Kind, RawWorkload, group_of};
 use crate::model::Str;
 use crate::model::custom::{CustomKinds, PodGroups, Shortfall};
@@ -91,11 +92,6 @@ impl WorkloadObject {
     pub fn shortfalls(&self) -> impl Iterator<Item = String> {
         self.pods.shortfalls.iter().map(move |shortfall| format!("{self}: {shortfall}"))
     }
-}
-
-pub(super) fn name_of(object: &Value) -> &str {
-    let metadata = &object["metadata"];
-    Some(metadata["name"].text()).filter(|name| !name.is_empty()).unwrap_or(metadata["generateName"].text())
 }
 
 impl fmt::Display for WorkloadObject {

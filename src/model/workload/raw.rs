@@ -4,7 +4,6 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::object::name_of;
 use super::{BuiltIn, Kind, group_of};
 use crate::model::custom::PodGroup;
 use crate::model::json::{Json, join_path};
@@ -99,13 +98,15 @@ impl<'a> RawWorkload<'a> {
     /// What to suggest for selecting its own pods. Its other labels may change with each release, and its selector cannot.
     pub fn own_selector(&self) -> Option<Selector> {
         let labels = Labels::read(&self.template["metadata"]["labels"]);
-        let written = Selector::read(&self.object["spec"]["selector"]).filter(|selector| {
-            self.operated_group().is_none()
-                && !self.kind.is_job()
-                && !selector.0.is_empty()
-                && selector.matches(&labels)
-        });
-        written.or_else(|| sibling_selector(&labels))
+        if self.operated_group().is_none()
+            && !self.kind.is_job()
+            && let Some(written) = Selector::read(&self.object["spec"]["selector"])
+            && !written.0.is_empty()
+            && written.matches(&labels)
+        {
+            return Some(written);
+        }
+        sibling_selector(&labels)
     }
 
     pub fn controller(&self) -> Option<Owner> {
@@ -119,6 +120,13 @@ impl<'a> RawWorkload<'a> {
     /// The custom resource that controls it, which is what a user has to edit. A Node controls its mirror pods.
     pub fn custom_owner(&self) -> Option<Owner> {
         self.controller().filter(|owner| owner.kind != "Node" && !self.is_derived())
+    }
+}
+
+pub(super) fn name_of(object: &Value) -> &str {
+    match object["metadata"]["name"].text() {
+        "" => object["metadata"]["generateName"].text(),
+        name => name,
     }
 }
 

@@ -44,7 +44,7 @@ pub const MASK: Mask = Joined(&[
     ],
 ]);
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Spec {
     /// How many pods run at once. A DaemonSet's number comes from the cluster instead.
     pub replicas: u64,
@@ -78,16 +78,7 @@ impl Spec {
             replicas,
             selector: selector(raw, template_labels),
             strategy: strategy(raw, replicas),
-            is_paused: false,
-            first_ordinal: 0,
-            claim_templates: Vec::new(),
-            is_suspended: false,
-            is_indexed: false,
-            completions: None,
-            is_queued_job: false,
-            starts_in_order: false,
-            waits_for_old_pod: false,
-            backoff_limit: None,
+            ..Self::default()
         };
         match raw.kind {
             Kind::Deployment => read.is_paused = spec["paused"].is_true(),
