@@ -29,14 +29,8 @@ fn narrowing(selector: &Selector) -> impl Iterator<Item = &Requirement> {
     selector.0.iter().filter(|requirement| requirement.operator == Operator::In)
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Postings<T, const INLINE: usize>(Map<u64, SmallVec<[T; INLINE]>>);
-
-impl<T, const INLINE: usize> Default for Postings<T, INLINE> {
-    fn default() -> Self {
-        Self(Map::default())
-    }
-}
 
 impl<T: PartialEq, const INLINE: usize> Postings<T, INLINE> {
     fn under(&self, hash: u64) -> &[T] {

@@ -245,8 +245,7 @@ impl NodeIndex {
                     }
                 }
                 _ => {
-                    let accepted = index.values.iter().filter(|(value, _)| requirement.accepts(Some(value)));
-                    for (_, nodes) in accepted {
+                    for (_, nodes) in index.values.iter().filter(|(value, _)| requirement.accepts(Some(value))) {
                         nodes.mark(&mut found, true);
                     }
                 }

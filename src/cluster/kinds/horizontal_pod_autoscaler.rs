@@ -5,8 +5,7 @@ use serde_json::Value;
 use super::{Object, ObjectKind, Storage, USUAL};
 use crate::cluster::scaler::Scaler;
 use crate::model::json::Json;
-use crate::model::mask::Mask;
-use crate::model::mask::Mask::{All, Only};
+use crate::model::mask::Mask::{self, All, Only};
 use crate::model::release::METADATA;
 
 pub static KIND: ObjectKind = ObjectKind {

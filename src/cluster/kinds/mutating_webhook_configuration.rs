@@ -5,8 +5,7 @@ use serde_json::Value;
 use super::{Object, ObjectKind, Storage, USUAL};
 use crate::cluster::mutator::{self, Mutator};
 use crate::model::json::Json;
-use crate::model::mask::Mask;
-use crate::model::mask::Mask::{All, Joined, Only};
+use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::METADATA;
 use crate::model::well_known::matches_pattern;
 

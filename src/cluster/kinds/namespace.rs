@@ -21,13 +21,8 @@ pub static KIND: ObjectKind = ObjectKind {
 const DEFAULT_TOLERATIONS_ANNOTATION: &str = "scheduler.alpha.kubernetes.io/defaultTolerations";
 const NODE_SELECTOR_ANNOTATION: &str = "scheduler.alpha.kubernetes.io/node-selector";
 
-const MASK: Mask = Only(&[(
-    "metadata",
-    Joined(&[
-        IDENTITY,
-        &[("annotations", Only(&[(DEFAULT_TOLERATIONS_ANNOTATION, All), (NODE_SELECTOR_ANNOTATION, All)]))],
-    ]),
-)]);
+const ANNOTATIONS: Mask = Only(&[(DEFAULT_TOLERATIONS_ANNOTATION, All), (NODE_SELECTOR_ANNOTATION, All)]);
+const MASK: Mask = Only(&[("metadata", Joined(&[IDENTITY, &[("annotations", ANNOTATIONS)]]))]);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Namespace {

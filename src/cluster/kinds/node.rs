@@ -26,19 +26,10 @@ pub static KIND: ObjectKind = ObjectKind {
     ..USUAL
 };
 
-const MASK: Mask = Only(&[
-    METADATA,
-    ("spec", Only(&[("taints", All), ("unschedulable", All)])),
-    (
-        "status",
-        Only(&[
-            ("allocatable", All),
-            ("capacity", All),
-            ("declaredFeatures", All),
-            ("nodeInfo", Only(&[("kubeletVersion", All)])),
-        ]),
-    ),
-]);
+const NODE_INFO: Mask = Only(&[("kubeletVersion", All)]);
+const STATUS: Mask =
+    Only(&[("allocatable", All), ("capacity", All), ("declaredFeatures", All), ("nodeInfo", NODE_INFO)]);
+const MASK: Mask = Only(&[METADATA, ("spec", Only(&[("taints", All), ("unschedulable", All)])), ("status", STATUS)]);
 
 /// Whoever removes one of these has labelled the node first.
 const UNINITIALIZED_TAINTS: [&str; 3] = [

@@ -25,18 +25,10 @@ pub static KIND: ObjectKind = ObjectKind {
     ..USUAL
 };
 
-const TEMPLATE: Mask = Only(&[
-    ("metadata", Only(&[("labels", All)])),
-    (
-        "spec",
-        Only(&[
-            ("requirements", All),
-            ("taints", All),
-            ("startupTaints", All),
-            ("nodeClassRef", Only(&[("group", All)])),
-        ]),
-    ),
-]);
+const NODE_CLASS: Mask = Only(&[("group", All)]);
+const NODE_SPEC: Mask =
+    Only(&[("requirements", All), ("taints", All), ("startupTaints", All), ("nodeClassRef", NODE_CLASS)]);
+const TEMPLATE: Mask = Only(&[("metadata", Only(&[("labels", All)])), ("spec", NODE_SPEC)]);
 const MASK: Mask = Only(&[
     METADATA,
     ("spec", Only(&[("template", TEMPLATE), ("replicas", All), ("limits", All)])),
@@ -84,19 +76,17 @@ impl Object for NodePool {
 
 fn pool_requirement(raw: &Value) -> Requirement {
     let requirement = Requirement::read(raw);
+    if requirement.operator != Operator::Unknown {
+        return requirement;
+    }
     let shifted = |operator: Operator, by: i64| {
         Some(Requirement::one(&requirement.key, operator, &requirement.bound()?.checked_add(by)?.to_string()))
     };
-    match raw["operator"].text() {
-        _ if requirement.operator != Operator::Unknown => return requirement,
+    let strict = match raw["operator"].text() {
         "Gte" => shifted(Operator::Gt, -1),
         "Lte" => shifted(Operator::Lt, 1),
         _ => None,
-    }
+    };
     // An operator that is new to us leaves the label free, which can only prevent a denial.
-    .unwrap_or_else(|| Requirement {
-        operator: Operator::NotIn,
-        values: Default::default(),
-        key: requirement.key.clone(),
-    })
+    strict.unwrap_or_else(|| Requirement { operator: Operator::NotIn, ..Requirement::exists(&requirement.key) })
 }

@@ -12,8 +12,7 @@ use crate::cluster::objects::Index;
 use crate::model::Str;
 use crate::model::json::Json;
 use crate::model::labels::Labels;
-use crate::model::mask::Mask;
-use crate::model::mask::Mask::{All, Only};
+use crate::model::mask::Mask::{self, All, Only};
 use crate::model::metadata::{CONDITIONS, METADATA};
 use crate::model::selector::Selector;
 use crate::model::strategy::hundredths;
@@ -30,14 +29,9 @@ pub static KIND: ObjectKind = ObjectKind {
     ..USUAL
 };
 
-const MASK: Mask = Only(&[
-    METADATA,
-    (
-        "spec",
-        Only(&[("selector", All), ("minAvailable", All), ("maxUnavailable", All), ("unhealthyPodEvictionPolicy", All)]),
-    ),
-    ("status", Only(&[CONDITIONS, ("expectedPods", All)])),
-]);
+const SPEC: Mask =
+    Only(&[("selector", All), ("minAvailable", All), ("maxUnavailable", All), ("unhealthyPodEvictionPolicy", All)]);
+const MASK: Mask = Only(&[METADATA, ("spec", SPEC), ("status", Only(&[CONDITIONS, ("expectedPods", All)]))]);
 
 #[derive(Debug, PartialEq)]
 pub struct DisruptionBudget {
@@ -88,6 +82,7 @@ impl Object for DisruptionBudget {
     fn read(budget: &Value) -> Self {
         let spec = &budget["spec"];
         let status = &budget["status"];
+        let conditions = status["conditions"].items();
         Self {
             selector: Selector::read(&spec["selector"]),
             min_available: spec["minAvailable"].clone(),
@@ -95,10 +90,7 @@ impl Object for DisruptionBudget {
             always_allows_unhealthy: spec["unhealthyPodEvictionPolicy"] == "AlwaysAllow",
             has_owner: !budget["metadata"]["ownerReferences"].items().is_empty(),
             expected_pods: status["expectedPods"].replicas(),
-            has_failed_to_sync: status["conditions"]
-                .items()
-                .iter()
-                .any(|condition| condition["reason"] == "SyncFailed"),
+            has_failed_to_sync: conditions.iter().any(|condition| condition["reason"] == "SyncFailed"),
         }
     }
 }

@@ -5,8 +5,7 @@ use serde_json::Value;
 use super::{Object, ObjectKind, Storage, USUAL};
 use crate::cluster::scaler::Scaler;
 use crate::model::json::Json;
-use crate::model::mask::Mask;
-use crate::model::mask::Mask::{All, Joined, Only};
+use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::IDENTITY;
 use crate::model::release;
 
@@ -28,13 +27,9 @@ const PAUSED: &str = "autoscaling.keda.sh/paused";
 const PAUSED_REPLICAS: &str = "autoscaling.keda.sh/paused-replicas";
 
 const ANNOTATIONS: Mask = Joined(&[release::ANNOTATIONS, &[(PAUSED, All), (PAUSED_REPLICAS, All)]]);
-const MASK: Mask = Only(&[
-    ("metadata", Joined(&[IDENTITY, &[("annotations", ANNOTATIONS)]])),
-    (
-        "spec",
-        Only(&[("scaleTargetRef", All), ("idleReplicaCount", All), ("minReplicaCount", All), ("maxReplicaCount", All)]),
-    ),
-]);
+const SPEC: Mask =
+    Only(&[("scaleTargetRef", All), ("idleReplicaCount", All), ("minReplicaCount", All), ("maxReplicaCount", All)]);
+const MASK: Mask = Only(&[("metadata", Joined(&[IDENTITY, &[("annotations", ANNOTATIONS)]])), ("spec", SPEC)]);
 
 #[derive(Debug, PartialEq)]
 pub struct ScaledObject(pub Scaler);

@@ -4,8 +4,7 @@ use serde_json::Value;
 
 use super::{Object, ObjectKind, Storage, USUAL};
 use crate::cluster::Cluster;
-use crate::model::mask::Mask;
-use crate::model::mask::Mask::{All, Only};
+use crate::model::mask::Mask::{self, All, Only};
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "ServiceAccount",

@@ -25,14 +25,9 @@ pub static KIND: ObjectKind = ObjectKind {
 const DEFAULT_CLASS_ANNOTATION: &str = "storageclass.kubernetes.io/is-default-class";
 const LEGACY_DEFAULT_CLASS_ANNOTATION: &str = "storageclass.beta.kubernetes.io/is-default-class";
 
+const ANNOTATIONS: Mask = Only(&[(DEFAULT_CLASS_ANNOTATION, All), (LEGACY_DEFAULT_CLASS_ANNOTATION, All)]);
 const MASK: Mask = Only(&[
-    (
-        "metadata",
-        Joined(&[
-            IDENTITY,
-            &[("annotations", Only(&[(DEFAULT_CLASS_ANNOTATION, All), (LEGACY_DEFAULT_CLASS_ANNOTATION, All)]))],
-        ]),
-    ),
+    ("metadata", Joined(&[IDENTITY, &[("annotations", ANNOTATIONS)]])),
     ("provisioner", All),
     ("volumeBindingMode", All),
     ("allowedTopologies", All),

@@ -8,8 +8,7 @@ use crate::model::mask::Fields;
 use crate::model::mask::Mask::{self, All, Joined};
 use crate::model::metadata::IDENTITY;
 use crate::model::pod::Owner;
-use crate::model::release;
-use crate::model::release::Release;
+use crate::model::release::{self, Release};
 use crate::model::well_known::{IGNORE_ANNOTATION, MIRROR_ANNOTATION, POLICIES_ANNOTATION};
 
 pub const METADATA: (&str, Mask) = ("metadata", Joined(&[IDENTITY, &[("annotations", ANNOTATIONS)]]));
