@@ -6,26 +6,26 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
-type Labels<const N: usize> = [(&'static str, &'static str); N];
+type MetricLabels<const N: usize> = [(&'static str, &'static str); N];
 
 pub struct Metrics {
     registry: Registry,
-    pub reviews: Family<Labels<3>, Counter>,
-    pub findings: Family<Labels<2>, Counter>,
-    pub softened_denials: Family<Labels<2>, Counter>,
-    pub verdicts: Family<Labels<1>, Counter>,
-    pub durations: Family<Labels<1>, Histogram>,
-    pub confirmations: Family<Labels<1>, Counter>,
-    pub refusals: Family<Labels<1>, Counter>,
+    pub reviews: Family<MetricLabels<3>, Counter>,
+    pub findings: Family<MetricLabels<2>, Counter>,
+    pub softened_denials: Family<MetricLabels<2>, Counter>,
+    pub verdicts: Family<MetricLabels<1>, Counter>,
+    pub durations: Family<MetricLabels<1>, Histogram>,
+    pub confirmations: Family<MetricLabels<1>, Counter>,
+    pub refusals: Family<MetricLabels<1>, Counter>,
     pub panics: Counter,
     pub ready: Gauge,
     pub connections: Gauge,
-    pub view_objects: Family<Labels<1>, Gauge>,
-    pub view_staleness: Family<Labels<1>, Gauge>,
+    pub view_objects: Family<MetricLabels<1>, Gauge>,
+    pub view_staleness: Family<MetricLabels<1>, Gauge>,
     pub view_stale: Gauge,
-    pub view_unlisted: Family<Labels<1>, Gauge>,
+    pub view_unlisted: Family<MetricLabels<1>, Gauge>,
     pub denials_on: Gauge,
-    pub denials_off: Family<Labels<1>, Gauge>,
+    pub denials_off: Family<MetricLabels<1>, Gauge>,
     pub policies: Gauge,
     pub invalid_policies: Gauge,
     pub certificate_expiry: Gauge,

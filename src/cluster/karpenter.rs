@@ -38,7 +38,7 @@ const COUNTERPARTS: [(&str, &str); 9] = [
     ("node.kubernetes.io/lifecycle", CAPACITY_TYPE_LABEL),
 ];
 
-struct Provider {
+struct KarpenterProvider {
     /// That of its node class, and the domain of its labels.
     group: &'static str,
     /// Names in that domain. One that ends in `*` stands for a list that is not published whole.
@@ -50,8 +50,8 @@ struct Provider {
     gpu_families: (&'static str, &'static [char]),
 }
 
-const PROVIDERS: [Provider; 3] = [
-    Provider {
+const PROVIDERS: [KarpenterProvider; 3] = [
+    KarpenterProvider {
         group: "karpenter.k8s.aws",
         names: &[
             "capacity-reservation-id",
@@ -89,14 +89,14 @@ const PROVIDERS: [Provider; 3] = [
         gpu_families: ("instance-category", &['g', 'p']),
     },
     // EKS Auto Mode, whose source is closed.
-    Provider {
+    KarpenterProvider {
         group: "eks.amazonaws.com",
         names: &["*"],
         other_labels: &["topology.k8s.aws/zone-id"],
         size_prefix: "instance",
         gpu_families: ("instance-category", &['g', 'p']),
     },
-    Provider {
+    KarpenterProvider {
         group: "karpenter.azure.com",
         names: &[
             "aksnodeclass",
@@ -155,7 +155,7 @@ const KNOWN_VALUES: [(&str, &[&str]); 3] = [
     (OS, &["linux", "windows"]),
 ];
 
-fn provider(group: &str) -> Option<&'static Provider> {
+fn provider(group: &str) -> Option<&'static KarpenterProvider> {
     PROVIDERS.iter().find(|provider| provider.group == group)
 }
 

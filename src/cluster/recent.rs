@@ -9,7 +9,7 @@ use super::kinds::node::Node;
 use crate::model::Str;
 
 #[derive(Clone)]
-struct Departure {
+struct DepartedNode {
     node: Arc<Node>,
     /// `None` until the clock next moves.
     left_at: Option<SystemTime>,
@@ -19,7 +19,7 @@ struct Departure {
 pub struct Recent {
     /// When the grace period began. `None` where there is none, or no clock.
     since: Option<SystemTime>,
-    departed_nodes: Arc<BTreeMap<Str, Departure>>,
+    departed_nodes: Arc<BTreeMap<Str, DepartedNode>>,
     /// When each sign of an autoscaler went, or `None` while it is there.
     signs: Arc<BTreeMap<Sign, Option<SystemTime>>>,
 }
@@ -43,7 +43,7 @@ impl Recent {
 
     pub(super) fn note_departure(&mut self, node: Arc<Node>) {
         if self.since.is_some() {
-            Arc::make_mut(&mut self.departed_nodes).insert(node.name.clone(), Departure { node, left_at: None });
+            Arc::make_mut(&mut self.departed_nodes).insert(node.name.clone(), DepartedNode { node, left_at: None });
         }
     }
 

@@ -30,7 +30,7 @@ impl NormalForm {
 
     pub fn of(template: &Value) -> Self {
         let has_host_network = template["spec"]["hostNetwork"].is_true();
-        Self(normal_value(&Place { parent: "", field: "", depth: 0, has_host_network }, template))
+        Self(normal_value(&ValuePlace { parent: "", field: "", depth: 0, has_host_network }, template))
     }
 
     /// Whether `template` writes out an empty or a default value where this has another, which an apply would reset.
@@ -49,20 +49,20 @@ pub(super) fn digest(value: &Value) -> String {
 }
 
 /// Where a value stands. The items of a list stand where the list does.
-struct Place<'a> {
+struct ValuePlace<'a> {
     parent: &'a str,
     field: &'a str,
     depth: usize,
     has_host_network: bool,
 }
 
-impl Place<'_> {
+impl ValuePlace<'_> {
     fn is_in_pod_spec(&self) -> bool {
         self.depth == 2 && self.parent == "spec"
     }
 }
 
-fn normal_value(place: &Place, value: &Value) -> Value {
+fn normal_value(place: &ValuePlace, value: &Value) -> Value {
     match value {
         Value::Object(_) => normal_struct(place, value),
         Value::Array(items) => items.iter().map(|item| normal_value(place, item)).collect(),
@@ -74,10 +74,10 @@ fn normal_quantity(value: &Value) -> Value {
     quantity::thousandths(value).map_or_else(|| value.clone(), |size| size.to_string().into())
 }
 
-fn normal_struct(place: &Place, object: &Value) -> Value {
+fn normal_struct(place: &ValuePlace, object: &Value) -> Value {
     let mut normal = Map::new();
     for (field, value) in object.entries() {
-        let place = Place { parent: place.field, field, depth: place.depth + 1, ..*place };
+        let place = ValuePlace { parent: place.field, field, depth: place.depth + 1, ..*place };
         let value = if value.is_object() && STRING_MAPS.contains(&place.field) {
             let normal_text = |text: &Value| if text.is_null() { "".into() } else { text.clone() };
             value.entries().map(|(key, text)| (key.as_str(), normal_text(text))).collect()
@@ -99,7 +99,7 @@ fn normal_struct(place: &Place, object: &Value) -> Value {
 }
 
 /// Whether Go keeps this as no value at all. It does keep the zero value of a pointer, as in `runAsUser: 0`.
-fn is_not_stored(place: &Place, value: &Value) -> bool {
+fn is_not_stored(place: &ValuePlace, value: &Value) -> bool {
     let field = place.field;
     match value {
         Value::Null => true,
@@ -135,7 +135,7 @@ fn is_not_stored(place: &Place, value: &Value) -> bool {
 }
 
 /// `object` is what holds the value.
-fn is_default(place: &Place, object: &Value, value: &Value) -> bool {
+fn is_default(place: &ValuePlace, object: &Value, value: &Value) -> bool {
     let is_empty_object = value.as_object().is_some_and(Map::is_empty);
     if place.is_in_pod_spec() {
         return match place.field {

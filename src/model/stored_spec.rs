@@ -12,7 +12,7 @@ pub struct StoredSpec(Str);
 
 #[derive(serde::Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Fields<'a> {
+struct StoredFields<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     node_selector: Option<&'a Map<String, Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -37,7 +37,7 @@ impl StoredSpec {
         // The DaemonSet controller gives each pod an affinity to its one node.
         let is_daemon = owner.is_some_and(|owner| owner.kind == "DaemonSet");
         let goes_with_pod = |volume: &&Value| volume["emptyDir"].is_object() || volume["ephemeral"].is_object();
-        let fields = Fields {
+        let fields = StoredFields {
             node_selector: spec["nodeSelector"].as_object(),
             affinity: if is_daemon { None } else { spec["affinity"].as_object() },
             tolerations: spec["tolerations"].items(),

@@ -18,7 +18,7 @@ const MAX_TERMS: usize = 256;
 const TERM_LISTS: [&str; 2] = ["matchExpressions", "matchFields"];
 
 #[derive(Debug, Default)]
-pub struct Defaults {
+pub struct PodDefaults {
     /// As they go into a pod.
     raw: Value,
     pub tolerations: Vec<Toleration>,
@@ -28,7 +28,7 @@ pub struct Defaults {
     pub spread: Vec<(Str, i64)>,
 }
 
-impl Defaults {
+impl PodDefaults {
     pub fn read(raw: &Value) -> Self {
         let keyed = |list: &str, number: &str, default: i64| {
             let read = |item: &Value| (item["topologyKey"].string(), item[number].integer().unwrap_or(default));
@@ -89,7 +89,7 @@ pub fn apply(patcher: &mut Patcher, policies: &[&Policy], is_daemon: bool) {
 }
 
 impl Patcher<'_> {
-    fn tolerations(&mut self, defaults: &Defaults) {
+    fn tolerations(&mut self, defaults: &PodDefaults) {
         let list = ["spec", "tolerations"];
         let own = Toleration::read_all(self.get(&list));
         // PodTolerationRestriction drops a toleration that another covers on every update, which is then refused.
@@ -103,13 +103,13 @@ impl Patcher<'_> {
         }
     }
 
-    fn node_selector(&mut self, defaults: &Defaults) {
+    fn node_selector(&mut self, defaults: &PodDefaults) {
         for (key, value) in defaults.raw["nodeSelector"].entries() {
             self.insert(&["spec", "nodeSelector"], key, value);
         }
     }
 
-    fn node_affinity(&mut self, defaults: &Defaults) {
+    fn node_affinity(&mut self, defaults: &PodDefaults) {
         let affinity = &defaults.raw["nodeAffinity"];
         let preferences = ["spec", "affinity", "nodeAffinity", PREFERRED];
         self.required_affinity(affinity[REQUIRED]["nodeSelectorTerms"].items());

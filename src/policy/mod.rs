@@ -20,7 +20,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use self::assumptions::Assumed;
-use self::defaults::Defaults;
+use self::defaults::PodDefaults;
 use self::exceptions::Exception;
 pub use self::set::Policies;
 use self::spec::{ExceptionSpec, MAX_LISTED, MAX_TEXT_CHARS, PlacementPolicySpec, PolicyAction, Require};
@@ -95,7 +95,7 @@ pub struct Policy {
     pub exceptions: Vec<Exception>,
     pub denies_controller_pods: bool,
     pub rule_actions: BTreeMap<String, Action>,
-    pub defaults: Defaults,
+    pub defaults: PodDefaults,
     pub assumed: Assumed,
     pub has_requirements: bool,
     /// It has no defaults, assumptions or actions for rules.
@@ -130,7 +130,7 @@ impl Policy {
             exceptions: read_exceptions(typed.exceptions.unwrap_or_default())?,
             denies_controller_pods: typed.deny_controller_pods.unwrap_or_default(),
             rule_actions: typed.rules.unwrap_or_default(),
-            defaults: Defaults::read(&spec["defaults"]),
+            defaults: PodDefaults::read(&spec["defaults"]),
             assumed: Assumed::read(&spec["assume"]),
             has_requirements: spec["require"].entries().any(|(_, value)| !value.is_null()),
             only_requires: ["defaults", "assume", "rules"].iter().all(|part| spec[part].entries().next().is_none()),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::schema::{self, LabelKey, LabelMap, LabelSelector, LabelValue, NodeAffinity, Toleration};
 use super::status::PlacementPolicyStatus;
-use crate::cluster::kinds::node_template::{Amount, Effect};
+use crate::cluster::kinds::node_template::{Amount, TaintEffect};
 use crate::model::finding::Action;
 
 pub const MAX_TEXT_CHARS: usize = 500;
@@ -159,7 +159,7 @@ pub struct TaintPattern {
     /// The taint's value. Without it, any value.
     pub value: Option<LabelValue>,
     /// The taint's effect. Without it, any effect.
-    pub effect: Option<Effect>,
+    pub effect: Option<TaintEffect>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

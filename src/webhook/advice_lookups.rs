@@ -42,17 +42,17 @@ pub type Workloads = Vec<Arc<WorkloadObject>>;
 /// A namespace and a kind.
 type Key = (Str, Str);
 /// Names, each with when it was admitted.
-type Written = BTreeMap<Str, Instant>;
+type WriteTimes = BTreeMap<Str, Instant>;
 
 #[derive(Default)]
 pub struct AdviceLookups {
-    shared: tokio::sync::Mutex<Shared>,
+    shared: tokio::sync::Mutex<SharedLookups>,
     /// For each shared list, the names that have been written since. Admission must not wait for a look-up to add one.
-    written: Mutex<BTreeMap<Key, Written>>,
+    written: Mutex<BTreeMap<Key, WriteTimes>>,
 }
 
 #[derive(Default)]
-struct Shared {
+struct SharedLookups {
     lists: BTreeMap<Key, SharedList>,
     pause: Pause,
 }
@@ -125,7 +125,7 @@ fn unless_switched_off<T: Default>(kind: &str, fetched: Result<T>) -> Result<T> 
 }
 
 impl AdviceLookups {
-    fn written(&self) -> MutexGuard<'_, BTreeMap<Key, Written>> {
+    fn written(&self) -> MutexGuard<'_, BTreeMap<Key, WriteTimes>> {
         self.written.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -152,7 +152,7 @@ impl AdviceLookups {
 
     /// All that a budget in this namespace could cover.
     pub async fn all_in(self: &Arc<Self>, api: &Api, settings: &Settings, namespace: &str) -> Result<Workloads> {
-        let Shared { lists, pause } = &mut *self.shared.lock().await;
+        let SharedLookups { lists, pause } = &mut *self.shared.lock().await;
         // A list that failed has left its entry behind.
         self.written().retain(|key, _| lists.contains_key(key));
         let custom = settings.custom_kinds.iter().filter(|custom| custom.makes_replica_sets);
@@ -161,7 +161,7 @@ impl AdviceLookups {
             let key: Key = (namespace.into(), kind.into());
             if !lists.contains_key(&key) {
                 pause.start_request(PAUSE_FOR_FAILED_LIST)?;
-                self.written().insert(key.clone(), Written::new());
+                self.written().insert(key.clone(), WriteTimes::new());
                 let list = unless_switched_off(kind, SharedList::fetch(api, settings, &key).await)?;
                 let earned = PAUSE_FOR_LIST + PAUSE_FOR_OBJECT * list.by_name.len() as u32;
                 pause.refund(PAUSE_FOR_FAILED_LIST);

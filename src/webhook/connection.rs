@@ -32,7 +32,7 @@ const IDLE_TIME: Duration = Duration::from_secs(120);
 const CROWDED_TIME: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(3)];
 const MAX_HEADER_BYTES: usize = 64 << 10;
 
-pub struct Shared {
+pub struct ServerState {
     pub tls: TlsAcceptor,
     pub router: Router,
     pub metrics: Arc<Metrics>,
@@ -76,7 +76,7 @@ impl<R: AsyncRead + Unpin> AsyncRead for Watched<R> {
     }
 }
 
-pub async fn serve(stream: TcpStream, shared: &Shared) {
+pub async fn serve(stream: TcpStream, shared: &ServerState) {
     let activity = Arc::new(Activity::default());
     tokio::select! {
         biased;
@@ -89,7 +89,7 @@ pub async fn serve(stream: TcpStream, shared: &Shared) {
     }
 }
 
-async fn serve_requests(stream: TcpStream, shared: &Shared, activity: &Arc<Activity>) -> Option<()> {
+async fn serve_requests(stream: TcpStream, shared: &ServerState, activity: &Arc<Activity>) -> Option<()> {
     stream.set_nodelay(true).ok()?;
     let stream = shared.tls.accept(stream).await.inspect_err(|_| shared.metrics.refuse("handshake")).ok()?;
     let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
@@ -120,7 +120,7 @@ async fn serve_requests(stream: TcpStream, shared: &Shared, activity: &Arc<Activ
 }
 
 /// Returns when the connection has to go, with the reason unless it was merely idle.
-async fn wait_for_timeout(shared: &Shared, activity: &Activity) -> Option<&'static str> {
+async fn wait_for_timeout(shared: &ServerState, activity: &Activity) -> Option<&'static str> {
     let mut last_seen = (0, 0);
     let mut unchanged_for = Duration::ZERO;
     let mut in_headers = Duration::ZERO;

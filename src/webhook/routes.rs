@@ -24,7 +24,7 @@ use crate::model::text::printable;
 pub const MAX_BODY_BYTES: usize = 8 << 20;
 const BODY_TIME: Duration = Duration::from_secs(5);
 
-struct Refusal(StatusCode, &'static str, String);
+struct HttpError(StatusCode, &'static str, String);
 
 pub fn router(webhook: Arc<Webhook>) -> Router {
     let handler = |route: Route| {
@@ -40,7 +40,7 @@ async fn handle(webhook: Arc<Webhook>, route: Route, request: Request) -> Respon
     let is_http1 = request.version() < Version::HTTP_2;
     let mut response = match answer(&webhook, route, request.into_body()).await {
         Ok(reply) => ([(CONTENT_TYPE, HeaderValue::from_static("application/json"))], reply).into_response(),
-        Err(Refusal(status, reason, message)) => {
+        Err(HttpError(status, reason, message)) => {
             webhook.metrics.refuse(reason);
             (status, format!("{}\n", printable(&message))).into_response()
         }
@@ -52,26 +52,26 @@ async fn handle(webhook: Arc<Webhook>, route: Route, request: Request) -> Respon
     response
 }
 
-async fn answer(webhook: &Arc<Webhook>, route: Route, body: Body) -> Result<Vec<u8>, Refusal> {
+async fn answer(webhook: &Arc<Webhook>, route: Route, body: Body) -> Result<Vec<u8>, HttpError> {
     let too_slow = |_| {
         let message = format!("the body did not arrive within {} seconds", BODY_TIME.as_secs());
-        Refusal(StatusCode::REQUEST_TIMEOUT, "slow-body", message)
+        HttpError(StatusCode::REQUEST_TIMEOUT, "slow-body", message)
     };
     let (body, _buffered) =
         tokio::time::timeout(BODY_TIME, read(webhook.lanes.bytes(route), body)).await.map_err(too_slow)??;
     webhook.admit(route, body).await.map_err(|failure| match failure {
         Failure::NotAReview(why) => {
-            Refusal(StatusCode::BAD_REQUEST, "not-a-review", format!("the body is not an AdmissionReview: {why}"))
+            HttpError(StatusCode::BAD_REQUEST, "not-a-review", format!("the body is not an AdmissionReview: {why}"))
         }
-        Failure::Unavailable(why) => Refusal(StatusCode::SERVICE_UNAVAILABLE, "unavailable", why.into()),
+        Failure::Unavailable(why) => HttpError(StatusCode::SERVICE_UNAVAILABLE, "unavailable", why.into()),
     })
 }
 
 /// Memory is granted as bytes arrive, so a client cannot hold it by announcing a body that it never sends.
-async fn read(memory: &Semaphore, mut body: Body) -> Result<(Bytes, Option<SemaphorePermit<'_>>), Refusal> {
+async fn read(memory: &Semaphore, mut body: Body) -> Result<(Bytes, Option<SemaphorePermit<'_>>), HttpError> {
     let too_large = || {
         let message = format!("the body is larger than the limit of {} MiB", MAX_BODY_BYTES >> 20);
-        Refusal(StatusCode::PAYLOAD_TOO_LARGE, "large-body", message)
+        HttpError(StatusCode::PAYLOAD_TOO_LARGE, "large-body", message)
     };
     if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
         return Err(too_large());
@@ -80,14 +80,14 @@ async fn read(memory: &Semaphore, mut body: Body) -> Result<(Bytes, Option<Semap
     let mut granted = None;
     while let Some(frame) = body.frame().await {
         let frame =
-            frame.map_err(|_| Refusal(StatusCode::BAD_REQUEST, "broken-body", "the body was cut short".into()))?;
+            frame.map_err(|_| HttpError(StatusCode::BAD_REQUEST, "broken-body", "the body was cut short".into()))?;
         let Some(chunk) = frame.data_ref() else { continue };
         if bytes.len() + chunk.len() > MAX_BODY_BYTES {
             return Err(too_large());
         }
         if bytes.len() + chunk.len() > INLINE_BYTES {
             let busy =
-                |_| Refusal(StatusCode::SERVICE_UNAVAILABLE, "unavailable", "too many large bodies at once".into());
+                |_| HttpError(StatusCode::SERVICE_UNAVAILABLE, "unavailable", "too many large bodies at once".into());
             let permit = memory.try_acquire_many(chunk.len() as u32).map_err(busy)?;
             match &mut granted {
                 Some(held) => SemaphorePermit::merge(held, permit),

@@ -13,7 +13,7 @@ use tokio::sync::{Semaphore, watch};
 use tokio_rustls::TlsAcceptor;
 
 use super::certificates::crypto;
-use super::connection::{self, Shared};
+use super::connection::{self, ServerState};
 use super::{Webhook, routes};
 
 /// Longer than any review takes.
@@ -31,7 +31,7 @@ pub async fn run(
         .with_no_client_auth()
         .with_cert_resolver(webhook.serving.clone());
     tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-    let shared = Arc::new(Shared {
+    let shared = Arc::new(ServerState {
         tls: TlsAcceptor::from(Arc::new(tls)),
         router: routes::router(webhook.clone()),
         metrics: webhook.metrics.clone(),

@@ -56,14 +56,17 @@ pub struct NodeGroup {
 
 impl Object for AutoscalerStatus {
     fn read(status: &Value) -> Self {
-        let written = serde_saphyr::from_str::<Written>(status["data"]["status"].text());
-        Self { namespace: status["metadata"]["namespace"].string(), report: written.ok().and_then(Written::report) }
+        let written = serde_saphyr::from_str::<StatusDocument>(status["data"]["status"].text());
+        Self {
+            namespace: status["metadata"]["namespace"].string(),
+            report: written.ok().and_then(StatusDocument::report),
+        }
     }
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Written {
+struct StatusDocument {
     #[serde(default)]
     time: String,
     autoscaler_status: String,
@@ -103,7 +106,7 @@ struct Registered {
     ready: u32,
 }
 
-impl Written {
+impl StatusDocument {
     fn report(self) -> Option<Report> {
         let mut groups = Vec::new();
         for Section { name, health } in self.node_groups {

@@ -122,11 +122,11 @@ struct TemplateTaint {
     /// The taint's value.
     value: Option<String>,
     /// What happens to a pod that does not tolerate it.
-    effect: Effect,
+    effect: TaintEffect,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub enum Effect {
+pub enum TaintEffect {
     NoSchedule,
     PreferNoSchedule,
     NoExecute,

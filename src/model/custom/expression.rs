@@ -20,7 +20,7 @@ pub enum Expression {
     #[default]
     Unset,
     Literal(Value),
-    Field(Reference),
+    Field(FieldReference),
     /// The number of a group among its copies, as text.
     Copy,
     Text(Vec<Expression>),
@@ -30,7 +30,7 @@ pub enum Expression {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Reference {
+pub enum FieldReference {
     FromRoot(FieldPath),
     /// From the scope, after that many times `../`.
     Relative(usize, FieldPath),
@@ -130,10 +130,10 @@ impl Expression {
             return Ok(Self::Copy);
         }
         if let Some(path) = path.strip_prefix('/') {
-            return Ok(Self::Field(Reference::FromRoot(path.parse()?)));
+            return Ok(Self::Field(FieldReference::FromRoot(path.parse()?)));
         }
         let relative = path.trim_start_matches("../");
-        Ok(Self::Field(Reference::Relative((path.len() - relative.len()) / "../".len(), relative.parse()?)))
+        Ok(Self::Field(FieldReference::Relative((path.len() - relative.len()) / "../".len(), relative.parse()?)))
     }
 
     pub fn is_field(&self) -> bool {
@@ -159,7 +159,7 @@ impl Expression {
     /// Whether the object's name is a part of its value.
     pub fn reads_name(&self) -> bool {
         match self {
-            Self::Field(Reference::FromRoot(path)) => path.to_string() == "metadata.name",
+            Self::Field(FieldReference::FromRoot(path)) => path.to_string() == "metadata.name",
             Self::Text(parts) => parts.iter().any(Self::reads_name),
             Self::Map(entries) => entries.iter().any(|(_, value)| value.reads_name()),
             _ => false,
@@ -168,13 +168,13 @@ impl Expression {
 }
 
 /// Where in which object an expression is evaluated.
-pub struct Scope<'a> {
+pub struct ObjectScope<'a> {
     pub object: &'a Value,
     pub path: FieldPath,
     pub copy: u64,
 }
 
-impl<'a> Scope<'a> {
+impl<'a> ObjectScope<'a> {
     pub fn evaluate(&self, expression: &Expression) -> Traced<'a> {
         let content = match expression {
             Expression::Unset => Content::default(),
@@ -203,16 +203,16 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn resolve(&self, reference: &Reference) -> FieldPath {
+    fn resolve(&self, reference: &FieldReference) -> FieldPath {
         match reference {
-            Reference::FromRoot(path) => path.clone(),
-            Reference::Relative(ups, path) => {
+            FieldReference::FromRoot(path) => path.clone(),
+            FieldReference::Relative(ups, path) => {
                 (0..*ups).fold(self.path.clone(), |scope, _| scope.parent()).then(&path.0)
             }
         }
     }
 
-    fn read(&self, reference: &Reference) -> Traced<'a> {
+    fn read(&self, reference: &FieldReference) -> Traced<'a> {
         let path = self.resolve(reference);
         let (path, value) = path.find(self.object, 1).pop().unwrap_or((path, &Value::Null));
         Traced::written(path.to_string(), value)
@@ -269,7 +269,7 @@ impl<'a> Scope<'a> {
         let list = self.read(reference);
         let Some(items) = list.scalar().as_array() else { return list };
         let path = self.resolve(reference);
-        let of_item = |index| Scope { path: path.then(&[Step::Index(index)]), ..*self }.evaluate(each);
+        let of_item = |index| ObjectScope { path: path.then(&[Step::Index(index)]), ..*self }.evaluate(each);
         Traced { content: Content::List((0..items.len()).map(of_item).collect()), ..list }
     }
 }

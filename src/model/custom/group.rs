@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::expression::{Expression, Scope};
+use super::expression::{Expression, ObjectScope};
 use super::kind::{CustomKind, GroupForm};
 use super::path::{FieldPath, Step};
 use super::templates::pod_templates;
@@ -80,19 +80,19 @@ pub enum Doubt {
 #[serde(default)]
 pub struct PodGroups {
     pub groups: Vec<PodGroup>,
-    pub shortfalls: Vec<Shortfall>,
+    pub shortfalls: Vec<GroupShortfall>,
 }
 
 /// Why an object may make pods besides those of its groups.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Shortfall {
+pub enum GroupShortfall {
     NothingAt(String),
     /// A pod template that the description of its kind does not reach.
     Undescribed(String),
     TooManyGroups,
 }
 
-impl fmt::Display for Shortfall {
+impl fmt::Display for GroupShortfall {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::NothingAt(path) => write!(f, "it has no pod template at {path}"),
@@ -112,15 +112,15 @@ impl PodGroups {
         for form in &kind.pods {
             let places = form.path.find(object, MAX_GROUPS + 1);
             if places.is_empty() && !form.optional && !form.path.meets_empty_list(object) {
-                let path = Scope { object, path: form.path.clone(), copy: 0 }.evaluate(&form.template).path;
-                found.shortfalls.push(Shortfall::NothingAt(path.unwrap_or_else(|| form.path.to_string())));
+                let path = ObjectScope { object, path: form.path.clone(), copy: 0 }.evaluate(&form.template).path;
+                found.shortfalls.push(GroupShortfall::NothingAt(path.unwrap_or_else(|| form.path.to_string())));
             }
             for (path, place) in places {
                 if place.is_array() && !form.template.is_field() {
-                    found.shortfalls.push(Shortfall::NothingAt(path.to_string()));
+                    found.shortfalls.push(GroupShortfall::NothingAt(path.to_string()));
                     continue;
                 }
-                let mut scope = Scope { object, path, copy: 0 };
+                let mut scope = ObjectScope { object, path, copy: 0 };
                 let copies = scope.evaluate(&form.copies).scalar().replicas().unwrap_or(1);
                 if (found.groups.len() + found.shortfalls.len()) as u64 + copies > MAX_GROUPS as u64 {
                     return Self::too_many();
@@ -145,13 +145,13 @@ impl PodGroups {
         if !kind.is_well_known && found.shortfalls.is_empty() {
             let paths = pod_templates(object).into_iter().map(|path| path.to_string());
             let undescribed = paths.filter(|path| !found.groups.iter().any(|group| group.reads(path)));
-            found.shortfalls = undescribed.map(Shortfall::Undescribed).collect();
+            found.shortfalls = undescribed.map(GroupShortfall::Undescribed).collect();
         }
         found
     }
 
     fn too_many() -> Self {
-        Self { groups: Vec::new(), shortfalls: vec![Shortfall::TooManyGroups] }
+        Self { groups: Vec::new(), shortfalls: vec![GroupShortfall::TooManyGroups] }
     }
 
     /// An update finds a group's earlier self by its name, so a repeated one is numbered.
@@ -179,14 +179,14 @@ impl PodGroup {
     fn of(
         kind: &CustomKind,
         form: &GroupForm,
-        scope: &Scope,
+        scope: &ObjectScope,
         template: Traced,
         claims: Traced,
-    ) -> Result<Self, Shortfall> {
+    ) -> Result<Self, GroupShortfall> {
         let own_path = if form.template.is_field() { template.path.clone() } else { None };
         let path = if scope.path.0.is_empty() { own_path.clone().unwrap_or_default() } else { scope.path.to_string() };
         if !template.is_set() {
-            return Err(Shortfall::NothingAt(template.path.unwrap_or(path)));
+            return Err(GroupShortfall::NothingAt(template.path.unwrap_or(path)));
         }
         let template_path = own_path.clone().unwrap_or_else(|| PREDICTED_TEMPLATE.into());
         let mut sources = Vec::new();
@@ -332,7 +332,7 @@ fn is_misspelt(object: &Value, path: &str) -> bool {
 }
 
 /// A label's value is text, whatever it was made from.
-fn labels(scope: &Scope, expression: &Expression) -> Value {
+fn labels(scope: &ObjectScope, expression: &Expression) -> Value {
     let labels = scope.evaluate(expression).to_value();
     let as_text = |value: &Value| if value.is_string() { value.clone() } else { json!(value.to_string()) };
     labels.entries().map(|(key, value)| (key.as_str(), as_text(value))).collect()

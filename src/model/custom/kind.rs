@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::expression::{Expression, Reference};
+use super::expression::{Expression, FieldReference};
 use super::path::{FieldPath, Step};
 use crate::model::json::Json;
 use crate::model::names::is_dns_subdomain;
@@ -159,7 +159,7 @@ impl CustomKind {
         let (base, rest) = template.0.split_at(end_of_lists(&template));
         let mut form = GroupForm {
             path: FieldPath(base.to_vec()),
-            template: Expression::Field(Reference::Relative(0, FieldPath(rest.to_vec()))),
+            template: Expression::Field(FieldReference::Relative(0, FieldPath(rest.to_vec()))),
             ..GroupForm::default()
         };
         let mut scale_path = None;
@@ -168,7 +168,7 @@ impl CustomKind {
             let (shared, own) = path.0.split_at(end_of_lists(&path));
             let below = base.strip_prefix(shared).ok_or_else(|| format!("{text} is in other lists than {template}"))?;
             let ups = below.iter().filter(|step| matches!(step, Step::Field(_))).count();
-            form.replicas = Expression::Field(Reference::Relative(ups, FieldPath(own.to_vec())));
+            form.replicas = Expression::Field(FieldReference::Relative(ups, FieldPath(own.to_vec())));
             scale_path = (!path.passes_through_list()).then(|| text.trim_start_matches('.').into());
         }
         Ok(Self {

@@ -55,9 +55,9 @@ fn paths_pass_through_lists_and_the_flags_of_a_kind_add_up() {
 fn a_path_that_matches_nothing_is_reported_unless_its_list_is_empty() {
     let object = "{spec: {none: [], groups: [{pod: {}}, {}]}}";
     let missing = |path: &str| of_flags(&[path], object).shortfalls;
-    assert_eq!(missing("spec.grops[*].pod"), [Shortfall::NothingAt("spec.grops[*].pod".into())]);
-    assert_eq!(missing("spec.groups[*].pod"), [Shortfall::NothingAt("spec.groups[1].pod".into())]);
-    assert_eq!(missing("spec.groups.pod"), [Shortfall::NothingAt("spec.groups.pod".into())]);
+    assert_eq!(missing("spec.grops[*].pod"), [GroupShortfall::NothingAt("spec.grops[*].pod".into())]);
+    assert_eq!(missing("spec.groups[*].pod"), [GroupShortfall::NothingAt("spec.groups[1].pod".into())]);
+    assert_eq!(missing("spec.groups.pod"), [GroupShortfall::NothingAt("spec.groups.pod".into())]);
     assert_eq!(missing("spec.none[*].pod"), []);
 }
 
@@ -65,10 +65,13 @@ fn a_path_that_matches_nothing_is_reported_unless_its_list_is_empty() {
 fn an_object_with_too_many_groups_gives_none() {
     let groups = |count: usize| json!({"groups": vec![json!({"pod": {}}); count]}).to_string();
     assert_eq!(of_flags(&["groups[*].pod"], &groups(256)).groups.len(), 256);
-    assert_eq!(of_flags(&["groups[*].pod"], &groups(257)).shortfalls, [Shortfall::TooManyGroups]);
+    assert_eq!(of_flags(&["groups[*].pod"], &groups(257)).shortfalls, [GroupShortfall::TooManyGroups]);
     let kinds = CustomKinds::default();
     let prometheus = kinds.find("monitoring.coreos.com", "Prometheus").unwrap();
-    assert_eq!(PodGroups::of(prometheus, &json!({"spec": {"shards": 1e9}})).shortfalls, [Shortfall::TooManyGroups]);
+    assert_eq!(
+        PodGroups::of(prometheus, &json!({"spec": {"shards": 1e9}})).shortfalls,
+        [GroupShortfall::TooManyGroups]
+    );
 }
 
 #[test]
@@ -82,8 +85,8 @@ fn groups_may_be_as_large_as_their_object_but_not_multiply_it() {
         PodGroups::of(prometheus, &json!({"spec": {"shards": 256, "containers": containers}})).shortfalls
     };
     assert_eq!(shortfalls(json!([{"name": "proxy"}])), []);
-    assert_eq!(shortfalls(json!([{"env": vec![json!({"name": "A"}); 1000]}])), [Shortfall::TooManyGroups]);
-    assert_eq!(shortfalls(json!(vec![Value::Null; 5000])), [Shortfall::TooManyGroups]);
+    assert_eq!(shortfalls(json!([{"env": vec![json!({"name": "A"}); 1000]}])), [GroupShortfall::TooManyGroups]);
+    assert_eq!(shortfalls(json!(vec![Value::Null; 5000])), [GroupShortfall::TooManyGroups]);
 }
 
 #[test]
@@ -100,7 +103,7 @@ fn a_path_that_is_slightly_off_raises_a_doubt() {
         assert_eq!(doubt, doubted.map(|path| (Doubt::Misread, path.into())), "{flag}");
     }
     let of_list = described("pods: [{path: spec.groups, template: {spec: {containers: [{name: a}]}}}]").unwrap();
-    assert_eq!(PodGroups::of(&of_list, &yaml(object)).shortfalls, [Shortfall::NothingAt("spec.groups".into())]);
+    assert_eq!(PodGroups::of(&of_list, &yaml(object)).shortfalls, [GroupShortfall::NothingAt("spec.groups".into())]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::model::well_known::{PREFERRED, REQUIRED};
 use crate::model::workload::{self, RawWorkload};
 use crate::model::{quantity, text};
 
-type Fields = &'static [(&'static str, Shape)];
+type FieldShapes = &'static [(&'static str, Shape)];
 
 #[derive(Clone, Copy)]
 enum Shape {
@@ -20,9 +20,9 @@ enum Shape {
     List(&'static Shape),
     Map(&'static Shape),
     /// These fields and no others.
-    Closed(Fields),
+    Closed(FieldShapes),
     /// These fields, and others that are not ours to judge.
-    Open(Fields),
+    Open(FieldShapes),
 }
 
 use Shape::*;
@@ -100,7 +100,7 @@ const CONTROLLER: Shape = Open(&[
 ]);
 
 impl Shape {
-    fn fields(self) -> Fields {
+    fn fields(self) -> FieldShapes {
         match self {
             Closed(fields) | Open(fields) => fields,
             List(item) => item.fields(),

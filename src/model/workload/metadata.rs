@@ -32,7 +32,7 @@ const QUEUE_MARKERS: Fields = &[
 ];
 
 #[derive(Debug, PartialEq)]
-pub struct Metadata<'a> {
+pub struct WorkloadMetadata<'a> {
     pub controller: Option<Owner>,
     pub is_being_deleted: bool,
     /// The API server has yet to make up its name.
@@ -45,7 +45,7 @@ pub struct Metadata<'a> {
     ignore_lists: [&'a str; 2],
 }
 
-impl<'a> Metadata<'a> {
+impl<'a> WorkloadMetadata<'a> {
     pub fn read(raw: &RawWorkload<'a>) -> Self {
         let metadata = &raw.object["metadata"];
         let job_has_marker = raw.kind == Kind::CronJob && has_queue_marker(&raw.object["spec"]["jobTemplate"]);

@@ -13,11 +13,11 @@ use std::fmt;
 use serde_json::Value;
 
 pub use self::kinds::{BUILT_IN, BuiltIn, Kind, MAX_ANCESTORS, group_of};
-pub use self::metadata::{METADATA, Metadata, ignores};
+pub use self::metadata::{METADATA, WorkloadMetadata, ignores};
 pub use self::object::WorkloadObject;
 pub use self::raw::{RawWorkload, is_derived};
-pub use self::spec::Spec;
-pub use self::status::{Status, is_replica_failure};
+pub use self::spec::WorkloadSpec;
+pub use self::status::{WorkloadStatus, is_replica_failure};
 pub use self::template::{POD_SPEC, PodTemplate, STORED_POD_SPEC, TEMPLATE, VolumeSource};
 use super::mask::Mask::{self, Only};
 use super::pod::{Footprint, Owner};
@@ -30,10 +30,10 @@ pub struct Workload<'a> {
     pub kind_name: &'a str,
     pub namespace: &'a str,
     pub name: &'a str,
-    pub metadata: Metadata<'a>,
-    pub spec: Spec,
+    pub metadata: WorkloadMetadata<'a>,
+    pub spec: WorkloadSpec,
     pub template: PodTemplate<'a>,
-    pub status: Status<'a>,
+    pub status: WorkloadStatus<'a>,
     /// For syntax checks and patches only.
     pub raw: RawWorkload<'a>,
 }
@@ -46,10 +46,10 @@ impl<'a> Workload<'a> {
             kind_name: raw.kind_name,
             namespace: raw.namespace,
             name: raw.name(),
-            metadata: Metadata::read(&raw),
-            spec: Spec::read(&raw, &template.labels),
+            metadata: WorkloadMetadata::read(&raw),
+            spec: WorkloadSpec::read(&raw, &template.labels),
             template,
-            status: Status::read(&raw),
+            status: WorkloadStatus::read(&raw),
             raw,
         }
     }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::raw::name_of;
 use super::{BuiltIn, Kind, RawWorkload, group_of};
 use crate::model::Str;
-use crate::model::custom::{CustomKinds, PodGroups, Shortfall};
+use crate::model::custom::{CustomKinds, GroupShortfall, PodGroups};
 use crate::model::json::Json;
 use crate::model::metadata::namespace_or;
 use crate::model::pod::Owner;
@@ -78,7 +78,7 @@ impl WorkloadObject {
     }
 
     pub fn has_too_many_groups(&self) -> bool {
-        self.pods.shortfalls.contains(&Shortfall::TooManyGroups)
+        self.pods.shortfalls.contains(&GroupShortfall::TooManyGroups)
     }
 
     /// Whether they differ at most in their status, and in metadata other than labels.

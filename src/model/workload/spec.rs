@@ -45,7 +45,7 @@ pub const MASK: Mask = Joined(&[
 ]);
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Spec {
+pub struct WorkloadSpec {
     /// How many pods run at once. A DaemonSet's number comes from the cluster instead.
     pub replicas: u64,
     /// What its pods can be found by.
@@ -69,7 +69,7 @@ pub struct Spec {
     pub backoff_limit: Option<u64>,
 }
 
-impl Spec {
+impl WorkloadSpec {
     pub fn read(raw: &RawWorkload, template_labels: &Labels) -> Self {
         let spec = &raw.object["spec"];
         let written = || raw.replicas_path.and_then(|path| raw.object.at(path).replicas()).unwrap_or(1);

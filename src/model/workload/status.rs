@@ -27,7 +27,7 @@ pub const MASK: Mask = Only(&[
 ]);
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Status<'a> {
+pub struct WorkloadStatus<'a> {
     /// Some pods are of an earlier template.
     pub has_old_pods: bool,
     /// A Deployment whose last rollout goes on, or has failed.
@@ -47,7 +47,7 @@ pub struct Status<'a> {
     pub failed_pods: u64,
 }
 
-impl<'a> Status<'a> {
+impl<'a> WorkloadStatus<'a> {
     pub fn read(raw: &RawWorkload<'a>) -> Self {
         let status = &raw.object["status"];
         let number = |field: &str| status[field].integer().unwrap_or_default();
