@@ -13,7 +13,7 @@ pub const PODS: &str = "pods";
 
 type PortUsers = Arc<Vec<(NodeId, HostPort)>>;
 
-/// An amount for each slot. Slots past the end hold zero.
+/// One resource's amount for each node slot, where slots past the end hold zero.
 #[derive(Clone, Debug, Default)]
 pub struct Series {
     amounts: Vec<i64>,
@@ -40,7 +40,7 @@ impl Series {
     }
 }
 
-/// Wraps rather than saturates, so that taking an amount back always restores the total.
+/// Adds to a node's amount, wrapping rather than saturating so that taking it back always restores the total.
 fn shift(series: &mut Arc<Series>, node: NodeId, amount: i64) {
     if amount == 0 {
         return;
@@ -60,7 +60,7 @@ pub struct Column {
     pub healthy: Arc<Series>,
     /// Allocatable less the requests of the node's pods.
     pub free: Arc<Series>,
-    /// The nodes and pods that mention the resource. The column goes with the last of them.
+    /// How many nodes and pods mention the resource, so that the column can go with the last of them.
     users: i64,
 }
 

@@ -13,7 +13,7 @@ use crate::model::pod::Footprint;
 use crate::model::taint::Taint;
 use crate::model::well_known::matches_pattern;
 
-/// Parts of the names of what runs beside cluster-autoscaler, or without it, and adds no node.
+/// Parts of the names of pods that mention cluster-autoscaler, and add no node.
 const LOOK_ALIKES: [&str; 4] = ["operator", "overprovision", "exporter", "placeholder"];
 /// Patterns of the namespaces in which tenants do not usually work.
 const SYSTEM_NAMESPACES: [&str; 4] = ["kube-*", "openshift-*", "*-system", "*autoscal*"];
@@ -29,7 +29,7 @@ pub enum Autoscaler {
     VirtualNodes,
     CastAi,
     SpotOcean,
-    /// Counts only while none of its NodePools is in the view.
+    /// Karpenter counts as a sign only while none of its NodePools is in the view.
     Karpenter,
 }
 
@@ -67,7 +67,7 @@ pub fn seen_on_node(name: &str, labels: &Labels, taints: &[Taint]) -> Option<Aut
     signs.into_iter().find_map(|(is_seen, autoscaler)| is_seen.then_some(autoscaler))
 }
 
-/// Its status ConfigMap can be renamed or switched off, so its pod is a sign too.
+/// Whether the pod is cluster-autoscaler's, which matters because the status ConfigMap can be renamed or off.
 pub fn is_autoscaler_pod(pod: &Footprint) -> bool {
     let is_its_name =
         |name: &Str| name.contains("cluster-autoscaler") && !LOOK_ALIKES.iter().any(|part| name.contains(part));
@@ -80,7 +80,7 @@ pub enum Sign {
     OnNode(Autoscaler),
     /// cluster-autoscaler's ConfigMap, in this namespace.
     Status(Str),
-    /// Its pod, in this namespace.
+    /// cluster-autoscaler's pod, in this namespace.
     Pod(Str),
 }
 
@@ -92,7 +92,7 @@ pub fn signs(cluster: &Cluster) -> impl Iterator<Item = Sign> {
 
 /// The signs that count. `namespaces` are where the administrator says that cluster-autoscaler runs, if they say.
 pub fn trusted_signs(cluster: &Cluster, namespaces: &[String]) -> BTreeSet<Sign> {
-    // It deletes its ConfigMap when it stops, so signs count for some minutes after they go.
+    // cluster-autoscaler deletes its ConfigMap when it stops, so signs count for some minutes after they go.
     let signs: BTreeSet<Sign> = signs(cluster).chain(cluster.recent.signs()).collect();
     // A tenant can name a pod or a ConfigMap as they like, so one alone counts only in a namespace of the system.
     let is_trusted = |namespace: &Str| {
@@ -104,7 +104,7 @@ pub fn trusted_signs(cluster: &Cluster, namespaces: &[String]) -> BTreeSet<Sign>
     };
     let counts = |sign: &&Sign| match sign {
         Sign::OnNode(Autoscaler::Karpenter) => !cluster.objects.has_any::<NodePool>(),
-        // It offers more of what its nodes show, and nothing else.
+        // A virtual node provider offers more of what its nodes show, and nothing else.
         Sign::OnNode(Autoscaler::VirtualNodes) => false,
         Sign::OnNode(_) => true,
         Sign::Status(namespace) | Sign::Pod(namespace) => is_trusted(namespace),

@@ -45,9 +45,9 @@ impl FromIterator<&'static ObjectKind> for Kinds {
 
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
-    /// What we have missed of these could stand in the pods' way.
+    /// The kinds in which an object that we have missed could stand in the pods' way.
     pub for_fit: Kinds,
-    /// What we have missed of these could let the pods run.
+    /// The kinds in which an object that we have missed could let the pods run.
     pub for_denial: Kinds,
 }
 

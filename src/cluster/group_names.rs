@@ -3,12 +3,12 @@
 use super::kinds::node::Node;
 
 const EKS_GROUP_LABEL: &str = "eks.amazonaws.com/nodegroup";
-/// A dash and a UUID.
+/// The dash and the UUID that EKS appends to the name of a managed group.
 const EKS_SUFFIX_BYTES: usize = 37;
 /// What Azure appends to the name of a scale set.
 const INSTANCE_NUMBER_BYTES: usize = 6;
 
-/// What a node has in common with the name of its group. It is a guess, to be checked against the group's size.
+/// Guesses the part of its group's name that a node shows, which callers check against the group's size.
 pub fn stem_of_node(node: &Node) -> &str {
     let name = node.name.as_str();
     if let Some(group) = node.labels.get(EKS_GROUP_LABEL) {

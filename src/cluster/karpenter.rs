@@ -15,7 +15,7 @@ pub const NODE_POOL_LABEL: &str = "karpenter.sh/nodepool";
 const CAPACITY_TYPE_LABEL: &str = "karpenter.sh/capacity-type";
 pub const GPU_RESOURCES: [&str; 2] = ["nvidia.com/gpu", "amd.com/gpu"];
 
-/// What a node gets under any provider, besides the standard labels.
+/// The labels that a node gets under any provider, besides the standard ones.
 const COMMON_LABELS: [&str; 6] = [
     NODE_POOL_LABEL,
     CAPACITY_TYPE_LABEL,
@@ -25,7 +25,7 @@ const COMMON_LABELS: [&str; 6] = [
     "nvidia.com/gpu.present",
 ];
 
-/// What other ways of making nodes call what Karpenter calls by the second key.
+/// Label keys of other node provisioners, each with Karpenter's key of the same meaning.
 const COUNTERPARTS: [(&str, &str); 9] = [
     ("eks.amazonaws.com/nodegroup", NODE_POOL_LABEL),
     ("alpha.eksctl.io/nodegroup-name", NODE_POOL_LABEL),
@@ -39,12 +39,12 @@ const COUNTERPARTS: [(&str, &str); 9] = [
 ];
 
 struct KarpenterProvider {
-    /// That of its node class, and the domain of its labels.
+    /// The API group of the provider's node class, which is also the domain of its labels.
     group: &'static str,
-    /// Names in that domain. One that ends in `*` stands for a list that is not published whole.
+    /// The label names in that domain, where a final `*` stands for a list that is not published whole.
     names: &'static [&'static str],
     other_labels: &'static [&'static str],
-    /// What the names of an instance's size start with.
+    /// The prefix of the labels that give an instance's size.
     size_prefix: &'static str,
     /// The name of the label that gives an instance's family, and the first letters of the families with GPUs.
     gpu_families: (&'static str, &'static [char]),
@@ -131,7 +131,7 @@ const PROVIDERS: [KarpenterProvider; 3] = [
     },
 ];
 
-/// A provider that we do not know may serve any cloud.
+/// Patterns of the labels of a provider that we do not know, which may serve any cloud.
 const ANY_CLOUD: [&str; 12] = [
     "*karpenter*",
     "node.kubernetes.io/instance-*",
@@ -159,7 +159,7 @@ fn provider(group: &str) -> Option<&'static KarpenterProvider> {
     PROVIDERS.iter().find(|provider| provider.group == group)
 }
 
-/// Karpenter's own keys are the same under every provider, whatever pattern they match.
+/// Whether the key is in Karpenter's own domain without being one of its labels, which no provider can add to.
 pub fn is_unknown_core_key(key: &str) -> bool {
     key.starts_with("karpenter.sh/") && !COMMON_LABELS.contains(&key)
 }
@@ -201,7 +201,7 @@ pub fn implied_requirements(group: &str, declared: &[Requirement]) -> Vec<Requir
         let values = values.iter().map(Str::new).collect();
         implied.push(Requirement { key: key.into(), operator: Operator::In, values });
     }
-    // The pattern of EKS Auto Mode would let those of managed node groups pass.
+    // EKS Auto Mode's pattern would otherwise let the labels of managed node groups pass.
     for (key, _) in COUNTERPARTS.iter().filter(|(key, _)| key.starts_with(group)) {
         implied.push(Requirement { operator: Operator::DoesNotExist, ..Requirement::exists(key) });
     }

@@ -11,16 +11,16 @@ use super::Map;
 use crate::model::labels::Labels;
 use crate::model::selector::{Operator, Requirement, Selector};
 
-/// Of the selectors that need no particular label.
+/// The hash under which the selectors that need no particular label are kept.
 const ANY_LABELS: u64 = 0;
-/// An item whose selectors list more is a candidate for any labels, so that it stays cheap to add and to remove.
+/// An item whose selectors list more values is a candidate for any labels, so that it stays cheap to add and remove.
 const MAX_VALUES: usize = 32;
 
 fn label_hash(key: &str, value: &str) -> u64 {
     foldhash::fast::FixedState::default().hash_one((key, value))
 }
 
-/// The labels of which a pod must have one.
+/// The hashes of the labels of which a pod must have one to meet the requirement.
 fn hashes_of(requirement: &Requirement) -> impl Iterator<Item = u64> {
     requirement.values.chunk_by(|a, b| a == b).map(|same| label_hash(&requirement.key, &same[0]))
 }
@@ -37,14 +37,14 @@ impl<T: PartialEq, const INLINE: usize> Postings<T, INLINE> {
         self.0.get(&hash).map_or(&[], SmallVec::as_slice)
     }
 
-    /// Returns whether it is the first there.
+    /// Returns whether the item is the first under this hash.
     fn add(&mut self, hash: u64, item: T) -> bool {
         let items = self.0.entry(hash).or_default();
         items.push(item);
         items.len() == 1
     }
 
-    /// Returns whether it was the last there.
+    /// Returns whether the item was the last under this hash.
     fn remove(&mut self, hash: u64, item: &T) -> bool {
         let Some(items) = self.0.get_mut(&hash) else { return false };
         if let Some(position) = items.iter().rposition(|known| known == item) {
@@ -73,7 +73,7 @@ impl<T: PartialEq, const INLINE: usize> ByLabel<T, INLINE> {
         self.0.under(label_hash(key, value))
     }
 
-    /// `None` if the selector asks for no value of a key that `is_indexed`, so that any item may match.
+    /// The items that the selector may match, or `None` for all if it asks for no value of a key that `is_indexed`.
     pub fn candidates<'a>(
         &'a self,
         selector: &Selector,
@@ -82,7 +82,7 @@ impl<T: PartialEq, const INLINE: usize> ByLabel<T, INLINE> {
         Some(self.candidates_by_value(selector, is_indexed)?.into_iter().flatten())
     }
 
-    /// The same in one list for each value, in which the items stand as they were added.
+    /// The candidates in one list for each value, in which the items stand as they were added.
     pub fn candidates_by_value(
         &self,
         selector: &Selector,
@@ -111,7 +111,7 @@ impl<T: Clone + PartialEq> BySelector<T> {
         if has_too_many || selectors.iter().any(|selector| narrowing(selector).next().is_none()) {
             hashes.insert(ANY_LABELS);
         } else if is_added {
-            // Any one requirement of each would do. The rarest keeps the lists short.
+            // Any one requirement of each selector would do, and the rarest keeps the lists short.
             let rarest = selectors.iter().filter_map(|selector| self.0.narrowest(narrowing(selector)));
             hashes.extend(rarest.flat_map(hashes_of));
         } else {
@@ -126,7 +126,7 @@ impl<T: Clone + PartialEq> BySelector<T> {
         }
     }
 
-    /// An item may come more than once.
+    /// The items whose selectors may match these labels, some perhaps more than once.
     pub fn candidates(&self, labels: &Labels) -> impl Iterator<Item = &T> {
         let hashes = labels.iter().map(|(key, value)| label_hash(key, value));
         hashes.chain([ANY_LABELS]).flat_map(|hash| self.0.under(hash))

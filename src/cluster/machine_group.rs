@@ -46,10 +46,10 @@ pub const SPEC: (&str, Mask) = ("spec", Only(&[("template", Only(&[LABELS_ONLY, 
 
 #[derive(Debug, PartialEq)]
 pub struct MachineGroup {
-    /// As in the autoscaler's status: `Kind/namespace/name`.
+    /// The group's name in the autoscaler's status: `Kind/namespace/name`.
     pub name: Str,
     pub created_at: Option<SystemTime>,
-    /// `None` if the annotations say nothing. It has `max_nodes` only if it is handed to the autoscaler.
+    /// `None` if the annotations say nothing. The shape has `max_nodes` only if the autoscaler manages the group.
     pub shape: Option<NodeShape>,
 }
 
@@ -68,7 +68,7 @@ impl MachineGroup {
     }
 }
 
-/// What Cluster API's annotations and the template of a machine say.
+/// The node that Cluster API's annotations and the template of a machine describe.
 pub fn annotated_shape(object: &Value) -> NodeShape {
     let annotations = &object["metadata"]["annotations"];
     let machine = object.at("spec.template.spec");
@@ -76,7 +76,7 @@ pub fn annotated_shape(object: &Value) -> NodeShape {
     for (key, value) in annotations[LABELS].text().split(',').filter_map(|label| label.split_once('=')) {
         labels.set(key.trim(), value.trim());
     }
-    // One that is set only on initialization is there to be removed.
+    // A taint that is set only on initialization is there to be removed.
     let lasting = machine["taints"].items().iter().filter(|taint| taint["propagation"] != "OnInitialization");
     let mut taints = Taint::read_all(&lasting.cloned().collect());
     taints.extend(annotations[TAINTS].text().split(',').filter_map(Taint::parse));
@@ -102,7 +102,7 @@ pub fn amounts(annotations: &Value, keys: &[(&str, &str)]) -> Resources {
 }
 
 impl Cluster {
-    /// Those that say what their nodes are like, by name.
+    /// The groups that say what their nodes are like, sorted by name.
     pub fn machine_groups(&self) -> Vec<(&MachineGroup, &NodeShape)> {
         let deployments = self.objects.all::<MachineDeployment>().map(|(_, deployment)| &deployment.0);
         let sets = self.objects.all::<MachineSet>().map(|(_, set)| &set.0);

@@ -15,7 +15,7 @@ use crate::model::workload::{BUILT_IN, BuiltIn, Kind, group_of};
 
 pub const SELECTORS: Fields = &[("namespaceSelector", All), ("objectSelector", All)];
 
-/// The kinds that say whether a pod meets one.
+/// The kinds that say whether a pod meets a mutator.
 pub static EVIDENCE: [&ObjectKind; 3] =
     [&mutating_webhook_configuration::KIND, &mutating_admission_policy::KIND, &namespace::KIND];
 
@@ -26,7 +26,7 @@ pub struct Mutator {
 }
 
 impl Mutator {
-    /// `None` if it sees neither pods nor their templates.
+    /// `None` if the rules cover neither pods nor their templates.
     pub fn read(rules: &Value, selectors: &Value) -> Option<Self> {
         let sees = |known: &BuiltIn| rules.items().iter().any(|rule| covers(rule, known));
         let sees_templates = BUILT_IN.iter().any(|known| known.kind != Kind::Pod && sees(known));
@@ -47,7 +47,7 @@ fn covers(rule: &Value, known: &BuiltIn) -> bool {
     lists("operations", "CREATE") && lists("apiGroups", group_of(known.api_version)) && lists("resources", known.plural)
 }
 
-/// The kind and name of one that sees this pod.
+/// The kind and name of a mutator that sees this pod.
 pub fn find(cluster: &Cluster, pod: &Footprint) -> Option<String> {
     let namespace = cluster.namespace_labels(&pod.namespace);
     let sees_pod = |mutator: &Mutator| mutator.namespaces.matches(&namespace) && mutator.pods.matches(&pod.labels);

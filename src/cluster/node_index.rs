@@ -118,7 +118,7 @@ impl Topology {
 struct LabelIndex {
     nodes: NodeSet,
     values: Map<Str, Members>,
-    /// Built on first use, since few keys ever serve as a topology.
+    /// The key as a topology, built on first use since few keys ever serve as one.
     topology: OnceLock<Arc<Topology>>,
 }
 
@@ -152,7 +152,7 @@ pub struct NodeIndex {
     taints: Map<Taint, Members>,
     autoscalers: BTreeMap<Autoscaler, usize>,
     no_topology: Topology,
-    /// Built on first use, since only a workload that does not fit needs them.
+    /// The kinds of node, built on first use since only a workload that does not fit needs them.
     models: OnceLock<Arc<[NodeModel]>>,
     pub all: NodeSet,
     pub cordoned: NodeSet,

@@ -27,12 +27,12 @@ const VARYING_LABELS: [&str; 10] = [
     "feature.node.kubernetes.io/*",
     "nvidia.com/gpu.*",
 ];
-/// Left open even where the live nodes lack them.
+/// Label keys that may have any value on a new node, even where the live nodes lack them.
 const ALWAYS_OPEN: [&str; 4] =
     [ZONE, INSTANCE_TYPE, "failure-domain.beta.kubernetes.io/zone", "beta.kubernetes.io/instance-type"];
 /// A key with more values than this tells nodes apart, not groups.
 const MAX_VALUES: usize = 256;
-/// Nodes of one type differ by less than this in their bytes.
+/// Nodes of one instance type differ by less than this in their memory and their storage.
 const BYTES_ALIKE: i64 = 64 << 20;
 
 /// Whether two nodes of one group may differ in this label.
@@ -45,17 +45,17 @@ pub fn varies_within_group(node: &Node, key: &str, value: &str) -> bool {
 /// Nodes that are alike.
 #[derive(Debug)]
 pub struct NodeModel {
-    /// The first of them by name.
+    /// The name of the node that sorts first.
     pub example: Str,
-    /// When the oldest was made.
+    /// When the oldest of the nodes was made.
     pub created_at: Option<SystemTime>,
     pub is_uninitialized: bool,
     pub shape: NodeShape,
-    /// How many of them have each stem of a group's name.
+    /// How many of the nodes have each stem of a group's name.
     pub stems: Map<Str, u64>,
 }
 
-/// By the names of their examples.
+/// The models of these nodes, sorted by the names of their examples.
 pub(super) fn of(nodes: &NodeIndex) -> Vec<NodeModel> {
     let mut models = Map::<_, NodeModel>::default();
     let mut taints_by_labels = Map::default();
@@ -93,7 +93,7 @@ pub(super) fn of(nodes: &NodeIndex) -> Vec<NodeModel> {
     models
 }
 
-/// The status does not say which group a node is in, so all count but those that something else has made.
+/// The autoscaler's status names no nodes, so any node may be in a group unless something else has made it.
 fn may_be_in_group(node: &Node) -> bool {
     !node.labels.has(NODE_POOL_LABEL)
         && !matches!(node.autoscaler, Some(Autoscaler::Fargate | Autoscaler::VirtualNodes))
@@ -113,13 +113,13 @@ fn shape_like(nodes: &NodeIndex, node: &Node) -> NodeShape {
     }
     shape.labels.retain(|label| label.key != HOSTNAME && !open.contains(&label.key));
     shape.other_labels = open;
-    // A group stays in its region, and the large clouds name zones after that.
+    // A group stays in its region, and the large clouds name zones after the region.
     if let Some(region) = node.labels.get(REGION)
         && node.labels.get(ZONE).is_some_and(|zone| zone.starts_with(region.as_str()))
     {
         shape.zone_prefix = region.clone();
     }
-    // Its own taints carry the time at which it set them.
+    // The autoscaler's own taints carry the time at which it set them, so they would tell like nodes apart.
     shape.taints.retain(|taint| taint.blocks() && !taint.key.ends_with("ClusterAutoscaler"));
     shape
 }

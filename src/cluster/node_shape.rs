@@ -37,24 +37,24 @@ pub struct NodeShape {
     pub origin: Origin,
     /// What is known of a new node's labels.
     pub labels: Vec<Requirement>,
-    /// Patterns of further keys that it may have, with any value.
+    /// Patterns of further label keys that the node may have, with any value.
     pub other_labels: Vec<Str>,
-    /// What the name of its zone starts with, whichever that is.
+    /// What the name of the node's zone starts with, whichever zone that is.
     pub zone_prefix: Str,
     pub taints: Vec<Taint>,
-    /// Those that a NodePool says will be removed.
+    /// The taints that a NodePool says will be removed.
     pub startup_taints: Vec<Taint>,
     /// Empty where the size is not known.
     pub allocatable: Resources,
-    /// Patterns of further resources that it may have, in any amount.
+    /// Patterns of further resources that the node may have, in any amount.
     pub other_resources: Vec<Str>,
     pub max_nodes: Option<u64>,
-    /// Only where it is one particular node.
+    /// The node's name, where the shape stands for one particular node.
     pub name: Option<Str>,
 }
 
 impl NodeShape {
-    /// One node like this one.
+    /// The shape of a single node like this one, with every device healthy.
     pub fn of_node(node: &Node, origin: Origin) -> Self {
         let mut allocatable = node.allocatable.clone();
         for (resource, amount) in node.unhealthy.iter() {
@@ -97,7 +97,7 @@ impl NodeShape {
             && !(self.origin == Origin::NodePool && karpenter::is_unknown_core_key(key))
     }
 
-    /// `None` where a new node may have any amount.
+    /// How much of the resource a new node has. `None` where it may have any amount.
     pub fn offers(&self, resource: &str) -> Option<i64> {
         let may_have_it = matches!(resource, "cpu" | "memory" | "pods" | "ephemeral-storage")
             || self.other_resources.iter().any(|pattern| matches_pattern(pattern, resource))

@@ -11,7 +11,7 @@ use crate::model::Str;
 #[derive(Clone)]
 struct DepartedNode {
     node: Arc<Node>,
-    /// `None` until the clock next moves.
+    /// When the node left, which is `None` until the clock next moves.
     left_at: Option<SystemTime>,
 }
 

@@ -6,7 +6,7 @@ use super::Cluster;
 use super::kinds::{KINDS, Object, ObjectKind, Storage};
 use crate::model::release::Release;
 
-/// Kept under the object's namespace, by its resource and name.
+/// An object's release, kept under the object's namespace by its resource and name.
 #[derive(PartialEq)]
 struct Membership(Option<Release>);
 
@@ -23,14 +23,14 @@ pub struct ReleasedObject<'a> {
 }
 
 impl Cluster {
-    /// Without an object, it belongs to none.
+    /// Notes which release an object belongs to, or forgets that once the object is gone.
     pub(super) fn set_release(&mut self, kind: &ObjectKind, namespace: &str, name: &str, object: Option<&Value>) {
         if kind.may_change_with_release {
             self.objects.set::<Membership>(namespace, &format!("{}/{name}", kind.plural), object);
         }
     }
 
-    /// Those of this namespace, and those that have none.
+    /// The release's objects in this namespace, and its cluster-scoped ones.
     pub fn objects_of<'a>(&'a self, release: &Release, namespace: &'a str) -> Vec<ReleasedObject<'a>> {
         let mut found = Vec::new();
         for namespace in [namespace, ""] {
@@ -46,7 +46,7 @@ impl Cluster {
         found
     }
 
-    /// A copy in which they are still there, and ask nothing of a pod.
+    /// A copy of the cluster in which these objects still exist, and ask nothing of a pod.
     pub fn with_emptied(&self, objects: &[ReleasedObject]) -> Self {
         let mut cluster = self.clone();
         for object in objects {

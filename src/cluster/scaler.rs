@@ -18,21 +18,21 @@ use crate::model::workload::{Kind, Workload, group_of};
 pub struct Scaler {
     target_kind: Str,
     target_name: Str,
-    /// Other projects reuse the names of built-in kinds. `None` where it gives no apiVersion.
+    /// Whether the target is a custom kind, which may reuse a built-in kind's name. `None` without an apiVersion.
     is_for_custom_kind: Option<bool>,
     pub min: u64,
-    /// `None` where nobody has written one.
+    /// `None` where the object states no maximum.
     pub max: Option<u64>,
-    /// Without this, zero replicas switch it off.
+    /// Whether the scaler acts on a workload that has zero replicas, which otherwise switches it off.
     pub wakes_from_zero: bool,
-    /// It leaves the replicas as they are.
+    /// A paused scaler leaves the replicas as they are.
     pub is_paused: bool,
-    /// It comes from a manifest.
+    /// The scaler comes from a manifest, and not from the cluster.
     pub is_being_applied: bool,
 }
 
 impl Scaler {
-    /// Without bounds.
+    /// Reads the target. The caller sets the bounds, which each kind writes in its own way.
     pub fn read(object: &Value) -> Self {
         let target = &object["spec"]["scaleTargetRef"];
         Self {
@@ -47,12 +47,12 @@ impl Scaler {
         }
     }
 
-    /// A kind and a name.
+    /// The kind and the name of the workload that is scaled.
     pub fn target(&self) -> (&str, &str) {
         (&self.target_kind, &self.target_name)
     }
 
-    /// What it turns this number of replicas into, whatever its metrics say.
+    /// What the scaler turns this number of replicas into, whatever its metrics say.
     pub fn bound(&self, replicas: u64) -> u64 {
         if replicas == 0 && !self.wakes_from_zero {
             return 0;
@@ -60,7 +60,7 @@ impl Scaler {
         replicas.min(self.max.unwrap_or(u64::MAX)).max(self.min)
     }
 
-    /// The fewest replicas with which it keeps the workload running.
+    /// The fewest replicas with which the scaler keeps the workload running.
     pub fn floor(&self) -> u64 {
         self.min.max(1)
     }
@@ -79,7 +79,7 @@ impl fmt::Display for Found<'_> {
     }
 }
 
-/// KEDA's comes first, since it makes a HorizontalPodAutoscaler of its own. Two of a kind stop each other.
+/// The workload's scaler. KEDA's wins, as it makes a HorizontalPodAutoscaler itself. Two of a kind stop each other.
 pub fn of<'a>(cluster: &'a Cluster, workload: &Workload) -> Option<Found<'a>> {
     let is_scaled = workload.raw.group.map_or(workload.raw.replicas_path.is_some(), |group| group.is_scaled);
     if workload.kind.is_job() || !is_scaled {
@@ -98,7 +98,7 @@ pub fn of<'a>(cluster: &'a Cluster, workload: &Workload) -> Option<Found<'a>> {
     found.pop().filter(|only| found.is_empty() && !only.scaler.is_paused)
 }
 
-/// Those of one kind whose target has the workload's name.
+/// The scalers of one kind whose target has the workload's name.
 fn targeting<'a, T: Object + AsRef<Scaler>>(
     cluster: &'a Cluster,
     kind: &'static ObjectKind,
@@ -108,7 +108,7 @@ fn targeting<'a, T: Object + AsRef<Scaler>>(
     scalers.into_iter().flatten().map(move |(name, object)| Found { kind, name, scaler: T::as_ref(object) })
 }
 
-/// With their own names, by that of their target.
+/// Scalers, each with its own name, by the name of their target.
 struct ByTarget<T>(Map<Str, Vec<(Str, Arc<T>)>>);
 
 impl<T: Object + AsRef<Scaler>> Index for ByTarget<T> {

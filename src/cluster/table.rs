@@ -24,12 +24,12 @@ impl<T> Table<T> {
         self.0.get(name).map(Arc::as_ref)
     }
 
-    /// In no particular order.
+    /// The rows, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = (&Str, &T)> {
         self.0.iter().map(|(name, value)| (name, value.as_ref()))
     }
 
-    /// The same, for whoever keeps the rows.
+    /// The rows as shared pointers, for an index that keeps them.
     pub(super) fn shared(&self) -> impl Iterator<Item = (&Str, &Arc<T>)> {
         self.0.iter()
     }

@@ -35,7 +35,7 @@ pub struct Applied {
 }
 
 impl Applied {
-    /// What a reduced object has in place of its whole template.
+    /// The record that a snapshot's object has in place of its whole template.
     pub(super) fn recorded_in(stored: &RawWorkload) -> Option<Self> {
         serde_json::from_str(stored.object["metadata"]["annotations"][APPLIED_ANNOTATION].text()).ok()
     }
@@ -70,7 +70,7 @@ impl Applied {
         applied
     }
 
-    /// `stored` may be reduced as in a snapshot.
+    /// What applying `new` does to the `stored` template, which may be reduced as in a snapshot.
     pub fn compare(&self, stored: &Value, new: &Value) -> TemplateChange {
         if stored == new {
             return TemplateChange::Unchanged;
@@ -118,7 +118,7 @@ impl Applied {
     }
 }
 
-/// `kubectl rollout restart` adds an annotation, and an apply leaves it there.
+/// The template without the annotation that `kubectl rollout restart` adds and an apply leaves, if it has that.
 pub(super) fn without_restart(template: &Value) -> Option<Value> {
     template["metadata"]["annotations"].get(RESTARTED_AT)?;
     let mut template = template.clone();

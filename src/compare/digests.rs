@@ -9,7 +9,7 @@ use super::normal_form::{NormalForm, digest};
 
 pub(super) const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 
-/// Wherever one of these stands in a template, all text under it is free text. An annotation is often a Secret's checksum.
+/// Fields under which all text is free text, wherever they stand. An annotation is often a Secret's checksum.
 const FREE_TEXT_FIELDS: [&str; 9] = [
     "annotations",
     "args",
@@ -22,19 +22,19 @@ const FREE_TEXT_FIELDS: [&str; 9] = [
     "volumeAttributes",
 ];
 
-/// Placement reads these, so a snapshot holds them whole, and a label may have the name of a field above.
+/// Fields that a snapshot holds whole as placement reads them, even where a label is named like a field above.
 const PLACEMENT_FIELDS: [&str; 4] = ["labels", "matchLabels", "nodeSelector", "volumeClaimTemplate"];
 
 /// Whether environment values, arguments and the like go into a digest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FreeText {
-    /// The digest stays in memory.
+    /// Free text is included, for a digest that stays in memory.
     Digested,
     LeftOut,
 }
 
 impl NormalForm {
-    /// The two are equal for a template that has no free text.
+    /// A template that has no free text gets the same digest either way.
     pub fn digest(&self, free_text: FreeText) -> String {
         match free_text {
             FreeText::Digested => digest(&self.0),
@@ -50,13 +50,13 @@ impl NormalForm {
         self.digest(FreeText::Digested) != self.digest(FreeText::LeftOut)
     }
 
-    /// One of them is what a cluster or a snapshot has for this template.
+    /// Both digests of the template, one of which is what a cluster or a snapshot has for it.
     pub fn digests(&self) -> [String; 2] {
         [FreeText::Digested, FreeText::LeftOut].map(|free_text| self.digest(free_text))
     }
 }
 
-/// `field` is the one that holds the value. No normal form has a null, so a blank cannot be taken for a text.
+/// Turns the free text in `value`, which `field` holds, into nulls. No normal form has a null to confuse with them.
 fn blank(value: &mut Value, field: &str, is_free_text: bool) {
     match value {
         Value::String(_) if is_free_text && field != RESTARTED_AT => *value = Value::Null,

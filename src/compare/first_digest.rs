@@ -1,6 +1,6 @@
 //! The digest that the first release wrote into snapshots. It must never change.
 //!
-//! It overlooks empty values, and keys that are spelt like a defaulted field. So a match is checked against the
+//! The digest overlooks empty values, and keys that are spelt like a defaulted field. A match is checked against the
 //! placement fields, which those snapshots hold in full.
 
 use serde_json::{Map, Value};
@@ -84,7 +84,7 @@ fn is_default(parent: &Value, field: &str, value: &Value) -> bool {
     };
     is_zero
         || match field {
-            // `kubectl rollout restart` adds the first, and an apply leaves it there.
+            // `kubectl rollout restart` adds `restartedAt`, and an apply leaves it there.
             "kubectl.kubernetes.io/restartedAt" | "creationTimestamp" | "status" | "apiVersion" | "kind" => true,
             "imagePullPolicy" => value == default_pull_policy(parent["image"].text()),
             "pullPolicy" => value == default_pull_policy(parent["reference"].text()),

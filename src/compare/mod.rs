@@ -26,7 +26,7 @@ pub enum TemplateChange {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Changes {
     pub template: TemplateChange,
-    /// The labels or the spec of its pods differ, in any way at all.
+    /// The labels or the spec of the workload's pods differ, in any way at all.
     pub pod: bool,
     /// Resuming starts the rollout of whatever was changed during the pause.
     pub resumes_rollout: bool,

@@ -1,6 +1,6 @@
 //! One spelling for all the templates that an API server would store alike.
 //!
-//! It leaves out only what the API server fills in or does not store. Anything else, an empty value included, is a
+//! The form leaves out only what the API server fills in or does not store. Anything else, even an empty value, is a
 //! difference to the controller and starts a rollout.
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
@@ -23,7 +23,7 @@ const MERGE_KEYS: [&str; 4] = ["name", "containerPort", "ip", "maxSkew"];
 pub struct NormalForm(pub(super) Value);
 
 impl NormalForm {
-    /// Of just the fields of the pod spec that placement reads.
+    /// The normal form of just those fields of the pod spec that placement reads.
     pub fn of_placement(template: &Value) -> Self {
         Self::of(&Mask::Only(&[POD_SPEC]).apply(template))
     }
@@ -98,7 +98,7 @@ fn normal_struct(place: &ValuePlace, object: &Value) -> Value {
     normal.into()
 }
 
-/// Whether Go keeps this as no value at all. It does keep the zero value of a pointer, as in `runAsUser: 0`.
+/// Whether Go stores the value as nothing at all, which is not so for a pointer's zero such as `runAsUser: 0`.
 fn is_not_stored(place: &ValuePlace, value: &Value) -> bool {
     let field = place.field;
     match value {
@@ -134,7 +134,7 @@ fn is_not_stored(place: &ValuePlace, value: &Value) -> bool {
     }
 }
 
-/// `object` is what holds the value.
+/// Whether the API server would fill in this value by itself. `object` is what holds the value.
 fn is_default(place: &ValuePlace, object: &Value, value: &Value) -> bool {
     let is_empty_object = value.as_object().is_some_and(Map::is_empty);
     if place.is_in_pod_spec() {
@@ -152,7 +152,7 @@ fn is_default(place: &ValuePlace, object: &Value, value: &Value) -> bool {
         (_, "terminationMessagePath") => value == "/dev/termination-log",
         (_, "terminationMessagePolicy") => value == "File",
         ("ports", "protocol") => value == "TCP",
-        // Releases before 1.28 filled it in, and what they stored still has it.
+        // Kubernetes before 1.28 filled in the host port, and templates that it stored still have it.
         ("ports", "hostPort") => place.has_host_network && *value == object["containerPort"],
         (_, "timeoutSeconds" | "successThreshold") => value == 1,
         (_, "periodSeconds") => value == 10,
@@ -201,7 +201,7 @@ fn is_part_of(part: &Value, whole: &Value) -> bool {
     }
 }
 
-/// `normal` is the normal form of `written`.
+/// Whether `written`, whose normal form is `normal`, spells out a default where `stored` has another value.
 fn resets(written: &Value, normal: &Value, stored: &Value) -> bool {
     match written {
         Value::Object(fields) => fields.iter().any(|(field, value)| resets(value, &normal[field], &stored[field])),

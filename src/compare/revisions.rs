@@ -13,7 +13,7 @@ use crate::model::well_known::REVISION_LABELS;
 use crate::model::workload::{Kind, RawWorkload, TEMPLATE};
 use crate::request::{History, Request, Revision};
 
-/// In a snapshot, the two digests of a revision.
+/// The annotation in which a snapshot keeps the two digests of a revision.
 pub const DIGESTS_ANNOTATION: &str = "placement-guard.io/revision";
 pub const API_VERSION: &str = "apps/v1";
 
@@ -45,7 +45,7 @@ impl RevisionKind {
             .find(|kind| object["kind"] == kind.name && object["apiVersion"] == API_VERSION)
     }
 
-    /// With the workload that it is a revision of. The object may be whole, or reduced.
+    /// The revision in an object, whole or reduced, with the workload that it belongs to.
     pub fn read(self, object: &Value, free_text: FreeText) -> Option<(Owner, Revision)> {
         let owner = Owner::controller_of(object)?;
         let template = object.at(self.template_path);
@@ -76,7 +76,7 @@ pub fn annotation(revision: &Revision) -> String {
     format!("{} {}", revision.digest, revision.digest_without_restart)
 }
 
-/// With and without the mark of a restart. Neither has what the controller adds to its copy of a template.
+/// A template's digests with and without the mark of a restart, both without what the controller adds to its copy.
 fn digests<Digest: Clone>(template: &Value, digest_of: impl Fn(NormalForm) -> Digest) -> (Digest, Digest) {
     let mut template = template.clone();
     if let Some(fields) = template.as_object_mut() {

@@ -76,7 +76,7 @@ impl Allowed {
         }
     }
 
-    /// `None` if there is no such bound, or a value is no number.
+    /// The highest integer that is allowed. `None` if there is no such bound, or a value is no number.
     pub fn highest_number(&self) -> Option<i64> {
         match &self.present {
             Values::Only(values) => {
@@ -106,7 +106,7 @@ impl Allowed {
     }
 }
 
-/// Requirements that hold together, reduced key by key. It may extend another without copying it,
+/// Requirements that hold together, reduced key by key. A conjunction may extend another without copying it,
 /// since every term of an affinity extends the same nodeSelector.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conjunction<'a> {
@@ -140,12 +140,12 @@ impl<'a> Conjunction<'a> {
         self.keys.get(key).unwrap_or_else(|| self.base.map_or(&ANYTHING, |base| base.allowed(key)))
     }
 
-    /// The keys that this, and not just its base, constrains.
+    /// The keys that this conjunction, and not just its base, constrains.
     pub fn own_keys(&self) -> impl Iterator<Item = (&Str, &Allowed)> {
         self.keys.iter()
     }
 
-    /// A key of its own that no node could satisfy.
+    /// One of the conjunction's own keys that no node could satisfy.
     pub fn contradiction(&self) -> Option<&Str> {
         self.own_keys().find(|(_, allowed)| allowed.is_impossible()).map(|(key, _)| key)
     }

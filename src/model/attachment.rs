@@ -6,7 +6,7 @@ use super::Str;
 use super::mask::Fields;
 use super::mask::Mask::{All, Only};
 
-/// Of a PersistentVolume's spec: the in-tree sources that attach, and the CSI driver.
+/// The fields of a PersistentVolume's spec that decide: the in-tree sources that attach, and the CSI driver.
 pub const FIELDS: Fields = &[
     ("awsElasticBlockStore", Only(&[])),
     ("azureDisk", Only(&[])),

@@ -1,6 +1,6 @@
 //! Who is going to read a message, which decides what it may name.
 
-/// Every view has one, so no finding is worded without it.
+/// The reader of a message, which every view has so that no finding is worded without one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Audience {
     /// The users of the workload's namespace: whoever applies it, and whoever reads its Events and reports.

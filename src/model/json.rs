@@ -13,7 +13,7 @@ pub trait Json {
     fn strings(&self) -> Vec<Str>;
     fn entries(&self) -> impl Iterator<Item = (&String, &Value)>;
     fn is_true(&self) -> bool;
-    /// Go accepts `3.0` from YAML where an integer belongs.
+    /// An integer, which may be written `3.0` since Go accepts that from YAML.
     fn integer(&self) -> Option<i64>;
     /// A number of pods, which Kubernetes keeps in 32 bits.
     fn replicas(&self) -> Option<u64>;

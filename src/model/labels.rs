@@ -67,7 +67,7 @@ impl fmt::Display for Labels {
     }
 }
 
-/// Longer than any label key.
+/// A text of this length is no label key, and is not worth comparing.
 const MAX_KEY_BYTES: usize = 400;
 
 /// The key that was most likely meant, for a label or a taint.
@@ -82,7 +82,7 @@ pub fn nearest_key<'a>(key: &str, candidates: impl IntoIterator<Item = &'a str>)
     keys.into_iter().filter(|known| is_near(known, key)).min_by_key(|known| (strsim::osa_distance(known, key), *known))
 }
 
-/// Whole keys share long prefixes, so nearness is measured on this part too.
+/// A key's last part, on which nearness is measured too because whole keys share long prefixes.
 fn without_prefix(key: &str) -> &str {
     key.rsplit('/').next().unwrap_or_default()
 }

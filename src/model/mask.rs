@@ -13,7 +13,7 @@ pub type Fields = &'static [(&'static str, Mask)];
 pub enum Mask {
     All,
     Nothing,
-    /// These fields and no others.
+    /// Keeps the listed fields and no others.
     Only(Fields),
     /// The fields of all these lists, and no others.
     Joined(&'static [Fields]),
@@ -107,7 +107,7 @@ impl<'de> Visitor<'de> for Mask {
     }
 }
 
-/// Borrows from the input where it can, so a skipped field costs no allocation.
+/// A key that borrows from the input where it can, so that a skipped field costs no allocation.
 #[derive(serde::Deserialize)]
 pub struct Text<'a>(#[serde(borrow)] pub std::borrow::Cow<'a, str>);
 

@@ -6,7 +6,7 @@ use super::json::Json;
 use super::mask::Fields;
 use super::mask::Mask::{self, All, Except, Nothing, Only};
 
-/// A kind joins these with the annotations that it reads.
+/// The metadata that every kind reads, which a kind joins with the annotations that it needs.
 pub const IDENTITY: Fields = &[
     ("name", All),
     ("namespace", All),
@@ -18,7 +18,7 @@ pub const IDENTITY: Fields = &[
     ("deletionTimestamp", All),
 ];
 
-/// For a kind that reads no annotation.
+/// The metadata of a kind that reads no annotation.
 pub const METADATA: (&str, Mask) = ("metadata", Only(IDENTITY));
 
 pub const CONDITIONS: (&str, Mask) = ("conditions", Only(&[("type", All), ("status", All), ("reason", All)]));
@@ -26,7 +26,7 @@ pub const CONDITIONS: (&str, Mask) = ("conditions", Only(&[("type", All), ("stat
 /// Everything but the bookkeeping, for where templates are compared whole or a kind is not ours to know.
 pub const WHOLE: Mask = Except(&[("metadata", Except(&[("managedFields", Nothing)]))]);
 
-/// Files may leave the namespace out.
+/// The object's namespace, or `default` where a file has left it out.
 pub fn namespace_or<'a>(object: &'a Value, default: &'a str) -> &'a str {
     match object["metadata"]["namespace"].text() {
         "" => default,

@@ -11,10 +11,10 @@ use super::well_known::CONDITION_TAINTS;
 
 pub struct NodeDemands {
     pub selector: Selector,
-    /// Left out for a DaemonSet's pod, where the controller has replaced it with the name of one node.
+    /// `None` also for a DaemonSet's pod, whose terms the controller has replaced with the name of one node.
     pub required_terms: Option<Vec<NodeTerm>>,
     pub tolerations: Vec<Toleration>,
-    /// Of its hard spread constraints.
+    /// The keys of the pod's hard spread constraints.
     pub topology_keys: Vec<Str>,
     pub has_other_scheduler: bool,
 }
@@ -24,7 +24,7 @@ impl NodeDemands {
         let spec = stored.parse();
         let rules = NodeRules::read(&spec);
         let mut tolerations = Toleration::read_all(&spec["tolerations"]);
-        // Nearly every pod tolerates some of these, and they never keep a pod off a node for good.
+        // Nearly every pod tolerates some condition taints, and those never keep a pod off a node for good.
         tolerations.retain(|toleration| !CONDITION_TAINTS.contains(&toleration.key.as_str()));
         let hard_spread = Spread::read_all(&spec).into_iter().filter(|spread| spread.is_hard);
         Self {

@@ -46,7 +46,7 @@ impl NodeTerm {
         self.is_empty() || self.unparsable().is_some()
     }
 
-    /// The same for any order of its requirements.
+    /// A text that identifies the term, whatever the order of its requirements.
     pub fn key(&self) -> String {
         let mut requirements: Vec<_> = self.requirements().map(ToString::to_string).collect();
         requirements.sort_unstable();
@@ -80,7 +80,7 @@ impl NodeRules {
         self.required.as_deref().unwrap_or_default()
     }
 
-    /// Those of the nodeSelector, and of every required term.
+    /// The requirements of the nodeSelector, and of every required term.
     pub fn required_requirements(&self) -> impl Iterator<Item = &Requirement> {
         self.selector.0.iter().chain(self.terms().iter().flat_map(NodeTerm::requirements))
     }

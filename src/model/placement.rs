@@ -89,7 +89,7 @@ impl Placement {
         self.label_keys.iter().any(|keys| keys.matching.contains(key) || keys.mismatching.contains(key))
     }
 
-    /// The keys that are merged into the selectors of its required rules.
+    /// The keys that are merged into the selectors of the pod's required rules.
     pub fn required_label_keys(&self) -> impl Iterator<Item = &Str> {
         let is_required = |keys: &&LabelKeys| match keys.position {
             Position::Term(position) => self.terms[position].weight.is_none(),

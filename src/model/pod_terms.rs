@@ -29,14 +29,14 @@ pub struct PodTerm {
     pub polarity: Polarity,
     /// `None` for a required term.
     pub weight: Option<i64>,
-    /// The position in its list.
+    /// The term's position in its list.
     pub index: usize,
     pub topology_key: Str,
     pub selector: Option<Selector>,
-    /// Sorted. The owner's namespace where the term names none.
+    /// The namespaces that the term lists, sorted, or the pod's own where it neither lists nor selects any.
     pub namespaces: Vec<Str>,
     pub namespace_selector: Option<Selector>,
-    /// It lists or selects namespaces, be it only its own. A quota's scope goes by that.
+    /// The term lists or selects namespaces, even if only the pod's own, which is what a quota's scope goes by.
     pub names_namespaces: bool,
 }
 
@@ -48,7 +48,7 @@ pub(super) struct RawTerm<'a> {
     index: usize,
 }
 
-/// Affinity before anti-affinity, and required terms before preferred ones.
+/// A pod's terms, with affinity before anti-affinity and required terms before preferred ones.
 pub(super) fn raw_terms(spec: &Value) -> Vec<RawTerm<'_>> {
     let mut terms = Vec::new();
     for polarity in [Polarity::Attract, Polarity::Repel] {
@@ -142,7 +142,7 @@ impl Spread {
         spec["topologySpreadConstraints"].items().iter().enumerate().map(read).collect()
     }
 
-    /// Unlike in affinity, an empty selector counts no pod.
+    /// The selector, unless it is empty: unlike in affinity, an empty selector counts no pod.
     pub fn counting_selector(&self) -> Option<&Selector> {
         self.selector.as_ref().filter(|selector| !selector.0.is_empty())
     }

@@ -21,7 +21,7 @@ pub fn amount(resource: &str, thousandths: i128) -> i64 {
     amount.min(i128::from(MAX_AMOUNT)) as i64
 }
 
-/// The way back.
+/// The reverse of [`amount`].
 pub fn as_thousandths(resource: &str, amount: i64) -> i128 {
     i128::from(amount) * if resource == "cpu" { 1 } else { 1000 }
 }
@@ -86,7 +86,7 @@ pub fn display(resource: &str, amount: i64) -> String {
     }
 }
 
-/// The same for thousandths. What is no whole number of bytes, as `1.2Gi` is not, is rounded up to a hundredth of a Mi.
+/// Thousandths as a person would write them. Fractional bytes, as in `1.2Gi`, round up to a hundredth of a Mi.
 pub fn display_thousandths(resource: &str, thousandths: i128) -> String {
     const MEBIBYTE: i128 = 1000 << 20;
     let amount = amount(resource, thousandths);
@@ -101,7 +101,7 @@ pub fn phrase(resource: &str, amount: i64) -> String {
     name_amount(resource, &display(resource, amount))
 }
 
-/// The same for an amount that is text already. The resource may be one of a quota.
+/// Like [`phrase`], for an amount that is text already and a resource that may be a quota's.
 pub fn name_amount(resource: &str, shown: &str) -> String {
     if let Some(counted) = resource.strip_prefix("requests.").or(resource.strip_prefix("limits.")) {
         return format!("{} ({resource})", name_amount(counted, shown));

@@ -13,7 +13,7 @@ const HELM_NAMESPACE: &str = "meta.helm.sh/release-namespace";
 const ARGO_TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 
 pub const ANNOTATIONS: Fields = &[(HELM_NAME, All), (HELM_NAMESPACE, All), (ARGO_TRACKING_ID, All)];
-/// For a kind that reads no other annotation.
+/// The metadata of a kind that reads no annotation besides those of its release.
 pub const METADATA: (&str, Mask) = ("metadata", Joined(&[IDENTITY, &[("annotations", Only(ANNOTATIONS))]]));
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,10 +39,10 @@ impl Release {
     }
 }
 
-/// When a tool sends an object. It waits for one stage before it starts the next.
+/// When a tool sends an object. The tool waits for one stage before it starts the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
-    /// Each with its hook weight or sync wave.
+    /// Each stage holds the object's hook weight or sync wave.
     Before(i64),
     Main(i64),
     After(i64),

@@ -12,17 +12,17 @@ use super::resources::{Container, Demand, PodLevel, Quantities, Resources, quant
 
 const ACTUAL: (&str, Mask) = ("resources", Only(&[("requests", All)]));
 const ALLOCATED: (&str, Mask) = ("allocatedResources", All);
-/// For `why`, on a snapshot.
+/// Why a container is waiting, which `why` reads from a snapshot.
 const WAITING_REASON: (&str, Mask) = ("state", Only(&[("waiting", Only(&[("reason", All)]))]));
 const CONTAINER_STATUS: Mask = Only(&[("name", All), ACTUAL, ALLOCATED, WAITING_REASON]);
-/// Of a pod's status, besides its conditions.
+/// The fields that are read of a pod's status, besides its conditions.
 pub const FIELDS: Fields =
     &[("containerStatuses", CONTAINER_STATUS), ("initContainerStatuses", CONTAINER_STATUS), ACTUAL, ALLOCATED];
 
 pub struct Held {
-    /// The larger of its old and its new requests.
+    /// The larger of the pod's old and new requests.
     pub demand: Demand,
-    /// What it will request if it is shrinking.
+    /// What the pod will request afterwards, if it is shrinking.
     pub shrinks_to: Option<Box<Resources>>,
     pub quota_usage: QuotaUsage,
 }
@@ -70,7 +70,7 @@ pub fn held(pod: &Value) -> Held {
     Held { demand: held, shrinks_to, quota_usage }
 }
 
-/// Returns whether that may have changed them. Of a resize that is infeasible, only the old requests count.
+/// Raises requests to what the status holds, and says if they may have changed. If infeasible, only the status counts.
 fn raise_to_held<'a>(requests: &mut Quantities<'a>, actual: &'a Value, is_infeasible: bool) -> bool {
     if !actual["resources"].is_object() {
         return false;

@@ -24,7 +24,7 @@ pub enum Operator {
 pub struct Requirement {
     pub key: Str,
     pub operator: Operator,
-    /// Sorted.
+    /// The values are kept sorted, for a binary search.
     pub values: SmallVec<[Str; 1]>,
 }
 

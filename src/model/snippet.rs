@@ -4,13 +4,13 @@ use super::labels::Labels;
 use super::selector::{Operator, Requirement, Selector};
 use super::well_known::{REQUIRED, varies_by_pod};
 
-/// What kubectl's YAML would read as no string.
+/// Words that kubectl's YAML would read as something other than a string.
 const RESERVED_WORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
 
-/// They change with each release.
+/// Labels that change with each release of an application.
 const VERSION_LABELS: [&str; 4] = ["helm.sh/chart", "app.kubernetes.io/version", "chart", "version"];
 
-/// A valid label needs no escaping, and anything else still stays one string.
+/// Quotes as JSON does, so that even an invalid label stays one string.
 fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
@@ -26,7 +26,7 @@ fn joined(items: impl IntoIterator<Item = String>) -> String {
     items.into_iter().collect::<Vec<_>>().join(", ")
 }
 
-/// `None` unless it asks for one value, as an entry of a nodeSelector or of matchLabels does.
+/// The requirement as an entry of a nodeSelector or of matchLabels. `None` unless it asks for one value.
 pub fn label(requirement: &Requirement) -> Option<String> {
     match (requirement.operator, requirement.values.as_slice()) {
         (Operator::In, [value]) => Some(format!("{}: {}", key(&requirement.key), quoted(value))),
@@ -51,7 +51,7 @@ pub fn node_affinity<'a>(requirements: impl IntoIterator<Item = &'a Requirement>
     format!("{{{REQUIRED}: {{nodeSelectorTerms: [{}]}}}}", node_term(requirements))
 }
 
-/// With its field's name.
+/// The `labelSelector` field, with its name.
 pub fn label_selector(selector: &Selector) -> String {
     let labels = joined(selector.0.iter().filter_map(label));
     let expressions = joined(selector.0.iter().filter(|one| label(one).is_none()).map(expression));
@@ -62,7 +62,7 @@ pub fn label_selector(selector: &Selector) -> String {
     format!("labelSelector: {{{}}}", joined(parts.into_iter().flatten()))
 }
 
-/// For a pod affinity that has none. Which pods it is meant for cannot be known.
+/// The advice for a pod affinity without a selector, where we cannot know which pods are meant.
 pub const ADD_LABEL_SELECTOR: &str =
     "Add the labels of the pods that it should join: labelSelector: {matchLabels: {KEY: VALUE}}.";
 

@@ -6,7 +6,7 @@ use super::Str;
 use super::json::Json;
 use super::pod::{Owner, has_default_scheduler};
 
-/// It is kept as JSON text, so that all pods with the same rules share one copy, and is parsed on the rare use.
+/// The spec as JSON text, so that all pods with the same rules share one copy. It is parsed on its rare uses.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct StoredSpec(Str);
 
@@ -27,7 +27,7 @@ struct StoredFields<'a> {
     preemption_policy: Option<&'a str>,
     #[serde(skip_serializing_if = "<[Value]>::is_empty")]
     resource_claims: &'a [Value],
-    /// Those that go with the pod.
+    /// The volumes that end with the pod.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     volumes: Vec<&'a Value>,
 }
@@ -54,7 +54,7 @@ impl StoredSpec {
         serde_json::from_str(&self.0).unwrap_or_default()
     }
 
-    /// It may also say so of a text that is only part of a key, or a value.
+    /// A quick test for a key, which is also true where the text is only part of a key or a value.
     pub fn may_mention(&self, key: &str) -> bool {
         self.0.contains(key)
     }

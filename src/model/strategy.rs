@@ -11,11 +11,11 @@ pub enum Strategy {
     Unhindered,
     /// A Deployment's rolling update, in pods.
     Rolling { surge: u64, unavailable: u64 },
-    /// A StatefulSet's: from the highest ordinal down to the partition, each deleted before it is replaced.
+    /// A StatefulSet's update: from the highest ordinal down to the partition, each deleted before it is replaced.
     Ordered { partition: u64, one_at_a_time: bool },
-    /// A DaemonSet's with surge: the new pod starts beside the old one.
+    /// A DaemonSet's update with surge: the new pod starts beside the old one.
     NodeSurge,
-    /// A DaemonSet's without surge: an old pod goes first, on as many nodes at once as the budget allows.
+    /// A DaemonSet's update without surge: an old pod goes first, on as many nodes at once as `maxUnavailable` allows.
     NodeByNode(NodeBudget),
 }
 

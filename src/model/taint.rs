@@ -30,7 +30,7 @@ impl Taint {
         list.items().iter().map(read).collect()
     }
 
-    /// From `key=value:Effect` or `key:Effect`, as kubectl and the clouds write one.
+    /// Reads `key=value:Effect` or `key:Effect`, as kubectl and the clouds write a taint.
     pub fn parse(text: &str) -> Option<Self> {
         let (pair, effect) = text.rsplit_once(':')?;
         let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
@@ -38,7 +38,7 @@ impl Taint {
         is_valid.then(|| Self { key: key.into(), value: value.into(), effect: effect.into() })
     }
 
-    /// Whether it keeps new pods off, rather than just discouraging them.
+    /// Whether the taint keeps new pods off, rather than just discouraging them.
     pub fn blocks(&self) -> bool {
         self.effect == NO_SCHEDULE || self.effect == NO_EXECUTE
     }
@@ -47,7 +47,7 @@ impl Taint {
         tolerations.iter().any(|toleration| toleration.tolerates(self))
     }
 
-    /// The narrowest toleration for it.
+    /// The narrowest toleration for the taint.
     pub fn toleration(&self) -> Toleration {
         let operator = if self.value.is_empty() { Operator::Exists } else { Operator::Equal };
         Toleration { operator, value: self.value.clone(), ..Toleration::exists(&self.key, &self.effect) }
@@ -138,7 +138,7 @@ impl Toleration {
     }
 }
 
-/// As flow YAML, ready to paste into `tolerations`.
+/// Writes flow YAML, ready to paste into `tolerations`.
 impl fmt::Display for Toleration {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let fields = [

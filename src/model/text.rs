@@ -3,22 +3,22 @@
 use std::borrow::Cow;
 use std::fmt::{Display, Write};
 
-/// Longer than any label key, so only garbage is cut.
+/// A quoted text is cut here, which is beyond any label key so that only garbage is cut.
 const MAX_QUOTED_CHARS: usize = 320;
 const MAX_LISTED: usize = 6;
 
-/// Whether it could break a line, move a terminal's cursor or reorder the text around it.
+/// Whether the character could break a line, move a terminal's cursor or reorder the text around it.
 fn is_unsafe(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// The same JSON, with an escape for each such character that JSON lets stand in a string.
+/// Escapes each unsafe character that JSON lets stand in a string, without changing what the JSON means.
 pub fn printable_json(json: &str) -> Cow<'_, str> {
     escaped(json, |c| c > '~' && is_unsafe(c), |c| format!("\\u{:04x}", u32::from(c)))
 }
 
-/// For a terminal, a warning or a line of a denial.
+/// Escapes each unsafe character, for a terminal, a warning or a line of a denial.
 pub fn printable(text: &str) -> Cow<'_, str> {
     escaped(text, is_unsafe, |c| c.escape_default().to_string())
 }

@@ -22,7 +22,7 @@ pub const POLICIES_ANNOTATION: &str = "placement-guard.io/policies";
 pub const ADDED_ANNOTATION: &str = "placement-guard.io/added";
 pub const APPLIED_ANNOTATION: &str = "placement-guard.io/applied";
 pub const GROUPS_ANNOTATION: &str = "placement-guard.io/groups";
-/// We mark our copy of an object with it, and its value is the field that the API server has hidden.
+/// Marks our copy of an object with the field that the API server has hidden.
 pub const PRUNED_ANNOTATION: &str = "placement-guard.io/pruned";
 pub const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
 pub const LEGACY_CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
@@ -46,7 +46,7 @@ pub fn varies_by_pod(key: &str) -> bool {
 pub const UNREACHABLE_TAINT: &str = "node.kubernetes.io/unreachable";
 pub const MEMORY_PRESSURE_TAINT: &str = "node.kubernetes.io/memory-pressure";
 pub const UNSCHEDULABLE_TAINT: &str = "node.kubernetes.io/unschedulable";
-/// What Kubernetes puts on a node for its state. Other keys of this domain, such as `os`, are an administrator's.
+/// The taints that Kubernetes sets for a node's state. Other keys of this domain, such as `os`, are an administrator's.
 pub const CONDITION_TAINTS: [&str; 8] = [
     "node.kubernetes.io/not-ready",
     UNREACHABLE_TAINT,

@@ -8,7 +8,7 @@ use crate::model::taint::Toleration;
 
 #[derive(Clone, Debug, Default)]
 pub struct Assumed {
-    /// What they add, as with a sidecar.
+    /// The requests that other webhooks add, as with a sidecar.
     pub requests: Resources,
     pub tolerations: Vec<Toleration>,
     /// Patterns of the resources that pods get although no node lists them.

@@ -19,7 +19,7 @@ const TERM_LISTS: [&str; 2] = ["matchExpressions", "matchFields"];
 
 #[derive(Debug, Default)]
 pub struct PodDefaults {
-    /// As they go into a pod.
+    /// The defaults as JSON, in the form in which they go into a pod.
     raw: Value,
     pub tolerations: Vec<Toleration>,
     pub nodes: NodeRules,

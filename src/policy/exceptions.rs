@@ -17,7 +17,7 @@ const NOTICE: Duration = Duration::days(14);
 
 #[derive(Debug)]
 pub struct Exception {
-    /// Its place in the policy's list.
+    /// The exception's position in the policy's list.
     pub index: usize,
     pub namespaces: Vec<String>,
     kinds: Option<Vec<String>>,
@@ -33,7 +33,7 @@ pub struct Expiry {
     pub as_written: String,
 }
 
-/// From the worst for a workload to the best.
+/// Whether an exception still holds, ordered from the worst for a workload to the best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Validity {
     Expired,
@@ -85,7 +85,7 @@ impl Exception {
             && self.requirements.as_ref().is_none_or(|listed| requirement.is_some_and(|name| listed.contains(&name)))
     }
 
-    /// Whether its kinds and names both match this one object.
+    /// Whether the exception's kinds and names both match this one object.
     pub fn names(&self, object: &Owner) -> bool {
         let lists = |listed: &Option<Vec<String>>, value: &str| {
             listed.as_ref().is_none_or(|listed| listed.iter().any(|item| item == value))
@@ -102,7 +102,7 @@ impl Exception {
     }
 }
 
-/// Such as `DaemonSet agent in metrics`.
+/// Writes whom the exception covers, such as `DaemonSet agent in metrics`.
 impl fmt::Display for Exception {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match (&self.kinds, &self.names) {
@@ -128,7 +128,7 @@ fn is_kind(text: &str) -> bool {
     text.starts_with(|first: char| first.is_ascii_uppercase()) && text.chars().all(|c| c.is_ascii_alphanumeric())
 }
 
-/// An empty list could mean nothing or everything.
+/// Refuses a list that is too long, and an empty one because that could mean nothing or everything.
 fn check_length(length: usize) -> Result<(), String> {
     match length {
         0 => Err("the list is empty; name at least one".into()),

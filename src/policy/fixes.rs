@@ -23,7 +23,7 @@ pub fn for_nodes(required: &Requirement, all: &Selector, subject: &Subject) -> S
             format!("Set affinity: {{nodeAffinity: {}}}.", snippet::node_affinity(beyond_a_selector))
         }
     };
-    // Beside what it asks for now, no node would match.
+    // A requirement of the pod's that contradicts the fix has to go, or no node would match.
     let clashes = |own: &Requirement| Conjunction::of([own, required]).contradiction().is_some();
     let in_selector = rules.selector.0.iter().find(|own| label.is_none() && clashes(own));
     match in_selector.or_else(|| rules.terms().iter().flat_map(|term| &term.expressions).find(|own| clashes(own))) {

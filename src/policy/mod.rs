@@ -68,7 +68,7 @@ pub fn read_strictly<T: DeserializeOwned + Default>(object: &Value) -> Result<T,
     })
 }
 
-/// A block of YAML brings line breaks, and a finding has none.
+/// Joins the lines that a block of YAML brings, because a finding has no line breaks.
 fn one_line(text: &str) -> Result<String, String> {
     if text.chars().count() > MAX_TEXT_CHARS {
         return Err(format!("it may have at most {MAX_TEXT_CHARS} characters"));
@@ -90,7 +90,7 @@ pub struct Policy {
     pub pod_selector: Selector,
     pub action: Action,
     pub is_on_trial: bool,
-    /// On one line. It may be empty.
+    /// The text that is added to the policy's findings, on one line and perhaps empty.
     pub message: String,
     pub exceptions: Vec<Exception>,
     pub denies_controller_pods: bool,
@@ -98,7 +98,7 @@ pub struct Policy {
     pub defaults: PodDefaults,
     pub assumed: Assumed,
     pub has_requirements: bool,
-    /// It has no defaults, assumptions or actions for rules.
+    /// The policy has no defaults, assumptions or actions for rules.
     pub only_requires: bool,
     pub nodes: Selector,
     pub allowed_tolerations: Option<Vec<Toleration>>,
@@ -141,19 +141,19 @@ impl Policy {
         policy.first_mistake(spec).map_or(Ok(policy), Err)
     }
 
-    /// Whether it takes more than a namespace's name to tell that it is selected.
+    /// Whether the policy selects namespaces by more than their names.
     pub fn depends_on_namespace_labels(&self) -> bool {
         self.namespace_selector.0.iter().any(|requirement| requirement.key != NAMESPACE_NAME)
     }
 
-    /// The key on whose value it depends whether a pod is selected, if the pod may get one of the labels that it lacks.
+    /// A label that the pod lacks and may yet get, if that is all that decides whether the policy selects the pod.
     pub fn undecided_by(&self, labels: &Labels, may_be_added: impl Fn(&str) -> bool) -> Option<&Str> {
         let is_open = |requirement: &&Requirement| !labels.has(&requirement.key) && may_be_added(&requirement.key);
         let (open, known): (Vec<_>, Vec<_>) = self.pod_selector.0.iter().partition(is_open);
         if known.iter().all(|known| known.matches(labels)) { open.first().map(|open| &open.key) } else { None }
     }
 
-    /// What the CRD's validation refuses, for policies that never pass through an API server.
+    /// The first mistake that the CRD's validation would refuse, for policies that never pass through an API server.
     fn first_mistake(&self, spec: &Value) -> Option<Invalid> {
         if let Some(id) = self.rule_actions.keys().find(|id| !ADJUSTABLE_RULES.contains(&id.as_str())) {
             let message = format!("not a rule whose action can be set{}", text::did_you_mean(id, ADJUSTABLE_RULES));

@@ -9,7 +9,7 @@ pub struct Patcher<'a> {
     patch: Vec<PatchOperation>,
 }
 
-/// A step of the path is a key, or a position in a list.
+/// The value under a path, whose steps are keys or positions in a list.
 pub fn get<'a>(root: &'a Value, path: &[&str]) -> &'a Value {
     path.iter()
         .fold(root, |value, step| step.parse::<usize>().ok().and_then(|index| value.get(index)).unwrap_or(&value[step]))
@@ -61,14 +61,14 @@ impl<'a> Patcher<'a> {
         }
     }
 
-    /// Unless the map has that key.
+    /// Adds an entry, unless the map has that key.
     pub fn insert(&mut self, map: &[&str], key: &str, value: &Value) {
         if self.get(map).get(key).is_none() {
             self.set(&[map, &[key]].concat(), value.clone());
         }
     }
 
-    /// The path ends in the key of a map.
+    /// Adds or replaces the entry of a map, whose key ends the path.
     pub fn set(&mut self, path: &[&str], value: Value) {
         if path.split_last().is_some_and(|(_, map)| self.ensure(map, json!({}))) {
             self.add(path, value);

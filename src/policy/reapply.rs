@@ -113,7 +113,7 @@ fn toleration_identities(pod: &Value) -> BTreeSet<[&str; 4]> {
     get(pod, &TOLERATIONS).items().iter().map(identity).collect()
 }
 
-/// The seconds are left out, because they are the one part of a toleration that may be edited.
+/// What identifies a toleration, which leaves out the seconds because they are the one part that may be edited.
 fn identity(toleration: &Value) -> [&str; 4] {
     ["key", "operator", "value", "effect"].map(|field| toleration[field].text())
 }

@@ -15,26 +15,26 @@ use crate::model::taint::{EFFECTS, NO_EXECUTE, Taint, Toleration};
 use crate::model::text::list;
 use crate::model::well_known::*;
 
-/// For each requirement. An update that keeps more than this many is treated as adding some.
+/// The most violations that are listed for each requirement. An update that keeps more is treated as adding some.
 const MAX_VIOLATIONS: usize = 20;
 const DEFAULT_SPREAD_FROM: i32 = 2;
 
 pub struct Violation {
-    /// Under the pod spec.
+    /// The path of the field at fault, under the pod spec.
     pub path: String,
     pub requirement: Name,
-    /// The requirement, and the value that breaks it. It has no position, so an update that only moves it keeps it.
+    /// The requirement and the value that breaks it, without a position so that an update which only moves it keeps it.
     pub key: String,
     pub fault: String,
     pub fix: String,
-    /// There may be more that are not listed, so this one cannot be excused as old.
+    /// There may be more violations that are not listed, so this one cannot be excused as old.
     pub is_overflow: bool,
-    /// One of its pods, judged alone, would not have it.
+    /// The violation depends on the number of replicas, so a single pod of the workload would not have it.
     pub takes_replicas: bool,
 }
 
 impl Violation {
-    /// Whether a default could mend it.
+    /// Whether a default could mend the violation.
     pub fn is_a_lack(&self) -> bool {
         matches!(self.requirement, Name::Nodes | Name::Spread)
     }
@@ -94,7 +94,7 @@ impl RequiredSpread {
 }
 
 impl<'a> Subject<'a> {
-    /// Of all the policies that select it.
+    /// The pod's violations of all the policies that select it.
     pub fn violations(&self) -> Vec<(&'a Policy, Violation)> {
         let tolerations = self.tolerations();
         let mut found = Vec::new();
@@ -127,7 +127,7 @@ impl Policy {
             && !self.require.forbidden_taints.iter().flatten().any(|pattern| pattern.is_tolerated_by(toleration))
     }
 
-    /// Likewise for selecting nodes by this label.
+    /// Whether selecting nodes by this label is advice that the policy would let a workload take.
     pub fn permits_label(&self, key: &str, value: Option<&str>) -> bool {
         let accepts_value = |required: &Requirement| value.is_none_or(|value| required.accepts(Some(&value.into())));
         self.require.allowed_node_label_keys.as_ref().is_none_or(|keys| lists(keys, key))

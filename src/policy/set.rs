@@ -8,7 +8,7 @@ use crate::model::Str;
 use crate::model::labels::Labels;
 use crate::model::well_known::NAMESPACE_NAME;
 
-/// In name order. A review sees only those in force, so a trial has no effect until it is promoted.
+/// The policies in name order. A review sees only those in force, so a trial has no effect until it is promoted.
 #[derive(Clone, Debug, Default)]
 pub struct Policies {
     by_name: BTreeMap<Str, Arc<Policy>>,
@@ -27,7 +27,7 @@ impl Policies {
         self.by_name.remove(name);
     }
 
-    /// Where names clash, those of `other` win.
+    /// Adds the policies of `other`, which win where names clash.
     pub fn overlay(&mut self, other: &Self) {
         self.by_name.extend(other.by_name.clone());
     }
@@ -36,7 +36,7 @@ impl Policies {
         self.by_name.get(name).map(Arc::as_ref)
     }
 
-    /// With the trials.
+    /// Every policy, including those on trial.
     pub fn all(&self) -> impl ExactSizeIterator<Item = &Policy> {
         self.by_name.values().map(Arc::as_ref)
     }
@@ -49,7 +49,7 @@ impl Policies {
         self.all().filter(|policy| policy.is_on_trial)
     }
 
-    /// As they would be if this trial were in force.
+    /// The policies as they would be if this trial were in force.
     pub fn promoting(&self, trial: &Policy) -> Self {
         Self { promoted: Some(trial.name.clone()), ..self.clone() }
     }
@@ -72,7 +72,7 @@ impl Policies {
         self.in_force().any(Policy::depends_on_namespace_labels)
     }
 
-    /// Those that are known to hold, or not to, from a namespace's name alone.
+    /// The policies that are known to hold, or not to, from a namespace's name alone.
     pub fn regardless_of_namespace_labels(&self) -> Self {
         let mut policies = self.clone();
         policies.by_name.retain(|_, policy| !policy.depends_on_namespace_labels());

@@ -13,9 +13,9 @@ use crate::model::well_known::*;
 use crate::model::workload::RawWorkload;
 
 pub struct Subject<'a> {
-    /// With its defaults.
+    /// The pod, with the defaults that the policies give it.
     pub pod: &'a Pod,
-    /// For the selector that a fix suggests.
+    /// The pod's workload, which gives the selector that a fix suggests.
     pub workload: &'a RawWorkload<'a>,
     pub priority_class: &'a str,
     pub runtime_class: &'a str,
@@ -25,17 +25,17 @@ pub struct Subject<'a> {
     pub is_daemon: bool,
     /// The DaemonSet controller has replaced the pod's affinity with the name of one node.
     pub is_pinned_by_controller: bool,
-    /// The scheduler may be what set its nodeName.
+    /// The pod exists already, so the scheduler may be what set its nodeName.
     pub exists: bool,
-    /// Admission plugins have yet to add their tolerations.
+    /// The pod is made from a template, so admission plugins have yet to add their tolerations.
     pub is_template: bool,
     pub cluster: &'a Cluster,
-    /// Every policy that matches. The defaults of each are exempt from all.
+    /// Every policy that matches the pod. What one of them adds by default breaks the requirements of none.
     pub policies: &'a [&'a Policy],
 }
 
 pub(super) struct OwnToleration {
-    /// `None` for one that comes with an extended resource.
+    /// The position among the pod's tolerations. `None` for a toleration that comes with an extended resource.
     index: Option<usize>,
     pub toleration: Toleration,
 }
@@ -66,7 +66,7 @@ impl Subject<'_> {
         })
     }
 
-    /// Likewise on node names, each with whether it is only a preference.
+    /// The requirements on node names that the author answers for, each with whether it is only a preference.
     pub(super) fn own_fields(&self) -> impl Iterator<Item = (&Requirement, bool)> {
         let required = if self.is_pinned_by_controller { &[] } else { self.pod.nodes.terms() };
         let preferred = self.pod.nodes.preferred.iter().map(|(_, term)| (term, true));
@@ -100,7 +100,7 @@ impl Subject<'_> {
 
     /// The tolerations that the author answers for.
     pub(super) fn tolerations(&self) -> Vec<OwnToleration> {
-        // PodTolerationRestriction gives this to every pod that requests or limits CPU or memory.
+        // PodTolerationRestriction gives this toleration to every pod that requests or limits CPU or memory.
         let memory_pressure = (!self.pod.footprint.quota_usage.is_best_effort)
             .then(|| Toleration::exists(MEMORY_PRESSURE_TAINT, NO_SCHEDULE));
         let is_exempt = |toleration: &Toleration| {

@@ -38,7 +38,7 @@ pub fn scrape(encoded: Result<String, std::fmt::Error>) -> impl IntoResponse {
     encoded.map(|text| ([(CONTENT_TYPE, OPEN_METRICS)], text)).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
 }
 
-/// A stale view does not count: leaving the Service would turn an API server's trouble into ours.
+/// What readiness waits for. A stale view does not count, or an API server's trouble would become our outage.
 fn awaited(webhook: &Webhook, view_due: Instant) -> Option<&'static str> {
     let view = webhook.source.current();
     let is_live = webhook.source.live().is_some();

@@ -24,7 +24,7 @@ use crate::request::{Ancestors, History, Revision};
 use crate::settings::Mode;
 use crate::view::{Gap, View};
 
-/// Leaves time to answer within the chart's three-second timeout.
+/// How long a review may take, which leaves time to answer within the chart's three-second timeout.
 const DEADLINE: Duration = Duration::from_millis(2000);
 
 pub enum Failure {
@@ -33,21 +33,18 @@ pub enum Failure {
     Unavailable(&'static str),
 }
 
-/// What has been fetched for one review.
+/// What has been fetched for one review. `Some(None)` stands for a look-up that failed.
 #[derive(Clone, Default)]
 struct Fetched {
     namespace: Option<(String, Value)>,
-    /// It could not be fetched, so it is not known which policies hold.
+    /// The namespace could not be fetched, so it is not known which policies hold.
     lacks_namespace: bool,
     parent: Option<Value>,
-    /// The inner one is `None` if they could not be fetched.
     workloads: Option<Option<Workloads>>,
-    /// Likewise.
     revisions: Option<Option<Arc<[Revision]>>>,
-    /// Likewise.
     ancestors: Option<Option<Vec<Owner>>>,
     confirmed: Kinds,
-    /// Those whose confirmation failed.
+    /// The kinds whose confirmation failed.
     unconfirmed: Kinds,
 }
 

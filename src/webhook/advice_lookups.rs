@@ -1,7 +1,7 @@
 //! Fetches the workloads that a new budget or autoscaler bears on.
 //!
-//! They are only for a warning, and any tenant can ask for one, so they must cost the API server little and delay no
-//! decision. One look-up runs at a time, a namespace's list is shared, and each request is paid for by a pause.
+//! The workloads are only for a warning that any tenant can ask for, so they must cost little and delay no decision.
+//! One look-up runs at a time, a namespace's list is shared, and each request to the API server is paid for by a pause.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -22,26 +22,26 @@ use crate::settings::Settings;
 use crate::source::api::{Api, Collection};
 use crate::source::refusal::{optional, status_of};
 
-/// Each is about a hundred times the CPU that it costs the API server, which therefore spends 1% of a core on advice.
+/// Each pause is about a hundred times the request's CPU on the API server, so advice takes 1% of a core there.
 const PAUSE_FOR_LIST: Duration = Duration::from_millis(100);
 const PAUSE_FOR_GET: Duration = Duration::from_millis(20);
 const PAUSE_FOR_OBJECT: Duration = Duration::from_millis(5);
-/// Nothing shows what a list cost that was given up.
+/// A list that was given up gets a long pause, because nothing shows what it cost.
 const PAUSE_FOR_FAILED_LIST: Duration = Duration::from_secs(5);
 /// Pauses may be put off for this long, so that an ordinary release gets all of its advice.
 const MAX_PAUSE_OWED: Duration = Duration::from_secs(10);
 /// A list is shared for this many of its pauses, so that all kinds of one namespace stay affordable.
 const SHARED_FOR_PAUSES: u32 = 4;
 const MAX_SHARED_FOR: Duration = Duration::from_secs(30);
-/// From admission until an object is stored, which other webhooks may delay.
+/// The time from admission until an object is stored, which other webhooks may delay.
 const TIME_TO_STORE: Duration = Duration::from_secs(3);
-/// Of one kind in one namespace.
+/// The most workloads that are listed of one kind in one namespace.
 const MAX_WORKLOADS: usize = 5000;
 
 pub type Workloads = Vec<Arc<WorkloadObject>>;
 /// A namespace and a kind.
 type Key = (Str, Str);
-/// Names, each with when it was admitted.
+/// The names of workloads, each with when it was admitted.
 type WriteTimes = BTreeMap<Str, Instant>;
 
 #[derive(Default)]
@@ -116,7 +116,7 @@ impl KindInNamespace {
     }
 }
 
-/// The role lacks a well-known kind that is switched off.
+/// Takes a 403 for a custom kind as no objects, because the role lacks a well-known kind that is switched off.
 fn unless_switched_off<T: Default>(kind: &str, fetched: Result<T>) -> Result<T> {
     match fetched {
         Err(error) if status_of(&error) == Some(403) && !WORKLOAD_KINDS.contains(&kind) => Ok(T::default()),
@@ -129,7 +129,7 @@ impl AdviceLookups {
         self.written.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A budget often follows its workload within milliseconds, and a shared list would lack that.
+    /// Notes a written workload, which a shared list would lack when its disruption budget follows within milliseconds.
     pub fn note_write(&self, request: &AdmissionRequest) {
         let (namespace, kind) = (request.namespace_name(), &*request.kind.kind);
         let Some(name) = request.name.as_deref().filter(|name| kind != "Pod" && is_dns_subdomain(name)) else { return };
@@ -142,7 +142,7 @@ impl AdviceLookups {
         }
     }
 
-    /// The one that an autoscaler names.
+    /// The workload that an autoscaler names.
     pub async fn target(&self, api: &Api, settings: &Settings, key: Key, name: &str) -> Result<Workloads> {
         let mut shared = self.shared.lock().await;
         shared.pause.start_request(PAUSE_FOR_GET)?;
@@ -150,7 +150,7 @@ impl AdviceLookups {
         Ok(Vec::from_iter(unless_switched_off(&source.kind, source.get(api, settings, name).await)?))
     }
 
-    /// All that a budget in this namespace could cover.
+    /// All the workloads that a disruption budget in this namespace could cover.
     pub async fn all_in(self: &Arc<Self>, api: &Api, settings: &Settings, namespace: &str) -> Result<Workloads> {
         let SharedLookups { lists, pause } = &mut *self.shared.lock().await;
         // A list that failed has left its entry behind.

@@ -57,7 +57,7 @@ struct Response<'a> {
     patch: Option<String>,
 }
 
-/// The default allows, and says nothing.
+/// The webhook's answer, whose default allows the request and says nothing.
 #[derive(Default)]
 pub struct Answer {
     /// For metrics: a built-in kind's name, or `custom`. `None` if the object was not judged.
@@ -75,7 +75,7 @@ pub struct Answer {
 }
 
 impl Answer {
-    /// With the findings of every group, and the verdict of the one that fares worst.
+    /// An answer with the findings of every group, and the verdict of the group that fares worst.
     pub fn of_reports(kind: &'static str, mut reports: Vec<Report>) -> Self {
         let rank = |verdict: Verdict| match verdict {
             Verdict::Unschedulable => 0,

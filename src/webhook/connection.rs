@@ -24,11 +24,11 @@ use tokio_rustls::TlsAcceptor;
 use crate::metrics::Metrics;
 
 const TICK: Duration = Duration::from_millis(500);
-/// For the handshake and the first request's headers, and for later headers from their first byte.
+/// The time allowed for the handshake and the first request's headers, and for later headers from their first byte.
 const HEADER_TIME: Duration = Duration::from_secs(5);
-/// Longer than the API server's own 90 seconds, so that it is always the one to close.
+/// How long a connection may idle, which is beyond the API server's own 90 seconds so that it is the one to close.
 const IDLE_TIME: Duration = Duration::from_secs(120);
-/// When connections are scarce: for one without a request, and for one with.
+/// How long a connection may stand still when connections are scarce: without a request, and with one.
 const CROWDED_TIME: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(3)];
 const MAX_HEADER_BYTES: usize = 64 << 10;
 

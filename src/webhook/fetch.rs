@@ -21,7 +21,7 @@ use crate::request::{History, Revision};
 use crate::source::api::Collection;
 use crate::source::refusal::{optional, status_of};
 
-/// A snapshot keeps a custom resource's template apart from the object, which a `scale` is applied to and read again.
+/// The object with its template put back, since a snapshot keeps that apart and a `scale` reads the object again.
 fn with_template(stored: &WorkloadObject) -> Value {
     let mut object = stored.object.clone();
     for workload in stored.workloads().filter(|workload| workload.operated_group().is_none()) {
@@ -66,7 +66,7 @@ impl Webhook {
         live.api.get(&collection, name, WHOLE).await
     }
 
-    /// With a kind and a name, just that one.
+    /// The workloads of a namespace, or just the one whose kind and name `target` gives.
     pub(super) async fn fetch_workloads(&self, namespace: &str, target: Option<(Str, Str)>) -> Result<Workloads> {
         let live = match &self.source {
             Source::Live(live) => live,
@@ -146,7 +146,7 @@ impl Webhook {
         };
         let (namespace, kind, name) = &wanted.workload;
         ensure!(is_dns_subdomain(namespace), "its namespace is invalid");
-        // The labels only shorten the list. It is the owner that counts.
+        // The labels only shorten the list, and the owner decides which revisions count.
         let is_one_label =
             |requirement: &&Requirement| requirement.operator == Operator::In && requirement.values.len() == 1;
         let labels: Vec<String> = wanted.selector.0.iter().filter(is_one_label).map(ToString::to_string).collect();

@@ -13,16 +13,16 @@ use crate::review::STEP_BUDGET;
 pub const INLINE_STEPS: u32 = 200_000;
 pub const INLINE_BYTES: usize = 64 << 10;
 const REVIEWS_IN_EACH_LANE: usize = 2;
-/// For all bodies of a route together, beyond the first 64 KiB of each.
+/// The memory for all bodies of a route together, beyond the first 64 KiB of each.
 const VALIDATE_BYTES: usize = 64 << 20;
 const MUTATE_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lane {
     Inline,
-    /// It has a large body, and has not needed many steps so far.
+    /// The review has a large body, and has not needed many steps so far.
     Large,
-    /// It has used up its first steps.
+    /// The review has used up its first steps.
     Costly,
 }
 
@@ -54,7 +54,7 @@ impl Default for Lanes {
 }
 
 impl Lanes {
-    /// The places of a review that runs off the serving threads.
+    /// The semaphore at which a review waits to run off the serving threads.
     pub fn places(&self, route: Route, lane: Lane) -> Arc<Semaphore> {
         match (lane, route) {
             (Lane::Costly, _) => self.costly.clone(),

@@ -77,7 +77,7 @@ pub struct Webhook {
     pub settings: Settings,
     pub metrics: Arc<Metrics>,
     pub serving: Arc<Serving>,
-    /// Set from SIGTERM on.
+    /// Whether SIGTERM has come.
     pub is_stopping: AtomicBool,
     gets: Semaphore,
     lists: Semaphore,

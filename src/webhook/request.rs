@@ -79,7 +79,7 @@ impl AdmissionRequest<'_> {
     }
 }
 
-/// Each is `None` if it is absent, unwanted or unreadable.
+/// A request's new and old object, each `None` if it is absent, unwanted or unreadable.
 #[derive(Debug, Default, PartialEq)]
 pub struct Objects {
     pub new: Option<Value>,

@@ -16,7 +16,7 @@ use super::certificates::crypto;
 use super::connection::{self, ServerState};
 use super::{Webhook, routes};
 
-/// Longer than any review takes.
+/// How long open connections get to finish at shutdown, which is longer than any review takes.
 const DRAIN_TIME: Duration = Duration::from_secs(5);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(20);
 
@@ -79,7 +79,7 @@ pub async fn run(
     Ok(())
 }
 
-/// For probes and scrapes, which send one request at a time and need no kept-alive connection.
+/// Serves probes and scrapes, which send one request at a time and need no kept-alive connection.
 pub async fn run_plain(router: axum::Router, listener: TcpListener) {
     loop {
         let Ok((stream, _)) = listener.accept().await else {

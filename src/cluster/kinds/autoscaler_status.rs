@@ -31,16 +31,16 @@ const MASK: Mask = Only(&[METADATA, ("data", Only(&[("status", All)]))]);
 #[derive(Debug, PartialEq)]
 pub struct AutoscalerStatus {
     pub namespace: Str,
-    /// `None` if it cannot be read.
+    /// `None` if the status text cannot be read.
     pub report: Option<Report>,
 }
 
 #[derive(Debug, PartialEq)]
 pub struct Report {
     pub is_running: bool,
-    /// When it last counted the nodes.
+    /// When the autoscaler last counted the nodes.
     pub time: Option<SystemTime>,
-    /// Those of the whole cluster, in a group or not.
+    /// How many nodes the whole cluster has, in a group or not.
     pub nodes: u64,
     pub groups: Vec<NodeGroup>,
 }
@@ -76,7 +76,7 @@ struct StatusDocument {
     node_groups: Vec<Section>,
 }
 
-/// Go leaves out a map whose values are all zero.
+/// The whole cluster or one group, with defaults because Go leaves out a map whose values are all zero.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Section {
@@ -131,7 +131,7 @@ impl StatusDocument {
     }
 }
 
-/// From Go's `2026-01-02 15:04:05.999 -0700 MST`.
+/// Converts a time from Go's form, `2026-01-02 15:04:05.999 -0700 MST`.
 fn as_rfc3339(text: &str) -> Option<String> {
     let mut parts = text.split(' ');
     let date = parts.next()?;

@@ -30,7 +30,7 @@ impl Object for CsiDriver {
     }
 }
 
-/// One that has no such object does.
+/// Whether the driver attaches its volumes, as a driver without a CSIDriver object does.
 pub fn attaches(cluster: &Cluster, driver: &str) -> bool {
     cluster.objects.get::<CsiDriver>(driver).is_none_or(|driver| driver.attaches)
 }

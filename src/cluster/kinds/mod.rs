@@ -62,7 +62,7 @@ pub static KINDS: &[&ObjectKind] = &[
     &machine_set::KIND,
 ];
 
-/// Those that the server follows.
+/// The kinds that the server watches.
 pub fn watched() -> impl Iterator<Item = &'static ObjectKind> {
     KINDS.iter().copied().filter(|kind| !kind.is_for_commands)
 }
@@ -75,11 +75,11 @@ pub trait Object: PartialEq + Send + Sync + 'static {
 /// Where the objects of a kind go.
 #[derive(Clone, Copy)]
 pub enum Storage {
-    /// Takes a namespace, a name, and the object unless it is gone.
+    /// A table in `Objects`, set by this function from a namespace, a name, and the object unless it is gone.
     Table(fn(&mut Objects, &str, &str, Option<&Value>)),
     NodeIndex,
     PodIndex,
-    /// A layer above keeps them.
+    /// The store keeps only the names, and a layer above keeps the objects.
     NamesOnly,
 }
 
@@ -97,22 +97,22 @@ pub struct ObjectKind {
     pub mask: Mask,
     pub storage: Storage,
     pub is_namespaced: bool,
-    /// It bears only on the pods of its own namespace.
+    /// An object of this kind bears only on the pods of its own namespace.
     pub is_local: bool,
-    /// There are few enough to list before a denial.
+    /// The kind has few enough objects to list them before a denial.
     pub is_confirmed: bool,
-    /// A cluster may not serve it at all, or only start to later.
+    /// A cluster may not serve the kind at all, or only start to later.
     pub is_optional: bool,
-    /// Credentials and snapshots may be older than our use of it. Without it, only the checks that need it are off.
+    /// Older credentials and snapshots may lack the kind, which switches off only the checks that need it.
     pub is_auxiliary: bool,
-    /// The commands read it, and the server does not.
+    /// The commands read the kind, and the server does not.
     pub is_for_commands: bool,
     /// Objects of any other name are of no interest.
     pub only_name: Option<&'static str>,
     pub field_selector: &'static str,
-    /// What placement reads of it is written by the cluster, so applying its manifest again changes nothing.
+    /// The cluster writes the fields that placement reads, so applying the object's manifest again changes nothing.
     pub is_completed_by_cluster: bool,
-    /// A release may change or delete it after the workloads that it bears on. Its mask has `release::METADATA`.
+    /// A release may change or delete such an object after its workloads, so the mask needs `release::METADATA`.
     pub may_change_with_release: bool,
 }
 

@@ -31,7 +31,7 @@ const STATUS: Mask =
     Only(&[("allocatable", All), ("capacity", All), ("declaredFeatures", All), ("nodeInfo", NODE_INFO)]);
 const MASK: Mask = Only(&[METADATA, ("spec", Only(&[("taints", All), ("unschedulable", All)])), ("status", STATUS)]);
 
-/// Whoever removes one of these has labelled the node first.
+/// Taints that are removed only once the node has its provider's labels.
 const UNINITIALIZED_TAINTS: [&str; 3] = [
     "node.cloudprovider.kubernetes.io/uninitialized",
     "node.cluster.x-k8s.io/uninitialized",
@@ -45,7 +45,7 @@ pub struct Node {
     pub taints: Vec<Taint>,
     pub is_cordoned: bool,
     pub allocatable: Resources,
-    /// Extended resources that it would gain if every device and device plugin were healthy.
+    /// Extended resources that the node would gain if every device and device plugin were healthy.
     pub unhealthy: Resources,
     pub declared_features: Vec<Str>,
     pub kubelet_version: Option<Version>,

@@ -40,10 +40,10 @@ pub struct NodePool {
     pub shape: NodeShape,
     /// What the pool itself says of its nodes' labels. Karpenter replaces a node that does not meet it.
     pub requirements: Vec<Requirement>,
-    /// Only a static pool has them.
+    /// The fixed number of nodes, which only a static pool has.
     pub replicas: Option<u64>,
     pub limits: Resources,
-    /// What its nodes have in all.
+    /// The resources of all the pool's nodes together.
     pub resources: Resources,
 }
 

@@ -36,7 +36,7 @@ const MASK: Mask = Only(&[METADATA, ("spec", All)]);
 #[derive(Debug, PartialEq)]
 pub struct TemplateShape {
     pub shape: NodeShape,
-    /// A pattern of the names of the groups that it describes. It is empty if it names none.
+    /// A pattern of the names of the node groups that the template describes, or empty if it names none.
     node_group: Str,
 }
 

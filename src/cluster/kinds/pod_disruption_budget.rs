@@ -37,15 +37,15 @@ const MASK: Mask = Only(&[METADATA, ("spec", SPEC), ("status", Only(&[CONDITIONS
 pub struct DisruptionBudget {
     /// `None` covers no pod.
     pub selector: Option<Selector>,
-    /// Each is a count or a percentage, or null.
+    /// This and `max_unavailable` are each a count, a percentage or null.
     pub min_available: Value,
     pub max_unavailable: Value,
     pub always_allows_unhealthy: bool,
-    /// As its controller has counted them.
+    /// How many pods the disruption controller expects under the budget.
     pub expected_pods: Option<u64>,
-    /// Its controller cannot tell how many pods there should be, and so allows no eviction.
+    /// The disruption controller cannot tell how many pods there should be, and so allows no eviction.
     pub has_failed_to_sync: bool,
-    /// An operator made it.
+    /// The budget has an owner, so an operator made it.
     pub has_owner: bool,
 }
 
@@ -100,12 +100,12 @@ impl DisruptionBudget {
         self.selector.as_ref().is_some_and(|selector| selector.matches(labels))
     }
 
-    /// Whether it goes by how many pods their controllers want, rather than by how many there are.
+    /// Whether the budget goes by how many pods their controllers want, rather than by how many there are.
     pub fn needs_scale(&self) -> bool {
         !self.max_unavailable.is_null() || self.min_available.is_string()
     }
 
-    /// Percentages round up. `None` for a budget without either field, which allows no eviction.
+    /// How many pods must stay healthy, rounded up. `None` for a budget without either field, which allows no eviction.
     pub fn desired_healthy(&self, expected: u64) -> Option<u64> {
         let scaled = |bound: &Value| hundredths(bound, expected).map(|hundredths| hundredths.div_ceil(100));
         match scaled(&self.max_unavailable) {
@@ -114,12 +114,12 @@ impl DisruptionBudget {
         }
     }
 
-    /// With this many pods, all healthy.
+    /// How many evictions the budget allows among this many pods, all healthy.
     pub fn evictions_allowed(&self, pods: u64) -> u64 {
         self.desired_healthy(pods).map_or(0, |desired| pods.saturating_sub(desired))
     }
 
-    /// Such as `has minAvailable: 1`.
+    /// The budget's demand in words, such as `has minAvailable: 1`.
     pub fn demand(&self) -> String {
         let fields = [("maxUnavailable", &self.max_unavailable), ("minAvailable", &self.min_available)];
         match fields.into_iter().find(|(_, bound)| !bound.is_null()) {

@@ -37,10 +37,10 @@ impl Object for PriorityClass {
 }
 
 impl PriorityClass {
-    /// What a pod gets where it names none, and none is the default.
+    /// The priority of a pod that names no class, where no class is the default.
     pub const NONE: Self = Self { value: 0, is_default: false, may_preempt: true };
 
-    /// The two that every cluster has, whether or not a snapshot lists them.
+    /// The two classes that every cluster has, whether or not a snapshot lists them.
     pub fn built_in(name: &str) -> Option<Self> {
         let value = match name {
             "system-cluster-critical" => 2_000_000_000,

@@ -41,7 +41,7 @@ impl Object for ScaledObject {
         let mut scaler = Scaler::read(object);
         scaler.min = spec["minReplicaCount"].replicas().unwrap_or_default();
         scaler.max = spec["maxReplicaCount"].replicas();
-        // One that may idle stays at zero until a trigger fires.
+        // A workload that may idle stays at zero until a trigger fires.
         scaler.wakes_from_zero = spec["idleReplicaCount"].is_null();
         if let Ok(replicas) = annotations[PAUSED_REPLICAS].text().parse::<u16>() {
             scaler.min = replicas.into();

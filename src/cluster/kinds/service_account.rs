@@ -1,4 +1,4 @@
-//! A ServiceAccount. That it exists is all that is read.
+//! A ServiceAccount, of which only the existence matters.
 
 use serde_json::Value;
 
@@ -31,7 +31,7 @@ impl Object for ServiceAccount {
 }
 
 pub fn is_missing(cluster: &Cluster, namespace: &str, name: &str) -> bool {
-    // Every namespace gets one called default. A file without any has left accounts out.
+    // Every namespace gets an account called default, so a file without any has left accounts out.
     let has_accounts = || cluster.objects.all::<ServiceAccount>().any(|(name, _)| name == "default");
     !matches!(name, "" | "default")
         && cluster.objects.get_in::<ServiceAccount>(namespace, name).is_none()

@@ -38,7 +38,7 @@ pub struct StorageClass {
     pub binds_late: bool,
     pub can_provision: bool,
     pub attachment: Attachment,
-    /// Where it can provision. `None` is anywhere.
+    /// Where the class can provision volumes. `None` is anywhere.
     pub topologies: Option<Vec<NodeTerm>>,
     /// The creation time of a default class: of several, the newest wins.
     pub default_since: Option<Str>,

@@ -11,7 +11,7 @@ use crate::model::json::Json;
 use crate::model::text::{did_you_mean, truncated};
 use crate::model::well_known::matches_pattern;
 
-/// No name or label is longer, and every group of an object may repeat the text.
+/// The limit on a computed text: no name or label is longer, and every group of an object may repeat the text.
 const MAX_TEXT_CHARS: usize = 320;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -32,7 +32,7 @@ pub enum Expression {
 #[derive(Clone, Debug, PartialEq)]
 pub enum FieldReference {
     FromRoot(FieldPath),
-    /// From the scope, after that many times `../`.
+    /// A path from the scope, after that many times `../`.
     Relative(usize, FieldPath),
 }
 
@@ -53,7 +53,7 @@ pub enum Function {
     JavaMebibytes,
 }
 
-/// Each with the fewest arguments that it takes, and the most.
+/// Each function by name, with the fewest arguments that it takes and the most.
 const FUNCTIONS: [(&str, Function, usize, usize); 13] = [
     ("$firstOf", Function::FirstOf, 1, usize::MAX),
     ("$if", Function::If, 2, 3),
@@ -140,7 +140,7 @@ impl Expression {
         matches!(self, Self::Field(_))
     }
 
-    /// With null for each part that depends on the object.
+    /// The expression's value, with null for each part that depends on the object.
     pub fn literal_parts(&self) -> Value {
         match self {
             Self::Literal(value) => value.clone(),
@@ -156,7 +156,7 @@ impl Expression {
         }
     }
 
-    /// Whether the object's name is a part of its value.
+    /// Whether the object's name is a part of the expression's value.
     pub fn reads_name(&self) -> bool {
         match self {
             Self::Field(FieldReference::FromRoot(path)) => path.to_string() == "metadata.name",
@@ -191,7 +191,7 @@ impl<'a> ObjectScope<'a> {
         Traced { content, ..Traced::default() }
     }
 
-    /// `None` unless every part of it is set.
+    /// The expression as text. `None` unless every part of it is set.
     pub fn text(&self, expression: &Expression) -> Option<String> {
         if let Expression::Text(parts) = expression {
             return parts.iter().map(|part| self.text(part)).collect();
@@ -228,7 +228,7 @@ impl<'a> ObjectScope<'a> {
             Function::If => {
                 let condition = argument(0);
                 let chosen = argument(if condition.holds() { 1 } else { 2 });
-                // What an operator adds has no other field to point at.
+                // A map that an operator adds is written nowhere, so findings point at the condition.
                 let is_added = condition.holds() && chosen.path.is_none() && matches!(chosen.content, Content::Map(_));
                 if is_added { Traced { path: condition.path, is_derived: true, ..chosen } } else { chosen }
             }
@@ -274,7 +274,7 @@ impl<'a> ObjectScope<'a> {
     }
 }
 
-/// Leaves out what is not set, and rounds down. An operand that is no number is the result. The path is that of
+/// Combines the operands that are set, and rounds down. An operand that is no number is the result. The path is that of
 /// the operand which decides, or else of the first.
 fn calculate<'a>(operands: impl Iterator<Item = Traced<'a>>, combine: fn(f64, f64) -> f64) -> Traced<'a> {
     let mut result = None;
@@ -297,7 +297,7 @@ fn calculate<'a>(operands: impl Iterator<Item = Traced<'a>>, combine: fn(f64, f6
     Traced::derived(set_path.or(unset_path), result.map(|number| number as i64))
 }
 
-/// Such as `512m` or `2GB`, in powers of 1024. Spark takes a bare number for mebibytes.
+/// Reads a Java size such as `512m` or `2GB`, in powers of 1024. Spark takes a bare number for mebibytes.
 fn java_mebibytes(size: &str) -> Option<i64> {
     let size = size.trim().to_lowercase();
     let (digits, unit) = size.split_at(size.find(|c: char| !c.is_ascii_digit()).unwrap_or(size.len()));

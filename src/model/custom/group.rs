@@ -19,9 +19,9 @@ use crate::model::selector::{Operator, Requirement, Selector};
 use crate::model::text::nearest;
 use crate::model::well_known::matches_pattern;
 
-/// In one object. Each is simulated.
+/// The most groups that one object may have, since each is simulated.
 const MAX_GROUPS: usize = 256;
-/// By how much the groups may outgrow their object. Each of them may repeat one large field.
+/// By how much the groups may outgrow their object, since each of them may repeat one large field.
 const MAX_REPEATED_BYTES: usize = 1 << 20;
 /// What findings call the parts that have no one field in the object, until [`PodGroup::written_at`] translates them.
 const PREDICTED_TEMPLATE: &str = "template";
@@ -30,35 +30,35 @@ const CLAIMS: &str = "spec.volumeClaimTemplates";
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct PodGroup {
-    /// What the object calls it, or else where it is. It tells which group of an update was there before.
+    /// The group's name in the object, or else its path, by which an update finds the group's earlier self.
     pub name: String,
-    /// It is not the only one that the object can have.
+    /// Messages have to name the group, because the object can have others.
     pub needs_name: bool,
     pub path: String,
-    /// What the operator will make, as far as the object says.
+    /// The pod template that the operator will make, as far as the object says.
     pub template: Value,
     pub template_path: String,
     pub replicas: u64,
     pub replicas_path: Option<String>,
-    /// Its replicas are what an autoscaler of the object sets.
+    /// The group's replicas are what an autoscaler of the object sets.
     pub is_scaled: bool,
     pub makes_replica_sets: bool,
     /// Templates of the claims that each pod gets.
     pub claims: Value,
-    /// The operator puts these on the pods, whatever the template says, and finds the pods by them.
+    /// The labels that the operator puts on the pods, whatever the template says, and finds the pods by.
     labels: Value,
     except_labels: Value,
-    /// No other object's pods have those labels.
+    /// The labels hold the object's name, so no other object's pods have them.
     pub labels_name_object: bool,
-    /// What the controllers of its pods are called, with `?` for any character.
+    /// The names of the controllers of the group's pods, with `?` for any character.
     owners: Vec<String>,
-    /// Patterns of the keys that it adds too, with values that we cannot tell.
+    /// Patterns of further label keys that the operator adds, with values that we cannot tell.
     unknown_labels: Vec<String>,
     pub runs_in_turns: bool,
     pub runs_alone: bool,
     pub is_suspended: bool,
     pub has_finished: bool,
-    /// With the field that raises it.
+    /// How the pods may differ from the prediction, with the field that raises the doubt.
     pub doubt: Option<(Doubt, String)>,
     sources: Vec<FieldSource>,
 }
@@ -66,11 +66,11 @@ pub struct PodGroup {
 /// How the pods may differ from the predicted ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Doubt {
-    /// They may ask more of a node. A denial holds, and a fit does not.
+    /// The pods may ask more of a node, so a denial holds and a fit does not.
     Narrowed,
-    /// They get their placement from another object, so only their size is known.
+    /// The pods get their placement from another object, so only their size is known.
     Inherited,
-    /// In any way.
+    /// The pods may differ in any way.
     Changed,
     /// The kind's description seems to name the wrong field, so the pods may have more than we see.
     Misread,
@@ -141,7 +141,7 @@ impl PodGroups {
                 }
             }
         }
-        // A path that has missed its template says enough, and we have read the whole schema of a well-known kind.
+        // A path that has missed says enough, and a well-known kind is described from its whole schema.
         if !kind.is_well_known && found.shortfalls.is_empty() {
             let paths = pod_templates(object).into_iter().map(|path| path.to_string());
             let undescribed = paths.filter(|path| !found.groups.iter().any(|group| group.reads(path)));
@@ -164,7 +164,7 @@ impl PodGroups {
         self.groups.push(group);
     }
 
-    /// With only what `template` keeps of each template.
+    /// A copy with only what the mask keeps of each template.
     pub fn masked(&self, template: Mask) -> Self {
         let mask = |group: &PodGroup| PodGroup {
             template: template.apply(&group.template),
@@ -243,7 +243,7 @@ impl PodGroup {
         })
     }
 
-    /// Whether any of its template comes from this field of the object, from one above it or from one below.
+    /// Whether any of the group's template comes from this field of the object, from one above it or from one below.
     fn reads(&self, path: &str) -> bool {
         let mut written_at = self.sources.iter().map(|source| &source.written_at).chain([&self.template_path]);
         written_at.any(|own| rest_below(own, path).or(rest_below(path, own)).is_some())
@@ -253,7 +253,7 @@ impl PodGroup {
         Labels::read(&self.labels)
     }
 
-    /// What finds its pods, if the kind says.
+    /// The selector of the group's pods, if the kind's description gives labels.
     pub fn selector(&self) -> Option<Selector> {
         let mut selector = Selector::of(&self.labels());
         let except = self.except_labels.entries();
@@ -317,7 +317,7 @@ impl PodGroup {
     }
 }
 
-/// A path that ends one level off leads to a map with other fields, and no `spec`.
+/// Whether a map has other fields and no `spec`, as happens where a template's path ends one level off.
 fn is_no_template(value: &Value) -> bool {
     value["spec"].is_null() && value.entries().any(|(name, _)| name != "metadata" && name != "spec")
 }
@@ -331,7 +331,7 @@ fn is_misspelt(object: &Value, path: &str) -> bool {
     nearest(&name, counts.map(|(key, _)| key.as_str())).is_some()
 }
 
-/// A label's value is text, whatever it was made from.
+/// Evaluates a map of labels, whose values are text whatever they were made from.
 fn labels(scope: &ObjectScope, expression: &Expression) -> Value {
     let labels = scope.evaluate(expression).to_value();
     let as_text = |value: &Value| if value.is_string() { value.clone() } else { json!(value.to_string()) };

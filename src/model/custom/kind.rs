@@ -13,7 +13,7 @@ use crate::model::names::is_dns_subdomain;
 use crate::model::syntax::{self, Problem};
 use crate::model::workload::{Kind, RawWorkload};
 
-/// A test shows that it parses.
+/// The built-in table of kinds, which a test shows to parse.
 static WELL_KNOWN: LazyLock<Arc<[CustomKind]>> = LazyLock::new(|| {
     let table: Vec<CustomKind> = serde_saphyr::from_str(include_str!("well_known.yaml")).unwrap_or_default();
     table.into_iter().map(|kind| CustomKind { is_well_known: true, ..kind }).collect()
@@ -24,12 +24,12 @@ static WELL_KNOWN: LazyLock<Arc<[CustomKind]>> = LazyLock::new(|| {
 pub struct CustomKind {
     pub group: String,
     pub kind: String,
-    /// Its plural. A flag does not give it.
+    /// The kind's plural, which a flag does not give.
     pub resource: Option<String>,
     pub is_well_known: bool,
-    /// What its `scale` subresource sets.
+    /// The field that the kind's `scale` subresource sets.
     pub scale_path: Option<String>,
-    /// It keeps its revisions in ReplicaSets, as a Deployment does, and adds nothing to its one template.
+    /// The kind keeps its revisions in ReplicaSets, as a Deployment does, and adds nothing to its one template.
     pub makes_replica_sets: bool,
     pub(super) pods: Vec<GroupForm>,
 }
@@ -59,7 +59,7 @@ pub(super) struct GroupForm {
 }
 
 impl GroupForm {
-    /// One that would otherwise be blamed on each resource, or check nothing.
+    /// A mistake in the description, which would otherwise be blamed on each resource or leave it unchecked.
     fn mistake(&self) -> Option<String> {
         if self.template == Expression::Unset {
             return Some("each item needs a template".into());
@@ -182,7 +182,7 @@ impl CustomKind {
         })
     }
 
-    /// Such as `rollouts.argoproj.io`.
+    /// The resource with its group, such as `rollouts.argoproj.io`.
     pub fn full_name(&self) -> String {
         format!("{}.{}", self.resource.as_deref().unwrap_or(&self.kind), self.group)
     }
@@ -206,7 +206,7 @@ impl Default for CustomKinds {
 }
 
 impl CustomKinds {
-    /// Entries for one kind add up, and take the place of its well-known one.
+    /// The well-known kinds with the administrator's, whose entries for one kind add up and replace its well-known one.
     pub fn with(own: impl IntoIterator<Item = CustomKind>) -> Self {
         let mut kinds: Vec<CustomKind> = Vec::new();
         for entry in own {
@@ -230,7 +230,7 @@ impl CustomKinds {
         Self(kinds.into())
     }
 
-    /// Less the well-known kinds of these names, as the chart's `wellKnownKinds` has them.
+    /// A copy without the well-known kinds of these names, as the chart's `wellKnownKinds` has them.
     pub fn without(&self, names: &[String]) -> Self {
         let stays = |known: &&CustomKind| !known.is_well_known || !names.contains(&known.full_name());
         Self(self.iter().filter(stays).cloned().collect())

@@ -71,7 +71,7 @@ impl FieldPath {
         Self([&self.0, steps].concat())
     }
 
-    /// Without its last field. An item of a list goes with the list.
+    /// The path without its last field, where an item of a list goes with the list.
     pub fn parent(&self) -> Self {
         let field = self.0.iter().rposition(|step| matches!(step, Step::Field(_)));
         Self(self.0[..field.unwrap_or_default()].to_vec())
@@ -81,14 +81,14 @@ impl FieldPath {
         self.0.iter().any(|step| !matches!(step, Step::Field(_)))
     }
 
-    /// The first `limit` values that it leads to, each with the path of that one alone.
+    /// The first `limit` values that the path leads to, each with the path of that one alone.
     pub fn find<'a>(&self, object: &'a Value, limit: usize) -> Vec<(Self, &'a Value)> {
         let mut found = Vec::new();
         descend(object, &self.0, &mut Vec::new(), limit, &mut found);
         found
     }
 
-    /// Whether it ends early at a list that is there, and empty.
+    /// Whether the path ends early at a list that exists and is empty.
     pub fn meets_empty_list(&self, object: &Value) -> bool {
         let lists = self.0.iter().enumerate().filter(|(_, step)| **step == Step::Each);
         let mut values = lists.flat_map(|(end, _)| Self(self.0[..end].to_vec()).find(object, 1));
@@ -135,7 +135,7 @@ impl fmt::Display for FieldPath {
         let mut text = String::new();
         for step in &self.0 {
             match step {
-                // `Json::at` reads such a path, and only splits it at dots.
+                // A plain name is joined with a dot, because `Json::at` reads the path and splits it only at dots.
                 Step::Field(name) if !name.is_empty() && !name.contains(['.', '/', '[']) => {
                     text = join_path(&text, name)
                 }

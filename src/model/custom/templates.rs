@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::path::{FieldPath, Step};
 use crate::model::json::Json;
 
-/// More than an object may have groups.
+/// The search stops at this many templates, which is more than the groups that an object may have.
 const MAX_FOUND: usize = 300;
 
 /// The path of each value under the object's `spec` that has `spec.containers`, as a whole pod template does.

@@ -10,9 +10,9 @@ use super::path::field_of;
 
 #[derive(Clone, Debug, Default)]
 pub struct Traced<'a> {
-    /// The field that it was read or derived from. One that is not set has a path too.
+    /// The field that the value was read or derived from, which an unset value has too.
     pub path: Option<String>,
-    /// It does not have the shape of that field.
+    /// The value was computed, so it does not have the shape of that field.
     pub is_derived: bool,
     pub content: Content<'a>,
 }
@@ -49,7 +49,7 @@ impl<'a> Traced<'a> {
         Self { path, is_derived: true, content: Content::Whole(Cow::Owned(value.into())) }
     }
 
-    /// Null for a map or a list that has been taken apart.
+    /// The whole value, or null for a map or a list that has been taken apart.
     pub fn scalar(&self) -> &Value {
         match &self.content {
             Content::Whole(value) => value,
@@ -65,13 +65,13 @@ impl<'a> Traced<'a> {
         }
     }
 
-    /// As a condition.
+    /// Whether the value is true as a condition.
     pub fn holds(&self) -> bool {
         let value = self.scalar();
         self.is_set() && *value != false && *value != 0 && *value != "" && !value.as_array().is_some_and(Vec::is_empty)
     }
 
-    /// With a map or a list of the resource taken apart, one level deep.
+    /// The value with a map or a list of the resource taken apart, one level deep.
     pub fn opened(self) -> Self {
         let parent = self.path.as_deref().unwrap_or_default();
         let content = match self.content {
@@ -124,7 +124,7 @@ impl<'a> Traced<'a> {
         }
     }
 
-    /// About the bytes that it takes as JSON, with the parts that are not set.
+    /// Roughly the value's bytes as JSON, with the parts that are not set.
     pub fn size(&self) -> usize {
         match &self.content {
             Content::Whole(value) => json_size(value),
@@ -133,7 +133,7 @@ impl<'a> Traced<'a> {
         }
     }
 
-    /// Without the parts that are not set.
+    /// The value as JSON, without the parts that are not set.
     pub fn to_value(&self) -> Value {
         match &self.content {
             _ if !self.is_set() => Value::Null,
@@ -146,7 +146,7 @@ impl<'a> Traced<'a> {
         }
     }
 
-    /// `field` is the path at which it stands. A part that is just where its parent's source implies gets none.
+    /// Lists where the parts of the value at `field` are written, except those that their parent's source implies.
     pub fn add_sources(&self, field: &str, implied: Option<String>, sources: &mut Vec<FieldSource>) {
         if let Some(written_at) = self.path.clone().filter(|path| Some(path) != implied.as_ref()) {
             let Self { is_derived, .. } = *self;

@@ -9,15 +9,15 @@ use std::fmt;
 use super::json::rest_below;
 use super::workload::RawWorkload;
 
-/// Nobody reads more, and a hostile object could have millions.
+/// Nobody reads more problems than this, and a hostile object could have millions.
 const MAX_PROBLEMS: usize = 100;
-/// For a fault that quotes a placeholder.
+/// The fix for a fault that quotes a placeholder.
 const FILL_IN: &str = "Fill in the variable first, for example with envsubst.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Invalid,
-    /// No release changes the type of a field.
+    /// A value of the wrong type, which no release of Kubernetes accepts.
     WrongType,
     /// An operator, effect or policy that is close to a known one.
     MistakenValue,
@@ -43,7 +43,7 @@ pub struct Problem {
 }
 
 impl Problem {
-    /// The same wherever the faulty item stands in its lists.
+    /// A text that identifies the problem, wherever the faulty item stands in its lists.
     pub fn key(&self) -> String {
         let steps = self.path.split(['[', ']']).filter(|step| step.parse::<usize>().is_err());
         format!("{} {}", steps.collect::<String>(), self.fault)

@@ -19,9 +19,9 @@ enum Shape {
     Quantity,
     List(&'static Shape),
     Map(&'static Shape),
-    /// These fields and no others.
+    /// A map that has the listed fields and no others.
     Closed(FieldShapes),
-    /// These fields, and others that are not ours to judge.
+    /// A map that has the listed fields, and others that are not ours to judge.
     Open(FieldShapes),
 }
 
@@ -108,7 +108,7 @@ impl Shape {
         }
     }
 
-    /// The way down to a field that belongs somewhere inside this.
+    /// The path to a field of this name that belongs somewhere inside this shape.
     fn route_to(self, name: &str) -> Option<String> {
         let holds = |(_, shape): &&(&str, Shape)| shape.fields().iter().any(|(field, _)| *field == name);
         let nearby = self.fields().iter().find(holds).map(|(field, _)| (*field).to_owned());

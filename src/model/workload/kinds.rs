@@ -57,5 +57,5 @@ impl BuiltIn {
     }
 }
 
-/// No operator nests its objects deeper, and owners can form a circle.
+/// How many owners are followed upward: no operator nests its objects deeper, and owners can form a circle.
 pub const MAX_ANCESTORS: usize = 5;

@@ -35,7 +35,7 @@ const QUEUE_MARKERS: Fields = &[
 pub struct WorkloadMetadata<'a> {
     pub controller: Option<Owner>,
     pub is_being_deleted: bool,
-    /// The API server has yet to make up its name.
+    /// The API server has yet to make up the object's name.
     pub is_unnamed: bool,
     /// A Deployment that has had another template.
     pub has_earlier_revision: bool,

@@ -34,7 +34,7 @@ pub struct Workload<'a> {
     pub spec: WorkloadSpec,
     pub template: PodTemplate<'a>,
     pub status: WorkloadStatus<'a>,
-    /// For syntax checks and patches only.
+    /// The workload as JSON, for syntax checks and patches only.
     pub raw: RawWorkload<'a>,
 }
 
@@ -54,7 +54,7 @@ impl<'a> Workload<'a> {
         }
     }
 
-    /// The same workload at another size.
+    /// A copy of the workload at another size.
     pub fn with_replicas(&self, replicas: u64) -> Self {
         let mut scaled = Self::read(self.raw);
         scaled.spec.claim_templates.clone_from(&self.spec.claim_templates);
@@ -64,7 +64,7 @@ impl<'a> Workload<'a> {
         scaled
     }
 
-    /// The same workload, with one of its pods for a template.
+    /// A copy of the workload, with one of its pods for a template.
     pub fn with_template(&self, pod: &'a Value) -> Self {
         let mut workload = self.with_replicas(self.spec.replicas);
         workload.raw.template = pod;
@@ -72,7 +72,7 @@ impl<'a> Workload<'a> {
         workload
     }
 
-    /// Its namespace, kind, name and group.
+    /// The workload's namespace, kind, name and group.
     pub fn identity(&self) -> (&'a str, &'a str, &'a str, Option<&'a str>) {
         (self.namespace, self.kind_name, self.name, self.raw.group_name())
     }
@@ -83,12 +83,12 @@ impl<'a> Workload<'a> {
         self.kind == Kind::DaemonSet || self.kind == Kind::Pod && has_daemon_owner
     }
 
-    /// Its pods end, so those that do not fit at once run later.
+    /// Whether the workload's pods end, so that those which do not fit at once run later.
     pub fn runs_in_turns(&self) -> bool {
         self.kind.is_job() || self.raw.group.is_some_and(|group| group.runs_in_turns)
     }
 
-    /// Whether its status shows pods of an older template, or a rollout that has not completed.
+    /// Whether the workload's status shows pods of an older template, or a rollout that has not completed.
     /// The view can lag and a failed rollout can leave no second revision, but a rollback has to go through even so.
     pub fn has_unfinished_rollout(&self) -> bool {
         self.status.has_old_pods || self.status.is_progressing && self.metadata.has_earlier_revision
@@ -102,7 +102,7 @@ impl<'a> Workload<'a> {
         }
     }
 
-    /// Whether a pod that its selector matches is its own, or one that it would adopt.
+    /// Whether a pod that the workload's selector matches is its own, or one that it would adopt.
     pub fn owns(&self, pod: &Footprint) -> bool {
         if let Some(group) = self.raw.operated_group() {
             // Between an operator's resource and its pods there may be objects of any kind, which are named after it.
@@ -120,7 +120,7 @@ impl<'a> Workload<'a> {
         let is_hash = suffix.strip_prefix('-').is_some_and(|hash| !hash.contains('-'));
         match self.kind {
             Kind::Deployment | Kind::Custom => owner.kind == "ReplicaSet" && is_hash,
-            // Its Jobs are named after their times.
+            // A CronJob's Jobs are named after their times.
             Kind::CronJob => owner.kind == "Job" && is_hash,
             _ => false,
         }

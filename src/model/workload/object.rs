@@ -19,12 +19,12 @@ pub struct WorkloadObject {
     pub kind_name: Str,
     pub namespace: Str,
     pub object: Value,
-    /// Empty for a built-in kind.
+    /// The groups of pods of a custom resource, which are empty for a built-in kind.
     pub pods: PodGroups,
 }
 
 impl WorkloadObject {
-    /// `None` for any other kind.
+    /// `None` unless the kind is a built-in workload or a known custom one.
     pub fn locate(group: &str, kind_name: &str, namespace: &str, object: Value, custom: &CustomKinds) -> Option<Self> {
         let (kind, pods) = match BuiltIn::find(group, kind_name) {
             Some(known) => (known.kind, PodGroups::default()),
@@ -40,7 +40,7 @@ impl WorkloadObject {
         Self::locate(&group, &object["kind"].string(), &namespace, object, custom)
     }
 
-    /// The same for an object that may be from a snapshot, which keeps the groups in place of the fields behind them.
+    /// Reads an object that may be from a snapshot, which keeps the groups in place of the fields behind them.
     pub fn of_stored(object: Value, custom: &CustomKinds) -> Option<Self> {
         let mut stored = Self::of(object, "default", custom)?;
         if stored.kind == Kind::Custom
@@ -81,14 +81,14 @@ impl WorkloadObject {
         self.pods.shortfalls.contains(&GroupShortfall::TooManyGroups)
     }
 
-    /// Whether they differ at most in their status, and in metadata other than labels.
+    /// Whether the two objects differ at most in their status, and in metadata other than labels.
     pub fn makes_same_pods_as(&self, other: &Self) -> bool {
         let is_content = |(name, _): &(&String, &Value)| *name != "metadata" && *name != "status";
         self.object.entries().filter(is_content).eq(other.object.entries().filter(is_content))
             && self.object["metadata"]["labels"] == other.object["metadata"]["labels"]
     }
 
-    /// A line for each part of it that was not judged.
+    /// A line for each part of the object that was not judged.
     pub fn shortfalls(&self) -> impl Iterator<Item = String> {
         self.pods.shortfalls.iter().map(move |shortfall| format!("{self}: {shortfall}"))
     }

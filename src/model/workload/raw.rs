@@ -22,7 +22,7 @@ pub struct RawWorkload<'a> {
     pub namespace: &'a str,
     pub object: &'a Value,
     pub group: Option<&'a PodGroup>,
-    /// The `metadata` and `spec` of its pods. For a Pod, the object itself.
+    /// The `metadata` and `spec` of the workload's pods. For a Pod, the object itself.
     pub template: &'a Value,
     pub template_path: &'a str,
     pub replicas_path: Option<&'a str>,
@@ -69,7 +69,7 @@ impl<'a> RawWorkload<'a> {
         self.group.map(|group| group.name.as_str())
     }
 
-    /// Its group, if an operator completes the template, and replaces the pods in ways of its own.
+    /// The workload's group, if an operator completes the template and replaces the pods in ways of its own.
     pub fn operated_group(&self) -> Option<&'a PodGroup> {
         self.group.filter(|group| !group.makes_replica_sets)
     }
@@ -95,7 +95,7 @@ impl<'a> RawWorkload<'a> {
         self.written_at(join_path(&join_path(self.template_path, "spec"), field))
     }
 
-    /// What to suggest for selecting its own pods. Its other labels may change with each release, and its selector cannot.
+    /// The selector to suggest for the workload's pods: its own if possible, as other labels may change with a release.
     pub fn own_selector(&self) -> Option<Selector> {
         let labels = Labels::read(&self.template["metadata"]["labels"]);
         if self.operated_group().is_none()
@@ -117,7 +117,7 @@ impl<'a> RawWorkload<'a> {
         is_derived(self.object)
     }
 
-    /// The custom resource that controls it, which is what a user has to edit. A Node controls its mirror pods.
+    /// The controlling custom resource, which is what a user has to edit. A mirror pod's Node does not count.
     pub fn custom_owner(&self) -> Option<Owner> {
         self.controller().filter(|owner| owner.kind != "Node" && !self.is_derived())
     }
@@ -130,7 +130,7 @@ pub(super) fn name_of(object: &Value) -> &str {
     }
 }
 
-/// Whether a built-in workload made it, as a Deployment makes ReplicaSets. What a Pod owns is an operator's work.
+/// Whether a built-in workload made the object, as a Deployment makes ReplicaSets. A Pod that owns one is an operator.
 pub fn is_derived(object: &Value) -> bool {
     let is_built_in = |owner: &Value| BuiltIn::find(group_of(owner["apiVersion"].text()), owner["kind"].text());
     controller_reference(object).and_then(is_built_in).is_some_and(|owner| owner.kind != Kind::Pod)

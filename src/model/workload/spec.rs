@@ -48,12 +48,12 @@ pub const MASK: Mask = Joined(&[
 pub struct WorkloadSpec {
     /// How many pods run at once. A DaemonSet's number comes from the cluster instead.
     pub replicas: u64,
-    /// What its pods can be found by.
+    /// The selector by which the workload's pods can be found.
     pub selector: Option<Selector>,
     pub strategy: Strategy,
     pub is_paused: bool,
     pub first_ordinal: u64,
-    /// A StatefulSet's, by name.
+    /// The claim templates of a StatefulSet or a custom resource, each with its name.
     pub claim_templates: Vec<(Str, ClaimSpec)>,
     pub is_suspended: bool,
     pub is_indexed: bool,
@@ -63,7 +63,7 @@ pub struct WorkloadSpec {
     pub is_queued_job: bool,
     /// A StatefulSet that makes a pod only once those before it are ready.
     pub starts_in_order: bool,
-    /// It makes no replacement while the old pod is terminating.
+    /// The controller makes no replacement while the old pod is terminating.
     pub waits_for_old_pod: bool,
     /// How many of a Job's pods may fail, if a disrupted one counts as such.
     pub backoff_limit: Option<u64>,

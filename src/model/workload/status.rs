@@ -32,7 +32,7 @@ pub struct WorkloadStatus<'a> {
     pub has_old_pods: bool,
     /// A Deployment whose last rollout goes on, or has failed.
     pub is_progressing: bool,
-    /// The API server refused the last pod that its controller tried to make.
+    /// The API server refused the last pod that the workload's controller tried to make.
     pub has_replica_failure: bool,
     /// How many of a Deployment's pods are of its template.
     pub updated_replicas: Option<i64>,
@@ -40,7 +40,7 @@ pub struct WorkloadStatus<'a> {
     pub current_revision: Option<&'a str>,
     /// The revision that a StatefulSet is rolling to.
     pub update_revision: Option<&'a str>,
-    /// Its spec has been changed since it was created.
+    /// The workload's spec has been changed since it was created.
     pub was_updated: bool,
     /// A Job, or the like, that makes no more pods.
     pub has_finished: bool,

@@ -18,7 +18,7 @@ use crate::model::resources::{self, Container, HostPort, PodLevel, Resources, ra
 
 pub const TEMPLATE: Mask = Only(&[METADATA, POD_SPEC]);
 pub const POD_SPEC: (&str, Mask) = ("spec", Joined(&[resources::FIELDS, placement::FIELDS, OTHER_FIELDS]));
-/// Of a pod that exists, it also matters whether it has data that would be lost.
+/// The spec of a pod that exists, where it also matters whether the pod has data that would be lost.
 pub const STORED_POD_SPEC: (&str, Mask) = (
     "spec",
     Joined(&[
@@ -69,9 +69,9 @@ pub struct PodTemplate<'a> {
     pub host_ports: Vec<HostPort>,
     pub has_host_network: bool,
     pub has_deadline: bool,
-    /// What a node has to declare that it supports.
+    /// The features that a node has to declare to run the pod.
     pub node_features: Vec<&'static str>,
-    /// By name, and only those that have a claim.
+    /// The volumes that have a claim, each with its name.
     pub volumes: Vec<(&'a str, VolumeSource<'a>)>,
     pub priority: Option<i64>,
     pub priority_class: &'a str,
@@ -123,7 +123,7 @@ impl<'a> PodTemplate<'a> {
         }
     }
 
-    /// Those of a pod that its template lacks.
+    /// The containers of this pod that its template lacks.
     pub fn containers_beyond(&self, template: &PodTemplate) -> Vec<&Container<'a>> {
         let written: BTreeSet<&str> = template.containers.iter().map(|container| container.name).collect();
         self.containers.iter().filter(|container| !written.contains(container.name)).collect()

@@ -18,7 +18,7 @@ pub fn now() -> i64 {
     OffsetDateTime::now_utc().unix_timestamp()
 }
 
-/// The chain is the certificate, then its CA.
+/// Makes a key and a chain, which holds the certificate and then its CA.
 pub fn issue(names: &[String], now: i64, lifetime_seconds: i64) -> Result<Pair> {
     let from = OffsetDateTime::from_unix_timestamp(now - BACKDATE_SECONDS)?;
     let to = OffsetDateTime::from_unix_timestamp(now + lifetime_seconds)?;

@@ -28,7 +28,7 @@ pub fn crypto() -> Arc<CryptoProvider> {
 pub struct Pair {
     pub chain_pem: String,
     pub key_pem: String,
-    /// In seconds since the epoch.
+    /// When the certificate is valid, in seconds since the epoch.
     pub valid: std::ops::Range<i64>,
     pub names: Vec<String>,
     certified: Arc<CertifiedKey>,
