@@ -109,7 +109,7 @@ impl<'de> Visitor<'de> for Mask {
 
 /// A key that borrows from the input where it can, so that a skipped field costs no allocation.
 #[derive(serde::Deserialize)]
-pub struct Text<'a>(#[serde(borrow)] pub std::borrow::Cow<'a, str>);
+struct Text<'a>(#[serde(borrow)] std::borrow::Cow<'a, str>);
 
 #[cfg(test)]
 mod tests {
