@@ -5,7 +5,6 @@
 mod common;
 
 mod capacity;
-mod cluster;
 mod command_line;
 mod drain;
 mod edits;
@@ -13,3 +12,5 @@ mod lose;
 mod recorded;
 mod replacements;
 mod staging;
+
+use common::cluster;

@@ -1,6 +1,7 @@
 //! Runs the binary as a user would.
 #![allow(dead_code, reason = "each test program uses its own part")]
 
+pub mod cluster;
 pub mod server;
 
 use std::io::Write;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use crate::common::{Run, items, run};
+use super::{Run, items, run};
 
 pub const HOST: &str = "kubernetes.io/hostname";
 pub const ZONE: &str = "topology.kubernetes.io/zone";
@@ -168,4 +168,35 @@ impl Cluster {
         let done = self.run(&format!("what-if {scenario}"));
         assert!(done.stdout.contains(words), "no {words:?} in:\n{}{}", done.stdout, done.stderr);
     }
+}
+
+pub fn policy(spec: Value) -> Value {
+    object("placement-guard.io/v1alpha1", "PlacementPolicy", "tenants", json!({"spec": spec}))
+}
+
+/// A class without a provisioner, whose claims have to find a `local_volume`.
+pub fn local_class() -> Value {
+    let class = json!({"provisioner": "kubernetes.io/no-provisioner", "volumeBindingMode": "WaitForFirstConsumer"});
+    object("storage.k8s.io/v1", "StorageClass", "local", class)
+}
+
+pub fn local_volume(name: &str, node: &str) -> Value {
+    let terms = json!([{"matchExpressions": [{"key": HOST, "operator": "In", "values": [node]}]}]);
+    let spec = json!({"storageClassName": "local", "capacity": {"storage": "10Gi"}, "accessModes": ["ReadWriteOnce"],
+        "local": {"path": "/data"}, "nodeAffinity": {"required": {"nodeSelectorTerms": terms}}});
+    object("v1", "PersistentVolume", name, json!({"spec": spec, "status": {"phase": "Available"}}))
+}
+
+pub fn local_claim_spec() -> Value {
+    json!({"storageClassName": "local", "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}})
+}
+
+/// Gives each replica a claim of its own on a `local_volume`.
+pub fn with_local_claims(workload: Value) -> Value {
+    if workload["kind"] == "StatefulSet" {
+        let claims = json!([{"metadata": {"name": "data"}, "spec": local_claim_spec()}]);
+        return merged(workload, &json!({"spec": {"volumeClaimTemplates": claims}}));
+    }
+    let volumes = json!([{"name": "data", "ephemeral": {"volumeClaimTemplate": {"spec": local_claim_spec()}}}]);
+    merged(workload, &json!({"spec": {"template": {"spec": {"volumes": volumes}}}}))
 }
