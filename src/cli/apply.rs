@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::rc::Rc;
 
-use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::load::Loaded;
@@ -28,7 +27,6 @@ use crate::policy::Policies;
 use crate::request::{EarlyDenial, Origin, Request};
 use crate::review::companions::{Companion, is_companion};
 use crate::review::{Report, batch, review, trial};
-use crate::source::cluster_file::mistyped_label;
 use crate::source::dry_run::Answer;
 use crate::source::inventory::{Inventory, object_key, workload_key};
 use crate::source::manifests::Manifest;
@@ -55,19 +53,6 @@ pub struct Judged {
     pub report: Report,
     /// Why the API server's dry run shows nothing, if one was asked for.
     pub inconclusive: Option<String>,
-}
-
-pub fn validate(kind: &'static ObjectKind, manifest: &Manifest) -> Result<()> {
-    if *kind == kinds::placement_policy::KIND {
-        manifest.policy()?;
-    } else if *kind == kinds::node_template::KIND {
-        manifest.check_node_template()?;
-    } else if !kind.is_auxiliary
-        && let Some(error) = mistyped_label(&manifest.object, &manifest.spans)
-    {
-        bail!(error.describe(&manifest.file));
-    }
-    Ok(())
 }
 
 /// The object as it is after an apply, which leaves some fields of a stored one alone.

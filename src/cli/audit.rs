@@ -9,7 +9,7 @@ use super::cluster_source::ClusterArgs;
 use super::config::ConfigArgs;
 use super::load::{Loaded, Loader};
 use super::output::audit::{self as text, Summary};
-use super::output::{Checked, OutputArgs, Results};
+use super::output::{Checked, Note, OutputArgs, Results};
 use super::settings::{JudgingArgs, WebhookArgs};
 use crate::audit::operators::Operators;
 use crate::audit::tally::Tally;
@@ -85,7 +85,7 @@ pub fn run(args: &Args) -> Result<Status> {
         checked,
         outdated: loaded.inventory.why_outdated(view.now),
         unchecked: unchecked.into_iter().map(Into::into).collect(),
-        notes,
+        notes: notes.into_iter().map(Note::General).collect(),
         audit: Some(Summary::new(&view, &tally, &operators, &is_covered, sees_every_kind)),
         ..Results::default()
     };

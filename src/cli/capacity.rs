@@ -95,9 +95,8 @@ fn of_stored(args: &Args, loader: &Loader) -> Result<Vec<Answer>> {
 
 /// Each workload alone, with the input's other objects in place.
 fn of_files(args: &Args, loader: &Loader) -> Result<Vec<Answer>> {
-    let Manifests { objects, mut errors } = Manifests::read(&Vec::from_iter(args.target.iter().map(PathBuf::from)))?;
-    let input = Input::sort(&objects, loader, &mut errors);
-    ensure!(errors.is_empty(), errors.join("\n"));
+    let manifests = Manifests::read(&Vec::from_iter(args.target.iter().map(PathBuf::from)))?;
+    let input = Input::whole(&manifests, loader)?;
     let keys: BTreeSet<_> = input.workloads.iter().map(|(_, object)| object_key(object)).collect();
     let kinds: Vec<&str> = keys.iter().map(|(_, kind, _)| kind.as_str()).collect();
     let namespaces: BTreeSet<&str> = keys.iter().map(|(namespace, ..)| namespace.as_str()).collect();

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
@@ -81,15 +81,16 @@ pub fn arguments(command: &Command, given: Vec<OsString>, matches: &ArgMatches) 
     let parse = |added: &[OsString]| command.clone().try_get_matches_from(with_added(&given, added));
     let mut added = Vec::new();
     for (key, value) in document.value.entries().filter(|(_, value)| !value.is_null()) {
-        let place = file.place(document.spans.child(key).map_or(0, |spans| spans.range.start));
-        ensure!(KEYS.contains(&key.as_str()), "{place}: {}", unknown(key));
+        let offset = document.spans.child(key).map_or(0, |spans| spans.range.start);
+        let at_key = |problem: String| file.error_at(offset, problem);
+        ensure!(KEYS.contains(&key.as_str()), at_key(unknown(key)));
         // A preview is about named nodes.
         let is_taken = |arg: &&Arg| {
             matches.value_source(arg.get_id().as_str()) != Some(ValueSource::CommandLine)
                 && (name, key.as_str()) != ("what-if", "redact-nodes")
         };
         let Some(arg) = flag(subcommand, key).filter(is_taken) else { continue };
-        let own = as_flags(key, arg, value, folder).map_err(|fault| anyhow!("{place}: {key} {fault}"))?;
+        let own = as_flags(key, arg, value, folder).map_err(|fault| at_key(format!("{key} {fault}")))?;
         if parse(&own[..own.len().min(1)]).is_err_and(|error| error.kind() == ErrorKind::ArgumentConflict) {
             continue;
         }
@@ -97,7 +98,7 @@ pub fn arguments(command: &Command, given: Vec<OsString>, matches: &ArgMatches) 
             let named = value.items().iter().chain([value]).filter_map(Value::as_str).map(|text| folder.join(text));
             let mut read = named.flat_map(|path| walk(&path).flatten());
             let fault = "leads out of the repository, so it has to be on the command line";
-            ensure!(!read.any(|entry| leaves(entry.path())), "{place}: {key} {fault}");
+            ensure!(!read.any(|entry| leaves(entry.path())), at_key(format!("{key} {fault}")));
         }
         if key == "cluster" {
             tell("note", &format!("the cluster is read from the file that {} names.", file.name));
@@ -107,7 +108,7 @@ pub fn arguments(command: &Command, given: Vec<OsString>, matches: &ArgMatches) 
             let text = error.to_string();
             let complaint =
                 text.split("\n\n").next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
-            bail!("{place}: {}", complaint.trim_start_matches("error: "));
+            bail!(at_key(complaint.trim_start_matches("error: ").into()));
         }
     }
     Ok(with_added(&given, &added))
@@ -131,23 +132,16 @@ fn find() -> Option<PathBuf> {
 }
 
 fn read(file: &TextFile) -> Result<Document> {
-    let mut documents = Vec::new();
-    yaml::read(file, None, |document| documents.push(document));
-    let documents =
-        documents.into_iter().collect::<Result<Vec<_>, _>>().map_err(|error| anyhow!(error.describe(file)))?;
-    let mut documents = documents.into_iter().filter(|document| !document.value.is_null());
+    let mut documents = yaml::read_all(file)?.into_iter().filter(|document| !document.value.is_null());
     let Some(document) = documents.next() else { return Ok(Document::default()) };
     if let Some(second) = documents.next() {
-        bail!("{}: the file may have only one document", file.place(second.spans.range.start));
+        bail!(file.error_at(second.spans.range.start, "the file may have only one document"));
     }
     if let Some(duplicate) = document.duplicates.first() {
         bail!(duplicate.as_error(file));
     }
-    ensure!(
-        document.value.is_object(),
-        "{}: expected lines such as \"cluster: snapshot.json\"",
-        file.place(document.spans.range.start)
-    );
+    let expected = "expected lines such as \"cluster: snapshot.json\"";
+    ensure!(document.value.is_object(), file.error_at(document.spans.range.start, expected));
     Ok(document)
 }
 

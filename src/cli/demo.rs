@@ -36,8 +36,7 @@ pub fn run() -> Result<Status> {
     let webhook = Webhook::new(Source::of_inventory(inventory, &Policies::default()), settings);
     let pair = issue::for_loopback()?;
     webhook.serving.set(pair.clone());
-    let mut samples = Manifests::default();
-    samples.add(TextFile::new("workloads", WORKLOADS.into()));
+    let samples = Manifests::of(TextFile::new("workloads", WORKLOADS.into()));
 
     block_on(async {
         let listener = TcpListener::bind("127.0.0.1:0").await?;

@@ -9,6 +9,7 @@ use crate::model::custom::{CustomKind, CustomKinds, FieldPath, Step, pod_templat
 use crate::model::json::Json;
 use crate::model::text::{count, nearest};
 use crate::model::workload::{BUILT_IN, group_of};
+use crate::source::input_error::InputError;
 use crate::source::manifests::Manifest;
 
 /// Their objects quote pod specs in order to describe, match or patch them.
@@ -62,17 +63,16 @@ impl<'a> Skipped<'a> {
     }
 
     /// How to have each kind judged.
-    pub fn advice(&self, described: &CustomKinds) -> Vec<String> {
+    pub fn advice(&self, described: &CustomKinds) -> Vec<InputError> {
         let mut notes = Vec::new();
         for ((group, kind), manifests) in &self.suspects {
             if let Some(meant) = meant_kind(group, kind) {
-                let note = |manifest: &&Manifest| {
-                    format!("{}: skipped the kind {kind}. Did you mean {meant}?", manifest.place("kind"))
-                };
-                notes.extend(manifests.iter().map(note));
+                let note = format!("skipped the kind {kind}. Did you mean {meant}?");
+                notes.extend(manifests.iter().map(|manifest| manifest.error_at("kind", &note)));
             } else if kind.is_empty() {
-                let note = |manifest: &&Manifest| format!("{}: skipped an object that has no kind", manifest.place(""));
-                notes.extend(manifests.iter().map(note));
+                notes.extend(
+                    manifests.iter().map(|manifest| manifest.error_at("", "skipped an object that has no kind")),
+                );
             } else if let Some(first) = manifests.first() {
                 let is_near = |own: &CustomKind| !own.is_well_known && own.kind.eq_ignore_ascii_case(kind);
                 let flags = flags_for(group, kind, manifests);
@@ -85,7 +85,7 @@ impl<'a> Skipped<'a> {
                 } else {
                     format!("add {}", flags.join(" "))
                 };
-                notes.push(format!("{}: skipped a {kind}. To check it, {way}", first.place("kind")));
+                notes.push(first.error_at("kind", format!("skipped a {kind}. To check it, {way}")));
             }
         }
         notes

@@ -7,13 +7,14 @@ use anyhow::{Result, bail};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::input_error::InputError;
 use super::json_list::{self, Outline};
 use super::manifests::flatten;
 use super::replica::Replica;
 use super::stencil::Stencil;
 use super::text_file::TextFile;
 use super::yaml::spans::Spans;
-use super::yaml::{self, Document, SyntaxError};
+use super::yaml::{self, Document};
 use crate::cluster::kinds::pod::KIND as POD;
 use crate::model::json::Json;
 use crate::model::mask::Mask;
@@ -79,9 +80,8 @@ fn each_item<'a, 'list>(
     let mut stencil: Option<Stencil> = None;
     for text in items {
         let offset = text.as_ptr().addr() - file.text.as_ptr().addr();
-        let unreadable =
-            |error: serde_json::Error| anyhow::anyhow!("{}: this item cannot be read: {error}", file.place(offset));
-        let parse = &|mask: Mask| mask.parse(text).map_err(unreadable);
+        let unreadable = |error| file.error_at(offset, format!("this item cannot be read: {error}"));
+        let parse = &|mask: Mask| Ok(mask.parse(text).map_err(unreadable)?);
         if let Some(replica) = stencil.as_ref().and_then(|stencil| stencil.replica_in(text)) {
             each(Item { api_version: POD.api_version, kind: POD.name, parse, replica: Some(replica) })?;
             continue;
@@ -99,12 +99,12 @@ fn each_item<'a, 'list>(
 
 fn each_in_yaml(file: &TextFile, each: &mut dyn FnMut(Item) -> Result<()>) -> Result<Value> {
     let mut header = Value::Null;
-    let mut errors = Vec::new();
+    let mut errors: Vec<anyhow::Error> = Vec::new();
     let mut rest = Vec::new();
     let mut take = |mut document: Document| {
         restore_words(&mut document.value, &document.spans, &file.text, false);
-        errors.extend(document.duplicates.first().map(|duplicate| duplicate.as_error(file)));
-        errors.extend(mistyped_label(&document.value, &document.spans).map(|error| error.describe(file)));
+        errors.extend(document.duplicates.first().map(|duplicate| duplicate.as_error(file).into()));
+        errors.extend(mistyped_label(&document.value, &document.spans, file).map(Into::into));
         let object = &document.value;
         let taken = each(Item {
             api_version: object["apiVersion"].text(),
@@ -112,11 +112,11 @@ fn each_in_yaml(file: &TextFile, each: &mut dyn FnMut(Item) -> Result<()>) -> Re
             parse: &|mask| Ok(mask.apply(object)),
             replica: None,
         });
-        errors.extend(taken.err().map(|error| error.to_string()));
+        errors.extend(taken.err());
     };
     yaml::read(file, Some(&mut |item| flatten(item, &mut take)), |document| rest.push(document));
     for document in rest {
-        let document = document.map_err(|error| anyhow::anyhow!(error.describe(file)))?;
+        let document = document?;
         header = document.value.get(HEADER_FIELD).cloned().unwrap_or(header);
         flatten(document, &mut take);
     }
@@ -144,7 +144,7 @@ fn restore_words(value: &mut Value, spans: &Spans, text: &str, holds_text: bool)
 }
 
 /// A hand-written `gpu: true` must not be read as an empty label, and so deny pods that would run.
-pub fn mistyped_label(object: &Value, spans: &Spans) -> Option<SyntaxError> {
+pub fn mistyped_label(object: &Value, spans: &Spans, file: &TextFile) -> Option<InputError> {
     let is_mistyped = |value: &Value| !value.is_string() && !value.is_null();
     let label = object["metadata"]["labels"]
         .entries()
@@ -158,5 +158,5 @@ pub fn mistyped_label(object: &Value, spans: &Spans) -> Option<SyntaxError> {
             .map(|index| format!("spec.taints[{index}].value"))
     };
     let path = label.or_else(taint)?;
-    Some(SyntaxError { offset: spans.find(&path).start, message: format!("{path} must be a string; put it in quotes") })
+    Some(file.error_at(spans.find(&path).start, format!("{path} must be a string; put it in quotes")))
 }

@@ -4,9 +4,10 @@ use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
+use super::input_error::{self, InputError, InputFault};
 use super::text_file::TextFile;
 use super::yaml::spans::Spans;
 use super::yaml::{self, Document, Duplicate};
@@ -30,7 +31,7 @@ pub struct Manifest {
 pub struct Manifests {
     pub objects: Vec<Manifest>,
     /// Documents that could not be read.
-    pub errors: Vec<String>,
+    pub errors: Vec<InputError>,
 }
 
 /// The objects of a document: itself, or the items of a List.
@@ -110,6 +111,12 @@ impl Manifests {
         Ok(manifests)
     }
 
+    pub fn of(file: TextFile) -> Self {
+        let mut manifests = Self::default();
+        manifests.add(file);
+        manifests
+    }
+
     pub fn add(&mut self, file: TextFile) {
         let file = Arc::new(file);
         let mut is_template = false;
@@ -126,7 +133,7 @@ impl Manifests {
             }
             // Every document of a template fails for the same reason.
             Err(error) if error.is_about_template() && std::mem::replace(&mut is_template, true) => {}
-            Err(error) => self.errors.push(error.describe(&file)),
+            Err(error) => self.errors.push(error),
         });
     }
 
@@ -141,37 +148,31 @@ impl Manifest {
         ObjectKind::find(self.object["apiVersion"].text(), self.object["kind"].text())
     }
 
-    pub fn place(&self, path: &str) -> String {
-        self.file.place(self.spans.find(path).start)
+    /// At the field with this path, or at the object if the path is empty.
+    pub fn error_at(&self, path: &str, cause: impl Into<InputFault>) -> InputError {
+        self.file.error_at(self.spans.find(path).start, cause)
     }
 
-    /// A message that starts with a place in rendered text gets the template's name too.
-    pub fn with_source(&self, message: String) -> String {
-        match &self.rendered_from {
-            Some(source) => {
-                format!("{}, as rendered at {message}", crate::model::text::printable(&super::folder::shown(source)))
-            }
-            None => message,
-        }
+    fn invalid(&self, invalid: &Invalid) -> InputError {
+        let (kind, name) = (self.object["kind"].text(), self.object["metadata"]["name"].text());
+        self.error_at(&invalid.path, format!("{kind} {name}: {invalid}"))
     }
 
-    fn invalid(&self, invalid: &Invalid) -> anyhow::Error {
-        let problem = format!("{} {}: {invalid}", self.object["kind"].text(), self.object["metadata"]["name"].text());
-        anyhow!("{}: {}", self.place(&invalid.path), crate::model::text::printable(&problem))
-    }
-
-    pub fn policy(&self) -> Result<Policy> {
+    pub fn policy(&self) -> Result<Policy, InputError> {
         if let Some(duplicate) =
             self.duplicates.iter().find(|one| one.parents.first().is_none_or(|top| top != "metadata"))
         {
-            bail!(duplicate.as_error(&self.file));
+            return Err(duplicate.as_error(&self.file));
         }
-        let is_policy = self.object["kind"] == "PlacementPolicy" && self.object["apiVersion"] == OWN_API_VERSION;
-        ensure!(is_policy, "{}: expected kind: PlacementPolicy and apiVersion: {OWN_API_VERSION}", self.place("kind"));
+        if self.object["kind"] != "PlacementPolicy" || self.object["apiVersion"] != OWN_API_VERSION {
+            return Err(
+                self.error_at("kind", format!("expected kind: PlacementPolicy and apiVersion: {OWN_API_VERSION}"))
+            );
+        }
         Policy::read(&self.object).map_err(|invalid| self.invalid(&invalid))
     }
 
-    pub fn check_node_template(&self) -> Result<()> {
+    pub fn check_node_template(&self) -> Result<(), InputError> {
         read_strictly::<NodeTemplateSpec>(&self.object).map(drop).map_err(|invalid| self.invalid(&invalid))
     }
 }
@@ -181,7 +182,7 @@ pub fn read_policies(paths: &[PathBuf]) -> Result<Policies> {
     let mut policies = Policies::default();
     for path in paths {
         let manifests = Manifests::read(std::slice::from_ref(path))?;
-        ensure!(manifests.errors.is_empty(), manifests.errors.join("\n"));
+        input_error::ensure_none(&manifests.errors)?;
         let is_other = |manifest: &&Manifest| {
             let kind = manifest.object["kind"].text();
             let api_version = manifest.object["apiVersion"].text();
@@ -192,7 +193,7 @@ pub fn read_policies(paths: &[PathBuf]) -> Result<Policies> {
         for manifest in manifests.objects.iter().filter(|manifest| !is_other(manifest)) {
             let policy = manifest.policy()?;
             let is_new = policies.all().all(|known| known.name != policy.name);
-            ensure!(is_new, "{}: another --policy has this name too", manifest.place("metadata.name"));
+            ensure!(is_new, manifest.error_at("metadata.name", "another --policy has this name too"));
             policies.insert(policy);
         }
         ensure!(policies.all().len() > before, "{} holds no PlacementPolicy", path.display());

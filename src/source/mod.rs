@@ -6,6 +6,7 @@ pub mod cluster_file;
 pub mod custom_kinds;
 pub mod dry_run;
 pub mod folder;
+pub mod input_error;
 pub mod installed;
 pub mod intake;
 pub mod inventory;

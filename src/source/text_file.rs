@@ -4,9 +4,9 @@ use std::io::{BufReader, Read};
 use std::path::Path;
 use std::sync::OnceLock;
 
-use anyhow::{Context, Result, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::input_error::{InputError, InputFault};
 use crate::model::text::printable;
 
 const BLOCK_BYTES: usize = 4096;
@@ -33,24 +33,27 @@ impl TextFile {
     }
 
     /// `-` is standard input. A byte order mark decides the encoding; without one it is UTF-8.
-    pub fn read(path: &Path, max_mebibytes: u64) -> Result<Self> {
+    pub fn read(path: &Path, max_mebibytes: u64) -> Result<Self, InputError> {
         let is_stdin = path == Path::new("-");
         let name = if is_stdin { "<stdin>".into() } else { printable(&path.to_string_lossy()).into_owned() };
         if is_stdin {
             return Self::from_stream(&name, std::io::stdin(), max_mebibytes);
         }
-        let file = std::fs::File::open(path).with_context(|| format!("cannot read {name}"))?;
-        let metadata = file.metadata()?;
-        ensure!(metadata.len() <= max_mebibytes << 20, too_large(&name, max_mebibytes));
+        let unreadable = |error| InputError::unreadable(&name, error);
+        let file = std::fs::File::open(path).map_err(unreadable)?;
+        let metadata = file.metadata().map_err(unreadable)?;
+        if metadata.len() > max_mebibytes << 20 {
+            return Err(InputError::in_file(&name, InputFault::TooLarge(max_mebibytes)));
+        }
         let text = String::with_capacity(metadata.len() as usize);
         Ok(Self { is_stream: !metadata.is_file(), ..Self::read_into(text, &name, file, max_mebibytes)? })
     }
 
-    pub fn from_stream(name: &str, input: impl Read, max_mebibytes: u64) -> Result<Self> {
+    pub fn from_stream(name: &str, input: impl Read, max_mebibytes: u64) -> Result<Self, InputError> {
         Self::read_into(String::new(), name, input, max_mebibytes)
     }
 
-    fn read_into(mut text: String, name: &str, input: impl Read, max_mebibytes: u64) -> Result<Self> {
+    fn read_into(mut text: String, name: &str, input: impl Read, max_mebibytes: u64) -> Result<Self, InputError> {
         let decoder = DecodeReaderBytesBuilder::new()
             .encoding(Some(encoding_rs::UTF_8))
             .bom_override(true)
@@ -59,8 +62,10 @@ impl TextFile {
         // The decoder loses its last character if it is asked for only a few bytes.
         let mut decoded = BufReader::new(decoder).take((max_mebibytes << 20) + 1);
         let read = decoded.read_to_string(&mut text);
-        ensure!(decoded.limit() > 0, too_large(name, max_mebibytes));
-        read.with_context(|| format!("cannot read {name}"))?;
+        if decoded.limit() == 0 {
+            return Err(InputError::in_file(name, InputFault::TooLarge(max_mebibytes)));
+        }
+        read.map_err(|error| InputError::unreadable(name, error))?;
         Ok(Self { is_stream: true, ..Self::new(name, text) })
     }
 
@@ -98,22 +103,9 @@ impl TextFile {
         text.strip_suffix('\n').map_or(text, |text| text.strip_suffix('\r').unwrap_or(text))
     }
 
-    /// `name:line:column`.
-    pub fn place(&self, offset: usize) -> String {
-        let (line, column) = self.position(offset);
-        format!("{}:{line}:{column}", self.name)
+    pub fn error_at(&self, offset: usize, cause: impl Into<InputFault>) -> InputError {
+        InputError { position: Some(self.position(offset)), ..InputError::in_file(&self.name, cause.into()) }
     }
-}
-
-fn too_large(name: &str, max_mebibytes: u64) -> String {
-    format!("{name} is larger than the limit of {max_mebibytes} MiB")
-}
-
-/// The name, the line and the column at the start of a message, as [`TextFile::place`] writes them.
-pub fn place_in(message: &str) -> Option<(&str, usize, usize)> {
-    let (rest, column) = message.split_once(": ")?.0.rsplit_once(':')?;
-    let (name, line) = rest.rsplit_once(':')?;
-    Some((name, line.parse().ok()?, column.parse().ok()?))
 }
 
 #[cfg(test)]

@@ -15,7 +15,7 @@ use super::cluster_source::ClusterArgs;
 use super::config::{ConfigArgs, EXCLUDE_BY_CONFIG};
 use super::input::Input;
 use super::load::{Loaded, Loader};
-use super::output::{Checked, OutputArgs, Results};
+use super::output::{Checked, Note, OutputArgs, Results};
 use super::settings::{JudgingArgs, ModeArg};
 use super::skipped::Skipped;
 use super::{Status, apply};
@@ -90,9 +90,9 @@ pub fn run(args: &Args) -> Result<Status> {
     let exclusions = Exclusions { by_flag, by_config: args.exclude_by_config.clone() };
     let rendering = args.render.then_some(Rendering { namespace: &loader.namespace, timeout: args.render_timeout });
     let Batches { all: batches, unchecked, notes } = Batches::read(&args.paths, &exclusions, rendering)?;
-    let mut errors: Vec<String> = batches.iter().flat_map(|batch| batch.manifests.errors.clone()).collect();
-    let inputs: Vec<Input> =
-        batches.iter().map(|batch| Input::sort(&batch.manifests.objects, &loader, &mut errors)).collect();
+    let inputs: Vec<Input> = batches.iter().map(|batch| Input::sort(&batch.manifests.objects, &loader)).collect();
+    let unread = batches.iter().flat_map(|batch| &batch.manifests.errors);
+    let errors = unread.chain(inputs.iter().flat_map(|input| &input.errors)).cloned().collect();
 
     let mut loaded = load(&loader, &batches, &inputs)?;
     let left_out = loaded.take_absent_kinds_for_left_out();
@@ -101,7 +101,7 @@ pub fn run(args: &Args) -> Result<Status> {
         unlisted: loaded.view().gaps.unlisted_auxiliaries(),
         outdated: loaded.inventory.why_outdated(SystemTime::now()),
         unchecked,
-        notes,
+        notes: notes.into_iter().map(Note::General).collect(),
         errors,
         ..Results::default()
     };
@@ -119,7 +119,7 @@ pub fn run(args: &Args) -> Result<Status> {
     }
     let has_workloads = !results.checked.is_empty();
     add_remarks(&mut results, &loader, &Skipped::among(skipped), &unseen);
-    results.notes.extend(left_out);
+    results.notes.extend(left_out.map(Note::General));
     args.output.show(&results, super::output::text::diagnostics)?;
 
     Ok(if !results.errors.is_empty() {
@@ -172,7 +172,7 @@ fn judge<'a>(
     }
     results.checked.extend(apply::judge_companions(&loaded, &before.inventory, &workloads, &input.others));
     results.warnings.extend_from_slice(&input.warnings);
-    results.notes.extend_from_slice(&input.notes);
+    results.notes.extend(input.notes.iter().cloned().map(Note::InFile));
 
     let applied_policies = input.others.iter().filter(|(kind, _)| **kind == kinds::placement_policy::KIND);
     let names: Vec<_> = applied_policies.map(|(_, manifest)| &manifest.object["metadata"]["name"]).collect();
@@ -180,6 +180,7 @@ fn judge<'a>(
         loaded.loader.file_policies.get(&policy.name).is_some() || names.iter().any(|name| **name == *policy.name)
     };
     for advice in view.policies.all().filter(is_given).flat_map(|policy| policy_advice::about(&view, policy)) {
+        let advice = Note::General(advice);
         if !results.notes.contains(&advice) {
             results.notes.push(advice);
         }
@@ -227,13 +228,13 @@ fn add_remarks(results: &mut Results, loader: &Loader, skipped: &Skipped, unseen
         } else {
             format!(" Skipped {}: {}.", count(skipped.all.len(), "object"), list(kinds))
         };
-        results.notes.push(format!("the input has no workloads.{found}"));
+        results.notes.push(Note::General(format!("the input has no workloads.{found}")));
     }
-    results.notes.extend(skipped.advice(&loader.settings.custom_kinds));
+    results.notes.extend(skipped.advice(&loader.settings.custom_kinds).into_iter().map(Note::InFile));
     if !unseen.is_empty() {
-        results.notes.push(format!(
+        results.notes.push(Note::General(format!(
             "a policy selects namespaces by label, and the labels of {} are not known. Add the Namespace to the input.",
             list(unseen)
-        ));
+        )));
     }
 }

@@ -1,8 +1,8 @@
 //! `-o github`: the workflow commands by which GitHub Actions annotates a pull request.
 
-use super::Results;
 use super::place::Place;
 use super::text::totals;
+use super::{Note, Results};
 use crate::model::finding::Action;
 use crate::model::text::printable;
 
@@ -17,10 +17,12 @@ pub fn render(results: &Results) -> String {
         let place = checked.manifest.map(|_| Place::of(checked, finding));
         out += &command(level, place, finding.rule, &finding.sentence());
     }
-    for (level, lines) in [("error", &results.errors), ("warning", &results.warnings), ("notice", &results.notes)] {
-        for line in lines {
-            out += &command(level, Place::in_message(line), "input", line);
-        }
+    for (level, errors) in [("error", &results.errors), ("warning", &results.warnings)] {
+        out.extend(errors.iter().map(|error| command(level, Place::of_error(error), "input", &error.to_string())));
+    }
+    for note in &results.notes {
+        let place = if let Note::InFile(error) = note { Place::of_error(error) } else { None };
+        out += &command("notice", place, "input", &note.to_string());
     }
     for line in results.not_judged() {
         out += &command("notice", None, "not judged", &line);

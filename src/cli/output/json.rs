@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::audit::Summary;
-use super::{Checked, Results};
+use super::{Checked, Results, texts};
 use crate::model::finding::{Softening, Standing};
 use crate::model::workload::RawWorkload;
 use crate::source::folder::shown;
@@ -15,10 +15,10 @@ use crate::source::folder::shown;
 #[serde(rename_all = "camelCase")]
 struct Output<'a> {
     results: Vec<WorkloadResult<'a>>,
-    #[serde(skip_serializing_if = "<[String]>::is_empty")]
-    errors: &'a [String],
-    #[serde(skip_serializing_if = "<[String]>::is_empty")]
-    warnings: &'a [String],
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    errors: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     not_judged: Vec<String>,
     #[serde(skip_serializing_if = "<[&str]>::is_empty")]
@@ -86,8 +86,8 @@ struct Location<'a> {
 pub fn render(results: &Results) -> String {
     let output = Output {
         results: results.checked.iter().map(result).collect(),
-        errors: &results.errors,
-        warnings: &results.warnings,
+        errors: texts(&results.errors),
+        warnings: texts(&results.warnings),
         not_judged: results.not_judged(),
         checked_without: &results.unlisted,
         audit: results.audit.as_ref(),

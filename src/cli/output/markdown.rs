@@ -1,8 +1,8 @@
 //! `-o markdown`: a comment for a pull request.
 
-use super::Results;
 use super::place::Place;
 use super::text::totals;
+use super::{Results, texts};
 use crate::model::finding::Action;
 use crate::model::text::{count, printable};
 
@@ -19,13 +19,13 @@ pub fn render(results: &Results) -> String {
             format!("`{}`{place}: {}", finding.rule, escaped(&finding.sentence()))
         })
     };
-    let plain = |lines: &[String]| lines.iter().map(|line| escaped(line)).collect::<Vec<_>>();
+    let plain = |lines: Vec<String>| lines.iter().map(|line| escaped(line)).collect::<Vec<_>>();
     let sections = [
-        ("Could not be read", plain(&results.errors)),
+        ("Could not be read", plain(texts(&results.errors))),
         ("Denied", findings(Action::Deny).collect()),
-        ("Warnings", findings(Action::Warn).chain(plain(&results.warnings)).collect()),
-        ("Not judged", plain(&results.not_judged())),
-        ("Notes", findings(Action::Audit).chain(plain(&results.notes)).collect()),
+        ("Warnings", findings(Action::Warn).chain(plain(texts(&results.warnings))).collect()),
+        ("Not judged", plain(results.not_judged())),
+        ("Notes", findings(Action::Audit).chain(plain(texts(&results.notes))).collect()),
     ];
     let mut out = format!("## placement-guard\n\n{}\n", totals(results));
     for (title, items) in sections.iter().filter(|(_, items)| !items.is_empty()) {

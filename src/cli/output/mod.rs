@@ -10,6 +10,7 @@ mod sarif;
 pub mod text;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -22,6 +23,7 @@ use crate::model::finding::{Action, Finding, Softening};
 use crate::model::text::{list, printable_json};
 use crate::model::workload::RawWorkload;
 use crate::review::Report;
+use crate::source::input_error::InputError;
 use crate::source::manifests::Manifest;
 use crate::source::text_file::TextFile;
 use crate::view::View;
@@ -94,10 +96,29 @@ pub struct Results<'a> {
     pub unchecked: Vec<Unchecked>,
     pub audit: Option<audit::Summary<'a>>,
     /// Documents that could not be read.
-    pub errors: Vec<String>,
+    pub errors: Vec<InputError>,
     /// Flaws in documents that could be read all the same.
-    pub warnings: Vec<String>,
-    pub notes: Vec<String>,
+    pub warnings: Vec<InputError>,
+    pub notes: Vec<Note>,
+}
+
+#[derive(PartialEq)]
+pub enum Note {
+    General(String),
+    InFile(InputError),
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::General(text) => f.write_str(text),
+            Self::InFile(error) => error.fmt(f),
+        }
+    }
+}
+
+fn texts(remarks: &[impl ToString]) -> Vec<String> {
+    remarks.iter().map(ToString::to_string).collect()
 }
 
 impl OutputArgs {
@@ -111,11 +132,9 @@ impl OutputArgs {
             // The runner reads commands from standard error too, so a user's text must not go there.
             Format::Github => return print(&github::render(results)),
         })?;
-        for (label, lines) in [("note", &results.notes), ("warning", &results.warnings), ("error", &results.errors)] {
-            for line in lines {
-                tell(label, line);
-            }
-        }
+        tell("note", &texts(&results.notes).join("\n"));
+        tell("warning", &texts(&results.warnings).join("\n"));
+        tell("error", &texts(&results.errors).join("\n"));
         Ok(())
     }
 

@@ -4,8 +4,9 @@ use std::path::{Component, Path};
 
 use super::Checked;
 use crate::model::finding::Finding;
+use crate::source::input_error::InputError;
 use crate::source::manifests::MAX_MEBIBYTES;
-use crate::source::text_file::{TextFile, place_in};
+use crate::source::text_file::TextFile;
 
 const STANDARD_INPUT: &str = "stdin";
 
@@ -33,10 +34,11 @@ impl Place {
         Self { path, line, extent: Some((column, end_line, end_column)) }
     }
 
-    /// For an error or a warning that starts with a place in a file.
-    pub fn in_message(message: &str) -> Option<Self> {
-        let (name, line, _) = place_in(message).filter(|(name, ..)| Path::new(name).is_file())?;
-        Some(Self::whole_line(in_repository(Path::new(name)), line))
+    /// `None` unless the error is on a line of a real file.
+    pub fn of_error(error: &InputError) -> Option<Self> {
+        let (line, _) = error.position?;
+        let path = Path::new(&error.file);
+        path.is_file().then(|| Self::whole_line(in_repository(path), line))
     }
 
     fn whole_line(path: String, line: usize) -> Self {

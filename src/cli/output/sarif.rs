@@ -6,7 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::place::Place;
-use super::{Checked, Results};
+use super::{Checked, Results, texts};
 use crate::model::finding::{Action, Finding};
 use crate::rules;
 
@@ -33,7 +33,9 @@ pub fn render(results: &Results) -> String {
     let findings = results.findings().map(|(checked, finding)| result(checked, finding));
     let not_judged = results.not_judged().iter().map(|line| format!("not judged: {line}")).collect();
     let mut notifications = Vec::new();
-    for (level, lines) in [("error", &results.errors), ("warning", &results.warnings), ("warning", &not_judged)] {
+    for (level, lines) in
+        [("error", texts(&results.errors)), ("warning", texts(&results.warnings)), ("warning", not_judged)]
+    {
         notifications.extend(lines.iter().map(|line| json!({"level": level, "message": message(line)})));
     }
     let log = json!({

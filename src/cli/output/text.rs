@@ -54,7 +54,10 @@ pub(super) fn diagnostic(checked: &Checked, finding: &Finding, summary: Option<&
                     .fold(false)
                     .annotation(AnnotationKind::Primary.span(span)),
             ),
-            None => group.element(Level::NOTE.message(format!("at {}", file.place(range.start)))),
+            None => {
+                let (line, column) = file.position(range.start);
+                group.element(Level::NOTE.message(format!("at {}:{line}:{column}", file.name)))
+            }
         };
     }
     let footers = [

@@ -96,11 +96,10 @@ struct Report<'a> {
 
 pub fn run(args: &Args) -> Result<Status> {
     let wish = args.scenario.read()?;
-    let Manifests { objects, mut errors } = Manifests::read(&args.apply)?;
+    let manifests = Manifests::read(&args.apply)?;
     let loader = Loader::open(Some(&args.cluster), &args.judging, args.namespace.as_deref())?;
     ensure!(!loader.settings.redacts_nodes, "what-if is about named nodes, so it cannot take --redact-nodes");
-    let input = Input::sort(&objects, &loader, &mut errors);
-    ensure!(errors.is_empty(), errors.join("\n"));
+    let input = Input::whole(&manifests, &loader)?;
     let is_empty = input.workloads.is_empty() && input.others.is_empty();
     ensure!(args.apply.is_empty() || !is_empty, "--apply has no object that bears on placement");
 
@@ -194,11 +193,10 @@ fn read_applied<'a>(
             let workload = Workload::read(raw);
             let request = Request::new(&workload, None, Origin::Manifest);
             let is_understood = |problem| invalid_syntax::is_understood(problem, &request, loaded.view().cluster);
-            ensure!(
-                syntax::check(&raw, true).iter().all(is_understood),
-                "{}: {raw} has fields or values that we do not understand; `placement-guard check` says which",
-                manifest.place("")
-            );
+            if !syntax::check(&raw, true).iter().all(is_understood) {
+                let problem = "has fields or values that we do not understand; `placement-guard check` says which";
+                bail!(manifest.error_at("", format!("{raw} {problem}")));
+            }
             if staging::can_be_applied(&workload) {
                 let previous = stored.and_then(|stored| stored.counterpart(&raw)).map(Workload::read);
                 versions.insert(workload_key(&raw), (workload, previous));

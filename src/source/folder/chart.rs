@@ -23,10 +23,7 @@ impl Chart {
     /// Helm is the one to complain of a Chart.yaml that cannot be read.
     pub fn in_folder(folder: &Path) -> Option<Self> {
         let path = Some(folder.join(FILE_NAME)).filter(|path| path.is_file())?;
-        let mut read = Manifests::default();
-        if let Ok(file) = TextFile::read(&path, MAX_MEBIBYTES) {
-            read.add(file);
-        }
+        let mut read = TextFile::read(&path, MAX_MEBIBYTES).map(Manifests::of).unwrap_or_default();
         let chart = read.objects.pop().map(|manifest| manifest.object).unwrap_or_default();
         Some(Self { name: chart["name"].text().into(), is_library: chart["type"] == "library" })
     }

@@ -90,7 +90,7 @@ impl Found {
         }
         let file = match TextFile::read(path, MAX_MEBIBYTES) {
             Ok(file) => file,
-            Err(error) => return self.plain.errors.push(format!("{error:#}")),
+            Err(error) => return self.plain.errors.push(error),
         };
         if is_snapshot(&file.text) {
             return self.snapshots.push(shown(path));
@@ -98,10 +98,8 @@ impl Found {
         let looks_like_object = looks_like_object(&file.text);
         let may_be_template = *is_in_chart && file.text.contains("{{");
         let takes_values = may_be_template && uses_helm_values(&file.text);
-        let mut read = Manifests::default();
-        if looks_like_object || file.text.contains("kind") {
-            read.add(file);
-        }
+        let mut read =
+            if looks_like_object || file.text.contains("kind") { Manifests::of(file) } else { Manifests::default() };
         let is_manifest = read.objects.iter().any(|manifest| is_object(&manifest.object))
             || looks_like_object && !read.errors.is_empty();
         // Values may have an `apiVersion` and a `kind` for the templates to use, and then have no name.

@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::tool::Running;
 use super::{chart, kustomization, shown};
 use crate::cluster::kinds::KINDS;
 use crate::model::text::truncated;
 use crate::model::workload::BUILT_IN;
+use crate::source::input_error::{InputError, InputFault};
 use crate::source::manifests::{MAX_MEBIBYTES, Manifests};
 use crate::source::text_file::TextFile;
 
@@ -99,27 +100,23 @@ impl Renderable {
         }
         let running = Running::start(&mut command)
             .with_context(|| format!("cannot run {program}, which --render needs on your PATH for {}", self.name()))?;
-        let mut manifests = Manifests::default();
+        let unread = |error| Manifests { objects: Vec::new(), errors: vec![error] };
+        let failed = |how| unread(InputError::in_file(&self.command_line(), InputFault::ToolFailed(how)));
         let output = match running.finish(timeout) {
             Ok(output) => output,
-            Err(error) => {
-                manifests.errors.push(format!("`{}` {error}", self.command_line()));
-                return Ok(Some(manifests));
-            }
+            Err(error) => return Ok(Some(failed(error.to_string()))),
         };
         let said = String::from_utf8_lossy(&output.stderr);
         let complaint = said.lines().filter(|line| !line.starts_with("# Warning")).collect::<Vec<_>>().join(" ");
         if !output.has_succeeded && complaint.contains("missing in charts/ directory") {
             return Ok(None);
         }
-        let read = || {
-            ensure!(output.has_succeeded, "`{}` failed: {}", self.command_line(), truncated(complaint.trim(), 1000));
-            TextFile::from_stream(&format!("<{}>", self.command_line()), output.stdout.as_slice(), MAX_MEBIBYTES)
-        };
-        match read() {
-            Ok(file) => manifests.add(file),
-            Err(error) => manifests.errors.push(error.to_string()),
+        if !output.has_succeeded {
+            return Ok(Some(failed(format!("failed: {}", truncated(complaint.trim(), 1000)))));
         }
+        let file =
+            TextFile::from_stream(&format!("<{}>", self.command_line()), output.stdout.as_slice(), MAX_MEBIBYTES);
+        let mut manifests = file.map_or_else(unread, Manifests::of);
         for manifest in &mut manifests.objects {
             manifest.rendered_from = match (self.tool, &manifest.rendered_from) {
                 (Tool::Helm, Some(template)) => Some(chart::template_in(&self.folder, template)),

@@ -114,8 +114,7 @@ impl<'a> Walker<'a> {
     /// Returns whether the folder is a chart.
     fn look_in(&mut self, folder: &Path) -> bool {
         if kustomization::file_in(folder).is_some_and(|file| !self.leaves_repository(&file)) {
-            let error = self.kustomizations.look_in(folder).err();
-            self.found.plain.errors.extend(error.map(|error| format!("{error:#}")));
+            self.found.plain.errors.extend(self.kustomizations.look_in(folder).err());
         }
         let chart = Chart::in_folder(folder);
         if chart.as_ref().is_some_and(|chart| !chart.is_library) {

@@ -130,8 +130,7 @@ pub struct Written {
 /// `node_group` is for live nodes, which do not say what the autoscaler calls their group.
 pub fn write(file: TextFile, node_group: Option<&str>, assumptions: &Assumptions) -> Result<Written> {
     let name = file.name.clone();
-    let mut documents = Manifests::default();
-    documents.add(file);
+    let documents = Manifests::of(file);
     if let Some(error) = documents.errors.first() {
         bail!("{error}; {EXPECTED}");
     }
@@ -145,7 +144,7 @@ pub fn write(file: TextFile, node_group: Option<&str>, assumptions: &Assumptions
         if document.object["NextToken"].is_string() {
             found.notes.push("the list has more pages. Leave out --max-items to get them all.".into());
         }
-        let at = |error: anyhow::Error| anyhow!("{}: {error}", document.place(""));
+        let at = |error: anyhow::Error| anyhow!(document.error_at("", error.to_string()));
         for item in groups_in(&document.object) {
             if item["AutoScalingGroupName"].is_string() {
                 auto_scaling_groups.push(typed(item).map_err(at)?);

@@ -7,7 +7,7 @@ use libyaml_safer::{Event, EventData, Parser, ScalarStyle};
 use serde_json::{Map, Value};
 
 use super::spans::Spans;
-use super::{Document, Duplicate, ItemSink, SyntaxError, scalar};
+use super::{Document, Duplicate, ItemSink, scalar};
 use crate::model::Str;
 
 pub const MAX_DEPTH: usize = 128;
@@ -45,6 +45,11 @@ pub struct Builder<'a, 's> {
     /// The keys above the value that is being read.
     parents: Vec<Str>,
     items: Option<ItemSink<'s>>,
+}
+
+pub struct SyntaxError {
+    pub offset: usize,
+    pub message: String,
 }
 
 type Result<T> = std::result::Result<T, SyntaxError>;

@@ -1,8 +1,8 @@
 //! A key that a map has twice. kubectl and Helm take the later value without a word.
 
-use super::SyntaxError;
 use crate::model::Str;
 use crate::model::text::quoted;
+use crate::source::input_error::InputError;
 use crate::source::text_file::TextFile;
 
 const PLACEMENT_FIELDS: [&str; 5] =
@@ -32,19 +32,13 @@ impl Duplicate {
             && (HOLDERS.contains(&self.key.as_str()) || path.any(|key| PLACEMENT_FIELDS.contains(&key)))
     }
 
-    pub fn as_error(&self, file: &TextFile) -> String {
-        self.describe(
-            file,
-            "the later value would silently replace the earlier. Keep one, or put --- between two objects",
-        )
+    pub fn as_error(&self, file: &TextFile) -> InputError {
+        let advice = "the later value would silently replace the earlier. Keep one, or put --- between two objects";
+        file.error_at(self.offset, format!("duplicate key {}: {advice}", quoted(&self.key)))
     }
 
-    pub fn as_warning(&self, file: &TextFile) -> String {
-        self.describe(file, "the last value is used, as kubectl does. Remove one")
-    }
-
-    fn describe(&self, file: &TextFile, rest: &str) -> String {
-        SyntaxError { offset: self.offset, message: format!("duplicate key {}: {rest}", quoted(&self.key)) }
-            .describe(file)
+    pub fn as_warning(&self, file: &TextFile) -> InputError {
+        let advice = "the last value is used, as kubectl does. Remove one";
+        file.error_at(self.offset, format!("duplicate key {}: {advice}", quoted(&self.key)))
     }
 }

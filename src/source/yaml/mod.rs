@@ -13,9 +13,10 @@ use std::ops::Range;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use self::builder::Builder;
+use self::builder::{Builder, SyntaxError};
 pub use self::duplicate::Duplicate;
 use self::spans::Spans;
+use super::input_error::{InputError, InputFault};
 use super::text_file::TextFile;
 
 #[derive(Clone, Debug, Default)]
@@ -26,27 +27,11 @@ pub struct Document {
     pub duplicates: Vec<Duplicate>,
 }
 
-#[derive(Debug)]
-pub struct SyntaxError {
-    pub offset: usize,
-    pub message: String,
-}
-
-impl SyntaxError {
-    pub fn is_about_template(&self) -> bool {
-        [HELM_TEMPLATE, OTHER_TEMPLATE].contains(&self.message.as_str())
-    }
-
-    pub fn describe(&self, file: &TextFile) -> String {
-        format!("{}: {}", file.place(self.offset), crate::model::text::printable(&self.message))
-    }
-}
-
 /// Receives the items of a List one at a time, so that a large one is never held whole.
 pub type ItemSink<'a> = &'a mut dyn FnMut(Document);
 
 /// Each document of the file in turn. One that cannot be read does not hide the others.
-pub fn read(file: &TextFile, mut items: Option<ItemSink>, mut each: impl FnMut(Result<Document, SyntaxError>)) {
+pub fn read(file: &TextFile, mut items: Option<ItemSink>, mut each: impl FnMut(Result<Document, InputError>)) {
     if let Some(values) = json_values(&file.text) {
         for range in values {
             each(read_json(file, range));
@@ -69,6 +54,13 @@ pub fn read(file: &TextFile, mut items: Option<ItemSink>, mut each: impl FnMut(R
             Err(error) => each(Err(with_likely_cause(file, range, error))),
         }
     }
+}
+
+/// For a small file that is of use only if all of it can be read.
+pub fn read_all(file: &TextFile) -> Result<Vec<Document>, InputError> {
+    let mut documents = Vec::new();
+    read(file, None, |document| documents.push(document));
+    documents.into_iter().collect()
 }
 
 /// Like kubectl, splits at `---` before parsing.
@@ -103,10 +95,9 @@ fn json_values(text: &str) -> Option<Vec<Range<usize>>> {
     Some(ranges)
 }
 
-fn read_json(file: &TextFile, range: Range<usize>) -> Result<Document, SyntaxError> {
+fn read_json(file: &TextFile, range: Range<usize>) -> Result<Document, InputError> {
     let text = &file.text[range.clone()];
-    let value =
-        serde_json::from_str(text).map_err(|error| SyntaxError { offset: range.start, message: error.to_string() })?;
+    let value = serde_json::from_str(text).map_err(|error| file.error_at(range.start, error.to_string()))?;
     // JSON is YAML but for surrogate escapes. They are masked for the pass that only finds the places.
     let masked = text.replace("\\ud", "\\u0").replace("\\uD", "\\u0");
     let located = Builder::read(&masked, range.start, &mut 0, None).ok().and_then(|mut documents| documents.pop());
@@ -117,39 +108,37 @@ fn read_json(file: &TextFile, range: Range<usize>) -> Result<Document, SyntaxErr
 }
 
 /// A parser's complaint rarely names the cause, which is often on the line before.
-fn with_likely_cause(file: &TextFile, document: Range<usize>, error: SyntaxError) -> SyntaxError {
+fn with_likely_cause(file: &TextFile, document: Range<usize>, error: SyntaxError) -> InputError {
     let line = file.position(error.offset).0;
     let first_line = file.position(document.start).0;
     let suspects = (first_line.max(line.saturating_sub(1))..=line).rev();
     let mut causes = suspects.filter_map(|number| {
-        let (column, message) = likely_cause(file.line(number))?;
-        Some(SyntaxError { offset: file.line_start(number) + column, message: message.into() })
+        let (column, cause) = likely_cause(file.line(number))?;
+        Some(file.error_at(file.line_start(number) + column, cause))
     });
-    causes.next().unwrap_or(error)
+    causes.next().unwrap_or_else(|| file.error_at(error.offset, error.message))
 }
 
-const HELM_TEMPLATE: &str =
-    "this is an unrendered Helm template. Render it first: helm template CHART | placement-guard check -";
-const OTHER_TEMPLATE: &str = "this is a template placeholder. Fill it in first, and check the result";
 /// What tells Helm's templates from those of other tools.
 const HELM_MARKS: [&str; 8] =
     [".Values", ".Release", ".Chart", ".Capabilities", "include \"", "template \"", "toYaml", "indent "];
 
-fn likely_cause(line: &str) -> Option<(usize, &'static str)> {
+fn likely_cause(line: &str) -> Option<(usize, InputFault)> {
     let text = line.trim_start_matches(' ');
     if text.starts_with('#') {
         return None;
     }
     let at_start = |prefix: &str| text.starts_with(prefix).then_some(line.len() - text.len());
+    let is_of_helm = HELM_MARKS.iter().any(|mark| line.contains(mark));
     let causes = [
-        (at_start("\t"), "a tab cannot indent YAML. Use spaces"),
-        (at_start("```"), "this is a Markdown code fence. Remove it"),
-        (at_start("//"), "JSON has no comments, and YAML's start with #"),
-        (line.find("{{").filter(|_| HELM_MARKS.iter().any(|mark| line.contains(mark))), HELM_TEMPLATE),
-        (line.find("{{").or(line.find("{%")), OTHER_TEMPLATE),
-        (line.find('\u{a0}'), "this is a no-break space, as copied from a web page. Type a plain one"),
+        (at_start("\t"), "a tab cannot indent YAML. Use spaces".into()),
+        (at_start("```"), "this is a Markdown code fence. Remove it".into()),
+        (at_start("//"), "JSON has no comments, and YAML's start with #".into()),
+        (line.find("{{"), if is_of_helm { InputFault::HelmTemplate } else { InputFault::Placeholder }),
+        (line.find("{%"), InputFault::Placeholder),
+        (line.find('\u{a0}'), "this is a no-break space, as copied from a web page. Type a plain one".into()),
     ];
-    causes.into_iter().find_map(|(column, message)| Some((column?, message)))
+    causes.into_iter().find_map(|(column, cause)| Some((column?, cause)))
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use super::*;
 fn documents(text: &str) -> Vec<Result<Document, String>> {
     let file = TextFile::new("f", text.into());
     let mut documents = Vec::new();
-    read(&file, None, |document| documents.push(document.map_err(|error| error.describe(&file))));
+    read(&file, None, |document| documents.push(document.map_err(|error| error.to_string())));
     documents
 }
 

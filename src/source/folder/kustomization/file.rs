@@ -105,7 +105,6 @@ fn targets(folder: &Path, fields: &Value) -> Vec<Target> {
 fn named_by_patch(folder: &Path, written: &str) -> Vec<Target> {
     let path = Some(folder.join(written)).filter(|path| path.is_file());
     let file = path.and_then(|path| TextFile::read(&path, MAX_MEBIBYTES).ok());
-    let mut read = Manifests::default();
-    read.add(file.unwrap_or_else(|| TextFile::new("patch", written.into())));
+    let read = Manifests::of(file.unwrap_or_else(|| TextFile::new("patch", written.into())));
     read.objects.iter().map(|patch| Target::of(&patch.object["kind"], &patch.object["metadata"]["name"])).collect()
 }

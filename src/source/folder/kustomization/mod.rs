@@ -6,13 +6,13 @@ mod references;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
 use serde_json::Value;
 
 use self::file::{Kustomization, Target};
 use super::render::{Renderable, Tool};
 use super::repository::Repository;
 use crate::model::json::Json;
+use crate::source::input_error::InputError;
 use crate::source::manifests::{MAX_MEBIBYTES, Manifests};
 use crate::source::text_file::TextFile;
 
@@ -62,22 +62,20 @@ pub fn file_in(folder: &Path) -> Option<PathBuf> {
 }
 
 impl Kustomizations {
-    pub fn look_in(&mut self, folder: &Path) -> Result<()> {
+    pub fn look_in(&mut self, folder: &Path) -> Result<(), InputError> {
         let Some(path) = file_in(folder) else { return Ok(()) };
-        let mut read = Manifests::default();
-        read.add(TextFile::read(&path, MAX_MEBIBYTES)?);
+        let read = Manifests::of(TextFile::read(&path, MAX_MEBIBYTES)?);
         let fields = read.objects.into_iter().next().map(|manifest| manifest.object).unwrap_or_default();
         // Flux has a kind of this name, which people keep in files of this name.
         if fields["apiVersion"].text().contains("fluxcd.io") {
             return Ok(());
         }
         let kustomization = Kustomization::read(folder, &fields);
-        self.parts.extend(kustomization.parts.iter().cloned().chain([path.canonicalize()?]));
-        self.by_folder.insert(folder.canonicalize()?, kustomization);
-        if let Some(error) = read.errors.into_iter().next() {
-            bail!(error);
-        }
-        Ok(())
+        let real =
+            |path: &Path| path.canonicalize().map_err(|error| InputError::unreadable(&super::shown(path), error));
+        self.parts.extend(kustomization.parts.iter().cloned().chain([real(&path)?]));
+        self.by_folder.insert(real(folder)?, kustomization);
+        read.errors.into_iter().next().map_or(Ok(()), Err)
     }
 
     /// Once all have been looked in: follows their lists, and returns how to render each. `files` are those that are read.

@@ -37,11 +37,10 @@ pub fn first_outside(folder: &Path, repository: &Repository) -> Option<String> {
         if repository.is_left_by(&file) {
             return Some("a linked kustomization file".into());
         }
-        let mut read = Manifests::default();
-        let is_read = TextFile::read(&file, MAX_MEBIBYTES).map(|file| read.add(file)).is_ok();
-        if !is_read || !read.errors.is_empty() {
-            return Some("whatever a kustomization file that we cannot read names".into());
-        }
+        let read = match TextFile::read(&file, MAX_MEBIBYTES).map(Manifests::of) {
+            Ok(read) if read.errors.is_empty() => read,
+            _ => return Some("whatever a kustomization file that we cannot read names".into()),
+        };
         let mut references = Vec::new();
         for manifest in &read.objects {
             collect(&manifest.object, &mut references);
