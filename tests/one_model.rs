@@ -1,0 +1,275 @@
+//! Cases on which the commands once contradicted each other, or themselves.
+#![cfg(test)]
+
+mod common;
+
+use common::cluster::*;
+use common::{Run, items, run};
+use serde_json::{Value, json};
+
+fn ask(cluster: &Cluster, command: &str, manifests: &[Value], flags: &str) -> Run {
+    let file = file(manifests);
+    cluster.run(format!("{command} {} {flags}", file.path().display()).trim_end())
+}
+
+/// The exit status of `check`, and its results.
+fn check(cluster: &Cluster, manifests: &[Value]) -> (Option<i32>, Vec<Value>) {
+    let done = ask(cluster, "check", manifests, "-o json");
+    (done.status, items(&done.json()["results"]).to_vec())
+}
+
+fn finding<'a>(result: &'a Value, rule: &str) -> &'a Value {
+    let found = items(&result["findings"]).iter().find(|finding| finding["rule"] == rule);
+    found.unwrap_or_else(|| panic!("no {rule} in {result:#}"))
+}
+
+/// Runs a command on a snapshot, whose `header` says when it was taken and what it lacks.
+fn run_on_snapshot(cluster: &Cluster, header: Value, arguments: &str) -> Run {
+    let header = merged(json!({"format": 1, "serverMinorVersion": 34, "hasDisruptionFields": true}), &header);
+    let snapshot = json!({"apiVersion": "v1", "kind": "List", "items": cluster.0, "placementGuard": header});
+    run(&format!("{arguments} --cluster -"), snapshot.to_string())
+}
+
+fn requesting(cpu: &str) -> Value {
+    json!({"containers": [{"name": "app", "image": "app:1", "resources": {"requests": {"cpu": cpu}}}]})
+}
+
+fn selecting(key: &str, value: &str) -> Value {
+    json!({"nodeSelector": {key: value}})
+}
+
+fn quota_in_use(resource: &str, hard: u32, used: u32) -> Value {
+    let status = json!({"hard": {resource: hard}, "used": {resource: used}});
+    merged(quota(json!({resource: hard})), &json!({"status": status}))
+}
+
+fn webhook_on_pods(name: &str) -> Value {
+    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]});
+    let webhook = json!({"name": format!("{name}.example.com"), "rules": [rule],
+        "clientConfig": {"service": {"name": name, "namespace": name}}});
+    object("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", name, json!({"webhooks": [webhook]}))
+}
+
+/// `capacity` may decline to give a figure, and must not give another.
+#[track_caller]
+fn assert_capacity_or_none(cluster: &Cluster, expected: u64) {
+    let done = cluster.run("capacity deploy/web -o json");
+    let result = &done.json()["results"][0];
+    assert_eq!((done.status, &result["name"]), (Some(0), &json!("web")));
+    assert!(result["now"] == expected || result["now"].is_null(), "{result:#}");
+    assert!(result["ever"].as_u64().is_none_or(|ever| ever >= expected), "{result:#}");
+}
+
+#[test]
+#[ignore = "not mended yet"]
+fn a_flux_variable_excuses_only_itself() {
+    let substitutes = json!({"spec": {"postBuild": {"substitute": {"POOL": "x"}}}});
+    let flux = object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "apps", substitutes);
+    let web = workload("Deployment", "web", 1, json!({"nodeName": "a1", "nodeSelector": {"pool": "${POOL}"}}));
+    let policy = file(&[policy(json!({"action": "Deny", "require": {"forbiddenFields": ["nodeName"]}}))]);
+    let manifests = json!({"apiVersion": "v1", "kind": "List", "items": [flux, web]});
+    let done =
+        run(&format!("check - --no-cluster -o json --policy {}", policy.path().display()), manifests.to_string());
+    assert_eq!(finding(&done.json()["results"][0], "policy")["action"], "deny");
+    assert_eq!(done.status, Some(1));
+}
+
+#[test]
+#[ignore = "not mended yet"]
+fn pods_from_before_a_lower_default_show_no_sidecar() {
+    let limits = json!([{"type": "Container", "defaultRequest": {"cpu": "500m"}}]);
+    let annotations = json!({"kubernetes.io/limit-ranger": "LimitRanger plugin set: cpu request for container app"});
+    let cluster = Cluster::of("a1 b1")
+        .deployment("web", "a1 b1", json!({"containers": [{"name": "app", "image": "app:1"}]}))
+        .patch("Pod", "web", json!({"metadata": {"annotations": annotations}, "spec": cores(2)}))
+        .with(object("v1", "LimitRange", "defaults", json!({"spec": {"limits": limits}})));
+    assert_capacity_or_none(&cluster, 10);
+}
+
+#[test]
+#[ignore = "not mended yet"]
+fn capacity_does_not_go_by_a_template_that_a_vertical_autoscaler_overrides() {
+    let autoscaler = json!({
+        "spec": {"targetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"},
+            "updatePolicy": {"updateMode": "Recreate"}},
+        "status": {"recommendation": {"containerRecommendations": [{"containerName": "app", "target": {"cpu": "250m"}}]}}});
+    let cluster = Cluster::of("a1 b1")
+        .deployment("web", "a1 b1", cores(2))
+        .patch("Pod", "web", json!({"spec": requesting("250m")}))
+        .with(webhook_on_pods("vpa-webhook-config"))
+        .with(object("autoscaling.k8s.io/v1", "VerticalPodAutoscaler", "web", autoscaler));
+    assert_capacity_or_none(&cluster, 32);
+}
+
+#[test]
+#[ignore = "not mended yet"]
+fn the_cause_covers_every_replica_that_waits() {
+    let cluster = Cluster::of("a1 a2 a3 a4")
+        .deployment("other", "a1 a2 a3", requesting("3500m"))
+        .with(template("more", json!({})));
+    let (status, results) = check(&cluster, &[workload("Deployment", "web", 5, merged(cores(1), &apart("web", HOST)))]);
+    let message = finding(&results[0], "pending")["message"].as_str().unwrap();
+    for part in ["4 of 5 replicas", "anti-affinity allows one replica", "has 1 cpu free"] {
+        assert!(message.contains(part), "{message}");
+    }
+    assert_eq!(status, Some(0));
+}
+
+#[test]
+#[ignore = "not mended yet"]
+fn a_replacement_that_a_policy_refuses_does_not_move() {
+    let spread = json!({"spread": [{"topologyKey": ZONE, "fromReplicas": 1}]});
+    let cluster = Cluster::of("a1 b1")
+        .deployment("web", "a1 a1", requesting("100m"))
+        .with(policy(json!({"action": "Deny", "denyControllerPods": true, "require": spread})));
+    assert_eq!(cluster.outcomes("drain a1"), "web: stranded");
+}
+
+#[test]
+#[ignore = "not mended yet"]
+fn a_group_of_fixed_size_does_not_grow_because_its_nodes_are_new() {
+    let counts = |nodes: u32| json!({"registered": {"ready": nodes, "total": nodes}});
+    let group = |name: &str, nodes: u32, max_size: u32| {
+        let health = json!({"minSize": nodes, "maxSize": max_size, "nodeCounts": counts(nodes)});
+        json!({"name": format!("eks-{name}-1ac8f2d4-7b1e-4c55-9a10-0d2f6b7e8a9c"), "health": health})
+    };
+    let status = json!({"autoscalerStatus": "Running", "time": "2027-01-02 13:46:50.1 +0000 UTC",
+        "clusterWide": {"health": {"nodeCounts": counts(4)}}, "nodeGroups": [group("general", 3, 3), group("system", 1, 5)]});
+    let status = json!({"metadata": {"namespace": "kube-system"}, "data": {"status": status.to_string()}});
+    let cluster = Cluster::of("a1 a2 a3 system")
+        .label("a", json!({"eks.amazonaws.com/nodegroup": "general"}))
+        .label("system", json!({"eks.amazonaws.com/nodegroup": "system"}))
+        .patch("Node", "a", json!({"metadata": {"creationTimestamp": "2027-01-02T13:45:00Z"}}))
+        .patch("Node", "system", json!({"spec": {"taints": [{"key": "CriticalAddonsOnly", "effect": "NoSchedule"}]}}))
+        .with(object("v1", "ConfigMap", "cluster-autoscaler-status", status))
+        .deployment("web", "a1 a2 a3", apart("web", HOST));
+    let done = run_on_snapshot(&cluster, json!({"takenAt": "2027-01-02T13:47:00Z"}), "what-if drain a1");
+    assert!(done.stdout.starts_with("stranded: ") && !done.stdout.contains("autoscaler may add"), "{}", done.stdout);
+    assert_eq!(done.status, Some(1));
+}
+
+#[test]
+#[ignore = "not mended yet"]
+fn an_idle_workload_is_not_stranded_while_the_node_pools_are_unlisted() {
+    let template = &workload("Job", "nightly", 1, selecting("pool", "batch"))["spec"]["template"];
+    let spec = json!({"schedule": "0 0 * * *", "jobTemplate": {"spec": {"template": template}}});
+    let cluster = Cluster::of("a1 b1")
+        .label("a1", json!({"pool": "batch"}))
+        .deployment("web", "a1", selecting("pool", "batch"))
+        .with(object("batch/v1", "CronJob", "nightly", json!({"spec": spec})));
+    let done = run_on_snapshot(&cluster, json!({"unlisted": ["nodepools"]}), "what-if lose a1 -o json");
+    let answer = done.json();
+    let nightly = items(&answer["results"]).iter().find(|result| result["name"] == "nightly").unwrap();
+    assert!(nightly["outcome"] == "unknown" || nightly["outcome"] == "waits", "{nightly:#}");
+    assert_eq!(done.status, Some(0));
+}
+
+#[test]
+#[ignore = "not mended yet"]
+fn a_node_in_the_input_edits_the_node_of_that_name() {
+    let labelled = object("v1", "Node", "a1", json!({"metadata": {"labels": {"disk": "ssd"}}}));
+    let web = workload("Deployment", "web", 1, merged(requesting("100m"), &selecting("disk", "ssd")));
+    let (status, results) = check(&Cluster::of("a1 b1"), &[labelled, web]);
+    assert_eq!((status, &results[0]["allowed"]), (Some(0), &json!(true)), "{results:#?}");
+}
+
+#[test]
+#[ignore = "not mended yet"]
+fn a_node_in_the_input_adds_no_node() {
+    let manifests =
+        [workload("Deployment", "web", 1, selecting("pool", "gpu")), node("sample", json!({"pool": "gpu"}))];
+    let (status, results) = check(&Cluster::of("a1 b1"), &manifests);
+    assert_eq!((status, &results[0]["verdict"]), (Some(1), &json!("unschedulable")));
+}
+
+fn with_one_free_volume() -> Cluster {
+    Cluster::of("a1 b1").with(local_class()).with(local_volume("only", "b1"))
+}
+
+#[test]
+#[ignore = "not mended yet"]
+fn one_free_volume_serves_one_of_two_stateful_sets() {
+    let sets = ["first", "second"].map(|name| with_local_claims(workload("StatefulSet", name, 1, json!({}))));
+    let (status, results) = check(&with_one_free_volume(), &sets);
+    assert_eq!([&results[0]["verdict"], &results[1]["verdict"]], ["fits", "pending"]);
+    assert_eq!(status, Some(0));
+}
+
+#[test]
+#[ignore = "not mended yet"]
+fn each_replacement_needs_a_volume_of_its_own() {
+    let web = with_local_claims(workload("Deployment", "web", 2, json!({})));
+    let cluster = with_one_free_volume().deployment("web", "a1 a1", web["spec"]["template"]["spec"].clone());
+    let outcomes = cluster.outcomes("drain a1");
+    assert!(outcomes == "web: waits" || outcomes == "web: stranded", "{outcomes}");
+}
+
+#[test]
+#[ignore = "not mended yet"]
+fn an_audit_fails_if_a_proposed_default_strands_a_workload() {
+    let cluster = Cluster::of("a1 spot")
+        .label("spot", json!({"pool": "spot"}))
+        .patch("Node", "spot", json!({"spec": {"taints": [{"key": "spot", "effect": "NoSchedule"}]}}))
+        .deployment("web", "a1 a1", requesting("500m"));
+    let done = ask(&cluster, "audit --policy", &[policy(json!({"defaults": selecting("pool", "spot")}))], "");
+    assert!(!done.stdout.contains(" 0 stranded"), "{}", done.stdout);
+    assert_eq!(done.status, Some(1), "{}", done.stdout);
+}
+
+#[test]
+#[ignore = "not mended yet"]
+fn a_quota_that_is_raised_after_its_workload_gets_a_warning_about_the_order() {
+    let cluster = Cluster::of("a1 b1").deployment("web", "b1", cores(1)).with(quota_in_use("requests.cpu", 2, 1));
+    let (status, results) =
+        check(&cluster, &[workload("Deployment", "web", 4, cores(1)), quota(json!({"requests.cpu": 8}))]);
+    assert_eq!(finding(&results[0], "apply-order")["action"], "warn");
+    assert_eq!((status, &results[0]["allowed"]), (Some(0), &json!(true)));
+}
+
+#[test]
+#[ignore = "not mended yet"]
+fn the_limits_of_a_sidecar_use_the_quota() {
+    let container = |name: &str, request: &str, limit: &str| {
+        let resources = json!({"requests": {"cpu": request}, "limits": {"cpu": limit}});
+        json!({"name": name, "image": "app:1", "resources": resources})
+    };
+    let app = container("app", "250m", "500m");
+    let cluster = Cluster::of("a1 b1")
+        .deployment("web", "a1 b1", json!({"containers": [app]}))
+        .patch("Pod", "web", json!({"spec": {"containers": [app, container("proxy", "100m", "2")]}}))
+        .with(quota_in_use("limits.cpu", 8, 5))
+        .with(webhook_on_pods("mesh"));
+    let (status, results) = check(&cluster, &[workload("Deployment", "web", 6, json!({"containers": [app]}))]);
+    assert!(results[0]["findings"].to_string().contains("ResourceQuota team"), "{results:#?}");
+    assert_eq!(status, Some(0));
+}
+
+#[test]
+#[ignore = "not mended yet"]
+fn a_claim_binds_to_a_volume_of_the_same_input() {
+    let class = json!({"metadata": {"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}},
+        "provisioner": "disk.csi.example.com", "volumeBindingMode": "WaitForFirstConsumer"});
+    let cluster = Cluster::of("a1 b1").with(object("storage.k8s.io/v1", "StorageClass", "standard", class));
+    let volume = json!({"metadata": {"labels": {"use": "share"}}, "spec": {"capacity": {"storage": "5Gi"},
+        "accessModes": ["ReadWriteMany"], "nfs": {"server": "files.example.com", "path": "/share"}}});
+    let claim = json!({"spec": {"storageClassName": "", "accessModes": ["ReadWriteMany"],
+        "selector": {"matchLabels": {"use": "share"}}, "resources": {"requests": {"storage": "5Gi"}}}});
+    let mounts = json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "share"}}]});
+    let manifests = [
+        object("v1", "PersistentVolume", "share", volume),
+        object("v1", "PersistentVolumeClaim", "share", claim),
+        workload("Deployment", "web", 1, mounts),
+    ];
+    let (status, results) = check(&cluster, &manifests);
+    assert_eq!((status, &results[0]["verdict"], &results[0]["findings"]), (Some(0), &json!("fits"), &json!([])));
+}
+
+#[test]
+#[ignore = "not mended yet"]
+fn nobody_is_told_to_wait_for_a_daemon_set_to_leave() {
+    let cluster = Cluster::of("a1 b1").running("DaemonSet", "cni", "a1 b1", requesting("300m"));
+    let (status, results) = check(&cluster, &[workload("Deployment", "web", 1, cores(4))]);
+    let pending = finding(&results[0], "pending").to_string();
+    assert!(pending.contains("DaemonSet default/cni") && !pending.contains("Wait for"), "{pending}");
+    assert_eq!(status, Some(0));
+}
