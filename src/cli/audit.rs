@@ -5,12 +5,10 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::Status;
-use super::cluster_source::ClusterArgs;
-use super::config::ConfigArgs;
-use super::load::{Loaded, Loader};
+use super::load::{Loaded, ViewArgs};
 use super::output::audit::{self as text, Summary};
-use super::output::{Checked, Note, OutputArgs, Results};
-use super::settings::{JudgingArgs, WebhookArgs};
+use super::output::{CheckResult, Checked, Note, OutputArgs};
+use super::settings::WebhookArgs;
 use crate::audit::operators::Operators;
 use crate::audit::tally::Tally;
 use crate::audit::{self, Coverage, Owners, Repeats, is_audited, standing};
@@ -40,15 +38,11 @@ pub struct Args {
     #[command(flatten)]
     webhook: WebhookArgs,
     #[command(flatten)]
-    cluster: ClusterArgs,
-    #[command(flatten)]
-    judging: JudgingArgs,
-    #[command(flatten)]
-    _config: ConfigArgs,
+    view: ViewArgs,
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let mut loader = Loader::open(Some(&args.cluster), &args.judging, args.namespace.as_deref())?;
+    let mut loader = args.view.open(args.namespace.as_deref())?;
     if !args.webhook.controller_users.is_empty() {
         loader.settings.controller_users.clone_from(&args.webhook.controller_users);
     }
@@ -79,7 +73,7 @@ pub fn run(args: &Args) -> Result<Status> {
     if loaded.inventory.workloads.is_empty() && unchecked.is_empty() && !args.all_namespaces {
         notes.push(format!("the namespace {namespace} has no workloads. Choose another with -n, or all with -A."));
     }
-    let results = Results {
+    let results = CheckResult {
         has_cluster: true,
         unlisted: view.gaps.unlisted_auxiliaries(),
         checked,
@@ -87,7 +81,7 @@ pub fn run(args: &Args) -> Result<Status> {
         unchecked: unchecked.into_iter().map(Into::into).collect(),
         notes: notes.into_iter().map(Note::General).collect(),
         audit: Some(Summary::new(&view, &tally, &operators, &is_covered, sees_every_kind)),
-        ..Results::default()
+        ..CheckResult::default()
     };
     let as_text = match args.by {
         Grouping::Namespace => text::by_namespace,

@@ -1,21 +1,18 @@
 //! `placement-guard capacity`: how many replicas of a workload can run, now and ever.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
-use super::cluster_source::ClusterArgs;
-use super::config::ConfigArgs;
-use super::input::Input;
-use super::load::Loader;
+use super::input::{self, Input};
+use super::load::{Loaded, Loader, ViewArgs};
 use super::output::TextOrJson;
+use super::output::json::{Identity, with_present};
 use super::output::text::{GREEN, RED, YELLOW};
-use super::settings::JudgingArgs;
-use super::{Status, apply, print, target};
+use super::{Status, apply, target};
 use crate::model::names::is_dns_label;
-use crate::model::text::{count, nearest, printable, printable_json};
+use crate::model::text::{count, nearest, printable};
 use crate::model::workload::{RawWorkload, Workload, WorkloadObject};
 use crate::request::{Origin, Request};
 use crate::source::inventory::object_key;
@@ -36,35 +33,42 @@ pub struct Args {
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: TextOrJson,
     #[command(flatten)]
-    cluster: ClusterArgs,
-    #[command(flatten)]
-    judging: JudgingArgs,
-    #[command(flatten)]
-    _config: ConfigArgs,
+    view: ViewArgs,
 }
 
+/// Each workload that was asked about, with its capacity.
+type CapacityResult<'a> = Vec<(RawWorkload<'a>, Capacity)>;
+
 pub fn run(args: &Args) -> Result<Status> {
-    let loader = Loader::open(Some(&args.cluster), &args.judging, args.namespace.as_deref())?;
+    let loader = args.view.open(args.namespace.as_deref())?;
     ensure!(is_dns_label(&loader.namespace), "{} is not the name of a namespace", loader.namespace);
-    let is_file = |word: &String| word == "-" || Path::new(word).exists();
-    let answers = if args.target.iter().all(is_file) { of_files(args, &loader)? } else { of_stored(args, &loader)? };
-    print(&match args.output {
-        TextOrJson::Text => answers.iter().map(|(text, _)| text.as_str()).collect::<Vec<_>>().join("\n"),
-        TextOrJson::Json => {
-            let results = Value::from_iter(answers.into_iter().map(|(_, json)| json));
-            printable_json(&format!("{:#}\n", json!({"results": results}))).into_owned()
+    let is_from_files = args.target.iter().all(|word| word == "-" || Path::new(word).exists());
+    let (loaded, objects) = if is_from_files { load_files(args, &loader)? } else { load_stored(args, &loader)? };
+    let mut result = CapacityResult::new();
+    for object in &objects {
+        let stored = loaded.inventory.workloads.get(&object_key(object));
+        for raw in object.workloads() {
+            let workload = Workload::read(raw);
+            let previous = stored.and_then(|stored| stored.counterpart(&raw)).map(Workload::read);
+            let history = loaded.inventory.history(&raw);
+            let request = if is_from_files {
+                Request { history, ..Request::new(&workload, previous.as_ref(), Origin::Manifest) }
+            } else {
+                Request::for_stored(&workload, history)
+            };
+            result.push((raw, capacity::of(&loaded.view(), &request)));
         }
-    })?;
+    }
+    ensure!(!result.is_empty(), "the input has no workloads");
+    args.output.show(&result, as_text, as_json)?;
     Ok(Status::Allowed)
 }
 
-/// As text and as JSON.
-type Answer = (String, Value);
-
-fn of_stored(args: &Args, loader: &Loader) -> Result<Vec<Answer>> {
+fn load_stored<'a>(args: &Args, loader: &'a Loader) -> Result<(Loaded<'a>, Vec<WorkloadObject>)> {
     let namespace = loader.namespace.as_str();
     let is_named = args.target.len() > 1 || args.target.iter().any(|word| word.contains('/'));
-    let named = target::read(&args.target).ok().flatten().filter(|_| is_named).and_then(|(word, name)| {
+    let words = if is_named { target::read(&args.target).ok().flatten() } else { None };
+    let named = words.and_then(|(word, name)| {
         let known = loader.settings.custom_kinds.iter().map(|custom| custom.kind.as_str());
         Some((target::built_in_kind(word).or_else(|| target::custom_kind(word, known))?, name))
     });
@@ -74,7 +78,7 @@ fn of_stored(args: &Args, loader: &Loader) -> Result<Vec<Answer>> {
     let loaded = loader.load(scope, &|stored| stored.namespace == namespace && stored.kind_name == kind)?;
     loaded.warn_if_outdated();
     let stored = &loaded.inventory.workloads;
-    let Some(object) = stored.get(&(namespace.into(), kind.into(), name.into())) else {
+    let Some(object) = stored.get(&(namespace.into(), kind.into(), name.into())).cloned() else {
         let hint = match loaded.view().gaps.of_stored_workloads() {
             Some(gap) => format!(", but {gap}"),
             None => nearest(name, stored.values().map(WorkloadObject::name))
@@ -83,50 +87,26 @@ fn of_stored(args: &Args, loader: &Loader) -> Result<Vec<Answer>> {
         };
         bail!("found no {kind} {name} in the namespace {namespace}{hint}");
     };
-    let mut answers = Vec::new();
-    for raw in object.workloads() {
-        let workload = Workload::read(raw);
-        let request = Request::for_stored(&workload, loaded.inventory.history(&raw));
-        answers.push(answer(&raw, &capacity::of(&loaded.view(), &request)));
-    }
-    ensure!(!answers.is_empty(), "found no pods of {object}");
-    Ok(answers)
+    ensure!(object.workloads().next().is_some(), "found no pods of {object}");
+    Ok((loaded, vec![object]))
 }
 
-/// Each workload alone, with the input's other objects in place.
-fn of_files(args: &Args, loader: &Loader) -> Result<Vec<Answer>> {
+/// The workloads as they are after an apply, and a view with the input's other objects in place.
+fn load_files<'a>(args: &Args, loader: &'a Loader) -> Result<(Loaded<'a>, Vec<WorkloadObject>)> {
     let manifests = Manifests::read(&Vec::from_iter(args.target.iter().map(PathBuf::from)))?;
     let input = Input::whole(&manifests, loader)?;
-    let keys: BTreeSet<_> = input.workloads.iter().map(|(_, object)| object_key(object)).collect();
-    let kinds: Vec<&str> = keys.iter().map(|(_, kind, _)| kind.as_str()).collect();
-    let namespaces: BTreeSet<&str> = keys.iter().map(|(namespace, ..)| namespace.as_str()).collect();
-    let namespaces: Vec<&str> = namespaces.into_iter().filter(|name| is_dns_label(name)).collect();
-    let scope = Scope { kinds: Some(&kinds), namespaces: &namespaces, has_all_namespaces: false };
-    let mut loaded = loader.load(scope, &|stored| keys.contains(&object_key(stored)))?;
+    let mut loaded = input::load_counterparts(loader, std::slice::from_ref(&input), &[])?;
     loaded.warn_if_outdated();
     if let Some(note) = loaded.take_absent_kinds_for_left_out() {
         super::tell("note", &note);
     }
     apply::put_in_view(&mut loaded, &input.others);
-
-    let mut answers = Vec::new();
-    for (_, written) in input.workloads {
-        let object = apply::merged(&loaded, written);
-        let stored = loaded.inventory.workloads.get(&object_key(&object));
-        for raw in object.workloads() {
-            let workload = Workload::read(raw);
-            let previous = stored.and_then(|stored| stored.counterpart(&raw)).map(Workload::read);
-            let request = Request::new(&workload, previous.as_ref(), Origin::Manifest);
-            let request = Request { history: loaded.inventory.history(&raw), ..request };
-            answers.push(answer(&raw, &capacity::of(&loaded.view(), &request)));
-        }
-    }
-    ensure!(!answers.is_empty(), "the input has no workloads");
-    Ok(answers)
+    let objects = input.workloads.into_iter().map(|(_, written)| apply::merged(&loaded, written)).collect();
+    Ok((loaded, objects))
 }
 
-fn answer(workload: &RawWorkload, capacity: &Capacity) -> Answer {
-    (text(workload, capacity), json(workload, capacity))
+fn as_text(result: &CapacityResult) -> String {
+    Vec::from_iter(result.iter().map(|(workload, capacity)| text(workload, capacity))).join("\n")
 }
 
 fn text(workload: &RawWorkload, capacity: &Capacity) -> String {
@@ -151,23 +131,19 @@ fn text(workload: &RawWorkload, capacity: &Capacity) -> String {
     out
 }
 
+fn as_json(result: &CapacityResult) -> Value {
+    json!({"results": Value::from_iter(result.iter().map(|(workload, capacity)| json(workload, capacity)))})
+}
+
 fn json(workload: &RawWorkload, capacity: &Capacity) -> Value {
-    let mut value = json!({
-        "kind": workload.kind_name, "namespace": workload.namespace, "name": workload.name(), "replicas": capacity.replicas,
-    });
-    if let Some(group) = workload.group_name() {
-        value["group"] = group.into();
-    }
-    match &capacity.figures {
+    let figures = match &capacity.figures {
         Ok(Figures { now, ever }) => {
-            value["now"] = now.replicas.into();
-            value["ever"] = ever.replicas.into();
-            value["limitedBy"] = json!({"now": now.limited_by, "ever": ever.limited_by});
+            json!({"now": now.replicas, "ever": ever.replicas, "limitedBy": {"now": now.limited_by, "ever": ever.limited_by}})
         }
-        Err(reason) => value["unknownBecause"] = reason.to_string().into(),
-    }
-    if let Some((kind, name, max)) = &capacity.autoscaler {
-        value["autoscaler"] = json!({"kind": kind, "name": name, "maxReplicas": max});
-    }
-    value
+        Err(reason) => json!({"unknownBecause": reason.to_string()}),
+    };
+    let autoscaler =
+        capacity.autoscaler.as_ref().map(|(kind, name, max)| json!({"kind": kind, "name": name, "maxReplicas": max}));
+    let fields = with_present(figures, json!({"replicas": capacity.replicas, "autoscaler": autoscaler}));
+    Identity { owner: None, ..Identity::of(workload) }.with(fields)
 }

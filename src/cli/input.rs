@@ -1,14 +1,20 @@
 //! Sorts the objects of the files that a command is given.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::apply::Other;
-use super::load::Loader;
+use super::load::{Loaded, Loader};
 use crate::cluster::kinds::{ObjectKind, node_template, placement_policy};
-use crate::model::workload::WorkloadObject;
+use crate::model::names::is_dns_label;
+use crate::model::workload::{Kind, RawWorkload, WorkloadObject};
+use crate::review::companions::{Companion, WORKLOAD_KINDS};
 use crate::source::cluster_file::mistyped_label;
 use crate::source::folder::shown;
 use crate::source::input_error::{self, InputError};
+use crate::source::inventory::{WorkloadKey, object_key};
+use crate::source::listing::Scope;
 use crate::source::manifests::{Manifest, Manifests};
 use crate::source::yaml::Duplicate;
 
@@ -61,6 +67,27 @@ impl<'a> Input<'a> {
         }
         input
     }
+}
+
+/// Loads the view with the stored version of each workload of the input, and with the workloads that `companions` are for.
+pub fn load_counterparts<'a>(loader: &'a Loader, inputs: &[Input], companions: &[Companion]) -> Result<Loaded<'a>> {
+    let keys: BTreeSet<WorkloadKey> =
+        inputs.iter().flat_map(|input| &input.workloads).map(|(_, object)| object_key(object)).collect();
+    let mut kinds: Vec<_> = keys.iter().map(|(_, kind, _)| kind.as_str()).collect();
+    if !companions.is_empty() {
+        kinds.extend(WORKLOAD_KINDS);
+        kinds.extend(companions.iter().filter_map(|companion| Some(companion.target()?.0)));
+        let under_budgets = loader.settings.custom_kinds.iter().filter(|custom| custom.makes_replica_sets);
+        kinds.extend(under_budgets.map(|custom| custom.kind.as_str()));
+    }
+    let of_workloads = keys.iter().map(|(namespace, ..)| namespace.as_str());
+    let namespaces: BTreeSet<_> = of_workloads.chain(companions.iter().map(|companion| companion.namespace)).collect();
+    let namespaces: Vec<_> = namespaces.into_iter().filter(|name| is_dns_label(name)).collect();
+    let scope = Scope { kinds: Some(&kinds), namespaces: &namespaces, has_all_namespaces: false };
+    loader.load(scope, &|stored| {
+        let has_companion = |workload: RawWorkload| companions.iter().any(|companion| companion.bears_on(&workload));
+        keys.contains(&object_key(stored)) || stored.kind != Kind::Pod && stored.workloads().any(has_companion)
+    })
 }
 
 /// Why an object that is no workload cannot be put into the view.

@@ -7,6 +7,7 @@ use serde_json::Value;
 use tokio::runtime::Runtime;
 
 use super::cluster_source::{ClusterArgs, ClusterSource};
+use super::config::ConfigArgs;
 use super::installed::WebhookSettings;
 use super::settings::JudgingArgs;
 use super::tell;
@@ -41,6 +42,23 @@ static MISSED_KINDS: [&ObjectKind; 8] = [
     &kinds::priority_class::KIND,
     &kinds::runtime_class::KIND,
 ];
+
+// The flags of every command that judges on a view which it loads once.
+#[derive(clap::Args)]
+pub struct ViewArgs {
+    #[command(flatten)]
+    pub cluster: ClusterArgs,
+    #[command(flatten)]
+    pub judging: JudgingArgs,
+    #[command(flatten)]
+    _config: ConfigArgs,
+}
+
+impl ViewArgs {
+    pub fn open(&self, namespace: Option<&str>) -> Result<Loader> {
+        Loader::open(Some(&self.cluster), &self.judging, namespace)
+    }
+}
 
 /// A cluster that is chosen and not read yet. Which workloads to read can depend on its namespace.
 pub struct Loader {

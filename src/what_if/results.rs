@@ -41,28 +41,37 @@ impl Outcome {
 #[derive(Debug)]
 pub struct WorkloadResult {
     pub subject: Subject,
-    /// The custom resource that controls it.
+    /// The custom resource that controls the workload.
     pub owner: Option<Owner>,
     pub outcome: Outcome,
-    /// Those that are displaced or preempted, by name.
+    /// The pods that are displaced or preempted, by name.
     pub pods: Vec<Str>,
-    /// Each with the outcome that it brings, the worst first.
-    pub findings: Vec<(Outcome, Finding)>,
+    /// The worst first.
+    pub findings: Vec<(Effect, Finding)>,
     pub unknown_because: Option<String>,
+}
+
+/// What a finding means for its workload.
+#[derive(Debug)]
+pub struct Effect {
+    pub outcome: Outcome,
+    /// The finding's message without its subject, for a reader who has just been told which workload is meant.
+    pub predicate: String,
 }
 
 impl WorkloadResult {
     /// `problem` follows the workload's name.
     pub(super) fn add(&mut self, outcome: Outcome, rule: &'static str, problem: &str, why: &Explanation) {
         let place = if why.path.is_empty() { String::new() } else { format!(" ({})", why.path) };
-        let mut message = format!("{} {problem}: {}{place}.", self.subject, why.cause);
+        let mut predicate = format!("{problem}: {}{place}.", why.cause);
         if let Some(Owner { kind, name }) = &self.owner {
-            message += &format!(" It belongs to the {kind} {name}.");
+            predicate += &format!(" It belongs to the {kind} {name}.");
         }
+        let message = format!("{} {predicate}", self.subject);
         let finding = Finding::new(rule, Category::Lint, Action::Warn, &why.path, &message, &why.fix);
         self.outcome = self.outcome.max(outcome);
         if self.findings.iter().all(|(_, known)| *known != finding) {
-            self.findings.push((outcome, finding));
+            self.findings.push((Effect { outcome, predicate: clean(&predicate) }, finding));
         }
     }
 
@@ -111,7 +120,7 @@ impl Results {
         for result in &mut results {
             result.pods.sort_unstable();
             result.pods.dedup();
-            result.findings.sort_by_key(|(outcome, _)| Reverse(*outcome));
+            result.findings.sort_by_key(|(effect, _)| Reverse(effect.outcome));
         }
         results.sort_by_key(|result| Reverse(result.outcome));
         results

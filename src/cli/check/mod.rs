@@ -11,26 +11,21 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 
 use self::batches::{Batch, Batches};
-use super::cluster_source::ClusterArgs;
-use super::config::{ConfigArgs, EXCLUDE_BY_CONFIG};
-use super::input::Input;
-use super::load::{Loaded, Loader};
-use super::output::{Checked, Note, OutputArgs, Results};
-use super::settings::{JudgingArgs, ModeArg};
+use super::config::EXCLUDE_BY_CONFIG;
+use super::input::{self, Input};
+use super::load::{Loaded, Loader, ViewArgs};
+use super::output::{CheckResult, Checked, Note, OutputArgs};
+use super::settings::ModeArg;
 use super::skipped::Skipped;
 use super::{Status, apply};
 use crate::cluster::kinds;
 use crate::model::finding::{Action, Softening};
-use crate::model::names::is_dns_label;
 use crate::model::text::{count, list};
-use crate::model::workload::{Kind, RawWorkload, WorkloadObject};
+use crate::model::workload::WorkloadObject;
 use crate::policy::Policy;
-use crate::review::companions::WORKLOAD_KINDS;
 use crate::review::policy_advice;
 use crate::source::folder::Exclusions;
 use crate::source::folder::render::Rendering;
-use crate::source::inventory::{WorkloadKey, object_key};
-use crate::source::listing::Scope;
 use crate::source::manifests::Manifest;
 
 #[derive(clap::Args)]
@@ -67,11 +62,7 @@ pub struct Args {
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
-    cluster: ClusterArgs,
-    #[command(flatten)]
-    judging: JudgingArgs,
-    #[command(flatten)]
-    _config: ConfigArgs,
+    view: ViewArgs,
 }
 
 /// A batch, with its objects by what they are.
@@ -83,10 +74,10 @@ struct Sorted<'a> {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let cluster = if args.no_cluster { None } else { Some(&args.cluster) };
-    let mut loader = Loader::open(cluster, &args.judging, args.namespace.as_deref())?;
+    let cluster = if args.no_cluster { None } else { Some(&args.view.cluster) };
+    let mut loader = Loader::open(cluster, &args.view.judging, args.namespace.as_deref())?;
     loader.settings.mode = args.mode.into();
-    let by_flag = args.exclude.iter().chain(&args.cluster.cluster).cloned().collect();
+    let by_flag = args.exclude.iter().chain(&args.view.cluster.cluster).cloned().collect();
     let exclusions = Exclusions { by_flag, by_config: args.exclude_by_config.clone() };
     let rendering = args.render.then_some(Rendering { namespace: &loader.namespace, timeout: args.render_timeout });
     let Batches { all: batches, unchecked, notes } = Batches::read(&args.paths, &exclusions, rendering)?;
@@ -94,16 +85,18 @@ pub fn run(args: &Args) -> Result<Status> {
     let unread = batches.iter().flat_map(|batch| &batch.manifests.errors);
     let errors = unread.chain(inputs.iter().flat_map(|input| &input.errors)).cloned().collect();
 
-    let mut loaded = load(&loader, &batches, &inputs)?;
+    let objects = batches.iter().flat_map(|batch| &batch.manifests.objects);
+    let companions: Vec<_> = objects.filter_map(|manifest| apply::companion(manifest, &loader.namespace)).collect();
+    let mut loaded = input::load_counterparts(&loader, &inputs, &companions)?;
     let left_out = loaded.take_absent_kinds_for_left_out();
-    let mut results = Results {
+    let mut results = CheckResult {
         has_cluster: !args.no_cluster,
         unlisted: loaded.view().gaps.unlisted_auxiliaries(),
         outdated: loaded.inventory.why_outdated(SystemTime::now()),
         unchecked,
         notes: notes.into_iter().map(Note::General).collect(),
         errors,
-        ..Results::default()
+        ..CheckResult::default()
     };
     let mut sorted = Vec::new();
     for (batch, mut input) in batches.iter().zip(inputs) {
@@ -137,7 +130,7 @@ fn judge<'a>(
     before: &'a Loaded,
     sorted: &'a Sorted,
     all: &[Sorted],
-    results: &mut Results<'a>,
+    results: &mut CheckResult<'a>,
 ) -> Vec<&'a str> {
     let Sorted { batch, input, applied } = sorted;
     let mut loaded = before.clone();
@@ -193,31 +186,8 @@ fn has_flux_substitution(sorted: &Sorted) -> bool {
     objects.any(|object| object["kind"] == "Kustomization" && object["spec"]["postBuild"].is_object())
 }
 
-/// With the stored version of each workload of the input, and those that its budgets and autoscalers are for.
-fn load<'a>(loader: &'a Loader, batches: &[Batch], inputs: &[Input]) -> Result<Loaded<'a>> {
-    let keys: BTreeSet<WorkloadKey> =
-        inputs.iter().flat_map(|input| &input.workloads).map(|(_, object)| object_key(object)).collect();
-    let objects = batches.iter().flat_map(|batch| &batch.manifests.objects);
-    let companions: Vec<_> = objects.filter_map(|manifest| apply::companion(manifest, &loader.namespace)).collect();
-    let mut kinds: Vec<_> = keys.iter().map(|(_, kind, _)| kind.as_str()).collect();
-    if !companions.is_empty() {
-        kinds.extend(WORKLOAD_KINDS);
-        kinds.extend(companions.iter().filter_map(|companion| Some(companion.target()?.0)));
-        let under_budgets = loader.settings.custom_kinds.iter().filter(|custom| custom.makes_replica_sets);
-        kinds.extend(under_budgets.map(|custom| custom.kind.as_str()));
-    }
-    let of_workloads = keys.iter().map(|(namespace, ..)| namespace.as_str());
-    let namespaces: BTreeSet<_> = of_workloads.chain(companions.iter().map(|companion| companion.namespace)).collect();
-    let namespaces: Vec<_> = namespaces.into_iter().filter(|name| is_dns_label(name)).collect();
-    let scope = Scope { kinds: Some(&kinds), namespaces: &namespaces, has_all_namespaces: false };
-    loader.load(scope, &|stored| {
-        let has_companion = |workload: RawWorkload| companions.iter().any(|companion| companion.bears_on(&workload));
-        keys.contains(&object_key(stored)) || stored.kind != Kind::Pod && stored.workloads().any(has_companion)
-    })
-}
-
 /// What the user should know, and no workload's finding says.
-fn add_remarks(results: &mut Results, loader: &Loader, skipped: &Skipped, unseen: &BTreeSet<&str>) {
+fn add_remarks(results: &mut CheckResult, loader: &Loader, skipped: &Skipped, unseen: &BTreeSet<&str>) {
     results.unchecked.extend(skipped.tally());
     if results.checked.is_empty() {
         let kind_of =

@@ -2,11 +2,11 @@
 
 use super::place::Place;
 use super::text::totals;
-use super::{Note, Results};
+use super::{CheckResult, Note};
 use crate::model::finding::Action;
 use crate::model::text::printable;
 
-pub fn render(results: &Results) -> String {
+pub fn render(results: &CheckResult) -> String {
     let mut out = String::new();
     for (checked, finding) in results.findings() {
         let level = match finding.action {

@@ -1,20 +1,21 @@
-//! `-o json`: one result for each workload.
+//! `-o json` of `check` and `audit`, and the parts that the JSON of the other commands shares with it.
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::audit::Summary;
-use super::{Checked, Results, texts};
-use crate::model::finding::{Softening, Standing};
+use super::{CheckResult, Checked, texts};
+use crate::model::finding::{Finding, Softening, Standing};
+use crate::model::pod::Owner;
 use crate::model::workload::RawWorkload;
 use crate::source::folder::shown;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Output<'a> {
-    results: Vec<WorkloadResult<'a>>,
+struct CheckJson<'a> {
+    results: Vec<WorkloadJson<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     errors: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -29,14 +30,9 @@ struct Output<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct WorkloadResult<'a> {
-    kind: &'a str,
-    namespace: &'a str,
-    name: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    group: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    owner: Option<Value>,
+struct WorkloadJson<'a> {
+    #[serde(flatten)]
+    identity: Identity<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rendered_from: Option<String>,
     allowed: bool,
@@ -49,12 +45,26 @@ struct WorkloadResult<'a> {
     summary: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     unknown_because: Option<String>,
-    findings: Vec<FindingResult<'a>>,
+    findings: Vec<FindingJson<'a>>,
 }
 
+/// The keys that say which workload a result is about.
 #[derive(Serialize)]
+pub struct Identity<'a> {
+    pub kind: &'a str,
+    pub namespace: &'a str,
+    pub name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<&'a str>,
+    /// The custom resource that a user has to edit in place of the workload.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "serialize_owner")]
+    pub owner: Option<Owner>,
+}
+
+/// Only `check` and `audit` give the keys after `help`.
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct FindingResult<'a> {
+pub struct FindingJson<'a> {
     rule: &'a str,
     action: &'a str,
     path: &'a str,
@@ -83,8 +93,45 @@ struct Location<'a> {
     column: usize,
 }
 
-pub fn render(results: &Results) -> String {
-    let output = Output {
+impl<'a> Identity<'a> {
+    pub fn of(workload: &'a RawWorkload) -> Self {
+        let RawWorkload { kind_name, namespace, .. } = *workload;
+        Self {
+            kind: kind_name,
+            namespace,
+            name: workload.name(),
+            group: workload.group_name(),
+            owner: workload.custom_owner(),
+        }
+    }
+
+    /// The object `fields`, with the keys of the identity added.
+    pub fn with(&self, fields: Value) -> Value {
+        with_present(fields, json!(self))
+    }
+}
+
+fn serialize_owner<S: Serializer>(owner: &Option<Owner>, serializer: S) -> Result<S::Ok, S::Error> {
+    owner.as_ref().map(|owner| json!({"kind": owner.kind.as_str(), "name": owner.name.as_str()})).serialize(serializer)
+}
+
+/// The object `always`, with each key of the object `optional` that is not null.
+pub fn with_present(mut always: Value, optional: Value) -> Value {
+    if let (Value::Object(always), Value::Object(optional)) = (&mut always, optional) {
+        always.extend(optional.into_iter().filter(|(_, value)| !value.is_null()));
+    }
+    always
+}
+
+impl<'a> FindingJson<'a> {
+    pub fn brief(finding: &'a Finding) -> Self {
+        let Finding { rule, action, path, message, help, .. } = finding;
+        Self { rule, action: action.as_str(), path, message, help, ..Self::default() }
+    }
+}
+
+pub fn render(results: &CheckResult) -> String {
+    let output = CheckJson {
         results: results.checked.iter().map(result).collect(),
         errors: texts(&results.errors),
         warnings: texts(&results.warnings),
@@ -95,16 +142,11 @@ pub fn render(results: &Results) -> String {
     serde_json::to_string_pretty(&output).unwrap_or_default() + "\n"
 }
 
-fn result<'a>(checked: &'a Checked) -> WorkloadResult<'a> {
+fn result<'a>(checked: &'a Checked) -> WorkloadJson<'a> {
     let Checked { workload, cluster, report, .. } = checked;
     let mut feasible_nodes: Vec<_> = report.feasible_nodes.ones().map(|node| cluster.nodes.name(node)).collect();
     feasible_nodes.sort_unstable();
-    let findings = report.findings.iter().map(|finding| FindingResult {
-        rule: finding.rule,
-        action: finding.action.as_str(),
-        path: &finding.path,
-        message: &finding.message,
-        help: &finding.help,
+    let findings = report.findings.iter().map(|finding| FindingJson {
         would_be_denied: finding.would_be_denied,
         softened: finding.softened.map(Softening::as_str),
         note: finding.note.as_deref(),
@@ -115,13 +157,10 @@ fn result<'a>(checked: &'a Checked) -> WorkloadResult<'a> {
             let (line, column) = file.position(range.start);
             Location { file: &file.name, line, column }
         }),
+        ..FindingJson::brief(finding)
     });
-    WorkloadResult {
-        kind: workload.kind_name,
-        namespace: workload.namespace,
-        name: workload.name(),
-        group: workload.group_name(),
-        owner: owner(workload),
+    WorkloadJson {
+        identity: Identity::of(workload),
         rendered_from: checked.manifest.and_then(|manifest| manifest.rendered_from.as_deref()).map(shown),
         allowed: report.is_allowed(),
         verdict: report.verdict.as_str(),
@@ -133,9 +172,4 @@ fn result<'a>(checked: &'a Checked) -> WorkloadResult<'a> {
         unknown_because: report.not_judged.as_ref().map(ToString::to_string),
         findings: findings.collect(),
     }
-}
-
-/// The custom resource that a user has to edit in its place.
-pub fn owner(workload: &RawWorkload) -> Option<Value> {
-    workload.custom_owner().map(|owner| json!({"kind": owner.kind.as_str(), "name": owner.name.as_str()}))
 }

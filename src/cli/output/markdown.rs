@@ -2,14 +2,14 @@
 
 use super::place::Place;
 use super::text::totals;
-use super::{Results, texts};
+use super::{CheckResult, texts};
 use crate::model::finding::Action;
 use crate::model::text::{count, printable};
 
 /// GitHub takes 65,536 characters in a comment.
 const MAX_BYTES: usize = 60_000;
 
-pub fn render(results: &Results) -> String {
+pub fn render(results: &CheckResult) -> String {
     let findings = |action: Action| {
         let of_action = results.findings().filter(move |(_, finding)| finding.action == action);
         of_action.map(|(checked, finding)| {

@@ -16,6 +16,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use clap::ValueEnum;
+use serde_json::Value;
 
 use super::{Status, print, tell};
 use crate::cluster::Cluster;
@@ -85,8 +86,9 @@ impl From<String> for Unchecked {
     }
 }
 
+/// All that `check` or `audit` has found, which every format renders.
 #[derive(Default)]
-pub struct Results<'a> {
+pub struct CheckResult<'a> {
     pub has_cluster: bool,
     /// Why none of the answers may hold any more.
     pub outdated: Option<String>,
@@ -121,9 +123,18 @@ fn texts(remarks: &[impl ToString]) -> Vec<String> {
     remarks.iter().map(ToString::to_string).collect()
 }
 
+impl TextOrJson {
+    pub fn show<R>(self, result: &R, as_text: fn(&R) -> String, as_json: fn(&R) -> Value) -> Result<()> {
+        match self {
+            Self::Text => print(&as_text(result)),
+            Self::Json => print(&printable_json(&format!("{:#}\n", as_json(result)))),
+        }
+    }
+}
+
 impl OutputArgs {
     /// What is not a result goes to standard error, so that it never spoils JSON.
-    pub fn show(&self, results: &Results, as_text: fn(&Results) -> String) -> Result<()> {
+    pub fn show(&self, results: &CheckResult, as_text: fn(&CheckResult) -> String) -> Result<()> {
         print(&match self.output {
             Format::Text => as_text(results),
             Format::Json => printable_json(&json::render(results)).into(),
@@ -138,7 +149,7 @@ impl OutputArgs {
         Ok(())
     }
 
-    pub(super) fn status(&self, results: &Results) -> Status {
+    pub(super) fn status(&self, results: &CheckResult) -> Status {
         let failing = if self.fail_on_warning { Action::Warn } else { Action::Deny };
         // A policy that someone is trying out must not fail anybody's pipeline.
         let mut findings = results.findings().map(|(_, finding)| finding);
@@ -152,7 +163,7 @@ impl OutputArgs {
     }
 }
 
-impl Results<'_> {
+impl CheckResult<'_> {
     fn findings(&self) -> impl Iterator<Item = (&Checked<'_>, &Finding)> {
         self.checked.iter().flat_map(|checked| checked.report.findings.iter().map(move |finding| (checked, finding)))
     }

@@ -6,7 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::place::Place;
-use super::{Checked, Results, texts};
+use super::{CheckResult, Checked, texts};
 use crate::model::finding::{Action, Finding};
 use crate::rules;
 
@@ -20,7 +20,7 @@ fn level(action: Action) -> &'static str {
     }
 }
 
-pub fn render(results: &Results) -> String {
+pub fn render(results: &CheckResult) -> String {
     let rules = rules::ALL.iter().map(|rule| {
         json!({
             "id": rule.id,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use annotate_snippets::renderer::{AnsiColor, Style};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use super::{Checked, Results, picture};
+use super::{CheckResult, Checked, picture};
 use crate::model::finding::{Action, Finding, Verdict};
 use crate::model::text::{count, printable};
 use crate::source::folder::shown;
@@ -20,7 +20,7 @@ const MAX_UNDERLINED_LINES: usize = 8;
 /// A longer line is minified JSON, and only its position is given.
 const MAX_SHOWN_BYTES: usize = 4096;
 
-pub fn diagnostics(results: &Results) -> String {
+pub fn diagnostics(results: &CheckResult) -> String {
     let mut out = String::new();
     for checked in &results.checked {
         for finding in &checked.report.findings {
@@ -103,7 +103,7 @@ fn verdict(checked: &Checked) -> String {
     }
 }
 
-pub(super) fn tally(results: &Results) -> String {
+pub(super) fn tally(results: &CheckResult) -> String {
     let mut reasons = String::new();
     for line in results.not_judged() {
         reasons += &format!("{YELLOW}not judged{YELLOW:#}: {}\n\n", printable(&line));
@@ -120,7 +120,7 @@ pub(super) fn tally(results: &Results) -> String {
 }
 
 /// A workload that was not judged may have warnings too, and then counts in both.
-pub(super) fn totals(results: &Results) -> String {
+pub(super) fn totals(results: &CheckResult) -> String {
     let mut denied = 0;
     let mut warned = 0;
     let mut spared = 0;

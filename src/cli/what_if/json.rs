@@ -2,49 +2,33 @@
 
 use serde_json::{Value, json};
 
-use super::Report;
 use super::scenarios::Named;
+use super::{WhatIfResult, worst};
+use crate::cli::output::json::{FindingJson, Identity, with_present};
 use crate::what_if::Answer;
-use crate::what_if::results::{Outcome, WorkloadResult};
+use crate::what_if::results::{Subject, WorkloadResult};
 use crate::what_if::usage::{Fill, RESOURCES};
 
-pub fn render(report: &Report) -> String {
+pub fn render(report: &WhatIfResult) -> Value {
     let results = report.answers.iter().flat_map(|(named, answer)| answer.results.iter().map(|one| result(named, one)));
     let scenarios = report.answers.iter().map(|(named, answer)| scenario(named, answer));
-    let mut output = json!({"results": Value::from_iter(results), "scenarios": Value::from_iter(scenarios)});
-    if !report.not_judged.is_empty() {
-        output["notJudged"] = json!(report.not_judged);
-    }
-    if let Some(time) = report.taken_at {
-        output["takenAt"] = humantime::format_rfc3339_seconds(time).to_string().into();
-    }
-    format!("{output:#}\n")
+    let optional = json!({
+        "notJudged": (!report.not_judged.is_empty()).then_some(&report.not_judged),
+        "takenAt": report.taken_at,
+    });
+    with_present(json!({"results": Value::from_iter(results), "scenarios": Value::from_iter(scenarios)}), optional)
 }
 
 fn result(named: &Named, result: &WorkloadResult) -> Value {
-    let subject = &result.subject;
-    let findings = result.findings.iter().map(|(_, finding)| {
-        json!({"rule": finding.rule, "action": finding.action.as_str(), "path": finding.path, "message": finding.message, "help": finding.help})
-    });
-    let mut value = json!({
+    let Subject { kind, namespace, name, group } = &result.subject;
+    let always = json!({
         "scenario": named.name,
-        "kind": subject.kind.as_str(),
-        "namespace": subject.namespace.as_str(),
-        "name": subject.name.as_str(),
         "outcome": result.outcome.as_str(),
         "pods": Value::from_iter(result.pods.iter().map(|name| name.as_str())),
-        "findings": Value::from_iter(findings),
+        "findings": Vec::from_iter(result.findings.iter().map(|(_, finding)| FindingJson::brief(finding))),
     });
-    if let Some(group) = &subject.group {
-        value["group"] = group.as_str().into();
-    }
-    if let Some(owner) = &result.owner {
-        value["owner"] = json!({"kind": owner.kind.as_str(), "name": owner.name.as_str()});
-    }
-    if let Some(reason) = &result.unknown_because {
-        value["unknownBecause"] = reason.as_str().into();
-    }
-    value
+    let identity = Identity { kind, namespace, name, group: group.as_deref(), owner: result.owner.clone() };
+    identity.with(with_present(always, json!({"unknownBecause": result.unknown_because})))
 }
 
 fn scenario(named: &Named, answer: &Answer) -> Value {
@@ -52,7 +36,7 @@ fn scenario(named: &Named, answer: &Answer) -> Value {
     let requested = RESOURCES.into_iter().zip(answer.usage.total.map(percents));
     json!({
         "scenario": named.name,
-        "outcome": answer.results.first().map_or(Outcome::Moves, |worst| worst.outcome).as_str(),
+        "outcome": worst(answer).as_str(),
         "nodes": named.scenario.nodes.count_ones(..),
         "remainingNodes": answer.usage.nodes,
         "percentRequested": Value::from_iter(requested),

@@ -6,23 +6,19 @@ mod text;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::time::SystemTime;
 
 use anyhow::{Result, anyhow, bail, ensure};
 
 use self::scenarios::{Named, ScenarioArgs};
-use super::cluster_source::ClusterArgs;
-use super::config::ConfigArgs;
 use super::input::Input;
-use super::load::{Loaded, Loader};
+use super::load::{Loaded, ViewArgs};
 use super::output::TextOrJson;
-use super::settings::JudgingArgs;
-use super::{Status, apply, print, tell};
+use super::{Status, apply, tell};
 use crate::cluster::Cluster;
 use crate::cluster::kinds::{node, pod, pod_disruption_budget, resource_quota};
 use crate::model::Str;
 use crate::model::syntax;
-use crate::model::text::{list, printable_json};
+use crate::model::text::list;
 use crate::model::workload::{Kind, Workload, WorkloadObject};
 use crate::request::{Origin, Request};
 use crate::rules::invalid_syntax;
@@ -71,11 +67,7 @@ pub struct Args {
     #[arg(long)]
     fail_on_unknown: bool,
     #[command(flatten)]
-    cluster: ClusterArgs,
-    #[command(flatten)]
-    judging: JudgingArgs,
-    #[command(flatten)]
-    _config: ConfigArgs,
+    view: ViewArgs,
 }
 
 fn addition(text: &str) -> Result<(Str, u64), String> {
@@ -85,19 +77,23 @@ fn addition(text: &str) -> Result<(Str, u64), String> {
         .ok_or(format!("write it like new-pool=3, with at most {MAX_NEW_NODES}"))
 }
 
-struct Report<'a> {
+struct WhatIfResult<'a> {
     answers: Vec<(&'a Named, Answer)>,
     is_of_each: bool,
     /// What the answers leave out, each as a clause.
     not_judged: Vec<String>,
-    /// Only for a snapshot.
-    taken_at: Option<SystemTime>,
+    /// When the snapshot was taken, in RFC 3339. `None` for a live cluster.
+    taken_at: Option<String>,
+}
+
+fn worst(answer: &Answer) -> Outcome {
+    answer.results.first().map_or(Outcome::Moves, |result| result.outcome)
 }
 
 pub fn run(args: &Args) -> Result<Status> {
     let wish = args.scenario.read()?;
     let manifests = Manifests::read(&args.apply)?;
-    let loader = Loader::open(Some(&args.cluster), &args.judging, args.namespace.as_deref())?;
+    let loader = args.view.open(args.namespace.as_deref())?;
     ensure!(!loader.settings.redacts_nodes, "what-if is about named nodes, so it cannot take --redact-nodes");
     let input = Input::whole(&manifests, &loader)?;
     let is_empty = input.workloads.is_empty() && input.others.is_empty();
@@ -131,15 +127,13 @@ pub fn run(args: &Args) -> Result<Status> {
 
     not_judged.extend(gaps(&view, &loaded.inventory, &wish.change));
     not_judged.extend(scenarios.iter().filter_map(|named| unreachable_nodes(view.cluster, &named.scenario)));
-    let taken_at = loaded.inventory.taken_at.filter(|_| args.cluster.cluster.is_some());
-    let mut report = Report { answers: Vec::new(), is_of_each: wish.is_of_each(), not_judged, taken_at };
+    let taken_at = if args.view.cluster.cluster.is_some() { loaded.inventory.taken_at } else { None };
+    let taken_at = taken_at.map(|time| humantime::format_rfc3339_seconds(time).to_string());
+    let mut report = WhatIfResult { answers: Vec::new(), is_of_each: wish.is_of_each(), not_judged, taken_at };
     for named in &scenarios {
         report.answers.push((named, study.run(&named.scenario, &Budget::new(STEPS)).map_err(too_large)?));
     }
-    print(&match args.output {
-        TextOrJson::Json => printable_json(&json::render(&report)).into_owned(),
-        TextOrJson::Text => text::render(&report),
-    })?;
+    args.output.show(&report, text::render, json::render)?;
     for note in wish.notes(view.cluster, &scenarios) {
         tell("note", &note);
     }
@@ -241,7 +235,7 @@ fn unreachable_nodes(cluster: &Cluster, scenario: &Scenario) -> Option<String> {
     })
 }
 
-fn status(args: &Args, report: &Report) -> Status {
+fn status(args: &Args, report: &WhatIfResult) -> Status {
     let results = || report.answers.iter().flat_map(|(_, answer)| &answer.results);
     let has_warning = results().any(|result| !result.findings.is_empty());
     let is_all_judged = report.not_judged.is_empty()

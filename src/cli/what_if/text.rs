@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use annotate_snippets::renderer::Style;
 
-use super::Report;
 use super::scenarios::Named;
+use super::{WhatIfResult, worst};
 use crate::cli::output::text::{GREEN, RED, YELLOW};
 use crate::model::text::{count, list, printable};
 use crate::what_if::Answer;
@@ -17,7 +17,7 @@ use crate::what_if::usage::{Fill, Usage};
 const MAX_SHOWN: usize = 30;
 const BAR_WIDTH: usize = 20;
 
-pub fn render(report: &Report) -> String {
+pub fn render(report: &WhatIfResult) -> String {
     let mut out = String::new();
     if report.is_of_each {
         out += &table(report);
@@ -41,10 +41,6 @@ fn style(outcome: Outcome) -> Style {
         Outcome::Waits | Outcome::Lost | Outcome::Unknown => YELLOW,
         Outcome::Moves => GREEN,
     }
-}
-
-fn worst(answer: &Answer) -> Outcome {
-    answer.results.first().map_or(Outcome::Moves, |result| result.outcome)
 }
 
 /// A workload that fares alike in several scenarios is shown once, as it is in the first.
@@ -81,10 +77,8 @@ fn workload(result: &WorkloadResult, scope: &str) -> String {
     if let Some(reason) = &result.unknown_because {
         out += &format!("  Not judged, because {reason}.\n");
     }
-    let name = printable(&result.subject.to_string()).into_owned();
-    for (_, finding) in &result.findings {
-        let message = finding.message.strip_prefix(&name).map_or(finding.message.clone(), |rest| format!("It{rest}"));
-        out += &format!("  {message} [{}]\n    help: {}\n", finding.rule, finding.help);
+    for (effect, finding) in &result.findings {
+        out += &format!("  It {} [{}]\n    help: {}\n", effect.predicate, finding.rule, finding.help);
     }
     out + "\n"
 }
@@ -124,7 +118,7 @@ fn bars(named: &Named, usage: &Usage) -> String {
 }
 
 /// One row for each scenario, the worst first.
-fn table(report: &Report) -> String {
+fn table(report: &WhatIfResult) -> String {
     let mut answers = Vec::from_iter(&report.answers);
     answers.sort_by_key(|(_, answer)| Reverse(worst(answer)));
     let hidden = answers.split_off(answers.len().min(MAX_SHOWN));
@@ -162,7 +156,7 @@ fn tally(outcomes: impl Iterator<Item = Outcome>) -> String {
     list(counts.into_iter().map(|(Reverse(outcome), number)| format!("{} {number}", outcome.as_str())))
 }
 
-fn summary(report: &Report) -> String {
+fn summary(report: &WhatIfResult) -> String {
     let outcome = report.answers.iter().map(|(_, answer)| worst(answer)).max().unwrap_or(Outcome::Moves);
     let style = if report.not_judged.is_empty() { style(outcome) } else { style(outcome.max(Outcome::Unknown)) };
     let mut line = match report.answers.as_slice() {
@@ -181,8 +175,8 @@ fn summary(report: &Report) -> String {
             format!("{}, each by its worst outcome: {outcomes}.", count(answers.len(), "scenario"))
         }
     };
-    if let Some(time) = report.taken_at {
-        line += &format!(" The snapshot is from {}.", humantime::format_rfc3339_seconds(time));
+    if let Some(time) = &report.taken_at {
+        line += &format!(" The snapshot is from {time}.");
     }
     format!("{style}{line}{style:#}\n")
 }

@@ -2,52 +2,35 @@
 
 use serde_json::{Value, json};
 
-use crate::cli::output::json::owner;
+use super::WhyResult;
+use crate::cli::output::json::{FindingJson, Identity, with_present};
 use crate::model::Str;
-use crate::model::finding::Finding;
 use crate::review::why::{Diagnosis, Explanation, Hold};
-use crate::view::unlisted;
 
-pub fn render(explanations: &[Explanation], unseen: &[&str]) -> String {
-    let mut output = json!({"results": explanations.iter().map(result).collect::<Value>()});
-    if !unseen.is_empty() {
-        output["notJudged"] = json!([unlisted(&unseen.join(", "))]);
-    }
-    format!("{output:#}\n")
+pub fn render(why: &WhyResult) -> Value {
+    let results = Value::from_iter(why.explanations.iter().map(result));
+    with_present(json!({"results": results}), json!({"notJudged": why.unseen.as_ref().map(|reason| [reason])}))
 }
 
 fn result(explanation: &Explanation) -> Value {
     let Explanation { workload, counts, .. } = explanation;
-    let mut result = json!({
-        "kind": workload.kind_name,
-        "namespace": workload.namespace,
-        "name": workload.name(),
+    let always = json!({
         "desired": counts.desired,
         "existing": counts.existing,
         "scheduled": counts.scheduled,
         "ready": counts.ready,
         "rollingOut": explanation.is_rolling_out,
         "stuck": !explanation.holds.is_empty(),
-        "gates": explanation.holds.iter().map(gate).collect::<Value>(),
+        "gates": Value::from_iter(explanation.holds.iter().map(gate)),
         "injectedContainers": names(&explanation.injected),
-        "findings": explanation.findings.iter().map(finding).collect::<Value>(),
+        "findings": Vec::from_iter(explanation.findings.iter().map(FindingJson::brief)),
     });
-    if let Some(group) = workload.group_name() {
-        result["group"] = group.into();
-    }
-    if let Some(owner) = owner(workload) {
-        result["owner"] = owner;
-    }
-    if let Some(state) = explanation.state {
-        result["state"] = state.into();
-    }
-    if let Some(reason) = &explanation.not_judged {
-        result["unknownBecause"] = reason.to_string().into();
-    }
-    if let Some(diagnosis) = &explanation.nodes {
-        result["nodes"] = nodes(diagnosis);
-    }
-    result
+    let optional = json!({
+        "state": explanation.state,
+        "unknownBecause": explanation.not_judged.as_ref().map(ToString::to_string),
+        "nodes": explanation.nodes.as_ref().map(nodes),
+    });
+    Identity::of(workload).with(with_present(always, optional))
 }
 
 fn names(names: &[Str]) -> Value {
@@ -56,11 +39,6 @@ fn names(names: &[Str]) -> Value {
 
 fn gate(hold: &Hold) -> Value {
     json!({"gate": hold.gate.names().0, "pods": names(&hold.pods), "message": hold.cause, "reported": hold.reported})
-}
-
-fn finding(finding: &Finding) -> Value {
-    let Finding { rule, path, message, help, .. } = finding;
-    json!({"rule": rule, "action": finding.action.as_str(), "path": path, "message": message, "help": help})
 }
 
 fn nodes(diagnosis: &Diagnosis) -> Value {

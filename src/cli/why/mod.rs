@@ -5,16 +5,12 @@ mod text;
 
 use anyhow::{Context, Result, ensure};
 
-use super::cluster_source::ClusterArgs;
-use super::config::ConfigArgs;
-use super::load::Loader;
+use super::load::ViewArgs;
 use super::output::TextOrJson;
-use super::settings::JudgingArgs;
-use super::{Status, print, target, tell};
+use super::{Status, target, tell};
 use crate::cluster::kinds::namespace::Namespace;
 use crate::model::names::is_dns_label;
 use crate::model::pod::Owner;
-use crate::model::text::printable_json;
 use crate::model::workload::{BUILT_IN, RawWorkload};
 use crate::review::why::{Explanation, Inquiry, Records, ownership};
 use crate::settings::Settings;
@@ -33,25 +29,30 @@ pub struct Args {
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: TextOrJson,
     #[command(flatten)]
-    cluster: ClusterArgs,
-    #[command(flatten)]
-    judging: JudgingArgs,
-    #[command(flatten)]
-    _config: ConfigArgs,
+    view: ViewArgs,
 }
 
-/// Any that we know, or that owns something in the namespace.
+struct WhyResult<'a> {
+    namespace: &'a str,
+    explanations: Vec<Explanation<'a>>,
+    /// How many workloads the namespace has, stuck or not. `None` if one workload was asked about.
+    examined: Option<usize>,
+    /// Why the namespace may have more workloads than were examined.
+    unseen: Option<String>,
+}
+
+/// Any kind that we know, or that owns something in the namespace.
 fn custom_kind<'a>(word: &str, settings: &'a Settings, records: &'a Records) -> Option<&'a str> {
     let known = settings.custom_kinds.iter().map(|custom| custom.kind.as_str());
     target::custom_kind(word, known.chain(records.owner_kinds.iter().map(|(_, kind)| kind.as_str())))
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let settings = args.judging.settings()?;
+    let settings = args.view.judging.settings()?;
     ensure!(!settings.redacts_nodes, "why explains node by node, so it cannot take --redact-nodes");
     let target = target::read(&args.target)?;
     let built_in = target.and_then(|(word, _)| target::built_in_kind(word));
-    let loader = Loader::open(Some(&args.cluster), &args.judging, args.namespace.as_deref())?;
+    let loader = args.view.open(args.namespace.as_deref())?;
     let namespace = loader.namespace.as_str();
     ensure!(is_dns_label(namespace), "{namespace} is not the name of a namespace");
 
@@ -68,12 +69,12 @@ pub fn run(args: &Args) -> Result<Status> {
         Some(kind) => Some(vec![kind]),
     };
     let mut records = loader.records(kinds.as_deref())?;
-    if args.cluster.cluster.is_some() {
+    if args.view.cluster.cluster.is_some() {
         records.unlisted = loaded.view().gaps.unlisted_workloads_and_pods();
     }
     if records.are_from_snapshot {
         tell("note", "a snapshot has no events, messages or ended pods. A live cluster may say more.");
-    } else if args.cluster.cluster.is_some() {
+    } else if args.view.cluster.cluster.is_some() {
         loaded.take_lack_of_nodes_for_gap();
     }
 
@@ -103,13 +104,13 @@ pub fn run(args: &Args) -> Result<Status> {
     }
     let unseen: Vec<&str> =
         records.unlisted.iter().map(String::as_str).filter(|plural| target.is_none() && *plural != "events").collect();
-    print(&match args.output {
-        TextOrJson::Json => printable_json(&json::render(&explanations, &unseen)).into_owned(),
-        TextOrJson::Text if target.is_some() => text::render(&explanations),
-        TextOrJson::Text => {
-            text::render(&explanations) + &text::tally(namespace, explanations.len(), examined, &unseen)
-        }
-    })?;
+    let result = WhyResult {
+        namespace,
+        explanations,
+        examined: target.is_none().then_some(examined),
+        unseen: (!unseen.is_empty()).then(|| unlisted(&unseen.join(", "))),
+    };
+    args.output.show(&result, text::render, json::render)?;
     Ok(Status::Allowed)
 }
 

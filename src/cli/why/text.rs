@@ -1,19 +1,19 @@
 //! `why`, for a person.
 
+use super::WhyResult;
 use crate::model::text::{count, list, printable};
 use crate::model::workload::Kind;
 use crate::review::why::{Counts, Diagnosis, Explanation, Hold};
-use crate::view::unlisted;
 
-pub fn render(explanations: &[Explanation]) -> String {
-    let blocks = explanations
-        .iter()
-        .map(|explanation| lines(explanation).iter().map(|line| format!("{}\n", printable(line))).collect::<String>());
-    blocks.collect::<Vec<_>>().join("\n\n")
+pub fn render(why: &WhyResult) -> String {
+    let block = |explanation| lines(explanation).iter().map(|line| format!("{}\n", printable(line))).collect();
+    let blocks: Vec<String> = why.explanations.iter().map(block).collect();
+    blocks.join("\n\n") + &why.examined.map(|examined| tally(why, examined)).unwrap_or_default()
 }
 
 /// What follows the explanations of a whole namespace.
-pub fn tally(namespace: &str, stuck: usize, examined: usize, unseen: &[&str]) -> String {
+fn tally(why: &WhyResult, examined: usize) -> String {
+    let (namespace, stuck) = (why.namespace, why.explanations.len());
     let total = count(examined, "workload");
     let mut text = match (stuck, examined) {
         (_, 0) => format!("Found no workload in the namespace {namespace}.\n"),
@@ -23,8 +23,8 @@ pub fn tally(namespace: &str, stuck: usize, examined: usize, unseen: &[&str]) ->
             if stuck == 1 { "is" } else { "are" }
         ),
     };
-    if !unseen.is_empty() {
-        text += &format!("There may be more, since {}.\n", unlisted(&unseen.join(", ")));
+    if let Some(reason) = &why.unseen {
+        text += &format!("There may be more, since {reason}.\n");
     }
     text
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::summary::Summary;
 use super::text::{YELLOW, diagnostic, tally};
-use super::{Checked, Results};
+use super::{CheckResult, Checked};
 use crate::audit::tally::ExceptionState;
 use crate::model::finding::{Action, Finding, Standing};
 use crate::model::text::printable;
@@ -17,7 +17,7 @@ const MAX_COLUMN_WIDTH: usize = 64;
 const NO_POLICY: &str = "(none)";
 
 /// The findings, then how many workloads each rule concerns in each namespace.
-pub fn by_namespace(results: &Results) -> String {
+pub fn by_namespace(results: &CheckResult) -> String {
     let mut out = String::new();
     let mut rows = BTreeMap::<_, [usize; 3]>::new();
     for checked in &results.checked {
@@ -37,7 +37,7 @@ pub fn by_namespace(results: &Results) -> String {
 }
 
 /// The findings of each policy, then how many workloads each of its requirements concerns, and in which way.
-pub fn by_policy(results: &Results) -> String {
+pub fn by_policy(results: &CheckResult) -> String {
     let mut findings: Vec<_> = results.findings().collect();
     let mut rows = BTreeMap::<_, [usize; 5]>::new();
     for checked in &results.checked {
@@ -96,7 +96,7 @@ fn table(header: &[&str], names: usize, rows: impl Iterator<Item = Vec<String>>)
     out + "\n"
 }
 
-fn ending(results: &Results) -> String {
+fn ending(results: &CheckResult) -> String {
     let Some(summary) = &results.audit else { return tally(results) };
     let parts = [policies(summary), exceptions(summary), operators(summary), denials(&summary.denials_off)];
     parts.concat() + &standings(results) + &tally(results)
@@ -154,7 +154,7 @@ fn denials(reasons: &[DenialsOff]) -> String {
     reasons.iter().map(line).collect()
 }
 
-fn standings(results: &Results) -> String {
+fn standings(results: &CheckResult) -> String {
     let standing = |checked: &Checked| {
         let in_force = checked.report.findings.iter().filter(|finding| !finding.is_on_trial());
         in_force.filter_map(|finding| finding.standing).max()
