@@ -1,30 +1,18 @@
 //! An upper bound on the replicas that the existing nodes can ever run, whatever order they are placed in.
 //!
-//! This is the proof behind a denial, so wherever it has to guess, it guesses high.
+//! The ceiling is the proof behind a denial, so wherever it has to guess, it guesses high. Each filter gives its own limits.
 
 use super::budget::{Budgeted, cost};
-use super::filters::REMOVED;
-use super::filters::inter_pod_affinity::{AntiAffinity, self_repelling};
-use super::filters::node_affinity::selected;
-use super::filters::pod_topology_spread::{
-    Skew, counted_nodes, existing_totals, having_keys, is_counted, is_shared_with_later_workload, limits_skew,
-};
-use super::filters::volume_restrictions::{ClaimInUse, exclusive_claims};
+use super::filters::{PLENTY, Places};
 use super::reason::Rejection;
 use super::scores::node_affinity::broken_preference;
 use super::simulation::Simulation;
-use super::{OwnPod, Pattern, Task, World};
+use super::{OwnPod, Pattern, Task};
 use crate::cluster::NodeSet;
-use crate::cluster::node_index::Topology;
-use crate::model::pod_terms::Spread;
-use crate::model::selector::Requirement;
-
-/// More than any replica count, and small enough to add up over all nodes.
-const PLENTY: u64 = 1 << 32;
 
 pub struct Ceiling {
     pub replicas: u64,
-    /// The same if spread constraints were no obstacle, as they may cease to be when nodes are added.
+    /// The bound if spread constraints were no obstacle, as they may cease to be when nodes are added.
     pub without_spread: u64,
     /// The nodes that could take a replica.
     pub eligible: NodeSet,
@@ -85,29 +73,18 @@ pub fn beside(task: &Task, replaced: &[OwnPod], around: Surroundings) -> Budgete
     if let Some(broken) = broken_preference(task, &eligible) {
         ceiling.lower(0, Some(broken));
     }
-    let mut room = room_by_node(&simulation, &eligible)?;
+    let room = room_by_node(&simulation, &eligible)?;
     ceiling.lower(room.iter().sum(), what_limits_room(&simulation, &eligible));
     ceiling.without_spread = ceiling.replicas;
-    if task.pod.skips_scheduler() {
-        return Ok(ceiling);
-    }
 
-    if !eligible.is_clear()
-        && let Some(claim) = exclusive_claims(task).first()
-    {
-        ceiling.replicas = ceiling.replicas.min(1);
-        ceiling.limit = Some(Rejection::new(ClaimInUse((*claim).clone()), eligible.clone()));
-    }
-    for (position, term) in self_repelling(task) {
-        task.budget.charge(cost::node_scan(task.cluster))?;
-        let most = one_per_domain(task.cluster.nodes.topology(&term.topology_key), &mut room);
-        ceiling.lower(most, Some(Rejection::new(AntiAffinity(position), eligible.clone())));
-    }
-    ceiling.without_spread = ceiling.replicas;
-    for spread in task.pod.hard_spread() {
-        if limits_skew(task, spread) && spread.counts(&task.pod.footprint.labels) {
-            let (most, tightest_domain) = within_skew(task, spread, &room, replaced)?;
-            ceiling.lower(most, Some(Rejection::new(Skew(spread.index), tightest_domain)));
+    for (replicas, limit) in simulation.limits(&mut Places { eligible: &eligible, room, replaced })? {
+        if !limit.reason.passes_as_replicas_land() {
+            ceiling.without_spread = ceiling.without_spread.min(replicas);
+        }
+        // Of two equal limits, the one that no new node lifts is the one that binds.
+        if replicas < ceiling.replicas || replicas == ceiling.replicas && limit.reason.holds_on_any_node() {
+            ceiling.replicas = replicas;
+            ceiling.limit = Some(limit);
         }
     }
     Ok(ceiling)
@@ -163,79 +140,4 @@ fn what_limits_room(simulation: &Simulation, eligible: &NodeSet) -> Option<Rejec
     }
     let (_, limit) = simulation.capacity(eligible.minimum()?)?;
     Some(limit.with_nodes(eligible.clone()))
-}
-
-/// Nodes without the key are not limited. Also lowers each node's room, which tightens later bounds.
-fn one_per_domain(topology: &Topology, room: &mut [u64]) -> u64 {
-    let mut has_room = vec![false; topology.domains.len()];
-    let mut outside = 0;
-    for (node, room) in room.iter_mut().enumerate().filter(|(_, room)| **room > 0) {
-        if let Some(domain) = topology.domain_of(node) {
-            has_room[domain] = true;
-            *room = 1;
-        } else {
-            outside += *room;
-        }
-    }
-    outside + has_room.into_iter().filter(|has_room| *has_room).count() as u64
-}
-
-/// No domain can rise more than `maxSkew` above the most that the tightest domain could ever hold.
-///
-/// Also returns the nodes of that domain.
-fn within_skew(task: &Task, spread: &Spread, room: &[u64], replaced: &[OwnPod]) -> Budgeted<(u64, NodeSet)> {
-    task.budget.charge(cost::MATCH * cost::node_scan(task.cluster))?;
-    let nodes = &task.cluster.nodes;
-    let topology = nodes.topology(&spread.topology_key);
-    let with_keys = having_keys(task, task.pod.hard_spread())?;
-    let possibly_counted = counted_nodes(task, World::Emptied, spread, with_keys.clone())?;
-    let mut surely_counted = counted_nodes(task, World::Now, spread, with_keys)?;
-    if spread.honors_affinity {
-        for (key, value) in task.pod.possible_selector.iter() {
-            surely_counted.intersect_with(&nodes.matching(&Requirement::equals(key, value)));
-        }
-    }
-
-    let mut domain_room = vec![0; topology.domains.len()];
-    for (node, room) in room.iter().enumerate() {
-        if let Some(domain) = topology.domain_of(node) {
-            domain_room[domain] += room;
-        }
-    }
-    let mut kept = vec![0; topology.domains.len()];
-    for pod in task.kept {
-        if surely_counted.contains(pod.node)
-            && is_counted(task, spread, pod.footprint)
-            && let Some(domain) = topology.domain_of(pod.node)
-        {
-            kept[domain] += 1;
-        }
-    }
-    // Other pods that the constraint counts can lift the tightest domain, and may stay while those in the way leave.
-    let mut present = existing_totals(task, spread, &possibly_counted)?;
-    for pod in replaced {
-        if possibly_counted.contains(pod.node) && is_counted(task, spread, pod.footprint) {
-            present.add(pod.node, REMOVED);
-        }
-    }
-    let highest = |domain: usize| domain_room[domain] + (present.of_domain(domain).max(0) as u64).max(kept[domain]);
-
-    let mut tightest_nodes = NodeSet::new();
-    if is_shared_with_later_workload(task, spread) {
-        // Another workload may fill the domains that this one does not select, and one that is expected may fill any.
-        let own_nodes = if task.assumptions.expects_other_workloads { NodeSet::new() } else { selected(task)? };
-        surely_counted.intersect_with(&own_nodes);
-    }
-    let sure_domains = (0..topology.domains.len()).filter(|domain| topology.domains[*domain].meets(&surely_counted));
-    let floor = if (topology.domains_meeting(&possibly_counted) as i64) < spread.min_domains {
-        0
-    } else if let Some(tightest) = sure_domains.min_by_key(|domain| highest(*domain)) {
-        tightest_nodes.extend(topology.domains[tightest].iter().filter(|node| surely_counted.contains(*node)));
-        highest(tightest)
-    } else {
-        PLENTY
-    };
-    let level = floor + spread.max_skew as u64;
-    let most = domain_room.iter().zip(&kept).map(|(room, kept)| level.saturating_sub(*kept).min(*room)).sum();
-    Ok((most, tightest_nodes))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::budget::{Budgeted, cost};
-use super::filters::{self, ADDED, Filter, REMOVED, node_affinity, taint_toleration};
+use super::filters::{self, ADDED, Filter, Places, REMOVED, node_affinity, taint_toleration};
 use super::reason::{Nature, Rejection, Reporting};
 use super::{OwnPod, Pattern, Task, World};
 use crate::cluster::node_index::put;
@@ -154,6 +154,18 @@ impl<'a> Simulation<'a> {
     /// How many more replicas a feasible node can take, and what limits it.
     pub fn capacity(&self, node: NodeId) -> Option<(u64, &Rejection)> {
         self.filters.iter().filter_map(|filter| filter.capacity(node)).min_by_key(|(replicas, _)| *replicas)
+    }
+
+    /// The limits across nodes of every filter.
+    pub fn limits(&self, places: &mut Places) -> Budgeted<Vec<(u64, Rejection)>> {
+        // A rule that opens nodes as replicas land depends on the room that all the others leave, so it is asked last.
+        let mut filters: Vec<_> = self.filters.iter().collect();
+        filters.sort_by_key(|filter| filter.rejections().iter().any(|one| one.reason.passes_as_replicas_land()));
+        let mut limits = Vec::new();
+        for filter in filters {
+            limits.extend(filter.limits(places)?);
+        }
+        Ok(limits)
     }
 
     /// The scheduler's sentence for a replica that no node takes.

@@ -1,6 +1,6 @@
 //! The scheduler's filter plugins, under their upstream names and in their upstream order.
 
-pub mod inter_pod_affinity;
+mod inter_pod_affinity;
 pub mod node_affinity;
 mod node_declared_features;
 mod node_name;
@@ -10,12 +10,12 @@ mod node_unschedulable;
 pub mod pod_topology_spread;
 pub mod taint_toleration;
 mod volume_binding;
-pub mod volume_restrictions;
+mod volume_restrictions;
 
 use super::budget::Budgeted;
 use super::new_nodes::NewNode;
 use super::reason::{Reason, Rejection};
-use super::{Task, World};
+use super::{OwnPod, Task, World};
 use crate::cluster::evidence::Evidence;
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::pod::{Footprint, Pod};
@@ -38,6 +38,18 @@ static PLUGINS: &[Plugin] = &[
 /// The `delta` of a pod that arrives on a node, and of one that leaves it.
 pub const ADDED: i64 = 1;
 pub const REMOVED: i64 = -1;
+
+/// More than any replica count, and small enough to add up over all nodes.
+pub const PLENTY: u64 = 1 << 32;
+
+/// Where replicas could go in the emptied world, as far as each node alone decides it.
+pub struct Places<'a> {
+    pub eligible: &'a NodeSet,
+    /// How many replicas each node can take. A filter may lower an entry, which tightens the limits of later filters.
+    pub room: Vec<u64>,
+    /// The workload's own pods that are gone by then.
+    pub replaced: &'a [OwnPod<'a>],
+}
 
 /// `None` where the filter has nothing to say about the pod.
 pub type PreFiltered<'a> = Budgeted<Option<Box<dyn Filter + 'a>>>;
@@ -88,6 +100,13 @@ pub trait Filter {
     /// How many more replicas a node that passes can take, where this filter limits it.
     fn capacity(&self, _node: NodeId) -> Option<(u64, &Rejection)> {
         None
+    }
+
+    /// For each rule that reaches across nodes, the most replicas that any order of placement could add under it.
+    ///
+    /// A denial rests on these limits, so none may be too low. A rule that gives no limit only ever warns.
+    fn limits(&self, _places: &mut Places) -> Budgeted<Vec<(u64, Rejection)>> {
+        Ok(Vec::new())
     }
 
     /// How many of its rules let a replica on one node open or close another node.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::{ADDED, CheckedBy, Filter, Plugin, PreFiltered, node_affinity, taint_toleration};
+use super::{ADDED, CheckedBy, Filter, PLENTY, Places, Plugin, PreFiltered, REMOVED, node_affinity, taint_toleration};
 use crate::cluster::pod_index::tally;
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::pod::Footprint;
@@ -44,7 +44,7 @@ pub fn counted_nodes(task: &Task, world: World, spread: &Spread, mut nodes: Node
 }
 
 /// A DaemonSet's pod is pinned to its node by affinity, so by default that node is the only domain it sees.
-pub fn limits_skew(task: &Task, spread: &Spread) -> bool {
+fn limits_skew(task: &Task, spread: &Spread) -> bool {
     !(task.pattern == Pattern::OnePerNode && spread.honors_affinity)
 }
 
@@ -176,6 +176,17 @@ impl Filter for PodTopologySpread<'_> {
         &self.rejections
     }
 
+    fn limits(&self, places: &mut Places) -> Budgeted<Vec<(u64, Rejection)>> {
+        let mut limits = Vec::new();
+        for (constraint, position) in &self.constraints {
+            if constraint.spread.counts(&self.task.pod.footprint.labels) {
+                let (most, tightest_domain) = within_skew(&self.task, constraint, places)?;
+                limits.push((most, self.rejections[*position].with_nodes(tightest_domain)));
+            }
+        }
+        Ok(limits)
+    }
+
     fn rules_across_nodes(&self) -> usize {
         self.constraints.len()
     }
@@ -201,6 +212,67 @@ impl Filter for PodTopologySpread<'_> {
     }
 }
 
+/// No domain can rise more than `maxSkew` above the most that the tightest domain could ever hold.
+///
+/// Also returns the nodes of that domain.
+fn within_skew(task: &Task, constraint: &Constraint, places: &Places) -> Budgeted<(u64, NodeSet)> {
+    task.budget.charge(cost::MATCH * cost::node_scan(task.cluster))?;
+    let Constraint { spread, counted: possibly_counted, .. } = constraint;
+    let nodes = &task.cluster.nodes;
+    let topology = nodes.topology(&spread.topology_key);
+    let with_keys = having_keys(task, task.pod.hard_spread())?;
+    let mut surely_counted = counted_nodes(task, World::Now, spread, with_keys)?;
+    if spread.honors_affinity {
+        for (key, value) in task.pod.possible_selector.iter() {
+            surely_counted.intersect_with(&nodes.matching(&Requirement::equals(key, value)));
+        }
+    }
+
+    let mut domain_room = vec![0; topology.domains.len()];
+    for (node, room) in places.room.iter().enumerate() {
+        if let Some(domain) = topology.domain_of(node) {
+            domain_room[domain] += room;
+        }
+    }
+    let mut kept = vec![0; topology.domains.len()];
+    for pod in task.kept {
+        if surely_counted.contains(pod.node)
+            && is_counted(task, spread, pod.footprint)
+            && let Some(domain) = topology.domain_of(pod.node)
+        {
+            kept[domain] += 1;
+        }
+    }
+    // Other pods that the constraint counts can lift the tightest domain, and may stay while those in the way leave.
+    let mut present = existing_totals(task, spread, possibly_counted)?;
+    for pod in places.replaced {
+        if possibly_counted.contains(pod.node) && is_counted(task, spread, pod.footprint) {
+            present.add(pod.node, REMOVED);
+        }
+    }
+    let highest = |domain: usize| domain_room[domain] + (present.of_domain(domain).max(0) as u64).max(kept[domain]);
+
+    let mut tightest_nodes = NodeSet::new();
+    if is_shared_with_later_workload(task, spread) {
+        // Another workload may fill the domains that this one does not select, and one that is expected may fill any.
+        let own_nodes =
+            if task.assumptions.expects_other_workloads { NodeSet::new() } else { node_affinity::selected(task)? };
+        surely_counted.intersect_with(&own_nodes);
+    }
+    let sure_domains = (0..topology.domains.len()).filter(|domain| topology.domains[*domain].meets(&surely_counted));
+    let floor = if (topology.domains_meeting(possibly_counted) as i64) < spread.min_domains {
+        0
+    } else if let Some(tightest) = sure_domains.min_by_key(|domain| highest(*domain)) {
+        tightest_nodes.extend(topology.domains[tightest].iter().filter(|node| surely_counted.contains(*node)));
+        highest(tightest)
+    } else {
+        PLENTY
+    };
+    let level = floor + spread.max_skew as u64;
+    let most = domain_room.iter().zip(&kept).map(|(room, kept)| level.saturating_sub(*kept).min(*room)).sum();
+    Ok((most, tightest_nodes))
+}
+
 /// With the constraint's position in the pod's list.
 #[derive(Debug)]
 struct MissingKey(usize);
@@ -218,7 +290,7 @@ impl Reason for MissingKey {
 
 /// With the constraint's position in the pod's list.
 #[derive(Debug)]
-pub struct Skew(pub usize);
+struct Skew(usize);
 
 impl Reason for Skew {
     fn scheduler_text(&self) -> Cow<'static, str> {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{ADDED, CheckedBy, Filter, Plugin, PreFiltered};
+use super::{ADDED, CheckedBy, Filter, Places, Plugin, PreFiltered};
 use crate::cluster::evidence::Evidence;
 use crate::cluster::kinds::persistent_volume_claim::{self, Claim};
 use crate::cluster::{NodeId, NodeSet};
@@ -25,7 +25,7 @@ struct VolumeRestrictions<'a> {
 }
 
 /// The pod's claims that only one pod can use, by name.
-pub fn exclusive_claims<'a>(task: &Task<'a>) -> Vec<&'a Str> {
+fn exclusive_claims<'a>(task: &Task<'a>) -> Vec<&'a Str> {
     let pod = &task.pod.footprint;
     let is_exclusive = |name: &&Str| {
         let claim = task.cluster.objects.get_in::<Claim>(&pod.namespace, name);
@@ -75,10 +75,14 @@ impl Filter for VolumeRestrictions<'_> {
     fn capacity(&self, _: NodeId) -> Option<(u64, &Rejection)> {
         Some((1, &self.rejection))
     }
+
+    fn limits(&self, places: &mut Places) -> Budgeted<Vec<(u64, Rejection)>> {
+        Ok(vec![(1, self.rejection.with_nodes(places.eligible.clone()))])
+    }
 }
 
 #[derive(Debug)]
-pub struct ClaimInUse(pub Str);
+struct ClaimInUse(Str);
 
 impl Reason for ClaimInUse {
     fn scheduler_text(&self) -> Cow<'static, str> {

@@ -2,11 +2,11 @@
 
 mod reasons;
 
-pub use self::reasons::AntiAffinity;
-use self::reasons::{ExistingAntiAffinity, MissingKey, NoSelector, UnmetAffinity};
-use super::{ADDED, CheckedBy, Filter, Plugin, PreFiltered};
+use self::reasons::{AntiAffinity, ExistingAntiAffinity, MissingKey, NoSelector, UnmetAffinity};
+use super::{ADDED, CheckedBy, Filter, Places, Plugin, PreFiltered};
 use crate::cluster::evidence::Evidence;
 use crate::cluster::kinds::namespace;
+use crate::cluster::node_index::Topology;
 use crate::cluster::{Map, NodeId, NodeSet};
 use crate::model::Str;
 use crate::model::algebra::Conjunction;
@@ -101,11 +101,26 @@ fn add_evidence(task: &Task, evidence: &mut Evidence) {
 }
 
 /// The required anti-affinity terms that select the pod itself, with their positions.
-pub fn self_repelling<'a>(task: &Task<'a>) -> impl Iterator<Item = (usize, &'a PodTerm)> + use<'a> {
+fn self_repelling<'a>(task: &Task<'a>) -> impl Iterator<Item = (usize, &'a PodTerm)> + use<'a> {
     let pod = &task.pod.footprint;
     let neighbours = task.neighbours();
     let terms = pod.terms.iter().enumerate();
     terms.filter(move |(_, term)| term.is_required(Polarity::Repel) && neighbours.is_selected_by(pod, term))
+}
+
+/// Nodes without the key are not limited. Also lowers each node's room, which tightens later bounds.
+fn one_per_domain(topology: &Topology, room: &mut [u64]) -> u64 {
+    let mut has_room = vec![false; topology.domains.len()];
+    let mut outside = 0;
+    for (node, room) in room.iter_mut().enumerate().filter(|(_, room)| **room > 0) {
+        if let Some(domain) = topology.domain_of(node) {
+            has_room[domain] = true;
+            *room = 1;
+        } else {
+            outside += *room;
+        }
+    }
+    outside + has_room.into_iter().filter(|has_room| *has_room).count() as u64
 }
 
 /// Counts a pod in its node's domain, and keeps `occupied` to the nodes of domains that have one.
@@ -230,6 +245,17 @@ impl<'a> InterPodAffinity<'a> {
 impl Filter for InterPodAffinity<'_> {
     fn rejections(&self) -> &[Rejection] {
         &self.rejections
+    }
+
+    fn limits(&self, places: &mut Places) -> Budgeted<Vec<(u64, Rejection)>> {
+        let task = &self.task;
+        let mut limits = Vec::new();
+        for (position, term) in self_repelling(task) {
+            task.budget.charge(cost::node_scan(task.cluster))?;
+            let most = one_per_domain(task.cluster.nodes.topology(&term.topology_key), &mut places.room);
+            limits.push((most, Rejection::new(AntiAffinity(position), places.eligible.clone())));
+        }
+        Ok(limits)
     }
 
     fn rules_across_nodes(&self) -> usize {
