@@ -1,19 +1,21 @@
-//! Judges the workloads that a cluster holds, for the `audit` command and for the auditor.
+//! Judges the workloads that a cluster holds, for the `audit` command and for the controller that audits in passes.
 
 mod coverage;
 pub mod operators;
 mod repeats;
-pub mod standing;
+mod standing;
 mod successor;
 pub mod tally;
 
 use std::collections::BTreeMap;
 
 pub use self::coverage::Coverage;
-pub use self::repeats::Repeats;
+use self::operators::Operators;
+use self::repeats::Repeats;
+use self::tally::Tally;
 use crate::cluster::kinds::pod::has_ended;
 use crate::model::pod::Owner;
-use crate::model::workload::{Kind, MAX_ANCESTORS, Workload, WorkloadObject};
+use crate::model::workload::{Kind, MAX_ANCESTORS, RawWorkload, Workload, WorkloadObject};
 use crate::request::{Ancestors, Request};
 use crate::review::Report;
 use crate::review::batch::review_groups;
@@ -47,7 +49,47 @@ impl Owners {
     }
 }
 
-/// One report for each of its workloads, with what the trials would do. The revisions are those of `inventory`.
+pub type Audited<'a> = (RawWorkload<'a>, Report);
+
+/// One audit. Each object goes through [`Self::review`], and its reports then through [`Self::settle`].
+///
+/// What a report comes to depends on its owner's report and on its operator. A caller that cannot keep all reports
+/// may settle each object at once, if it reviews the custom resources first.
+pub struct Audit<'a> {
+    view: &'a View<'a>,
+    revisions: &'a Inventory,
+    owners: &'a Owners,
+    repeats: Repeats,
+    pub operators: Operators,
+    pub tally: Tally,
+}
+
+impl<'a> Audit<'a> {
+    pub fn new(view: &'a View<'a>, revisions: &'a Inventory, owners: &'a Owners) -> Self {
+        let (repeats, operators, tally) = Default::default();
+        Self { view, revisions, owners, repeats, operators, tally }
+    }
+
+    pub fn review<'o>(&mut self, stored: &'o WorkloadObject) -> Vec<Audited<'o>> {
+        let reviewed = Vec::from_iter(stored.workloads().zip(judge(self.view, stored, self.revisions, self.owners)));
+        for (workload, report) in &reviewed {
+            self.repeats.add(workload, report);
+            self.operators.add(workload, report);
+        }
+        reviewed
+    }
+
+    /// Drops the reports that only repeat an owner's. The rest get their standing, and are counted.
+    pub fn settle(&mut self, reviewed: &mut Vec<Audited>) {
+        reviewed.retain(|(workload, report)| !self.repeats.is_repeat(workload, report));
+        for (workload, report) in reviewed {
+            standing::mark(self.view, &self.operators, workload, report);
+            self.tally.add(self.view, workload, report);
+        }
+    }
+}
+
+/// One report for each workload of the object, with what the trials would do. The revisions are those of `inventory`.
 pub fn judge(view: &View, stored: &WorkloadObject, inventory: &Inventory, owners: &Owners) -> Vec<Report> {
     let ancestors = owners.above_controller_of(stored);
     match successor::of(stored) {

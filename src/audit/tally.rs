@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::Serialize;
+
 use crate::model::Str;
 use crate::model::finding::{Category, Finding, Standing};
 use crate::model::workload::RawWorkload;
@@ -14,17 +16,21 @@ use crate::view::View;
 const MAX_EXAMPLES: usize = 5;
 
 /// Each number counts workloads.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize)]
 pub struct PolicyTally {
+    #[serde(rename = "matchedWorkloads")]
     pub matched: usize,
     pub violations: usize,
     /// Those of the violations whose next pod is denied.
     pub refused: usize,
     pub excepted: usize,
     pub stranded: usize,
+    #[serde(skip)]
     pub not_judged: usize,
     /// The first in name order of those that break the policy, or that it strands.
+    #[serde(skip)]
     pub examples: BTreeSet<String>,
+    #[serde(skip)]
     used_exceptions: BTreeSet<usize>,
 }
 

@@ -5,16 +5,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::Options;
 use super::stored::{Reference, StoredWorkload, StoredWorkloads};
-use crate::audit::operators::Operators;
-use crate::audit::tally::{ExceptionState, PolicyTally, Tally, selecting};
-use crate::audit::{self, Repeats, standing};
+use crate::audit::tally::{ExceptionState, PolicyTally, selecting};
+use crate::audit::{self, Audit};
 use crate::cluster::kinds::namespace::Namespace;
 use crate::model::Str;
 use crate::model::finding::{Finding, Standing, Verdict};
 use crate::model::text::list;
 use crate::model::workload::WorkloadObject;
 use crate::policy::{Policies, Policy};
-use crate::review::{Report, mutate, policy_advice};
+use crate::review::{mutate, policy_advice};
 use crate::settings::Mode;
 use crate::simulate::NotJudged;
 use crate::view::{View, unlisted};
@@ -53,14 +52,14 @@ struct Judge<'a> {
     view: &'a View<'a>,
     options: &'a Options,
     stored: &'a StoredWorkloads,
-    repeats: Repeats,
-    tally: Tally,
+    audit: Audit<'a>,
 }
 
 impl Pass {
     pub fn judge(view: &View, options: &Options, mut stored: StoredWorkloads) -> Self {
         let workloads = std::mem::take(&mut stored.workloads);
-        let mut judge = Judge { view, options, stored: &stored, repeats: Repeats::default(), tally: Tally::default() };
+        let audit = Audit::new(view, &stored.revisions, &stored.owners);
+        let mut judge = Judge { view, options, stored: &stored, audit };
         let mut entries: Vec<Entry> = workloads.into_iter().filter_map(|workload| judge.entry(workload)).collect();
         entries.sort_by(|one, other| one.reference.cmp(&other.reference));
         let policies = view.policies.all().map(|policy| (policy.name.clone(), judge.outcome(policy))).collect();
@@ -87,33 +86,24 @@ impl Judge<'_> {
         };
         // One object that we cannot judge must not end the audit of all others.
         match catch_unwind(AssertUnwindSafe(|| self.fill(&mut entry, &object))) {
-            Ok(has_workload) => (has_workload || entry.not_judged.is_some()).then_some(entry),
+            Ok(()) if entry.verdicts.is_empty() && entry.not_judged.is_none() => None,
+            Ok(()) => Some(entry),
             Err(_) => Some(Entry { not_judged: Some("the object could not be reviewed".into()), ..entry }),
         }
     }
 
-    fn fill(&mut self, entry: &mut Entry, object: &WorkloadObject) -> bool {
+    fn fill(&mut self, entry: &mut Entry, object: &WorkloadObject) {
         let view = self.view;
-        let mut has_workload = false;
-        for (workload, mut report) in object.workloads().zip(self.reports(view, object)) {
-            self.repeats.add(&workload, &report);
-            if report.not_judged == Some(NotJudged::Finished) || self.repeats.is_repeat(&workload, &report) {
-                continue;
-            }
-            has_workload = true;
-            standing::mark(view, &Operators::default(), &workload, &mut report);
-            self.tally.add(view, &workload, &report);
+        let mut audited = self.audit.review(object);
+        audited.retain(|(_, report)| report.not_judged != Some(NotJudged::Finished));
+        self.audit.settle(&mut audited);
+        for (workload, report) in audited {
             entry.policies.extend(selecting(view, &workload, &report).into_iter().map(|policy| policy.name.clone()));
             entry.not_judged = entry.not_judged.take().or(report.why_not_clear(view, workload.namespace));
             entry.verdicts.push(report.verdict);
             entry.findings.extend(report.findings);
         }
         entry.stranded_because = self.stranded_because(object, &entry.findings);
-        has_workload
-    }
-
-    fn reports(&self, view: &View, object: &WorkloadObject) -> Vec<Report> {
-        audit::judge(view, object, &self.stored.revisions, &self.stored.owners)
     }
 
     /// The findings are those under enforcement. Only enforce mode refuses pods, and audit mode gives them no defaults.
@@ -126,17 +116,14 @@ impl Judge<'_> {
                     && (mode == Mode::Enforce || finding.standing != Some(Standing::Refused))
             };
             let finding = findings.iter().find(is_real)?;
-            let refusal = finding.note.as_deref().filter(|_| finding.standing == Some(Standing::Refused));
-            Some(
-                [Some(&*finding.message), refusal, Some(&finding.help)]
-                    .into_iter()
-                    .flatten()
-                    .collect::<Vec<_>>()
-                    .join(" "),
-            )
+            Some(match (&finding.note, finding.standing) {
+                (Some(refusal), Some(Standing::Refused)) => format!("{} {refusal} {}", finding.message, finding.help),
+                _ => format!("{} {}", finding.message, finding.help),
+            })
         };
         if mode == Mode::Audit && mutate::has_defaults(self.view) {
-            let unpatched = self.reports(&View { policies: &Policies::default(), ..*self.view }, object);
+            let without_policies = View { policies: &Policies::default(), ..*self.view };
+            let unpatched = audit::judge(&without_policies, object, &self.stored.revisions, &self.stored.owners);
             return unpatched.iter().find_map(|report| first_cause(&report.findings));
         }
         first_cause(findings)
@@ -144,7 +131,7 @@ impl Judge<'_> {
 
     fn outcome(&self, policy: &Policy) -> PolicyOutcome {
         let Self { view, options, stored, .. } = *self;
-        let tally = self.tally.of(&policy.name);
+        let tally = self.audit.tally.of(&policy.name);
         let is_covered = |name: &str| options.coverage.has_namespace(view.cluster, name);
         let namespaces = view.cluster.objects.all::<Namespace>();
         let matched =

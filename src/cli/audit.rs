@@ -5,14 +5,11 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::Status;
-use super::load::{Loaded, ViewArgs};
+use super::load::ViewArgs;
 use super::output::audit::{self as text, Summary};
 use super::output::{CheckResult, Checked, Note, OutputArgs};
 use super::settings::WebhookArgs;
-use crate::audit::operators::Operators;
-use crate::audit::tally::Tally;
-use crate::audit::{self, Coverage, Owners, Repeats, is_audited, standing};
-use crate::model::workload::WorkloadObject;
+use crate::audit::{Audit, Owners, is_audited};
 use crate::review::policy_advice;
 use crate::source::listing::Scope;
 
@@ -54,33 +51,36 @@ pub fn run(args: &Args) -> Result<Status> {
     let view = loaded.view();
     let coverage = args.webhook.coverage();
 
+    let stored = &loaded.inventory.workloads;
+    let covered = Vec::from_iter(stored.values().filter(|object| coverage.has(view.cluster, object)));
     let mut unchecked = Vec::from_iter(view.gaps.of_stored_workloads());
     let sees_every_kind = unchecked.is_empty();
-    unchecked.extend(covered(&loaded, &coverage).flat_map(WorkloadObject::shortfalls));
-    let mut checked = judge(&loaded, &coverage);
-    let mut operators = Operators::default();
-    for one in &checked {
-        operators.add(&one.workload, &one.report);
+    unchecked.extend(covered.iter().flat_map(|object| object.shortfalls()));
+
+    let mut owners = Owners::default();
+    for object in stored.values() {
+        owners.add(object);
     }
-    loader.find_users(&mut operators)?;
-    let mut tally = Tally::default();
-    for one in &mut checked {
-        standing::mark(&view, &operators, &one.workload, &mut one.report);
-        tally.add(&view, &one.workload, &one.report);
-    }
+    let mut audit = Audit::new(&view, &loaded.inventory, &owners);
+    let mut audited = covered.into_iter().flat_map(|object| audit.review(object)).collect();
+    loader.find_users(&mut audit.operators)?;
+    audit.settle(&mut audited);
+
+    let cluster = Rc::new(view.cluster.clone());
+    let checked = audited.into_iter().map(|(workload, report)| Checked::new(&view, &cluster, workload, report, None));
     let is_covered = |name: &str| is_in_scope(name) && coverage.has_namespace(view.cluster, name);
     notes.extend(view.policies.all().flat_map(|policy| policy_advice::about_mistakes(&view, policy)));
-    if loaded.inventory.workloads.is_empty() && unchecked.is_empty() && !args.all_namespaces {
+    if stored.is_empty() && unchecked.is_empty() && !args.all_namespaces {
         notes.push(format!("the namespace {namespace} has no workloads. Choose another with -n, or all with -A."));
     }
     let results = CheckResult {
         has_cluster: true,
         unlisted: view.gaps.unlisted_auxiliaries(),
-        checked,
+        checked: checked.collect(),
         outdated: loaded.inventory.why_outdated(view.now),
         unchecked: unchecked.into_iter().map(Into::into).collect(),
         notes: notes.into_iter().map(Note::General).collect(),
-        audit: Some(Summary::new(&view, &tally, &operators, &is_covered, sees_every_kind)),
+        audit: Some(Summary::new(&view, &audit, &is_covered, sees_every_kind)),
         ..CheckResult::default()
     };
     let as_text = match args.by {
@@ -89,27 +89,4 @@ pub fn run(args: &Args) -> Result<Status> {
     };
     args.output.show(&results, as_text)?;
     Ok(args.output.status(&results))
-}
-
-fn covered<'a>(loaded: &'a Loaded, coverage: &Coverage) -> impl Iterator<Item = &'a WorkloadObject> {
-    loaded.inventory.workloads.values().filter(|stored| coverage.has(loaded.inventory.store.cluster(), stored))
-}
-
-fn judge<'a>(loaded: &'a Loaded, coverage: &Coverage) -> Vec<Checked<'a>> {
-    let view = loaded.view();
-    let cluster = Rc::new(view.cluster.clone());
-    let mut owners = Owners::default();
-    for stored in loaded.inventory.workloads.values() {
-        owners.add(stored);
-    }
-    let mut repeats = Repeats::default();
-    let mut checked = Vec::new();
-    for stored in covered(loaded, coverage) {
-        for (workload, report) in stored.workloads().zip(audit::judge(&view, stored, &loaded.inventory, &owners)) {
-            repeats.add(&workload, &report);
-            checked.push(Checked::new(&view, &cluster, workload, report, None));
-        }
-    }
-    checked.retain(|one| !repeats.is_repeat(&one.workload, &one.report));
-    checked
 }

@@ -104,7 +104,7 @@ fn ending(results: &CheckResult) -> String {
 
 fn policies(summary: &Summary) -> String {
     let rows = summary.policies.iter().map(|one| {
-        let counts = [one.matched_workloads, one.violations, one.excepted, one.stranded];
+        let counts = [one.counts.matched, one.counts.violations, one.counts.excepted, one.counts.stranded];
         row(&[one.name, if one.trial { "on trial" } else { "in force" }], &counts)
     });
     table(&["POLICY", "STATE", "WORKLOADS", "VIOLATIONS", "EXCEPTED", "STRANDED"], 2, rows)

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use crate::audit::operators::Operators;
-use crate::audit::tally::Tally;
+use crate::audit::Audit;
+use crate::audit::tally::PolicyTally;
 use crate::review::denials::{self, DenialsOff};
 use crate::view::View;
 
@@ -22,15 +22,11 @@ pub struct Summary<'a> {
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub(super) struct PolicyRow<'a> {
     pub name: &'a str,
     pub trial: bool,
-    pub matched_workloads: usize,
-    pub violations: usize,
-    pub refused: usize,
-    pub excepted: usize,
-    pub stranded: usize,
+    #[serde(flatten)]
+    pub counts: PolicyTally,
 }
 
 #[derive(Serialize)]
@@ -57,8 +53,7 @@ impl<'a> Summary<'a> {
     /// `is_covered` tells the namespaces that were audited.
     pub fn new(
         view: &View<'a>,
-        tally: &Tally,
-        operators: &'a Operators,
+        Audit { tally, operators, .. }: &'a Audit,
         is_covered: &dyn Fn(&str) -> bool,
         sees_every_kind: bool,
     ) -> Self {
@@ -66,15 +61,6 @@ impl<'a> Summary<'a> {
         let mut exceptions = Vec::new();
         for policy in view.policies.all() {
             let counts = tally.of(&policy.name);
-            policies.push(PolicyRow {
-                name: &policy.name,
-                trial: policy.is_on_trial,
-                matched_workloads: counts.matched,
-                violations: counts.violations,
-                refused: counts.refused,
-                excepted: counts.excepted,
-                stranded: counts.stranded,
-            });
             for exception in policy.exceptions.iter().filter(|one| one.namespaces.iter().any(|name| is_covered(name))) {
                 exceptions.push(ExceptionRow {
                     policy: &policy.name,
@@ -85,6 +71,7 @@ impl<'a> Summary<'a> {
                     state: counts.state_of(view, exception, |name| sees_every_kind && is_covered(name)).as_str(),
                 });
             }
+            policies.push(PolicyRow { name: &policy.name, trial: policy.is_on_trial, counts });
         }
         let operators = operators.0.iter().map(|(key, operator)| OperatorRow {
             group: &key.0,
