@@ -3,7 +3,7 @@
 //! The supported interface is the `placement-guard` command. See the README.
 
 mod audit;
-mod auditor;
+mod audit_controller;
 mod cli;
 mod cluster;
 mod compare;

@@ -14,7 +14,7 @@ use super::Status;
 use super::cluster_source::KubeconfigArgs;
 use super::serve::termination;
 use super::settings::{JudgingArgs, ModeArg, WebhookArgs};
-use crate::auditor::{Auditor, Metrics, Options, ReportApi, ReportOptions};
+use crate::audit_controller::{Auditor, Metrics, Options, ReportApi, ReportOptions};
 use crate::settings::Settings;
 use crate::source::live::Live;
 use crate::source::manifests::read_policies;

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::auditor::NAME;
-use crate::auditor::pass::Entry;
+use crate::audit_controller::NAME;
+use crate::audit_controller::pass::Entry;
 use crate::model::finding::{Category, Finding, Softening, Standing, Verdict};
 
 /// Under which it is said that a workload can be scheduled, or was not judged.
