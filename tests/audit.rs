@@ -140,3 +140,42 @@ fn a_trial_counts_what_its_rules_would_deny_and_fails_no_strict_run() {
     let trial = json!({"trial": true, "require": {}, "defaults": {"nodeSelector": {"pool": "a"}}, "rules": {"deprecated-label": "Deny"}});
     assert_eq!(audit(trial, "-A -o json").json()["policies"][0]["violations"], 1);
 }
+
+/// A policy whose default sends the next pod of `shop/web` to a pool that does not exist.
+fn stranding(more: Value) -> Value {
+    let mut policy = json!({"defaults": {"nodeSelector": {"pool": "b"}}, "require": {}});
+    policy.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    policy
+}
+
+#[test]
+fn what_the_table_counts_as_stranded_is_in_the_last_line_the_json_and_the_exit_status() {
+    let forbidden = json!({"forbiddenTaints": [{"key": "reserved"}]});
+    for (policy, namespace) in [
+        (stranding(json!({})), "data"),
+        (stranding(json!({"rules": {"unschedulable": "Warn"}})), "shop"),
+        (stranding(json!({"rules": {"unschedulable": "Audit"}})), "shop"),
+        (stranding(json!({"rules": {"unschedulable": "Warn"}, "require": forbidden})), "shop"),
+        (json!({"denyControllerPods": true}), "shop"),
+    ] {
+        let done = audit(policy.clone(), &format!("-n {namespace}"));
+        assert_eq!(done.status, Some(1), "{policy}");
+        assert!(done.stdout.ends_with(" 0 clean. In all, 1 stranded.\n"), "{}", done.stdout);
+        assert!(!done.stdout.contains("0 stranded") && !done.stdout.contains("1 tolerated"), "{}", done.stdout);
+
+        let output = audit(policy, &format!("-n {namespace} -o json")).json();
+        assert_eq!([&output["stranded"], &output["policies"][0]["stranded"]], [1, 1], "{output}");
+        let strands = |finding: &Value| finding["stored"] == "stranded" || finding["stored"] == "refused";
+        assert!(items(&output["results"][0]["findings"]).iter().any(strands), "{output}");
+    }
+}
+
+#[test]
+fn what_only_a_trial_strands_is_counted_apart() {
+    let trial = stranding(json!({"trial": true}));
+    let done = audit(trial.clone(), "-n shop");
+    assert_eq!(done.status, Some(0));
+    assert!(done.stdout.ends_with("A policy on trial would strand 1 workload.\n"), "{}", done.stdout);
+    let output = audit(trial, "-n shop -o json").json();
+    assert_eq!([&output["stranded"], &output["strandedOnTrial"], &output["policies"][0]["stranded"]], [0, 1, 1]);
+}

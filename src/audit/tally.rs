@@ -54,8 +54,33 @@ impl ExceptionState {
     }
 }
 
+/// How many workloads are stranded, whatever the cause, and whether or not they would be denied.
+#[derive(Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StrandedTally {
+    /// With the workloads whose next pod is refused.
+    pub stranded: usize,
+    /// The further workloads that a policy on trial would strand.
+    pub stranded_on_trial: usize,
+}
+
 #[derive(Default)]
-pub struct Tally(BTreeMap<Str, PolicyTally>);
+pub struct Tally {
+    policies: BTreeMap<Str, PolicyTally>,
+    pub overall: StrandedTally,
+    /// The standing of each workload that would be denied as a new one.
+    pub denied: Vec<Standing>,
+}
+
+/// A finding that only warns has a standing too, if it strands its workload.
+pub fn standing_of(finding: &Finding) -> Option<Standing> {
+    finding.standing.max(finding.strands.then_some(Standing::Stranded))
+}
+
+/// Whether some of the workload's next pods can never run, under the policies in force.
+pub fn is_stranded(report: &Report) -> bool {
+    report.findings.iter().any(|finding| finding.strands && !finding.is_on_trial())
+}
 
 /// With the trials.
 pub fn selecting<'a>(view: &View<'a>, workload: &RawWorkload, report: &Report) -> Vec<&'a Policy> {
@@ -68,32 +93,41 @@ pub fn selecting<'a>(view: &View<'a>, workload: &RawWorkload, report: &Report) -
 
 impl Tally {
     pub fn of(&self, policy: &str) -> PolicyTally {
-        self.0.get(policy).cloned().unwrap_or_default()
+        self.policies.get(policy).cloned().unwrap_or_default()
     }
 
     pub fn add(&mut self, view: &View, workload: &RawWorkload, report: &Report) {
+        if is_stranded(report) {
+            self.overall.stranded += 1;
+        } else if report.findings.iter().any(|finding| finding.strands) {
+            self.overall.stranded_on_trial += 1;
+        }
+        let in_force = || report.findings.iter().filter(|finding| !finding.is_on_trial());
+        if in_force().any(|finding| finding.standing.is_some()) {
+            self.denied.extend(in_force().filter_map(standing_of).max());
+        }
         // What an operator made is held to the requirements, and simulated through its owner.
         let is_unknown = report
             .not_judged
             .as_ref()
             .is_some_and(|reason| !matches!(reason, NotJudged::Finished | NotJudged::NotSimulated));
         for policy in selecting(view, workload, report) {
-            let tally = self.0.entry(policy.name.clone()).or_default();
+            let tally = self.policies.entry(policy.name.clone()).or_default();
             let is_own = |finding: &&Finding| finding.policy.as_ref().is_some_and(|link| link.name == policy.name);
             let own: Vec<&Finding> = report.findings.iter().filter(is_own).collect();
             let is_refused = own.iter().any(|finding| finding.standing == Some(Standing::Refused));
             let violates = is_refused || own.iter().any(|finding| is_violation(finding));
-            let is_stranded = is_refused || report.findings.iter().any(|finding| strands_through(finding, policy));
+            let strands = is_refused || report.findings.iter().any(|finding| strands_through(finding, policy));
             tally.matched += 1;
             tally.violations += usize::from(violates);
             tally.refused += usize::from(is_refused);
             tally.excepted += usize::from(own.iter().any(|finding| finding.is_excepted()));
-            tally.stranded += usize::from(is_stranded);
+            tally.stranded += usize::from(strands);
             tally.not_judged +=
                 usize::from(is_unknown || report.unknown_on_trial.iter().any(|(name, _)| *name == policy.name));
             let links = own.iter().filter_map(|finding| finding.policy.as_ref());
             tally.used_exceptions.extend(links.flat_map(|link| [link.exception, link.exception_for_pods]).flatten());
-            if violates || is_stranded {
+            if violates || strands {
                 tally.examples.insert(workload.to_string());
                 if tally.examples.len() > MAX_EXAMPLES {
                     tally.examples.pop_last();
@@ -113,7 +147,8 @@ fn is_violation(finding: &Finding) -> bool {
 
 fn strands_through(finding: &Finding, policy: &Policy) -> bool {
     let link = finding.policy.as_ref().filter(|link| finding.strands && link.is_by_defaults);
-    link.is_some_and(|link| link.name == policy.name || link.shared_with.contains(&policy.name))
+    // What is stranded only once a trial is in force does not count against a policy that is in force today.
+    link.is_some_and(|link| link.name == policy.name || !link.is_on_trial && link.shared_with.contains(&policy.name))
 }
 
 impl PolicyTally {

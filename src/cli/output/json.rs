@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::audit::Summary;
 use super::{CheckResult, Checked, texts};
+use crate::audit::tally::standing_of;
 use crate::model::finding::{Finding, Softening, Standing};
 use crate::model::pod::Owner;
 use crate::model::workload::RawWorkload;
@@ -132,7 +133,7 @@ impl<'a> FindingJson<'a> {
 
 pub fn render(results: &CheckResult) -> String {
     let output = CheckJson {
-        results: results.checked.iter().map(result).collect(),
+        results: results.checked.iter().map(|checked| result(checked, results.audit.is_some())).collect(),
         errors: texts(&results.errors),
         warnings: texts(&results.warnings),
         not_judged: results.not_judged(),
@@ -142,7 +143,7 @@ pub fn render(results: &CheckResult) -> String {
     serde_json::to_string_pretty(&output).unwrap_or_default() + "\n"
 }
 
-fn result<'a>(checked: &'a Checked) -> WorkloadJson<'a> {
+fn result<'a>(checked: &'a Checked, is_stored: bool) -> WorkloadJson<'a> {
     let Checked { workload, cluster, report, .. } = checked;
     let mut feasible_nodes: Vec<_> = report.feasible_nodes.ones().map(|node| cluster.nodes.name(node)).collect();
     feasible_nodes.sort_unstable();
@@ -152,7 +153,7 @@ fn result<'a>(checked: &'a Checked) -> WorkloadJson<'a> {
         note: finding.note.as_deref(),
         policy: finding.policy.as_ref().map(|link| link.name.as_str()),
         requirement: finding.policy.as_ref().and_then(|link| link.requirement),
-        stored: finding.standing.map(Standing::as_str),
+        stored: if is_stored { standing_of(finding).map(Standing::as_str) } else { None },
         location: checked.source_of(finding).map(|(file, range)| {
             let (line, column) = file.position(range.start);
             Location { file: &file.name, line, column }

@@ -19,6 +19,7 @@ use clap::ValueEnum;
 use serde_json::Value;
 
 use super::{Status, print, tell};
+use crate::audit::tally::StrandedTally;
 use crate::cluster::Cluster;
 use crate::model::finding::{Action, Finding, Softening};
 use crate::model::text::{list, printable_json};
@@ -159,13 +160,19 @@ impl OutputArgs {
             && results.unchecked.is_empty()
             && results.outdated.is_none()
             && results.checked.iter().all(|checked| checked.not_judged.is_none() || checked.is_in_doubt_only_on_trial);
-        if has_failing_finding || self.fail_on_unknown && !is_all_judged { Status::Denied } else { Status::Allowed }
+        let fails = has_failing_finding || results.overall().stranded > 0 || self.fail_on_unknown && !is_all_judged;
+        if fails { Status::Denied } else { Status::Allowed }
     }
 }
 
 impl CheckResult<'_> {
     fn findings(&self) -> impl Iterator<Item = (&Checked<'_>, &Finding)> {
         self.checked.iter().flat_map(|checked| checked.report.findings.iter().map(move |finding| (checked, finding)))
+    }
+
+    /// Only an audit counts stranded workloads.
+    fn overall(&self) -> StrandedTally {
+        self.audit.as_ref().map(|summary| summary.overall).unwrap_or_default()
     }
 
     /// One line for each reason, with the workloads that it concerns.

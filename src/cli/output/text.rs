@@ -6,6 +6,7 @@ use annotate_snippets::renderer::{AnsiColor, Style};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::{CheckResult, Checked, picture};
+use crate::audit::tally::{StrandedTally, is_stranded};
 use crate::model::finding::{Action, Finding, Verdict};
 use crate::model::text::{count, printable};
 use crate::source::folder::shown;
@@ -109,7 +110,7 @@ pub(super) fn tally(results: &CheckResult) -> String {
         reasons += &format!("{YELLOW}not judged{YELLOW:#}: {}\n\n", printable(&line));
     }
     let strictest = results.checked.iter().map(Checked::strictest).max();
-    let style = if strictest == Some(Action::Deny) || !results.errors.is_empty() {
+    let style = if strictest == Some(Action::Deny) || results.overall().stranded > 0 || !results.errors.is_empty() {
         RED
     } else if strictest.is_none_or(|action| action == Action::Warn) || !reasons.is_empty() {
         YELLOW
@@ -121,42 +122,34 @@ pub(super) fn tally(results: &CheckResult) -> String {
 
 /// A workload that was not judged may have warnings too, and then counts in both.
 pub(super) fn totals(results: &CheckResult) -> String {
-    let mut denied = 0;
-    let mut warned = 0;
-    let mut spared = 0;
-    let mut clean = 0;
-    let mut not_judged = 0;
-    for checked in &results.checked {
-        match checked.strictest() {
-            Action::Deny => denied += 1,
-            Action::Warn => warned += 1,
-            Action::Audit | Action::Ignore if checked.not_judged.is_none() => clean += 1,
-            Action::Audit | Action::Ignore => {}
-        }
-        if checked.is_spared() {
-            spared += 1;
-        }
-        if checked.not_judged.is_some() {
-            not_judged += 1;
-        }
-    }
+    let number = |counts: &dyn Fn(&Checked) -> bool| results.checked.iter().filter(|checked| counts(checked)).count();
+    let denied = number(&|checked| checked.strictest() == Action::Deny);
+    let warned = number(&|checked| checked.strictest() == Action::Warn);
+    let clean = number(&|checked| {
+        let counts_as_stranded = results.audit.is_some() && is_stranded(&checked.report);
+        checked.strictest() < Action::Warn && checked.not_judged.is_none() && !counts_as_stranded
+    });
+    let not_judged = number(&|checked| checked.not_judged.is_some());
+    let not_judged = if not_judged > 0 { format!(", {not_judged} not judged") } else { String::new() };
     let total = count(results.checked.len(), "workload");
     let scope = if results.has_cluster { "" } else { " without a cluster" };
-    let mut counts = format!("{denied} denied, {warned} with warnings, {clean} clean");
-    if not_judged > 0 {
-        counts += &format!(", {not_judged} not judged");
+    let mut line =
+        format!("Checked {total}{scope}: {denied} denied, {warned} with warnings, {clean} clean{not_judged}.");
+
+    let StrandedTally { stranded, stranded_on_trial } = results.overall();
+    let unchecked: usize = results.unchecked.iter().map(|unchecked| unchecked.count).sum();
+    let spared = number(&|checked| checked.is_spared());
+    let unread = results.errors.len();
+    let sentences = [
+        (stranded > 0, format!("In all, {stranded} stranded.")),
+        (stranded_on_trial > 0, format!("A policy on trial would strand {}.", count(stranded_on_trial, "workload"))),
+        (unchecked > 0, format!("Besides that, {unchecked} not judged.")),
+        (results.outdated.is_some(), "The snapshot is out of date, so today's cluster is not judged.".into()),
+        (spared > 0, format!("{spared} would be denied under enforcement.")),
+        (unread > 0, format!("{} could not be read.", count(unread, "document"))),
+    ];
+    for (_, sentence) in sentences.iter().filter(|(applies, _)| *applies) {
+        line += &format!(" {sentence}");
     }
-    let spared = if spared > 0 { format!(" {spared} would be denied under enforcement.") } else { String::new() };
-    let unread = if results.errors.is_empty() {
-        String::new()
-    } else {
-        format!(" {} could not be read.", count(results.errors.len(), "document"))
-    };
-    let besides = match results.unchecked.iter().map(|unchecked| unchecked.count).sum() {
-        0usize => String::new(),
-        others => format!(" Besides that, {others} not judged."),
-    };
-    let outdated =
-        if results.outdated.is_some() { " The snapshot is out of date, so today's cluster is not judged." } else { "" };
-    format!("Checked {total}{scope}: {counts}.{besides}{outdated}{spared}{unread}")
+    line
 }

@@ -5,9 +5,9 @@ mod summary;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::summary::Summary;
+use super::CheckResult;
 use super::text::{YELLOW, diagnostic, tally};
-use super::{CheckResult, Checked};
-use crate::audit::tally::ExceptionState;
+use crate::audit::tally::{ExceptionState, standing_of};
 use crate::model::finding::{Action, Finding, Standing};
 use crate::model::text::printable;
 use crate::review::denials::DenialsOff;
@@ -64,10 +64,10 @@ fn policy_of(finding: &Finding) -> &str {
 }
 
 fn column_of(finding: &Finding) -> usize {
-    match finding.standing {
+    match standing_of(finding) {
         Some(Standing::Refused) => 0,
-        _ if finding.strands => 1,
-        Some(_) => 2,
+        Some(Standing::Stranded) => 1,
+        Some(Standing::Tolerated) => 2,
         None if finding.is_excepted() => 4,
         None => 3,
     }
@@ -99,7 +99,7 @@ fn table(header: &[&str], names: usize, rows: impl Iterator<Item = Vec<String>>)
 fn ending(results: &CheckResult) -> String {
     let Some(summary) = &results.audit else { return tally(results) };
     let parts = [policies(summary), exceptions(summary), operators(summary), denials(&summary.denials_off)];
-    parts.concat() + &standings(results) + &tally(results)
+    parts.concat() + &standings(summary) + &tally(results)
 }
 
 fn policies(summary: &Summary) -> String {
@@ -154,18 +154,16 @@ fn denials(reasons: &[DenialsOff]) -> String {
     reasons.iter().map(line).collect()
 }
 
-fn standings(results: &CheckResult) -> String {
-    let standing = |checked: &Checked| {
-        let in_force = checked.report.findings.iter().filter(|finding| !finding.is_on_trial());
-        in_force.filter_map(|finding| finding.standing).max()
-    };
-    let denied: Vec<Standing> = results.checked.iter().filter_map(standing).collect();
-    if denied.is_empty() {
+fn standings(summary: &Summary) -> String {
+    if summary.denied.is_empty() {
         return String::new();
     }
     let [tolerated, stranded, refused] = [Standing::Tolerated, Standing::Stranded, Standing::Refused]
-        .map(|wanted| denied.iter().filter(|standing| **standing == wanted).count());
+        .map(|wanted| summary.denied.iter().filter(|standing| **standing == wanted).count());
+    // "0 stranded" would read as an all-clear, while others are stranded by a refusal or with only a warning.
+    let stranded =
+        if stranded == 0 && summary.overall.stranded > 0 { String::new() } else { format!("{stranded} stranded, ") };
     format!(
-        "Denied as if they were new: {tolerated} tolerated as stored, {stranded} stranded, {refused} with the next pod refused.\n"
+        "Denied as if they were new: {tolerated} tolerated as stored, {stranded}{refused} with the next pod refused.\n"
     )
 }

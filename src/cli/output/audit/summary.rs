@@ -3,13 +3,19 @@
 use serde::Serialize;
 
 use crate::audit::Audit;
-use crate::audit::tally::PolicyTally;
+use crate::audit::tally::{PolicyTally, StrandedTally};
+use crate::model::finding::Standing;
 use crate::review::denials::{self, DenialsOff};
 use crate::view::View;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary<'a> {
+    #[serde(flatten)]
+    pub overall: StrandedTally,
+    /// The standing of each workload that would be denied as a new one.
+    #[serde(skip)]
+    pub(super) denied: &'a [Standing],
     denials_on: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) denials_off: Vec<DenialsOff>,
@@ -80,6 +86,14 @@ impl<'a> Summary<'a> {
             listed: (!operator.users.is_empty()).then(|| !operators.is_unlisted(key, view.settings)),
         });
         let denials_off = denials::why_off(view);
-        Self { denials_on: denials_off.is_empty(), denials_off, policies, exceptions, operators: operators.collect() }
+        Self {
+            overall: tally.overall,
+            denied: &tally.denied,
+            denials_on: denials_off.is_empty(),
+            denials_off,
+            policies,
+            exceptions,
+            operators: operators.collect(),
+        }
     }
 }
