@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use crate::model::Str;
-use crate::model::finding::Finding;
 use crate::model::pod::Owner;
 use crate::model::release::Release;
 use crate::model::workload::{Kind, Workload};
@@ -47,13 +46,6 @@ pub enum Ancestors<'a> {
     Known(&'a [Owner]),
 }
 
-/// A denial that other manifests of the same input would lift.
-pub struct EarlyDenial {
-    pub finding: Finding,
-    /// Those manifests, in words.
-    pub needs: String,
-}
-
 /// What the API server made of one of the workload's pods.
 #[derive(Clone, Copy, Debug)]
 pub enum RealPod<'a> {
@@ -71,8 +63,6 @@ pub struct Request<'a> {
     pub origin: Origin,
     pub user: User<'a>,
     pub history: History<'a>,
-    /// For one of several manifests: how it fares if it is sent before the rest.
-    pub if_sent_first: Option<&'a EarlyDenial>,
     pub real_pod: Option<RealPod<'a>>,
     pub ancestors: Ancestors<'a>,
     /// It is a stored Pod less its node, and stands for the like one with which its operator would replace it.
@@ -87,7 +77,6 @@ impl<'a> Request<'a> {
             origin,
             user: User::default(),
             history: History::Known(&[]),
-            if_sent_first: None,
             real_pod: None,
             ancestors: Ancestors::NotFetched,
             is_successor: false,

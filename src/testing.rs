@@ -250,7 +250,7 @@ impl Scene {
 
     pub fn prepared_pod(&self, object: &Value) -> Pod {
         self.with_request(None, object, WEBHOOK, |view, request| {
-            prepare(view, request.workload, "v1", Admitted::NotYet).pod
+            prepare(view, request.workload, "v1", Admitted::NotYet, Default::default()).pod
         })
     }
 

@@ -6,14 +6,10 @@ use crate::cluster::Cluster;
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::namespace::Namespace;
 use crate::cluster::kinds::{KINDS, ObjectKind, mutating_webhook_configuration, node, pod};
-use crate::cluster::label_index::ByLabel;
 use crate::model::audience::Audience;
 use crate::model::json::Json;
-use crate::model::labels::Labels;
-use crate::model::resources::Resources;
-use crate::model::selector::Selector;
 use crate::model::text::list;
-use crate::model::workload::{BUILT_IN, Kind, RawWorkload, Workload, group_of};
+use crate::model::workload::{BUILT_IN, Kind, RawWorkload, group_of};
 use crate::policy::Policies;
 use crate::scheduler::allowance::Allowances;
 use crate::scheduler::budget::Budget;
@@ -122,29 +118,6 @@ pub fn unlisted(plurals: &str) -> String {
     format!("the cluster's {plurals} could not be listed")
 }
 
-/// The pods of a workload that is being applied too. They hold no room yet, but a selector that matches them is no mistake.
-pub struct AwaitedPods<'a> {
-    pub workload: &'a Workload<'a>,
-    pub labels: Labels,
-}
-
-pub struct Awaited<'a> {
-    all: Vec<AwaitedPods<'a>>,
-    positions: ByLabel<usize, 1>,
-}
-
-impl<'a> FromIterator<AwaitedPods<'a>> for Awaited<'a> {
-    fn from_iter<I: IntoIterator<Item = AwaitedPods<'a>>>(pods: I) -> Self {
-        let mut awaited = Self { all: pods.into_iter().collect(), positions: ByLabel::default() };
-        for (position, pods) in awaited.all.iter().enumerate() {
-            for (key, value) in pods.labels.iter() {
-                awaited.positions.set(key, value, position, true);
-            }
-        }
-        awaited
-    }
-}
-
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     pub cluster: &'a Cluster,
@@ -152,9 +125,6 @@ pub struct View<'a> {
     pub settings: &'a Settings,
     pub gaps: &'a Gaps,
     pub audience: Audience,
-    pub awaited: Option<&'a Awaited<'a>>,
-    /// What something is seen to add to the requests of the workload that is being judged.
-    pub injected: Option<&'a Resources>,
     /// What all reviews of one command share. Without it, each has the most that one may.
     pub allowances: Option<&'a Allowances>,
     /// When the review takes place, whatever the age of the cluster's objects.
@@ -170,16 +140,7 @@ impl<'a> View<'a> {
         audience: Audience,
         now: SystemTime,
     ) -> Self {
-        Self { cluster, policies, settings, gaps, audience, awaited: None, injected: None, allowances: None, now }
-    }
-
-    /// All the awaited pods that the selector matches, and perhaps others.
-    pub fn awaited(&self, selector: &Selector) -> Vec<&'a AwaitedPods<'a>> {
-        let Some(Awaited { all, positions }) = self.awaited else { return Vec::new() };
-        match positions.candidates(selector, |_| true) {
-            Some(positions) => positions.map(|position| &all[*position]).collect(),
-            None => all.iter().collect(),
-        }
+        Self { cluster, policies, settings, gaps, audience, allowances: None, now }
     }
 
     pub fn with_review_budget<T>(&self, review: impl FnOnce(&Budget) -> T) -> T {

@@ -1,9 +1,9 @@
 //! Tells the stored workloads that a denial leaves alone from those whose next pod it refuses.
 
 use super::operators::{Operators, operated_kind};
-use crate::model::finding::{Action, Category, Finding, Standing};
+use crate::model::finding::{Category, Finding, Standing};
 use crate::model::workload::{Kind, RawWorkload};
-use crate::review::Report;
+use crate::review::{Report, decide};
 use crate::simulate::NotJudged;
 use crate::view::View;
 
@@ -43,11 +43,7 @@ fn refuse(finding: &mut Finding, cause: &str) {
     finding.strands = true;
     let verb = if finding.is_on_trial() { "would" } else { "will" };
     if finding.is_excepted() && !finding.is_on_trial() {
-        finding.action = Action::Deny;
-        (finding.softened, finding.would_be_denied) = (None, false);
-        finding.note = Some(
-            "The exception reaches pods only through an owner, for which only a listed operator can vouch.".into(),
-        );
+        decide::despite_exception(finding);
     }
     add_note(finding, &format!("Its next pod {verb} be refused, because {cause}."));
 }

@@ -24,7 +24,7 @@ pub fn judge(view: &View, pod: &WorkloadObject, review: impl Fn(&WorkloadObject)
     let mut reports = review(pod);
     let Some(without) = without_earlier_defaults(view, pod) else { return reports };
     for (report, other) in reports.iter_mut().zip(review(&without)) {
-        let is_in = |findings: &[Finding], finding: &Finding| findings.iter().any(|one| one.message == finding.message);
+        let is_in = |findings: &[Finding], finding: &Finding| findings.iter().any(|one| one.id() == finding.id());
         if report.findings.len() != other.findings.len()
             || !report.findings.iter().all(|one| is_in(&other.findings, one))
         {

@@ -17,16 +17,17 @@ use crate::cluster::store::key_of;
 use crate::cluster::{Cluster, kinds};
 use crate::compare::{Applied, FreeText};
 use crate::model::claim::ClaimSpec;
-use crate::model::finding::Action;
+use crate::model::finding::{Action, Finding};
 use crate::model::json::{Json, set_at};
 use crate::model::metadata::namespace_or;
 use crate::model::release::Stage;
 use crate::model::text::list;
 use crate::model::workload::{Kind, RawWorkload, Workload, WorkloadObject};
 use crate::policy::Policies;
-use crate::request::{EarlyDenial, Origin, Request};
+use crate::request::{Origin, Request};
 use crate::review::companions::{Companion, is_companion};
-use crate::review::{Report, batch, review, trial};
+use crate::review::{Report, add_early_denial, batch, review, trial};
+use crate::rules::awaited::Awaited;
 use crate::source::dry_run::Answer;
 use crate::source::inventory::{Inventory, object_key, workload_key};
 use crate::source::manifests::Manifest;
@@ -112,17 +113,6 @@ pub fn judge(
         requests.push(Request { history, real_pod, ..Request::new(workload, previous.as_ref(), Origin::Manifest) });
     }
 
-    let sees_other_pods = !each_alone && requests.len() > 1;
-    let mut early_denials = Vec::new();
-    for (request, (manifest, _)) in requests.iter().zip(workloads) {
-        let arrival = arrivals.get(&Stage::of(&manifest.object));
-        // The groups of one object arrive together.
-        let sees_other_pods = sees_other_pods && !request.workload.raw.group.is_some_and(|group| group.needs_name);
-        early_denials.push(arrival.and_then(|arrival| early_denial(&view, arrival, request, sees_other_pods)));
-    }
-    for (request, denial) in requests.iter_mut().zip(&early_denials) {
-        request.if_sent_first = denial.as_ref();
-    }
     let review_all = |view: &View| -> Vec<Report> {
         if each_alone {
             let objects =
@@ -135,6 +125,16 @@ pub fn judge(
         }
     };
     let mut reports = review_all(&view);
+    for ((request, (manifest, _)), report) in requests.iter().zip(workloads).zip(&mut reports) {
+        // The groups of one object arrive together.
+        let sees_other_pods =
+            !each_alone && requests.len() > 1 && !request.workload.raw.group.is_some_and(|group| group.needs_name);
+        if let Some(arrival) = arrivals.get(&Stage::of(&manifest.object))
+            && let Some((denial, needs)) = early_denial(&view, arrival, request, sees_other_pods)
+        {
+            add_early_denial(&view, request, report, &denial, &needs);
+        }
+    }
     trial::add_trials(&view, &requests, &mut reports, review_all);
     let inconclusive = answers.into_iter().map(|answer| match answer {
         Some(Answer::Inconclusive(reason)) => Some(reason),
@@ -156,8 +156,8 @@ pub fn judge_companions<'a>(
 ) -> Vec<Checked<'a>> {
     let applied: Vec<_> = workloads.iter().map(|(_, workload)| Workload::read(*workload)).collect();
     let applied_keys: BTreeSet<_> = workloads.iter().map(|(_, workload)| workload_key(workload)).collect();
-    let awaited = applied.iter().map(batch::awaited_pods).collect();
-    let view = View { awaited: Some(&awaited), ..loaded.view() };
+    let awaited = Awaited::of(&applied);
+    let view = loaded.view();
     let cluster = Rc::new(view.cluster.clone());
     let stored = stored.workloads.iter().filter(|(key, _)| !applied_keys.contains(key));
     let stored = stored.flat_map(|(_, object)| object.workloads());
@@ -172,7 +172,9 @@ pub fn judge_companions<'a>(
             companions.iter().filter(|(_, companion)| companion.bears_on(&raw)).filter_map(|(manifest, companion)| {
                 Some((
                     *manifest,
-                    view.with_review_budget(|budget| companion.review(&view, &workload, Origin::Manifest, budget))?,
+                    view.with_review_budget(|budget| {
+                        companion.review(&view, &workload, Origin::Manifest, &awaited, budget)
+                    })?,
                 ))
             });
         let Some((manifest, mut report)) = reports.next() else { continue };
@@ -205,7 +207,7 @@ fn early_denial<'a>(
     arrival: &'a Arrival,
     request: &Request,
     sees_other_pods: bool,
-) -> Option<EarlyDenial> {
+) -> Option<(Finding, String)> {
     let Arrival { cluster, policies, late } = arrival;
     // Only by a spread constraint can other pods turn a denial into a fit.
     let may_need_pods = sees_other_pods && request.workload.template.placement.has_hard_spread();
@@ -228,7 +230,7 @@ fn early_denial<'a>(
             None => f.write_str("the rest of the input"),
         })
     };
-    Some(EarlyDenial { finding, needs: list(needs.into_iter().map(describe)) })
+    Some((finding, list(needs.into_iter().map(describe))))
 }
 
 pub fn put_in_view(loaded: &mut Loaded, others: &[Other]) {

@@ -83,6 +83,8 @@ impl Category {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
     pub rule: &'static str,
+    /// Tells the finding from its rule's others by what is at fault, never by a position or by its wording.
+    pub key: String,
     pub category: Category,
     pub action: Action,
     pub softened: Option<Softening>,
@@ -93,6 +95,8 @@ pub struct Finding {
     pub policy: Option<PolicyLink>,
     /// Some of the workload's next pods can never run, and this is why.
     pub strands: bool,
+    /// How many replicas the fault keeps from running.
+    pub affected_replicas: u64,
     /// Only for a denial of a workload that the cluster holds already.
     pub standing: Option<Standing>,
     /// The field, as the API server would name it.
@@ -149,6 +153,7 @@ impl Finding {
     pub fn new(rule: &'static str, category: Category, action: Action, path: &str, message: &str, help: &str) -> Self {
         Self {
             rule,
+            key: String::new(),
             category,
             action,
             softened: None,
@@ -156,11 +161,27 @@ impl Finding {
             note: None,
             policy: None,
             strands: false,
+            affected_replicas: 0,
             standing: None,
             path: clean(path),
             message: clean(message),
             help: clean(help),
         }
+    }
+
+    /// The same for one fault of one workload in every review, whatever the wording.
+    pub fn id(&self) -> (&'static str, &str) {
+        (self.rule, &self.key)
+    }
+
+    /// Whether the other review has not found this fault, or has found it milder.
+    pub fn is_news_beside<'a>(&self, mut known: impl Iterator<Item = &'a Self>) -> bool {
+        !known.any(|known| {
+            known.id() == self.id()
+                && known.affected_replicas >= self.affected_replicas
+                && known.strands >= self.strands
+                && known.is_denial_if_enforced() >= self.is_denial_if_enforced()
+        })
     }
 
     /// The note comes first, so that a softened denial looks like no other warning, even where it is cut short.

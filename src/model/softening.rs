@@ -1,52 +1,53 @@
 //! Why a finding's action is milder than its rule's.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Where several reasons hold, the first of them is the one that is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Softening {
-    /// No pod would wait for it.
+    /// The policy excuses the workload.
+    Exception,
+    /// The pods may get what they lack from their operator, or as a default.
+    MayInherit,
+    /// Another webhook or policy may supply what the pods lack.
+    MayBeSupplied,
+    /// A custom resource owns the workload.
+    Operator,
+    /// No pod would wait.
     NoReplicas,
     BeingDeleted,
-    /// The update may be a rollback.
+    /// The last rollout is unfinished, so the update may be a rollback.
     MidRollout,
-    /// It goes back to a template that the workload has had.
-    Rollback,
-    /// It may do so, and the workload's revisions cannot be listed.
-    MayBeRollback,
-    /// Applying it may leave the stored template as it is.
+    /// The apply may leave the stored template as it is.
     MayBeUnchanged,
     /// The stored object has the same fault, or one as bad.
     NoWorse,
-    /// A controller sent it, which must be able to replace pods.
+    /// The sender is a controller, which must be able to replace pods.
     Controller,
-    /// A custom resource owns it.
-    Operator,
+    /// An owner may have an exception, and the owners cannot be looked up.
+    MayHaveException,
+    /// The finding holds on some versions of Kubernetes, and the cluster's may be another.
+    UnknownVersion,
+    /// The finding does not hold at the minimum of the workload's autoscaler.
+    MayScaleDown,
+    /// The finding rests on an object that the workload's own release may be about to change.
+    SameRelease,
     /// A service account or a controller only adds replicas.
     Autoscaler,
-    /// It does not hold at the minimum of the workload's autoscaler.
-    MayScaleDown,
-    /// It rests on an object that the workload's own release may be about to change.
-    SameRelease,
-    /// It holds on some releases of Kubernetes, and the cluster's may be another.
-    UnknownVersion,
-    /// It rests on what was added to the existing pods, which the next ones may not get.
-    Injected,
-    /// Another webhook or policy may supply what its pods lack.
-    MayBeSupplied,
-    /// Its pods may get what they lack from their operator, or as a default.
-    MayInherit,
-    /// What is applied is a budget or an autoscaler, and not the workload.
-    Companion,
-    /// It rests on something that the view may lack.
+    /// The update goes back to a template that the workload has had.
+    Rollback,
+    /// The update may be a rollback, and the workload's revisions cannot be listed.
+    MayBeRollback,
+    /// The finding rests on something that the view may lack.
     IncompleteView,
-    /// It is in a file that a kustomization changes.
+    /// The finding rests on what was injected into the existing pods, which the next ones may not get.
+    Injected,
+    Mode,
+    ExemptUser,
+    /// What is applied is a disruption budget or an autoscaler, and not the workload.
+    Companion,
+    /// A kustomization, or Flux, may change the manifest before it is applied.
     Kustomization,
-    /// The policy excuses the workload.
-    Exception,
-    /// It may do so through an owner, and its owners cannot be looked up.
-    MayHaveException,
     /// The policy is not in force.
     Trial,
-    ExemptUser,
-    Mode,
 }
 
 impl Softening {

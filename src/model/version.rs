@@ -45,8 +45,6 @@ pub struct Behaviour {
     pub scores_change_in_balance: bool,
     /// A pod-level request gets its default after a LimitRange has given the containers theirs.
     pub defaults_pod_level_requests_last: bool,
-    /// Where LimitRanges differ in their defaults, any release may give a pod the highest. A proof takes the lowest.
-    pub takes_highest_defaults: bool,
 }
 
 impl Behaviour {
@@ -58,7 +56,6 @@ impl Behaviour {
             checks_declared_features: minor >= 36,
             scores_change_in_balance: minor >= 36,
             defaults_pod_level_requests_last: minor >= 37,
-            takes_highest_defaults: false,
         }
     }
 

@@ -22,7 +22,7 @@ use crate::model::pod::Pod;
 use crate::model::resources::{Container, Demand, PodLevel, Resources};
 use crate::model::well_known::matches_pattern;
 use crate::model::workload::{Kind, PodTemplate, Workload};
-use crate::policy::{Policies, Policy};
+use crate::policy::Policy;
 use crate::request::{Origin, RealPod, Request};
 use crate::settings::Mode;
 use crate::view::View;
@@ -69,6 +69,9 @@ pub struct MissingObject {
 pub struct Prepared<'a> {
     pub pod: Pod,
     pub admitted: Admitted,
+    pub supposed: Supposed,
+    /// The workload's existing pods have containers that were injected.
+    pub may_get_sidecars: bool,
     /// Those that select it.
     pub policies: Vec<&'a Policy>,
     /// Those that select by a label which its operator may add, each with that key.
@@ -86,38 +89,43 @@ pub struct Prepared<'a> {
     with_assumptions: Option<Box<Pod>>,
 }
 
+/// One way to settle what a template and the cluster leave open. The default is the one that a denial may rest on.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reading {
+    /// The pod gets what was injected into the workload's existing pods.
+    pub has_sidecars: bool,
+    /// Where LimitRanges differ in their defaults, the pod gets the highest and not the lowest.
+    pub takes_highest_defaults: bool,
+    /// The pod has been through admission, and our mutating webhook has yet to patch it.
+    pub has_missed_our_defaults: bool,
+    /// The scheduler overlooks the pod's extended resources.
+    pub lacks_devices: bool,
+}
+
+/// A reading, with what it takes from the workload's existing pods.
+#[derive(Clone, Debug, Default)]
+pub struct Supposed {
+    pub reading: Reading,
+    pub injected: Resources,
+}
+
 /// `revision` is the hash that the controller gives to this template.
-pub fn prepare<'a>(view: &View<'a>, workload: &Workload, revision: &str, admitted: Admitted) -> Prepared<'a> {
-    prepare_under(view.policies, view, workload, revision, admitted)
-}
-
-/// For a template, with requests that something is seen to add.
-pub fn prepare_with_injected<'a>(
+pub fn prepare<'a>(
     view: &View<'a>,
-    injected: &Resources,
-    workload: &Workload,
-    revision: &str,
-) -> Prepared<'a> {
-    prepare_under(view.policies, &View { injected: Some(injected), ..*view }, workload, revision, Admitted::NotYet)
-}
-
-/// `all_policies` are the view's, and may outlive it.
-fn prepare_under<'a>(
-    all_policies: &'a Policies,
-    view: &View,
     workload: &Workload,
     revision: &str,
     admitted: Admitted,
+    supposed: Supposed,
 ) -> Prepared<'a> {
     let pod = controller::make_pod(view.cluster, workload, revision);
     let namespace_labels = view.cluster.namespace_labels(workload.namespace);
-    let mut policies = all_policies.matching(&namespace_labels, Some(&pod.footprint.labels));
+    let mut policies = view.policies.matching(&namespace_labels, Some(&pod.footprint.labels));
     let mut undecided_policies = Vec::new();
     if let Some(group) = workload.raw.operated_group() {
         let undecided = |policy: &'a Policy| {
             Some((policy, policy.undecided_by(&pod.footprint.labels, |key| group.may_add_label(key))?))
         };
-        undecided_policies.extend(all_policies.matching(&namespace_labels, None).into_iter().filter_map(undecided));
+        undecided_policies.extend(view.policies.matching(&namespace_labels, None).into_iter().filter_map(undecided));
         policies.retain(|policy| undecided(policy).is_none());
     }
     let mut prepared = Prepared {
@@ -125,6 +133,8 @@ fn prepare_under<'a>(
         undecided_policies,
         pod,
         admitted,
+        supposed,
+        may_get_sidecars: false,
         additions: Additions::default(),
         refusals: Vec::new(),
         missing_objects: Vec::new(),
@@ -246,7 +256,7 @@ impl Prepared<'_> {
         for policy in &self.policies {
             added.push((&policy.assumed.requests, Source::PolicyAssumption(policy.name.clone())));
         }
-        added.extend(view.injected.map(|requests| (requests, Source::ExistingPods)));
+        added.push((&self.supposed.injected, Source::ExistingPods));
         for (requests, source) in added {
             for (resource, amount) in requests.iter() {
                 overhead.add(resource, amount);
@@ -264,7 +274,8 @@ impl Prepared<'_> {
             added = tolerations::from_gke(view.cluster, &self.pod);
             added.extend(assumed().flat_map(|assumed| &assumed.tolerations).cloned());
         }
-        let resources: Vec<&String> = assumed().flat_map(|assumed| &assumed.resources).collect();
+        let mut resources: Vec<&str> = assumed().flat_map(|assumed| &assumed.resources).map(String::as_str).collect();
+        resources.extend(self.supposed.reading.lacks_devices.then_some("*/*"));
         if added.is_empty() && resources.is_empty() {
             return;
         }

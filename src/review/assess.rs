@@ -2,77 +2,35 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{autoscaled, partition};
+use super::partition;
+use super::question::{Depth, Question};
+use super::variants::Variant;
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::node;
 use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::cluster::kinds::resource_quota::Used;
-use crate::cluster::scaler;
+use crate::cluster::scaler::{self, Found};
 use crate::compare::Changes;
 use crate::model::Str;
 use crate::model::custom::Doubt;
 use crate::model::finding::{Action, Category, Verdict};
 use crate::model::pod::Footprint;
-use crate::model::resources::Resources;
 use crate::model::syntax::{self, Problem};
-use crate::model::well_known::REVISION_LABELS;
 use crate::model::workload::{Kind, Workload};
 use crate::policy::Policy;
-use crate::prepare::{Admitted, Prepared, prepare, unused_revision};
 use crate::request::{Origin, RealPod, Request};
 use crate::rules::context::Context;
-use crate::rules::{self, Draft, Rule, invalid_syntax, single_node_volume};
+use crate::rules::{self, Draft, Rule, invalid_syntax};
 use crate::scheduler::budget::Budget;
 use crate::scheduler::neighbours::Neighbours;
 use crate::scheduler::verdict::{self, Outcome};
 use crate::simulate::own_pods::OwnPods;
 use crate::simulate::quota::{QuotaRun, Trouble};
-use crate::simulate::{
-    NotJudged, Replicas, Rollout, check_policies_are_known, forget_supplied_values, injected_requests, quota, simulate,
-};
+use crate::simulate::{NotJudged, Replicas, Rollout, check_policies_are_known, prepare_next_pod, quota, simulate};
 use crate::view::View;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Depth {
-    EveryRule,
-    /// For what an operator makes. Its user could neither mend nor silence a matter of style.
-    WithoutLints,
-    PolicyAndSyntax,
-}
-
-impl Depth {
-    /// Pending pods are what autoscalers act on, and a replacement pod must always be creatable.
-    pub fn of(request: &Request) -> Self {
-        let workload = request.workload;
-        let is_pod_update = workload.kind == Kind::Pod && request.previous.is_some();
-        if workload.raw.custom_owner().is_some() {
-            match workload.kind {
-                Kind::Pod if request.is_admission() => Self::PolicyAndSyntax,
-                // It is one revision of its owner, at whatever size a rollout has reached.
-                Kind::ReplicaSet | Kind::ReplicationController if request.origin != Origin::Manifest => {
-                    Self::PolicyAndSyntax
-                }
-                _ => Self::WithoutLints,
-            }
-        } else if request.is_admission() && (is_pod_update || workload.metadata.controller.is_some()) {
-            Self::PolicyAndSyntax
-        } else {
-            Self::EveryRule
-        }
-    }
-
-    fn includes(self, rule: &Rule) -> bool {
-        match self {
-            Self::EveryRule => true,
-            Self::WithoutLints => rule.category != Category::Lint || rule.id == single_node_volume::RULE.id,
-            Self::PolicyAndSyntax => matches!(rule.category, Category::Policy | Category::Syntax),
-        }
-    }
-}
 
 /// What the steps found, without anything that they borrowed from each other.
 pub struct Assessment {
-    pub depth: Depth,
     pub drafts: Vec<(&'static Rule, Draft)>,
     /// The strictest that the policies set for each rule, and the policy that sets it.
     pub rule_actions: BTreeMap<String, (Action, Str)>,
@@ -90,32 +48,66 @@ pub struct Assessment {
     pub is_held_at_creation: bool,
     pub has_uncertain_defaults: bool,
     lacks_pod_below_partition: bool,
-    /// What its existing pods request beyond their template.
-    pub injected: Resources,
+    /// Its existing pods have containers that their template lacks.
+    pub has_sidecars: bool,
     pub footprint: Footprint,
     pub quota_usage: Vec<Used>,
     pub quota_trouble: Option<Trouble>,
 }
 
-pub fn assess(view: &View, request: &Request, changes: &Changes, depth: Depth, budget: &Budget) -> Assessment {
-    if request.workload.raw.group.is_some()
-        && !request.workload.spec.claim_templates.is_empty()
-        && may_have_unseen_claims(view, request)
+pub fn assess(question: &Question) -> Assessment {
+    let Question { view, request, .. } = *question;
+    let scaler = scaler::of(view.cluster, request.workload);
+    let workload = as_it_will_run(question, scaler.as_ref());
+    let previous = request.previous.zip(scaler.as_ref()).map(|(previous, found)| scaled(previous, found));
+    let running = Request {
+        workload: workload.as_ref().unwrap_or(request.workload),
+        previous: previous.as_ref().or(request.previous),
+        ..*request
+    };
+    let running = Question { request: &running, ..*question };
+
+    let mut assessment = run_steps(&running);
+    if assessment.lacks_pod_below_partition {
+        assessment = partition::join_both_sides(&running, assessment, run_steps);
+    }
+    // A device can only narrow the nodes, so what never runs without it never runs.
+    if assessment.not_judged.as_ref().is_some_and(NotJudged::is_about_extended_resource)
+        && !question.reading.lacks_devices
+        && let Some(without_devices) = Variant::WithoutDevices.ask(question, assess)
+        && without_devices.outcome.verdict == Verdict::Unschedulable
     {
-        let mut workload = request.workload.with_replicas(request.workload.spec.replicas);
-        workload.spec.claim_templates.clear();
-        return assess(view, &Request { workload: &workload, ..*request }, changes, depth, budget);
+        return without_devices;
     }
+    if let Some(found) = &scaler {
+        assessment.name_autoscaler(found, request.workload.spec.replicas);
+    }
+    assessment
+}
+
+/// The workload as its autoscaler or its operator will run it. `None` if that is as it is written.
+fn as_it_will_run<'a>(question: &Question<'a>, scaler: Option<&Found>) -> Option<Workload<'a>> {
+    let written = question.request.workload;
+    let drops_claims = written.raw.group.is_some()
+        && !written.spec.claim_templates.is_empty()
+        && may_have_unseen_claims(question.view, question.request);
     // An operator may run a finished resource again once its pods are changed.
-    if request.workload.kind == Kind::Custom && request.workload.status.has_finished && changes.may_start_rollout() {
-        let mut workload = request.workload.with_replicas(request.workload.spec.replicas);
-        workload.status.has_finished = false;
-        return assess(view, &Request { workload: &workload, ..*request }, changes, depth, budget);
+    let runs_again =
+        written.kind == Kind::Custom && written.status.has_finished && question.changes.may_start_rollout();
+    let mut workload = match scaler {
+        Some(found) => scaled(written, found),
+        None if drops_claims || runs_again => written.with_replicas(written.spec.replicas),
+        None => return None,
+    };
+    if drops_claims {
+        workload.spec.claim_templates.clear();
     }
-    match scaler::of(view.cluster, request.workload) {
-        Some(found) => autoscaled::assess(view, request, changes, depth, found, budget),
-        None => assess_as_sized(view, request, changes, depth, budget),
-    }
+    workload.status.has_finished &= !runs_again;
+    Some(workload)
+}
+
+fn scaled<'a>(workload: &Workload<'a>, found: &Found) -> Workload<'a> {
+    workload.with_replicas(found.scaler.bound(workload.spec.replicas))
 }
 
 /// An operator names its claims as it likes, so those of a stored group, or of an earlier one of its name, would be taken
@@ -128,31 +120,9 @@ fn may_have_unseen_claims(view: &View, request: &Request) -> bool {
         || view.cluster.objects.all_in::<Claim>(workload.namespace).any(|(name, _)| is_named_after_it(name))
 }
 
-pub fn assess_as_sized(view: &View, request: &Request, changes: &Changes, depth: Depth, budget: &Budget) -> Assessment {
-    let assessment = assess_template(view, request, changes, depth, budget);
-    if assessment.lacks_pod_below_partition {
-        partition::assess_both_sides(view, request, changes, assessment, budget)
-    } else {
-        assessment
-    }
-}
-
-/// As if every pod that is made from now on had the request's template.
-pub fn assess_template(view: &View, request: &Request, changes: &Changes, depth: Depth, budget: &Budget) -> Assessment {
-    let assessment = assess_once(view, request, changes, depth, budget);
-    if assessment.not_judged.as_ref().is_some_and(NotJudged::is_about_extended_resource) {
-        // A device can only narrow the nodes, so what never runs without it never runs.
-        let mut settings = view.settings.clone();
-        settings.assumed.resources.push("*/*".into());
-        let without_devices = assess_once(&View { settings: &settings, ..*view }, request, changes, depth, budget);
-        if without_devices.outcome.verdict == Verdict::Unschedulable {
-            return without_devices;
-        }
-    }
-    assessment
-}
-
-fn assess_once(view: &View, request: &Request, changes: &Changes, depth: Depth, budget: &Budget) -> Assessment {
+/// Takes every pod that is made from now on to have the request's template.
+fn run_steps(question: &Question) -> Assessment {
+    let Question { view, request, ref changes, depth, reading, awaited, budget, .. } = *question;
     // The syntax is that of what the author wrote.
     let problems = syntax::check(&request.workload.raw, !request.is_decoded());
     let admitted = match request.real_pod {
@@ -164,7 +134,7 @@ fn assess_once(view: &View, request: &Request, changes: &Changes, depth: Depth, 
     let request = &Request { workload, ..*request };
     let judged = check_can_be_judged(view, request, &problems, depth);
     let own_pods = judged.clone().and_then(|()| find_own_pods(view, request, changes, budget));
-    let mut prepared = prepare_next_pod(view, request, own_pods.as_ref().ok());
+    let mut prepared = prepare_next_pod(view, request, changes, own_pods.as_ref().ok(), reading);
     if admitted.is_some() {
         prepared.compare_with_template(&workload.template, written);
     }
@@ -183,13 +153,14 @@ fn assess_once(view: &View, request: &Request, changes: &Changes, depth: Depth, 
         .map_or(Ok(QuotaRun::default()), |replicas| quota::judge(view, request, changes, &prepared, replicas));
     let (quota, quota_not_judged) = quota.map_or_else(|reason| (QuotaRun::default(), Some(reason)), |run| (run, None));
 
-    let mut assessment = Assessment::new(workload, depth, replicas.as_ref().ok());
+    let mut assessment = Assessment::new(workload, replicas.as_ref().ok());
     let context = Context {
         view,
         request,
         problems: &problems,
         prepared: &prepared,
         dry_run: dry_run.as_ref().ok(),
+        awaited,
         budget,
         quota: &quota,
         replicas: assessment.replicas.max(1),
@@ -218,33 +189,12 @@ fn assess_once(view: &View, request: &Request, changes: &Changes, depth: Depth, 
         || prepared.missing_objects.iter().any(|object| !view.gaps.lacks(object.kind))
         || quota.trouble() >= Some(Trouble::RolloutWaits);
     assessment.take_quota(quota, quota_not_judged);
-    if let Ok(replicas) = &replicas {
-        assessment.injected = injected_requests(view, request, changes, &prepared, &replicas.own);
-    }
+    assessment.has_sidecars = replicas.is_ok() && prepared.may_get_sidecars;
     assessment.rule_actions = rule_actions(&prepared.policies);
     assessment.narrowing_policies = prepared.additions.narrowing_policies().cloned().collect();
     assessment.has_uncertain_defaults = prepared.has_uncertain_defaults;
     assessment.footprint = prepared.pod.footprint;
     assessment
-}
-
-fn prepare_next_pod<'a>(view: &View<'a>, request: &Request, own: Option<&OwnPods>) -> Prepared<'a> {
-    let workload = request.workload;
-    // A pod that exists has its revision merged into its selectors.
-    let exists = request.real_pod.is_some() && request.origin == Origin::Cluster;
-    let of_real_pod = REVISION_LABELS.iter().find_map(|key| workload.template.labels.get(key)).filter(|_| exists);
-    let revision = of_real_pod
-        .cloned()
-        .or(own.map(|own| own.next_revision(workload)))
-        .unwrap_or_else(|| unused_revision(workload));
-    let mut prepared = prepare(view, workload, &revision, Admitted::of(request, view));
-    if let Some(own) = own {
-        forget_supplied_values(view, request, own, &mut prepared);
-    }
-    if let Some(RealPod::Refused(message)) = request.real_pod {
-        prepared.refuse_as_the_api_server_did(workload, message);
-    }
-    prepared
 }
 
 fn check_can_be_judged(view: &View, request: &Request, problems: &[Problem], depth: Depth) -> Result<(), NotJudged> {
@@ -271,7 +221,7 @@ fn find_own_pods<'a>(
     Ok(OwnPods::find(Neighbours { cluster: view.cluster, budget }, request, changes)?)
 }
 
-fn rule_actions(policies: &[&Policy]) -> BTreeMap<String, (Action, Str)> {
+pub fn rule_actions(policies: &[&Policy]) -> BTreeMap<String, (Action, Str)> {
     let mut strictest = BTreeMap::<String, (Action, Str)>::new();
     for policy in policies {
         for (rule, action) in &policy.rule_actions {
@@ -284,10 +234,9 @@ fn rule_actions(policies: &[&Policy]) -> BTreeMap<String, (Action, Str)> {
 }
 
 impl Assessment {
-    fn new(workload: &Workload, depth: Depth, replicas: Option<&Replicas>) -> Self {
+    fn new(workload: &Workload, replicas: Option<&Replicas>) -> Self {
         let count = replicas.map_or(workload.spec.replicas, |replicas| replicas.count);
         Self {
-            depth,
             drafts: Vec::new(),
             rule_actions: BTreeMap::new(),
             narrowing_policies: BTreeSet::new(),
@@ -304,20 +253,30 @@ impl Assessment {
             has_uncertain_defaults: false,
             is_held_at_creation: false,
             lacks_pod_below_partition: replicas.is_some_and(|replicas| replicas.lacks_pod_below_partition(workload)),
-            injected: Resources::default(),
+            has_sidecars: false,
             footprint: Footprint::default(),
             quota_usage: Vec::new(),
             quota_trouble: None,
         }
     }
 
-    pub fn of_unreadable(view: &View, request: &Request) -> Self {
-        let mut assessment = Self::new(request.workload, Depth::PolicyAndSyntax, None);
-        assessment.not_judged = Some(NotJudged::NotUnderstood);
-        for draft in rules::policy::unreadable(view, request) {
-            assessment.drafts.push((&rules::policy::RULE, draft));
+    /// For drafts that come from outside the steps. `policies` are those that select the workload's pods.
+    pub fn of_drafts(workload: &Workload, policies: &[&Policy], drafts: Vec<(&'static Rule, Draft)>) -> Self {
+        Self { drafts, rule_actions: rule_actions(policies), ..Self::new(workload, None) }
+    }
+
+    /// Says so where it is the autoscaler, and not the `written` replicas, that asks for too many.
+    fn name_autoscaler(&mut self, found: &Found, written: u64) {
+        let replicas = found.scaler.bound(written);
+        // Where not one pod has a place, their number is not what is wrong.
+        let is_about_number =
+            replicas == found.scaler.min && (1..replicas).contains(&(self.outcome.placements.len() as u64));
+        for (_, draft) in self.drafts.iter_mut().filter(|(rule, _)| rule.category.keeps_pods_from_running()) {
+            draft.rests_on.extend((replicas > written).then_some(found.kind));
+            if is_about_number {
+                draft.message += &format!(" {found} keeps at least {replicas} replicas.");
+            }
         }
-        assessment
     }
 
     fn run_rules(&mut self, context: &Context, depth: Depth) {

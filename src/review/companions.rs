@@ -2,17 +2,19 @@
 
 use serde_json::Value;
 
-use super::{Report, review};
+use super::question::Question;
+use super::{Report, answer};
 use crate::cluster::kinds::pod_disruption_budget::DisruptionBudget;
 use crate::cluster::kinds::{Object, ObjectKind, horizontal_pod_autoscaler, pod_disruption_budget, scaled_object};
 use crate::cluster::scaler::Scaler;
 use crate::cluster::store::key_of;
-use crate::model::finding::{Action, Softening};
+use crate::model::finding::Softening;
 use crate::model::json::set_at;
 use crate::model::labels::Labels;
 use crate::model::pod::Owner;
 use crate::model::workload::{Kind, RawWorkload, Workload};
 use crate::request::{Origin, Request};
+use crate::rules::awaited::Awaited;
 use crate::scheduler::budget::Budget;
 use crate::view::View;
 
@@ -72,22 +74,28 @@ impl<'a> Companion<'a> {
 
     /// The stored workload's report, with just the findings that this object brings about. `None` if there are none.
     ///
-    /// They never deny: it is not the workload that is being applied.
-    pub fn review(&self, view: &View, workload: &Workload, origin: Origin, budget: &Budget) -> Option<Report> {
+    /// None of them denies, since it is not the workload that is being applied.
+    pub fn review(
+        &self,
+        view: &View,
+        workload: &Workload,
+        origin: Origin,
+        awaited: &Awaited,
+        budget: &Budget,
+    ) -> Option<Report> {
         let mut applied = self.object.clone();
         // It is news, even if an earlier version is stored.
         set_at(&mut applied, "metadata.creationTimestamp", Value::Null);
         let unchanged = Request::new(workload, Some(workload), origin);
         let judge = |object: Option<&Value>| {
             let cluster = view.cluster.with_object(self.kind, self.namespace, key_of(self.kind, self.object).1, object);
-            review(&View { cluster: &cluster, ..*view }, &unchanged, budget)
+            let view = View { cluster: &cluster, ..*view };
+            let question = Question::new(&view, &unchanged, budget);
+            answer(&Question { awaited: Some(awaited), only_warns: Some(Softening::Companion), ..question })
         };
         let without = judge(None).findings;
         let mut report = judge(Some(&applied));
-        report.findings.retain(|finding| without.iter().all(|known| known.message != finding.message));
-        for finding in &mut report.findings {
-            finding.soften(Action::Warn, Softening::Companion);
-        }
+        report.findings.retain(|finding| finding.is_news_beside(without.iter()));
         (!report.findings.is_empty()).then_some(report)
     }
 }

@@ -2,27 +2,25 @@
 
 use serde_json::Value;
 
-use super::assess::{Assessment, Depth, assess_template};
+use super::assess::Assessment;
+use super::question::{Depth, Question};
 use crate::compare::Changes;
 use crate::model::finding::Verdict;
 use crate::model::strategy::Strategy;
 use crate::model::workload::{RawWorkload, Workload};
 use crate::request::{History, RealPod, Request};
 use crate::rules::{Rule, quota};
-use crate::scheduler::budget::Budget;
 use crate::scheduler::verdict::{Cause, Outcome};
 use crate::simulate::NotJudged;
-use crate::view::View;
 
 /// `whole` took every pod to be of the new template. Each side is judged as a workload of its own, with the pods of the
 /// other out of the way. That can only flatter them, so what is proved of one side holds.
-pub fn assess_both_sides(
-    view: &View,
-    request: &Request,
-    changes: &Changes,
+pub fn join_both_sides(
+    question: &Question,
     mut whole: Assessment,
-    budget: &Budget,
+    run_steps: fn(&Question) -> Assessment,
 ) -> Assessment {
+    let Question { request, changes, .. } = *question;
     let workload = request.workload;
     let (Some(stored), Strategy::Ordered { partition, one_at_a_time }) = (request.stored(), workload.spec.strategy)
     else {
@@ -41,10 +39,11 @@ pub fn assess_both_sides(
     above.spec.first_ordinal += below.spec.replicas;
     above.spec.strategy = Strategy::Ordered { partition: 0, one_at_a_time };
 
-    let assess_side = |side: &Workload, changes: &Changes, real_pod: Option<RealPod>| {
-        assess_template(view, &Request { workload: side, real_pod, ..*request }, changes, Depth::EveryRule, budget)
+    let assess_side = |workload: &Workload, changes: Changes, real_pod: Option<RealPod>| {
+        let request = &Request { workload, real_pod, ..*request };
+        run_steps(&Question { request, changes, depth: Depth::EveryRule, ..*question })
     };
-    let mut worst = assess_side(&below, &Changes::default(), None);
+    let mut worst = assess_side(&below, Changes::default(), None);
     for (_, draft) in &mut worst.drafts {
         draft.message += " That is the earlier template, which its ordinals below the partition get.";
     }

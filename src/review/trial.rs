@@ -1,7 +1,6 @@
 //! Reviews once more with each policy that is on trial in force, and reports what that would change. It never denies.
 
-use super::{Report, review_policy};
-use crate::model::finding::{Action, Category, Finding, PolicyLink, Softening, clean};
+use super::{Report, decide, review_policy};
 use crate::policy::Policy;
 use crate::request::Request;
 use crate::simulate::NotJudged;
@@ -43,39 +42,8 @@ fn merge(trial: &Policy, report: &mut Report, tried: Report) {
         report.unknown_on_trial.push((trial.name.clone(), reason));
     }
     for finding in tried.findings {
-        // A default changes the wording of a fault that was there before it, and not the fault.
-        let is_same = |known: &Finding| {
-            !known.is_on_trial()
-                && known.rule == finding.rule
-                && (known.message == finding.message || finding.category != Category::Policy)
-        };
-        let is_no_better = |known: &Finding| {
-            (known.strands || !finding.strands) && (known.is_denial_if_enforced() || !finding.is_denial_if_enforced())
-        };
-        if report.findings.iter().any(|known| is_same(known) && is_no_better(known)) {
-            continue;
+        if finding.is_news_beside(report.findings.iter().filter(|known| !known.is_on_trial())) {
+            report.findings.push(decide::on_trial(trial, finding));
         }
-        report.findings.push(as_trial(trial, finding));
     }
-}
-
-fn as_trial(trial: &Policy, mut finding: Finding) -> Finding {
-    let name = &trial.name;
-    let own_link = finding.policy.take().filter(|link| link.name == *name);
-    if own_link.is_none() {
-        finding.help = clean(&format!("{} {}", finding.help, trial.message));
-    }
-    let link = own_link.unwrap_or(PolicyLink { name: name.clone(), is_by_defaults: true, ..PolicyLink::default() });
-    finding.would_be_denied = finding.is_denial_if_enforced();
-    finding.note = Some(clean(&if finding.would_be_denied {
-        format!("This would be denied, but PlacementPolicy {name} is on trial.")
-    } else if link.exception.is_some() {
-        format!("PlacementPolicy {name} is on trial, and has an exception for this.")
-    } else {
-        format!("PlacementPolicy {name} is on trial, and this holds only once it is in force.")
-    }));
-    finding.softened = Some(Softening::Trial);
-    finding.action = finding.action.min(Action::Warn).min(trial.action);
-    finding.policy = Some(PolicyLink { is_on_trial: true, ..link });
-    finding
 }

@@ -1,9 +1,7 @@
-use super::context::Context;
 use super::{Draft, ONLY, Rule};
-use crate::model::finding::{Action, Category};
+use crate::model::finding::{Action, Category, Finding};
 use crate::model::well_known::IGNORE_ANNOTATION;
-use crate::request::EarlyDenial;
-use crate::scheduler::budget::Budgeted;
+use crate::model::workload::Workload;
 
 pub static RULE: Rule = Rule {
     id: "apply-order",
@@ -16,19 +14,20 @@ pub static RULE: Rule = Rule {
         needs the pods of another. Helm's pre-install hooks and Argo CD's earlier sync waves count as applied \
         first. Only `check` reports this.",
     example: "nodeSelector: {pool: gpu}   # and a NodeTemplate with that label in the same chart",
-    check,
+    // The rule is about two reviews of one input, and so sees nothing in one.
+    check: |_| Ok(Vec::new()),
 };
 
 pub const APPLY_FIRST: &str = "Helm sends custom resources after workloads, and Flux dry-runs them together, so apply that first: \
     in a chart or Kustomization of its own, or with the annotation helm.sh/hook: pre-install,pre-upgrade.";
 
-fn check(context: &Context) -> Budgeted<Vec<Draft>> {
-    let Some(EarlyDenial { finding, needs }) = context.request.if_sent_first else { return Ok(Vec::new()) };
-    let message = format!("{} is denied if it is sent before {needs}: {}", context.workload(), finding.message);
+/// `finding` denies the workload until what it `needs` has been applied.
+pub fn draft(workload: &Workload, finding: &Finding, needs: &str) -> Draft {
+    let message = format!("{workload} is denied if it is sent before {needs}: {}", finding.message);
     let help = format!(
         "{APPLY_FIRST} If the order cannot be changed, annotate the workload with {IGNORE_ANNOTATION}: {}.",
         finding.rule
     );
     let help = if finding.category == Category::Policy { APPLY_FIRST.into() } else { help };
-    Ok(vec![Draft::new(ONLY, &finding.path, message, help)])
+    Draft::new(ONLY, &finding.path, message, help)
 }

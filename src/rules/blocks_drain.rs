@@ -86,7 +86,7 @@ fn other_pods(context: &Context, selector: &Selector) -> Budgeted<u64> {
     let workload = context.workload();
     let mut applied = vec![workload];
     let mut pods = 0;
-    for awaited in context.view.awaited(selector) {
+    for awaited in context.awaited(selector) {
         context.budget.charge(cost::selector(selector))?;
         let other = awaited.workload;
         let is_counted = |known: &&Workload| known.identity() == other.identity();

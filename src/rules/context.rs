@@ -1,6 +1,8 @@
 //! All that a rule may look at: the results of the steps before it.
 
+use super::awaited::{Awaited, AwaitedPods};
 use crate::model::pod::Pod;
+use crate::model::selector::Selector;
 use crate::model::syntax::Problem;
 use crate::model::workload::Workload;
 use crate::prepare::Prepared;
@@ -21,6 +23,7 @@ pub struct Context<'a> {
     pub quota: &'a QuotaRun,
     /// How many pods are judged. At zero replicas, it is a hypothetical one.
     pub replicas: u64,
+    pub awaited: Option<&'a Awaited<'a>>,
     pub budget: &'a Budget<'a>,
 }
 
@@ -37,6 +40,11 @@ impl<'a> Context<'a> {
     /// The full path of a field of the pod spec.
     pub fn path(&self, field: &str) -> String {
         self.workload().raw.spec_path(field)
+    }
+
+    /// The pods of the same apply that the selector matches, and perhaps others.
+    pub fn awaited(&self, selector: &Selector) -> Vec<&'a AwaitedPods<'a>> {
+        self.awaited.map_or(Vec::new(), |awaited| awaited.candidates(selector))
     }
 
     pub fn count_field(&self) -> &'a str {

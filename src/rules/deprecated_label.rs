@@ -33,12 +33,6 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
     Ok(drafts)
 }
 
-/// Whether another rule only says that no node has the key which this draft calls retired.
-pub fn explains(draft: &Draft, other: &Draft) -> bool {
-    let lacks = |what: &str| other.message.contains(&format!("no node has {what}{}", draft.key));
-    lacks("") || lacks("the label ")
-}
-
 fn retired<'a, T, I: Iterator<Item = (&'a str, T)>>(
     context: &Context,
     uses: impl Fn() -> I,

@@ -1,6 +1,7 @@
 //! The rules step. Each file holds one rule: why it matters, the check, the wording and its tests.
 
 pub mod apply_order;
+pub mod awaited;
 pub mod context;
 mod exceptions;
 mod lineage;
@@ -31,6 +32,7 @@ pub mod unschedulable;
 use self::context::Context;
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::ObjectKind;
+use crate::model::Str;
 use crate::model::finding::{Action, Category, PolicyLink, Softening};
 use crate::scheduler::budget::Budgeted;
 
@@ -96,6 +98,8 @@ pub struct Draft {
     pub may_hide_others: bool,
     /// For a broken policy: it is denied to controllers too.
     pub binds_controllers: bool,
+    /// The key of the node label, where all that is wrong is that no node has such a label.
+    pub missing_label: Option<Str>,
     /// The policy whose requirement is broken.
     pub policy: Option<PolicyLink>,
     /// Whether the policy has an exception that another owner would bring.
@@ -128,6 +132,7 @@ impl Draft {
             rests_on: Kinds::default(),
             may_hide_others: false,
             binds_controllers: false,
+            missing_label: None,
             policy: None,
             hangs_on_owners: false,
             rests_on_ancestors: false,

@@ -39,11 +39,13 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
         let (cause, hint) = context.wording(run).unmet_term(term);
         let message = format!("{} has a preference with no effect: {cause} ({path}).", context.workload());
         let fix = hint.unwrap_or_else(|| "Correct the preference, or remove it.".into());
-        drafts.push(Draft::new(term.key(), path, message, fix).resting_on([
+        let draft = Draft::new(term.key(), path, message, fix).resting_on([
             &node::KIND,
             &node_pool::KIND,
             &node_template::KIND,
-        ]));
+        ]);
+        let unmet = term.expressions.iter().find(|requirement| task.cluster.nodes.matching(requirement).is_clear());
+        drafts.push(Draft { missing_label: unmet.map(|requirement| requirement.key.clone()), ..draft });
     }
     Ok(drafts)
 }

@@ -59,7 +59,7 @@ fn anti_affinity(context: &Context, run: &DryRun) -> Budgeted<Vec<Draft>> {
 fn selects_another_pod(context: &Context, run: &DryRun, term: &PodTerm) -> Budgeted<bool> {
     let neighbours = run.task.neighbours();
     let is_awaited = || {
-        term.selector.iter().flat_map(|selector| context.view.awaited(selector)).any(|pods| {
+        term.selector.iter().flat_map(|selector| context.awaited(selector)).any(|pods| {
             term.selects_labels(&pods.labels) && neighbours.looks_into(term, &pods.workload.namespace.into())
         })
     };
@@ -81,7 +81,6 @@ fn spread(context: &Context, run: &DryRun) -> Budgeted<Vec<Draft>> {
             Some(selector) if selector.0.is_empty() => "in a spread constraint, an empty selector counts no pod".into(),
             Some(selector) => {
                 let is_awaited = context
-                    .view
                     .awaited(selector)
                     .iter()
                     .any(|pods| pods.workload.namespace == *namespace && selector.matches(&pods.labels));
@@ -151,7 +150,8 @@ fn wrong_key(context: &Context, run: &DryRun, term: &PodTerm) -> Option<Draft> {
         None => "Use a key that the nodes have, such as kubernetes.io/hostname.".into(),
     };
     let field = format!("{}.topologyKey", term.path());
-    Some(draft(context, term_key(term), &field, &format!("no node has the label {key}"), fix))
+    let draft = draft(context, term_key(term), &field, &format!("no node has the label {key}"), fix);
+    Some(Draft { missing_label: Some(key.clone()), ..draft })
 }
 
 fn draft(context: &Context, key: String, field: &str, cause: &str, fix: String) -> Draft {

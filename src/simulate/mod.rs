@@ -9,8 +9,8 @@ mod replicas;
 mod rollouts;
 pub mod shared_volume;
 
-pub use self::mutations::{forget_supplied_values, injected_requests};
 pub use self::not_judged::{NotJudged, check_is_modelled, check_policies_are_known};
+use self::own_pods::OwnPods;
 pub use self::remedy::{Afresh, Remedy};
 pub use self::replicas::Replicas;
 pub use self::rollouts::Rollout;
@@ -18,12 +18,14 @@ use self::shared_volume::SharedVolume;
 use crate::cluster::evidence::{Evidence, Kinds};
 use crate::cluster::kinds::device_class;
 use crate::cluster::scaler;
+use crate::compare::Changes;
 use crate::model::finding::Verdict;
 use crate::model::pod::{Footprint, Pod};
 use crate::model::resources::is_extended;
+use crate::model::well_known::REVISION_LABELS;
 use crate::model::workload::Workload;
-use crate::prepare::{Admitted, Prepared, prepare};
-use crate::request::Request;
+use crate::prepare::{Admitted, Prepared, Reading, Supposed, prepare, unused_revision};
+use crate::request::{Origin, RealPod, Request};
 use crate::scheduler::Task;
 use crate::scheduler::budget::Budgeted;
 use crate::scheduler::verdict::{self, Outcome};
@@ -54,7 +56,7 @@ pub fn simulate<'a>(
 ) -> Result<DryRun<'a>, NotJudged> {
     let task = replicas.task();
     not_judged::check_is_modelled(view.cluster, request.workload, task.pod)?;
-    mutations::check_placement(view, request, replicas)?;
+    mutations::check_placement(view, request, prepared, replicas)?;
 
     let outcome = verdict::judge(&task, replicas.start(request.workload))?;
     let mut run = DryRun {
@@ -81,7 +83,7 @@ pub fn simulate<'a>(
                 prepared.certain_refusals().flat_map(|refusal| refusal.rests_on.iter().copied()).collect();
         }
     } else if run.outcome.verdict != Verdict::Unschedulable {
-        rollouts::play(view, request, replicas, &mut run)?;
+        rollouts::play(view, request, prepared, replicas, &mut run)?;
     }
     if run.outcome.verdict == Verdict::Fits && task.missing_replicas() > 0 && !prepared.refusals.is_empty() {
         return Err(NotJudged::MayBeSupplied);
@@ -89,7 +91,7 @@ pub fn simulate<'a>(
     not_judged::check_nothing_is_left_out(view, prepared, &run)?;
     check_devices(request.workload, &mut run)?;
     not_judged::check_fit_is_certain(request.workload, prepared, &run)?;
-    mutations::check_requests(view, request, replicas, &run)?;
+    mutations::check_requests(view, request, prepared, replicas, &run)?;
     Ok(run)
 }
 
@@ -140,14 +142,46 @@ fn outcome_of_refused_pods(prepared: &Prepared, run: &DryRun) -> Option<Outcome>
     Some(outcome)
 }
 
+pub fn prepare_next_pod<'a>(
+    view: &View<'a>,
+    request: &Request,
+    changes: &Changes,
+    own: Option<&OwnPods>,
+    reading: Reading,
+) -> Prepared<'a> {
+    let workload = request.workload;
+    // A pod that exists has its revision merged into its selectors.
+    let exists = request.real_pod.is_some() && request.origin == Origin::Cluster;
+    let of_real_pod = REVISION_LABELS.iter().find_map(|key| workload.template.labels.get(key)).filter(|_| exists);
+    let revision = of_real_pod
+        .cloned()
+        .or(own.map(|own| own.next_revision(workload)))
+        .unwrap_or_else(|| unused_revision(workload));
+    let admitted =
+        if reading.has_missed_our_defaults { Admitted::ExceptOurDefaults } else { Admitted::of(request, view) };
+    let mut prepared = prepare(view, workload, &revision, admitted, Supposed { reading, ..Supposed::default() });
+    if let Some(own) = own {
+        let injected = mutations::injected_requests(view, request, changes, &prepared, own);
+        prepared.may_get_sidecars = !injected.is_empty();
+        if reading.has_sidecars && !injected.is_empty() {
+            prepared = prepare(view, workload, &revision, admitted, Supposed { reading, injected });
+        }
+        mutations::forget_supplied_values(view, request, own, &mut prepared);
+    }
+    if let Some(RealPod::Refused(message)) = request.real_pod {
+        prepared.refuse_as_the_api_server_did(workload, message);
+    }
+    prepared
+}
+
 /// The pod that another version of the workload makes.
-fn pod_of(view: &View, workload: &Workload, revision: &str) -> Pod {
-    prepare(view, workload, revision, Admitted::NotYet).into_scheduled()
+fn pod_of(view: &View, like: &Prepared, workload: &Workload, revision: &str) -> Pod {
+    prepare(view, workload, revision, Admitted::NotYet, like.supposed.clone()).into_scheduled()
 }
 
 /// The same, without what only the scheduler is told to overlook.
-fn pod_as_admitted(view: &View, workload: &Workload) -> Footprint {
-    prepare(view, workload, "", Admitted::NotYet).pod.footprint
+fn pod_as_admitted(view: &View, like: &Prepared, workload: &Workload) -> Footprint {
+    prepare(view, workload, "", Admitted::NotYet, like.supposed.clone()).pod.footprint
 }
 
 pub fn wording<'a>(view: &View, request: &Request<'a>, prepared: &'a Prepared<'a>, task: &Task<'a>) -> Wording<'a> {

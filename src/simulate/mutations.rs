@@ -1,7 +1,5 @@
 //! Signs that something which we cannot see, such as another webhook, changes a workload's pods as they are made.
 
-use std::cell::LazyCell;
-
 use super::own_pods::OwnPods;
 use super::{DryRun, NotJudged, Replicas, Rollout, pod_as_admitted, pod_of};
 use crate::compare::{Changes, TemplateChange};
@@ -24,7 +22,12 @@ use crate::view::View;
 
 /// A pod may run where its template would not let it for two reasons. If it still carries the template's rules, the node
 /// has changed since, and the next pod will meet the node as it is now. Otherwise we do not know what the next pod will be.
-pub fn check_placement(view: &View, request: &Request, replicas: &Replicas) -> Result<(), NotJudged> {
+pub fn check_placement(
+    view: &View,
+    request: &Request,
+    prepared: &Prepared,
+    replicas: &Replicas,
+) -> Result<(), NotJudged> {
     let own = &replicas.own;
     let Some(stored) = request.stored() else { return Ok(()) };
     // Only with a single revision is it known which template the pods were made from.
@@ -36,7 +39,7 @@ pub fn check_placement(view: &View, request: &Request, replicas: &Replicas) -> R
         return Ok(());
     }
     // The pods may be older than a policy's defaults, so only the rules that their author wrote are held against them.
-    let mut expected = pod_of(view, stored, "");
+    let mut expected = pod_of(view, prepared, stored, "");
     expected.nodes = stored.template.placement.nodes.clone();
     let task = Task { pod: &expected, ..replicas.task() };
     check_resources_are_listed(&task, replicas)?;
@@ -113,7 +116,13 @@ fn tolerates_more(task: &Task, demands: &NodeDemands) -> Budgeted<bool> {
 }
 
 /// A vertical autoscaler sets the requests of pods as they are created, whatever their template says.
-pub fn check_requests(view: &View, request: &Request, replicas: &Replicas, run: &DryRun) -> Result<(), NotJudged> {
+pub fn check_requests(
+    view: &View,
+    request: &Request,
+    prepared: &Prepared,
+    replicas: &Replicas,
+    run: &DryRun,
+) -> Result<(), NotJudged> {
     let obstacle = match (&run.outcome.cause, &run.rollout) {
         (_, Some(Rollout::Started { progress: Progress::Deadlock(stall), .. })) => stall.obstacle.as_ref(),
         (Some(Cause::Limited { limit, .. }), _) => limit.as_ref(),
@@ -124,7 +133,7 @@ pub fn check_requests(view: &View, request: &Request, replicas: &Replicas, run: 
     let requests = replicas.own.running().map(|pod| pod.footprint.demand.requests.amount(resource));
     if !replicas.own.has_several_revisions()
         && let Some(lowest) = requests.min()
-        && lowest < pod_of(view, stored, "").footprint.demand.requests.amount(resource)
+        && lowest < pod_of(view, prepared, stored, "").footprint.demand.requests.amount(resource)
     {
         return Err(NotJudged::RequestsAreLowered);
     }
@@ -134,7 +143,10 @@ pub fn check_requests(view: &View, request: &Request, replicas: &Replicas, run: 
 /// Running pods that have a value which their template lacks show that the mutator in question does supply it.
 pub fn forget_supplied_values(view: &View, request: &Request, own: &OwnPods, prepared: &mut Prepared) {
     let Some(stored) = request.stored() else { return };
-    let expected = LazyCell::new(|| pod_as_admitted(view, stored));
+    if prepared.refusals.iter().all(|refusal| refusal.supplier.is_none()) {
+        return;
+    }
+    let expected = pod_as_admitted(view, prepared, stored);
     let amount = |pod: &Footprint, value: &str| pod.quota_usage.of(value, &pod.demand.requests);
     let is_supplied =
         |value: &Str| own.running().next().is_some_and(|pod| amount(pod.footprint, value) > amount(&expected, value));
@@ -157,7 +169,7 @@ pub fn injected_requests(
     let made = own.bound.iter().map(|pod| pod.footprint).chain(own.unbound.iter().map(|(pod, _)| *pod));
     let pods = made.filter(|pod| !pod.is_terminating);
     let Some(first) = pods.clone().next() else { return injected };
-    let of_stored = (changes.template != TemplateChange::Unchanged).then(|| pod_as_admitted(view, stored));
+    let of_stored = (changes.template != TemplateChange::Unchanged).then(|| pod_as_admitted(view, prepared, stored));
     let expected = &of_stored.as_ref().unwrap_or(&prepared.pod.footprint).demand.requests;
     for (resource, _) in first.demand.requests.iter().filter(|(resource, amount)| *amount > expected.amount(resource)) {
         let lowest = pods.clone().map(|pod| pod.demand.requests.amount(resource)).min().unwrap_or_default();

@@ -8,6 +8,7 @@ use crate::model::pod_terms::Polarity;
 use crate::model::strategy::Strategy;
 use crate::model::well_known::{REVISION_LABELS, TEMPLATE_GENERATION};
 use crate::model::workload::Workload;
+use crate::prepare::Prepared;
 use crate::request::Request;
 use crate::scheduler::budget::Budgeted;
 use crate::scheduler::reason::Rejection;
@@ -63,15 +64,21 @@ impl Stage {
     }
 }
 
-pub fn play(view: &View, request: &Request, replicas: &Replicas, run: &mut DryRun) -> Budgeted<()> {
+pub fn play(
+    view: &View,
+    request: &Request,
+    prepared: &Prepared,
+    replicas: &Replicas,
+    run: &mut DryRun,
+) -> Budgeted<()> {
     let stage = Stage::of(request, replicas);
     if stage.is_started
         && let Some(stored) = request.stored()
     {
-        play_started(request.workload.spec.strategy, unseen_old_pods(view, stored, replicas), run)?;
+        play_started(request.workload.spec.strategy, unseen_old_pods(view, prepared, stored, replicas), run)?;
     }
     if stage.may_bring_hang && run.outcome.verdict == Verdict::Fits {
-        run.rollout = next_update(view, request.workload, run)?;
+        run.rollout = next_update(view, prepared, request.workload, run)?;
     }
     Ok(())
 }
@@ -101,14 +108,14 @@ fn play_started(strategy: Strategy, unseen: u64, run: &mut DryRun) -> Budgeted<(
 
 /// Old pods that are not on a node may yet land on one, and the controller scales the old revision up before
 /// it rolls. That matters only if they can go where new pods cannot: otherwise a new pod stands in for each.
-fn unseen_old_pods(view: &View, stored: &Workload, replicas: &Replicas) -> u64 {
+fn unseen_old_pods(view: &View, prepared: &Prepared, stored: &Workload, replicas: &Replicas) -> u64 {
     let task = replicas.task();
     let unseen = stored.spec.replicas.max(task.replicas).saturating_sub(replicas.own.running().count() as u64);
     let revision = task.pod.footprint.revision().map_or("", |revision| revision);
-    if unseen == 0 || pod_of(view, stored, revision) == *task.pod { 0 } else { unseen }
+    if unseen == 0 || pod_of(view, prepared, stored, revision) == *task.pod { 0 } else { unseen }
 }
 
-fn next_update(view: &View, workload: &Workload, run: &DryRun) -> Budgeted<Option<Rollout>> {
+fn next_update(view: &View, prepared: &Prepared, workload: &Workload, run: &DryRun) -> Budgeted<Option<Rollout>> {
     let strategy = workload.spec.strategy;
     if !strategy.needs_spare_pod() {
         return Ok(None);
@@ -118,7 +125,7 @@ fn next_update(view: &View, workload: &Workload, run: &DryRun) -> Budgeted<Optio
     if run.outcome.has_spare_place && !tells_revisions_apart && strategy != Strategy::NodeSurge {
         return Ok(None);
     }
-    let next = tells_revisions_apart.then(|| pod_of(view, workload, "the next revision"));
+    let next = tells_revisions_apart.then(|| pod_of(view, prepared, workload, "the next revision"));
     // Pods that repel only other revisions may share a node, but the scores spread them over all that the next one needs.
     let repels = pod.footprint.required_terms(Polarity::Repel).next().is_some();
     let scored = if tells_revisions_apart && repels { scored_placements(&run.task)? } else { None };

@@ -21,10 +21,11 @@ use crate::model::selector::Selector;
 use crate::model::text::printable;
 use crate::model::workload::{BUILT_IN, BuiltIn, Kind, RawWorkload, Workload, WorkloadObject, group_of};
 use crate::request::{Ancestors, History, Origin, Request};
-use crate::review::batch::{awaited_pods, review_groups};
+use crate::review::batch::review_groups;
 use crate::review::companions::{Companion, is_companion};
 use crate::review::trial::add_trials;
 use crate::review::{self, Report, mutate, policy_advice};
+use crate::rules::awaited::Awaited;
 use crate::scheduler::budget::Budget;
 use crate::settings::Mode;
 use crate::source::inventory::{WorkloadKey, workload_key};
@@ -297,11 +298,13 @@ impl Judge<'_> {
             // A workload that was sent a moment ago has no pods yet, and still counts.
             let workloads: Vec<_> =
                 stored.filter(|workload| companion.bears_on(workload)).map(Workload::read).collect();
-            let awaited = workloads.iter().map(awaited_pods).collect();
-            let view = View { awaited: Some(&awaited), ..self.view };
+            let awaited = Awaited::of(&workloads);
             for workload in workloads.iter().take(MAX_ADVISED) {
                 answer.findings.extend(
-                    companion.review(&view, workload, origin, &budget).into_iter().flat_map(|report| report.findings),
+                    companion
+                        .review(&self.view, workload, origin, &awaited, &budget)
+                        .into_iter()
+                        .flat_map(|report| report.findings),
                 );
             }
         });

@@ -32,7 +32,7 @@ pub fn all<'a>(view: &View<'a>, workloads: &'a [Workload<'a>], budget: &Budget) 
     };
     let mut idle = Vec::new();
     for workload in workloads.iter().filter(is_idle) {
-        let prepared = prepare(view, workload, &unused_revision(workload), Admitted::NotYet);
+        let prepared = prepare(view, workload, &unused_revision(workload), Admitted::NotYet, Default::default());
         let pod = prepared.scheduled();
         let nodes = suitable_nodes(&Task::for_one(pod, view.cluster, &view.settings.assumptions, budget))?;
         if !nodes.is_clear() && check_is_modelled(view.cluster, workload, pod).is_ok() {

@@ -11,10 +11,10 @@ use crate::cluster::kinds::node::Node;
 use crate::cluster::store::Store;
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::finding::{Action, Finding};
+use crate::review::decide;
 use crate::rules::strands_workloads::RULE;
 use crate::scheduler::budget::{Budget, Budgeted, cost};
 use crate::scheduler::new_nodes::Provider;
-use crate::settings::Mode;
 use crate::view::View;
 
 /// An answer has no room for more warnings.
@@ -64,11 +64,7 @@ fn find(changed: &Changed, node: NodeId, budget: &Budget, findings: &mut Vec<Fin
     for cohort in cohorts {
         let Some(shortage) = shortage::find(changed, &reach, &cohort, budget)? else { continue };
         let replacement = cohort.replacement(view);
-        let action = replacement.action_of(&RULE).min(if view.settings.mode == Mode::Audit {
-            Action::Audit
-        } else {
-            Action::Warn
-        });
+        let action = decide::of_advice(view, &replacement.policies, &RULE);
         let why = match &shortage.provider {
             None => shortage.cause.why,
             Some(unknown @ Provider::Unknown(_)) => {

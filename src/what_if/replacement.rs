@@ -15,7 +15,6 @@ use crate::cluster::kinds::device_class;
 use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::model::Str;
 use crate::model::additions::Additions;
-use crate::model::finding::Action;
 use crate::model::json::set_at;
 use crate::model::placement::Placement;
 use crate::model::pod::{Footprint, Pod, has_default_scheduler};
@@ -25,7 +24,6 @@ use crate::model::well_known::PER_POD_LABELS;
 use crate::model::workload::{Kind, RawWorkload, Workload};
 use crate::policy::Policy;
 use crate::prepare::{Admitted, MissingObject, Prepared, Refusal, prepare};
-use crate::rules::Rule;
 use crate::scheduler::Task;
 use crate::scheduler::budget::Budget;
 use crate::scheduler::wording::Wording;
@@ -46,7 +44,7 @@ pub struct Replacement<'a> {
     pub differs_by_pod: bool,
     evidence: Evidence,
     additions: Additions,
-    policies: Vec<&'a Policy>,
+    pub policies: Vec<&'a Policy>,
     source: Source<'a>,
 }
 
@@ -83,7 +81,7 @@ impl<'a> Replacement<'a> {
 
     fn from_template(view: &View<'a>, cohort: &Cohort<'a>, workload: &'a Workload<'a>) -> Self {
         let revision = cohort.example.revision().map_or("", Str::as_str);
-        let prepared = prepare(view, workload, revision, Admitted::NotYet);
+        let prepared = prepare(view, workload, revision, Admitted::NotYet, Default::default());
         let mut replacement = Self::new(view, cohort, workload, prepared, Source::Template(workload));
         replacement.differs_by_pod = replacement.pod.claim_templates.iter().any(|template| template.outlives_pod);
         if replacement.missing_object.is_some() {
@@ -95,7 +93,7 @@ impl<'a> Replacement<'a> {
     fn from_copy(view: &View<'a>, cohort: &Cohort<'a>, spec: Value) -> Self {
         let object = copy_of(cohort, spec);
         let workload = Workload::read(as_pod(&object, &cohort.subject, ""));
-        let prepared = prepare(view, &workload, "", Admitted::ExceptOurDefaults);
+        let prepared = prepare(view, &workload, "", Admitted::ExceptOurDefaults, Default::default());
         let mut replacement = Self::new(view, cohort, &workload, prepared, Source::Copy(Value::Null, ""));
 
         let mut claims = cohort.example.claims.clone();
@@ -234,12 +232,6 @@ impl<'a> Replacement<'a> {
             audience: view.audience,
             is_daemon: false,
         }
-    }
-
-    /// The strictest that its policies set.
-    pub fn action_of(&self, rule: &Rule) -> Action {
-        let set = self.policies.iter().filter_map(|policy| policy.rule_actions.get(rule.id));
-        set.max().copied().unwrap_or(rule.default)
     }
 
     /// What the view lacks that a fit, or else a proof, would rest on.

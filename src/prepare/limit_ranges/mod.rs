@@ -125,7 +125,7 @@ pub fn apply<'a>(
     for (position, (resource, rules)) in by_resource.iter().enumerate() {
         let subject = checks::Subject { behaviour: cluster.behaviour, workload, pod_level, resource, rules };
         let is_checked = position < MAX_CHECKED_RESOURCES || matches!(*resource, "cpu" | "memory");
-        let defaults = if is_checked { choose(&subject, prepared) } else { pick(&subject, &rules.defaults, prepared) };
+        let defaults = if is_checked { choose(&subject, prepared) } else { pick(&rules.defaults, prepared) };
         add_defaults(&mut containers, resource, defaults, prepared);
     }
     containers
@@ -134,12 +134,12 @@ pub fn apply<'a>(
 fn choose<'a>(subject: &checks::Subject<'_, 'a>, prepared: &mut Prepared) -> Defaults<'a> {
     let choices = subject.rules.choices();
     if choices.len() > MAX_CHOICES {
-        return pick(subject, &subject.rules.defaults, prepared);
+        return pick(&subject.rules.defaults, prepared);
     }
     let passing: Vec<Defaults> =
         choices.iter().copied().filter(|choice| subject.refusals(*choice).is_empty()).collect();
     if !passing.is_empty() {
-        return pick(subject, &passing, prepared);
+        return pick(&passing, prepared);
     }
     let first = choices.first().copied().unwrap_or_default();
     for refusal in subject.refusals(first) {
@@ -148,11 +148,11 @@ fn choose<'a>(subject: &checks::Subject<'_, 'a>, prepared: &mut Prepared) -> Def
     first
 }
 
-fn pick<'a>(subject: &checks::Subject, choices: &[Defaults<'a>], prepared: &mut Prepared) -> Defaults<'a> {
+fn pick<'a>(choices: &[Defaults<'a>], prepared: &mut Prepared) -> Defaults<'a> {
     prepared.has_uncertain_defaults |= choices.len() > 1;
     let requests = choices.iter().filter_map(|choice| choice.request);
     let limits = choices.iter().filter_map(|choice| choice.limit);
-    if subject.behaviour.takes_highest_defaults {
+    if prepared.supposed.reading.takes_highest_defaults {
         Defaults { request: requests.max(), limit: limits.max() }
     } else {
         Defaults { request: requests.min(), limit: limits.min() }

@@ -5,7 +5,8 @@ mod effect;
 use std::collections::HashSet;
 
 use self::effect::Effect;
-use super::{Report, STEP_BUDGET, review};
+use super::question::Question;
+use super::{Report, STEP_BUDGET, answer, review};
 use crate::cluster::Cluster;
 use crate::cluster::kinds::resource_quota::Quota;
 use crate::cluster::store::Store;
@@ -13,12 +14,12 @@ use crate::model::finding::Verdict;
 use crate::model::pod::Footprint;
 use crate::model::release::Stage;
 use crate::model::workload::{Kind, Workload};
-use crate::prepare::{pod_labels, unused_revision};
 use crate::request::Request;
+use crate::rules::awaited::Awaited;
 use crate::rules::single_node_volume;
 use crate::scheduler::budget::{Budget, cost};
 use crate::simulate::quota::Trouble;
-use crate::view::{AwaitedPods, View};
+use crate::view::View;
 
 /// Each round settles one more link in a chain of workloads that wait for each other.
 const MAX_ROUNDS: usize = 16;
@@ -44,11 +45,13 @@ pub fn review_groups(view: &View, requests: &[Request], budget: &Budget) -> Vec<
 
 /// Without a shared budget, each review has one of its own.
 fn settle(mut store: Store, view: &View, requests: &[Request], shared: Option<&Budget>) -> Vec<Report> {
-    let review = |view: &View, request: &Request| match shared {
-        Some(budget) => review(view, request, budget),
-        None => view.with_review_budget(|budget| review(view, request, budget)),
+    let awaited = Awaited::of(requests.iter().map(|request| request.workload));
+    let review = |cluster: &Cluster, request: &Request| {
+        let view = View { cluster, ..*view };
+        let review =
+            |budget: &Budget| answer(&Question { awaited: Some(&awaited), ..Question::new(&view, request, budget) });
+        shared.map_or_else(|| view.with_review_budget(review), review)
     };
-    let awaited = requests.iter().map(|request| awaited_pods(request.workload)).collect();
     let overwritten = overwritten_copies(requests);
     let mut waiting: Vec<usize> = (0..requests.len()).collect();
     waiting.sort_by_key(|index| {
@@ -61,8 +64,7 @@ fn settle(mut store: Store, view: &View, requests: &[Request], shared: Option<&B
     for round in 1.. {
         let mut unsettled = Vec::new();
         for &index in &waiting {
-            let view = View { cluster: store.cluster(), awaited: Some(&awaited), ..*view };
-            let report = review(&view, &requests[index]);
+            let report = review(store.cluster(), &requests[index]);
             if !is_last_round && matches!(report.verdict, Verdict::Pending | Verdict::Unschedulable) {
                 unsettled.push(index);
                 continue;
@@ -92,7 +94,7 @@ fn settle(mut store: Store, view: &View, requests: &[Request], shared: Option<&B
     for (index, report, effect) in settled.iter_mut().rev().skip(1) {
         let request = &requests[*index];
         if may_be_crowded_later(store.cluster(), request.workload, report) && !overwritten.contains(index) {
-            let judge = |cluster: &Cluster| review(&View { cluster, awaited: Some(&awaited), ..*view }, request);
+            let judge = |cluster: &Cluster| review(cluster, request);
             let again = match effect {
                 Some(effect) => effect.without(&mut store, judge),
                 None => judge(store.cluster()),
@@ -104,10 +106,6 @@ fn settle(mut store: Store, view: &View, requests: &[Request], shared: Option<&B
     }
     settled.sort_by_key(|(index, ..)| *index);
     settled.into_iter().map(|(_, report, _)| report).collect()
-}
-
-pub fn awaited_pods<'a>(workload: &'a Workload) -> AwaitedPods<'a> {
-    AwaitedPods { workload, labels: pod_labels(workload, &unused_revision(workload)) }
 }
 
 /// Of two copies of one workload, the later is the one that stays.

@@ -40,7 +40,7 @@ pub fn diagnose(view: &View, pod: &Workload) -> Result<Diagnosis, NotJudged> {
     let request = Request::new(pod, None, Origin::Cluster);
     let budget = Budget::new(STEP_BUDGET);
     let own = OwnPods::find(Neighbours { cluster: view.cluster, budget: &budget }, &request, &Changes::default())?;
-    let prepared = prepare(view, pod, "", Admitted::Fully);
+    let prepared = prepare(view, pod, "", Admitted::Fully, Default::default());
     let replicas = Replicas::new(view, pod, prepared.scheduled(), own, &budget)?;
     let run = simulate(view, &request, &prepared, &replicas)?;
     let diagnosis = by_node(&wording(view, &request, &prepared, &run.task), run.outcome.cause.as_ref())?;

@@ -119,7 +119,7 @@ pub fn judge(
     let supplier = doubt_best_effort(view, request.workload, prepared, &mut shortages, &mut rests_on);
     let worst = shortages.iter().map(|shortage| shortage.trouble).max();
     shortages.retain(|shortage| Some(shortage.trouble) == worst);
-    check_pods_match_template(view, request, replicas, &shortages)?;
+    check_pods_match_template(view, request, prepared, replicas, &shortages)?;
     Ok(QuotaRun {
         remedy: worst.map(|trouble| remedy(&accounts, &question, trouble)),
         usage: accounts.iter().map(|account| account.used_with(replicas.count)).collect(),
@@ -203,6 +203,7 @@ fn doubt_best_effort(
 fn check_pods_match_template(
     view: &View,
     request: &Request,
+    prepared: &Prepared,
     replicas: &Replicas,
     shortages: &[Shortage],
 ) -> Result<(), NotJudged> {
@@ -212,7 +213,7 @@ fn check_pods_match_template(
     if stored.kind == Kind::Pod || replicas.own.has_several_revisions() {
         return Ok(());
     }
-    let expected = LazyCell::new(|| pod_as_admitted(view, stored));
+    let expected = LazyCell::new(|| pod_as_admitted(view, prepared, stored));
     for Shortage { quota, resource, .. } in shortages.iter().filter(is_proof) {
         let Some(quota) = view.cluster.objects.get_in::<Quota>(stored.namespace, quota) else { continue };
         if replicas

@@ -1,30 +1,20 @@
 //! Which policy a finding is owed to, so that it carries that policy's message and counts in its status.
 
-use super::assess::{Assessment, assess};
-use crate::compare::Changes;
 use crate::model::Str;
 use crate::model::finding::{Category, PolicyLink};
-use crate::request::Request;
+use crate::review::assess::Assessment;
+use crate::review::variants::{Variant, Variants};
 use crate::rules::{Draft, Rule};
-use crate::scheduler::budget::Budget;
-use crate::view::View;
 
 /// For all the policies together. No action depends on this work, so it spends nothing of the review's own budget.
-const STEPS: u32 = 300_000;
+pub const STEPS: u32 = 300_000;
 
 pub struct Blame<'a> {
-    view: &'a View<'a>,
-    request: &'a Request<'a>,
-    changes: &'a Changes,
-    assessment: &'a Assessment,
-    budget: Budget<'a>,
+    pub variants: Variants<'a>,
+    pub assessment: &'a Assessment,
 }
 
 impl<'a> Blame<'a> {
-    pub fn new(view: &'a View, request: &'a Request, changes: &'a Changes, assessment: &'a Assessment) -> Self {
-        Self { view, request, changes, assessment, budget: Budget::new(STEPS) }
-    }
-
     pub fn policy_of(&self, rule: &Rule, draft: &Draft) -> Option<PolicyLink> {
         let by_defaults = || {
             let mut culprits = self.culprits(rule).into_iter().cloned();
@@ -58,14 +48,11 @@ impl<'a> Blame<'a> {
 
     /// Whether the rule would find nothing and the pods would fare better, without those of the suspects that are removed.
     fn is_cured(&self, rule: &Rule, is_removed: impl Fn(&Str) -> bool) -> bool {
-        let mut policies = self.view.policies.clone();
-        for name in self.assessment.narrowing_policies.iter().filter(|name| is_removed(name)) {
-            policies.remove(name);
-        }
-        let view = View { policies: &policies, ..*self.view };
-        let without = assess(&view, self.request, self.changes, self.assessment.depth, &self.budget);
-        without.not_judged.is_none()
-            && without.outcome.verdict != self.assessment.outcome.verdict
-            && without.drafts.iter().all(|(other, _)| other.id != rule.id)
+        let removed = self.assessment.narrowing_policies.iter().filter(|name| is_removed(name));
+        self.variants.get(Variant::WithoutPolicies(removed.cloned().collect())).is_some_and(|without| {
+            without.not_judged.is_none()
+                && without.outcome.verdict != self.assessment.outcome.verdict
+                && without.drafts.iter().all(|(other, _)| other.id != rule.id)
+        })
     }
 }

@@ -1,0 +1,155 @@
+//! The decide step, and the only code that sets a finding's action. The reasons to soften one are the rows of `table`.
+
+mod blame;
+mod table;
+
+use self::blame::Blame;
+use self::table::{Case, TABLE, gap_among};
+use super::assess::{Assessment, rule_actions};
+use super::question::Question;
+use super::variants::Variants;
+use crate::cluster::evidence::Kinds;
+use crate::model::finding::{Action, Category, Finding, PolicyLink, Softening, clean};
+use crate::model::pod::Owner;
+use crate::model::text::truncated;
+use crate::model::workload::Kind;
+use crate::policy::Policy;
+use crate::rules::{Draft, Rule, deprecated_label};
+use crate::scheduler::budget::Budget;
+use crate::settings::Mode;
+use crate::view::View;
+
+/// Of the help, before a policy's message is added to it.
+const MAX_HELP_CHARS: usize = 990;
+
+#[derive(Default)]
+pub(super) struct Decision {
+    pub findings: Vec<Finding>,
+    pub denial_rests_on: Kinds,
+    /// What the view lacks, if the verdict or a softened denial rests on it.
+    pub gap: Option<String>,
+    /// The workload's revisions could lift a denial, or bring one back.
+    pub rests_on_history: bool,
+    /// An exception for an owner above the workload's controller could lift a denial.
+    pub rests_on_ancestors: bool,
+}
+
+pub(super) fn decide(variants: &Variants, assessment: &Assessment) -> Decision {
+    let question = &variants.question;
+    let request = question.request;
+    let blame_budget = Budget::new(blame::STEPS);
+    let blame = Blame { variants: Variants::of(Question { budget: &blame_budget, ..*question }), assessment };
+    // An update that leaves a pod as it is gets through, whoever owns the pod.
+    let is_same_pod = request.workload.kind == Kind::Pod && request.previous.is_some() && !question.changes.pod;
+    let mut decision =
+        Decision { gap: gap_among(question, assessment, &assessment.verdict_rests_on), ..Decision::default() };
+    for (rule, draft) in &assessment.drafts {
+        let case = Case { question, variants, assessment, rule, draft };
+        let action = configured_action(&case, rule).min(draft.at_most);
+        if action == Action::Ignore || is_said_by_another_draft(&case, action) {
+            continue;
+        }
+        let mut finding = unsoftened(&case, blame.policy_of(rule, draft));
+        if let Some(excuse) = &draft.excuse {
+            finding.soften_because(draft.at_most, excuse.reason, &excuse.clause);
+        }
+        for &(reason, at_most, holds) in TABLE {
+            if finding.action > at_most && holds(&case) {
+                finding.soften_because(at_most, reason, &case.clause(reason));
+            }
+        }
+        decision.rests_on_ancestors |= draft.rests_on_ancestors && !is_same_pod;
+        decision.rests_on_history |= action == Action::Deny
+            && finding.softened.is_none_or(|reason| reason >= Softening::MayBeRollback)
+            && case.could_be_rollback();
+        if finding.softened == Some(Softening::IncompleteView) && decision.gap.is_none() {
+            decision.gap = case.gap();
+        }
+        if finding.action == Action::Deny {
+            decision.denial_rests_on.extend(draft.rests_on.iter());
+        }
+        decision.findings.push(finding);
+    }
+    decision
+}
+
+/// What the rule, the policies and the ignore annotation ask for.
+fn configured_action(case: &Case, rule: &Rule) -> Action {
+    let is_silenced = rule.category != Category::Policy && case.question.request.workload.metadata.ignores(rule.id);
+    match case.assessment.rule_actions.get(rule.id) {
+        Some((action, _)) => *action,
+        None if is_silenced => Action::Ignore,
+        None => rule.default,
+    }
+}
+
+/// What no cluster could run needs no finding about this one, and nor does a rule that only fails by a retired key.
+fn is_said_by_another_draft(case: &Case, action: Action) -> bool {
+    case.assessment.drafts.iter().any(|(rule, other)| {
+        let says_it = match case.rule.category {
+            Category::Unschedulable => rule.category == Category::Contradiction && other.at_most == Action::Deny,
+            _ => rule.id == deprecated_label::RULE.id && case.draft.missing_label.as_deref() == Some(&other.key),
+        };
+        says_it && configured_action(case, rule).min(other.at_most) >= action
+    })
+}
+
+fn unsoftened(case: &Case, link: Option<PolicyLink>) -> Finding {
+    let Case { question, assessment, rule, draft, .. } = case;
+    let Draft { mut message, mut help, .. } = Draft::clone(draft);
+    if let Some(Owner { kind, name }) = question.request.workload.raw.custom_owner() {
+        message += &format!(" It belongs to the {kind} {name}.");
+        // A Pod that makes others is not edited itself.
+        let place = if kind == "Pod" { "whatever made that Pod".into() } else { format!("that {kind}") };
+        help += &format!(" The place to change it is {place}.");
+    }
+    if let Some(policy) = link.as_ref().and_then(|link| question.view.policies.get(&link.name)) {
+        // The policy's message comes last, and must survive however long the rest is.
+        help = format!("{} {}", truncated(&help, MAX_HELP_CHARS), policy.message);
+    }
+    let unexcused = draft.excuse.as_ref().map_or(draft.at_most, |excuse| excuse.instead_of);
+    let action = configured_action(case, rule).min(unexcused);
+    let mut finding = Finding::new(rule.id, rule.category, action, &draft.path, &message, &help);
+    finding.key.clone_from(&draft.key);
+    finding.policy = link;
+    if rule.category.keeps_pods_from_running() {
+        finding.affected_replicas = assessment.affected_replicas(rule.category);
+    }
+    finding
+}
+
+/// For advice on an object that is never denied, such as a Node. `policies` select the pods that it concerns.
+pub fn of_advice(view: &View, policies: &[&Policy], rule: &Rule) -> Action {
+    let configured = rule_actions(policies).get(rule.id).map_or(rule.default, |(action, _)| *action);
+    configured.min(if view.settings.mode == Mode::Audit { Action::Audit } else { Action::Warn })
+}
+
+/// For a finding that a review has only with this policy in force, and the policy is on trial.
+pub(super) fn on_trial(trial: &Policy, mut finding: Finding) -> Finding {
+    let name = &trial.name;
+    let own_link = finding.policy.take().filter(|link| link.name == *name);
+    if own_link.is_none() {
+        finding.help = clean(&format!("{} {}", finding.help, trial.message));
+    }
+    let link = own_link.unwrap_or(PolicyLink { name: name.clone(), is_by_defaults: true, ..PolicyLink::default() });
+    finding.would_be_denied = finding.is_denial_if_enforced();
+    finding.note = Some(clean(&if finding.would_be_denied {
+        format!("This would be denied, but PlacementPolicy {name} is on trial.")
+    } else if link.exception.is_some() {
+        format!("PlacementPolicy {name} is on trial, and has an exception for this.")
+    } else {
+        format!("PlacementPolicy {name} is on trial, and this holds only once it is in force.")
+    }));
+    finding.softened = Some(Softening::Trial);
+    finding.action = finding.action.min(Action::Warn).min(trial.action);
+    finding.policy = Some(PolicyLink { is_on_trial: true, ..link });
+    finding
+}
+
+/// For a finding that has an exception, where an audit learns that the webhook would not believe in it.
+pub fn despite_exception(finding: &mut Finding) {
+    finding.action = Action::Deny;
+    (finding.softened, finding.would_be_denied) = (None, false);
+    finding.note =
+        Some("The exception reaches pods only through an owner, for which only a listed operator can vouch.".into());
+}

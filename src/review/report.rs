@@ -1,0 +1,148 @@
+//! What one review concludes about one workload.
+
+use super::assess::Assessment;
+use super::decide::Decision;
+use crate::cluster::evidence::Kinds;
+use crate::cluster::kinds::resource_quota::Used;
+use crate::cluster::{NodeId, NodeSet};
+use crate::model::Str;
+use crate::model::finding::{Action, Category, Finding, Softening, Verdict};
+use crate::model::pod::Footprint;
+use crate::request::Request;
+use crate::simulate::NotJudged;
+use crate::simulate::quota::Trouble;
+use crate::view::View;
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub verdict: Verdict,
+    pub replicas: u64,
+    /// It wants no pod at present.
+    pub is_idle: bool,
+    pub placements: Vec<NodeId>,
+    pub feasible_nodes: NodeSet,
+    pub summary: Option<String>,
+    pub findings: Vec<Finding>,
+    /// Why the verdict is `unknown`.
+    pub not_judged: Option<NotJudged>,
+    /// The kinds in which a recent change could lift a denial. A live view has to confirm them first.
+    pub denial_rests_on: Kinds,
+    /// The answer could change with the workload's revisions. If they were not fetched, they have to be.
+    pub rests_on_history: bool,
+    /// Likewise with the owners above its controller, which may have an exception.
+    pub rests_on_ancestors: bool,
+    /// A policy on trial under which it could not be judged, and why.
+    pub unknown_on_trial: Vec<(Str, NotJudged)>,
+    /// It was sent with other objects, and one that comes later could lift its denial.
+    pub may_be_out_of_order: bool,
+    pub footprint: Footprint,
+    /// The API server will not let some of its next pods be made, for now or for good.
+    pub is_held_at_creation: bool,
+    /// What is used of its namespace's quotas once it is through.
+    pub quota_usage: Vec<Used>,
+    pub quota_trouble: Option<Trouble>,
+}
+
+impl Report {
+    pub(super) fn new(request: &Request, assessment: Assessment, decision: Decision) -> Self {
+        let mut outcome = assessment.outcome;
+        outcome.placements.truncate(assessment.replicas as usize);
+        let could_be_lifted = |finding: &Finding| {
+            finding.action == Action::Deny && matches!(finding.category, Category::Unschedulable | Category::Policy)
+        };
+        let may_be_out_of_order = request.release().is_some() && decision.findings.iter().any(could_be_lifted);
+        let rests_on_history = decision.rests_on_history || assessment.not_judged == Some(NotJudged::UnknownRevision);
+        let not_judged = match decision.gap {
+            Some(gap) => Some(NotJudged::IncompleteView(gap)),
+            None if decision.findings.iter().any(|finding| finding.softened == Some(Softening::UnknownVersion)) => {
+                Some(NotJudged::DependsOnVersion)
+            }
+            None => assessment.not_judged,
+        };
+        let verdict = if not_judged.is_some() { Verdict::Unknown } else { outcome.verdict };
+        let mut findings = decision.findings;
+        for finding in &mut findings {
+            let is_fatal =
+                matches!(finding.category, Category::Unschedulable | Category::Contradiction | Category::Rejected);
+            finding.strands = is_fatal && verdict == Verdict::Unschedulable && !assessment.is_idle;
+        }
+        Self {
+            verdict,
+            replicas: assessment.replicas,
+            placements: outcome.placements,
+            feasible_nodes: outcome.first_feasible,
+            summary: outcome.summary,
+            findings,
+            not_judged,
+            denial_rests_on: decision.denial_rests_on,
+            rests_on_history,
+            rests_on_ancestors: decision.rests_on_ancestors,
+            unknown_on_trial: Vec::new(),
+            is_idle: assessment.is_idle,
+            may_be_out_of_order,
+            footprint: assessment.footprint,
+            is_held_at_creation: assessment.is_held_at_creation,
+            quota_usage: assessment.quota_usage,
+            quota_trouble: assessment.quota_trouble,
+        }
+    }
+
+    /// `informed` counts the sidecars, and so has the truer figures and advice. Only this report, which goes by the
+    /// template, may deny.
+    pub(super) fn informed_by(self, mut informed: Self) -> Self {
+        if informed.not_judged.is_some() {
+            return self;
+        }
+        let strands = self.findings.iter().any(|finding| finding.strands);
+        for finding in &mut informed.findings {
+            finding.strands &= strands;
+        }
+        for denial in self.findings.iter().filter(|finding| finding.is_denial_if_enforced()) {
+            let Some(same) = informed.findings.iter_mut().find(|finding| finding.id() == denial.id()) else {
+                return self;
+            };
+            let Finding { path, message, help, .. } = same.clone();
+            *same = Finding { path, message, help, ..denial.clone() };
+        }
+        Self {
+            denial_rests_on: self.denial_rests_on,
+            rests_on_history: self.rests_on_history,
+            may_be_out_of_order: self.may_be_out_of_order,
+            ..informed
+        }
+    }
+
+    /// What would keep pods from running if the update were `edited` keeps this report from being an all-clear.
+    pub(super) fn add_doubts_of(&mut self, mut edited: Self) {
+        if self.verdict == Verdict::Fits && edited.verdict != Verdict::Fits {
+            self.verdict = Verdict::Unknown;
+            self.not_judged = edited.not_judged.or(Some(NotJudged::FreeTextLeftOut));
+        }
+        edited.findings.retain(|finding| {
+            finding.category.keeps_pods_from_running() && self.findings.iter().all(|known| known.id() != finding.id())
+        });
+        self.findings.append(&mut edited.findings);
+    }
+
+    /// Why the lack of a denial is no all-clear.
+    pub fn why_not_clear(&self, view: &View, namespace: &str) -> Option<String> {
+        match &self.not_judged {
+            _ if !self.is_allowed() => None,
+            // It will make no pod, so there is nothing to judge.
+            Some(NotJudged::Finished) => None,
+            Some(reason) => Some(reason.to_string()),
+            None if view.lacks_namespace(namespace) => Some(NotJudged::UnseenNamespace.to_string()),
+            None => None,
+        }
+    }
+
+    /// The same for what the trials have found.
+    pub fn why_not_tried(&self) -> Option<String> {
+        let (policy, reason) = self.unknown_on_trial.first().filter(|_| self.is_allowed())?;
+        Some(format!("under PlacementPolicy {policy}, which is on trial, {reason}"))
+    }
+
+    pub fn is_allowed(&self) -> bool {
+        self.findings.iter().all(|finding| finding.action != Action::Deny)
+    }
+}
