@@ -28,7 +28,7 @@ pub struct Operators(pub BTreeMap<OperatedKind, Operator>);
 
 /// That of its owner, or else its own.
 pub fn operated_kind(workload: &RawWorkload) -> Option<OperatedKind> {
-    let owner = controller_reference(workload.object).filter(|_| workload.custom_owner().is_some());
+    let owner = if workload.custom_owner().is_some() { controller_reference(workload.object) } else { None };
     let typed = owner.or((workload.kind == Kind::Custom).then_some(workload.object))?;
     Some((group_of(typed["apiVersion"].text()).into(), typed["kind"].string()))
 }

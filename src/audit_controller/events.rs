@@ -51,8 +51,10 @@ impl Events {
         let mut refusing = None;
         for entry in &pass.entries {
             let subject = entry.subject();
-            let is_due = !told.contains(&subject.uid) && refusing != Some(&subject.namespace);
-            let Some(cause) = entry.stranded_because.as_ref().filter(|_| is_due) else { continue };
+            let Some(cause) = &entry.stranded_because else { continue };
+            if told.contains(&subject.uid) || refusing == Some(&subject.namespace) {
+                continue;
+            }
             let collection = Collection::new("v1", "events").within(&subject.namespace);
             if writer.send(&subject.namespace, async |api| api.create(&collection, &event(subject, cause)).await).await
             {
@@ -72,12 +74,9 @@ impl Events {
 /// So that a restart repeats none of the Events that the cluster still has.
 async fn already_told(api: &Api) -> Result<HashSet<String>> {
     let mut told = HashSet::new();
-    let keep = |event: Value| {
-        told.insert(event["involvedObject"]["uid"].text().into());
-        Ok(())
-    };
+    let keep = |event: Value| told.extend([event["involvedObject"]["uid"].text().into()]);
     let ours = Collection { labels: format!("{MANAGED_BY}={NAME}"), ..Collection::new("v1", "events") };
-    api.list(&ours, Only(&[("involvedObject", All)]), keep).await.context("cannot list events")?;
+    api.for_each(&ours, Only(&[("involvedObject", All)]), keep).await.context("cannot list events")?;
     Ok(told)
 }
 

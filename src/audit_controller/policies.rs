@@ -23,11 +23,7 @@ impl StoredPolicies {
         let collection = locate(api, &placement_policy::KIND).await?;
         let mut objects = Vec::new();
         if let Some(collection) = &collection {
-            let keep = |object| {
-                objects.push(object);
-                Ok(())
-            };
-            api.list(collection, WHOLE, keep).await.context("cannot list the policies")?;
+            api.for_each(collection, WHOLE, |object| objects.push(object)).await.context("cannot list the policies")?;
         }
         Ok(Self { collection, objects, listed_at: SystemTime::now() })
     }

@@ -107,12 +107,8 @@ impl Lister<'_> {
     }
 
     async fn list(&mut self, collection: Collection, kind: &str) -> Result<()> {
-        let api = self.api;
-        let add = |object| {
-            self.add(&collection.api_version, kind, object);
-            Ok(())
-        };
-        api.list(&collection, WHOLE, add).await.map(drop).with_context(|| format!("cannot list {}", collection.plural))
+        let listing = self.api.for_each(&collection, WHOLE, |object| self.add(&collection.api_version, kind, object));
+        listing.await.with_context(|| format!("cannot list {}", collection.plural))
     }
 
     fn add(&mut self, api_version: &str, kind: &str, object: Value) {
@@ -151,7 +147,7 @@ impl Lister<'_> {
         let Some(Owner { kind, name }) = owner else { return false };
         let is_seen = |kind: &str, name: &str| self.seen.contains(&(namespace.clone(), kind.into(), name.into()));
         let is_built_in = BUILT_IN.iter().any(|known| known.name == kind && known.kind != Kind::Pod);
-        let deployment = name.rsplit_once('-').filter(|_| kind == REPLICA_SET.name);
+        let deployment = if kind == REPLICA_SET.name { name.rsplit_once('-') } else { None };
         kind == "Node"
             || is_built_in && is_seen(kind, name)
             || deployment.is_some_and(|(name, _)| is_seen("Deployment", name))
@@ -164,9 +160,8 @@ impl Lister<'_> {
                 if let Some(reduced) = CONTROLLER_REVISION.reduce(&object, FreeText::Digested) {
                     self.found.revisions.add_revision(&reduced);
                 }
-                Ok(())
             };
-            self.api.list(&collection, WHOLE, add).await.context("cannot list controllerrevisions")?;
+            self.api.for_each(&collection, WHOLE, add).await.context("cannot list controllerrevisions")?;
         }
         Ok(())
     }

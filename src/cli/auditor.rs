@@ -4,15 +4,14 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use axum::Router;
 use axum::routing::get;
 use humantime::parse_duration;
-use tokio::net::TcpListener;
 
 use super::Status;
 use super::cluster_source::KubeconfigArgs;
-use super::serve::termination;
+use super::serve::{listen_on, termination};
 use super::settings::{JudgingArgs, ModeArg, WebhookArgs};
 use crate::audit_controller::{Auditor, Metrics, Options, ReportApi, ReportOptions};
 use crate::settings::Settings;
@@ -90,8 +89,7 @@ async fn audit_until_stopped(args: &Args, options: Options) -> Result<()> {
     let termination = termination()?;
     let live = Live::start(args.cluster.connect().await?, options.overlay.clone(), options.settings.node_grace);
     let metrics = Arc::new(Metrics::new(options.interval));
-    let address = args.admin_listen;
-    let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+    let listener = listen_on(args.admin_listen).await?;
     tracing::info!(admin_address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
 
     let for_scrapes = metrics.clone();

@@ -10,7 +10,7 @@ use super::load::{Loaded, Loader, ViewArgs};
 use super::output::TextOrJson;
 use super::output::json::{Identity, with_present};
 use super::output::text::{GREEN, RED, YELLOW};
-use super::{Status, apply, target};
+use super::{Status, apply, did_you_mean, target};
 use crate::model::names::is_dns_label;
 use crate::model::text::{count, nearest, printable};
 use crate::model::workload::{RawWorkload, Workload, WorkloadObject};
@@ -81,9 +81,7 @@ fn load_stored<'a>(args: &Args, loader: &'a Loader) -> Result<(Loaded<'a>, Vec<W
     let Some(object) = stored.get(&(namespace.into(), kind.into(), name.into())).cloned() else {
         let hint = match loaded.view().gaps.of_stored_workloads() {
             Some(gap) => format!(", but {gap}"),
-            None => nearest(name, stored.values().map(WorkloadObject::name))
-                .map(|guess| format!("; did you mean {guess}?"))
-                .unwrap_or_default(),
+            None => did_you_mean(nearest(name, stored.values().map(WorkloadObject::name))),
         };
         bail!("found no {kind} {name} in the namespace {namespace}{hint}");
     };

@@ -67,9 +67,12 @@ pub fn arguments(command: &Command, given: Vec<OsString>, matches: &ArgMatches) 
     let Some(subcommand) = command.find_subcommand(name).filter(|one| flag(one, "no-config").is_some()) else {
         return Ok(given);
     };
+    if matches.get_flag("no_config") {
+        return Ok(given);
+    }
     let named = matches.get_one::<PathBuf>("config").cloned();
     let is_named = named.is_some();
-    let Some(path) = named.or_else(find).filter(|_| !matches.get_flag("no_config")) else { return Ok(given) };
+    let Some(path) = named.or_else(find) else { return Ok(given) };
     let folder = path.parent().unwrap_or(Path::new(""));
     // A file that nobody has named may be a pull request's, and what it has us read can end up in a comment.
     let repository = (!is_named).then(|| Repository::around([&Path::new(".").join(folder)]));

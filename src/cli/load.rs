@@ -114,9 +114,10 @@ impl Loader {
 
     /// Leaves them without users where there is no API server, or its roles may not be listed.
     pub fn find_users(&self, operators: &mut Operators) -> Result<()> {
-        let Some(ClusterSource::Live(api)) = self.source.as_ref().filter(|_| !operators.0.is_empty()) else {
+        let Some(ClusterSource::Live(api)) = &self.source else { return Ok(()) };
+        if operators.0.is_empty() {
             return Ok(());
-        };
+        }
         self.runtime.block_on(async {
             let rbac = match Rbac::list(api).await {
                 Err(error) if status_of(&error) == Some(403) => return Ok(()),

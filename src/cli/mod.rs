@@ -156,6 +156,11 @@ fn tell(label: &str, message: &str) {
     }
 }
 
+/// The end of an error about a name that does not exist.
+fn did_you_mean(guess: Option<impl std::fmt::Display>) -> String {
+    guess.map(|guess| format!("; did you mean {guess}?")).unwrap_or_default()
+}
+
 /// An API server sends a list a few kilobytes at a time, too little to wake another thread for.
 fn runtime() -> Result<tokio::runtime::Runtime> {
     Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?)

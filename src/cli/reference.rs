@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use kube::CustomResourceExt;
 use serde_json::Value;
 
-use super::{Status, print};
+use super::{Status, did_you_mean, print};
 use crate::cluster::kinds::node_template::NodeTemplate;
 use crate::model::finding::Category;
 use crate::model::text::nearest;
@@ -42,9 +42,7 @@ pub fn rules(args: &RulesArgs) -> Result<Status> {
     let rows = |row: fn(&Rule) -> String| rules::ALL.iter().copied().map(row).collect::<String>();
     let text = match &args.rule {
         Some(id) => section(rules::ALL.iter().find(|rule| rule.id == id).with_context(|| {
-            let guess =
-                nearest(id, rules::ALL.iter().map(|rule| rule.id)).map(|guess| format!("; did you mean {guess}?"));
-            format!("there is no rule {id}{}", guess.unwrap_or_default())
+            format!("there is no rule {id}{}", did_you_mean(nearest(id, rules::ALL.iter().map(|rule| rule.id))))
         })?),
         None if args.markdown => {
             let table =

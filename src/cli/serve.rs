@@ -162,11 +162,8 @@ async fn start(args: &Args, settings: Settings) -> Result<Arc<Webhook>> {
 
 async fn serve(args: &Args, webhook: Arc<Webhook>) -> Result<()> {
     let termination = termination()?;
-    let bind = async |address: SocketAddr| {
-        TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
-    };
-    let listener = bind(args.listen).await?;
-    let admin_listener = bind(args.admin_listen).await?;
+    let listener = listen_on(args.listen).await?;
+    let admin_listener = listen_on(args.admin_listen).await?;
     let address = listener.local_addr()?;
     let admin_address = admin_listener.local_addr()?;
     tracing::info!(%address, %admin_address, version = env!("CARGO_PKG_VERSION"), mode = ?webhook.settings.mode, "listening");
@@ -179,6 +176,10 @@ async fn serve(args: &Args, webhook: Arc<Webhook>) -> Result<()> {
         tokio::time::sleep(if is_orderly { args.shutdown_delay } else { Duration::ZERO }).await;
     };
     server::run(webhook.clone(), listener, args.max_connections, stop).await
+}
+
+pub async fn listen_on(address: SocketAddr) -> Result<TcpListener> {
+    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
 }
 
 /// Completes with true for SIGTERM, and with false for Ctrl-C, which need not wait for an endpoint to be withdrawn.

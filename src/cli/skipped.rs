@@ -94,7 +94,7 @@ impl<'a> Skipped<'a> {
 
 /// The built-in kind that this one may be a misspelling of.
 fn meant_kind(group: &str, kind: &str) -> Option<&'static str> {
-    nearest(kind, BUILT_IN.iter().map(|known| known.name)).filter(|_| !group.contains('.'))
+    if group.contains('.') { None } else { nearest(kind, BUILT_IN.iter().map(|known| known.name)) }
 }
 
 /// `None` unless it is one of the deploying kinds.

@@ -99,6 +99,10 @@ impl Collection {
     }
 }
 
+async fn in_time<T>(request: impl Future<Output = T>) -> Result<T> {
+    tokio::time::timeout(REQUEST_TIMEOUT, request).await.context("the API server did not answer")
+}
+
 fn root(api_version: &str) -> String {
     format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
 }
@@ -169,7 +173,7 @@ impl Api {
 
     async fn text_once(&self, request: Request<Vec<u8>>) -> Result<String> {
         let receiving = async { Ok(String::from_utf8(self.send(request).await?.collect_bytes().await?.into())?) };
-        tokio::time::timeout(REQUEST_TIMEOUT, receiving).await.context("the API server did not answer")?
+        in_time(receiving).await?
     }
 
     /// Waits and asks again while the API server says that it is too busy.
@@ -250,10 +254,7 @@ impl Api {
         let request =
             Request::post(format!("{}?dryRun=All", collection.path())).header(CONTENT_TYPE, "application/json");
         let sending = self.client.send(request.body(object.to_string().into_bytes().into())?);
-        let (head, body) = tokio::time::timeout(REQUEST_TIMEOUT, sending)
-            .await
-            .context("the API server did not answer")??
-            .into_parts();
+        let (head, body) = in_time(sending).await??.into_parts();
         let warnings =
             head.headers.get_all(WARNING).iter().filter_map(|warning| warning.to_str().ok()).map(Into::into).collect();
         let reply: Value = serde_json::from_slice(&body.collect_bytes().await?)?;
@@ -267,6 +268,15 @@ impl Api {
         let api = self.clone();
         let request = collection.requests().list(&params)?;
         Ok(JoinSet::from_iter([async move { api.text(request).await }]))
+    }
+
+    /// [`Self::list`] for a caller that cannot fail, and has no use for the version.
+    pub async fn for_each(&self, collection: &Collection, mask: Mask, mut each: impl FnMut(Value)) -> Result<()> {
+        let infallible = |object| {
+            each(object);
+            Ok(())
+        };
+        self.list(collection, mask, infallible).await.map(drop)
     }
 
     /// Gives `each` every object, and returns the list's resource version.

@@ -28,13 +28,9 @@ pub struct Installed {
 /// `None` if the user may not list them.
 async fn list(api: &Api, collection: Collection) -> Result<Option<Vec<Value>>> {
     let mut objects = Vec::new();
-    let keep = |object| {
-        objects.push(object);
-        Ok(())
-    };
-    match api.list(&Collection { labels: CHART_LABEL.into(), ..collection }, WHOLE, keep).await {
+    match api.for_each(&Collection { labels: CHART_LABEL.into(), ..collection }, WHOLE, |one| objects.push(one)).await {
         Err(error) if status_of(&error) == Some(403) => Ok(None),
-        listed => listed.map(|_| Some(objects)),
+        listed => listed.map(|()| Some(objects)),
     }
 }
 

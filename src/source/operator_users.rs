@@ -40,11 +40,7 @@ impl Rbac {
     pub async fn list(api: &Api) -> Result<Self> {
         let mut rbac = Self::default();
         for plural in ["clusterroles", "roles", "clusterrolebindings", "rolebindings"] {
-            let add = |object| {
-                rbac.add(object);
-                Ok(())
-            };
-            api.list(&Collection::new(API_VERSION, plural), MASK, add).await?;
+            api.for_each(&Collection::new(API_VERSION, plural), MASK, |object| rbac.add(object)).await?;
         }
         Ok(rbac)
     }
@@ -86,7 +82,7 @@ impl Rbac {
             let name = binding["roleRef"]["name"].text();
             let is_cluster_role = binding["roleRef"]["kind"] == "ClusterRole";
             let role = self.roles.get(&(if is_cluster_role { "" } else { namespace }.into(), name.into()));
-            let role = role.filter(|_| !(is_cluster_role && USER_FACING_ROLES.contains(&name)));
+            let role = if is_cluster_role && USER_FACING_ROLES.contains(&name) { None } else { role };
             let accounts = binding["subjects"].items().iter().filter(|subject| subject["kind"] == "ServiceAccount");
             accounts.map(move |account| {
                 let home = account["namespace"].as_str().unwrap_or(namespace);

@@ -54,17 +54,15 @@ pub async fn list(api: &Api, namespace: &str, kinds: Option<&[&str]>, settings: 
     let mut records = Records::default();
     for (kind, collection) in collections {
         let collection = collection.within(namespace);
-        let listed = api.list(&collection, WHOLE, |object| {
-            add(&mut records, &collection.api_version, kind, object, settings);
-            Ok(())
-        });
+        let keep = |object| add(&mut records, &collection.api_version, kind, object, settings);
+        let listed = api.for_each(&collection, WHOLE, keep);
         let custom = settings.custom_kinds.find(group_of(&collection.api_version), kind);
         let is_well_known = custom.is_some_and(|custom| custom.is_well_known);
         match listed.await {
             Err(error) if status_of(&error) == Some(403) || is_well_known && status_of(&error).is_some() => {
                 records.unlisted.push(resource_name(&collection));
             }
-            listed => drop(listed.with_context(|| format!("cannot list {}", collection.plural))?),
+            listed => listed.with_context(|| format!("cannot list {}", collection.plural))?,
         }
     }
     if kinds.is_none() {
@@ -84,11 +82,8 @@ async fn list_owners(api: &Api, namespace: &str, records: &mut Records, settings
         let listing = async {
             let Some(collection) = api.discover(&group, &kind).await? else { return Ok(()) };
             let collection = collection.within(namespace);
-            let keep = |object| {
-                add(records, &collection.api_version, &kind, object, settings);
-                Ok(())
-            };
-            api.list(&collection, OWNERS, keep).await.map(drop)
+            api.for_each(&collection, OWNERS, |object| add(records, &collection.api_version, &kind, object, settings))
+                .await
         };
         match listing.await {
             Err(error) if status_of(&error).is_some() => {}

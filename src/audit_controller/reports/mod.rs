@@ -130,9 +130,8 @@ async fn list_digests(client: &Api, reports: Collection) -> Result<BTreeMap<(Str
         let metadata = &report["metadata"];
         let key = (metadata["namespace"].text().into(), metadata["name"].text().into());
         digests.insert(key, metadata["annotations"][DIGEST_ANNOTATION].text().into());
-        Ok(())
     };
-    client.list(&reports, METADATA, keep).await.with_context(|| format!("cannot list {}", reports.plural))?;
+    client.for_each(&reports, METADATA, keep).await.with_context(|| format!("cannot list {}", reports.plural))?;
     Ok(digests)
 }
 

@@ -206,6 +206,10 @@ impl<'a> Checked<'a> {
         Self { workload, cluster: cluster.clone(), report, manifest, not_judged, is_in_doubt_only_on_trial }
     }
 
+    fn qualified_name(&self) -> String {
+        format!("{}/{}/{}", self.workload.namespace, self.workload.kind_name, self.workload.name())
+    }
+
     fn strictest(&self) -> Action {
         self.report.findings.iter().map(|finding| finding.action).max().unwrap_or(Action::Ignore)
     }

@@ -21,9 +21,8 @@ pub struct Place {
 impl Place {
     /// A stored workload is in no file, and code scanning takes no result without one, so it gets a made-up path.
     pub fn of(checked: &Checked, finding: &Finding) -> Self {
-        let workload = &checked.workload;
         let Some((file, range)) = checked.source_of(finding) else {
-            return Self::whole_line(format!("{}/{}/{}", workload.namespace, workload.kind_name, workload.name()), 1);
+            return Self::whole_line(checked.qualified_name(), 1);
         };
         if let Some(source) = checked.manifest.and_then(|manifest| manifest.rendered_from.as_deref()) {
             return Self::whole_line(in_repository(source), likely_line(source, &finding.path).unwrap_or(1));
@@ -48,7 +47,7 @@ impl Place {
 
 fn in_repository(path: &Path) -> String {
     let working_folder = std::env::current_dir().unwrap_or_default();
-    let real = path.canonicalize().ok().filter(|_| path.is_absolute());
+    let real = if path.is_absolute() { path.canonicalize().ok() } else { None };
     let under = real.as_deref().and_then(|real| real.strip_prefix(working_folder.canonicalize().ok()?).ok());
     let parts = under.unwrap_or(path).components().filter(|part| *part != Component::CurDir);
     parts.collect::<std::path::PathBuf>().to_string_lossy().replace('\\', "/")

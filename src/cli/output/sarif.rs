@@ -68,8 +68,6 @@ fn uri(path: &str) -> String {
 }
 
 fn result(checked: &Checked, finding: &Finding) -> Value {
-    let workload = &checked.workload;
-    let name = format!("{}/{}/{}", workload.namespace, workload.kind_name, workload.name());
     let Place { path, line, extent } = Place::of(checked, finding);
     let region = match extent {
         Some((column, end_line, end_column)) => {
@@ -78,7 +76,7 @@ fn result(checked: &Checked, finding: &Finding) -> Value {
         None => json!({"startLine": line}),
     };
     let location = json!({
-        "logicalLocations": [{"fullyQualifiedName": name, "kind": "resource"}],
+        "logicalLocations": [{"fullyQualifiedName": checked.qualified_name(), "kind": "resource"}],
         "physicalLocation": {"artifactLocation": {"uri": uri(&path)}, "region": region},
     });
     json!({"ruleId": finding.rule, "level": level(finding.action), "message": message(&finding.sentence()), "locations": [location]})

@@ -104,11 +104,12 @@ fn verdict(checked: &Checked) -> String {
     }
 }
 
+pub fn not_judged(reasons: &[String]) -> String {
+    reasons.iter().map(|reason| format!("{YELLOW}not judged{YELLOW:#}: {}\n\n", printable(reason))).collect()
+}
+
 pub(super) fn tally(results: &CheckResult) -> String {
-    let mut reasons = String::new();
-    for line in results.not_judged() {
-        reasons += &format!("{YELLOW}not judged{YELLOW:#}: {}\n\n", printable(&line));
-    }
+    let reasons = not_judged(&results.not_judged());
     let strictest = results.checked.iter().map(Checked::strictest).max();
     let style = if strictest == Some(Action::Deny) || results.overall().stranded > 0 || !results.errors.is_empty() {
         RED

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::cli::did_you_mean;
 use crate::cluster::{Cluster, NodeSet};
 use crate::model::Str;
 use crate::model::names::{is_label_key, is_label_value};
@@ -184,11 +185,8 @@ impl Wish<'_> {
     fn named(&self, which: &str, value: Option<Str>, nodes: NodeSet) -> Named {
         let words = [self.args.verb.as_str(), which].into_iter().chain(self.edits.iter().copied());
         let name = Vec::from_iter(words.chain(self.args.delete.then_some("--delete"))).join(" ");
-        Named {
-            name,
-            value,
-            scenario: Scenario { change: self.change.clone(), nodes, deletes_nodes: self.args.delete },
-        }
+        let scenario = Scenario { change: self.change.clone(), nodes, deletes_nodes: self.args.delete };
+        Named { name, value, scenario }
     }
 
     fn nodes(&self, cluster: &Cluster) -> Result<NodeSet> {
@@ -202,10 +200,7 @@ impl Wish<'_> {
                 None if position == 0 && is_resource(name) => {}
                 None => {
                     let guess = nearest(name, nodes.all.ones().map(|node| nodes.name(node)));
-                    bail!(
-                        "there is no node {name}{}",
-                        guess.map(|guess| format!("; did you mean {guess}?")).unwrap_or_default()
-                    );
+                    bail!("there is no node {name}{}", did_you_mean(guess));
                 }
             }
         }
@@ -255,5 +250,5 @@ impl Wish<'_> {
 fn key_hint(cluster: &Cluster, key: &str) -> String {
     let keys = || cluster.nodes.label_keys().map(Str::as_str);
     let with_prefix = keys().filter(|known| known.rsplit('/').next() == Some(key)).max();
-    with_prefix.or_else(|| nearest(key, keys())).map(|guess| format!("; did you mean {guess}?")).unwrap_or_default()
+    did_you_mean(with_prefix.or_else(|| nearest(key, keys())))
 }

@@ -7,7 +7,7 @@ use annotate_snippets::renderer::Style;
 
 use super::scenarios::Named;
 use super::{WhatIfResult, worst};
-use crate::cli::output::text::{GREEN, RED, YELLOW};
+use crate::cli::output::text::{GREEN, RED, YELLOW, not_judged};
 use crate::model::text::{count, list, printable};
 use crate::what_if::Answer;
 use crate::what_if::results::{Outcome, WorkloadResult};
@@ -29,10 +29,7 @@ pub fn render(report: &WhatIfResult) -> String {
             out += &bars(named, &answer.usage);
         }
     }
-    for line in &report.not_judged {
-        out += &format!("{YELLOW}not judged{YELLOW:#}: {}\n\n", printable(line));
-    }
-    out + &summary(report)
+    out + &not_judged(&report.not_judged) + &summary(report)
 }
 
 fn style(outcome: Outcome) -> Style {

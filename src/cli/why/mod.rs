@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::load::ViewArgs;
 use super::output::TextOrJson;
-use super::{Status, target, tell};
+use super::{Status, did_you_mean, target, tell};
 use crate::cluster::kinds::namespace::Namespace;
 use crate::model::names::is_dns_label;
 use crate::model::pod::Owner;
@@ -124,8 +124,7 @@ fn not_found(records: &Records, namespace: &str, kind: &str, name: &str) -> Stri
         return format!("found no {kind} {name} in the namespace {namespace}, but {}", unlisted(plural));
     }
     let other = ownership::top_level(records).into_iter().find(|workload| workload.name() == name);
-    let hint = other.map(|workload| format!("; did you mean {}/{name}?", workload.kind_name.to_lowercase()));
-    let hint = hint.unwrap_or_default();
+    let hint = did_you_mean(other.map(|workload| format!("{}/{name}", workload.kind_name.to_lowercase())));
     match plural {
         Some(_) => format!("there is no {kind} {name} in the namespace {namespace}{hint}"),
         None => {

@@ -194,7 +194,7 @@ impl Follower {
             };
         });
         // No event says that the CRD has been upgraded, so only another list can bring the hidden field.
-        self.position = collection.filter(|_| !has_pruned_object).map(|collection| (collection, version));
+        self.position = if has_pruned_object { None } else { collection.map(|collection| (collection, version)) };
         Ok(())
     }
 
@@ -252,13 +252,8 @@ impl Follower {
         // The role may list these kinds, and need not be allowed to get them.
         let only_it = Collection { fields: format!("metadata.name={name}"), ..collection };
         let mut current = None;
-        let keep = |object| {
-            current = Some(object);
-            Ok(())
-        };
-        timeout(GRACE, self.live.api.list(&only_it, self.kind.mask, keep))
-            .await
-            .context("a changed object could not be read")??;
+        let listing = self.live.api.for_each(&only_it, self.kind.mask, |object| current = Some(object));
+        timeout(GRACE, listing).await.context("a changed object could not be read")??;
         ensure!(!current.as_ref().is_some_and(is_pruned), "the CRD is older than {name}, and hides a field of it");
         Ok(current)
     }

@@ -57,7 +57,7 @@ pub(super) fn add_pool(found: &mut Found, pool: Pool) {
         template.label("cloud.google.com/gke-accelerator", accelerator["acceleratorType"].text());
         // A node offers a shared or partitioned GPU several times over.
         let is_whole = accelerator["gpuSharingConfig"].is_null() && accelerator["gpuPartitionSize"].is_null();
-        if let Some(gpus) = whole_number(&accelerator["acceleratorCount"]).filter(|_| is_whole) {
+        if is_whole && let Some(gpus) = whole_number(&accelerator["acceleratorCount"]) {
             template.allocatable.insert("nvidia.com/gpu".into(), gpus.to_string());
         }
     }

@@ -31,7 +31,7 @@ pub struct Resource {
 impl Resource {
     /// The one namespace that its objects are moved to.
     pub fn namespace(&self) -> Option<&str> {
-        self.namespaces.first().filter(|_| self.namespaces.len() == 1)?.as_deref()
+        if self.namespaces.len() == 1 { self.namespaces.first()?.as_deref() } else { None }
     }
 
     pub fn may_change(&self, object: &Value) -> bool {
