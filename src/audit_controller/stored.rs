@@ -20,9 +20,9 @@ use crate::model::workload::{BUILT_IN, Kind, WorkloadObject};
 use crate::settings::Settings;
 use crate::source::api::{Api, Collection};
 use crate::source::inventory::{Inventory, WorkloadKey};
-use crate::source::listing::{reduce_listed, resource_name};
+use crate::source::listing::resource_name;
+use crate::source::reduce::{mask_for, reduce_listed};
 use crate::source::refusal::status_of;
-use crate::source::snapshot::mask_for;
 
 /// As an Event and a report refer to an object.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

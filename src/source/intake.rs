@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::inventory::{Inventory, object_key};
-use super::listing::Sink;
+use super::reduce::Sink;
 use super::replica::{Model, Replica};
 use crate::cluster::kinds::{ObjectKind, pod};
 use crate::compare::FreeText;

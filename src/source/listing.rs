@@ -9,15 +9,12 @@ use tokio::task::JoinHandle;
 
 use super::api::{Api, Collection};
 use super::cached_pods;
+use super::header::Header;
+use super::reduce::{Sink, mask_for, reduce_listed};
 use super::refusal::status_of;
-use super::replica::Replica;
-use super::snapshot::{Header, mask_for, reduce};
 use crate::cluster::kinds::{KINDS, ObjectKind, pod};
-use crate::compare::FreeText;
-use crate::compare::revisions::{self, CONTROLLER_REVISION, REPLICA_SET};
+use crate::compare::revisions::{self, CONTROLLER_REVISION};
 use crate::model::custom::CustomKind;
-use crate::model::pod::Owner;
-use crate::model::well_known::GROUPS_ANNOTATION;
 use crate::model::workload::{BUILT_IN, BuiltIn, Kind, group_of};
 use crate::settings::Settings;
 
@@ -47,43 +44,6 @@ pub fn resource_name(collection: &Collection) -> String {
         group if group.contains('.') => format!("{}.{group}", collection.plural),
         _ => collection.plural.clone(),
     }
-}
-
-/// An object from the API server, reduced as for a snapshot.
-pub fn reduce_listed(
-    api_version: &str,
-    kind: &str,
-    mut object: Value,
-    settings: &Settings,
-    free_text: FreeText,
-) -> Option<Value> {
-    // Only a snapshot may say what an object's groups are.
-    if let Some(annotations) = object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut) {
-        annotations.remove(GROUPS_ANNOTATION);
-    }
-    // A Deployment's ReplicaSets are only its revisions.
-    let is_revision = kind == REPLICA_SET.name
-        && Owner::controller_of(&object).is_some_and(|owner| BUILT_IN.iter().any(|known| known.name == owner.kind));
-    if is_revision {
-        REPLICA_SET.reduce(&object, free_text)
-    } else {
-        reduce(api_version, kind, object, settings, free_text)
-    }
-}
-
-/// Takes the objects of a cluster, reduced as for a snapshot.
-pub trait Sink {
-    fn add(&mut self, object: Value) -> Result<()>;
-
-    fn free_text(&self) -> FreeText;
-
-    /// Returns whether that is enough. Otherwise the whole pod is added next.
-    fn add_replica(&mut self, _: Replica) -> bool {
-        false
-    }
-
-    /// Their list has broken off, and they all come again.
-    fn forget_pods(&mut self);
 }
 
 struct Lister<'a> {

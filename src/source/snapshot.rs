@@ -3,150 +3,25 @@
 //! What `kubectl get -o yaml` or `-o json` writes is read the same way.
 
 use std::io::Write;
-use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::cluster_file::{self, HEADER_FIELD, Item};
+use super::header::Header;
 use super::intake::{Intake, Keeps};
 use super::inventory::Inventory;
-use super::listing::Sink;
+use super::reduce::{Sink, mask_for, reduce};
 use super::text_file::TextFile;
-use crate::cluster::kinds::{self, KINDS, ObjectKind};
-use crate::cluster::store::Store;
-use crate::compare::revisions::{self, CONTROLLER_REVISION, DIGESTS_ANNOTATION, RevisionKind};
-use crate::compare::{Applied, FreeText};
-use crate::model::json::set_at;
-use crate::model::mask::Mask::{self, All, Only};
-use crate::model::metadata::WHOLE;
+use crate::cluster::kinds::{self, KINDS};
+use crate::compare::FreeText;
+use crate::compare::revisions::CONTROLLER_REVISION;
 use crate::model::text::printable_json;
-use crate::model::version::Version;
-use crate::model::well_known::{APPLIED_ANNOTATION, GROUPS_ANNOTATION};
-use crate::model::workload::{Kind, METADATA, TEMPLATE, WORKLOAD, WorkloadObject};
 use crate::settings::Settings;
 
 pub const MAX_MEBIBYTES: u64 = 2048;
 /// Format 1 has the same form, but its digests cover free text, and it may repeat fields for the first release to read.
 const FORMAT: u32 = 2;
-/// Besides its groups. These are the fields that an apply leaves alone if the manifest lacks them.
-const CUSTOM: Mask = Only(&[METADATA, ("spec", Only(&[("replicas", All), ("paused", All), ("suspend", All)]))]);
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Header {
-    format: u32,
-    server_minor_version: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    server_patch_version: Option<u32>,
-    /// In RFC 3339. Nodes are as old as they were then.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub taken_at: Option<String>,
-    /// The resources that its maker was not allowed to list.
-    pub unlisted: Vec<String>,
-    /// The resources of the view that its maker knew of. The first release does not say.
-    resources: Option<Vec<String>>,
-    /// It has what only a disruption needs: emptyDir volumes, and how budgets and Jobs treat a disrupted pod.
-    has_disruption_fields: bool,
-}
-
-/// What the first release looked for.
-const FIRST_RESOURCES: [&str; 14] = [
-    "nodes",
-    "namespaces",
-    "pods",
-    "limitranges",
-    "runtimeclasses",
-    "priorityclasses",
-    "persistentvolumeclaims",
-    "persistentvolumes",
-    "storageclasses",
-    "deviceclasses",
-    "nodepools",
-    "nodetemplates",
-    "configmaps",
-    "placementpolicies",
-];
-
-impl Header {
-    pub fn set_version(&mut self, version: Option<Version>) {
-        self.server_minor_version = version.map(|version| version.minor);
-        self.server_patch_version = version.and_then(|version| version.patch);
-    }
-
-    /// To a later release, a kind that the maker did not know of is one that could not be listed, unless
-    /// someone has added its objects.
-    fn add_unknown_kinds(&mut self, store: &Store) {
-        for kind in KINDS {
-            let is_known = match &self.resources {
-                Some(resources) => resources.iter().any(|resource| resource == kind.plural),
-                None => FIRST_RESOURCES.contains(&kind.plural),
-            };
-            if !is_known && store.count(kind) == 0 {
-                self.unlisted.push(kind.plural.into());
-            }
-        }
-    }
-}
-
-impl Inventory {
-    pub fn describe(&mut self, header: Header, settings: &Settings) {
-        let taken_at = header.taken_at.and_then(|text| humantime::parse_rfc3339_weak(&text).ok());
-        self.taken_at = taken_at;
-        self.store.advance(taken_at.unwrap_or_else(SystemTime::now), settings.node_grace);
-        let version = header.server_minor_version.map(|minor| Version { minor, patch: header.server_patch_version });
-        self.store.set_version(version);
-        self.unlisted = header.unlisted;
-    }
-}
-
-/// What has to be parsed of an object of this kind.
-pub fn mask_for(api_version: &str, kind: &str) -> Mask {
-    ObjectKind::find(api_version, kind).map_or(WHOLE, |kind| kind.mask)
-}
-
-/// An object that was parsed with [`mask_for`], less all that the checks do not need.
-pub fn reduce(
-    api_version: &str,
-    kind: &str,
-    mut object: Value,
-    settings: &Settings,
-    free_text: FreeText,
-) -> Option<Value> {
-    object.as_object_mut()?.extend([("apiVersion".into(), api_version.into()), ("kind".into(), kind.into())]);
-    if ObjectKind::find(api_version, kind).is_some() {
-        return Some(object);
-    }
-    let revision_kind = RevisionKind::of_object(&object);
-    if let Some(kind) = revision_kind
-        && object["spec"].is_null()
-    {
-        return kind.reduce(&object, free_text);
-    }
-    let revision = revision_kind.and_then(|kind| kind.read(&object, free_text));
-    let stored = WorkloadObject::of_stored(object, &settings.custom_kinds)?;
-    let object = &stored.object;
-    let mut reduced = if stored.kind == Kind::Custom { CUSTOM } else { WORKLOAD }.apply(object);
-    let mut annotations: serde_json::Map<_, _> =
-        reduced["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
-    if stored.kind == Kind::Custom {
-        annotations.insert(GROUPS_ANNOTATION.into(), json!(stored.pods.masked(TEMPLATE)).to_string().into());
-    }
-    if let Some(workload) = stored.workloads().find(|workload| workload.operated_group().is_none()) {
-        annotations.insert(APPLIED_ANNOTATION.into(), json!(Applied::of(&workload, free_text)).to_string().into());
-        if workload.kind == Kind::Custom && !object["spec"]["selector"].is_null() {
-            set_at(&mut reduced, "spec.selector", object["spec"]["selector"].clone());
-        }
-    }
-    if let Some((_, revision)) = revision {
-        annotations.insert(DIGESTS_ANNOTATION.into(), revisions::annotation(&revision).into());
-    }
-    set_at(&mut reduced, "metadata.annotations", annotations.into());
-    reduced["apiVersion"] = api_version.into();
-    reduced["kind"] = kind.into();
-    Some(reduced)
-}
 
 /// Writes one object on each line, so that a snapshot can be searched and compared.
 pub struct Writer<W> {
@@ -246,6 +121,8 @@ mod tests {
     use super::*;
     use crate::cluster::pod_index::Member;
     use crate::model::json::Json;
+    use crate::model::workload::WorkloadObject;
+    use crate::source::header::FIRST_RESOURCES;
     use crate::testing::*;
 
     #[test]

@@ -1,0 +1,103 @@
+//! Reduces an object to what the checks need, in the same way whether it was listed or comes from a file.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::replica::Replica;
+use crate::cluster::kinds::ObjectKind;
+use crate::compare::revisions::{self, DIGESTS_ANNOTATION, REPLICA_SET, RevisionKind};
+use crate::compare::{Applied, FreeText};
+use crate::model::json::set_at;
+use crate::model::mask::Mask::{self, All, Only};
+use crate::model::metadata::WHOLE;
+use crate::model::pod::Owner;
+use crate::model::well_known::{APPLIED_ANNOTATION, GROUPS_ANNOTATION};
+use crate::model::workload::{BUILT_IN, Kind, METADATA, TEMPLATE, WORKLOAD, WorkloadObject};
+use crate::settings::Settings;
+
+/// Besides its groups. These are the fields that an apply leaves alone if the manifest lacks them.
+const CUSTOM: Mask = Only(&[METADATA, ("spec", Only(&[("replicas", All), ("paused", All), ("suspend", All)]))]);
+
+/// What has to be parsed of an object of this kind.
+pub fn mask_for(api_version: &str, kind: &str) -> Mask {
+    ObjectKind::find(api_version, kind).map_or(WHOLE, |kind| kind.mask)
+}
+
+/// An object that was parsed with [`mask_for`], less all that the checks do not need.
+pub fn reduce(
+    api_version: &str,
+    kind: &str,
+    mut object: Value,
+    settings: &Settings,
+    free_text: FreeText,
+) -> Option<Value> {
+    object.as_object_mut()?.extend([("apiVersion".into(), api_version.into()), ("kind".into(), kind.into())]);
+    if ObjectKind::find(api_version, kind).is_some() {
+        return Some(object);
+    }
+    let revision_kind = RevisionKind::of_object(&object);
+    if let Some(kind) = revision_kind
+        && object["spec"].is_null()
+    {
+        return kind.reduce(&object, free_text);
+    }
+    let revision = revision_kind.and_then(|kind| kind.read(&object, free_text));
+    let stored = WorkloadObject::of_stored(object, &settings.custom_kinds)?;
+    let object = &stored.object;
+    let mut reduced = if stored.kind == Kind::Custom { CUSTOM } else { WORKLOAD }.apply(object);
+    let mut annotations: serde_json::Map<_, _> =
+        reduced["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
+    if stored.kind == Kind::Custom {
+        annotations.insert(GROUPS_ANNOTATION.into(), json!(stored.pods.masked(TEMPLATE)).to_string().into());
+    }
+    if let Some(workload) = stored.workloads().find(|workload| workload.operated_group().is_none()) {
+        annotations.insert(APPLIED_ANNOTATION.into(), json!(Applied::of(&workload, free_text)).to_string().into());
+        if workload.kind == Kind::Custom && !object["spec"]["selector"].is_null() {
+            set_at(&mut reduced, "spec.selector", object["spec"]["selector"].clone());
+        }
+    }
+    if let Some((_, revision)) = revision {
+        annotations.insert(DIGESTS_ANNOTATION.into(), revisions::annotation(&revision).into());
+    }
+    set_at(&mut reduced, "metadata.annotations", annotations.into());
+    reduced["apiVersion"] = api_version.into();
+    reduced["kind"] = kind.into();
+    Some(reduced)
+}
+
+/// An object from the API server, reduced as for a snapshot.
+pub fn reduce_listed(
+    api_version: &str,
+    kind: &str,
+    mut object: Value,
+    settings: &Settings,
+    free_text: FreeText,
+) -> Option<Value> {
+    // Only a snapshot may say what an object's groups are.
+    if let Some(annotations) = object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut) {
+        annotations.remove(GROUPS_ANNOTATION);
+    }
+    // A Deployment's ReplicaSets are only its revisions.
+    let is_revision = kind == REPLICA_SET.name
+        && Owner::controller_of(&object).is_some_and(|owner| BUILT_IN.iter().any(|known| known.name == owner.kind));
+    if is_revision {
+        REPLICA_SET.reduce(&object, free_text)
+    } else {
+        reduce(api_version, kind, object, settings, free_text)
+    }
+}
+
+/// Takes the objects of a cluster, reduced as for a snapshot.
+pub trait Sink {
+    fn add(&mut self, object: Value) -> Result<()>;
+
+    fn free_text(&self) -> FreeText;
+
+    /// Returns whether that is enough. Otherwise the whole pod is added next.
+    fn add_replica(&mut self, _: Replica) -> bool {
+        false
+    }
+
+    /// Their list has broken off, and they all come again.
+    fn forget_pods(&mut self);
+}
