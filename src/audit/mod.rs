@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 pub use self::coverage::Coverage;
 use self::operators::Operators;
 use self::repeats::Repeats;
-use self::tally::Tally;
+use self::tally::AuditTally;
 use crate::cluster::kinds::pod::has_ended;
 use crate::model::pod::Owner;
 use crate::model::workload::{Kind, MAX_ANCESTORS, RawWorkload, Workload, WorkloadObject};
@@ -31,9 +31,9 @@ pub fn is_audited(stored: &WorkloadObject) -> bool {
 
 /// Which custom resource controls which other, since an exception for one covers all that is made for it.
 #[derive(Default)]
-pub struct Owners(BTreeMap<WorkloadKey, Owner>);
+pub struct CustomOwners(BTreeMap<WorkloadKey, Owner>);
 
-impl Owners {
+impl CustomOwners {
     pub fn add(&mut self, stored: &WorkloadObject) {
         if stored.kind == Kind::Custom
             && let Some(owner) = stored.controller()
@@ -58,14 +58,14 @@ pub type Audited<'a> = (RawWorkload<'a>, Report);
 pub struct Audit<'a> {
     view: &'a View<'a>,
     revisions: &'a Inventory,
-    owners: &'a Owners,
+    owners: &'a CustomOwners,
     repeats: Repeats,
     pub operators: Operators,
-    pub tally: Tally,
+    pub tally: AuditTally,
 }
 
 impl<'a> Audit<'a> {
-    pub fn new(view: &'a View<'a>, revisions: &'a Inventory, owners: &'a Owners) -> Self {
+    pub fn new(view: &'a View<'a>, revisions: &'a Inventory, owners: &'a CustomOwners) -> Self {
         let (repeats, operators, tally) = Default::default();
         Self { view, revisions, owners, repeats, operators, tally }
     }
@@ -90,7 +90,7 @@ impl<'a> Audit<'a> {
 }
 
 /// One report for each workload of the object, with what the trials would do. The revisions are those of `inventory`.
-pub fn judge(view: &View, stored: &WorkloadObject, inventory: &Inventory, owners: &Owners) -> Vec<Report> {
+pub fn judge(view: &View, stored: &WorkloadObject, inventory: &Inventory, owners: &CustomOwners) -> Vec<Report> {
     let ancestors = owners.above_controller_of(stored);
     match successor::of(stored) {
         Some(pod) => successor::judge(view, &pod, |pod| review_object(view, pod, inventory, &ancestors, true)),

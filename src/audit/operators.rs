@@ -14,7 +14,7 @@ use crate::settings::Settings;
 pub type OperatedKind = (Str, Str);
 
 #[derive(Default)]
-pub struct Operator {
+pub struct OperatorFacts {
     /// Where its workloads break a policy.
     pub namespaces: BTreeSet<Str>,
     /// It makes pods or Jobs itself, each of which is reviewed as a new object.
@@ -24,7 +24,7 @@ pub struct Operator {
 }
 
 #[derive(Default)]
-pub struct Operators(pub BTreeMap<OperatedKind, Operator>);
+pub struct Operators(pub BTreeMap<OperatedKind, OperatorFacts>);
 
 /// That of its owner, or else its own.
 pub fn operated_kind(workload: &RawWorkload) -> Option<OperatedKind> {

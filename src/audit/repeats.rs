@@ -10,10 +10,10 @@ use crate::source::inventory::{WorkloadKey, workload_key};
 
 /// The worst fault of each custom resource.
 #[derive(Default)]
-pub struct Repeats(BTreeMap<WorkloadKey, Fault>);
+pub struct Repeats(BTreeMap<WorkloadKey, WorstFault>);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fault {
+enum WorstFault {
     None,
     Waits,
     NeverRuns,
@@ -22,8 +22,8 @@ enum Fault {
 impl Repeats {
     pub fn add(&mut self, workload: &RawWorkload, report: &Report) {
         if workload.kind == Kind::Custom {
-            let known = self.0.entry(workload_key(workload)).or_insert(Fault::None);
-            *known = Fault::of(report).max(*known);
+            let known = self.0.entry(workload_key(workload)).or_insert(WorstFault::None);
+            *known = WorstFault::of(report).max(*known);
         }
     }
 
@@ -32,12 +32,12 @@ impl Repeats {
         let Some(Owner { kind, name }) = workload.custom_owner() else { return false };
         let Some(&of_owner) = self.0.get(&(workload.namespace.into(), kind, name)) else { return false };
         let breaks_policy = report.findings.iter().any(|finding| finding.category == Category::Policy);
-        let says_more = of_owner == Fault::None || Fault::of(report) > of_owner;
+        let says_more = of_owner == WorstFault::None || WorstFault::of(report) > of_owner;
         !breaks_policy && (!says_more || workload.kind == Kind::ReplicaSet)
     }
 }
 
-impl Fault {
+impl WorstFault {
     fn of(report: &Report) -> Self {
         if !report.findings.iter().any(|finding| finding.category.keeps_pods_from_running()) {
             Self::None

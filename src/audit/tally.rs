@@ -65,7 +65,7 @@ pub struct StrandedTally {
 }
 
 #[derive(Default)]
-pub struct Tally {
+pub struct AuditTally {
     policies: BTreeMap<Str, PolicyTally>,
     pub overall: StrandedTally,
     /// The standing of each workload that would be denied as a new one.
@@ -91,7 +91,7 @@ pub fn selecting<'a>(view: &View<'a>, workload: &RawWorkload, report: &Report) -
     view.policies.all().filter(selects).collect()
 }
 
-impl Tally {
+impl AuditTally {
     pub fn of(&self, policy: &str) -> PolicyTally {
         self.policies.get(policy).cloned().unwrap_or_default()
     }

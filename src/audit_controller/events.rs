@@ -6,9 +6,9 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::pass::{Entry, Pass};
+use super::pass::{AuditedObject, Pass};
 use super::stored::Reference;
-use super::writer::Writer;
+use super::writer::PassWriter;
 use super::{MANAGED_BY, NAME};
 use crate::model::finding::Verdict;
 use crate::model::json::Json;
@@ -27,14 +27,14 @@ pub struct Events {
     told: Option<HashSet<String>>,
 }
 
-impl Entry {
+impl AuditedObject {
     fn subject(&self) -> &Reference {
         self.owner.as_deref().unwrap_or(&self.reference)
     }
 }
 
 impl Events {
-    pub async fn write(&mut self, writer: &mut Writer<'_>, pass: &Pass) -> Result<()> {
+    pub async fn write(&mut self, writer: &mut PassWriter<'_>, pass: &Pass) -> Result<()> {
         let told = match &mut self.told {
             Some(told) => told,
             unread => unread.insert(already_told(&writer.api.without_retries()).await?),

@@ -18,16 +18,16 @@ use crate::model::names::is_dns_subdomain;
 const MAX_SERIES: usize = 2000;
 const OTHER: &str = "(other)";
 
-type Labels = Vec<(&'static str, String)>;
-type Counts = BTreeMap<Labels, i64>;
+type SeriesLabels = Vec<(&'static str, String)>;
+type SeriesCounts = BTreeMap<SeriesLabels, i64>;
 
-pub struct Metrics {
+pub struct AuditMetrics {
     /// It is locked while the gauges are replaced, so that no scrape sees half of a pass.
     registry: Mutex<Registry>,
-    findings: Family<Labels, Gauge>,
-    stranded: Family<Labels, Gauge>,
-    workloads: Family<Labels, Gauge>,
-    exceptions: Family<Labels, Gauge>,
+    findings: Family<SeriesLabels, Gauge>,
+    stranded: Family<SeriesLabels, Gauge>,
+    workloads: Family<SeriesLabels, Gauge>,
+    exceptions: Family<SeriesLabels, Gauge>,
     last_pass: Gauge,
     duration: Gauge<f64, std::sync::atomic::AtomicU64>,
     passes: Family<[(&'static str, &'static str); 1], Counter>,
@@ -35,7 +35,7 @@ pub struct Metrics {
     writes: Family<[(&'static str, &'static str); 2], Counter>,
 }
 
-impl Metrics {
+impl AuditMetrics {
     pub fn new(interval: Duration) -> Self {
         let mut registry = Registry::with_prefix("placement_guard_audit");
         let r = &mut registry;
@@ -85,8 +85,10 @@ impl Metrics {
     }
 
     pub(super) fn show(&self, pass: &Pass) {
-        let (mut findings, mut stranded, mut exceptions) = (Counts::new(), Counts::new(), Counts::new());
-        let mut workloads = Counts::from(["judged", "not_judged"].map(|result| (labels([("result", result)]), 0)));
+        let (mut findings, mut stranded, mut exceptions) =
+            (SeriesCounts::new(), SeriesCounts::new(), SeriesCounts::new());
+        let mut workloads =
+            SeriesCounts::from(["judged", "not_judged"].map(|result| (labels([("result", result)]), 0)));
         for entry in &pass.entries {
             let namespace = object_name(&entry.reference.namespace);
             let series = entry.findings.iter().map(|finding| {
@@ -127,7 +129,7 @@ impl Metrics {
     }
 }
 
-fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
+fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> SeriesLabels {
     pairs.map(|(name, value)| (name, value.into())).into()
 }
 
@@ -137,7 +139,7 @@ fn object_name(name: &str) -> &str {
 }
 
 /// Keeps the largest series as they are. The rest lose their namespace, and then their policy, so that sums stay true.
-fn capped(mut counts: Counts) -> Counts {
+fn capped(mut counts: SeriesCounts) -> SeriesCounts {
     for (label, kept) in [("namespace", MAX_SERIES / 2), ("policy", MAX_SERIES / 4)] {
         if counts.len() <= MAX_SERIES {
             break;
@@ -165,7 +167,7 @@ mod tests {
             let series = |policy, namespace| {
                 labels([("policy", &format!("p{policy}")), ("namespace", &format!("n{namespace}"))])
             };
-            let mut counts: Counts = (0..policies)
+            let mut counts: SeriesCounts = (0..policies)
                 .flat_map(|policy| (0..namespaces).map(move |namespace| (series(policy, namespace), 1)))
                 .collect();
             let largest = series(policies - 1, namespaces - 1);

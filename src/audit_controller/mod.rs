@@ -16,13 +16,13 @@ use anyhow::{Result, bail};
 use tokio::time::{sleep, timeout};
 
 use self::events::Events;
-pub use self::metrics::Metrics;
+pub use self::metrics::AuditMetrics;
 use self::pass::Pass;
 use self::policies::StoredPolicies;
 pub use self::reports::{ReportApi, ReportOptions};
 use self::status::Statuses;
 use self::stored::StoredWorkloads;
-use self::writer::{Writer, Written};
+use self::writer::{PassWriter, WriteCounts};
 use crate::audit::Coverage;
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::{namespace, node, placement_policy, pod, watched};
@@ -44,7 +44,7 @@ const TIME_FOR_STATE: Duration = Duration::from_secs(60);
 const TIME_FOR_EVENTS: Duration = Duration::from_secs(10);
 const CONFIRMATION_PATIENCE: Duration = Duration::from_secs(20);
 
-pub struct Options {
+pub struct AuditOptions {
     /// Workloads are judged as if under enforcement, whatever `mode` is.
     pub settings: Settings,
     /// The webhook's.
@@ -58,14 +58,14 @@ pub struct Options {
 
 pub struct Auditor {
     live: Arc<Live>,
-    options: Arc<Options>,
-    metrics: Arc<Metrics>,
+    options: Arc<AuditOptions>,
+    metrics: Arc<AuditMetrics>,
     events: Events,
     statuses: Statuses,
 }
 
 impl Auditor {
-    pub fn new(live: Arc<Live>, options: Options, metrics: Arc<Metrics>) -> Self {
+    pub fn new(live: Arc<Live>, options: AuditOptions, metrics: Arc<AuditMetrics>) -> Self {
         Self { live, options: Arc::new(options), metrics, events: Events::default(), statuses: Statuses::default() }
     }
 
@@ -136,8 +136,8 @@ impl Auditor {
     }
 
     /// Statuses and reports say how things stand, so they come first. A fault in one kind keeps no other from being written.
-    async fn write(&mut self, policies: &StoredPolicies, pass: &Pass) -> [Written; 3] {
-        let writer_of = |kind, time| Writer::new(&self.live.api, &self.metrics, kind, time);
+    async fn write(&mut self, policies: &StoredPolicies, pass: &Pass) -> [WriteCounts; 3] {
+        let writer_of = |kind, time| PassWriter::new(&self.live.api, &self.metrics, kind, time);
         let mut writer = writer_of("status", TIME_FOR_STATE);
         let outcome = self.statuses.write(&mut writer, policies, pass, self.options.mode).await;
         let statuses = writer.finish(outcome);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::Options;
+use super::AuditOptions;
 use super::stored::{Reference, StoredWorkload, StoredWorkloads};
 use crate::audit::tally::{ExceptionState, PolicyTally, selecting};
 use crate::audit::{self, Audit};
@@ -19,7 +19,7 @@ use crate::simulate::NotJudged;
 use crate::view::{View, unlisted};
 
 /// One object, with all of its groups.
-pub struct Entry {
+pub struct AuditedObject {
     pub reference: Reference,
     /// The custom resource that controls it.
     pub owner: Option<Box<Reference>>,
@@ -42,40 +42,41 @@ pub struct PolicyOutcome {
 
 pub struct Pass {
     /// In the order of their references.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<AuditedObject>,
     pub policies: BTreeMap<Str, PolicyOutcome>,
     /// Whether every kind could be listed.
     pub is_whole: bool,
 }
 
-struct Judge<'a> {
+struct PassBuilder<'a> {
     view: &'a View<'a>,
-    options: &'a Options,
+    options: &'a AuditOptions,
     stored: &'a StoredWorkloads,
     audit: Audit<'a>,
 }
 
 impl Pass {
-    pub fn judge(view: &View, options: &Options, mut stored: StoredWorkloads) -> Self {
+    pub fn judge(view: &View, options: &AuditOptions, mut stored: StoredWorkloads) -> Self {
         let workloads = std::mem::take(&mut stored.workloads);
         let audit = Audit::new(view, &stored.revisions, &stored.owners);
-        let mut judge = Judge { view, options, stored: &stored, audit };
-        let mut entries: Vec<Entry> = workloads.into_iter().filter_map(|workload| judge.entry(workload)).collect();
+        let mut judge = PassBuilder { view, options, stored: &stored, audit };
+        let mut entries: Vec<AuditedObject> =
+            workloads.into_iter().filter_map(|workload| judge.entry(workload)).collect();
         entries.sort_by(|one, other| one.reference.cmp(&other.reference));
         let policies = view.policies.all().map(|policy| (policy.name.clone(), judge.outcome(policy))).collect();
         Self { entries, policies, is_whole: stored.unlisted.is_empty() }
     }
 }
 
-impl Judge<'_> {
+impl PassBuilder<'_> {
     /// `None` for one that is not covered, has finished, or only repeats what its owner's entry says.
-    fn entry(&mut self, StoredWorkload { reference, owner, json }: StoredWorkload) -> Option<Entry> {
+    fn entry(&mut self, StoredWorkload { reference, owner, json }: StoredWorkload) -> Option<AuditedObject> {
         let view = self.view;
         let object = WorkloadObject::of_stored(serde_json::from_str(&json).ok()?, &view.settings.custom_kinds)?;
         if !self.options.coverage.has(view.cluster, &object) {
             return None;
         }
-        let mut entry = Entry {
+        let mut entry = AuditedObject {
             reference,
             owner,
             policies: BTreeSet::new(),
@@ -88,11 +89,11 @@ impl Judge<'_> {
         match catch_unwind(AssertUnwindSafe(|| self.fill(&mut entry, &object))) {
             Ok(()) if entry.verdicts.is_empty() && entry.not_judged.is_none() => None,
             Ok(()) => Some(entry),
-            Err(_) => Some(Entry { not_judged: Some("the object could not be reviewed".into()), ..entry }),
+            Err(_) => Some(AuditedObject { not_judged: Some("the object could not be reviewed".into()), ..entry }),
         }
     }
 
-    fn fill(&mut self, entry: &mut Entry, object: &WorkloadObject) {
+    fn fill(&mut self, entry: &mut AuditedObject, object: &WorkloadObject) {
         let view = self.view;
         let mut audited = self.audit.review(object);
         audited.retain(|(_, report)| report.not_judged != Some(NotJudged::Finished));

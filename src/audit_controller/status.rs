@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::pass::{Pass, PolicyOutcome};
 use super::policies::StoredPolicies;
-use super::writer::Writer;
+use super::writer::PassWriter;
 use crate::model::finding::clean;
 use crate::model::json::Json;
 use crate::policy::Policy;
@@ -22,7 +22,7 @@ pub struct Statuses {
 impl Statuses {
     pub async fn write(
         &mut self,
-        writer: &mut Writer<'_>,
+        writer: &mut PassWriter<'_>,
         policies: &StoredPolicies,
         pass: &Pass,
         mode: Mode,

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::audit::{Owners, is_audited};
+use crate::audit::{CustomOwners, is_audited};
 use crate::cluster::Cluster;
 use crate::cluster::kinds::pod;
 use crate::compare::FreeText;
@@ -47,14 +47,14 @@ pub struct StoredWorkload {
 pub struct StoredWorkloads {
     /// Each custom resource comes before the objects of built-in kinds.
     pub workloads: Vec<StoredWorkload>,
-    pub owners: Owners,
+    pub owners: CustomOwners,
     /// It holds nothing but the revisions that are needed.
     pub revisions: Inventory,
     /// The custom resources that could not be listed.
     pub unlisted: Vec<String>,
 }
 
-struct Lister<'a> {
+struct WorkloadLister<'a> {
     api: &'a Api,
     settings: &'a Settings,
     found: StoredWorkloads,
@@ -67,8 +67,13 @@ struct Lister<'a> {
 impl StoredWorkloads {
     /// Most pods and ReplicaSets belong to a workload, so they are listed only where the view has pods that none explains.
     pub async fn list(api: &Api, settings: &Settings, cluster: &Cluster) -> Result<Self> {
-        let mut lister =
-            Lister { api, settings, found: Self::default(), seen: HashSet::new(), partitioned: BTreeSet::new() };
+        let mut lister = WorkloadLister {
+            api,
+            settings,
+            found: Self::default(),
+            seen: HashSet::new(),
+            partitioned: BTreeSet::new(),
+        };
         lister.list_custom_kinds().await?;
         for known in BUILT_IN.iter().filter(|known| known.kind != Kind::Pod) {
             let labels = if known.kind == Kind::ReplicaSet { format!("!{POD_TEMPLATE_HASH}") } else { String::new() };
@@ -88,7 +93,7 @@ impl StoredWorkloads {
     }
 }
 
-impl Lister<'_> {
+impl WorkloadLister<'_> {
     async fn list_custom_kinds(&mut self) -> Result<()> {
         for custom in self.settings.custom_kinds.iter() {
             let Some(collection) = self.api.discover(&custom.group, &custom.kind).await? else { continue };

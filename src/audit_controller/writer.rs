@@ -5,21 +5,21 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio::time::{Instant, timeout_at};
 
-use super::Metrics;
+use super::AuditMetrics;
 use crate::source::api::Api;
 use crate::source::refusal::status_of;
 
-pub struct Writer<'a> {
+pub struct PassWriter<'a> {
     /// For the reads that go with the writes.
     pub api: &'a Api,
-    metrics: &'a Metrics,
+    metrics: &'a AuditMetrics,
     kind: &'static str,
     deadline: Instant,
-    written: Written,
+    written: WriteCounts,
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Written {
+pub struct WriteCounts {
     pub done: usize,
     /// With those that were not even sent.
     pub failed: usize,
@@ -27,10 +27,10 @@ pub struct Written {
     pub is_cut_short: bool,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> PassWriter<'a> {
     /// After `time`, what the pass has found counts as out of date.
-    pub fn new(api: &'a Api, metrics: &'a Metrics, kind: &'static str, time: Duration) -> Self {
-        Self { api, metrics, kind, deadline: Instant::now() + time, written: Written::default() }
+    pub fn new(api: &'a Api, metrics: &'a AuditMetrics, kind: &'static str, time: Duration) -> Self {
+        Self { api, metrics, kind, deadline: Instant::now() + time, written: WriteCounts::default() }
     }
 
     /// Returns whether it was done. One that is refused stops no other.
@@ -58,7 +58,7 @@ impl<'a> Writer<'a> {
     }
 
     /// `outcome` is an error if the writes could not even be worked out.
-    pub fn finish(mut self, outcome: Result<()>) -> Written {
+    pub fn finish(mut self, outcome: Result<()>) -> WriteCounts {
         if let Err(error) = outcome {
             tracing::warn!(kind = self.kind, error = format!("{error:#}"), "these writes are left to the next audit");
             self.metrics.count_write(self.kind, "failed");

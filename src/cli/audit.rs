@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::Status;
 use super::load::ViewArgs;
-use super::output::audit::{self as text, Summary};
+use super::output::audit::{self as text, AuditSummary};
 use super::output::{CheckResult, Checked, Note, OutputArgs};
 use super::settings::WebhookArgs;
-use crate::audit::{Audit, Owners, is_audited};
+use crate::audit::{Audit, CustomOwners, is_audited};
 use crate::review::policy_advice;
 use crate::source::listing::Scope;
 
@@ -57,7 +57,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let sees_every_kind = unchecked.is_empty();
     unchecked.extend(covered.iter().flat_map(|object| object.shortfalls()));
 
-    let mut owners = Owners::default();
+    let mut owners = CustomOwners::default();
     for object in stored.values() {
         owners.add(object);
     }
@@ -80,7 +80,7 @@ pub fn run(args: &Args) -> Result<Status> {
         outdated: loaded.inventory.why_outdated(view.now),
         unchecked: unchecked.into_iter().map(Into::into).collect(),
         notes: notes.into_iter().map(Note::General).collect(),
-        audit: Some(Summary::new(&view, &audit, &is_covered, sees_every_kind)),
+        audit: Some(AuditSummary::new(&view, &audit, &is_covered, sees_every_kind)),
         ..CheckResult::default()
     };
     let as_text = match args.by {

@@ -13,7 +13,7 @@ use super::Status;
 use super::cluster_source::KubeconfigArgs;
 use super::serve::{listen_on, termination};
 use super::settings::{JudgingArgs, ModeArg, WebhookArgs};
-use crate::audit_controller::{Auditor, Metrics, Options, ReportApi, ReportOptions};
+use crate::audit_controller::{AuditMetrics, AuditOptions, Auditor, ReportApi, ReportOptions};
 use crate::settings::Settings;
 use crate::source::live::Live;
 use crate::source::manifests::read_policies;
@@ -70,7 +70,7 @@ pub fn run(args: &Args) -> Result<Status> {
         ReportsArg::None => Vec::new(),
     };
     let controller_users = args.webhook.controller_users.clone();
-    let options = Options {
+    let options = AuditOptions {
         settings: Settings { controller_users, skips_scoring: true, ..args.judging.settings()? },
         mode: args.mode.into(),
         coverage: args.webhook.coverage(),
@@ -85,10 +85,10 @@ pub fn run(args: &Args) -> Result<Status> {
     result.map(|()| Status::Allowed)
 }
 
-async fn audit_until_stopped(args: &Args, options: Options) -> Result<()> {
+async fn audit_until_stopped(args: &Args, options: AuditOptions) -> Result<()> {
     let termination = termination()?;
     let live = Live::start(args.cluster.connect().await?, options.overlay.clone(), options.settings.node_grace);
-    let metrics = Arc::new(Metrics::new(options.interval));
+    let metrics = Arc::new(AuditMetrics::new(options.interval));
     let listener = listen_on(args.admin_listen).await?;
     tracing::info!(admin_address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
 

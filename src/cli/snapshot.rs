@@ -11,7 +11,7 @@ use super::settings::KindArgs;
 use super::{Status, block_on};
 use crate::settings::Settings;
 use crate::source::listing::{Scope, list_all};
-use crate::source::snapshot::Writer;
+use crate::source::snapshot::SnapshotWriter;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let mut writer = Writer::new(BufWriter::new(std::io::stdout().lock()));
+    let mut writer = SnapshotWriter::new(BufWriter::new(std::io::stdout().lock()));
     let progress = progress();
     let header = block_on(async {
         let api = args.cluster.connect().await?;

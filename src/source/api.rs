@@ -18,7 +18,7 @@ use tokio::task::JoinSet;
 
 use super::protobuf;
 use super::pruning::pruned_field;
-use super::refusal::{Refusal, optional, retry_after, status_of};
+use super::refusal::{ApiRefusal, optional, retry_after, status_of};
 use crate::cluster::kinds::OWN_API_VERSION;
 use crate::model::json::{Json, set_at};
 use crate::model::mask::Mask;
@@ -109,7 +109,7 @@ fn root(api_version: &str) -> String {
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Metadata {
+pub struct VersionMetadata {
     pub resource_version: String,
     pub r#continue: String,
 }
@@ -117,16 +117,16 @@ pub struct Metadata {
 #[derive(Deserialize)]
 pub struct Page<T> {
     #[serde(default)]
-    pub metadata: Metadata,
+    pub metadata: VersionMetadata,
     pub items: Option<Vec<T>>,
 }
 
 #[derive(Deserialize)]
 pub struct Versioned {
-    pub metadata: Metadata,
+    pub metadata: VersionMetadata,
 }
 
-pub struct DryRun {
+pub struct DryRunReply {
     pub status: u16,
     /// The object as it would be stored, unless it is refused.
     pub reply: Value,
@@ -164,7 +164,7 @@ impl Api {
         if head.status.is_success() {
             return Ok(body);
         }
-        Err(Refusal::read(head.status, &head.headers, &body.collect_bytes().await?).into())
+        Err(ApiRefusal::read(head.status, &head.headers, &body.collect_bytes().await?).into())
     }
 
     async fn stream(&self, request: Request<Vec<u8>>) -> Result<impl AsyncBufRead + Unpin + use<>> {
@@ -250,7 +250,7 @@ impl Api {
         optional(self.text(Request::delete(format!("{}/{name}", collection.path())).body(Vec::new())?).await).map(drop)
     }
 
-    pub async fn dry_run_create(&self, collection: &Collection, object: &Value) -> Result<DryRun> {
+    pub async fn dry_run_create(&self, collection: &Collection, object: &Value) -> Result<DryRunReply> {
         let request =
             Request::post(format!("{}?dryRun=All", collection.path())).header(CONTENT_TYPE, "application/json");
         let sending = self.client.send(request.body(object.to_string().into_bytes().into())?);
@@ -259,7 +259,7 @@ impl Api {
             head.headers.get_all(WARNING).iter().filter_map(|warning| warning.to_str().ok()).map(Into::into).collect();
         let reply: Value = serde_json::from_slice(&body.collect_bytes().await?)?;
         let refusal = (!head.status.is_success()).then(|| reply["message"].text().into());
-        Ok(DryRun { status: head.status.as_u16(), reply, refusal, warnings })
+        Ok(DryRunReply { status: head.status.as_u16(), reply, refusal, warnings })
     }
 
     /// The request runs beside its caller, and ends when the set is dropped, as it is when the caller times out.

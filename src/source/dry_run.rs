@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::api::{Api, Collection, DryRun};
+use super::api::{Api, Collection, DryRunReply};
 use crate::model::json::{Json, set_at};
 use crate::model::names::is_dns_label;
 use crate::model::workload::{Kind, RawWorkload, Workload};
@@ -65,8 +65,8 @@ pub async fn ask(api: &Api, workload: &RawWorkload<'_>) -> Answer {
         }
     }
     match reply {
-        Ok(DryRun { refusal: Some(message), status, .. }) => read_refusal(workload.kind, status, message),
-        Ok(DryRun { reply, .. }) => Answer::Admitted(reply),
+        Ok(DryRunReply { refusal: Some(message), status, .. }) => read_refusal(workload.kind, status, message),
+        Ok(DryRunReply { reply, .. }) => Answer::Admitted(reply),
         Err(error) => Answer::Inconclusive(format!("{error:#}")),
     }
 }

@@ -23,14 +23,14 @@ pub struct Outline {
 /// `None` if the text is not one such list, whatever has been sent by then.
 pub fn split<'a>(text: &'a str, batches: Sender<Vec<&'a str>>) -> Option<Outline> {
     let mut json = serde_json::Deserializer::from_str(text);
-    let outline = json.deserialize_map(List(Some(Items(batches)))).ok()?;
+    let outline = json.deserialize_map(ListVisitor(Some(Items(batches)))).ok()?;
     json.end().ok().map(|()| outline)
 }
 
 /// It holds `None` once it has passed the items.
-struct List<'a>(Option<Items<'a>>);
+struct ListVisitor<'a>(Option<Items<'a>>);
 
-impl<'a> Visitor<'a> for List<'a> {
+impl<'a> Visitor<'a> for ListVisitor<'a> {
     type Value = Outline;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {

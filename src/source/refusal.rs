@@ -14,13 +14,13 @@ use crate::model::text::truncated;
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
 
 #[derive(Debug)]
-pub struct Refusal {
+pub struct ApiRefusal {
     status: StatusCode,
     message: String,
     retry_after: Option<Duration>,
 }
 
-impl Refusal {
+impl ApiRefusal {
     /// The body is a Status, or plain text from the API server's rate limiter or from a proxy.
     pub fn read(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Self {
         let text = String::from_utf8_lossy(body);
@@ -35,22 +35,22 @@ impl Refusal {
     }
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for ApiRefusal {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "the API server answered {}: {}", self.status, self.message)
     }
 }
 
-impl std::error::Error for Refusal {}
+impl std::error::Error for ApiRefusal {}
 
 /// The HTTP status, if the API server is what refused.
 pub fn status_of(error: &anyhow::Error) -> Option<u16> {
-    error.downcast_ref::<Refusal>().map(|refusal| refusal.status.as_u16())
+    error.downcast_ref::<ApiRefusal>().map(|refusal| refusal.status.as_u16())
 }
 
 /// How long the API server has asked to be left alone.
 pub fn retry_after(error: &anyhow::Error) -> Option<Duration> {
-    error.downcast_ref::<Refusal>()?.retry_after
+    error.downcast_ref::<ApiRefusal>()?.retry_after
 }
 
 /// Turns "not found" into `None`.

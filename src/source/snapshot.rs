@@ -24,14 +24,14 @@ pub const MAX_MEBIBYTES: u64 = 2048;
 const FORMAT: u32 = 2;
 
 /// Writes one object on each line, so that a snapshot can be searched and compared.
-pub struct Writer<W> {
+pub struct SnapshotWriter<W> {
     out: W,
     separator: &'static str,
     /// They are written once their list is whole.
     pods: Vec<String>,
 }
 
-impl<W: Write> Writer<W> {
+impl<W: Write> SnapshotWriter<W> {
     pub fn new(out: W) -> Self {
         Self { out, separator: "{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[\n", pods: Vec::new() }
     }
@@ -59,7 +59,7 @@ impl<W: Write> Writer<W> {
     }
 }
 
-impl<W: Write> Sink for Writer<W> {
+impl<W: Write> Sink for SnapshotWriter<W> {
     fn add(&mut self, mut object: Value) -> Result<()> {
         object["metadata"].as_object_mut().and_then(|metadata| metadata.remove("resourceVersion"));
         let line = printable_json(&object.to_string()).as_ref().to_owned();
@@ -136,7 +136,7 @@ mod tests {
         let spec = "{nodeSelector: {a: b}, containers: [{name: app, image: secret, args: [secret], env: [{name: A, value: secret}], resources: {limits: {cpu: 1}}}]}";
         let mut bytes = Vec::new();
         let objects = [node("a", "{}", "[]"), pod(spec), deployment(2, spec), workload("Rollout", 2, spec)];
-        let mut writer = Writer::new(&mut bytes);
+        let mut writer = SnapshotWriter::new(&mut bytes);
         for mut object in objects {
             object["metadata"]["annotations"] = json!({"note": "secret", "placement-guard.io/ignore": "pending"});
             let api_version = object["apiVersion"].text();

@@ -8,39 +8,39 @@ use serde::de::IgnoredAny;
 use super::replica::Replica;
 
 #[derive(Deserialize)]
-struct Pod<'a> {
+struct BorrowedPod<'a> {
     #[serde(borrow)]
-    metadata: Metadata<'a>,
+    metadata: BorrowedMetadata<'a>,
     #[serde(borrow)]
-    spec: Spec<'a>,
+    spec: BorrowedSpec<'a>,
 }
 
 /// A string can be borrowed only if it has no escape, so each of these is a part of the pod's text.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Metadata<'a> {
+struct BorrowedMetadata<'a> {
     name: &'a str,
     creation_timestamp: Option<&'a str>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Spec<'a> {
+struct BorrowedSpec<'a> {
     node_name: Option<&'a str>,
     #[serde(borrow, default)]
-    volumes: Vec<Volume<'a>>,
+    volumes: Vec<BorrowedVolume<'a>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Volume<'a> {
+struct BorrowedVolume<'a> {
     name: &'a str,
     empty_dir: Option<IgnoredAny>,
     ephemeral: Option<IgnoredAny>,
     persistent_volume_claim: Option<IgnoredAny>,
 }
 
-impl Volume<'_> {
+impl BorrowedVolume<'_> {
     fn bears_on_placement(&self) -> bool {
         self.empty_dir.is_some() || self.ephemeral.is_some() || self.persistent_volume_claim.is_some()
     }
@@ -62,7 +62,7 @@ pub struct Stencil<'a> {
 
 impl<'a> Stencil<'a> {
     pub fn of_pod(text: &'a str) -> Option<Self> {
-        let Pod { metadata, spec } = serde_json::from_str(text).ok()?;
+        let BorrowedPod { metadata, spec } = serde_json::from_str(text).ok()?;
         let mut holes = Vec::new();
         let mut cut = |part: Option<&str>, hole| {
             if let Some(part) = part.filter(|part| !part.is_empty()) {

@@ -10,8 +10,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::digest::{Context as Digest, SHA256};
 use serde_json::{Value, json};
 
-use super::pass::{Entry, Pass};
-use super::writer::Writer;
+use super::pass::{AuditedObject, Pass};
+use super::writer::PassWriter;
 use super::{MANAGED_BY, NAME};
 use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Only};
@@ -51,7 +51,7 @@ pub struct ReportOptions {
     pub owner: Option<String>,
 }
 
-pub async fn write(writer: &mut Writer<'_>, pass: &Pass, options: &ReportOptions) -> Result<()> {
+pub async fn write(writer: &mut PassWriter<'_>, pass: &Pass, options: &ReportOptions) -> Result<()> {
     let mut served = Vec::new();
     for api in [ReportApi::POLICY_REPORTS, ReportApi::OPEN_REPORTS] {
         if writer.api.serves(api.api_version, api.plural).await? {
@@ -68,9 +68,9 @@ pub async fn write(writer: &mut Writer<'_>, pass: &Pass, options: &ReportOptions
 }
 
 async fn keep_current(
-    writer: &mut Writer<'_>,
+    writer: &mut PassWriter<'_>,
     api: ReportApi,
-    entries: &[Entry],
+    entries: &[AuditedObject],
     options: &ReportOptions,
 ) -> Result<()> {
     let mut stored = stored_digests(writer.api, api).await?;
@@ -145,7 +145,7 @@ async fn owner_references(client: &Api, options: &ReportOptions) -> Result<Value
 }
 
 /// The results of as many entries as one report has room for, and their digest.
-fn take_results(entries: &mut &[Entry], owners: &Value) -> (Vec<Value>, String) {
+fn take_results(entries: &mut &[AuditedObject], owners: &Value) -> (Vec<Value>, String) {
     let mut digest = Digest::new(&SHA256);
     digest.update(owners.to_string().as_bytes());
     let mut all = Vec::new();

@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 
 use crate::audit_controller::NAME;
-use crate::audit_controller::pass::Entry;
+use crate::audit_controller::pass::AuditedObject;
 use crate::model::finding::{Category, Finding, Softening, Standing, Verdict};
 
 /// Under which it is said that a workload can be scheduled, or was not judged.
 const OVERALL_RULE: &str = "unschedulable";
 
-pub fn of(entry: &Entry) -> Vec<Value> {
+pub fn of(entry: &AuditedObject) -> Vec<Value> {
     let result = |policy: &str, rule: &str, result: &str, message: &str| {
         json!({
             "source": NAME,

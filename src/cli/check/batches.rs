@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::cli::output::Unchecked;
 use crate::model::text::{count, list};
 use crate::source::folder::render::{Renderable, Rendering};
-use crate::source::folder::{Exclusions, Found, chart};
+use crate::source::folder::{Exclusions, FoundFiles, chart};
 use crate::source::manifests::{MAX_MEBIBYTES, Manifests};
 
 pub struct Batch {
@@ -27,7 +27,7 @@ pub struct Batches {
 
 impl Batches {
     pub fn read(paths: &[PathBuf], exclusions: &Exclusions, rendering: Option<Rendering>) -> Result<Self> {
-        let mut found = Found::in_paths(paths, exclusions, rendering.is_some())?;
+        let mut found = FoundFiles::in_paths(paths, exclusions, rendering.is_some())?;
         chart::locate_templates(&mut found.plain.objects);
         let all = vec![
             Batch { manifests: found.plain, is_kustomized: false },

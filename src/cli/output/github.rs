@@ -1,6 +1,6 @@
 //! `-o github`: the workflow commands by which GitHub Actions annotates a pull request.
 
-use super::place::Place;
+use super::place::AnnotationPlace;
 use super::text::totals;
 use super::{CheckResult, Note};
 use crate::model::finding::Action;
@@ -14,14 +14,16 @@ pub fn render(results: &CheckResult) -> String {
             Action::Warn => "warning",
             Action::Audit | Action::Ignore => "notice",
         };
-        let place = checked.manifest.map(|_| Place::of(checked, finding));
+        let place = checked.manifest.map(|_| AnnotationPlace::of(checked, finding));
         out += &command(level, place, finding.rule, &finding.sentence());
     }
     for (level, errors) in [("error", &results.errors), ("warning", &results.warnings)] {
-        out.extend(errors.iter().map(|error| command(level, Place::of_error(error), "input", &error.to_string())));
+        out.extend(
+            errors.iter().map(|error| command(level, AnnotationPlace::of_error(error), "input", &error.to_string())),
+        );
     }
     for note in &results.notes {
-        let place = if let Note::InFile(error) = note { Place::of_error(error) } else { None };
+        let place = if let Note::InFile(error) = note { AnnotationPlace::of_error(error) } else { None };
         out += &command("notice", place, "input", &note.to_string());
     }
     for line in results.not_judged() {
@@ -30,9 +32,9 @@ pub fn render(results: &CheckResult) -> String {
     out + &totals(results) + "\n"
 }
 
-fn command(level: &str, place: Option<Place>, title: &str, message: &str) -> String {
+fn command(level: &str, place: Option<AnnotationPlace>, title: &str, message: &str) -> String {
     let mut properties = format!("title={}", property(&format!("placement-guard: {title}")));
-    if let Some(Place { path, line, extent }) = place {
+    if let Some(AnnotationPlace { path, line, extent }) = place {
         properties += &format!(",file={},line={line}", property(&path));
         // The runner drops columns where the lines differ.
         match extent {

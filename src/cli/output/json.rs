@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::audit::Summary;
+use super::audit::AuditSummary;
 use super::{CheckResult, Checked, texts};
 use crate::audit::tally::standing_of;
 use crate::model::finding::{Finding, Softening, Standing};
@@ -26,7 +26,7 @@ struct CheckJson<'a> {
     #[serde(skip_serializing_if = "<[&str]>::is_empty")]
     checked_without: &'a [&'a str],
     #[serde(flatten)]
-    audit: Option<&'a Summary<'a>>,
+    audit: Option<&'a AuditSummary<'a>>,
 }
 
 #[derive(Serialize)]

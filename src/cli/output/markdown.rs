@@ -1,6 +1,6 @@
 //! `-o markdown`: a comment for a pull request.
 
-use super::place::Place;
+use super::place::AnnotationPlace;
 use super::text::totals;
 use super::{CheckResult, texts};
 use crate::model::finding::Action;
@@ -13,7 +13,7 @@ pub fn render(results: &CheckResult) -> String {
     let findings = |action: Action| {
         let of_action = results.findings().filter(move |(_, finding)| finding.action == action);
         of_action.map(|(checked, finding)| {
-            let Place { path, line, .. } = Place::of(checked, finding);
+            let AnnotationPlace { path, line, .. } = AnnotationPlace::of(checked, finding);
             let place =
                 if checked.manifest.is_some() { format!(" in {}, line {line}", escaped(&path)) } else { String::new() };
             format!("`{}`{place}: {}", finding.rule, escaped(&finding.sentence()))

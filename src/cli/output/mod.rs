@@ -97,7 +97,7 @@ pub struct CheckResult<'a> {
     pub unlisted: Vec<&'static str>,
     pub checked: Vec<Checked<'a>>,
     pub unchecked: Vec<Unchecked>,
-    pub audit: Option<audit::Summary<'a>>,
+    pub audit: Option<audit::AuditSummary<'a>>,
     /// Documents that could not be read.
     pub errors: Vec<InputError>,
     /// Flaws in documents that could be read all the same.

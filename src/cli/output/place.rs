@@ -10,7 +10,7 @@ use crate::source::text_file::TextFile;
 
 const STANDARD_INPUT: &str = "stdin";
 
-pub struct Place {
+pub struct AnnotationPlace {
     /// With forward slashes, and relative to the working folder if it is under it.
     pub path: String,
     pub line: usize,
@@ -18,7 +18,7 @@ pub struct Place {
     pub extent: Option<(usize, usize, usize)>,
 }
 
-impl Place {
+impl AnnotationPlace {
     /// A stored workload is in no file, and code scanning takes no result without one, so it gets a made-up path.
     pub fn of(checked: &Checked, finding: &Finding) -> Self {
         let Some((file, range)) = checked.source_of(finding) else {

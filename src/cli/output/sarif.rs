@@ -5,7 +5,7 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::place::Place;
+use super::place::AnnotationPlace;
 use super::{CheckResult, Checked, texts};
 use crate::model::finding::{Action, Finding};
 use crate::rules;
@@ -68,7 +68,7 @@ fn uri(path: &str) -> String {
 }
 
 fn result(checked: &Checked, finding: &Finding) -> Value {
-    let Place { path, line, extent } = Place::of(checked, finding);
+    let AnnotationPlace { path, line, extent } = AnnotationPlace::of(checked, finding);
     let region = match extent {
         Some((column, end_line, end_column)) => {
             json!({"startLine": line, "startColumn": column, "endLine": end_line, "endColumn": end_column})

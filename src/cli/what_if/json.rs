@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::scenarios::Named;
+use super::scenarios::NamedScenario;
 use super::{WhatIfResult, worst};
 use crate::cli::output::json::{FindingJson, Identity, with_present};
 use crate::what_if::Answer;
@@ -19,7 +19,7 @@ pub fn render(report: &WhatIfResult) -> Value {
     with_present(json!({"results": Value::from_iter(results), "scenarios": Value::from_iter(scenarios)}), optional)
 }
 
-fn result(named: &Named, result: &WorkloadResult) -> Value {
+fn result(named: &NamedScenario, result: &WorkloadResult) -> Value {
     let Subject { kind, namespace, name, group } = &result.subject;
     let always = json!({
         "scenario": named.name,
@@ -31,7 +31,7 @@ fn result(named: &Named, result: &WorkloadResult) -> Value {
     identity.with(with_present(always, json!({"unknownBecause": result.unknown_because})))
 }
 
-fn scenario(named: &Named, answer: &Answer) -> Value {
+fn scenario(named: &NamedScenario, answer: &Answer) -> Value {
     let percents = |fill: Fill| json!({"before": fill.percent(fill.before), "after": fill.percent(fill.after)});
     let requested = RESOURCES.into_iter().zip(answer.usage.total.map(percents));
     json!({

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use self::scenarios::{Named, ScenarioArgs};
+use self::scenarios::{NamedScenario, ScenarioArgs};
 use super::input::Input;
 use super::load::{Loaded, ViewArgs};
 use super::output::TextOrJson;
@@ -78,7 +78,7 @@ fn addition(text: &str) -> Result<(Str, u64), String> {
 }
 
 struct WhatIfResult<'a> {
-    answers: Vec<(&'a Named, Answer)>,
+    answers: Vec<(&'a NamedScenario, Answer)>,
     is_of_each: bool,
     /// What the answers leave out, each as a clause.
     not_judged: Vec<String>,

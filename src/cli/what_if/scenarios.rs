@@ -74,7 +74,7 @@ pub struct Wish<'a> {
     pub change: Change,
 }
 
-pub struct Named {
+pub struct NamedScenario {
     /// As one would ask for it alone, such as `drain -l pool=old`.
     pub name: String,
     /// The value of the label, with `--each`.
@@ -154,7 +154,7 @@ impl Wish<'_> {
         self.args.each.is_some()
     }
 
-    pub fn scenarios(&self, cluster: &Cluster) -> Result<Vec<Named>> {
+    pub fn scenarios(&self, cluster: &Cluster) -> Result<Vec<NamedScenario>> {
         let nodes = self.nodes(cluster)?;
         let mut selectors = Vec::from_iter(self.args.selector.iter().flat_map(|one| &one.0).map(ToString::to_string));
         let Some(key) = &self.args.each else {
@@ -182,11 +182,11 @@ impl Wish<'_> {
         Ok(scenarios)
     }
 
-    fn named(&self, which: &str, value: Option<Str>, nodes: NodeSet) -> Named {
+    fn named(&self, which: &str, value: Option<Str>, nodes: NodeSet) -> NamedScenario {
         let words = [self.args.verb.as_str(), which].into_iter().chain(self.edits.iter().copied());
         let name = Vec::from_iter(words.chain(self.args.delete.then_some("--delete"))).join(" ");
         let scenario = Scenario { change: self.change.clone(), nodes, deletes_nodes: self.args.delete };
-        Named { name, value, scenario }
+        NamedScenario { name, value, scenario }
     }
 
     fn nodes(&self, cluster: &Cluster) -> Result<NodeSet> {
@@ -229,7 +229,7 @@ impl Wish<'_> {
     }
 
     /// What would make a clean answer mean less than it seems to.
-    pub fn notes(&self, cluster: &Cluster, scenarios: &[Named]) -> Vec<String> {
+    pub fn notes(&self, cluster: &Cluster, scenarios: &[NamedScenario]) -> Vec<String> {
         let nodes = || scenarios.iter().flat_map(|named| cluster.nodes.among(&named.scenario.nodes));
         let mut notes = Vec::new();
         if let Change::Edit(edits) = &self.change {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use annotate_snippets::renderer::Style;
 
-use super::scenarios::Named;
+use super::scenarios::NamedScenario;
 use super::{WhatIfResult, worst};
 use crate::cli::output::text::{GREEN, RED, YELLOW, not_judged};
 use crate::model::text::{count, list, printable};
@@ -41,7 +41,7 @@ fn style(outcome: Outcome) -> Style {
 }
 
 /// A workload that fares alike in several scenarios is shown once, as it is in the first.
-fn details<'a>(answers: impl Iterator<Item = (Option<&'a Named>, &'a Answer)>) -> String {
+fn details<'a>(answers: impl Iterator<Item = (Option<&'a NamedScenario>, &'a Answer)>) -> String {
     let mut troubled = BTreeMap::new();
     for (named, answer) in answers {
         for result in answer.results.iter().filter(|one| one.outcome != Outcome::Moves || !one.findings.is_empty()) {
@@ -95,7 +95,7 @@ fn bar(fill: Fill) -> String {
     format!("{cells} {:>3}% → {:>3}%", fill.percent(fill.before), fill.percent(fill.after))
 }
 
-fn bars(named: &Named, usage: &Usage) -> String {
+fn bars(named: &NamedScenario, usage: &Usage) -> String {
     let is_unchanged = usage.fullest.iter().all(|(_, fills)| fills.iter().all(|fill| fill.before == fill.after));
     if usage.nodes == 0 || is_unchanged && named.scenario.out_of_service().is_clear() {
         return String::new();
@@ -119,7 +119,7 @@ fn table(report: &WhatIfResult) -> String {
     let mut answers = Vec::from_iter(&report.answers);
     answers.sort_by_key(|(_, answer)| Reverse(worst(answer)));
     let hidden = answers.split_off(answers.len().min(MAX_SHOWN));
-    let value = |named: &Named| printable(named.value.as_deref().unwrap_or_default()).into_owned();
+    let value = |named: &NamedScenario| printable(named.value.as_deref().unwrap_or_default()).into_owned();
     let width =
         answers.iter().map(|(named, _)| value(named).len().min(64)).chain(["VALUE".len()]).max().unwrap_or_default();
     let mut out = format!("{:<width$}  OUTCOME   NODES   PODS", "VALUE");

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use self::kustomization::{Kustomizations, Resource, Role};
+use self::kustomization::{FileRole, Kustomizations, Resource};
 use self::recognise::{is_object, is_snapshot, looks_like_object, may_be_patch, uses_helm_values};
 use self::render::{Renderable, Tool};
 use self::repository::Repository;
@@ -30,7 +30,7 @@ pub struct Exclusions {
 }
 
 #[derive(Default)]
-pub struct Found {
+pub struct FoundFiles {
     /// They are applied as they are written.
     pub plain: Manifests,
     /// A kustomization may change them first.
@@ -50,7 +50,7 @@ pub struct Found {
     pub outside_links: BTreeSet<String>,
 }
 
-impl Found {
+impl FoundFiles {
     /// A file that is named is read whatever it is. With `will_render`, what a kustomization lists is left to that.
     pub fn in_paths(paths: &[PathBuf], exclusions: &Exclusions, will_render: bool) -> Result<Self> {
         // A shell's pattern names whatever link a pull request has added.
@@ -75,8 +75,8 @@ impl Found {
             };
             for file in files {
                 match kustomizations.role_of(&file.path) {
-                    Role::Part => {}
-                    Role::Resource(resource) if resource.is_rendered && will_render => {}
+                    FileRole::Part => {}
+                    FileRole::Resource(resource) if resource.is_rendered && will_render => {}
                     role => found.add(file, &role),
                 }
             }
@@ -84,7 +84,7 @@ impl Found {
         Ok(found)
     }
 
-    fn add(&mut self, File { path, is_in_chart }: &File, role: &Role) {
+    fn add(&mut self, File { path, is_in_chart }: &File, role: &FileRole) {
         if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_MEBIBYTES << 20) {
             return self.large_files.push(shown(path));
         }
@@ -113,14 +113,14 @@ impl Found {
             return self.templated_files.extend(is_manifest.then(|| shown(path)));
         }
         match role {
-            Role::Resource(resource) => self.add_resource(read, resource),
+            FileRole::Resource(resource) => self.add_resource(read, resource),
             _ if !is_manifest => self.other_files.extend((!is_in_chart).then(|| shown(path))),
-            Role::Unlisted => {
+            FileRole::Unlisted => {
                 let patches = read.objects.extract_if(.., |manifest| may_be_patch(&manifest.object)).count();
                 self.unused_patches.extend((patches > 0).then(|| shown(path)));
                 self.plain.append(read);
             }
-            Role::Outside | Role::Part => self.plain.append(read),
+            FileRole::Outside | FileRole::Part => self.plain.append(read),
         }
     }
 

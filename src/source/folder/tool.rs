@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::source::manifests::MAX_MEBIBYTES;
 
-pub struct Output {
+pub struct ToolOutput {
     pub has_succeeded: bool,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
@@ -24,7 +24,7 @@ impl Running {
     }
 
     /// The error completes a sentence that starts with the command.
-    pub fn finish(mut self, time: Duration) -> Result<Output> {
+    pub fn finish(mut self, time: Duration) -> Result<ToolOutput> {
         let started = Instant::now();
         let (sender, streams) = mpsc::channel();
         let pipes: [Box<dyn Read + Send>; 2] = [
@@ -44,7 +44,7 @@ impl Running {
             texts[index] = text?;
         }
         let [stdout, stderr] = texts;
-        Ok(Output { has_succeeded: self.0.wait()?.success(), stdout, stderr })
+        Ok(ToolOutput { has_succeeded: self.0.wait()?.success(), stdout, stderr })
     }
 }
 

@@ -9,7 +9,7 @@ use super::chart::{self, Chart};
 use super::kustomization::{self, Kustomizations};
 use super::render::{Renderable, Tool};
 use super::repository::Repository;
-use super::{Exclusions, Found, shown};
+use super::{Exclusions, FoundFiles, shown};
 use crate::source::manifests::{is_yaml_or_json, walk};
 
 pub struct File {
@@ -19,7 +19,7 @@ pub struct File {
 }
 
 pub struct Walker<'a> {
-    found: &'a mut Found,
+    found: &'a mut FoundFiles,
     kustomizations: &'a mut Kustomizations,
     repository: &'a Repository,
     /// By its canonical path, with whether the config file is what excludes it.
@@ -33,7 +33,7 @@ pub struct Walker<'a> {
 
 impl<'a> Walker<'a> {
     pub fn new(
-        found: &'a mut Found,
+        found: &'a mut FoundFiles,
         kustomizations: &'a mut Kustomizations,
         repository: &'a Repository,
         exclusions: &Exclusions,

@@ -32,13 +32,13 @@ const DELIVERY_PATIENCE: Duration = Duration::from_millis(400);
 
 /// What a list showed.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Target {
+pub struct ListedState {
     newest_object: u64,
     objects: usize,
     list_version: u64,
 }
 
-impl Target {
+impl ListedState {
     /// A watch delivers in order, so once the newest object is in, only deletions can be outstanding.
     pub fn is_met(&self, progress: &Progress) -> bool {
         let is_past_list = self.list_version > 0 && progress.version >= self.list_version;
@@ -66,10 +66,10 @@ impl Live {
         futures::future::join_all(rounds).await.into_iter().all(|is_confirmed| is_confirmed)
     }
 
-    async fn target(&self, kind: &'static ObjectKind) -> Result<Target> {
+    async fn target(&self, kind: &'static ObjectKind) -> Result<ListedState> {
         let known = self.current().progress[kind].collection.clone();
         let collection = if known.is_some() { known } else { locate(&self.api, kind).await?.map(Arc::new) };
-        let Some(collection) = collection else { return Ok(Target::default()) };
+        let Some(collection) = collection else { return Ok(ListedState::default()) };
         let seen = self.seen(kind);
         let page = self.api.list_versions(&collection).await?;
         let items = page.items.unwrap_or_default();
@@ -77,10 +77,10 @@ impl Live {
         let newest_object = items.iter().map(|item| number(&item.metadata.resource_version)).max().unwrap_or_default();
         let list_version = number(&page.metadata.resource_version);
         ensure!(!self.notice_restore(seen, list_version), "the view is ahead of the API server");
-        Ok(Target { newest_object, objects: items.len(), list_version })
+        Ok(ListedState { newest_object, objects: items.len(), list_version })
     }
 
-    async fn reach(&self, kind: &'static ObjectKind, target: Target) -> bool {
+    async fn reach(&self, kind: &'static ObjectKind, target: ListedState) -> bool {
         let mut published = self.published.subscribe();
         let mut wait = async || {
             timeout(DELIVERY_PATIENCE, published.wait_for(|view| target.is_met(&view.progress[kind]))).await.is_ok()

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant, SystemTime};
 use tokio::sync::Notify;
 use tokio::sync::watch::Sender;
 
-use self::confirm::{Confirmer, Target};
+use self::confirm::{Confirmer, ListedState};
 use super::api::{Api, Collection};
 use super::inventory::Inventory;
 use crate::cluster::Cluster;
@@ -40,7 +40,7 @@ pub struct Progress {
     /// An auxiliary kind that the server may not list.
     pub is_forbidden: bool,
     /// What a confirmation found, and the watch has yet to deliver.
-    owed: Option<Target>,
+    owed: Option<ListedState>,
 }
 
 impl Progress {
@@ -99,7 +99,7 @@ impl Published {
 }
 
 #[derive(Default)]
-struct State {
+struct WatchedState {
     inventory: Inventory,
     progress: PerKind<Progress>,
     /// Time spent on changes since the last copy was published.
@@ -110,7 +110,7 @@ struct State {
 
 pub struct Live {
     pub api: Api,
-    state: Mutex<State>,
+    state: Mutex<WatchedState>,
     changed: Notify,
     published: Sender<Arc<Published>>,
     /// Makes a kind's watch start again at once.
@@ -138,7 +138,7 @@ impl Live {
         self.published.borrow().clone()
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
+    fn lock(&self) -> MutexGuard<'_, WatchedState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

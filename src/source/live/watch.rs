@@ -37,7 +37,7 @@ const ASK_FORBIDDEN_EVERY: Duration = Duration::from_secs(15);
 const ASK_VERSION_EVERY: Duration = Duration::from_secs(60);
 
 #[derive(Deserialize)]
-struct Event<'a> {
+struct WatchEvent<'a> {
     r#type: &'a str,
     #[serde(borrow)]
     object: &'a RawValue,
@@ -276,7 +276,7 @@ impl Follower {
                 });
                 return Ok(());
             }
-            let event: Event = serde_json::from_str(&line).context("the watch sent something that is no event")?;
+            let event: WatchEvent = serde_json::from_str(&line).context("the watch sent something that is no event")?;
             let position = self.position.take();
             // Until the event is applied, any failure leads to a fresh list.
             ensure!(event.r#type != "ERROR", "the watch cannot resume: {}", event.object);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Found, Template};
+use super::{FoundGroups, Template};
 use crate::model::well_known::{INSTANCE_TYPE, OS};
 
 const PROVIDER_LABELS: [&str; 6] = [
@@ -18,7 +18,7 @@ const PROVIDER_LABELS: [&str; 6] = [
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Pool {
+pub struct AksPool {
     name: String,
     #[serde(default)]
     enable_auto_scaling: bool,
@@ -36,7 +36,7 @@ pub struct Pool {
     node_taints: Vec<String>,
 }
 
-pub(super) fn add_pool(found: &mut Found, pool: Pool) {
+pub(super) fn add_pool(found: &mut FoundGroups, pool: AksPool) {
     let name = &pool.name;
     if !pool.enable_auto_scaling {
         return found.skip_fixed(name);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Found, Template};
+use super::{FoundGroups, Template};
 use crate::model::json::Json;
 use crate::model::quantity;
 use crate::model::well_known::{ARCH, INSTANCE_TYPE, OS, ZONE};
@@ -36,7 +36,7 @@ struct Tag {
 }
 
 /// The command lists every group of the account. Where some are tagged for the autoscaler, the others are not its own.
-pub(super) fn add_auto_scaling_groups(found: &mut Found, groups: Vec<AutoScalingGroup>) {
+pub(super) fn add_auto_scaling_groups(found: &mut FoundGroups, groups: Vec<AutoScalingGroup>) {
     let is_tagged = |group: &AutoScalingGroup| group.tags.iter().any(|tag| tag.key.starts_with(AUTOSCALER_TAG));
     let is_any_tagged = groups.iter().any(is_tagged);
     for group in &groups {
@@ -49,7 +49,7 @@ pub(super) fn add_auto_scaling_groups(found: &mut Found, groups: Vec<AutoScaling
     }
 }
 
-fn add_auto_scaling_group(found: &mut Found, group: &AutoScalingGroup) {
+fn add_auto_scaling_group(found: &mut FoundGroups, group: &AutoScalingGroup) {
     let name = &group.auto_scaling_group_name;
     let mut template = Template::of_cloud(name, &PROVIDER_LABELS);
     template.node_group = Some(name.clone());
@@ -104,7 +104,7 @@ struct Scaling {
     max_size: Option<u32>,
 }
 
-pub(super) fn add_managed_group(found: &mut Found, group: ManagedGroup) {
+pub(super) fn add_managed_group(found: &mut FoundGroups, group: ManagedGroup) {
     let name = &group.nodegroup_name;
     let mut template = Template { labels: group.labels, ..Template::of_cloud(name, &PROVIDER_LABELS) };
     template.taints = found.api_taints(name, &group.taints);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Found, Template};
+use super::{FoundGroups, Template};
 use crate::model::json::Json;
 use crate::model::well_known::{INSTANCE_TYPE, ZONE};
 
@@ -13,7 +13,7 @@ const PROVIDER_LABELS: [&str; 4] = ["cloud.google.com/*", "*gke.io/*", "*ds-read
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Pool {
+pub struct GkePool {
     name: String,
     config: Config,
     autoscaling: Autoscaling,
@@ -40,8 +40,8 @@ struct Autoscaling {
 }
 
 /// To the autoscaler each zone of a pool is a group, so each gets a template.
-pub(super) fn add_pool(found: &mut Found, pool: Pool) {
-    let Pool { name, config, autoscaling, .. } = &pool;
+pub(super) fn add_pool(found: &mut FoundGroups, pool: GkePool) {
+    let GkePool { name, config, autoscaling, .. } = &pool;
     if !autoscaling.enabled {
         return found.skip_fixed(name);
     }

@@ -88,12 +88,12 @@ fn without_empty_fields(object: Value) -> Value {
 }
 
 #[derive(Default)]
-struct Found {
+struct FoundGroups {
     templates: Vec<Template>,
     notes: Vec<String>,
 }
 
-impl Found {
+impl FoundGroups {
     /// `text` is `key=value:Effect`.
     fn taint(&mut self, group: &str, text: &str) -> Option<Taint> {
         let taint = Taint::parse(text);
@@ -122,19 +122,19 @@ impl Found {
     }
 }
 
-pub struct Written {
+pub struct WrittenTemplates {
     pub manifests: Vec<Value>,
     pub notes: Vec<String>,
 }
 
 /// `node_group` is for live nodes, which do not say what the autoscaler calls their group.
-pub fn write(file: TextFile, node_group: Option<&str>, assumptions: &Assumptions) -> Result<Written> {
+pub fn write(file: TextFile, node_group: Option<&str>, assumptions: &Assumptions) -> Result<WrittenTemplates> {
     let name = file.name.clone();
     let documents = Manifests::of(file);
     if let Some(error) = documents.errors.first() {
         bail!("{error}; {EXPECTED}");
     }
-    let mut found = Found::default();
+    let mut found = FoundGroups::default();
     let mut auto_scaling_groups = Vec::new();
     let mut live_nodes = Vec::new();
     for document in &documents.objects {
@@ -165,7 +165,7 @@ pub fn write(file: TextFile, node_group: Option<&str>, assumptions: &Assumptions
     aws::add_auto_scaling_groups(&mut found, auto_scaling_groups);
     nodes::add(&mut found, &live_nodes, node_group);
     ensure!(!found.templates.is_empty() || !found.notes.is_empty(), "{name} has no node group; {EXPECTED}");
-    Ok(Written { manifests: with_distinct_names(&found.templates, assumptions), notes: found.notes })
+    Ok(WrittenTemplates { manifests: with_distinct_names(&found.templates, assumptions), notes: found.notes })
 }
 
 fn groups_in(document: &Value) -> &[Value] {

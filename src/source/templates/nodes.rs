@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Found, Template};
+use super::{FoundGroups, Template};
 use crate::cluster::kinds::node;
 use crate::cluster::node_models::NodeModel;
 use crate::cluster::store::Store;
@@ -18,7 +18,7 @@ const GROUP_LABELS: [&str; 5] = [
     "kops.k8s.io/instancegroup",
 ];
 
-pub(super) fn add(found: &mut Found, nodes: &[&Value], node_group: Option<&str>) {
+pub(super) fn add(found: &mut FoundGroups, nodes: &[&Value], node_group: Option<&str>) {
     if nodes.is_empty() {
         return;
     }

@@ -17,15 +17,15 @@ const MAX_DUPLICATES: usize = 100;
 const BYTES_PER_NODE: usize = 128;
 
 #[derive(Clone, Default)]
-struct Node {
+struct YamlNode {
     value: Value,
     spans: Spans,
     bytes: usize,
     height: usize,
 }
 
-impl Node {
-    fn adopt(&mut self, name: Str, child: Node) -> Value {
+impl YamlNode {
+    fn adopt(&mut self, name: Str, child: YamlNode) -> Value {
         self.bytes += child.bytes + name.len();
         self.height = self.height.max(child.height + 1);
         self.spans.range.end = self.spans.range.end.max(child.spans.range.end);
@@ -39,7 +39,7 @@ pub struct Builder<'a, 's> {
     /// Where the text starts in its file.
     base: usize,
     reached: usize,
-    anchors: HashMap<String, Node>,
+    anchors: HashMap<String, YamlNode>,
     aliases_left: &'a mut usize,
     duplicates: Vec<Duplicate>,
     /// The keys above the value that is being read.
@@ -76,7 +76,7 @@ impl Builder<'_, '_> {
                 EventData::StreamEnd => return Ok(documents),
                 EventData::DocumentStart { .. } => {
                     let first = builder.next()?;
-                    let Node { value, spans, .. } = builder.node(first, 0)?;
+                    let YamlNode { value, spans, .. } = builder.node(first, 0)?;
                     documents.push(Document { value, spans, duplicates: std::mem::take(&mut builder.duplicates) });
                 }
                 _ => {}
@@ -116,12 +116,12 @@ impl Builder<'_, '_> {
         }
     }
 
-    fn node(&mut self, event: Event, depth: usize) -> Result<Node> {
+    fn node(&mut self, event: Event, depth: usize) -> Result<YamlNode> {
         let range = self.base + event.start_mark.index as usize..self.base + event.end_mark.index as usize;
-        let mut node = Node {
+        let mut node = YamlNode {
             spans: Spans { range: range.clone(), children: Vec::new() },
             bytes: BYTES_PER_NODE,
-            ..Node::default()
+            ..YamlNode::default()
         };
         let anchor = match event.data {
             _ if depth > MAX_DEPTH => None,
@@ -158,7 +158,7 @@ impl Builder<'_, '_> {
         Ok(node)
     }
 
-    fn sequence(&mut self, node: &mut Node, depth: usize, is_list_of_objects: bool) -> Result<()> {
+    fn sequence(&mut self, node: &mut YamlNode, depth: usize, is_list_of_objects: bool) -> Result<()> {
         let mut items = Vec::new();
         loop {
             let event = self.next()?;
@@ -178,7 +178,7 @@ impl Builder<'_, '_> {
         }
     }
 
-    fn mapping(&mut self, node: &mut Node, depth: usize) -> Result<()> {
+    fn mapping(&mut self, node: &mut YamlNode, depth: usize) -> Result<()> {
         let mut map = Map::new();
         let mut written = std::collections::HashSet::new();
         loop {
@@ -201,7 +201,7 @@ impl Builder<'_, '_> {
                 }
             };
             let event = self.next()?;
-            let mut child = Node::default();
+            let mut child = YamlNode::default();
             self.parents.push(name.as_str().into());
             match event.data {
                 EventData::SequenceStart { anchor: None, .. } if depth == 0 && name == "items" => {
@@ -225,7 +225,7 @@ impl Builder<'_, '_> {
     }
 
     /// As in kubectl, a merge replaces the keys written before it, and the first of several maps wins.
-    fn merge(&self, node: &mut Node, map: &mut Map<String, Value>, source: Node) -> Result<()> {
+    fn merge(&self, node: &mut YamlNode, map: &mut Map<String, Value>, source: YamlNode) -> Result<()> {
         node.bytes += source.bytes;
         node.height = node.height.max(source.height);
         let sources = match source.value {

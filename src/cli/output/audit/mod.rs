@@ -4,7 +4,7 @@ mod summary;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::summary::Summary;
+pub use self::summary::AuditSummary;
 use super::CheckResult;
 use super::text::{YELLOW, diagnostic, tally};
 use crate::audit::tally::{ExceptionState, standing_of};
@@ -102,7 +102,7 @@ fn ending(results: &CheckResult) -> String {
     parts.concat() + &standings(summary) + &tally(results)
 }
 
-fn policies(summary: &Summary) -> String {
+fn policies(summary: &AuditSummary) -> String {
     let rows = summary.policies.iter().map(|one| {
         let counts = [one.counts.matched, one.counts.violations, one.counts.excepted, one.counts.stranded];
         row(&[one.name, if one.trial { "on trial" } else { "in force" }], &counts)
@@ -111,14 +111,14 @@ fn policies(summary: &Summary) -> String {
 }
 
 /// Only those that someone should look at.
-fn exceptions(summary: &Summary) -> String {
+fn exceptions(summary: &AuditSummary) -> String {
     let notable = summary.exceptions.iter().filter(|one| one.state != ExceptionState::Active.as_str());
     let rows =
         notable.map(|one| row(&[one.policy, &one.covers, one.state, one.expires.unwrap_or("never"), one.reason], &[]));
     table(&["POLICY", "EXCEPTION FOR", "STATE", "EXPIRES", "REASON"], 5, rows)
 }
 
-fn operators(summary: &Summary) -> String {
+fn operators(summary: &AuditSummary) -> String {
     let mut out = String::new();
     let mut users = BTreeSet::new();
     for operator in summary.operators.iter().filter(|operator| operator.listed != Some(true)) {
@@ -154,7 +154,7 @@ fn denials(reasons: &[DenialsOff]) -> String {
     reasons.iter().map(line).collect()
 }
 
-fn standings(summary: &Summary) -> String {
+fn standings(summary: &AuditSummary) -> String {
     if summary.denied.is_empty() {
         return String::new();
     }

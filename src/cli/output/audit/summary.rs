@@ -10,7 +10,7 @@ use crate::view::View;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Summary<'a> {
+pub struct AuditSummary<'a> {
     #[serde(flatten)]
     pub overall: StrandedTally,
     /// The standing of each workload that would be denied as a new one.
@@ -55,7 +55,7 @@ pub(super) struct OperatorRow<'a> {
     pub listed: Option<bool>,
 }
 
-impl<'a> Summary<'a> {
+impl<'a> AuditSummary<'a> {
     /// `is_covered` tells the namespaces that were audited.
     pub fn new(
         view: &View<'a>,

@@ -16,12 +16,12 @@ const SOURCES: [&str; 2] = ["helmCharts", "generators"];
 
 /// The objects that a patch or the like is for. A part that is `None` may be anything.
 #[derive(Clone, Default)]
-pub struct Target {
+pub struct PatchTarget {
     kind: Option<String>,
     name: Option<String>,
 }
 
-impl Target {
+impl PatchTarget {
     /// Either may be a regular expression.
     fn of(kind: &Value, name: &Value) -> Self {
         let kind = kind.as_str().filter(|kind| !kind.is_empty() && kind.chars().all(char::is_alphanumeric));
@@ -47,7 +47,7 @@ pub struct Kustomization {
     pub parts: Vec<PathBuf>,
     pub has_other_sources: bool,
     pub namespace: Option<String>,
-    pub targets: Vec<Target>,
+    pub targets: Vec<PatchTarget>,
     pub is_component: bool,
 }
 
@@ -77,8 +77,8 @@ impl Kustomization {
 }
 
 /// Names, labels, images and annotations are changed too, and say nothing of where a pod can run.
-fn targets(folder: &Path, fields: &Value) -> Vec<Target> {
-    let selected = |selector: &Value| Target::of(&selector["kind"], &selector["name"]);
+fn targets(folder: &Path, fields: &Value) -> Vec<PatchTarget> {
+    let selected = |selector: &Value| PatchTarget::of(&selector["kind"], &selector["name"]);
     let mut targets = Vec::new();
     for patch in ["patches", "patchesJson6902", "patchesStrategicMerge"].iter().flat_map(|name| fields[name].items()) {
         if patch["target"].is_object() {
@@ -92,19 +92,19 @@ fn targets(folder: &Path, fields: &Value) -> Vec<Target> {
     for replacement in fields["replacements"].items() {
         match replacement["targets"].as_array() {
             Some(listed) => targets.extend(listed.iter().map(|target| selected(&target["select"]))),
-            None => targets.push(Target::default()),
+            None => targets.push(PatchTarget::default()),
         }
     }
     if ["transformers", "vars"].iter().any(|name| !fields[name].items().is_empty()) {
-        targets.push(Target::default());
+        targets.push(PatchTarget::default());
     }
     targets
 }
 
 /// `written` is the patch's path, or the patch itself.
-fn named_by_patch(folder: &Path, written: &str) -> Vec<Target> {
+fn named_by_patch(folder: &Path, written: &str) -> Vec<PatchTarget> {
     let path = Some(folder.join(written)).filter(|path| path.is_file());
     let file = path.and_then(|path| TextFile::read(&path, MAX_MEBIBYTES).ok());
     let read = Manifests::of(file.unwrap_or_else(|| TextFile::new("patch", written.into())));
-    read.objects.iter().map(|patch| Target::of(&patch.object["kind"], &patch.object["metadata"]["name"])).collect()
+    read.objects.iter().map(|patch| PatchTarget::of(&patch.object["kind"], &patch.object["metadata"]["name"])).collect()
 }

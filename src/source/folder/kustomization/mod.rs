@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use self::file::{Kustomization, Target};
+use self::file::{Kustomization, PatchTarget};
 use super::render::{Renderable, Tool};
 use super::repository::Repository;
 use crate::model::json::Json;
@@ -25,7 +25,7 @@ pub struct Resource {
     pub is_rendered: bool,
     /// For each outermost one, the namespace that it ends up in if any is set on the way.
     namespaces: BTreeSet<Option<String>>,
-    targets: Vec<Target>,
+    targets: Vec<PatchTarget>,
 }
 
 impl Resource {
@@ -39,7 +39,7 @@ impl Resource {
     }
 }
 
-pub enum Role<'a> {
+pub enum FileRole<'a> {
     /// There is no kustomization in its folder or above.
     Outside,
     /// There is one, and none lists it.
@@ -113,12 +113,12 @@ impl Kustomizations {
     }
 
     /// A component changes the resources of the kustomization that uses it.
-    fn targets_of(&self, kustomization: &Kustomization) -> Vec<Target> {
+    fn targets_of(&self, kustomization: &Kustomization) -> Vec<PatchTarget> {
         let mut targets = kustomization.targets.clone();
         for path in &kustomization.components {
             match path.as_ref().and_then(|path| self.by_folder.get(path)).filter(|one| one.components.is_empty()) {
                 Some(component) => targets.extend_from_slice(&component.targets),
-                None => targets.push(Target::default()),
+                None => targets.push(PatchTarget::default()),
             }
         }
         targets
@@ -139,13 +139,13 @@ impl Kustomizations {
         reached
     }
 
-    pub fn role_of(&self, file: &Path) -> Role<'_> {
-        let Ok(path) = file.canonicalize() else { return Role::Outside };
+    pub fn role_of(&self, file: &Path) -> FileRole<'_> {
+        let Ok(path) = file.canonicalize() else { return FileRole::Outside };
         match self.resources.get(&path) {
-            Some(resource) => Role::Resource(resource),
-            None if self.parts.contains(&path) => Role::Part,
-            None if path.ancestors().any(|folder| self.by_folder.contains_key(folder)) => Role::Unlisted,
-            None => Role::Outside,
+            Some(resource) => FileRole::Resource(resource),
+            None if self.parts.contains(&path) => FileRole::Part,
+            None if path.ancestors().any(|folder| self.by_folder.contains_key(folder)) => FileRole::Unlisted,
+            None => FileRole::Outside,
         }
     }
 }
