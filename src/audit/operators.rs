@@ -15,18 +15,18 @@ pub type OperatedKind = (Str, Str);
 
 #[derive(Default)]
 pub struct OperatorFacts {
-    /// Where its workloads break a policy.
+    /// Where the operator's workloads break a policy.
     pub namespaces: BTreeSet<Str>,
-    /// It makes pods or Jobs itself, each of which is reviewed as a new object.
+    /// The operator makes pods or Jobs itself, each of which is reviewed as a new object.
     pub makes_pods: bool,
-    /// The service accounts that it may run as. Empty if none was found.
+    /// The service accounts that the operator may run as. Empty if none was found.
     pub users: Vec<String>,
 }
 
 #[derive(Default)]
 pub struct Operators(pub BTreeMap<OperatedKind, OperatorFacts>);
 
-/// That of its owner, or else its own.
+/// The kind of the workload's custom owner, or else the workload's own if that is custom.
 pub fn operated_kind(workload: &RawWorkload) -> Option<OperatedKind> {
     let owner = if workload.custom_owner().is_some() { controller_reference(workload.object) } else { None };
     let typed = owner.or((workload.kind == Kind::Custom).then_some(workload.object))?;

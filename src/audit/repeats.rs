@@ -27,7 +27,7 @@ impl Repeats {
         }
     }
 
-    /// Its owner has to have been added.
+    /// The workload's owner has to have been added.
     pub fn is_repeat(&self, workload: &RawWorkload, report: &Report) -> bool {
         let Some(Owner { kind, name }) = workload.custom_owner() else { return false };
         let Some(&of_owner) = self.0.get(&(workload.namespace.into(), kind, name)) else { return false };

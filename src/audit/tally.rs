@@ -21,7 +21,7 @@ pub struct PolicyTally {
     #[serde(rename = "matchedWorkloads")]
     pub matched: usize,
     pub violations: usize,
-    /// Those of the violations whose next pod is denied.
+    /// The violations whose next pod is denied.
     pub refused: usize,
     pub excepted: usize,
     pub stranded: usize,
@@ -58,7 +58,7 @@ impl ExceptionState {
 #[derive(Clone, Copy, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StrandedTally {
-    /// With the workloads whose next pod is refused.
+    /// A workload whose next pod is refused counts too.
     pub stranded: usize,
     /// The further workloads that a policy on trial would strand.
     pub stranded_on_trial: usize,
@@ -82,7 +82,7 @@ pub fn is_stranded(report: &Report) -> bool {
     report.findings.iter().any(|finding| finding.strands && !finding.is_on_trial())
 }
 
-/// With the trials.
+/// The policies that select the workload, on trial or not.
 pub fn selecting<'a>(view: &View<'a>, workload: &RawWorkload, report: &Report) -> Vec<&'a Policy> {
     let namespace = view.cluster.namespace_labels(workload.namespace);
     let selects = |policy: &&Policy| {
@@ -137,7 +137,7 @@ impl AuditTally {
     }
 }
 
-/// Of a requirement, or of a rule that the policy sets to Deny.
+/// Whether the finding breaks a requirement, or a rule that the policy sets to Deny.
 fn is_violation(finding: &Finding) -> bool {
     if finding.category == Category::Policy {
         return !finding.is_excepted();

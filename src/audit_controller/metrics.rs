@@ -14,7 +14,7 @@ use crate::metrics::add;
 use crate::model::finding::Softening;
 use crate::model::names::is_dns_subdomain;
 
-/// Of one metric.
+/// The most series of one metric.
 const MAX_SERIES: usize = 2000;
 const OTHER: &str = "(other)";
 
@@ -22,7 +22,7 @@ type SeriesLabels = Vec<(&'static str, String)>;
 type SeriesCounts = BTreeMap<SeriesLabels, i64>;
 
 pub struct AuditMetrics {
-    /// It is locked while the gauges are replaced, so that no scrape sees half of a pass.
+    /// The registry is locked while the gauges are replaced, so that no scrape sees half of a pass.
     registry: Mutex<Registry>,
     findings: Family<SeriesLabels, Gauge>,
     stranded: Family<SeriesLabels, Gauge>,

@@ -35,7 +35,7 @@ use crate::view::{Gap, Gaps, View};
 /// The label, and its value, by which the auditor knows what it has written.
 const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 const NAME: &str = "placement-guard";
-/// How often it looks whether a pass is due. Policies that are applied together are then audited together.
+/// How often the auditor looks whether a pass is due. Policies that are applied together are then audited together.
 const TICK: Duration = Duration::from_secs(1);
 const RETRY_AFTER: Duration = Duration::from_secs(15);
 /// How long the statuses of a pass may take to write, and then its reports.
@@ -47,10 +47,10 @@ const CONFIRMATION_PATIENCE: Duration = Duration::from_secs(20);
 pub struct AuditOptions {
     /// Workloads are judged as if under enforcement, whatever `mode` is.
     pub settings: Settings,
-    /// The webhook's.
+    /// The webhook's mode.
     pub mode: Mode,
     pub coverage: Coverage,
-    /// Those from files.
+    /// The policies from files.
     pub overlay: Policies,
     pub interval: Duration,
     pub reports: ReportOptions,
@@ -79,7 +79,7 @@ impl Auditor {
             let took = began.elapsed();
             match outcome {
                 Ok(Some(policies)) => {
-                    // However often policies change, it rests for at least as long as it works.
+                    // However often policies change, the auditor rests for at least as long as it works.
                     sleep(took.max(TICK)).await;
                     self.wait_until_due(began, &policies).await;
                     continue;
@@ -97,7 +97,7 @@ impl Auditor {
         }
     }
 
-    /// Returns the policies that it went by, or `None` if the view cannot be relied on.
+    /// Returns the policies that the audit went by, or `None` if the view cannot be relied on.
     async fn audit(&mut self) -> Result<Option<StoredPolicies>> {
         let began = Instant::now();
         let api = &self.live.api;

@@ -23,13 +23,13 @@ pub struct AuditedObject {
     pub reference: Reference,
     /// The custom resource that controls it.
     pub owner: Option<Box<Reference>>,
-    /// Those that select it, on trial or not.
+    /// The policies that select the object, on trial or not.
     pub policies: BTreeSet<Str>,
     pub findings: Vec<Finding>,
     /// Why some of its next pods cannot run, as things are.
     pub stranded_because: Option<String>,
     pub not_judged: Option<String>,
-    /// That of each of its workloads.
+    /// The verdict on each of the object's workloads.
     pub verdicts: Vec<Verdict>,
 }
 
@@ -69,7 +69,7 @@ impl Pass {
 }
 
 impl PassBuilder<'_> {
-    /// `None` for one that is not covered, has finished, or only repeats what its owner's entry says.
+    /// `None` for an object that is not covered, has finished, or only repeats what its owner's entry says.
     fn entry(&mut self, StoredWorkload { reference, owner, json }: StoredWorkload) -> Option<AuditedObject> {
         let view = self.view;
         let object = WorkloadObject::of_stored(serde_json::from_str(&json).ok()?, &view.settings.custom_kinds)?;

@@ -43,7 +43,7 @@ impl StoredPolicies {
         self.objects.iter().map(identity).eq(other.objects.iter().map(identity))
     }
 
-    /// Of the exceptions that were valid when they were listed.
+    /// The first expiry among the exceptions that were valid when they were listed.
     pub fn next_expiry(&self) -> Option<SystemTime> {
         let policies = self.usable();
         let ends = policies.all().flat_map(|policy| &policy.exceptions).filter_map(|one| Some(one.expiry.as_ref()?.at));

@@ -24,7 +24,7 @@ use crate::source::listing::resource_name;
 use crate::source::reduce::{mask_for, reduce_listed};
 use crate::source::refusal::status_of;
 
-/// As an Event and a report refer to an object.
+/// An object, as an Event and a report refer to it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Reference {
@@ -48,7 +48,7 @@ pub struct StoredWorkloads {
     /// Each custom resource comes before the objects of built-in kinds.
     pub workloads: Vec<StoredWorkload>,
     pub owners: CustomOwners,
-    /// It holds nothing but the revisions that are needed.
+    /// An inventory that holds nothing but the revisions that are needed.
     pub revisions: Inventory,
     /// The custom resources that could not be listed.
     pub unlisted: Vec<String>,
@@ -58,7 +58,7 @@ struct WorkloadLister<'a> {
     api: &'a Api,
     settings: &'a Settings,
     found: StoredWorkloads,
-    /// With those that are not audited.
+    /// Every object that was listed, audited or not.
     seen: HashSet<WorkloadKey>,
     /// The namespaces with a StatefulSet whose next pod may be of an earlier revision.
     partitioned: BTreeSet<Str>,
@@ -100,7 +100,7 @@ impl WorkloadLister<'_> {
             match self.list(collection.clone(), &custom.kind).await {
                 // The role lacks a well-known kind that is switched off.
                 Err(error) if custom.is_well_known && status_of(&error) == Some(403) => {}
-                // Its conversion webhook may be down, which should not stop the audit of all else.
+                // The kind's conversion webhook may be down, which should not stop the audit of all else.
                 Err(error) if status_of(&error).is_some() => {
                     tracing::warn!(error = format!("{error:#}"), "a kind is left out of this audit");
                     self.found.unlisted.push(resource_name(&collection));
@@ -133,7 +133,7 @@ impl WorkloadLister<'_> {
         if object.at("spec.updateStrategy.rollingUpdate.partition").integer().is_some_and(|partition| partition > 0) {
             self.partitioned.insert(namespace.into());
         }
-        // It has no next pod, and its namespace may take no new object.
+        // A workload that is being deleted has no next pod, and its namespace may take no new object.
         if !metadata["deletionTimestamp"].is_null() && kind != pod::KIND.name {
             return;
         }

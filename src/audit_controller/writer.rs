@@ -21,7 +21,7 @@ pub struct PassWriter<'a> {
 #[derive(Clone, Copy, Default)]
 pub struct WriteCounts {
     pub done: usize,
-    /// With those that were not even sent.
+    /// The writes that were refused, or not even sent.
     pub failed: usize,
     /// The API server was too busy or too slow, so the rest was dropped.
     pub is_cut_short: bool,
@@ -33,7 +33,7 @@ impl<'a> PassWriter<'a> {
         Self { api, metrics, kind, deadline: Instant::now() + time, written: WriteCounts::default() }
     }
 
-    /// Returns whether it was done. One that is refused stops no other.
+    /// Returns whether the write was done. A write that is refused stops no other.
     pub async fn send(&mut self, name: &str, write: impl AsyncFnOnce(&Api) -> Result<()>) -> bool {
         if self.written.is_cut_short {
             self.written.failed += 1;

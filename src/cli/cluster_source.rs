@@ -47,7 +47,7 @@ pub struct ClusterArgs {
 }
 
 pub enum ClusterSource {
-    /// It is read once, since it may be a pipe.
+    /// The file is read once, since it may be a pipe.
     File(TextFile),
     Live(Api),
 }

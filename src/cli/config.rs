@@ -47,7 +47,7 @@ const KEYS: [&str; 23] = [
 ];
 /// The hidden flag that the file's `exclude` becomes, so that the results can say what it has left out.
 pub const EXCLUDE_BY_CONFIG: &str = "exclude-by-config";
-/// Their paths start from the file's folder.
+/// The keys whose values are paths, which start from the config file's folder.
 const PATH_KEYS: [&str; 4] = ["cluster", "exclude", "policy", "workload-kinds-file"];
 
 #[derive(clap::Args)]
@@ -127,7 +127,7 @@ fn with_added(given: &[OsString], added: &[OsString]) -> Vec<OsString> {
     [before, added, after].concat()
 }
 
-/// In the working folder, or above it as far as the root of its Git repository.
+/// Looks for the config file in the working folder, or above it as far as the root of its Git repository.
 fn find() -> Option<PathBuf> {
     let depth = std::env::current_dir().ok()?.ancestors().position(|folder| folder.join(".git").exists());
     let folders = (0..=depth.unwrap_or(0)).map(|up| std::iter::repeat_n("..", up).collect::<PathBuf>());

@@ -12,7 +12,7 @@ use crate::source::custom_kinds;
 use crate::source::installed::Installed;
 
 const KINDS_FILE: &str = "workload-kinds-file";
-/// Its files are not here, and it hides nodes only from those who may not list them.
+/// The webhook's files are not here, and the webhook hides nodes only from those who may not list them.
 const NOT_TAKEN: [&str; 3] = ["policy", KINDS_FILE, "redact-nodes"];
 
 /// The flags of `serve` that bear on an answer. Its mode does not: the commands show what enforcement does.
@@ -29,7 +29,7 @@ struct Flags {
 pub struct WebhookSettings {
     pub judging: JudgingArgs,
     pub controller_users: Vec<String>,
-    /// It is called for a namespace that any of them matches. `None` without a webhook.
+    /// The webhook is called for a namespace that any of these selectors matches. `None` without a webhook.
     pub namespace_selectors: Option<Vec<Selector>>,
 }
 

@@ -31,7 +31,7 @@ use crate::source::operator_users::Rbac;
 use crate::source::refusal::status_of;
 use crate::view::{Gap, Gaps, View};
 
-/// Those whose absence from a file changes answers most.
+/// The kinds whose absence from a file changes answers most.
 static MISSED_KINDS: [&ObjectKind; 8] = [
     &kinds::namespace::KIND,
     &kinds::pod::KIND,
@@ -67,7 +67,7 @@ pub struct Loader {
     pub namespace: String,
     /// From `--policy`.
     pub file_policies: Policies,
-    /// Those of the installed webhook.
+    /// The namespaces that the installed webhook is called for.
     namespace_selectors: Option<Vec<Selector>>,
     /// `None` for `--no-cluster`.
     source: Option<ClusterSource>,
@@ -112,7 +112,7 @@ impl Loader {
         }
     }
 
-    /// Leaves them without users where there is no API server, or its roles may not be listed.
+    /// Leaves the operators without users where there is no API server, or its roles may not be listed.
     pub fn find_users(&self, operators: &mut Operators) -> Result<()> {
         let Some(ClusterSource::Live(api)) = &self.source else { return Ok(()) };
         if operators.0.is_empty() {

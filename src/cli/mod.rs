@@ -93,7 +93,7 @@ pub fn run() -> ExitCode {
     ExitCode::from(status as u8)
 }
 
-/// It ends the process for help, and for a mistake on the command line.
+/// Parsing ends the process for help, and for a mistake on the command line.
 fn parse() -> Result<Command> {
     let given: Vec<OsString> = std::env::args_os().collect();
     let mut command = Cli::command();

@@ -60,7 +60,7 @@ pub fn rules(args: &RulesArgs) -> Result<Status> {
     print(&text).map(|()| Status::Allowed)
 }
 
-/// As JSON documents, which are YAML too.
+/// Prints the CRDs as JSON documents, which are YAML too.
 pub fn crds() -> Result<Status> {
     for crd in [PlacementPolicy::crd(), NodeTemplate::crd()] {
         let crd: Value = serde_json::to_value(crd)?;

@@ -37,7 +37,7 @@ fn changed_admission(before: &Cluster, after: &Cluster, name: &str) -> Option<&'
     }
 }
 
-/// With their defaults, which a stored range has and a manifest lacks.
+/// The namespace's limits with their defaults, which a stored range has and a manifest lacks.
 fn limits<'a>(cluster: &'a Cluster, namespace: &str) -> Vec<(&'a str, Limits<'a>)> {
     cluster.objects.sorted_in::<LimitRange>(namespace).into_iter().flat_map(|(_, range)| range.limits()).collect()
 }

@@ -12,7 +12,7 @@ use crate::model::workload::{BUILT_IN, group_of};
 use crate::source::input_error::InputError;
 use crate::source::manifests::Manifest;
 
-/// Their objects quote pod specs in order to describe, match or patch them.
+/// The objects of these API groups quote pod specs in order to describe, match or patch them.
 const GROUPS_ABOUT_PODS: [&str; 5] = [".k8s.io", "kyverno.io", "gatekeeper.sh", "kubewarden.io", "placement-guard.io"];
 
 /// The kinds that make pods from a chart, a repository or a model, however little they say of them.
@@ -36,7 +36,7 @@ const DESCRIBE_PODS: &str = "describe its pods in a --workload-kinds-file";
 
 pub struct Skipped<'a> {
     pub all: Vec<&'a Manifest>,
-    /// Those that may make pods, by group and kind.
+    /// The skipped objects that may make pods, by group and kind.
     suspects: BTreeMap<(&'a str, &'a str), Vec<&'a Manifest>>,
 }
 
@@ -97,7 +97,7 @@ fn meant_kind(group: &str, kind: &str) -> Option<&'static str> {
     if group.contains('.') { None } else { nearest(kind, BUILT_IN.iter().map(|known| known.name)) }
 }
 
-/// `None` unless it is one of the deploying kinds.
+/// `None` unless the kind is one of the deploying kinds.
 fn way_to_check(group: &str, kind: &str) -> Option<&'static str> {
     DEPLOYING_KINDS.iter().find(|(known, kinds, _)| *known == group && kinds.contains(&kind)).map(|(.., way)| *way)
 }
@@ -150,7 +150,7 @@ fn flags_for(group: &str, kind: &str, manifests: &[&Manifest]) -> Vec<String> {
     flags.into_iter().map(flag).collect()
 }
 
-/// Whether it can go into a shell's command as it is.
+/// Whether the path can go into a shell's command as it is.
 fn is_plain(path: &FieldPath) -> bool {
     path.0
         .iter()

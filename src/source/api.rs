@@ -27,7 +27,7 @@ use crate::model::well_known::PRUNED_ANNOTATION;
 
 const PAGE_SIZE: u32 = 1000;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// Of a request that the API server is too busy for. kubectl tries as often.
+/// How often a request is tried again while the API server is too busy. kubectl tries as often.
 const MAX_RETRIES: u32 = 10;
 const USUAL_RETRY_AFTER: Duration = Duration::from_secs(1);
 /// The API server ends a request after 60 seconds.

@@ -27,9 +27,9 @@ const TEXT_FIELDS: [&str; 6] = ["labels", "matchLabels", "nodeSelector", "select
 pub struct Item<'a> {
     pub api_version: &'a str,
     pub kind: &'a str,
-    /// Parses it as far as a mask reaches.
+    /// Parses the item as far as a mask reaches.
     pub parse: &'a dyn Fn(Mask) -> Result<Value>,
-    /// If it is one of the item before it.
+    /// Set if the item is a replica of the pod before it.
     pub replica: Option<Replica<'a>>,
 }
 

@@ -47,7 +47,7 @@ pub async fn ask(api: &Api, workload: &RawWorkload<'_>) -> Answer {
     if !is_dns_label(workload.namespace) {
         return Answer::Inconclusive("its namespace is invalid".into());
     }
-    // It adds what Pod Security and others ask for, so a refusal of the bare template would prove nothing.
+    // An operator adds what Pod Security and others ask for, so a refusal of the bare template would prove nothing.
     if workload.operated_group().is_some() {
         return Answer::Inconclusive("only its operator can make a whole pod".into());
     }
@@ -84,7 +84,7 @@ fn read_refusal(kind: Kind, status: u16, message: String) -> Answer {
     }
 }
 
-/// As its controller would send it.
+/// The workload's pod, as its controller would send it.
 fn pod_of(workload: &RawWorkload) -> Value {
     let written = &workload.template["metadata"];
     let prefix = format!("{}-", workload.name().trim_end_matches('-'));

@@ -24,7 +24,7 @@ pub struct Header {
     pub unlisted: Vec<String>,
     /// The resources of the view that its maker knew of. The first release does not say.
     pub resources: Option<Vec<String>>,
-    /// It has what only a disruption needs: emptyDir volumes, and how budgets and Jobs treat a disrupted pod.
+    /// The snapshot has what only a disruption needs: emptyDir volumes, and how budgets and Jobs treat a disrupted pod.
     pub has_disruption_fields: bool,
 }
 

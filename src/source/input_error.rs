@@ -6,7 +6,7 @@ use crate::model::text::printable;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct InputError {
-    /// As the user would type it. For what a tool could not render, that tool's command line.
+    /// The file's name. For what a tool could not render, that tool's command line.
     pub file: String,
     /// The line and the column, both counted from 1.
     pub position: Option<(usize, usize)>,

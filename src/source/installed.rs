@@ -19,13 +19,13 @@ const KINDS_KEY: &str = "kinds.json";
 pub struct Installed {
     pub namespace: String,
     name: String,
-    /// It is called for a namespace that any of them matches.
+    /// The webhook is called for a namespace that any of these selectors matches.
     pub namespace_selectors: Vec<Selector>,
-    /// Of its container. `None` if the user may not read them.
+    /// The arguments of the webhook's container. `None` if the user may not read them.
     pub arguments: Option<Vec<Str>>,
 }
 
-/// `None` if the user may not list them.
+/// The objects with the chart's label, or `None` if the user may not list the kind.
 async fn list(api: &Api, collection: Collection) -> Result<Option<Vec<Value>>> {
     let mut objects = Vec::new();
     match api.for_each(&Collection { labels: CHART_LABEL.into(), ..collection }, WHOLE, |one| objects.push(one)).await {

@@ -19,7 +19,7 @@ pub struct Intake<'a> {
     pub inventory: Inventory,
     settings: &'a Settings,
     keeps: Keeps<'a>,
-    /// Unless it was kept, or has ended.
+    /// The pod that was added last, of which the next may be a replica. `None` if that pod was kept, or has ended.
     last_pod: Option<(Model, WorkloadObject)>,
 }
 

@@ -37,11 +37,11 @@ pub struct Inventory {
     pub invalid_policies: BTreeMap<Str, Invalid>,
     pub workloads: BTreeMap<WorkloadKey, WorkloadObject>,
     pub revisions: BTreeMap<WorkloadKey, Vec<Revision>>,
-    /// It is from a snapshot whose maker did not look for them.
+    /// The inventory is from a snapshot whose maker did not look for revisions.
     pub predates_revisions: bool,
     pub predates_disruption_fields: bool,
     pub taken_at: Option<SystemTime>,
-    /// It is from a file that `snapshot` did not write.
+    /// The inventory is from a file that `snapshot` did not write.
     pub is_hand_picked: bool,
     /// The resources that could not be listed.
     pub unlisted: Vec<String>,

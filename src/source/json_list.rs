@@ -27,7 +27,7 @@ pub fn split<'a>(text: &'a str, batches: Sender<Vec<&'a str>>) -> Option<Outline
     json.end().ok().map(|()| outline)
 }
 
-/// It holds `None` once it has passed the items.
+/// The visitor holds `None` once it has passed the items.
 struct ListVisitor<'a>(Option<Items<'a>>);
 
 impl<'a> Visitor<'a> for ListVisitor<'a> {
@@ -69,7 +69,7 @@ impl<'a> Visitor<'a> for Items<'a> {
         f.write_str("a list's items")
     }
 
-    /// It goes on when nobody listens any more, since they still have to know whether this is a list.
+    /// The split goes on when nobody takes the items any more, since the caller still has to know whether this is a list.
     fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<(), A::Error> {
         let mut batch = Vec::new();
         while let Some(item) = items.next_element::<&RawValue>()? {

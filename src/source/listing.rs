@@ -38,7 +38,7 @@ pub async fn locate(api: &Api, kind: &'static ObjectKind) -> Result<Option<Colle
     Ok(collection.map(|collection| Collection { fields: kind.field_selector.into(), ..collection }))
 }
 
-/// As kubectl takes it. A custom resource's plural alone, such as `services`, could mislead.
+/// The resource's name as kubectl takes it. A custom resource's plural alone, such as `services`, could mislead.
 pub fn resource_name(collection: &Collection) -> String {
     match group_of(&collection.api_version) {
         group if group.contains('.') => format!("{}.{group}", collection.plural),
@@ -60,7 +60,7 @@ impl Lister<'_> {
         reduced.map_or(Ok(()), |object| self.sink.add(object))
     }
 
-    /// Returns whether that gave them all. Whatever went wrong, pages either get past it or report it.
+    /// Returns whether the cache gave all pods. Whatever went wrong, pages either get past it or report it.
     async fn try_cached_pods(&mut self, response: JoinHandle<Result<impl AsyncRead + Unpin>>) -> bool {
         let listing = cached_pods::list(async { response.await? }, 0, |pod| {
             if !pod.replica.is_some_and(|replica| self.sink.add_replica(replica)) {
@@ -76,7 +76,7 @@ impl Lister<'_> {
         is_whole
     }
 
-    /// Returns whether the user was allowed to.
+    /// Returns whether the user was allowed to list the collection.
     async fn try_list(&mut self, collection: &Collection, kind: &str) -> Result<bool> {
         let api = self.api;
         let listed = api.list(collection, mask_for(&collection.api_version, kind), |object| {
@@ -89,7 +89,7 @@ impl Lister<'_> {
         }
     }
 
-    /// Returns whether the user was allowed to in all of them.
+    /// Returns whether the user was allowed to list the collection in all of the namespaces.
     async fn try_list_within(&mut self, collection: &Collection, kind: &str, namespaces: &[&str]) -> Result<bool> {
         let mut is_whole = true;
         for namespace in namespaces {
@@ -123,7 +123,7 @@ impl Lister<'_> {
     async fn list_custom(&mut self, custom: &CustomKind, scope: Scope<'_>) -> Result<()> {
         let Some(collection) = self.api.discover(&custom.group, &custom.kind).await? else { return Ok(()) };
         match self.list_workloads(collection.clone(), &custom.kind, scope).await {
-            // Its conversion webhook may be down, and the user has not asked for this kind.
+            // The kind's conversion webhook may be down, and the user has not asked for this kind.
             Err(error) if custom.is_well_known && status_of(&error).is_some() => {
                 self.header.unlisted.push(resource_name(&collection));
                 Ok(())

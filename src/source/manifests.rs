@@ -54,7 +54,7 @@ pub fn flatten(mut document: Document, each: &mut dyn FnMut(Document)) {
             value["apiVersion"] = api_version.clone();
         }
         let spans = spans.next().unwrap_or_default();
-        // Those of the List itself go with its first item.
+        // The duplicate keys of the List itself go with its first item.
         let is_its_own = |one: &mut Duplicate| one.parents.is_empty() && is_list || spans.range.contains(&one.offset);
         let duplicates = document.duplicates.extract_if(.., is_its_own).collect();
         flatten(Document { value, spans, duplicates }, each);

@@ -53,7 +53,7 @@ impl Rbac {
         }
     }
 
-    /// Those that may write the status of the resource and make workloads, in one of `namespaces`. The likeliest sort wins:
+    /// The users that may write the status of the resource and make workloads, in one of `namespaces`. The likeliest sort wins:
     /// a rule that names the resource over one with `*`, and a grant across the cluster over one that a tenant could make.
     pub fn users_for(&self, group: &str, plural: &str, namespaces: &BTreeSet<Str>) -> Vec<String> {
         let grants: Vec<Grant> =

@@ -1,6 +1,6 @@
 //! Notices that the API server has left a field out of a custom resource.
 //!
-//! It prunes whatever it reads by the CRD's schema, so a schema that is older than the object hides the newer fields.
+//! The API server prunes whatever it reads by the CRD's schema, so a schema that is older than the object hides the newer fields.
 //! A watch keeps its schema for some seconds after the CRD is upgraded, one API server of several may lag, and the CRD
 //! may have been rolled back. The object's `managedFields` are never pruned, and still name the hidden field.
 

@@ -15,7 +15,7 @@ use crate::model::well_known::{APPLIED_ANNOTATION, GROUPS_ANNOTATION};
 use crate::model::workload::{BUILT_IN, Kind, METADATA, TEMPLATE, WORKLOAD, WorkloadObject};
 use crate::settings::Settings;
 
-/// Besides its groups. These are the fields that an apply leaves alone if the manifest lacks them.
+/// What is kept of a custom resource besides its groups: the fields that an apply leaves alone if the manifest lacks them.
 const CUSTOM: Mask = Only(&[METADATA, ("spec", Only(&[("replicas", All), ("paused", All), ("suspend", All)]))]);
 
 /// What has to be parsed of an object of this kind.
@@ -93,11 +93,11 @@ pub trait Sink {
 
     fn free_text(&self) -> FreeText;
 
-    /// Returns whether that is enough. Otherwise the whole pod is added next.
+    /// Returns whether the replica is enough. Otherwise the whole pod is added next.
     fn add_replica(&mut self, _: Replica) -> bool {
         false
     }
 
-    /// Their list has broken off, and they all come again.
+    /// The list of pods has broken off, and all pods come again.
     fn forget_pods(&mut self);
 }

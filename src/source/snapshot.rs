@@ -27,7 +27,7 @@ const FORMAT: u32 = 2;
 pub struct SnapshotWriter<W> {
     out: W,
     separator: &'static str,
-    /// They are written once their list is whole.
+    /// Pods are held back, and written only once their list is whole.
     pods: Vec<String>,
 }
 

@@ -14,7 +14,7 @@ const BLOCK_BYTES: usize = 4096;
 pub struct TextFile {
     pub name: String,
     pub text: String,
-    /// It came through a pipe, so its name is that of no file.
+    /// The text came through a pipe, so its name is that of no file.
     pub is_stream: bool,
     line_starts: OnceLock<Vec<usize>>,
     /// The characters before each block, since one line of JSON may be the whole file.

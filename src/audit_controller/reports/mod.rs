@@ -17,11 +17,11 @@ use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Only};
 use crate::source::api::{Api, Collection};
 
-/// Of all that a report says. An API server may drop or add fields, so the stored report itself is no fit comparison.
+/// Holds a digest of all that a report says. An API server may drop or add fields, so the stored report itself is no fit comparison.
 const DIGEST_ANNOTATION: &str = "placement-guard.io/digest";
-/// Of the results in one report. etcd takes an object of 1.5 MiB.
+/// The most bytes of results in one report. etcd takes an object of 1.5 MiB.
 const MAX_REPORT_BYTES: usize = 500_000;
-/// Each takes a list, and a tenant can give its own reports our names.
+/// Each name takes a list, and a tenant can give its own reports our names.
 const MAX_NAMES_LOOKED_FOR: usize = 20;
 const METADATA: Mask =
     Only(&[("metadata", Only(&[("name", All), ("namespace", All), ("annotations", All), ("uid", All)]))]);
@@ -106,7 +106,7 @@ fn report_name(number: usize) -> String {
     if number == 1 { NAME.into() } else { format!("{NAME}-{number}") }
 }
 
-/// By namespace and name. A report whose label was edited is found by its name, and has no digest, so that it is mended.
+/// The digests by namespace and name. A report whose label was edited is found by its name, and has no digest, so that it is mended.
 async fn stored_digests(client: &Api, api: ReportApi) -> Result<BTreeMap<(String, String), String>> {
     let mut digests =
         list_digests(client, Collection { labels: format!("{MANAGED_BY}={NAME}"), ..api.collection() }).await?;

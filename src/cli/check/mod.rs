@@ -69,7 +69,7 @@ pub struct Args {
 struct Sorted<'a> {
     batch: &'a Batch,
     input: Input<'a>,
-    /// Its workloads, as they are after the apply.
+    /// The batch's workloads, as they are after the apply.
     applied: Vec<(&'a Manifest, WorkloadObject)>,
 }
 
@@ -124,7 +124,7 @@ pub fn run(args: &Args) -> Result<Status> {
     })
 }
 
-/// Applies it to a copy of the cluster. Returns the namespaces for which it cannot be told which policies apply.
+/// Applies the batch to a copy of the cluster. Returns the namespaces for which it cannot be told which policies apply.
 fn judge<'a>(
     args: &Args,
     before: &'a Loaded,

@@ -64,7 +64,7 @@ pub struct OutputArgs {
 
 pub struct Checked<'a> {
     pub workload: RawWorkload<'a>,
-    /// The one whose nodes the report refers to.
+    /// The cluster whose nodes the report refers to.
     pub cluster: Rc<Cluster>,
     pub report: Report,
     /// `None` for an object that is in a cluster rather than a file.
@@ -76,7 +76,7 @@ pub struct Checked<'a> {
 
 /// Why there may be workloads that are not among the checked ones.
 pub struct Unchecked {
-    /// Of the objects, files or charts that the line is about.
+    /// How many objects, files or charts the line is about.
     pub count: usize,
     pub line: String,
 }
@@ -214,7 +214,7 @@ impl<'a> Checked<'a> {
         self.report.findings.iter().map(|finding| finding.action).max().unwrap_or(Action::Ignore)
     }
 
-    /// Whether it is allowed only because the mode is not enforce.
+    /// Whether the workload is allowed only because the mode is not enforce.
     fn is_spared(&self) -> bool {
         self.report.findings.iter().any(|finding| finding.spared_by() == Some(Softening::Mode))
     }

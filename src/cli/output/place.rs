@@ -55,7 +55,7 @@ fn in_repository(path: &Path) -> String {
 
 /// The first line of a template that has the field, or else one of the fields above it.
 fn likely_line(template: &Path, field_path: &str) -> Option<usize> {
-    // Its name may come from a comment in the input, and so be that of a device.
+    // The template's name may come from a comment in the input, and so be that of a device.
     let file = TextFile::read(Some(template).filter(|path| path.is_file())?, MAX_MEBIBYTES).ok()?;
     let mut fields = field_path.split(['.', '[', ']']).rev().filter(|field| !field.is_empty() && *field != "spec");
     fields

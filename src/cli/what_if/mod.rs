@@ -226,7 +226,7 @@ fn gaps(view: &View, inventory: &Inventory, change: &Change) -> Vec<String> {
     gaps
 }
 
-/// Its pods may all be Terminating already, and so have no result that would say it.
+/// An unreachable node's pods may all be Terminating already, and then no workload's result says that the drain hangs.
 fn unreachable_nodes(cluster: &Cluster, scenario: &Scenario) -> Option<String> {
     let unreachable = cluster.nodes.among(&scenario.nodes).filter(|node| node.is_unreachable());
     let names = list(unreachable.map(|node| &node.name));

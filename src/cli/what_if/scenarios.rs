@@ -75,7 +75,7 @@ pub struct Wish<'a> {
 }
 
 pub struct NamedScenario {
-    /// As one would ask for it alone, such as `drain -l pool=old`.
+    /// The command line for this scenario alone, such as `drain -l pool=old`.
     pub name: String,
     /// The value of the label, with `--each`.
     pub value: Option<Str>,

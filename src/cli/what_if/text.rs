@@ -13,7 +13,7 @@ use crate::what_if::Answer;
 use crate::what_if::results::{Outcome, WorkloadResult};
 use crate::what_if::usage::{Fill, Usage};
 
-/// Of one outcome, or of a table. JSON has them all.
+/// The most workloads of one outcome, or rows of a table, that are shown. JSON has them all.
 const MAX_SHOWN: usize = 30;
 const BAR_WIDTH: usize = 20;
 

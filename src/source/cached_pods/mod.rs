@@ -23,13 +23,13 @@ pub fn are_streamed_by(version: Option<Version>) -> bool {
 }
 
 pub struct ListedPod<'a> {
-    /// If it is one of the pod before it.
+    /// Set if the pod is a replica of the pod before it.
     pub replica: Option<Replica<'a>>,
     bytes: &'a [u8],
 }
 
 impl ListedPod<'_> {
-    /// The same as its JSON gives under the mask of pods.
+    /// The value that the pod's JSON would give under the mask of pods.
     pub fn parse(&self) -> Result<Value> {
         Ok(KIND.mask.apply(&serde_json::to_value(Pod::decode(self.bytes)?)?))
     }

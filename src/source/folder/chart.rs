@@ -10,12 +10,12 @@ use crate::source::manifests::{MAX_MEBIBYTES, Manifest, Manifests, walk};
 use crate::source::text_file::TextFile;
 
 pub const FILE_NAME: &str = "Chart.yaml";
-/// Of the working folder, when a chart is looked for. It may be a home folder.
+/// How many entries are searched for a chart, since the working folder may be a home folder.
 const MAX_ENTRIES: usize = 50_000;
 
 pub struct Chart {
     name: String,
-    /// It renders nothing by itself.
+    /// A library chart renders nothing by itself.
     pub is_library: bool,
 }
 
@@ -29,7 +29,7 @@ impl Chart {
     }
 }
 
-/// Whether it is one of the files or folders that only Helm reads of the chart in `folder`.
+/// Whether the path is one of the files or folders that only Helm reads of the chart in `folder`.
 pub fn is_own(folder: &Path, path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     path.parent() == Some(folder) && [FILE_NAME, "values.yaml", "templates", "charts", "crds"].contains(&&*name)

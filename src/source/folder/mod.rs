@@ -31,16 +31,16 @@ pub struct Exclusions {
 
 #[derive(Default)]
 pub struct FoundFiles {
-    /// They are applied as they are written.
+    /// The manifests that are applied as they are written.
     pub plain: Manifests,
-    /// A kustomization may change them first.
+    /// The manifests that a kustomization may change first.
     pub kustomized: Manifests,
     pub renderables: Vec<Renderable>,
     /// The files in folders that are no manifests.
     pub other_files: Vec<String>,
-    /// Those that were too large to look into.
+    /// The files that were too large to look into.
     pub large_files: Vec<String>,
-    /// Those with a workload that was taken for an unused patch.
+    /// The files with a workload that was taken for an unused patch.
     pub unused_patches: Vec<String>,
     /// Manifests beside a chart's templates that take its values.
     pub templated_files: Vec<String>,
@@ -135,7 +135,7 @@ impl FoundFiles {
     }
 }
 
-/// As a user would type it.
+/// The path as a user would type it.
 pub fn shown(path: &Path) -> String {
     let short = path.strip_prefix(".").ok().filter(|rest| !rest.as_os_str().is_empty());
     short.unwrap_or(path).display().to_string()

@@ -9,7 +9,7 @@ use crate::source::cluster_file::HEADER_FIELD;
 
 const TOP_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "items"];
 
-/// Some of its keys may be missing or misspelt. A file of values that has a `kind` has none of the rest.
+/// Some of an object's keys may be missing or misspelt. A file of values that has a `kind` has none of the rest.
 fn are_enough(has: impl Fn(&str) -> bool) -> bool {
     has("apiVersion") && has("kind") || TOP_FIELDS.iter().filter(|field| has(field)).count() >= 3
 }
@@ -18,7 +18,7 @@ pub fn is_object(value: &Value) -> bool {
     are_enough(|field| !value[field].is_null())
 }
 
-/// The same for a text that may not parse.
+/// [`is_object`] for a text that may not parse.
 pub fn looks_like_object(text: &str) -> bool {
     if let Some(json) = text.trim_start().strip_prefix('{').filter(|rest| rest.trim_start().starts_with('"')) {
         let first_key = json.split('"').nth(1).unwrap_or_default();
@@ -32,7 +32,7 @@ pub fn looks_like_object(text: &str) -> bool {
     are_enough(|field| keys().any(|key| key == field))
 }
 
-/// Its objects are what a cluster had. Nobody can apply them, since no container in it has an image.
+/// A snapshot's objects are what a cluster had. Nobody can apply them, since no container in it has an image.
 pub fn is_snapshot(text: &str) -> bool {
     const OUTLINE: Mask = Only(&[(HEADER_FIELD, All)]);
     text.contains(HEADER_FIELD)

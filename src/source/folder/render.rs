@@ -27,16 +27,16 @@ pub enum Tool {
 #[derive(Clone, Copy)]
 pub struct Rendering<'a> {
     pub namespace: &'a str,
-    /// For each chart and kustomization.
+    /// How long each chart or kustomization may take.
     pub timeout: Duration,
 }
 
 pub struct Renderable {
     pub tool: Tool,
     pub folder: PathBuf,
-    /// It is a base of another kustomization, and is rendered with that.
+    /// The folder is a base of another kustomization, and is rendered with that.
     pub is_included: bool,
-    /// Rendering it would show no more than its files do.
+    /// Rendering would show no more than the folder's files do.
     pub is_read_as_written: bool,
     /// What its tool would read outside the repository, which keeps it from being rendered.
     pub outside_source: Option<String>,
@@ -69,7 +69,7 @@ impl Renderable {
         }
     }
 
-    /// For a shell.
+    /// The command as a user would type it in a shell.
     pub fn command_line(&self) -> String {
         let (program, verb) = self.program_and_verb();
         let folder = self.argument().display().to_string();

@@ -22,7 +22,7 @@ impl Repository {
         Self { roots: folders.into_iter().filter_map(root).collect() }
     }
 
-    /// Whether it exists elsewhere. Git's own folder counts as elsewhere, since it holds a pipeline's token.
+    /// Whether the path exists outside the repository. Git's own folder counts as elsewhere, since it holds a pipeline's token.
     pub fn is_left_by(&self, path: &Path) -> bool {
         let Ok(real) = path.canonicalize() else { return false };
         let mut below_roots = self.roots.iter().filter_map(|root| real.strip_prefix(root).ok());

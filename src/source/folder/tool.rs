@@ -15,7 +15,7 @@ pub struct ToolOutput {
     pub stderr: Vec<u8>,
 }
 
-/// It is killed when this is dropped.
+/// A tool that is killed when this value is dropped.
 pub struct Running(Child);
 
 impl Running {

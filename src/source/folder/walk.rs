@@ -14,7 +14,7 @@ use crate::source::manifests::{is_yaml_or_json, walk};
 
 pub struct File {
     pub path: PathBuf,
-    /// It is in the folder of a chart, whose templates may read it.
+    /// The file is in the folder of a chart, whose templates may read it.
     pub is_in_chart: bool,
 }
 
@@ -22,11 +22,11 @@ pub struct Walker<'a> {
     found: &'a mut FoundFiles,
     kustomizations: &'a mut Kustomizations,
     repository: &'a Repository,
-    /// By its canonical path, with whether the config file is what excludes it.
+    /// The canonical path of each exclusion, with whether the config file is what excludes it.
     excluded: BTreeMap<PathBuf, bool>,
-    /// Canonical.
+    /// The canonical path of each folder that was entered.
     visited: BTreeSet<PathBuf>,
-    /// Each with the folder under which it was met.
+    /// Each link to a folder, after the given folder under which the link was met.
     linked_folders: Vec<(&'a PathBuf, PathBuf)>,
     files: BTreeMap<&'a PathBuf, Vec<File>>,
 }

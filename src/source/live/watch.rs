@@ -125,7 +125,7 @@ fn take_version(inventory: &mut Inventory, answer: &Result<Option<Version>>) {
 }
 
 impl Follower {
-    /// Returns whether it ended of its own accord.
+    /// Returns whether the watch ended of its own accord.
     async fn step(&mut self, seconds: u32) -> Result<bool> {
         let live = self.live.clone();
         let restart = live.restart[self.kind].notified();

@@ -24,7 +24,7 @@ const EXPECTED: &str = "expected the JSON of `aws autoscaling describe-auto-scal
     `gcloud container node-pools list --format=json`, `az aks nodepool list -o json` or `kubectl get node -o json`";
 /// The fields under which the tools print their groups.
 const WRAPPERS: [&str; 3] = ["AutoScalingGroups", "nodegroup", "nodePools"];
-/// It leaves room for a number, below the 253 characters of a name.
+/// This limit leaves room for a number, below the 253 characters of a name.
 const MAX_NAME_CHARS: usize = 240;
 
 #[derive(Clone, Debug, Default)]
@@ -103,7 +103,7 @@ impl FoundGroups {
         taint
     }
 
-    /// As the APIs of EKS and GKE write one, with an effect such as `NO_SCHEDULE`.
+    /// Reads taints as the APIs of EKS and GKE write them, with an effect such as `NO_SCHEDULE`.
     fn api_taints(&mut self, group: &str, taints: &[Value]) -> Vec<Taint> {
         let text = |taint: &Value| {
             let effect = match taint["effect"].text() {

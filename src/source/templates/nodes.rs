@@ -48,7 +48,7 @@ fn template_like(model: &NodeModel, node_group: Option<&str>) -> Template {
     template.other_labels =
         shape.other_labels.iter().filter(|key| !is_standard(key)).map(ToString::to_string).collect();
     for (resource, amount) in shape.allocatable.iter().filter(|(_, amount)| *amount > 0) {
-        // That is how a device counts while its plugin is away.
+        // A device counts as unlimited while its plugin is away.
         if amount >= MAX_AMOUNT {
             template.other_resources.push(resource.to_string());
         } else {

@@ -110,7 +110,7 @@ fn policies(summary: &AuditSummary) -> String {
     table(&["POLICY", "STATE", "WORKLOADS", "VIOLATIONS", "EXCEPTED", "STRANDED"], 2, rows)
 }
 
-/// Only those that someone should look at.
+/// A table of only the exceptions that someone should look at.
 fn exceptions(summary: &AuditSummary) -> String {
     let notable = summary.exceptions.iter().filter(|one| one.state != ExceptionState::Active.as_str());
     let rows =

@@ -51,7 +51,7 @@ pub(super) struct OperatorRow<'a> {
     pub group: &'a str,
     pub kind: &'a str,
     pub users: &'a [String],
-    /// `None` if its user was not found.
+    /// Whether the operator's user is a controller user. `None` if that user was not found.
     pub listed: Option<bool>,
 }
 

@@ -38,12 +38,12 @@ impl PatchTarget {
 
 /// Every path in it is canonical, but for the folder.
 pub struct Kustomization {
-    /// As the user gave it.
+    /// The folder as the user gave it.
     pub folder: PathBuf,
     /// The files and folders of its lists that exist.
     pub listed: Vec<PathBuf>,
     pub components: Vec<Option<PathBuf>>,
-    /// Its patches, and the other files that it reads and does not list.
+    /// The kustomization's patches, and the other files that it reads and does not list.
     pub parts: Vec<PathBuf>,
     pub has_other_sources: bool,
     pub namespace: Option<String>,

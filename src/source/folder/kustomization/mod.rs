@@ -23,7 +23,7 @@ const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kusto
 pub struct Resource {
     /// One of them can be rendered, and is not only a component that none uses.
     pub is_rendered: bool,
-    /// For each outermost one, the namespace that it ends up in if any is set on the way.
+    /// For each outermost kustomization, the namespace that the resource ends up in if any is set on the way.
     namespaces: BTreeSet<Option<String>>,
     targets: Vec<PatchTarget>,
 }

@@ -28,7 +28,7 @@ const DATA_FIELDS: [&str; 10] = [
 /// Besides a URL, kustomize takes these for the start of a Git address.
 const GIT_PREFIXES: [&str; 4] = ["git@", "git::", "github.com/", "github.com:"];
 
-/// As it is written, in the kustomization of this folder or in one that it leads to.
+/// The first reference that leaves the repository, as it is written in the kustomization of this folder or in one that it leads to.
 pub fn first_outside(folder: &Path, repository: &Repository) -> Option<String> {
     let mut waiting = vec![folder.canonicalize().ok()?];
     let mut seen = BTreeSet::new();
