@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashSet;
+
 use super::{NewNode, Provider, Room};
 use crate::cluster::NodeSet;
 use crate::cluster::group_names::stem_of_group;
@@ -71,6 +73,7 @@ pub fn room(task: &Task, growth: &Growth, eligible: &NodeSet) -> Budgeted<Option
     let models = task.cluster.nodes.models();
     task.budget.charge(2 * models.len() * growth.groups.len())?;
     let mut groups: Vec<_> = growth.live_groups().map(|group| LiveGroup::of(group, models)).collect();
+    let listed: HashSet<&str> = groups.iter().filter_map(|live| live.stem).collect();
     let mut found: Option<Room> = None;
     let mut suitable = Vec::new();
     let mut unsuitable = Vec::new();
@@ -82,9 +85,11 @@ pub fn room(task: &Task, growth: &Growth, eligible: &NodeSet) -> Budgeted<Option
     }
     for (model, each, provider) in suitable {
         task.budget.charge(unsuitable.len() * groups.len())?;
-        // New nodes may be of a group that the status has yet to list.
-        let is_new = task.cluster.recent.is_within_grace(model.created_at);
-        let may_add_it = |live: &&mut LiveGroup| is_new || live.stem.is_none_or(|stem| model.stems.contains_key(stem));
+        // New nodes may be of a group that the status has yet to list, unless listed groups account for them all.
+        let may_be_unlisted = task.cluster.recent.is_within_grace(model.created_at)
+            && !model.stems.keys().all(|stem| listed.contains(stem.as_str()));
+        let may_add_it =
+            |live: &&mut LiveGroup| may_be_unlisted || live.stem.is_none_or(|stem| model.stems.contains_key(stem));
         for live in groups.iter_mut().filter(may_add_it) {
             let nodes = match provider {
                 Provider::NodeGroup { may_differ: false, .. } => live.headroom_without(&unsuitable, model),
@@ -180,4 +185,40 @@ pub fn of_machines<'a>(task: &Task<'a>, growth: &Growth) -> Budgeted<Vec<(&'a St
         }
     }
     Ok(shapes)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use crate::testing::*;
+
+    const NOON: &str = "2026-01-01T12:00:00Z";
+
+    /// Three replicas for two new nodes of the group `fresh`. Only the tainted group `system` can grow.
+    fn outline(groups: &[(&str, u32, u32)]) -> String {
+        let mut nodes = [
+            node("fresh-1", "{}", "[]"),
+            node("fresh-2", "{}", "[]"),
+            node("system-1", "{}", "[{key: system, effect: NoSchedule}]"),
+        ];
+        for node in &mut nodes[..2] {
+            node["metadata"]["creationTimestamp"] = NOON.into();
+        }
+        let mut scene = Scene::of(&nodes).with(&autoscaler_status(groups).to_string());
+        scene.store.advance(humantime::parse_rfc3339(NOON).unwrap(), Duration::from_secs(600));
+        scene.admit(&deployment(3, ONE_PER_NODE)).outline()
+    }
+
+    #[test]
+    fn new_nodes_of_a_full_group_do_not_borrow_the_room_of_another() {
+        assert_eq!(outline(&[("fresh", 2, 2), ("system", 1, 5)]), "unschedulable: unschedulable=deny");
+        assert_eq!(outline(&[("fresh", 2, 3), ("system", 1, 5)]), "pending: pending=warn");
+    }
+
+    #[test]
+    fn new_nodes_that_the_status_does_not_account_for_may_be_of_any_group() {
+        assert_eq!(outline(&[("system", 1, 5)]), "pending: pending=warn");
+        assert_eq!(outline(&[("fresh", 1, 1), ("system", 1, 5)]), "pending: pending=warn");
+    }
 }
