@@ -2,9 +2,12 @@ use super::context::Context;
 use super::{Draft, ONLY, Rule, quota, rollout_deadlock};
 use crate::model::finding::{Action, Category, Verdict};
 use crate::model::text::count;
+use crate::scheduler::Task;
 use crate::scheduler::budget::Budgeted;
 use crate::scheduler::new_nodes::Provider;
+use crate::scheduler::reason::Rejection;
 use crate::scheduler::rollout::Progress;
+use crate::scheduler::simulation::passing_obstacle;
 use crate::scheduler::verdict::{Cause, Relief};
 use crate::scheduler::wording::Explanation;
 use crate::simulate::{DryRun, Rollout};
@@ -51,7 +54,10 @@ fn describe(context: &Context, run: &DryRun) -> Budgeted<Option<(String, Explana
     let shortfall =
         if placed == 0 || run.is_about_next_pod { waits.into() } else { format!("will have {waiting} waiting") };
     Ok(match (&run.outcome.cause, &run.rollout) {
-        (Some(Cause::Waits(obstacle)), _) => Some((shortfall, wording.wait(obstacle.as_ref())?)),
+        (Some(Cause::Waits(obstacle)), _) => {
+            let beside_replicas = if placed > 0 { obstacle_now(run)? } else { None };
+            Some((shortfall, wording.wait(beside_replicas.as_ref().or(obstacle.as_ref()))?))
+        }
         (Some(Cause::Order(obstacle)), _) => {
             let problem = format!("may have {waiting} waiting, depending on where the scheduler puts the first");
             let fix =
@@ -59,8 +65,18 @@ fn describe(context: &Context, run: &DryRun) -> Budgeted<Option<(String, Explana
             Some((problem, Explanation { fix: fix.into(), ..wording.wait(obstacle.as_ref())? }))
         }
         (Some(Cause::Limited { most, limit, relief: Some(relief) }), _) => {
-            let why = wording.limit(limit.as_ref(), *most)?;
+            let mut why = wording.limit(limit.as_ref(), *most)?;
+            let obstacle = if placed < *most { obstacle_now(run)? } else { None };
+            if obstacle.is_some() {
+                let now = wording.wait(obstacle.as_ref())?;
+                why.cause =
+                    format!("{}, and the existing nodes can never run more than {most}, as {}", now.cause, why.cause);
+                if matches!(relief, Relief::Turns) {
+                    why.fix = now.fix;
+                }
+            }
             match relief {
+                Relief::Turns if obstacle.is_some() => Some((format!("{shortfall}, and run its pods in turns"), why)),
                 Relief::Turns => Some((format!("will run its pods in turns, {most} at a time"), why)),
                 // A DaemonSet has no pod until its node comes, and brings no node about.
                 Relief::NewNodes(Provider::NodePool(_) | Provider::NodeTemplate(_) | Provider::Machines(_))
@@ -86,6 +102,18 @@ fn describe(context: &Context, run: &DryRun) -> Budgeted<Option<(String, Explana
     })
 }
 
+/// What holds back the first replica that has no node.
+fn obstacle_now(run: &DryRun) -> Budgeted<Option<Rejection>> {
+    // A better cause is not worth the loss of the verdict, so the search may be given up.
+    const STEPS: u32 = 1_000_000;
+    if run.is_about_next_pod {
+        return Ok(None);
+    }
+    let budget = run.task.budget.child(STEPS);
+    let found = passing_obstacle(&Task { budget: &budget, ..run.task }, &run.outcome.placements);
+    Ok(run.task.budget.unless_child_ran_out(found)?.flatten())
+}
+
 #[cfg(test)]
 mod tests {
     use crate::testing::*;
@@ -109,6 +137,37 @@ mod tests {
             Scene::new().with_pod("{name: batch}", "worker-1", "{containers: [{resources: {requests: {cpu: 4}}}]}");
         let spec = "{priorityClassName: system-cluster-critical, nodeSelector: {team: docs}, containers: [{resources: {requests: {cpu: 1}}}]}";
         assert!(scene.check(&deployment(1, spec)).finding("pending").help.contains("preempt"));
+    }
+
+    /// Another pod takes all the cpu of worker-1.
+    fn half_full() -> Scene {
+        Scene::new().with_pod("{name: other}", "worker-1", &sized("{requests: {cpu: 4}}"))
+    }
+
+    const PORT_AND_CORE: &str = "{containers: [{ports: [{hostPort: 80}], resources: {requests: {cpu: 1}}}]}";
+
+    #[test]
+    fn a_rule_that_only_its_own_replicas_trip_is_not_the_cause() {
+        let message = half_full().check(&deployment(2, PORT_AND_CORE)).finding("pending").message.clone();
+        assert!(message.contains("1 of 2 replicas waiting: no node that suits it has 1 cpu free"), "{message}");
+    }
+
+    #[test]
+    fn a_lasting_limit_comes_with_what_holds_back_the_replicas_below_it() {
+        let template =
+            "{apiVersion: placement-guard.io/v1alpha1, kind: NodeTemplate, metadata: {name: more}, spec: {}}";
+        for kind in ["Deployment", "Job"] {
+            let message = |scene: Scene| {
+                scene.with(template).check(&workload(kind, 3, PORT_AND_CORE)).finding("pending").message.clone()
+            };
+            let both = message(half_full());
+            assert!(
+                both.contains("has 1 cpu free, and the existing nodes can never run more than 2, as each"),
+                "{both}"
+            );
+            let only_the_limit = message(Scene::new());
+            assert!(only_the_limit.contains("host port 80") && !only_the_limit.contains("cpu"), "{only_the_limit}");
+        }
     }
 
     #[test]

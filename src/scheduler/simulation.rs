@@ -39,6 +39,31 @@ pub fn suitable_nodes(task: &Task) -> Budgeted<NodeSet> {
     Simulation::new(task, World::Emptied)?.feasible_in_time()
 }
 
+/// What keeps the next replica off the nodes that time alone could open, once the earlier ones have these `placements`.
+///
+/// A node that the workload's own replicas close never opens, so the rule that closes it is not the cause.
+pub fn passing_obstacle(task: &Task, placements: &[NodeId]) -> Budgeted<Option<Rejection>> {
+    let mut now = Simulation::new(task, World::Now)?;
+    for pod in task.leaving {
+        now.remove_pod(pod)?;
+    }
+    let mut emptied = Simulation::emptied_but_for(task, task.kept)?;
+    for simulation in [&mut now, &mut emptied] {
+        simulation.skip_nodes_of_kept_pods();
+        let mut placed = placements.iter().skip(task.kept.len());
+        for ordinal in task.missing_ordinals() {
+            simulation.start_replica(ordinal)?;
+            let Some(node) = placed.next() else { break };
+            simulation.reserve(*node)?;
+        }
+    }
+    let may_open = emptied.feasible()?;
+    if may_open.is_clear() || !now.feasible()?.is_clear() {
+        return Ok(None);
+    }
+    Ok(now.obstacle(&may_open))
+}
+
 impl<'a> Simulation<'a> {
     pub fn new(task: &Task<'a>, world: World) -> Budgeted<Self> {
         let mut filters = Vec::new();
