@@ -102,7 +102,6 @@ fn capacity_does_not_go_by_a_template_that_a_vertical_autoscaler_overrides() {
 }
 
 #[test]
-#[ignore = "not mended yet"]
 fn the_cause_covers_every_replica_that_waits() {
     let cluster = Cluster::of("a1 a2 a3 a4")
         .deployment("other", "a1 a2 a3", requesting("3500m"))
@@ -126,7 +125,6 @@ fn a_replacement_that_a_policy_refuses_does_not_move() {
 }
 
 #[test]
-#[ignore = "not mended yet"]
 fn a_group_of_fixed_size_does_not_grow_because_its_nodes_are_new() {
     let counts = |nodes: u32| json!({"registered": {"ready": nodes, "total": nodes}});
     let group = |name: &str, nodes: u32, max_size: u32| {
@@ -265,11 +263,21 @@ fn a_claim_binds_to_a_volume_of_the_same_input() {
 }
 
 #[test]
-#[ignore = "not mended yet"]
 fn nobody_is_told_to_wait_for_a_daemon_set_to_leave() {
     let cluster = Cluster::of("a1 b1").running("DaemonSet", "cni", "a1 b1", requesting("300m"));
     let (status, results) = check(&cluster, &[workload("Deployment", "web", 1, cores(4))]);
     let pending = finding(&results[0], "pending").to_string();
     assert!(pending.contains("DaemonSet default/cni") && !pending.contains("Wait for"), "{pending}");
     assert_eq!(status, Some(0));
+}
+
+#[test]
+fn why_and_what_if_do_not_wait_for_a_daemon_set_either() {
+    let cluster = Cluster::of("a1 b1").running("DaemonSet", "cni", "a1 b1", requesting("300m"));
+    let why = cluster.clone().deployment("web", "-", cores(4)).run("why deploy/web");
+    // The replacement would fit beside the daemon or beside the other replica, but not beside both.
+    let drain = cluster.deployment("web", "a1 b1", cores(2)).run("what-if drain a1");
+    for text in [why.stdout, drain.stdout] {
+        assert!(text.contains("DaemonSet default/cni are in its way") && !text.contains("Wait for"), "{text}");
+    }
 }

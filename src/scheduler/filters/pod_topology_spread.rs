@@ -338,12 +338,16 @@ impl Reason for Skew {
         Ok(wording.explanation(&spread.path(), cause, fix))
     }
 
-    fn explain_wait(&self, wording: &Wording, _: &NodeSet) -> Budgeted<Explanation> {
+    fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> Budgeted<Explanation> {
         let spread = &wording.task.pod.spread[self.0];
         let Spread { topology_key: key, max_skew, .. } = spread;
         let cause = format!(
             "the nodes that have room would make its spread over {key} more uneven than maxSkew ({max_skew}) allows"
         );
+        if let Some(daemons) = wording.daemons_in_the_way(nodes)? {
+            let fix = format!("{daemons} With ScheduleAnyway, it would not wait.");
+            return Ok(wording.explanation(&spread.path(), cause, fix));
+        }
         let fix = if is_shared_with_later_workload(&wording.task, spread) {
             "It starts when another workload that the labelSelector matches runs on the other nodes. Otherwise set nodeAffinityPolicy: Honor."
         } else {

@@ -57,7 +57,7 @@ impl Wording<'_> {
         })
     }
 
-    fn holder_name(&self, (namespace, kind, name): (&Str, &str, &str)) -> String {
+    pub(super) fn holder_name(&self, (namespace, kind, name): (&Str, &str, &str)) -> String {
         match self.visible_name(namespace, name) {
             Some(name) => format!("{kind} {name}"),
             None => format!("a {kind} of another namespace"),

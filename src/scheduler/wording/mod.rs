@@ -3,6 +3,7 @@
 mod daemons;
 mod labels;
 mod new_nodes;
+mod staying;
 
 use super::budget::Budgeted;
 use super::reason::Rejection;
@@ -88,6 +89,8 @@ impl Wording<'_> {
         let change = change.unwrap_or("add a node");
         Ok(if pod.may_preempt && preemption::has_victims(&self.task, pod.footprint.priority, nodes, false)? {
             format!("The scheduler may preempt pods of lower priority for it. Otherwise {change}.")
+        } else if let Some(daemons) = self.daemons_in_the_way(nodes)? {
+            format!("{daemons} Instead of waiting, {change}.")
         } else {
             format!("Wait for other pods to leave, or {change}.")
         })
