@@ -11,9 +11,9 @@ use crate::cluster::kinds::node_template::TemplateShape;
 use crate::model::Str;
 use crate::model::text::list;
 
-/// cluster-autoscaler writes it every ten seconds, and a loop of a large cluster can take a minute or two.
+/// cluster-autoscaler writes its status every ten seconds, and a loop of a large cluster can take a minute or two.
 const MAX_STATUS_AGE: Duration = Duration::from_secs(300);
-/// Where it writes its status unless it is told otherwise, wherever it runs.
+/// Where cluster-autoscaler writes its status unless it is told otherwise, wherever it runs.
 const USUAL_NAMESPACE: &str = "kube-system";
 pub const GKE_POOL_LABEL: &str = "cloud.google.com/gke-nodepool";
 
@@ -22,7 +22,7 @@ pub const GKE_POOL_LABEL: &str = "cloud.google.com/gke-nodepool";
 pub enum Doubt {
     /// The administrator says so.
     Elastic,
-    /// It does not say what its nodes will be like.
+    /// The autoscaler does not say what its nodes will be like.
     Undescribed(Autoscaler),
     NoStatus,
     UnreadableStatus,
@@ -35,7 +35,7 @@ pub enum Doubt {
 }
 
 impl Doubt {
-    /// Its name in metrics and in JSON.
+    /// The doubt's name in metrics and in JSON.
     pub fn reason(&self) -> &'static str {
         match self {
             Self::Elastic => "elastic",
@@ -50,7 +50,7 @@ impl Doubt {
         }
     }
 
-    /// A clause. It names no group if `redacts`.
+    /// The doubt as a clause, which names no group if `redacts`.
     pub fn cause(&self, redacts: bool) -> String {
         let of_status = |what: &str| format!("cluster-autoscaler may add any node, as its status {what}");
         match self {
@@ -72,7 +72,7 @@ impl Doubt {
         }
     }
 
-    /// What turns denials on, as a sentence for an administrator. It is empty where there is only waiting, or the choice has been made.
+    /// What turns denials on, as a sentence for an administrator. The sentence is empty where there is only waiting, or the choice has been made.
     pub fn remedy(&self) -> &'static str {
         match self {
             Self::Elastic | Self::InitializingStatus | Self::UnseenNodes => "",
@@ -88,7 +88,7 @@ impl Doubt {
         }
     }
 
-    /// The same for the author of a workload, who can set no flag of the server.
+    /// The remedy for the author of a workload, who can set no flag of the server.
     pub fn remedy_for_author(&self) -> &'static str {
         match self {
             Self::Undescribed(_) | Self::NoStatus | Self::UnreadableStatus | Self::AutoProvisioning => {
@@ -101,11 +101,11 @@ impl Doubt {
 
 #[derive(Default)]
 pub struct Growth<'a> {
-    /// Those of cluster-autoscaler that may have a node, where its status can be relied on.
+    /// The groups of cluster-autoscaler that may have a node, where its status can be relied on.
     pub groups: Vec<&'a NodeGroup>,
     pub doubt: Option<Doubt>,
     pub has_cluster_autoscaler: bool,
-    /// Its status counts more nodes than there are now.
+    /// cluster-autoscaler's status counts more nodes than there are now.
     pub may_count_departed_nodes: bool,
 }
 
@@ -191,7 +191,7 @@ impl<'a> Growth<'a> {
         self.groups.iter().copied().filter(|group| group.ready == 0)
     }
 
-    /// Those whose next node is like a live one.
+    /// The groups whose next node is like a live one.
     pub fn live_groups(&self) -> impl Iterator<Item = &'a NodeGroup> {
         self.groups.iter().copied().filter(|group| group.ready > 0)
     }

@@ -10,7 +10,7 @@ use super::wording::{Explanation, Wording};
 use crate::cluster::node_shape::NodeShape;
 use crate::cluster::{NodeId, NodeSet};
 
-/// How willing an author is to change it, most willing first.
+/// How willing an author is to change what a reason rests on, most willing first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Nature {
     /// Something stands in the pod's way.
@@ -24,11 +24,11 @@ pub enum Nature {
 /// How a reason enters the scheduler's summary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reporting {
-    /// For a node that nothing earlier has refused.
+    /// The reason is counted for a node that nothing earlier has refused.
     First,
-    /// Beside the other such reasons of its filter.
+    /// The reason is counted beside the other such reasons of its filter.
     WithOthers,
-    /// In place of all the counts. Of several, the lowest wins.
+    /// The reason replaces all the counts. Of several, the lowest precedence wins.
     Alone { precedence: u8 },
     /// PreFilter left the node out. A later filter refuses it too, and says more.
     Skipped,
@@ -46,12 +46,12 @@ pub trait Reason: Debug {
         Nature::Obstacle
     }
 
-    /// No new node could be free of it.
+    /// No new node could be free of this reason.
     fn holds_on_any_node(&self) -> bool {
         false
     }
 
-    /// Placing more replicas elsewhere can lift it, so it rules no node out for good.
+    /// Placing more replicas elsewhere can lift this reason, so it rules no node out for good.
     fn passes_as_replicas_land(&self) -> bool {
         false
     }
@@ -61,7 +61,7 @@ pub trait Reason: Debug {
         None
     }
 
-    /// Why it keeps all but `most` replicas off these nodes for good.
+    /// Why this reason keeps all but `most` replicas off these nodes for good.
     fn explain_limit(&self, wording: &Wording, _nodes: &NodeSet, _most: u64) -> Budgeted<Explanation> {
         Ok(wording.explanation(
             "",
@@ -70,12 +70,12 @@ pub trait Reason: Debug {
         ))
     }
 
-    /// Why it keeps a replica off these nodes for now.
+    /// Why this reason keeps a replica off these nodes for now.
     fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> Budgeted<Explanation> {
         self.explain_limit(wording, nodes, 0)
     }
 
-    /// The one of these nodes that its advice is about: that of `explain_wait` now, and of `explain_limit` when emptied.
+    /// The one of these nodes that the advice is about: that of `explain_wait` now, and of `explain_limit` when emptied.
     fn nearest_node(&self, _wording: &Wording, _nodes: &NodeSet, _world: World) -> Option<NodeId> {
         None
     }

@@ -19,7 +19,7 @@ pub struct Simulation<'a> {
     cost_per_pod: usize,
 }
 
-/// The nodes that the DaemonSet controller makes a pod for. It does not look at resources.
+/// The nodes that the DaemonSet controller makes a pod for. The controller does not look at resources.
 pub fn daemon_nodes(task: &Task) -> Budgeted<NodeSet> {
     let mut nodes = node_affinity::selected(task)?;
     nodes.difference_with(&taint_toleration::untolerated(task, World::Now)?);
@@ -34,7 +34,7 @@ pub fn possible_nodes(task: &Task) -> Budgeted<NodeSet> {
     Simulation::new(&Task { pattern: Pattern::Together, ..*task }, World::Emptied)?.feasible()
 }
 
-/// The same, with those that only its spread closes until more replicas have landed.
+/// The possible nodes, and those that only the pod's spread closes until more replicas have landed.
 pub fn suitable_nodes(task: &Task) -> Budgeted<NodeSet> {
     Simulation::new(task, World::Emptied)?.feasible_in_time()
 }
@@ -145,7 +145,7 @@ impl<'a> Simulation<'a> {
         self.filters.iter().flat_map(|filter| filter.rejections())
     }
 
-    /// Without those that only repeat a later one.
+    /// The rejections, without those that only repeat a later one.
     pub fn distinct_rejections(&self) -> impl Iterator<Item = &Rejection> {
         self.rejections().filter(|rejection| rejection.reason.reporting() != Reporting::Skipped)
     }
@@ -233,7 +233,7 @@ impl<'a> Simulation<'a> {
 
     /// The one reason most worth changing when none of `scope` is feasible, with the nodes that it alone closes.
     ///
-    /// Where no single change would open a node, it is the first reason that closes all that is left of `scope`.
+    /// Where no single change would open a node, the obstacle is the first reason that closes all that is left of `scope`.
     pub fn obstacle(&self, scope: &NodeSet) -> Option<Rejection> {
         let mut rejections: Vec<_> = self.distinct_rejections().collect();
         rejections.sort_by_key(|rejection| rejection.reason.nature() != Nature::Selection);
@@ -267,7 +267,7 @@ impl<'a> Simulation<'a> {
     }
 }
 
-/// The nodes that it selects and tolerates, or all of `scope` if there are none.
+/// The nodes that the pod selects and tolerates, or all of `scope` if there are none.
 fn meant_for_pod(scope: &NodeSet, rejections: &[&Rejection]) -> NodeSet {
     let mut nodes = scope.clone();
     for rejection in rejections.iter().filter(|rejection| rejection.reason.nature() != Nature::Obstacle) {

@@ -26,12 +26,12 @@ struct SmallNode {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Topology {
+enum Level {
     Hostname,
     Zone,
 }
 
-impl Topology {
+impl Level {
     fn key(self) -> &'static str {
         if self == Self::Zone { ZONE } else { HOSTNAME }
     }
@@ -39,7 +39,7 @@ impl Topology {
 
 #[derive(Clone, Debug)]
 struct SmallSpread {
-    topology: Topology,
+    topology: Level,
     max_skew: u32,
     min_domains: usize,
     honors_affinity: bool,
@@ -51,31 +51,31 @@ struct Case {
     nodes: Vec<SmallNode>,
     cpu: u32,
     has_host_port: bool,
-    anti_affinity: Option<Topology>,
-    affinity: Option<Topology>,
+    anti_affinity: Option<Level>,
+    affinity: Option<Level>,
     spread: Vec<SmallSpread>,
 }
 
 /// By node: the workload's own pods, and those of the other workload.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct State {
+struct PodCounts {
     own: Vec<u32>,
     others: Vec<u32>,
 }
 
 impl Case {
-    fn domain(&self, topology: Topology, node: usize) -> Option<u32> {
-        if topology == Topology::Zone { self.nodes[node].zone } else { Some(node as u32) }
+    fn domain(&self, topology: Level, node: usize) -> Option<u32> {
+        if topology == Level::Zone { self.nodes[node].zone } else { Some(node as u32) }
     }
 
-    fn own_pods_beside(&self, state: &State, topology: Topology, node: usize) -> u32 {
+    fn own_pods_beside(&self, state: &PodCounts, topology: Level, node: usize) -> u32 {
         let domain = self.domain(topology, node);
         let together =
             (0..self.nodes.len()).filter(|other| domain.is_some() && self.domain(topology, *other) == domain);
         together.map(|other| state.own[other]).sum()
     }
 
-    fn keeps_skew(&self, state: &State, spread: &SmallSpread, node: usize) -> bool {
+    fn keeps_skew(&self, state: &PodCounts, spread: &SmallSpread, node: usize) -> bool {
         let mut pods_by_domain = std::collections::BTreeMap::new();
         for (index, counted) in self.nodes.iter().enumerate() {
             let has_keys = self.spread.iter().all(|spread| self.domain(spread.topology, index).is_some());
@@ -92,9 +92,9 @@ impl Case {
         here + 1 - fewest <= spread.max_skew
     }
 
-    fn is_feasible(&self, state: &State, index: usize) -> bool {
+    fn is_feasible(&self, state: &PodCounts, index: usize) -> bool {
         let node = &self.nodes[index];
-        let is_attracted = |topology: Topology| {
+        let is_attracted = |topology: Level| {
             let is_first = (0..self.nodes.len()).all(|other| self.own_pods_beside(state, topology, other) == 0);
             self.domain(topology, index).is_some() && (is_first || self.own_pods_beside(state, topology, index) > 0)
         };
@@ -107,15 +107,15 @@ impl Case {
             && self.spread.iter().all(|spread| self.keeps_skew(state, spread, index))
     }
 
-    fn start(&self) -> State {
-        State {
+    fn start(&self) -> PodCounts {
+        PodCounts {
             own: self.nodes.iter().map(|node| node.kept).collect(),
             others: self.nodes.iter().map(|node| node.others).collect(),
         }
     }
 
     /// The number of replicas in each state that can be reached and has no feasible node left.
-    fn final_counts(&self, start: State, others_may_leave: bool) -> Vec<u64> {
+    fn final_counts(&self, start: PodCounts, others_may_leave: bool) -> Vec<u64> {
         let mut counts = Vec::new();
         let mut seen = HashSet::new();
         let mut waiting = vec![start];
@@ -146,13 +146,13 @@ impl Case {
 
     /// The kept pods may stay, or all be replaced.
     fn most_replicas_ever(&self) -> u64 {
-        let afresh = State { own: vec![0; self.nodes.len()], ..self.start() };
+        let afresh = PodCounts { own: vec![0; self.nodes.len()], ..self.start() };
         [self.start(), afresh].into_iter().flat_map(|start| self.final_counts(start, true)).max().unwrap()
     }
 
     fn pod_spec(&self) -> Value {
-        let terms = |topology: Option<Topology>| -> Value {
-            let term = |topology: Topology| json!({"topologyKey": topology.key(), "labelSelector": {"matchLabels": {"app": "web"}}});
+        let terms = |topology: Option<Level>| -> Value {
+            let term = |topology: Level| json!({"topologyKey": topology.key(), "labelSelector": {"matchLabels": {"app": "web"}}});
             topology.into_iter().map(term).collect()
         };
         let policy = |honors: bool| if honors { "Honor" } else { "Ignore" };
@@ -237,7 +237,7 @@ fn small_node() -> impl Strategy<Value = SmallNode> {
     )
 }
 
-fn small_spread(topology: Topology) -> impl Strategy<Value = Option<SmallSpread>> {
+fn small_spread(topology: Level) -> impl Strategy<Value = Option<SmallSpread>> {
     let min_domains = prop::sample::select(vec![1, 1, 1, 3]);
     let spread = (1..3_u32, min_domains, any::<bool>(), any::<bool>()).prop_map(
         move |(max_skew, min_domains, honors_affinity, honors_taints)| SmallSpread {
@@ -252,9 +252,9 @@ fn small_spread(topology: Topology) -> impl Strategy<Value = Option<SmallSpread>
 }
 
 fn case() -> impl Strategy<Value = Case> {
-    let topology = |odds| prop::option::weighted(odds, prop::sample::select(vec![Topology::Hostname, Topology::Zone]));
+    let topology = |odds| prop::option::weighted(odds, prop::sample::select(vec![Level::Hostname, Level::Zone]));
     let nodes = prop::collection::vec(small_node(), 1..5);
-    let spread = [small_spread(Topology::Zone), small_spread(Topology::Hostname)];
+    let spread = [small_spread(Level::Zone), small_spread(Level::Hostname)];
     (nodes, 1..3_u32, prop::bool::weighted(0.15), topology(0.35), topology(0.15), spread).prop_map(
         |(nodes, cpu, has_host_port, anti_affinity, affinity, spread)| Case {
             nodes,

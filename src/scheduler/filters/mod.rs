@@ -57,9 +57,9 @@ pub type PreFiltered<'a> = Budgeted<Option<Box<dyn Filter + 'a>>>;
 pub struct Plugin {
     checked_by: CheckedBy,
     pub pre_filter: for<'a> fn(&Task<'a>, World) -> PreFiltered<'a>,
-    /// Its answer for a node that does not exist yet. Saying nothing can only prevent a denial.
+    /// The filter's answer for a node that does not exist yet. Saying nothing can only prevent a denial.
     pub on_new_node: for<'a> fn(&Task<'a>, &mut NewNode<'a>) -> Budgeted<()>,
-    /// Names the kinds that it reads, besides nodes and pods.
+    /// Names the kinds that the filter reads, besides nodes and pods.
     pub add_evidence: fn(&Task, &mut Evidence),
 }
 
@@ -91,7 +91,7 @@ pub trait Filter {
         Ok(())
     }
 
-    /// That replica takes this node.
+    /// The replica that was started takes this node.
     fn reserve(&mut self, _node: NodeId) {}
 
     /// The last replica that took a node gives it back.
@@ -109,7 +109,7 @@ pub trait Filter {
         Ok(Vec::new())
     }
 
-    /// How many of its rules let a replica on one node open or close another node.
+    /// How many of the filter's rules let a replica on one node open or close another node.
     ///
     /// Under one such rule, as many replicas fit in any order. Under two, a choice by one can be a dead end for the other.
     fn rules_across_nodes(&self) -> usize {

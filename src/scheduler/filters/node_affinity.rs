@@ -125,7 +125,7 @@ impl Reason for NotNamed {
     }
 }
 
-/// With the entry of the nodeSelector.
+/// A node lacks this entry of the nodeSelector.
 #[derive(Debug)]
 struct SelectorMismatch(Requirement);
 

@@ -166,12 +166,12 @@ impl Insufficient {
         phrase(&self.resource, amount)
     }
 
-    /// Such as `2 cpus`, with whatever raised it above what the author wrote.
+    /// The request, such as `2 cpus`, with whatever raised it above what the author wrote.
     fn describe_request(&self, wording: &Wording) -> String {
         self.phrase(self.requested) + &self.counting(wording)
     }
 
-    /// Empty where the request is what the author wrote.
+    /// A clause on what raised the request, which is empty where nothing did.
     fn counting(&self, wording: &Wording) -> String {
         let raised = wording.additions.requests.iter().filter(|(resource, _)| *resource == self.resource);
         let sources = list(raised.map(|(_, source)| match source {

@@ -31,7 +31,7 @@ pub fn having_keys<'a>(task: &Task, constraints: impl Iterator<Item = &'a Spread
     Ok(nodes)
 }
 
-/// Those of `nodes` that the constraint's policies let count.
+/// The part of `nodes` that the constraint's policies let count.
 pub fn counted_nodes(task: &Task, world: World, spread: &Spread, mut nodes: NodeSet) -> Budgeted<NodeSet> {
     task.budget.charge(cost::constraint(task.cluster))?;
     if spread.honors_affinity {
@@ -78,7 +78,7 @@ pub fn existing_totals<'a>(task: &Task<'a>, spread: &Spread, counted: &NodeSet) 
     Ok(totals)
 }
 
-struct Constraint<'a> {
+struct HardConstraint<'a> {
     spread: &'a Spread,
     counted: NodeSet,
     domain_count: usize,
@@ -89,7 +89,7 @@ struct Constraint<'a> {
     allowance: i64,
 }
 
-impl<'a> Constraint<'a> {
+impl<'a> HardConstraint<'a> {
     fn new(task: &Task<'a>, world: World, spread: &'a Spread, with_keys: &NodeSet) -> Budgeted<Self> {
         let counted = counted_nodes(task, world, spread, with_keys.clone())?;
         let pods = match world {
@@ -139,8 +139,8 @@ impl<'a> Constraint<'a> {
 
 struct PodTopologySpread<'a> {
     task: Task<'a>,
-    /// With the position of its skew rejection.
-    constraints: Vec<(Constraint<'a>, usize)>,
+    /// Each constraint, with the position of its skew rejection.
+    constraints: Vec<(HardConstraint<'a>, usize)>,
     rejections: Vec<Rejection>,
 }
 
@@ -153,9 +153,9 @@ fn pre_filter<'a>(task: &Task<'a>, world: World) -> PreFiltered<'a> {
     let mut filter = PodTopologySpread { task: *task, constraints: Vec::new(), rejections: Vec::new() };
     for spread in task.pod.hard_spread() {
         let without_key = nodes.all_but(&nodes.topology(&spread.topology_key).nodes);
-        filter.rejections.push(Rejection::new(MissingKey(spread.index), without_key));
+        filter.rejections.push(Rejection::new(MissingSpreadKey(spread.index), without_key));
         if limits_skew(task, spread) {
-            let constraint = Constraint::new(task, world, spread, &with_keys)?;
+            let constraint = HardConstraint::new(task, world, spread, &with_keys)?;
             filter.rejections.push(Rejection::new(Skew(spread.index), constraint.too_full()));
             filter.constraints.push((constraint, filter.rejections.len() - 1));
         }
@@ -215,9 +215,9 @@ impl Filter for PodTopologySpread<'_> {
 /// No domain can rise more than `maxSkew` above the most that the tightest domain could ever hold.
 ///
 /// Also returns the nodes of that domain.
-fn within_skew(task: &Task, constraint: &Constraint, places: &Places) -> Budgeted<(u64, NodeSet)> {
+fn within_skew(task: &Task, constraint: &HardConstraint, places: &Places) -> Budgeted<(u64, NodeSet)> {
     task.budget.charge(cost::MATCH * cost::node_scan(task.cluster))?;
-    let Constraint { spread, counted: possibly_counted, .. } = constraint;
+    let HardConstraint { spread, counted: possibly_counted, .. } = constraint;
     let nodes = &task.cluster.nodes;
     let topology = nodes.topology(&spread.topology_key);
     let with_keys = having_keys(task, task.pod.hard_spread())?;
@@ -273,11 +273,11 @@ fn within_skew(task: &Task, constraint: &Constraint, places: &Places) -> Budgete
     Ok((most, tightest_nodes))
 }
 
-/// With the constraint's position in the pod's list.
+/// A node lacks the key of the constraint at this position in the pod's list.
 #[derive(Debug)]
-struct MissingKey(usize);
+struct MissingSpreadKey(usize);
 
-impl Reason for MissingKey {
+impl Reason for MissingSpreadKey {
     fn scheduler_text(&self) -> Cow<'static, str> {
         "node(s) didn't match pod topology spread constraints (missing required label)".into()
     }
@@ -288,7 +288,7 @@ impl Reason for MissingKey {
     }
 }
 
-/// With the constraint's position in the pod's list.
+/// A domain is too full for the constraint at this position in the pod's list.
 #[derive(Debug)]
 struct Skew(usize);
 

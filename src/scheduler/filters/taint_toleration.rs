@@ -32,7 +32,7 @@ pub fn cost_per_taint(task: &Task) -> usize {
     cost::MATCH + task.pod.tolerations.len()
 }
 
-/// For a taint of the existing nodes.
+/// Whether a taint of the existing nodes keeps the pod off them in this world.
 pub fn repels(task: &Task, world: World, taint: &Taint) -> bool {
     let pod = task.pod;
     match world {

@@ -18,7 +18,7 @@ pub const PLUGIN: Plugin =
 
 struct VolumeRestrictions<'a> {
     namespace: &'a Str,
-    /// Sorted.
+    /// The exclusive claims, sorted for a binary search.
     claims: Vec<&'a Str>,
     users: i64,
     rejection: Rejection,

@@ -20,7 +20,7 @@ pub struct NewNode<'a> {
     pub eligible: &'a NodeSet,
     pub required_labels: Vec<Requirement>,
     pub required_names: Vec<Requirement>,
-    /// It has to meet a term of each list.
+    /// The node has to meet a term of each list.
     pub required_terms: Vec<&'a [NodeTerm]>,
     pub(super) refusal: Option<Box<dyn Reason>>,
     replicas_on_each: u64,

@@ -50,7 +50,7 @@ pub enum Provider {
 
 pub struct Room {
     pub replicas: u64,
-    /// The first that can add such a node.
+    /// The first provider that can add such a node.
     pub provider: Provider,
 }
 
@@ -111,7 +111,7 @@ pub fn room(task: &Task, eligible: &NodeSet) -> Budgeted<Option<Room>> {
     }
     for node in task.cluster.recent.departed_nodes() {
         let mut shape = NodeShape::of_node(node, Origin::Departed);
-        // It may have been the last of its group, and the status has yet to say so.
+        // The node may have been the last of its group, and the status has yet to say so.
         if growth.may_count_departed_nodes {
             shape.max_nodes = None;
         }
@@ -148,7 +148,7 @@ fn virtual_nodes<'a>(task: &Task<'a>) -> Budgeted<Vec<&'a Node>> {
     Ok(nodes.among(&nodes.all).filter(|node| node.autoscaler == Some(Autoscaler::VirtualNodes)).collect())
 }
 
-/// Those outside `eligible` that may yet gain what the pod needs.
+/// The nodes outside `eligible` that may yet gain what the pod needs.
 fn starting_nodes<'a>(task: &Task<'a>, eligible: &NodeSet) -> Budgeted<Vec<&'a Node>> {
     let cluster = task.cluster;
     let mut starting = cluster.nodes.uninitialized.clone();
@@ -196,7 +196,7 @@ fn declared<'a>(task: &Task<'a>, growth: &Growth) -> Budgeted<Vec<(Provider, Cow
     }
     for (name, template) in objects.sorted_in::<TemplateShape>("") {
         let mut shape = node_groups::shape_of_template(task, growth, template);
-        // One that does not suit the pod may do so in truth, by a label that its template leaves open.
+        // An added node that does not suit the pod may do so in truth, by a label that its template leaves open.
         if let Some(added) = task.cluster.preview.added_nodes.get(name) {
             let counted = suitable_nodes(task)?.intersection_count(added) as u64;
             shape.to_mut().max_nodes = shape.max_nodes.map(|most| most.saturating_sub(counted));

@@ -22,7 +22,7 @@ use crate::scheduler::transient_taints::{is_transient, will_pass};
 /// A group with a ready node, and what it can add for the pod.
 struct LiveGroup<'a> {
     group: &'a NodeGroup,
-    /// What the names of its nodes have in common. Without it, any node that we see may be one of its own.
+    /// What the names of the group's nodes have in common. Without a stem, any node that we see may be in the group.
     stem: Option<&'a str>,
     suits_pod: bool,
     replicas: u64,
@@ -51,7 +51,7 @@ impl<'a> LiveGroup<'a> {
         self.group.max_size.saturating_sub(self.group.ready)
     }
 
-    /// If the nodes that it has are removed when idle, and come back elsewhere.
+    /// The headroom if the group's nodes are removed when idle, and come back elsewhere.
     fn headroom_with_replacements(&self) -> u64 {
         let NodeGroup { min_size, max_size, ready, .. } = *self.group;
         if min_size < max_size || ready < max_size { max_size } else { 0 }
@@ -59,7 +59,7 @@ impl<'a> LiveGroup<'a> {
 }
 
 pub struct GroupRoom {
-    /// Its replicas are zero if the groups are at their maximum.
+    /// The room has no replicas if the groups are at their maximum.
     pub room: Room,
     /// How many nodes the groups that suit the pod can add to those that they have.
     pub headroom: u64,

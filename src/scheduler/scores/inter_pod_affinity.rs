@@ -12,7 +12,7 @@ use crate::scheduler::neighbours::DomainTotals;
 /// What another pod's required affinity for this one is worth.
 const REQUIRED_AFFINITY_WEIGHT: i64 = 1;
 
-struct InterPodAffinity<'a> {
+struct InterPodAffinityScore<'a> {
     task: Task<'a>,
     by_key: Map<Str, DomainTotals<'a>>,
 }
@@ -20,7 +20,7 @@ struct InterPodAffinity<'a> {
 pub fn pre_score<'a>(task: &Task<'a>) -> PreScored<'a> {
     let pod = &task.pod.footprint;
     let neighbours = task.neighbours();
-    let mut score = InterPodAffinity { task: *task, by_key: Map::default() };
+    let mut score = InterPodAffinityScore { task: *task, by_key: Map::default() };
     for term in preferred(pod) {
         for group in neighbours.selected_by(term)? {
             score.add(term, group.nodes(), ADDED);
@@ -39,7 +39,7 @@ fn preferred(pod: &Footprint) -> impl Iterator<Item = &PodTerm> {
     pod.terms.iter().filter(|term| term.weight.is_some())
 }
 
-impl InterPodAffinity<'_> {
+impl InterPodAffinityScore<'_> {
     fn add(&mut self, term: &PodTerm, nodes: impl Iterator<Item = NodeId>, delta: i64) {
         let weight = match (term.polarity, term.weight) {
             (Polarity::Attract, weight) => weight.unwrap_or(REQUIRED_AFFINITY_WEIGHT),
@@ -56,7 +56,7 @@ impl InterPodAffinity<'_> {
     }
 }
 
-impl Score for InterPodAffinity<'_> {
+impl Score for InterPodAffinityScore<'_> {
     fn score(&self, nodes: &[NodeId]) -> Vec<i64> {
         if self.by_key.is_empty() {
             return Vec::new();

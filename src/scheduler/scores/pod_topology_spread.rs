@@ -11,15 +11,15 @@ use crate::scheduler::{Task, World};
 
 const DEFAULT_ZONE_SKEW: i64 = 5;
 
-struct Constraint<'a> {
+struct SoftConstraint<'a> {
     spread: Spread,
     counted: NodeSet,
     pods: DomainTotals<'a>,
 }
 
-struct PodTopologySpread<'a> {
+struct PodTopologySpreadScore<'a> {
     task: Task<'a>,
-    constraints: Vec<Constraint<'a>>,
+    constraints: Vec<SoftConstraint<'a>>,
     /// Other nodes score zero.
     scored: NodeSet,
 }
@@ -45,17 +45,17 @@ pub fn pre_score<'a>(task: &Task<'a>) -> PreScored<'a> {
     let mut constraints = Vec::new();
     for spread in soft {
         let counted = counted_nodes(task, World::Now, &spread, scored.clone())?;
-        constraints.push(Constraint { pods: existing_totals(task, &spread, &counted)?, counted, spread });
+        constraints.push(SoftConstraint { pods: existing_totals(task, &spread, &counted)?, counted, spread });
     }
-    Ok(Some(Box::new(PodTopologySpread { task: *task, constraints, scored })))
+    Ok(Some(Box::new(PodTopologySpreadScore { task: *task, constraints, scored })))
 }
 
-impl Score for PodTopologySpread<'_> {
+impl Score for PodTopologySpreadScore<'_> {
     fn score(&self, nodes: &[NodeId]) -> Vec<i64> {
         let mut scored = self.task.cluster.nodes.none();
         scored.extend(nodes.iter().copied().filter(|node| self.scored.contains(*node)));
         let mut crowding = vec![0.0; nodes.len()];
-        for Constraint { spread, pods, .. } in &self.constraints {
+        for SoftConstraint { spread, pods, .. } in &self.constraints {
             let domains = if spread.topology_key == HOSTNAME {
                 scored.count_ones(..)
             } else {

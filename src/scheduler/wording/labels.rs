@@ -59,7 +59,7 @@ impl<'a> Wording<'a> {
             .or_else(|| self.hint_from_nodes(requirement))
     }
 
-    /// For a selector that is left over from before Karpenter.
+    /// A hint for a selector that is left over from before Karpenter.
     fn hint_from_karpenter(&self, requirement: &Requirement) -> Option<String> {
         let cluster = self.task.cluster;
         let key = &requirement.key;

@@ -24,16 +24,16 @@ pub struct Explanation {
 
 pub struct Wording<'a> {
     pub task: Task<'a>,
-    /// For the paths in the author's object.
+    /// The author's object, which gives the paths.
     pub workload: RawWorkload<'a>,
     /// What the author calls the number of pods.
     pub count_field: &'a str,
     pub additions: &'a Additions,
-    /// Nothing that these forbid is suggested.
+    /// Nothing that these policies forbid is suggested.
     pub policies: &'a [&'a Policy],
     pub redacts_nodes: bool,
     pub audience: Audience,
-    /// It is a DaemonSet, or a pod of one.
+    /// The workload is a DaemonSet, or a pod of one.
     pub is_daemon: bool,
 }
 

@@ -115,7 +115,7 @@ impl Wording<'_> {
         }
         let groups = groups_with_labels(&self.task)?;
         let has_others = groups.len() > 1;
-        // One that only lacks room says more than one that refuses the pod.
+        // A group that only lacks room says more than one that refuses the pod.
         let Some(group) = groups.into_iter().min_by_key(|group| group.refusal.is_some()) else {
             return Ok(near_miss(&self.task)?.map(|miss| self.about_near_miss(&miss)));
         };
@@ -155,7 +155,7 @@ impl Wording<'_> {
         self.explanation(&if is_in_selector { "nodeSelector".into() } else { required_path() }, cause, fix)
     }
 
-    /// Such as `3 replicas`.
+    /// The size of a static NodePool, such as `3 replicas`.
     fn static_size(&self, group: &MatchingGroup) -> Option<String> {
         let Provider::NodePool(name) = &group.provider else { return None };
         Some(count(self.task.cluster.objects.get::<NodePool>(name)?.replicas?, "replica"))

@@ -2,7 +2,7 @@
 
 mod reasons;
 
-use self::reasons::{AntiAffinity, ExistingAntiAffinity, MissingKey, NoSelector, UnmetAffinity};
+use self::reasons::{ExistingAntiAffinity, MissingAffinityKey, NoSelector, OwnAntiAffinity, UnmetAffinity};
 use super::{ADDED, CheckedBy, Filter, Places, Plugin, PreFiltered};
 use crate::cluster::evidence::Evidence;
 use crate::cluster::kinds::namespace;
@@ -31,7 +31,7 @@ struct AffinityTerm<'a> {
 /// Pods that close their domains.
 struct Repulsion<'a> {
     pods: DomainTotals<'a>,
-    /// The position of its rejection.
+    /// The position of the rejection that holds the closed nodes.
     rejection: usize,
 }
 
@@ -43,7 +43,7 @@ struct InterPodAffinity<'a> {
     existing_anti_affinity: Map<Str, Repulsion<'a>>,
     /// Some replica was free to choose the domain for all that follow.
     has_chosen_domain: bool,
-    /// The first is for unmet affinity.
+    /// The first rejection is for unmet affinity.
     rejections: Vec<Rejection>,
 }
 
@@ -73,7 +73,7 @@ fn on_new_node(task: &Task, node: &mut NewNode) -> Budgeted<()> {
         node.required_labels.push(Requirement::exists(&term.topology_key));
     }
     let labels = Conjunction::of(&node.shape.labels);
-    // With pods of its own in those domains, what counts as served there is too uncertain to rely on.
+    // Where the workload keeps pods, which domains count as served is too uncertain to rely on.
     let knows_served_domains = task.kept.is_empty() && !node.eligible.is_clear();
     for (_, term) in self_repelling(task) {
         let key = &term.topology_key;
@@ -144,11 +144,11 @@ impl<'a> InterPodAffinity<'a> {
         let pods = DomainTotals::new(self.task.cluster, &term.topology_key);
         if term.polarity == Polarity::Repel {
             self.anti_affinity.push((term, Repulsion { pods, rejection: self.rejections.len() }));
-            self.rejections.push(Rejection::new(AntiAffinity(position), NodeSet::new()));
+            self.rejections.push(Rejection::new(OwnAntiAffinity(position), NodeSet::new()));
             return;
         }
-        self.rejections.push(Rejection::new(MissingKey(position), nodes.all_but(&pods.topology.nodes)));
-        // In the emptied world its target may have been applied anywhere, unless it can have none.
+        self.rejections.push(Rejection::new(MissingAffinityKey(position), nodes.all_but(&pods.topology.nodes)));
+        // In the emptied world the term's target may have been applied anywhere, unless the term selects nothing.
         if world == World::Now {
             self.affinity.push(AffinityTerm { term, pods, satisfied_on: NodeSet::new() });
         } else if term.selector.is_none() {
@@ -253,7 +253,7 @@ impl Filter for InterPodAffinity<'_> {
         for (position, term) in self_repelling(task) {
             task.budget.charge(cost::node_scan(task.cluster))?;
             let most = one_per_domain(task.cluster.nodes.topology(&term.topology_key), &mut places.room);
-            limits.push((most, Rejection::new(AntiAffinity(position), places.eligible.clone())));
+            limits.push((most, Rejection::new(OwnAntiAffinity(position), places.eligible.clone())));
         }
         Ok(limits)
     }

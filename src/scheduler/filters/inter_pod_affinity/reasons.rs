@@ -17,9 +17,9 @@ const AFFINITY_TEXT: &str = "node(s) didn't match pod affinity rules";
 const OLD_PODS_REPEL: &str = "its anti-affinity keeps a new pod away from the old ones, which leaves it no node";
 
 #[derive(Debug)]
-pub struct MissingKey(pub usize);
+pub struct MissingAffinityKey(pub usize);
 
-impl Reason for MissingKey {
+impl Reason for MissingAffinityKey {
     fn scheduler_text(&self) -> Cow<'static, str> {
         AFFINITY_TEXT.into()
     }
@@ -78,9 +78,9 @@ impl Reason for UnmetAffinity {
 }
 
 #[derive(Debug)]
-pub struct AntiAffinity(pub usize);
+pub struct OwnAntiAffinity(pub usize);
 
-impl Reason for AntiAffinity {
+impl Reason for OwnAntiAffinity {
     fn scheduler_text(&self) -> Cow<'static, str> {
         "node(s) didn't match pod anti-affinity rules".into()
     }
