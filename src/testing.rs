@@ -17,7 +17,7 @@ use crate::model::version::Version;
 use crate::model::well_known::{HOSTNAME, PREFERRED, REQUIRED};
 use crate::model::workload::{BUILT_IN, Kind, RawWorkload, TEMPLATE, WORKLOAD, Workload, WorkloadObject, group_of};
 use crate::policy::{Policies, Policy};
-use crate::prepare::{Admitted, prepare};
+use crate::prepare::{Admitted, Prepared, Reading, Recipe};
 use crate::request::{Ancestors, History, Origin, Request, Revision};
 use crate::review::trial::add_trials;
 use crate::review::{Report, STEP_BUDGET, review};
@@ -250,7 +250,9 @@ impl Scene {
 
     pub fn prepared_pod(&self, object: &Value) -> Pod {
         self.with_request(None, object, WEBHOOK, |view, request| {
-            prepare(view, request.workload, "v1", Admitted::NotYet, Default::default()).pod
+            let recipe =
+                Recipe { workload: request.workload, revision: "v1", admitted: Admitted::NotYet, existing: None };
+            Prepared::new(view, recipe, Reading::default()).pod
         })
     }
 

@@ -75,7 +75,6 @@ fn a_flux_variable_excuses_only_itself() {
 }
 
 #[test]
-#[ignore = "not mended yet"]
 fn pods_from_before_a_lower_default_show_no_sidecar() {
     let limits = json!([{"type": "Container", "defaultRequest": {"cpu": "500m"}}]);
     let annotations = json!({"kubernetes.io/limit-ranger": "LimitRanger plugin set: cpu request for container app"});
@@ -87,7 +86,6 @@ fn pods_from_before_a_lower_default_show_no_sidecar() {
 }
 
 #[test]
-#[ignore = "not mended yet"]
 fn capacity_does_not_go_by_a_template_that_a_vertical_autoscaler_overrides() {
     let autoscaler = json!({
         "spec": {"targetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"},
@@ -115,7 +113,6 @@ fn the_cause_covers_every_replica_that_waits() {
 }
 
 #[test]
-#[ignore = "not mended yet"]
 fn a_replacement_that_a_policy_refuses_does_not_move() {
     let spread = json!({"spread": [{"topologyKey": ZONE, "fromReplicas": 1}]});
     let cluster = Cluster::of("a1 b1")
@@ -147,7 +144,6 @@ fn a_group_of_fixed_size_does_not_grow_because_its_nodes_are_new() {
 }
 
 #[test]
-#[ignore = "not mended yet"]
 fn an_idle_workload_is_not_stranded_while_the_node_pools_are_unlisted() {
     let template = &workload("Job", "nightly", 1, selecting("pool", "batch"))["spec"]["template"];
     let spec = json!({"schedule": "0 0 * * *", "jobTemplate": {"spec": {"template": template}}});
@@ -203,7 +199,6 @@ fn each_replacement_needs_a_volume_of_its_own() {
 }
 
 #[test]
-#[ignore = "not mended yet"]
 fn an_audit_fails_if_a_proposed_default_strands_a_workload() {
     let cluster = Cluster::of("a1 spot")
         .label("spot", json!({"pool": "spot"}))
@@ -225,7 +220,6 @@ fn a_quota_that_is_raised_after_its_workload_gets_a_warning_about_the_order() {
 }
 
 #[test]
-#[ignore = "not mended yet"]
 fn the_limits_of_a_sidecar_use_the_quota() {
     let container = |name: &str, request: &str, limit: &str| {
         let resources = json!({"requests": {"cpu": request}, "limits": {"cpu": limit}});

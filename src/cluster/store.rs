@@ -152,6 +152,7 @@ impl Store {
     fn open_group(&mut self, mut pod: Footprint) -> GroupId {
         pod.labels.share(|text| self.interner.share(text));
         pod.spec.share(|text| self.interner.share(text));
+        pod.containers.share(|text| self.interner.share(text));
         pod.namespace = self.interner.share(&pod.namespace);
         let pod = Arc::new(pod);
         let id = self.cluster.pods.open_group(pod.clone());

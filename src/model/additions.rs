@@ -50,6 +50,11 @@ impl Additions {
         })
     }
 
+    /// Whether something other than a sidecar has raised the request.
+    pub fn has_request(&self, resource: &str) -> bool {
+        self.requests.iter().any(|(raised, source)| raised == resource && *source != Source::ExistingPods)
+    }
+
     pub fn source_of(&self, requirement: &Requirement) -> Option<&Source> {
         self.node_requirements.iter().find(|(added, _)| added == requirement).map(|(_, source)| source)
     }

@@ -11,7 +11,7 @@ use super::pod_terms::{PodTerm, Polarity, Spread};
 use super::quota_usage::QuotaUsage;
 use super::resources::{Demand, HostPort, Resources};
 use super::selector::Selector;
-use super::stored_spec::StoredSpec;
+use super::stored_spec::{StoredContainers, StoredSpec};
 use super::taint::Toleration;
 use super::well_known::REVISION_LABELS;
 use super::{Str, resize};
@@ -51,8 +51,9 @@ pub struct Footprint {
     pub priority: i64,
     pub owner: Option<Owner>,
     pub is_terminating: bool,
-    /// Only a stored pod has this.
+    /// Only a stored pod has this, and the next.
     pub spec: StoredSpec,
+    pub containers: StoredContainers,
     /// Where the scheduler keeps room for it, while its victims terminate.
     pub nominated_node: Option<Box<Str>>,
 }
@@ -73,6 +74,7 @@ impl Footprint {
             claims: claim_names(spec),
             priority: spec["priority"].integer().unwrap_or_default(),
             spec: StoredSpec::read(spec, owner.as_ref()),
+            containers: StoredContainers::read(spec),
             owner,
             nominated_node: nominated_node(pod),
             is_terminating: !pod["metadata"]["deletionTimestamp"].is_null(),

@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use super::Str;
 use super::json::Json;
+use super::mask::Mask::{self, All, Only};
 use super::pod::{Owner, has_default_scheduler};
 
 /// The spec as JSON text, so that all pods with the same rules share one copy. It is parsed on its rare uses.
@@ -76,5 +77,33 @@ impl StoredSpec {
     /// Swaps the text for an equal one that is shared with other pods.
     pub fn share(&mut self, shared: impl FnOnce(&Str) -> Str) {
         self.0 = shared(&self.0);
+    }
+}
+
+/// The names and resources of a stored pod's containers, by which an injected one is told from its template's.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct StoredContainers {
+    pub count: usize,
+    /// A pod spec, shared as that of `StoredSpec` is. A pod with one container has no sidecar, and needs none.
+    spec: StoredSpec,
+}
+
+impl StoredContainers {
+    pub fn read(spec: &Value) -> Self {
+        let count = spec["initContainers"].items().len() + spec["containers"].items().len();
+        if count < 2 {
+            return Self { count, spec: StoredSpec::default() };
+        }
+        const SIZE: Mask = Only(&[("name", All), ("resources", All), ("restartPolicy", All)]);
+        let sizes = Only(&[("initContainers", SIZE), ("containers", SIZE)]).apply(spec);
+        Self { count, spec: StoredSpec(sizes.to_string().into()) }
+    }
+
+    pub fn parse(&self) -> Value {
+        self.spec.parse()
+    }
+
+    pub fn share(&mut self, shared: impl FnOnce(&Str) -> Str) {
+        self.spec.share(shared);
     }
 }

@@ -2,8 +2,11 @@
 
 mod controller;
 mod defaults;
+pub mod existing;
 mod left_out;
 mod limit_ranges;
+mod next;
+pub mod own_pods;
 mod priority;
 mod quotas;
 mod refusal;
@@ -13,13 +16,15 @@ mod validation;
 
 pub use self::controller::{pod_labels, unused_revision};
 pub use self::left_out::Unseen;
-pub use self::refusal::{Refusal, supplier};
+use self::next::Supposed;
+pub use self::next::{Differences, Reading, Recipe, Size};
+pub use self::refusal::{Refusal, Refuser, supplier};
 use crate::cluster::evidence::Evidence;
 use crate::cluster::kinds::{ObjectKind, namespace, placement_policy, service_account};
 use crate::model::Str;
 use crate::model::additions::{Additions, Source};
-use crate::model::pod::Pod;
-use crate::model::resources::{Container, Demand, PodLevel, Resources};
+use crate::model::pod::{Footprint, Pod};
+use crate::model::resources::{Container, Demand, PodLevel, Resources, Role, peak_requests};
 use crate::model::well_known::matches_pattern;
 use crate::model::workload::{Kind, PodTemplate, Workload};
 use crate::policy::Policy;
@@ -69,9 +74,8 @@ pub struct MissingObject {
 pub struct Prepared<'a> {
     pub pod: Pod,
     pub admitted: Admitted,
-    pub supposed: Supposed,
-    /// The workload's existing pods have containers that were injected.
-    pub may_get_sidecars: bool,
+    supposed: Supposed,
+    pub differences: Differences,
     /// Those that select it.
     pub policies: Vec<&'a Policy>,
     /// Those that select by a label which its operator may add, each with that key.
@@ -89,28 +93,8 @@ pub struct Prepared<'a> {
     with_assumptions: Option<Box<Pod>>,
 }
 
-/// One way to settle what a template and the cluster leave open. The default is the one that a denial may rest on.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Reading {
-    /// The pod gets what was injected into the workload's existing pods.
-    pub has_sidecars: bool,
-    /// Where LimitRanges differ in their defaults, the pod gets the highest and not the lowest.
-    pub takes_highest_defaults: bool,
-    /// The pod has been through admission, and our mutating webhook has yet to patch it.
-    pub has_missed_our_defaults: bool,
-    /// The scheduler overlooks the pod's extended resources.
-    pub lacks_devices: bool,
-}
-
-/// A reading, with what it takes from the workload's existing pods.
-#[derive(Clone, Debug, Default)]
-pub struct Supposed {
-    pub reading: Reading,
-    pub injected: Resources,
-}
-
-/// `revision` is the hash that the controller gives to this template.
-pub fn prepare<'a>(
+/// Takes a template through its controller and admission.
+fn prepare<'a>(
     view: &View<'a>,
     workload: &Workload,
     revision: &str,
@@ -134,7 +118,7 @@ pub fn prepare<'a>(
         pod,
         admitted,
         supposed,
-        may_get_sidecars: false,
+        differences: Differences::default(),
         additions: Additions::default(),
         refusals: Vec::new(),
         missing_objects: Vec::new(),
@@ -189,13 +173,19 @@ impl Prepared<'_> {
     }
 
     /// Takes the API server's word, unless we have said the same with a fix.
-    pub fn refuse_as_the_api_server_did(&mut self, workload: &Workload, message: &str) {
+    fn refuse_as_the_api_server_did(&mut self, workload: &Workload, message: &str) {
         self.refusals.retain(|refusal| refusal.supplier.is_none());
         if self.refusals.is_empty() {
             let cause = format!("in a dry run, the API server said: {}", message.trim_end_matches('.'));
             let refusal = Refusal::new(workload, "", cause, "Change the template as it asks.");
-            self.refuse(Refusal { is_by_quota: message.contains("failed quota"), ..refusal });
+            let by = if message.contains("failed quota") { Refuser::Quota } else { Refuser::ApiServer };
+            self.refuse(Refusal { by, ..refusal });
         }
+    }
+
+    /// For a change that the scheduler and the API server both see.
+    pub fn footprints_mut(&mut self) -> impl Iterator<Item = &mut Footprint> {
+        [Some(&mut self.pod), self.with_assumptions.as_deref_mut()].into_iter().flatten().map(|pod| &mut pod.footprint)
     }
 
     pub fn into_scheduled(self) -> Pod {
@@ -247,20 +237,34 @@ impl Prepared<'_> {
         let defaulted_from =
             if view.cluster.behaviour.defaults_pod_level_requests_last { containers } else { &template.containers };
         let pod_requests = pod_level.defaulted_requests(defaulted_from);
+        let sidecars = self.supposed.sidecars.clone();
+        let mut injected = sidecars.as_deref().map(Container::read_all).unwrap_or_default();
+        let mut seen = Resources::of(&peak_requests(&injected));
+        self.additions.requests.extend(seen.iter().map(|(resource, _)| (resource.clone(), Source::ExistingPods)));
+        let containers = if injected.is_empty() {
+            containers
+        } else {
+            injected.extend_from_slice(containers);
+            injected.sort_by_key(|container| container.role == Role::Main);
+            &injected
+        };
+
         let footprint = &mut self.pod.footprint;
         footprint.quota_usage.set_amounts(containers, pod_level, &pod_requests, &overhead);
         for (resource, _) in overhead.iter() {
             self.additions.requests.push((resource.clone(), Source::RuntimeClass(template.runtime_class.into())));
         }
-        let mut added = vec![(&view.settings.assumed.requests, Source::Assumption)];
+        let mut assumed = vec![(&view.settings.assumed.requests, Source::Assumption)];
         for policy in &self.policies {
-            added.push((&policy.assumed.requests, Source::PolicyAssumption(policy.name.clone())));
+            assumed.push((&policy.assumed.requests, Source::PolicyAssumption(policy.name.clone())));
         }
-        added.push((&self.supposed.injected, Source::ExistingPods));
-        for (requests, source) in added {
+        for (requests, source) in assumed {
             for (resource, amount) in requests.iter() {
-                overhead.add(resource, amount);
-                footprint.quota_usage.add_request(resource, amount);
+                // A sidecar that is both assumed and seen counts once.
+                let counted = amount.min(seen.amount(resource));
+                seen.add(resource, -counted);
+                overhead.add(resource, amount - counted);
+                footprint.quota_usage.add_request(resource, amount - counted);
                 self.additions.requests.push((resource.clone(), source.clone()));
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::refusal::MAX_REFUSALS;
-use super::{Prepared, Refusal};
+use super::{Prepared, Refusal, Refuser};
 use crate::cluster::Cluster;
 use crate::cluster::kinds::resource_quota::{KIND, Quota};
 use crate::cluster::kinds::{limit_range, priority_class};
@@ -47,7 +47,7 @@ pub fn check(cluster: &Cluster, workload: &Workload, containers: &[Container], p
             format!("the container {} has no {values}, which ResourceQuota {} demands", container.name, list(quotas));
         let fix = "Set that in its resources, or give the namespace a LimitRange with defaults.";
         let refusal = Refusal::new(workload, &format!("{}.resources", container.path()), cause, fix);
-        prepared.refuse(Refusal { lacks, is_by_quota: true, rests_on: rests_on.clone(), ..refusal });
+        prepared.refuse(Refusal { lacks, by: Refuser::Quota, rests_on: rests_on.clone(), ..refusal });
     }
 }
 

@@ -20,11 +20,20 @@ pub struct Refusal {
     pub fix: String,
     /// The kinds of the other objects that are involved.
     pub rests_on: Vec<&'static ObjectKind>,
-    pub is_by_quota: bool,
+    pub by: Refuser,
     /// A value that the pod lacks, in a quota's words, such as `limits.cpu`. Another webhook could supply it.
     pub lacks: Option<Str>,
     /// The kind and name of one that may.
     pub supplier: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refuser {
+    /// By validation, or by an admission plugin other than ResourceQuota.
+    ApiServer,
+    Quota,
+    /// Our own webhook, for a PlacementPolicy.
+    Policy,
 }
 
 impl Refusal {
@@ -35,7 +44,7 @@ impl Refusal {
             cause: cause.into(),
             fix: fix.into(),
             rests_on: Vec::new(),
-            is_by_quota: false,
+            by: Refuser::ApiServer,
             lacks: None,
             supplier: None,
         }

@@ -18,15 +18,16 @@ use crate::model::pod::Footprint;
 use crate::model::syntax::{self, Problem};
 use crate::model::workload::{Kind, Workload};
 use crate::policy::Policy;
+use crate::prepare::own_pods::OwnPods;
+use crate::prepare::{Differences, Prepared};
 use crate::request::{Origin, RealPod, Request};
 use crate::rules::context::Context;
 use crate::rules::{self, Draft, Rule, invalid_syntax};
 use crate::scheduler::budget::Budget;
 use crate::scheduler::neighbours::Neighbours;
 use crate::scheduler::verdict::{self, Outcome};
-use crate::simulate::own_pods::OwnPods;
 use crate::simulate::quota::{QuotaRun, Trouble};
-use crate::simulate::{NotJudged, Replicas, Rollout, check_policies_are_known, prepare_next_pod, quota, simulate};
+use crate::simulate::{NotJudged, Replicas, Rollout, check_policies_are_known, quota, simulate};
 use crate::view::View;
 
 /// What the steps found, without anything that they borrowed from each other.
@@ -48,8 +49,7 @@ pub struct Assessment {
     pub is_held_at_creation: bool,
     pub has_uncertain_defaults: bool,
     lacks_pod_below_partition: bool,
-    /// Its existing pods have containers that their template lacks.
-    pub has_sidecars: bool,
+    pub differences: Differences,
     pub footprint: Footprint,
     pub quota_usage: Vec<Used>,
     pub quota_trouble: Option<Trouble>,
@@ -134,7 +134,7 @@ fn run_steps(question: &Question) -> Assessment {
     let request = &Request { workload, ..*request };
     let judged = check_can_be_judged(view, request, &problems, depth);
     let own_pods = judged.clone().and_then(|()| find_own_pods(view, request, changes, budget));
-    let mut prepared = prepare_next_pod(view, request, changes, own_pods.as_ref().ok(), reading);
+    let mut prepared = Prepared::of(view, request, changes, own_pods.as_ref().ok(), reading);
     if admitted.is_some() {
         prepared.compare_with_template(&workload.template, written);
     }
@@ -189,7 +189,7 @@ fn run_steps(question: &Question) -> Assessment {
         || prepared.missing_objects.iter().any(|object| !view.gaps.lacks(object.kind))
         || quota.trouble() >= Some(Trouble::RolloutWaits);
     assessment.take_quota(quota, quota_not_judged);
-    assessment.has_sidecars = replicas.is_ok() && prepared.may_get_sidecars;
+    assessment.differences = prepared.differences;
     assessment.rule_actions = rule_actions(&prepared.policies);
     assessment.narrowing_policies = prepared.additions.narrowing_policies().cloned().collect();
     assessment.has_uncertain_defaults = prepared.has_uncertain_defaults;
@@ -253,7 +253,7 @@ impl Assessment {
             has_uncertain_defaults: false,
             is_held_at_creation: false,
             lacks_pod_below_partition: replicas.is_some_and(|replicas| replicas.lacks_pod_below_partition(workload)),
-            has_sidecars: false,
+            differences: Differences::default(),
             footprint: Footprint::default(),
             quota_usage: Vec::new(),
             quota_trouble: None,

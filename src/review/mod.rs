@@ -27,8 +27,10 @@ use self::decide::decide;
 use self::question::{Depth, Question};
 pub use self::report::Report;
 use self::variants::{Variant, Variants};
-use crate::model::finding::{Finding, Verdict};
-use crate::request::Request;
+use crate::model::finding::{Action, Finding, Verdict};
+use crate::model::workload::Workload;
+use crate::prepare::{Prepared, Refusal, Refuser};
+use crate::request::{History, Request};
 use crate::rules::{self, apply_order};
 pub use crate::scheduler::allowance::STEP_BUDGET;
 use crate::scheduler::budget::Budget;
@@ -48,6 +50,30 @@ pub fn review_fully(view: &View, request: &Request, budget: &Budget) -> Report {
 /// Policy and syntax alone, which take no steps.
 pub fn review_policy(view: &View, request: &Request) -> Report {
     answer(&Question { depth: Depth::PolicyAndSyntax, ..Question::new(view, request, &Budget::new(0)) })
+}
+
+/// Gives the next pod of a stored workload the refusal of our own webhook, where a policy binds controllers.
+pub fn hold_to_policies(view: &View, workload: &Workload, next: &mut Prepared) -> Result<(), NotJudged> {
+    if !next.policies.iter().any(|policy| policy.denies_controller_pods) {
+        return Ok(());
+    }
+    let report = review_policy(view, &Request::for_stored(workload, History::Known(&[])));
+    let refuses = |finding: &&Finding| {
+        finding.action == Action::Deny && finding.policy.as_ref().is_some_and(|policy| policy.refuses_pods)
+    };
+    let Some((finding, policy)) =
+        report.findings.iter().filter(refuses).find_map(|one| Some((one, one.policy.as_ref()?)))
+    else {
+        return Ok(());
+    };
+    if report.rests_on_ancestors {
+        return Err(NotJudged::MayBeRefused);
+    }
+    let broken = policy.requirement.map_or(String::new(), |name| format!("require.{name} of "));
+    let cause = format!("it breaks {broken}PlacementPolicy {}, which has denyControllerPods", policy.name);
+    let refusal = Refusal::new(workload, "", cause, &finding.help);
+    next.refusals.push(Refusal { path: finding.path.clone(), by: Refuser::Policy, ..refusal });
+    Ok(())
 }
 
 /// For an object of which nothing but its name is known.
@@ -77,7 +103,7 @@ pub fn add_early_denial(view: &View, request: &Request, report: &mut Report, den
 
 fn answer(question: &Question) -> Report {
     let assessment = assess(question);
-    let has_sidecars = assessment.has_sidecars && !question.reading.has_sidecars;
+    let has_sidecars = assessment.differences.has_sidecars && !question.reading.has_sidecars;
     let mut report = conclude(question, assessment);
     if has_sidecars
         && report.not_judged.is_none()
@@ -111,6 +137,9 @@ fn doubt_about_fit(variants: &Variants, assessment: &Assessment) -> Option<NotJu
     } else if assessment.has_uncertain_defaults && variants.get(Variant::WithHighestDefaults).is_some_and(does_not_fit)
     {
         Some(NotJudged::DependsOnDefaults)
+    } else if assessment.differences.are_all_larger && variants.get(Variant::AsLargeAsItsPods).is_some_and(does_not_fit)
+    {
+        Some(NotJudged::RequestsAreRaised)
     } else {
         None
     }

@@ -13,7 +13,7 @@ use crate::model::finding::Softening;
 use crate::model::resources::PodLevel;
 use crate::model::version::Behaviour;
 use crate::model::workload::Workload;
-use crate::prepare::Reading;
+use crate::prepare::{Reading, Size};
 use crate::request::Request;
 use crate::scheduler::Elastic;
 use crate::view::View;
@@ -33,6 +33,8 @@ pub enum Variant {
     WithEditedFreeText,
     /// The next pod gets the containers that were injected into the existing ones.
     WithSidecars,
+    /// The next pod requests as much as the existing ones, as it does under a vertical autoscaler.
+    AsLargeAsItsPods,
     WithHighestDefaults,
     /// A pod that our mutating webhook has missed gets its defaults after all.
     WithOurDefaults,
@@ -75,6 +77,9 @@ impl Variant {
                 let reading = Reading { has_sidecars: true, ..reading };
                 let only_warns = question.only_warns.or(Some(Softening::Injected));
                 Some(answer(&Question { reading, only_warns, ..*question }))
+            }
+            Self::AsLargeAsItsPods => {
+                Some(answer(&Question { reading: Reading { size: Size::Largest, ..reading }, ..*question }))
             }
             Self::WithHighestDefaults => {
                 Some(answer(&Question { reading: Reading { takes_highest_defaults: true, ..reading }, ..*question }))

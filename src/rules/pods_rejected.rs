@@ -1,7 +1,7 @@
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
 use crate::model::finding::{Action, Category, Softening};
-use crate::prepare::Refusal;
+use crate::prepare::{Refusal, Refuser};
 use crate::scheduler::budget::Budgeted;
 
 pub static RULE: Rule = Rule {
@@ -20,7 +20,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(context: &Context) -> Budgeted<Vec<Draft>> {
-    let refusals = context.prepared.refusals.iter().filter(|refusal| !refusal.is_by_quota);
+    let refusals = context.prepared.refusals.iter().filter(|refusal| refusal.by == Refuser::ApiServer);
     Ok(refusals.take(MAX_DRAFTS).map(|refusal| draft(context, refusal)).collect())
 }
 

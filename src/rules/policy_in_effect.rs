@@ -11,12 +11,12 @@ use crate::model::text::{count, list};
 use crate::policy::Policy;
 use crate::policy::requirements::{Violation, violation};
 use crate::policy::spec::RequirementName;
+use crate::prepare::own_pods::members;
 use crate::request::Origin;
 use crate::scheduler::Task;
 use crate::scheduler::budget::Budget;
 use crate::scheduler::filters::node_affinity;
 use crate::scheduler::neighbours::Neighbours;
-use crate::simulate::own_pods::members;
 
 /// No action depends on this work, so it spends nothing of the review's budget, which a trial does not have.
 const STEPS: u32 = 300_000;

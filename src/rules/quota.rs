@@ -5,6 +5,7 @@ use crate::model::finding::{Action, Category, Softening, Verdict};
 use crate::model::quantity::name_amount;
 use crate::model::text::count;
 use crate::model::workload::Kind;
+use crate::prepare::Refuser;
 use crate::scheduler::budget::Budgeted;
 use crate::simulate::quota::{Shortage, Trouble};
 
@@ -22,7 +23,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(context: &Context) -> Budgeted<Vec<Draft>> {
-    let refusals = context.prepared.refusals.iter().filter(|refusal| refusal.is_by_quota);
+    let refusals = context.prepared.refusals.iter().filter(|refusal| refusal.by == Refuser::Quota);
     let mut drafts: Vec<Draft> =
         refusals.take(MAX_DRAFTS).map(|refusal| pods_rejected::draft(context, refusal)).collect();
     for shortage in context.quota.shortages.iter().take(MAX_DRAFTS) {

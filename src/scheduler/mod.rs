@@ -4,9 +4,9 @@
 //! removes pods. Finding the feasible nodes is then a few operations on bitsets.
 
 pub mod allowance;
+pub mod bound;
 pub mod budget;
 pub mod ceiling;
-pub mod displaced;
 pub mod filters;
 pub mod growth;
 pub mod neighbours;

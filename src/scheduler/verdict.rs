@@ -1,8 +1,9 @@
 //! Decides between the four verdicts: `fits` needs a witness, and `unschedulable` a proof.
 
+use super::bound::{self, Bound, Premises};
 use super::budget::{Budget, Budgeted};
-use super::ceiling::{self, Ceiling};
-use super::new_nodes::{self, Provider};
+use super::ceiling::{self, Surroundings};
+use super::new_nodes::Provider;
 use super::reason::Rejection;
 use super::replicas::{self, Choice, Run, Tie};
 use super::simulation::Simulation;
@@ -43,6 +44,8 @@ pub struct Outcome {
     pub first_feasible: NodeSet,
     pub summary: Option<String>,
     pub cause: Option<Cause>,
+    /// What the verdict takes for granted.
+    pub premises: Premises,
     /// Replicas that can never run.
     pub unplaceable: u64,
     /// One more replica is sure to fit now.
@@ -57,6 +60,7 @@ impl Outcome {
             first_feasible: NodeSet::new(),
             summary: None,
             cause: None,
+            premises: bound::premises(None),
             unplaceable: 0,
             has_spare_place: false,
         }
@@ -97,7 +101,8 @@ fn shortfall(task: &Task, run: &Run, fits_in_some_order: bool) -> Budgeted<Outco
     });
     let ceiling = ceiling::of(task)?;
     if ceiling.replicas < task.replicas {
-        return Ok(Outcome { summary, ..limited_by(task, ceiling, run.total())? });
+        let wanted = if run.total() >= task.places_needed() { 0 } else { task.places_needed() };
+        return Ok(Outcome { summary, ..limited_by(task, Bound::new(task, ceiling, run.total(), wanted)?) });
     }
     let mut scope = run.simulation.candidates.clone();
     scope.intersect_with(&ceiling.eligible);
@@ -108,38 +113,30 @@ fn shortfall(task: &Task, run: &Run, fits_in_some_order: bool) -> Budgeted<Outco
 
 /// What would become of the replicas if the kept pods were replaced. `None` if nothing that lasts is in their way.
 pub fn of_replacements(task: &Task) -> Budgeted<Option<Outcome>> {
-    let ceiling = ceiling::with_kept_pods_replaced(task)?;
-    if ceiling.replicas >= task.places_needed() {
-        return Ok(None);
-    }
-    limited_by(&Task { kept: &[], ..*task }, ceiling, 0).map(Some)
+    let bound = bound::of_all(&Task { leaving: &[], ..*task }, Surroundings::default())?;
+    Ok(bound.map(|bound| limited_by(task, bound)))
 }
 
-/// For a ceiling below the replicas: whether new nodes, or taking turns, make up for it.
-fn limited_by(task: &Task, ceiling: Ceiling, placed: u64) -> Budgeted<Outcome> {
-    let on_existing_nodes = ceiling.replicas.max(placed);
+/// For existing nodes that cannot hold every replica: whether new nodes, or taking turns, make up for it.
+fn limited_by(task: &Task, bound: Bound) -> Outcome {
+    let Bound { on_existing_nodes, most, limit, provider, premises, .. } = bound;
     let needed = task.places_needed();
-    let pending = |relief: Relief| {
-        let cause = Cause::Limited { most: on_existing_nodes, limit: ceiling.limit.clone(), relief: Some(relief) };
-        Ok(Outcome { verdict: Verdict::Pending, cause: Some(cause), ..Outcome::unknown() })
+    let relief = match provider {
+        _ if on_existing_nodes >= needed => Some(Relief::Turns),
+        Some(provider) if most >= needed => Some(Relief::NewNodes(provider)),
+        _ => None,
     };
-    if on_existing_nodes >= needed {
-        return pending(Relief::Turns);
-    }
-    let mut most = on_existing_nodes;
-    let holds_on_any_node = ceiling.limit.as_ref().is_some_and(|limit| limit.reason.holds_on_any_node());
-    if !holds_on_any_node && let Some(room) = new_nodes::room(task, &ceiling.eligible)? {
-        most = room.replicas.saturating_add(ceiling.without_spread.max(on_existing_nodes));
-        if most >= needed {
-            return pending(Relief::NewNodes(room.provider));
-        }
-    }
-    Ok(Outcome {
-        verdict: Verdict::Unschedulable,
-        unplaceable: task.replicas - most,
-        cause: Some(Cause::Limited { most, limit: ceiling.limit, relief: None }),
+    let (verdict, most, unplaceable) = match relief {
+        Some(_) => (Verdict::Pending, on_existing_nodes, 0),
+        None => (Verdict::Unschedulable, most, task.replicas - most),
+    };
+    Outcome {
+        verdict,
+        unplaceable,
+        premises,
+        cause: Some(Cause::Limited { most, limit, relief }),
         ..Outcome::unknown()
-    })
+    }
 }
 
 /// The nodes of all replicas, as the scores spread them. `None` if they do not all fit in that order.

@@ -2,19 +2,14 @@
 
 use std::fmt;
 
-use super::DryRun;
 use crate::cluster::Cluster;
-use crate::cluster::kinds::pod;
 use crate::model::Str;
 use crate::model::custom::Doubt;
-use crate::model::finding::Verdict;
 use crate::model::pod::Pod;
-use crate::model::pod_terms::Polarity;
 use crate::model::well_known::PER_POD_LABELS;
 use crate::model::workload::{Kind, Workload};
-use crate::prepare::{Prepared, Unseen};
+use crate::prepare::Prepared;
 use crate::scheduler::budget::OutOfSteps;
-use crate::view::View;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum NotJudged {
@@ -43,10 +38,15 @@ pub enum NotJudged {
     FreeTextLeftOut,
     /// What the cluster file has none of.
     LeftOut(&'static str),
+    UnseenClaim(Str),
+    /// The kind of a controller that is not described.
+    UnknownOperator(Str),
+    MayBeRefused,
     DeviceClass(Str),
     UnlistedResource(Str),
     PodsAreMutated,
     RequestsAreLowered,
+    RequestsAreRaised,
     MayBeSupplied,
     OutOfSteps,
 }
@@ -91,6 +91,9 @@ impl fmt::Display for NotJudged {
             Self::EarlierDefault => "its nodeSelector may be an earlier default of a policy, and its next pod fares differently with today's",
             Self::FreeTextLeftOut => "a snapshot cannot show an edit of an environment value, an argument or an annotation, and the rollout of one would not go through",
             Self::LeftOut(what) => return write!(f, "the cluster file leaves out {what}"),
+            Self::UnseenClaim(claim) => return write!(f, "we do not see its claim {claim}"),
+            Self::UnknownOperator(kind) => return write!(f, "we do not know whether, or how, a {kind} makes a pod again"),
+            Self::MayBeRefused => "a policy with denyControllerPods may refuse its next pod",
             Self::DeviceClass(resource) => return write!(f, "a DeviceClass may serve {resource}"),
             Self::UnlistedResource(resource) => return write!(f, "its pods run on nodes that do not list {resource}"),
             Self::PodsAreMutated => {
@@ -98,6 +101,9 @@ impl fmt::Display for NotJudged {
             }
             Self::RequestsAreLowered => {
                 "its pods request less than their template does, so something that we do not see changes them"
+            }
+            Self::RequestsAreRaised => {
+                "its pods request more than their template does, and the answer hangs on whether the next ones will"
             }
             Self::MayBeSupplied => "its pods are refused unless another webhook or policy supplies what they lack",
             Self::OutOfSteps => "the simulation ran past its step budget",
@@ -142,33 +148,5 @@ pub fn check_policies_are_known(prepared: &Prepared) -> Result<(), NotJudged> {
     match prepared.undecided_policies.iter().find(|(policy, _)| !policy.only_requires) {
         Some((policy, key)) => Err(NotJudged::UndecidedPolicy(policy.name.clone(), (*key).clone())),
         None => Ok(()),
-    }
-}
-
-/// Fails if the answer could be another with the kinds that the cluster file leaves out.
-pub fn check_nothing_is_left_out(view: &View, prepared: &Prepared, run: &DryRun) -> Result<(), NotJudged> {
-    let needs_other_pods = run.task.pod.footprint.required_terms(Polarity::Attract).next().is_some();
-    match (prepared.unseen, run.outcome.verdict) {
-        (Unseen::RuntimeClass, _) => Err(NotJudged::LeftOut("RuntimeClasses")),
-        (Unseen::Volumes, Verdict::Fits) => Err(NotJudged::LeftOut("claims, volumes or their classes")),
-        (_, Verdict::Pending) if needs_other_pods && view.gaps.left_out.contains(&pod::KIND) => {
-            Err(NotJudged::LeftOut("the pods that it may run beside"))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// Fails if the pods fit as predicted, and the operator or a policy may ask more of them.
-pub fn check_fit_is_certain(workload: &Workload, prepared: &Prepared, run: &DryRun) -> Result<(), NotJudged> {
-    if let (Some((policy, key)), Verdict::Fits) = (prepared.undecided_policies.first(), run.outcome.verdict) {
-        return Err(NotJudged::UndecidedPolicy(policy.name.clone(), (*key).clone()));
-    }
-    match workload.raw.group.and_then(|group| group.doubt.clone()) {
-        Some((doubt, field)) if run.outcome.verdict == Verdict::Fits => Err(NotJudged::Operator(doubt, field)),
-        // Inherited tolerations may open the nodes that seem closed to it.
-        Some((Doubt::Inherited, field)) if run.outcome.verdict == Verdict::Pending => {
-            Err(NotJudged::Operator(Doubt::Inherited, field))
-        }
-        _ => Ok(()),
     }
 }

@@ -1,6 +1,5 @@
 //! The pods that a workload needs: how many, which existing ones stay, and which make way.
 
-use super::own_pods::{OwnPods, UpToDate};
 use crate::cluster::NodeSet;
 use crate::model::Str;
 use crate::model::pod::{Footprint, Pod};
@@ -8,6 +7,7 @@ use crate::model::selector::{Requirement, Selector};
 use crate::model::strategy::Strategy;
 use crate::model::well_known::{POD_TEMPLATE_HASH, REVISION_LABELS};
 use crate::model::workload::{Kind, Workload};
+use crate::prepare::own_pods::{OwnPods, UpToDate};
 use crate::request::Request;
 use crate::scheduler::budget::{Budget, Budgeted};
 use crate::scheduler::simulation::daemon_nodes;

@@ -1,15 +1,16 @@
 //! The rollout that an update starts, and the one after it.
 
-use super::own_pods::UpToDate;
 use super::remedy::{self, Remedy};
-use super::{DryRun, Replicas, pod_of};
+use super::{DryRun, Replicas};
 use crate::model::finding::Verdict;
 use crate::model::pod_terms::Polarity;
 use crate::model::strategy::Strategy;
 use crate::model::well_known::{REVISION_LABELS, TEMPLATE_GENERATION};
 use crate::model::workload::Workload;
 use crate::prepare::Prepared;
+use crate::prepare::own_pods::UpToDate;
 use crate::request::Request;
+use crate::scheduler::bound;
 use crate::scheduler::budget::Budgeted;
 use crate::scheduler::reason::Rejection;
 use crate::scheduler::rollout::{self, Progress};
@@ -99,6 +100,8 @@ fn play_started(strategy: Strategy, unseen: u64, run: &mut DryRun) -> Budgeted<(
     if verdict == Verdict::Unschedulable || new_pods_fit {
         outcome.verdict = verdict;
         outcome.cause = None;
+        outcome.premises =
+            bound::premises(if verdict == Verdict::Unschedulable { stall.obstacle.as_ref() } else { None });
         outcome.summary = Some(stall.summary.clone());
         outcome.placements = run.task.kept.iter().map(|pod| pod.node).chain(stall.placed.iter().copied()).collect();
     }
@@ -112,7 +115,7 @@ fn unseen_old_pods(view: &View, prepared: &Prepared, stored: &Workload, replicas
     let task = replicas.task();
     let unseen = stored.spec.replicas.max(task.replicas).saturating_sub(replicas.own.running().count() as u64);
     let revision = task.pod.footprint.revision().map_or("", |revision| revision);
-    if unseen == 0 || pod_of(view, prepared, stored, revision) == *task.pod { 0 } else { unseen }
+    if unseen == 0 || prepared.of_version(view, stored, revision).into_scheduled() == *task.pod { 0 } else { unseen }
 }
 
 fn next_update(view: &View, prepared: &Prepared, workload: &Workload, run: &DryRun) -> Budgeted<Option<Rollout>> {
@@ -125,7 +128,7 @@ fn next_update(view: &View, prepared: &Prepared, workload: &Workload, run: &DryR
     if run.outcome.has_spare_place && !tells_revisions_apart && strategy != Strategy::NodeSurge {
         return Ok(None);
     }
-    let next = tells_revisions_apart.then(|| pod_of(view, prepared, workload, "the next revision"));
+    let next = tells_revisions_apart.then(|| prepared.of_version(view, workload, "the next revision").into_scheduled());
     // Pods that repel only other revisions may share a node, but the scores spread them over all that the next one needs.
     let repels = pod.footprint.required_terms(Polarity::Repel).next().is_some();
     let scored = if tells_revisions_apart && repels { scored_placements(&run.task)? } else { None };

@@ -1,20 +1,22 @@
 //! How many replicas of a workload can run now and ever, and what limits each figure.
 
-use super::{inherited, next_pod};
 use crate::cluster::capacity::PODS;
 use crate::cluster::{NodeId, scaler};
-use crate::compare::compare;
+use crate::compare::{TemplateChange, compare};
 use crate::model::finding::Verdict;
 use crate::model::placement::Placement;
 use crate::model::pod::Pod;
 use crate::model::selector::Requirement;
 use crate::model::well_known::NODE_NAME_FIELD;
 use crate::model::workload::Kind;
-use crate::prepare::Prepared;
+use crate::prepare::own_pods::OwnPods;
+use crate::prepare::{Differences, Prepared, Reading, Size};
 use crate::request::Request;
 use crate::review::{self, Report};
+use crate::scheduler::bound::Bound;
 use crate::scheduler::budget::{Budget, Budgeted};
-use crate::scheduler::new_nodes::{self, Provider};
+use crate::scheduler::neighbours::Neighbours;
+use crate::scheduler::new_nodes::Provider;
 use crate::scheduler::simulation::possible_nodes;
 use crate::scheduler::wording::Wording;
 use crate::scheduler::{Pattern, Task, ceiling, replicas};
@@ -75,18 +77,41 @@ pub fn of(view: &View, request: &Request) -> Capacity {
     }
 }
 
+/// Where the existing pods differ in size from their template, there are figures only if they hold for either size.
 fn figures(view: &View, request: &Request, budget: &Budget) -> Result<Figures, NotJudged> {
-    let workload = request.workload;
-    let next = next_pod::of(view, request, budget)?;
-    let prepared = &next.prepared;
-    let mut pod = prepared.scheduled().clone();
-    let is_of_template = !next.replaces_pods && !next.own.has_several_revisions();
-    if let Some(existing) = next.own.running().next().filter(|_| is_of_template) {
-        let existing = Placement::read(&existing.footprint.spec.parse(), &pod.footprint.namespace);
-        inherited::add_tolerations(&mut pod, &existing);
-        inherited::add_rules(&mut pod, existing, &prepared.additions);
+    let (figures, differences) = figures_at(Size::OfTemplate, view, request, budget)?;
+    for (differs, size, doubt) in [
+        (differences.has_smaller_pod, Size::Smallest, NotJudged::RequestsAreLowered),
+        (differences.are_all_larger, Size::Largest, NotJudged::RequestsAreRaised),
+    ] {
+        let numbers = |figures: &Figures| (figures.now.replicas, figures.ever.replicas);
+        if differs && numbers(&figures_at(size, view, request, budget)?.0) != numbers(&figures) {
+            return Err(doubt);
+        }
     }
-    let replicas = Replicas::new(view, workload, &pod, next.own, budget)?;
+    Ok(figures)
+}
+
+fn figures_at(
+    size: Size,
+    view: &View,
+    request: &Request,
+    budget: &Budget,
+) -> Result<(Figures, Differences), NotJudged> {
+    let workload = request.workload;
+    let changes = compare(request);
+    let own = OwnPods::find(Neighbours { cluster: view.cluster, budget }, request, &changes)?;
+    let reading = Reading { has_sidecars: true, size, ..Reading::default() };
+    let mut prepared = Prepared::of(view, request, &changes, Some(&own), reading);
+    if changes.template == TemplateChange::Unchanged
+        && !own.has_several_revisions()
+        && let Some(existing) = own.running().next()
+    {
+        prepared.inherit_rules(&Placement::read(&existing.footprint.spec.parse(), &existing.footprint.namespace));
+    }
+    review::hold_to_policies(view, workload, &mut prepared)?;
+    let prepared = &prepared;
+    let replicas = Replicas::new(view, workload, prepared.scheduled(), own, budget)?;
     let mut task = replicas.task();
     if workload.kind != Kind::DaemonSet {
         // One more than all nodes have places for.
@@ -105,7 +130,7 @@ fn figures(view: &View, request: &Request, budget: &Budget) -> Result<Figures, N
         None => on_nodes(view, request, prepared, &task)?,
     };
 
-    let quota = quota::judge(view, request, &compare(request), prepared, &replicas)?;
+    let quota = quota::judge(view, request, &changes, prepared, &replicas)?;
     let by_quota = |ceiling: QuotaCeiling, share: &str| {
         Figure::new(
             ceiling.replicas,
@@ -129,7 +154,7 @@ fn figures(view: &View, request: &Request, budget: &Budget) -> Result<Figures, N
     }
     // Pods that run may not be replaceable, and still count.
     figures.ever.replicas = figures.ever.replicas.map(|ever| ever.max(figures.now.replicas.unwrap_or_default()));
-    Ok(figures)
+    Ok((figures, prepared.differences))
 }
 
 fn on_nodes(view: &View, request: &Request, prepared: &Prepared, task: &Task) -> Budgeted<Figures> {
@@ -143,22 +168,19 @@ fn on_nodes(view: &View, request: &Request, prepared: &Prepared, task: &Task) ->
         return Ok(Figures { now: every_node.clone(), ever: every_node });
     }
     let ceiling = ceiling::of(task)?;
-    let on_existing_nodes = ceiling.replicas.max(run.total());
-    let mut ever = Figure::new(on_existing_nodes, wording.limit(ceiling.limit.as_ref(), on_existing_nodes)?.cause);
+    let mut scope = run.simulation.candidates.clone();
+    scope.intersect_with(&ceiling.eligible);
+    let Bound { on_existing_nodes, most, limit, provider, .. } =
+        Bound::new(&Task { replicas: MAX_REPLICAS, ..*task }, ceiling, run.total(), u64::MAX)?;
+    let mut ever = Figure::new(most, wording.limit(limit.as_ref(), on_existing_nodes)?.cause);
     let mut now = Figure::new(run.total(), ever.limited_by.clone());
     if run.total() < on_existing_nodes {
-        let mut scope = run.simulation.candidates.clone();
-        scope.intersect_with(&ceiling.eligible);
         now.limited_by = wording.wait(run.simulation.obstacle(&scope).as_ref())?.cause;
     }
-    let holds_on_any_node = ceiling.limit.as_ref().is_some_and(|limit| limit.reason.holds_on_any_node());
-    if !holds_on_any_node
-        && let Some(room) = new_nodes::room(&Task { replicas: MAX_REPLICAS, ..*task }, &ceiling.eligible)?
-    {
-        let most = room.replicas.saturating_add(ceiling.without_spread.max(on_existing_nodes));
+    if let Some(provider) = provider {
         ever = Figure {
             replicas: (most < MAX_REPLICAS).then_some(most),
-            limited_by: with_new_nodes(&wording, most, &room.provider),
+            limited_by: with_new_nodes(&wording, most, &provider),
         };
     }
     Ok(Figures { now, ever })

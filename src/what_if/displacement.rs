@@ -69,7 +69,7 @@ fn stops_suiting<'a>(changed: &Changed<'a>, roster: &Roster<'a>, pod: PodId, bud
     let Some(node) = existing.node else { return Ok(false) };
     let cohort = roster.cohort_of(pod);
     let replacement = cohort.replacement(changed.before);
-    let next = replacement.in_place_of(&replacement.pod, existing.footprint, roster.ordinal(pod), &changed.edited);
+    let next = replacement.in_place_of(replacement.pod(), existing.footprint, roster.ordinal(pod), &changed.edited);
     Ok(!suitable_nodes(&replacement.task(&next, &changed.after(), budget))?.contains(node)
         && suitable_nodes(&replacement.task(&next, changed.before, budget))?.contains(node))
 }

@@ -5,8 +5,8 @@ use super::results::because;
 use super::scenario::Changed;
 use crate::cluster::NodeSet;
 use crate::model::pod::Pod;
+use crate::scheduler::bound::Bound;
 use crate::scheduler::budget::{Budget, Budgeted};
-use crate::scheduler::displaced::Shortfall;
 use crate::scheduler::new_nodes::{self, Provider};
 use crate::scheduler::simulation::Simulation;
 use crate::scheduler::simulation::suitable_nodes;
@@ -21,15 +21,10 @@ pub struct Cause {
 }
 
 /// Why the nodes that are left can never take more.
-pub fn of_limit<'a>(
-    changed: &Changed<'a>,
-    cohort: &Cohort<'a>,
-    task: &Task,
-    limit: &Shortfall,
-) -> Budgeted<Explanation> {
+pub fn of_limit<'a>(changed: &Changed<'a>, cohort: &Cohort<'a>, task: &Task, bound: &Bound) -> Budgeted<Explanation> {
     let replacement = cohort.replacement(changed.before);
-    without_the_nodes(changed, task, limit, |task| {
-        replacement.wording(&cohort.subject, changed.before, task).limit(limit.rejection.as_ref(), limit.most)
+    without_the_nodes(changed, task, bound, |task| {
+        replacement.wording(&cohort.subject, changed.before, task).limit(bound.limit.as_ref(), bound.room_under_limit)
     })
 }
 
@@ -37,10 +32,10 @@ pub fn of_limit<'a>(
 pub fn without_the_nodes(
     changed: &Changed,
     task: &Task,
-    limit: &Shortfall,
+    bound: &Bound,
     explain: impl Fn(&Task) -> Budgeted<Explanation>,
 ) -> Budgeted<Explanation> {
-    if changed.out_of_service.is_clear() || limit.emptiest_domain().is_some() {
+    if changed.out_of_service.is_clear() || bound.emptiest_domain().is_some() {
         return explain(task);
     }
     let cluster = changed.without_nodes();
@@ -90,7 +85,7 @@ pub fn with_provider<'a>(
     let budget = Budget::new(0);
     let view = changed.after();
     let replacement = cohort.replacement(changed.before);
-    let task = replacement.task(&replacement.pod, &view, &budget);
+    let task = replacement.task(replacement.pod(), &view, &budget);
     let relief = replacement.wording(&cohort.subject, &view, &task).new_node_from(provider);
     Explanation { fix: format!("{} {relief}", why.fix), ..why }
 }

@@ -2,18 +2,23 @@
 
 use super::cohort::Subject;
 use super::explain;
+use super::explain::Cause;
+use super::judge::add_unless_doubted;
 use super::results::{Outcome, Results};
 use super::scenario::{Change, Changed};
 use crate::cluster::NodeSet;
+use crate::compare::Changes;
+use crate::model::finding::Verdict;
 use crate::model::workload::{Kind, Workload};
-use crate::prepare::{Admitted, Prepared, prepare, unused_revision};
+use crate::prepare::{Prepared, Reading};
 use crate::request::{Origin, Request};
 use crate::rules::strands_workloads;
 use crate::scheduler::Task;
+use crate::scheduler::bound;
 use crate::scheduler::budget::{Budget, Budgeted};
 use crate::scheduler::ceiling::Surroundings;
-use crate::scheduler::displaced;
 use crate::scheduler::simulation::suitable_nodes;
+use crate::simulate::premises::{self, Conclusion};
 use crate::simulate::{self, check_is_modelled};
 use crate::view::View;
 
@@ -32,7 +37,13 @@ pub fn all<'a>(view: &View<'a>, workloads: &'a [Workload<'a>], budget: &Budget) 
     };
     let mut idle = Vec::new();
     for workload in workloads.iter().filter(is_idle) {
-        let prepared = prepare(view, workload, &unused_revision(workload), Admitted::NotYet, Default::default());
+        let prepared = Prepared::of(
+            view,
+            &Request::new(workload, None, Origin::Cluster),
+            &Changes::default(),
+            None,
+            Reading::default(),
+        );
         let pod = prepared.scheduled();
         let nodes = suitable_nodes(&Task::for_one(pod, view.cluster, &view.settings.assumptions, budget))?;
         if !nodes.is_clear() && check_is_modelled(view.cluster, workload, pod).is_ok() {
@@ -52,17 +63,21 @@ impl Idle<'_> {
         let task = Task::for_one(prepared.scheduled(), view.cluster, &view.settings.assumptions, budget);
         let is_lost = matches!(changed.scenario.change, Change::Lose { .. });
         let around = Surroundings { pods: &[], closed: is_lost.then_some(&changed.out_of_service) };
-        let bound = displaced::of_one(&task, around)?;
-        let Some(limit) = bound.limit.filter(|_| bound.most == 0) else { return Ok(()) };
-
+        let Some(bound) = bound::of_one(&task, around)?.filter(|bound| bound.most == 0) else { return Ok(()) };
+        let verdict = Some(Verdict::Unschedulable);
+        let conclusion =
+            Conclusion { view: &view, workload, prepared, task, verdict, has_stalled_rollout: false, stored: None };
+        let sign = conclusion.check(&bound.premises).err().map(|sign| sign.to_string());
+        let doubt = sign.or_else(|| premises::gap(&view, prepared, &task, true));
         let request = Request::new(workload, None, Origin::Cluster);
-        let why = explain::without_the_nodes(changed, &task, &limit, |task| {
-            simulate::wording(&view, &request, prepared, task).limit(limit.rejection.as_ref(), 0)
+        let why = explain::without_the_nodes(changed, &task, &bound, |task| {
+            simulate::wording(&view, &request, prepared, task).limit(bound.limit.as_ref(), 0)
         })?;
         let is_due = workload.kind == Kind::CronJob && !workload.spec.is_suspended;
-        let (outcome, problem) = match is_due {
-            true => (Outcome::Stranded, "will have no node for its next Job"),
-            false => (Outcome::Waits, "runs no pod now, and will have no node for one"),
+        let (outcome, problem) = if is_due {
+            (Outcome::Stranded, "have no node for its next Job")
+        } else {
+            (Outcome::Waits, "have no node for its next pod, though it runs none now")
         };
         let subject = Subject {
             namespace: workload.namespace.into(),
@@ -70,12 +85,8 @@ impl Idle<'_> {
             name: workload.name.into(),
             group: None,
         };
-        results.of_subject(subject, workload.raw.custom_owner()).add(
-            outcome,
-            strands_workloads::RULE.id,
-            problem,
-            &why,
-        );
+        let result = results.of_subject(subject, workload.raw.custom_owner());
+        add_unless_doubted(result, doubt, outcome, ("will", problem), &Cause { why, rule: strands_workloads::RULE.id });
         Ok(())
     }
 }

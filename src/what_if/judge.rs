@@ -84,8 +84,7 @@ impl<'j, 'a> Judge<'j, 'a> {
 
     /// Why nothing can be said for sure of its replacements.
     pub fn doubt_about(&self, cohort: &Cohort<'a>, is_for_proof: bool) -> Option<String> {
-        let replacement = cohort.replacement(self.study.view);
-        replacement.unknown.clone().or_else(|| replacement.gap(self.study.view, cohort, is_for_proof))
+        cohort.replacement(self.study.view).doubt(self.study.view, cohort, is_for_proof)
     }
 
     /// After an edit, for every workload as if its pods were replaced. Returns the cohorts of which all is said.
@@ -110,14 +109,8 @@ impl<'j, 'a> Judge<'j, 'a> {
                 }
                 None => stranded_unless_in_flux(cohort, shortage.cause.why),
             };
-            let doubt = self.doubt_about(cohort, true);
-            add_unless_doubted(
-                result,
-                doubt,
-                outcome,
-                &shortage.problem,
-                &Cause { why, rule: strands_workloads::RULE.id },
-            );
+            let cause = Cause { why, rule: strands_workloads::RULE.id };
+            add_unless_doubted(result, shortage.doubt, outcome, ("will", &shortage.problem), &cause);
             explained.insert(position);
         }
         Ok(explained)
@@ -147,22 +140,26 @@ impl<'j, 'a> Judge<'j, 'a> {
         };
         let waiting = share_of_pods(*waiting as u64, total);
         if pods.iter().all(|pod| self.departures.get(pod) == Some(&Departure::Unsuited)) {
-            let problem = format!("will have {waiting} waiting once they are replaced");
-            add_unless_doubted(result, doubt, Outcome::Waits, &problem, cause);
+            let problem = format!("have {waiting} waiting once they are replaced");
+            add_unless_doubted(result, doubt, Outcome::Waits, ("will", &problem), cause);
             return Ok(());
         }
 
-        let problem = if tally.plays_with_waiting < self.tallies.plays {
-            format!("may have {waiting} waiting, depending on the order in which pods are placed")
+        let (verb, problem) = if tally.plays_with_waiting < self.tallies.plays {
+            ("may", format!("have {waiting} waiting, depending on the order in which pods are placed"))
         } else {
-            format!("will have {waiting} waiting")
+            ("will", format!("have {waiting} waiting"))
         };
         match self.add_proof(position, pods, result)? {
             Proof::Added => {}
-            Proof::FallsShort(why) => {
-                add_unless_doubted(result, doubt, Outcome::Waits, &problem, &Cause { why, rule: pending::RULE.id })
-            }
-            Proof::None => add_unless_doubted(result, doubt, Outcome::Waits, &problem, cause),
+            Proof::FallsShort(why) => add_unless_doubted(
+                result,
+                doubt,
+                Outcome::Waits,
+                (verb, &problem),
+                &Cause { why, rule: pending::RULE.id },
+            ),
+            Proof::None => add_unless_doubted(result, doubt, Outcome::Waits, (verb, &problem), cause),
         }
         Ok(())
     }
@@ -175,7 +172,7 @@ impl<'j, 'a> Judge<'j, 'a> {
             split.kept.clear();
         }
         let found = self.prover(cohort, &self.changed.after(), self.budget).beside_kept_pods(&split, &[], 0)?;
-        let Some(Stranding { for_good, cause: Cause { why, rule }, provider, .. }) = found else {
+        let Some(Stranding { for_good, cause: Cause { why, rule }, provider, doubt, .. }) = found else {
             return Ok(Proof::None);
         };
         let wanted = split.wanted.len() as u64;
@@ -191,10 +188,10 @@ impl<'j, 'a> Judge<'j, 'a> {
         let share = share_of_pods(lost, self.study.roster.in_workload_of(position).len() as u64);
         let (outcome, why) = stranded_unless_in_flux(cohort, why);
         let problem = match outcome {
-            Outcome::Stranded => format!("will lose {share} for good"),
-            _ => format!("will have {share} waiting"),
+            Outcome::Stranded => format!("lose {share} for good"),
+            _ => format!("have {share} waiting"),
         };
-        add_unless_doubted(result, self.doubt_about(cohort, true), outcome, &problem, &Cause { why, rule });
+        add_unless_doubted(result, doubt, outcome, ("will", &problem), &Cause { why, rule });
         Ok(Proof::Added)
     }
 
@@ -266,24 +263,24 @@ fn stranded_unless_in_flux(cohort: &Cohort, why: Explanation) -> (Outcome, Expla
 }
 
 /// With a doubt, the finding is only what would become of an ordinary pod like it.
-fn add_unless_doubted(
+pub fn add_unless_doubted(
     result: &mut WorkloadResult,
     doubt: Option<String>,
     outcome: Outcome,
-    problem: &str,
+    (verb, problem): (&str, &str),
     cause: &Cause,
 ) {
     match doubt {
         Some(doubt) => {
             result.set_unknown(&doubt);
-            result.add(Outcome::Unknown, cause.rule, &problem.replacen("will", "may", 1), &cause.why);
+            result.add(Outcome::Unknown, cause.rule, &format!("may {problem}"), &cause.why);
         }
-        None => result.add(outcome, cause.rule, problem, &cause.why),
+        None => result.add(outcome, cause.rule, &format!("{verb} {problem}"), &cause.why),
     }
 }
 
 fn add_return<'a>(judge: &Judge<'_, 'a>, cohort: &Cohort<'a>, result: &mut WorkloadResult) {
-    if cohort.replacement(judge.study.view).pod.skips_scheduler() {
+    if cohort.replacement(judge.study.view).pod().skips_scheduler() {
         let why = because("its template has a nodeName", "Select the node by a label instead.");
         result.add(Outcome::Moves, node_name::RULE.id, "will come back to its drained node", &why);
     } else {

@@ -64,7 +64,7 @@ fn find(changed: &Changed, node: NodeId, budget: &Budget, findings: &mut Vec<Fin
     for cohort in cohorts {
         let Some(shortage) = shortage::find(changed, &reach, &cohort, budget)? else { continue };
         let replacement = cohort.replacement(view);
-        let action = decide::of_advice(view, &replacement.policies, &RULE);
+        let action = decide::of_advice(view, &replacement.next.policies, &RULE);
         let why = match &shortage.provider {
             None => shortage.cause.why,
             Some(unknown @ Provider::Unknown(_)) => {
@@ -78,9 +78,8 @@ fn find(changed: &Changed, node: NodeId, budget: &Budget, findings: &mut Vec<Fin
         if findings.len() == MAX_FINDINGS {
             return Ok(false);
         }
-        let is_doubted =
-            cohort.is_in_flux() || replacement.unknown.is_some() || replacement.gap(view, &cohort, true).is_some();
-        let problem = if is_doubted { shortage.problem.replacen("will", "may", 1) } else { shortage.problem };
+        let verb = if cohort.is_in_flux() || shortage.doubt.is_some() { "may" } else { "will" };
+        let problem = format!("{verb} {}", shortage.problem);
         let mut results = Results::default();
         let result = results.of_cohort(&cohort);
         result.add(Outcome::Stranded, RULE.id, &problem, &why);

@@ -99,7 +99,7 @@ impl<'p, 'a> Play<'p, 'a> {
     pub fn footprint(&self, pod: PodId) -> &'p Footprint {
         let roster = &self.study.roster;
         if self.fates.contains_key(&pod) {
-            &roster.cohort_of(pod).replacement(self.study.view).pod.footprint
+            &roster.cohort_of(pod).replacement(self.study.view).pod().footprint
         } else {
             roster.pods[pod].footprint
         }
@@ -238,10 +238,10 @@ impl<'p, 'a> Play<'p, 'a> {
         if let Some(earlier) = self.unready_earlier_ordinal(pod)? {
             return Ok(Hold::Ordinal(earlier));
         }
-        if replacement.refusal.is_some() || replacement.missing_object.is_some() {
+        if replacement.next.certain_refusals().next().is_some() || !replacement.next.missing_objects.is_empty() {
             return Ok(Hold::Refused);
         }
-        let admitted = self.quotas.admit(&replacement.pod.footprint)?;
+        let admitted = self.quotas.admit(&replacement.pod().footprint)?;
         self.is_tight |= admitted.is_err();
         Ok(admitted.map_or_else(Hold::Quota, |()| Hold::NoNode))
     }
@@ -273,7 +273,7 @@ impl<'p, 'a> Play<'p, 'a> {
         let cohort = roster.pods[first].cohort;
         let replacement = roster.cohorts[cohort].replacement(view);
         let ordinal = roster.ordinal(first);
-        let next = replacement.in_place_of(&replacement.pod, roster.pods[first].footprint, ordinal, view.cluster);
+        let next = replacement.in_place_of(replacement.pod(), roster.pods[first].footprint, ordinal, view.cluster);
         let ordinal = ordinal.unwrap_or_default();
         let mut waiting = pods.iter().copied();
         let mut has_placed = false;
@@ -331,7 +331,8 @@ impl<'p, 'a> Play<'p, 'a> {
     pub fn put_in_view(&mut self, pod: PodId, next: &Footprint, node: Option<NodeId>, readiness: Readiness) {
         let existing = &self.study.roster.pods[pod];
         let mut footprint = next.clone();
-        footprint.labels.clone_from(&existing.footprint.labels);
+        footprint.labels =
+            self.study.roster.cohort_of(pod).replacement(self.study.view).labels_in_place_of(existing.footprint);
         footprint.owner.clone_from(&existing.footprint.owner);
         footprint.spec = existing.footprint.spec.clone();
         let node_name = node.map_or("", |node| self.study.view.cluster.nodes.name(node));

@@ -3,18 +3,21 @@
 use super::cohort::{Cohort, Controller};
 use super::explain::{self, Cause};
 use super::replacement::Replacement;
+use super::results::because;
 use super::scenario::Changed;
 use crate::cluster::NodeSet;
-use crate::cluster::kinds::resource_quota::{Quota, display};
+use crate::cluster::kinds::resource_quota::display;
 use crate::model::pod::{Footprint, Pod};
 use crate::model::quantity::name_amount;
-use crate::rules::{pods_rejected, quota, unschedulable};
+use crate::prepare::Refuser;
+use crate::rules::{pods_rejected, policy, quota, unschedulable};
+use crate::scheduler::bound::{self, Bound};
 use crate::scheduler::budget::{Budget, Budgeted};
 use crate::scheduler::ceiling::Surroundings;
-use crate::scheduler::displaced::{self, Bound};
 use crate::scheduler::new_nodes::Provider;
 use crate::scheduler::wording::Explanation;
 use crate::scheduler::{Assumptions, OwnPod, Task};
+use crate::simulate::quota::{Shortage, too_small_for};
 use crate::view::View;
 
 /// No domain is that far ahead.
@@ -43,6 +46,8 @@ pub struct Stranding {
     pub for_good: u64,
     pub cause: Cause,
     pub provider: Option<Provider>,
+    /// The sign that a premise fails, if there is one. The figures are then no proof.
+    pub doubt: Option<String>,
 }
 
 /// A Job's pods end, so one place is enough for all of them.
@@ -72,7 +77,7 @@ impl<'p, 'a> Prover<'p, 'a> {
         let pod = self.shared_pod();
         let task = Task { kept: running, replicas: running.len() as u64, ..self.task(&pod, &assumptions) };
         let around = Surroundings { pods: &[], closed: self.closed };
-        let together = self.stranding(&task, displaced::of_all(&task, around)?, task.replicas, 0)?;
+        let together = self.stranding(&task, bound::of_all(&task, around)?, task.replicas, 0)?;
         Ok(worse(self.each_alone(&[], &wanted, around)?, together))
     }
 
@@ -80,7 +85,7 @@ impl<'p, 'a> Prover<'p, 'a> {
     pub fn beside_kept_pods(&self, split: &Split, others: &[OwnPod], staying: u64) -> Budgeted<Option<Stranding>> {
         match self.refused(split) {
             Some(refused) => Ok(Some(refused)),
-            None => Ok(worse(self.on_nodes(split, others, staying)?, self.over_quota(split))),
+            None => Ok(worse(self.on_nodes(split, others, staying)?, self.over_quota(split)?)),
         }
     }
 
@@ -97,7 +102,7 @@ impl<'p, 'a> Prover<'p, 'a> {
             ..self.task(&pod, &assumptions)
         };
         let around = Surroundings { pods: others, closed: self.closed };
-        let together = self.stranding(&task, displaced::of_replacements(&task, around, staying)?, wanted, kept)?;
+        let together = self.stranding(&task, bound::of_replacements(&task, around, staying)?, wanted, kept)?;
         Ok(worse(self.each_alone(&split.kept, &split.wanted, around)?, together))
     }
 
@@ -131,7 +136,7 @@ impl<'p, 'a> Prover<'p, 'a> {
         let mut total: Option<Stranding> = None;
         for Wanted { old, ordinal } in wanted.iter().filter(|_| replacement.differs_by_pod) {
             let pod = replacement.in_place_of(&replacement.mildest, old, *ordinal, self.view.cluster);
-            let pod = displaced::with_more_skew(&pod, ANY_SKEW);
+            let pod = bound::with_more_skew(&pod, ANY_SKEW);
             let kept: Vec<_> = kept.iter().map(|pod| OwnPod { ordinal: None, ..*pod }).collect();
             let task = Task {
                 kept: &kept,
@@ -139,7 +144,7 @@ impl<'p, 'a> Prover<'p, 'a> {
                 first_ordinal: ordinal.unwrap_or_default(),
                 ..self.task(&pod, &self.view.settings.assumptions)
             };
-            let Some(mut one) = self.stranding(&task, displaced::of_one(&task, around)?, 1, 0)? else { continue };
+            let Some(mut one) = self.stranding(&task, bound::of_one(&task, around)?, 1, 0)? else { continue };
             if let Some(so_far) = total {
                 let (on_existing_nodes, for_good) = (so_far.on_existing_nodes + 1, so_far.for_good + one.for_good);
                 let cause = if so_far.for_good >= one.for_good { so_far } else { one };
@@ -150,68 +155,58 @@ impl<'p, 'a> Prover<'p, 'a> {
         Ok(total)
     }
 
-    fn stranding(&self, task: &Task, bound: Bound, wanted: u64, kept: u64) -> Budgeted<Option<Stranding>> {
-        let Some(limit) = bound.limit else { return Ok(None) };
-        let mut why = explain::of_limit(self.changed, self.cohort, task, &limit)?;
-        let mut provider = bound.provider;
+    fn stranding(&self, task: &Task, bound: Option<Bound>, wanted: u64, kept: u64) -> Budgeted<Option<Stranding>> {
+        let Some(bound) = bound else { return Ok(None) };
+        let mut why = explain::of_limit(self.changed, self.cohort, task, &bound)?;
+        let mut provider = bound.provider.clone();
         let lost_zones = &self.view.cluster.preview.new_node_labels;
         let is_zone_spread =
             task.pod.hard_spread().all(|spread| lost_zones.iter().any(|zone| zone.key == spread.topology_key));
         let is_lost = |nodes: &NodeSet| is_zone_spread && nodes.is_subset(&self.changed.out_of_service);
-        if limit.emptiest_domain().is_some_and(is_lost) && provider.take().is_some() {
+        if bound.emptiest_domain().is_some_and(is_lost) && provider.take().is_some() {
             why.fix += " An autoscaler helps only if it can add a node in a zone that has none yet.";
         }
         Ok(Some(Stranding {
-            on_existing_nodes: (kept + wanted).saturating_sub(limit.most).clamp(1, wanted),
-            for_good: wanted - bound.most,
+            on_existing_nodes: (kept + wanted).saturating_sub(bound.room_under_limit).clamp(1, wanted),
+            for_good: wanted.saturating_sub(bound.most),
             cause: Cause { why, rule: unschedulable::RULE.id },
             provider,
+            doubt: self.doubt(),
         }))
     }
 
     fn refused(&self, split: &Split) -> Option<Stranding> {
-        let refusal = self.replacement().refusal.as_ref()?;
+        let refusal = self.replacement().next.certain_refusals().next()?;
         let cause = format!("the API server will refuse a new pod, as {}", refusal.cause);
         let why = Explanation { path: refusal.path.clone(), cause, fix: refusal.fix.clone() };
-        let rule = if refusal.is_by_quota { quota::RULE.id } else { pods_rejected::RULE.id };
-        Some(never_made(split.wanted.len() as u64, Cause { why, rule }))
+        let rule = match refusal.by {
+            Refuser::ApiServer => pods_rejected::RULE.id,
+            Refuser::Quota => quota::RULE.id,
+            Refuser::Policy => policy::RULE.id,
+        };
+        Some(self.never_made(split.wanted.len() as u64, Cause { why, rule }))
     }
 
     /// With each quota to itself. A pod that has no node has been admitted already.
-    fn over_quota(&self, split: &Split) -> Option<Stranding> {
-        let pod = &self.replacement().mildest.footprint;
-        let wanted = split.wanted.len() as i128;
-        let mut worst = None;
-        for (name, quota) in self.view.cluster.objects.sorted_in::<Quota>(&pod.namespace) {
-            for (resource, hard) in quota.hard.iter().filter(|_| !quota.is_elastic) {
-                let each = quota.pod_usage(resource, pod);
-                let kept: i128 = split.kept.iter().map(|pod| quota.pod_usage(resource, pod.footprint)).sum();
-                let needed = kept + wanted * each;
-                if each == 0 || needed <= *hard {
-                    continue;
-                }
-                let (hard_text, needed_text) = (display(resource, *hard), display(resource, needed));
-                let why = Explanation {
-                    path: String::new(),
-                    cause: format!(
-                        "it needs {}, and ResourceQuota {name} allows {hard_text}",
-                        name_amount(resource, &needed_text)
-                    ),
-                    fix: format!("Raise {resource} in the quota to at least {needed_text}."),
-                };
-                let left_over = (wanted - (hard - kept).max(0) / each) as u64;
-                let left_over = left_over.min(split.displaced.len() as u64);
-                if left_over > 0 {
-                    worst = worse(worst, Some(never_made(left_over, Cause { why, rule: quota::RULE.id })));
-                }
-            }
-        }
-        worst
+    fn over_quota(&self, split: &Split) -> Budgeted<Option<Stranding>> {
+        let replicas = (split.kept.len() + split.wanted.len()) as u64;
+        let task = self.task(&self.replacement().mildest, &self.view.settings.assumptions);
+        let Some(shortage) = too_small_for(&Task { kept: &split.kept, replicas, ..task })? else { return Ok(None) };
+        let Shortage { quota: name, resource, hard, needed, most, .. } = shortage;
+        let (hard, needed) = (display(&resource, hard), display(&resource, needed));
+        let cause = format!("it needs {}, and ResourceQuota {name} allows {hard}", name_amount(&resource, &needed));
+        let why = because(cause, format!("Raise {resource} in the quota to at least {needed}."));
+        let left_over = (replicas - most).min(split.displaced.len() as u64);
+        Ok((left_over > 0).then(|| self.never_made(left_over, Cause { why, rule: quota::RULE.id })))
     }
-}
 
-fn never_made(pods: u64, cause: Cause) -> Stranding {
-    Stranding { on_existing_nodes: pods, for_good: pods, cause, provider: None }
+    fn never_made(&self, pods: u64, cause: Cause) -> Stranding {
+        Stranding { on_existing_nodes: pods, for_good: pods, cause, provider: None, doubt: self.doubt() }
+    }
+
+    fn doubt(&self) -> Option<String> {
+        self.replacement().doubt(self.changed.before, self.cohort, true)
+    }
 }
 
 /// The first, if they are as bad.

@@ -8,48 +8,42 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::cohort::{Cohort, Controller, Subject};
-use super::inherited;
-use crate::cluster::Cluster;
-use crate::cluster::evidence::{Evidence, Kinds};
-use crate::cluster::kinds::device_class;
 use crate::cluster::kinds::persistent_volume_claim::Claim;
+use crate::cluster::{Cluster, NodeId};
 use crate::model::Str;
-use crate::model::additions::Additions;
 use crate::model::json::set_at;
+use crate::model::labels::Labels;
 use crate::model::placement::Placement;
 use crate::model::pod::{Footprint, Pod, has_default_scheduler};
-use crate::model::resources::{Resources, is_extended};
+use crate::model::resources::Resources;
 use crate::model::selector::Selector;
 use crate::model::well_known::PER_POD_LABELS;
 use crate::model::workload::{Kind, RawWorkload, Workload};
-use crate::policy::Policy;
-use crate::prepare::{Admitted, MissingObject, Prepared, Refusal, prepare};
-use crate::scheduler::Task;
+use crate::prepare::existing::{ExistingPods, inherit_tolerations};
+use crate::prepare::{Admitted, Differences, Prepared, Reading, Recipe, Size};
+use crate::review::hold_to_policies;
 use crate::scheduler::budget::Budget;
 use crate::scheduler::wording::Wording;
-use crate::simulate::{NotJudged, check_is_modelled};
+use crate::scheduler::{Task, bound};
+use crate::simulate::premises::{self, Conclusion};
+use crate::simulate::{NotJudged, check_is_modelled, check_resources_are_listed};
 use crate::view::View;
 
 pub struct Replacement<'a> {
-    /// With all that it may be given. What fits so, fits.
-    pub pod: Pod,
-    /// With only what it is sure to ask for. What never fits so, never fits.
+    /// With all that the pod may be given. What fits so, fits.
+    pub next: Prepared<'a>,
+    /// With only what the pod is sure to ask for. What never fits so, never fits.
     pub mildest: Pod,
     pub siblings: Selector,
-    pub refusal: Option<Refusal>,
-    pub missing_object: Option<MissingObject>,
-    /// Why neither a fit nor a proof can be relied on, as a clause.
-    pub unknown: Option<String>,
-    /// Its pods have claims of their own, and so may suit different nodes.
+    /// The cohort's pods have claims of their own, and so may suit different nodes.
     pub differs_by_pod: bool,
-    evidence: Evidence,
-    additions: Additions,
-    pub policies: Vec<&'a Policy>,
+    /// Why neither a fit nor a proof can be relied on.
+    unknown: Option<NotJudged>,
     source: Source<'a>,
 }
 
 enum Source<'a> {
-    Template(&'a Workload<'a>),
+    Template(&'a Workload<'a>, Revision),
     /// A Pod, and where its controller keeps the template.
     Copy(Value, &'static str),
 }
@@ -65,126 +59,110 @@ impl<'a> Replacement<'a> {
         };
         let mut replacement = match template_of(cohort) {
             Some((workload, Revision::Same)) if is_faithful(&workload) => {
-                let mut replacement = Self::from_template(view, cohort, workload);
-                replacement.inherit_rules(existing);
-                replacement.inherit_requests(cohort);
+                let mut replacement = Self::from_template(view, cohort, workload, Revision::Same);
+                replacement.inherit_rules(&existing);
                 replacement
             }
-            Some((workload, Revision::Newer)) => Self::from_template(view, cohort, workload),
+            Some((workload, Revision::Newer)) => Self::from_template(view, cohort, workload, Revision::Newer),
             _ => Self::from_copy(view, cohort, spec),
         };
-        if replacement.unknown.is_none() {
-            replacement.unknown = why_unknown(view.cluster, cohort, &replacement.pod);
-        }
+        replacement.next.missing_objects.retain(|object| !view.gaps.lacks(object.kind));
+        let checked = replacement.check_policies(view, cohort);
+        replacement.unknown = replacement.unknown.take().or(checked.err());
         replacement
     }
 
-    fn from_template(view: &View<'a>, cohort: &Cohort<'a>, workload: &'a Workload<'a>) -> Self {
-        let revision = cohort.example.revision().map_or("", Str::as_str);
-        let prepared = prepare(view, workload, revision, Admitted::NotYet, Default::default());
-        let mut replacement = Self::new(view, cohort, workload, prepared, Source::Template(workload));
-        replacement.differs_by_pod = replacement.pod.claim_templates.iter().any(|template| template.outlives_pod);
-        if replacement.missing_object.is_some() {
-            replacement.pod.footprint.priority = cohort.example.priority;
+    fn from_template(view: &View<'a>, cohort: &Cohort<'a>, workload: &'a Workload<'a>, revision: Revision) -> Self {
+        let hash = match revision {
+            Revision::Same => cohort.example.revision().map(Str::as_str),
+            Revision::Newer => workload.status.update_revision,
+        };
+        let existing = existing_pods(cohort, workload);
+        let existing = (revision == Revision::Same).then_some(&existing);
+        let recipe = Recipe { workload, revision: hash.unwrap_or_default(), admitted: Admitted::NotYet, existing };
+        let mut replacement = Self::new(view, cohort, recipe, Source::Template(workload, revision));
+        replacement.differs_by_pod = replacement.mildest.claim_templates.iter().any(|template| template.outlives_pod);
+        if !replacement.next.missing_objects.is_empty() {
+            replacement.next.footprints_mut().for_each(|pod| pod.priority = cohort.example.priority);
         }
         replacement
     }
 
     fn from_copy(view: &View<'a>, cohort: &Cohort<'a>, spec: Value) -> Self {
         let object = copy_of(cohort, spec);
-        let workload = Workload::read(as_pod(&object, &cohort.subject, ""));
-        let prepared = prepare(view, &workload, "", Admitted::ExceptOurDefaults, Default::default());
-        let mut replacement = Self::new(view, cohort, &workload, prepared, Source::Copy(Value::Null, ""));
-
+        let workload = &Workload::read(as_pod(&object, &cohort.subject, ""));
+        let recipe = Recipe { workload, revision: "", admitted: Admitted::ExceptOurDefaults, existing: None };
+        let mut replacement = Self::new(view, cohort, recipe, Source::Copy(Value::Null, ""));
         let mut claims = cohort.example.claims.clone();
         claims.retain(|claim| cohort.groups.iter().all(|(_, group)| group.footprint.claims.contains(claim)));
         replacement.differs_by_pod = cohort.groups.iter().any(|(_, group)| group.footprint.claims != claims);
-        for pod in [&mut replacement.pod, &mut replacement.mildest] {
-            pod.footprint.claims.clone_from(&claims);
-            pod.footprint.ports.clone_from(&cohort.example.ports);
-            pod.footprint.quota_usage = cohort.example.quota_usage.clone();
-            pod.footprint.priority = cohort.example.priority;
+        for pod in replacement.next.footprints_mut().chain([&mut replacement.mildest.footprint]) {
+            pod.claims.clone_from(&claims);
+            pod.ports.clone_from(&cohort.example.ports);
+            pod.quota_usage = cohort.example.quota_usage.clone();
+            pod.priority = cohort.example.priority;
         }
-        replacement.lower_mildest_requests(cohort);
+        existing_pods(cohort, workload).lower(&mut replacement.mildest.footprint, &replacement.next.additions);
         replacement.source = Source::Copy(object, if cohort.is_operated() { "" } else { "spec.template" });
         replacement
     }
 
-    fn new(view: &View, cohort: &Cohort, workload: &Workload, prepared: Prepared<'a>, source: Source<'a>) -> Self {
-        let pod = prepared.scheduled().clone();
+    fn new(view: &View<'a>, cohort: &Cohort, recipe: Recipe, source: Source<'a>) -> Self {
+        let next =
+            Prepared::new(view, recipe, Reading { has_sidecars: true, size: Size::Largest, ..Reading::default() });
+        let mildest = if next.differences == Differences::default() {
+            next.scheduled().clone()
+        } else {
+            Prepared::new(view, recipe, Reading { size: Size::Smallest, ..Reading::default() }).into_scheduled()
+        };
         let mut shared_labels = cohort.example.labels.clone();
         shared_labels.retain(|key, value| {
             !PER_POD_LABELS.contains(&key.as_str())
                 && cohort.groups.iter().all(|(_, group)| group.footprint.labels.get(key) == Some(value))
         });
-        let not_judged = match check_is_modelled(view.cluster, workload, &pod) {
-            Ok(()) if pod.selects_by_any(&PER_POD_LABELS) => Some(NotJudged::RulesDifferByReplica),
-            Ok(()) if workload.template.has_resource_claims => Some(NotJudged::ResourceClaims),
-            checked => checked.err(),
-        };
-        let refusal = prepared.certain_refusals().next().cloned();
-        Self {
-            mildest: pod.clone(),
-            pod,
-            siblings: Selector::of(&shared_labels),
-            refusal,
-            missing_object: prepared.missing_objects.into_iter().find(|object| !view.gaps.lacks(object.kind)),
-            unknown: not_judged.map(|reason| reason.to_string()),
-            differs_by_pod: false,
-            evidence: prepared.evidence,
-            additions: prepared.additions,
-            policies: prepared.policies,
-            source,
-        }
+        let unknown = check_premises(view, cohort, recipe.workload, &next).err();
+        Self { next, mildest, siblings: Selector::of(&shared_labels), differs_by_pod: false, unknown, source }
     }
 
-    fn inherit_rules(&mut self, existing: Placement) {
-        inherited::add_tolerations(&mut self.pod, &existing);
-        inherited::add_tolerations(&mut self.mildest, &existing);
-        inherited::add_rules(&mut self.pod, existing, &self.additions);
+    fn inherit_rules(&mut self, existing: &Placement) {
+        self.next.inherit_rules(existing);
+        inherit_tolerations(&mut self.mildest, existing);
         // Whoever changed the node affinity may have widened it.
-        if self.pod.nodes.required != self.mildest.nodes.required {
+        if self.pod().nodes.required != self.mildest.nodes.required {
             self.mildest.nodes.required = None;
         }
     }
 
-    /// A sidecar raises the requests, and a vertical autoscaler may lower them.
-    fn inherit_requests(&mut self, cohort: &Cohort) {
-        let footprint = &mut self.pod.footprint;
-        for (_, group) in &cohort.groups {
-            let existing = &group.footprint;
-            let requests = &mut footprint.demand.requests;
-            // A resource that is assumed has been taken out.
-            let is_higher = |(resource, amount): &(&Str, i64)| {
-                *amount > requests.amount(resource) && (!is_extended(resource) || requests.get(resource).is_some())
-            };
-            let higher: Vec<_> = existing.lasting_requests().iter().filter(is_higher).collect();
-            for (resource, amount) in higher {
-                requests.add(resource, amount - requests.amount(resource));
-                footprint.quota_usage = existing.quota_usage.clone();
-            }
+    /// A copy lacks fields that a policy looks at, so a refusal of the workload's template only puts the copy in doubt.
+    fn check_policies(&mut self, view: &View, cohort: &Cohort) -> Result<(), NotJudged> {
+        let Some(workload) = cohort.workload else { return Ok(()) };
+        let refusals = self.next.refusals.len();
+        hold_to_policies(view, workload, &mut self.next)?;
+        if matches!(self.source, Source::Copy(..))
+            && template_of(cohort).is_none()
+            && self.next.refusals.len() > refusals
+        {
+            self.next.refusals.truncate(refusals);
+            return Err(NotJudged::MayBeRefused);
         }
-        self.lower_mildest_requests(cohort);
+        Ok(())
     }
 
-    fn lower_mildest_requests(&mut self, cohort: &Cohort) {
-        let footprint = &mut self.mildest.footprint;
-        let mut lowest = Resources::default();
-        for (resource, expected) in footprint.demand.requests.iter() {
-            // The pods may simply be older than a LimitRange.
-            let is_added = self.additions.requests.iter().any(|(added, _)| added == resource);
-            let amounts = cohort.groups.iter().map(|(_, group)| &group.footprint);
-            let least = amounts.min_by_key(|pod| pod.lasting_requests().amount(resource));
-            let mut amount = expected;
-            if let Some(pod) = least.filter(|pod| !is_added && pod.lasting_requests().amount(resource) < expected) {
-                amount = pod.lasting_requests().amount(resource);
-                footprint.quota_usage = pod.quota_usage.clone();
-            }
-            if amount > 0 {
-                lowest.add(resource, amount);
-            }
+    /// The pod as the scheduler sees it.
+    pub fn pod(&self) -> &Pod {
+        self.next.scheduled()
+    }
+
+    /// A pod of the same template keeps every label of the `old` one, and a newer one those of its ordinal.
+    pub fn labels_in_place_of(&self, old: &Footprint) -> Labels {
+        if !matches!(self.source, Source::Template(_, Revision::Newer)) {
+            return old.labels.clone();
         }
-        footprint.demand.requests = lowest;
+        let mut labels = self.pod().footprint.labels.clone();
+        for (key, value) in old.labels.iter().filter(|(key, _)| PER_POD_LABELS.contains(&key.as_str())) {
+            labels.set(key, value);
+        }
+        labels
     }
 
     /// `like` is `pod` or `mildest`. It gains the claims of the one pod that it replaces.
@@ -201,7 +179,7 @@ impl<'a> Replacement<'a> {
         let mut pod = like.clone();
         match self.source {
             Source::Copy(..) => pod.footprint.claims.clone_from(&old.claims),
-            Source::Template(_) => pod.claim_templates.retain(|template| {
+            Source::Template(..) => pod.claim_templates.retain(|template| {
                 let name = template.claim_name(ordinal.unwrap_or_default());
                 let exists = template.outlives_pod && cluster.objects.get_in::<Claim>(&old.namespace, &name).is_some();
                 if exists {
@@ -219,32 +197,37 @@ impl<'a> Replacement<'a> {
 
     pub fn wording<'t>(&'t self, subject: &'t Subject, view: &View, task: &Task<'t>) -> Wording<'t> {
         let workload = match &self.source {
-            Source::Template(workload) => workload.raw,
+            Source::Template(workload, _) => workload.raw,
             Source::Copy(object, template_path) => as_pod(object, subject, template_path),
         };
         Wording {
             task: *task,
             workload,
             count_field: if workload.kind.is_job() { "parallelism" } else { "replicas" },
-            additions: &self.additions,
-            policies: &self.policies,
+            additions: &self.next.additions,
+            policies: &self.next.policies,
             redacts_nodes: view.settings.redacts_nodes,
             audience: view.audience,
             is_daemon: false,
         }
     }
 
-    /// What the view lacks that a fit, or else a proof, would rest on.
-    pub fn gap(&self, view: &View, cohort: &Cohort, is_for_proof: bool) -> Option<String> {
-        let budget = Budget::new(0);
-        let pod = self.in_place_of(&self.pod, cohort.example, None, view.cluster);
-        let mut evidence = self.evidence.clone();
-        self.task(&pod, view, &budget).add_evidence(&mut evidence);
-        let kinds: &Kinds = if is_for_proof { &evidence.for_denial } else { &evidence.for_fit };
-        view.gaps.among(kinds)
+    /// Why a proof about the replacements, or else their fit, cannot be relied on.
+    pub fn doubt(&self, view: &View, cohort: &Cohort, is_for_proof: bool) -> Option<String> {
+        if let Some(unknown) = &self.unknown {
+            return Some(unknown.to_string());
+        }
+        let pod = self.in_place_of(self.pod(), cohort.example, None, view.cluster);
+        premises::gap(view, &self.next, &self.task(&pod, view, &Budget::new(0)), is_for_proof)
     }
 }
 
+fn existing_pods<'e, 'a: 'e>(cohort: &Cohort<'a>, workload: &'e Workload<'e>) -> ExistingPods<'e> {
+    let pods = cohort.groups.iter().map(|(_, group)| group.footprint.as_ref()).collect();
+    ExistingPods { made_from: &workload.template, is_same_template: true, pods }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Revision {
     Same,
     /// The cohort's pods are of an earlier template, and their replacements will not be.
@@ -294,22 +277,28 @@ fn as_pod<'v>(object: &'v Value, subject: &'v Subject, template_path: &'v str) -
     }
 }
 
-fn why_unknown(cluster: &Cluster, cohort: &Cohort, pod: &Pod) -> Option<String> {
-    if cohort.controller == Controller::UnknownOperator {
-        return Some(format!("we do not know whether, or how, a {} makes a pod again", cohort.subject.kind));
+fn check_premises(view: &View, cohort: &Cohort, workload: &Workload, next: &Prepared) -> Result<(), NotJudged> {
+    let cluster = view.cluster;
+    check_is_modelled(cluster, workload, next.scheduled())?;
+    if next.scheduled().selects_by_any(&PER_POD_LABELS) {
+        return Err(NotJudged::RulesDifferByReplica);
     }
+    if cohort.controller == Controller::UnknownOperator {
+        return Err(NotJudged::UnknownOperator(cohort.subject.kind.clone()));
+    }
+    let mut nodes: Vec<NodeId> = Vec::new();
     for (existing, member) in cohort.members() {
-        let Some(node) = member.node().and_then(|node| cluster.nodes.get(node)) else { continue };
+        let Some(node) = member.node().filter(|node| cluster.nodes.all.contains(*node)) else { continue };
         let is_unseen = |claim: &&Str| cluster.objects.get_in::<Claim>(&existing.namespace, claim).is_none();
         if let Some(claim) = existing.claims.iter().find(is_unseen) {
-            return Some(format!("we do not see its claim {claim}"));
+            return Err(NotJudged::UnseenClaim(claim.clone()));
         }
-        let mut requested = pod.footprint.demand.requests.iter().map(|(resource, _)| resource);
-        if let Some(resource) = requested.find(|name| is_extended(name) && node.allocatable.get(name).is_none()) {
-            return Some(NotJudged::UnlistedResource(resource.clone()).to_string());
-        }
+        nodes.push(node);
     }
-    let mut requested = pod.footprint.demand.requests.iter().map(|(resource, _)| resource);
-    let served = requested.find(|name| name.contains('/') && device_class::serves(cluster, name))?;
-    Some(NotJudged::DeviceClass(served.clone()).to_string())
+    check_resources_are_listed(cluster, next.scheduled(), &nodes)?;
+    let budget = Budget::new(0);
+    let task = Task::for_one(next.scheduled(), cluster, &view.settings.assumptions, &budget);
+    let conclusion =
+        Conclusion { view, workload, prepared: next, task, verdict: None, has_stalled_rollout: false, stored: None };
+    conclusion.check(&bound::premises(None))
 }

@@ -17,8 +17,10 @@ use crate::scheduler::simulation::suitable_nodes;
 use crate::scheduler::{OwnPod, Task};
 
 pub struct Shortage {
-    /// A clause that follows the workload's name.
+    /// What follows the workload's name and "will" or "may".
     pub problem: String,
+    /// The sign that a premise of the shortage fails.
+    pub doubt: Option<String>,
     pub cause: Cause,
     /// What may add nodes enough.
     pub provider: Option<Provider>,
@@ -131,7 +133,9 @@ pub fn find_by_bounds<'a>(changed: &Changed<'a>, cohort: &Cohort<'a>, budget: &B
         return Ok(None);
     }
     let prover = Prover { changed, view: &after, cohort, closed: None, budget };
-    let Some(Stranding { on_existing_nodes, for_good, cause, provider }) = prover.if_all_are_replaced(&running)? else {
+    let Some(Stranding { on_existing_nodes, for_good, cause, provider, doubt }) =
+        prover.if_all_are_replaced(&running)?
+    else {
         return Ok(None);
     };
     let earlier = Prover { view: before, ..prover }.if_all_are_replaced(&running)?;
@@ -145,9 +149,9 @@ pub fn find_by_bounds<'a>(changed: &Changed<'a>, cohort: &Cohort<'a>, budget: &B
     };
     let total = running.len() as u64;
     let problem = match total - without_node.min(total) {
-        0 => "will have no node for its next pod".into(),
+        0 => "have no node for its next pod".into(),
         _ if proof::takes_turns(cohort) => return Ok(None),
-        most => format!("will have nodes for only {most} of its {} once they are replaced", count(total, "pod")),
+        most => format!("have nodes for only {most} of its {} once they are replaced", count(total, "pod")),
     };
-    Ok(Some(Shortage { problem, cause, provider }))
+    Ok(Some(Shortage { problem, doubt, cause, provider }))
 }

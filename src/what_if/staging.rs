@@ -4,7 +4,6 @@ use foldhash::HashSet;
 use smol_str::format_smolstr;
 
 use super::cohort::Controller;
-use super::next_pod::{self, NextPod};
 use super::play::{Fate, Hold, Play};
 use super::quota_ledger::QuotaLedger;
 use super::roster::{PodId, Roster};
@@ -14,13 +13,16 @@ use crate::cluster::kinds::pod::{self, Readiness};
 use crate::cluster::pod_index::Member;
 use crate::cluster::store::Store;
 use crate::cluster::{Cluster, NodeSet};
+use crate::compare::{TemplateChange, compare};
 use crate::model::Str;
 use crate::model::pod::{Footprint, Owner};
 use crate::model::stored_spec::StoredSpec;
 use crate::model::well_known::{POD_INDEX, POD_NAME};
 use crate::model::workload::{Kind, Workload};
+use crate::prepare::{Prepared, Reading, own_pods::OwnPods};
 use crate::request::{Origin, Request};
 use crate::scheduler::budget::{Budget, Budgeted, cost};
+use crate::scheduler::neighbours::Neighbours;
 use crate::scheduler::simulation::Simulation;
 use crate::scheduler::{Pattern, Task, World};
 use crate::view::View;
@@ -78,7 +80,7 @@ pub fn stage<'a>(view: &'a View<'a>, workloads: &'a [Workload<'a>], stage: &Stag
     }
     let is_applied = |workload: &Workload| stage.applied.iter().any(|(one, _)| one.identity() == workload.identity());
     for daemon in workloads.iter().filter(|workload| workload.kind == Kind::DaemonSet && !is_applied(workload)) {
-        let next = next_pod::of(view, &Request::new(daemon, Some(daemon), Origin::Cluster), &budget)?;
+        let next = next_pod(view, &Request::new(daemon, Some(daemon), Origin::Cluster), &budget)?;
         stager.start_daemon(daemon, &next, new_nodes.clone())?;
     }
     let staged = stager.finish();
@@ -117,7 +119,7 @@ impl Stager<'_> {
     /// Its old pods go, and its new ones wait for the scheduler.
     fn roll_out(&mut self, roster: &Roster, request: &Request) -> Budgeted<()> {
         let workload = request.workload;
-        let next = next_pod::of(self.view, request, self.budget)?;
+        let next = next_pod(self.view, request, self.budget)?;
         let has_ended = request.previous.is_some_and(|stored| stored.status.has_finished);
         let replicas = if workload.spec.is_suspended || has_ended || workload.kind == Kind::CronJob {
             0
@@ -226,4 +228,17 @@ fn schedule_waiting_pods<'a>(
     }
     play.quotas.write_to(&mut play.store);
     Ok(Staged { cluster: play.store.cluster().clone(), owed })
+}
+
+struct NextPod<'a> {
+    prepared: Prepared<'a>,
+    replaces_pods: bool,
+}
+
+fn next_pod<'a>(view: &View<'a>, request: &Request, budget: &Budget) -> Budgeted<NextPod<'a>> {
+    let changes = compare(request);
+    let own = OwnPods::find(Neighbours { cluster: view.cluster, budget }, request, &changes)?;
+    let prepared =
+        Prepared::of(view, request, &changes, Some(&own), Reading { has_sidecars: true, ..Reading::default() });
+    Ok(NextPod { prepared, replaces_pods: changes.template != TemplateChange::Unchanged })
 }

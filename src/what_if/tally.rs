@@ -94,7 +94,7 @@ fn explain_hold<'a>(changed: &Changed<'a>, play: &Play<'_, 'a>, pod: PodId, hold
     let roster = &play.study.roster;
     let cohort = roster.cohort_of(pod);
     let replacement = cohort.replacement(changed.before);
-    Ok(match (hold, &replacement.refusal, &replacement.missing_object) {
+    Ok(match (hold, replacement.next.certain_refusals().next(), replacement.next.missing_objects.first()) {
         (Hold::Refused, Some(refusal), _) => {
             Explanation { path: refusal.path.clone(), cause: refusal.cause.clone(), fix: refusal.fix.clone() }
         }
@@ -120,7 +120,7 @@ fn explain_hold<'a>(changed: &Changed<'a>, play: &Play<'_, 'a>, pod: PodId, hold
         }
         (Hold::Refused | Hold::NoNode | Hold::New, ..) => {
             let ordinal = roster.ordinal(pod);
-            let next = replacement.in_place_of(&replacement.pod, roster.pods[pod].footprint, ordinal, &changed.edited);
+            let next = replacement.in_place_of(replacement.pod(), roster.pods[pod].footprint, ordinal, &changed.edited);
             explain::of_wait(changed, cohort, &play.view(), &next, ordinal.unwrap_or_default(), play.budget)?
         }
     })

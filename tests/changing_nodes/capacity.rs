@@ -54,7 +54,17 @@ fn an_autoscaler_raises_only_what_can_ever_run() {
 #[test]
 fn what_its_pods_show_to_be_injected_is_counted() {
     assert_eq!(of_web(&web().patch("Pod", "web", json!({"spec": {"nodeSelector": {HOST: "a1"}}}))).0, json!(5));
-    assert_eq!(of_web(&web().patch("Pod", "web", json!({"spec": cores(2)}))).0, json!(6));
+    let proxy = json!({"name": "proxy", "resources": {"requests": {"cpu": 1}}});
+    let with_sidecar = json!({"spec": {"containers": [cores(1)["containers"][0], proxy]}});
+    assert_eq!(of_web(&web().patch("Pod", "web", with_sidecar)).0, json!(6));
+}
+
+#[test]
+fn pods_that_merely_differ_in_size_from_their_template_leave_no_figure() {
+    for size in [json!("500m"), json!(2)] {
+        let spec = json!({"containers": [{"name": "app", "resources": {"requests": {"cpu": size}}}]});
+        assert_eq!(of_web(&web().patch("Pod", "web", json!({"spec": spec}))).0, json!(null));
+    }
 }
 
 #[test]

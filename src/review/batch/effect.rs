@@ -12,11 +12,11 @@ use crate::model::Str;
 use crate::model::finding::Verdict;
 use crate::model::pod::{Footprint, Owner};
 use crate::model::workload::Kind;
+use crate::prepare::own_pods::members;
 use crate::request::Request;
 use crate::review::Report;
 use crate::scheduler::budget::Budget;
 use crate::scheduler::neighbours::Neighbours;
-use crate::simulate::own_pods::members;
 
 struct PlacedPod {
     name: Str,

@@ -19,7 +19,8 @@ fn assuming(name: &str, app: &str, assume: &str) -> String {
 
 /// Two pods of one core, each with a sidecar of one more. The two workers have four cores each.
 fn meshed() -> Scene {
-    Scene::new().running(&requesting(2, "2"), &["worker-1", "worker-2"])
+    let containers = "[{name: app, resources: {limits: {cpu: 1}}}, {name: proxy, resources: {limits: {cpu: 1}}}]";
+    Scene::new().running(&deployment(2, &format!("{{containers: {containers}}}")), &["worker-1", "worker-2"])
 }
 
 #[test]
@@ -95,4 +96,30 @@ fn only_what_every_pod_has_counts_and_an_assumed_sidecar_counts_once() {
     let assumed = meshed().with_policy("{assume: {requests: {cpu: 1}}}");
     assert_eq!(assumed.update(&stored, &requesting(4, "1")).verdict.as_str(), "fits");
     assert_eq!(assumed.update(&stored, &requesting(5, "1")).outline(), DENIED);
+}
+
+#[test]
+fn the_limits_of_a_sidecar_count_against_a_quota() {
+    let scene = meshed().with_quota("spec: {hard: {limits.cpu: 7}}, status: {used: {limits.cpu: 4}}");
+    let limited = |replicas: u32| deployment(replicas, &sized("{limits: {cpu: 1}}"));
+    let report = scene.update(&limited(2), &limited(4));
+    assert_eq!(report.finding("quota").softened, Some(Softening::Injected));
+}
+
+#[test]
+fn an_injected_init_container_runs_before_the_others_and_not_beside_them() {
+    let spec = "{initContainers: [{name: setup, resources: {requests: {cpu: 1}}}], containers: [{name: app, resources: {requests: {cpu: 1}}}]}";
+    let scene = Scene::new().running(&deployment(2, spec), &["worker-1", "worker-2"]);
+    assert_eq!(scene.update(&requesting(2, "1"), &requesting(7, "1")).outline(), FITS);
+}
+
+#[test]
+fn pods_that_are_merely_larger_show_no_sidecar_and_give_no_all_clear() {
+    let resized = Scene::new().running(&requesting(2, "2"), &["worker-1", "worker-2"]);
+    assert_eq!(resized.update(&requesting(2, "1"), &requesting(3, "1")).outline(), FITS);
+    let report = resized.update(&requesting(2, "1"), &requesting(5, "1"));
+    assert_eq!(
+        (report.outline().as_str(), report.not_judged),
+        (UNKNOWN, Some(crate::simulate::NotJudged::RequestsAreRaised))
+    );
 }

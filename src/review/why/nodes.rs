@@ -7,7 +7,8 @@ use crate::compare::Changes;
 use crate::model::Str;
 use crate::model::text::printable;
 use crate::model::workload::Workload;
-use crate::prepare::{Admitted, prepare};
+use crate::prepare::own_pods::OwnPods;
+use crate::prepare::{Prepared, Reading};
 use crate::request::{Origin, Request};
 use crate::review::STEP_BUDGET;
 use crate::scheduler::budget::{Budget, Budgeted};
@@ -17,7 +18,6 @@ use crate::scheduler::simulation::Simulation;
 use crate::scheduler::verdict::Cause;
 use crate::scheduler::wording::Wording;
 use crate::scheduler::{Task, World};
-use crate::simulate::own_pods::OwnPods;
 use crate::simulate::{NotJudged, Replicas, simulate, wording};
 use crate::view::View;
 
@@ -40,7 +40,7 @@ pub fn diagnose(view: &View, pod: &Workload) -> Result<Diagnosis, NotJudged> {
     let request = Request::new(pod, None, Origin::Cluster);
     let budget = Budget::new(STEP_BUDGET);
     let own = OwnPods::find(Neighbours { cluster: view.cluster, budget: &budget }, &request, &Changes::default())?;
-    let prepared = prepare(view, pod, "", Admitted::Fully, Default::default());
+    let prepared = Prepared::of(view, &request, &Changes::default(), None, Reading::default());
     let replicas = Replicas::new(view, pod, prepared.scheduled(), own, &budget)?;
     let run = simulate(view, &request, &prepared, &replicas)?;
     let diagnosis = by_node(&wording(view, &request, &prepared, &run.task), run.outcome.cause.as_ref())?;

@@ -50,8 +50,18 @@ pub struct Account<'a> {
 }
 
 impl<'a> Account<'a> {
-    /// `None` if the workload adds nothing to it.
-    pub fn open(
+    /// One for each resource of each quota that the workload adds to.
+    pub fn open_all(holdings: &Holdings<'a>) -> Budgeted<Vec<Self>> {
+        let mut accounts = Vec::new();
+        for (name, quota) in holdings.task.cluster.objects.sorted_in::<Quota>(&holdings.pod.namespace) {
+            for (resource, hard) in &quota.hard {
+                accounts.extend(Self::open(holdings, name, quota, resource, *hard)?);
+            }
+        }
+        Ok(accounts)
+    }
+
+    fn open(
         holdings: &Holdings<'a>,
         name: &'a Str,
         quota: &'a Quota,

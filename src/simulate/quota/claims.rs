@@ -6,10 +6,10 @@ use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::model::Str;
 use crate::model::claim::{ClaimSpec, ClaimTemplate};
 use crate::model::workload::VolumeSource;
+use crate::prepare::own_pods::OwnPods;
 use crate::request::Request;
 use crate::scheduler::Task;
 use crate::scheduler::budget::{Budgeted, cost};
-use crate::simulate::own_pods::OwnPods;
 #[derive(Default)]
 pub struct Claims<'a> {
     pub existing: Vec<&'a ClaimSpec>,

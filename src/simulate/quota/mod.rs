@@ -7,8 +7,6 @@ mod account;
 mod claims;
 mod shortage;
 
-use std::cell::LazyCell;
-
 use smol_str::format_smolstr;
 
 pub use self::account::used;
@@ -16,8 +14,10 @@ use self::account::{Account, Holdings};
 use self::claims::Claims;
 use self::shortage::Question;
 pub use self::shortage::{Shortage, Trouble};
+use super::premises::Conclusion;
 use super::remedy::{Afresh, Remedy};
-use super::{NotJudged, Replicas, pod_as_admitted, rollouts};
+use super::replicas::Created;
+use super::{NotJudged, Replicas, rollouts};
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::resource_quota::{self, Quota, Used};
 use crate::cluster::kinds::{
@@ -31,8 +31,10 @@ use crate::model::strategy::Strategy;
 use crate::model::workload::{BUILT_IN, Kind, Workload, group_of};
 use crate::prepare::{Admitted, Prepared, supplier};
 use crate::request::{Origin, Request};
-use crate::scheduler::World;
+use crate::scheduler::bound::Premises;
+use crate::scheduler::budget::Budgeted;
 use crate::scheduler::verdict::Outcome;
+use crate::scheduler::{Task, World};
 use crate::view::View;
 
 /// How far above the current `maxUnavailable` one is tried.
@@ -92,9 +94,9 @@ pub fn judge(
     replicas: &Replicas,
 ) -> Result<QuotaRun, NotJudged> {
     let workload = request.workload;
-    let quotas = view.cluster.objects.sorted_in::<Quota>(workload.namespace);
+    let has_quota = view.cluster.objects.all_in::<Quota>(workload.namespace).next().is_some();
     let is_of_unknown_size = workload.kind == Kind::DaemonSet && view.gaps.lacks(&node::KIND);
-    if quotas.is_empty() || is_of_unknown_size || workload.status.has_finished || workload.spec.is_queued_job {
+    if !has_quota || is_of_unknown_size || workload.status.has_finished || workload.spec.is_queued_job {
         return Ok(QuotaRun::default());
     }
     let task = replicas.task();
@@ -105,12 +107,7 @@ pub fn judge(
         claims: Claims::of(request, &task, &replicas.own)?,
         objects: objects_to_make(request, changes),
     };
-    let mut accounts = Vec::new();
-    for (name, quota) in quotas {
-        for (resource, hard) in &quota.hard {
-            accounts.extend(Account::open(&holdings, name, quota, resource, *hard)?);
-        }
-    }
+    let accounts = Account::open_all(&holdings)?;
 
     let question = question(request, replicas, !holdings.created.old.is_empty());
     let mut shortages: Vec<Shortage> =
@@ -119,7 +116,16 @@ pub fn judge(
     let supplier = doubt_best_effort(view, request.workload, prepared, &mut shortages, &mut rests_on);
     let worst = shortages.iter().map(|shortage| shortage.trouble).max();
     shortages.retain(|shortage| Some(shortage.trouble) == worst);
-    check_pods_match_template(view, request, prepared, replicas, &shortages)?;
+    let conclusion = Conclusion {
+        view,
+        workload,
+        prepared,
+        task,
+        verdict: None,
+        has_stalled_rollout: false,
+        stored: request.stored().map(|stored| (stored, &replicas.own)),
+    };
+    conclusion.check(&shortages.iter().filter_map(Shortage::premise).collect::<Premises>())?;
     Ok(QuotaRun {
         remedy: worst.map(|trouble| remedy(&accounts, &question, trouble)),
         usage: accounts.iter().map(|account| account.used_with(replicas.count)).collect(),
@@ -129,6 +135,17 @@ pub fn judge(
         rests_on,
         shortages,
     })
+}
+
+/// The worst that a quota does to the task's missing replicas, beside its kept ones, even with nothing else in it.
+pub fn too_small_for(task: &Task) -> Budgeted<Option<Shortage>> {
+    let created = Created { staying: task.kept.iter().map(|pod| pod.footprint).collect(), ..Created::default() };
+    let holdings =
+        Holdings { task: *task, pod: &task.pod.footprint, created, claims: Claims::default(), objects: Vec::new() };
+    let question = Question { replicas: task.replicas, ..Question::default() };
+    let accounts = Account::open_all(&holdings)?;
+    let shortages = accounts.iter().filter_map(|account| shortage::find(account, &question));
+    Ok(shortages.filter(|shortage| shortage.trouble == Trouble::TooSmall).min_by_key(|shortage| shortage.most))
 }
 
 fn question(request: &Request, replicas: &Replicas, has_old_pods: bool) -> Question {
@@ -197,34 +214,6 @@ fn doubt_best_effort(
     }
     shortages.retain(|shortage| !shortage.is_for_best_effort);
     None
-}
-
-/// Pods that count for less than their template show that something which we do not see changes them.
-fn check_pods_match_template(
-    view: &View,
-    request: &Request,
-    prepared: &Prepared,
-    replicas: &Replicas,
-    shortages: &[Shortage],
-) -> Result<(), NotJudged> {
-    let Some(stored) = request.stored().filter(|stored| !stored.has_unfinished_rollout()) else { return Ok(()) };
-    let is_proof =
-        |shortage: &&Shortage| matches!(shortage.trouble, Trouble::NextPod | Trouble::Deadlock | Trouble::TooSmall);
-    if stored.kind == Kind::Pod || replicas.own.has_several_revisions() {
-        return Ok(());
-    }
-    let expected = LazyCell::new(|| pod_as_admitted(view, prepared, stored));
-    for Shortage { quota, resource, .. } in shortages.iter().filter(is_proof) {
-        let Some(quota) = view.cluster.objects.get_in::<Quota>(stored.namespace, quota) else { continue };
-        if replicas
-            .own
-            .running()
-            .any(|pod| quota.pod_usage(resource, pod.footprint) < quota.pod_usage(resource, &expected))
-        {
-            return Err(NotJudged::RequestsAreLowered);
-        }
-    }
-    Ok(())
 }
 
 fn remedy(accounts: &[Account], question: &Question, trouble: Trouble) -> Remedy {

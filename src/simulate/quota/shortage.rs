@@ -3,6 +3,7 @@
 use super::account::Account;
 use crate::model::Str;
 use crate::scheduler::World;
+use crate::scheduler::bound::Premise;
 
 /// From the mildest to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,7 +45,16 @@ pub struct Shortage {
     pub most: u64,
 }
 
+impl Shortage {
+    /// `None` unless the shortage is a proof.
+    pub fn premise(&self) -> Option<Premise> {
+        let is_proof = matches!(self.trouble, Trouble::NextPod | Trouble::Deadlock | Trouble::TooSmall);
+        is_proof.then(|| Premise::PodUsesQuota { quota: self.quota.clone(), resource: self.resource.clone() })
+    }
+}
+
 /// What is asked of every quota.
+#[derive(Default)]
 pub struct Question {
     pub replicas: u64,
     pub takes_turns: bool,

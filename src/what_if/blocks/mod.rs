@@ -225,7 +225,7 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
             return Ok(gone.count() as u64);
         }
         let split = judge.split(position, has_left);
-        if cohort.controller.belongs_to_node() || split.wanted.is_empty() || judge.doubt_about(cohort, true).is_some() {
+        if cohort.controller.belongs_to_node() || split.wanted.is_empty() {
             return Ok(0);
         }
         let view = judge.changed.at_first();
@@ -242,6 +242,7 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
         } else {
             prove(&[], judge.budget)?
         };
+        let stranding = stranding.filter(|stranding| stranding.doubt.is_none());
         let uncovered = roster.in_cohort(position).len() - covered.len();
         // A pod that is starting may also get ready where it is.
         let starting = if moment == Moment::FirstEviction { split.displaced.len() } else { 0 };
@@ -257,8 +258,8 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
         let moving = judge.departures.iter().filter(|(_, how)| **how == Departure::Evicted).map(|(pod, _)| pod);
         let mut highest_priority = i64::MIN;
         for cohort in moving.chain(&study.owed).map(|pod| roster.cohort_of(*pod)) {
-            if cohort.controller != Controller::None && cohort.replacement(study.view).pod.may_preempt {
-                highest_priority = highest_priority.max(cohort.replacement(study.view).pod.footprint.priority);
+            if cohort.controller != Controller::None && cohort.replacement(study.view).pod().may_preempt {
+                highest_priority = highest_priority.max(cohort.replacement(study.view).pod().footprint.priority);
             }
         }
         let replacement = roster.cohorts[position].replacement(study.view);

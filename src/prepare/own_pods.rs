@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::unused_revision;
 use crate::cluster::pod_index::{Group, Member};
 use crate::compare::Changes;
 use crate::model::Str;
 use crate::model::pod::Footprint;
 use crate::model::workload::{Kind, Workload};
-use crate::prepare::unused_revision;
 use crate::request::Request;
 use crate::scheduler::OwnPod;
 use crate::scheduler::budget::Budgeted;
@@ -26,6 +26,8 @@ pub enum UpToDate<'a> {
 }
 
 pub struct OwnPods<'a> {
+    /// All of them, each with the group that it is in.
+    pub members: Vec<(&'a Group, &'a Member)>,
     /// Those that are on a node.
     pub bound: Vec<OwnPod<'a>>,
     /// The rest, each with its ordinal. They hold no room, but they do count against a quota.
@@ -69,12 +71,18 @@ fn has_only_refused_pods(stored: &Workload) -> bool {
 impl<'a> OwnPods<'a> {
     pub fn find(neighbours: Neighbours<'a>, request: &Request, changes: &Changes) -> Budgeted<Self> {
         let workload = request.workload;
-        let mut own =
-            Self { bound: Vec::new(), unbound: Vec::new(), up_to_date: UpToDate::Orphans, revisions: BTreeMap::new() };
+        let mut own = Self {
+            members: Vec::new(),
+            bound: Vec::new(),
+            unbound: Vec::new(),
+            up_to_date: UpToDate::Orphans,
+            revisions: BTreeMap::new(),
+        };
         if workload.kind == Kind::Pod && request.stored().is_none() {
             return Ok(own);
         }
-        for (group, member) in members(neighbours, workload)? {
+        own.members = members(neighbours, workload)?;
+        for &(group, member) in &own.members {
             let footprint = group.footprint.as_ref();
             if !footprint.is_terminating
                 && let Some(revision) = footprint.revision()
