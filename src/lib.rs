@@ -17,6 +17,7 @@ mod prepare;
 mod request;
 mod review;
 mod rules;
+mod sandbox;
 mod scheduler;
 mod settings;
 mod simulate;

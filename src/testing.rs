@@ -266,10 +266,7 @@ impl Scene {
         let versions: Vec<_> = input.iter().map(|(old, new)| (old.map(read), read(new))).collect();
         let requests: Vec<_> =
             versions.iter().map(|(old, new)| Request::new(new, old.as_ref(), Origin::Manifest)).collect();
-        crate::review::batch::review_together(self.store.clone(), &self.view(), &requests)
-            .iter()
-            .map(Report::outline)
-            .collect()
+        crate::review::batch::review_together(&self.view(), &requests).iter().map(Report::outline).collect()
     }
 
     pub fn admit(&self, object: &Value) -> Report {

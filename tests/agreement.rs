@@ -11,7 +11,7 @@ use common::{items, run};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-const SEEDS: u64 = 48;
+const SEEDS: u64 = 64;
 const THREADS: u64 = 4;
 const NODES: [&str; 3] = ["a1", "b1", "c1"];
 
@@ -267,7 +267,6 @@ fn compare_all(seed: u64) -> Tally {
 }
 
 #[test]
-#[ignore = "the commands disagree"]
 fn every_command_gives_the_same_answer() {
     let mut threads = Vec::new();
     for first in 0..THREADS {

@@ -181,7 +181,6 @@ fn with_one_free_volume() -> Cluster {
 }
 
 #[test]
-#[ignore = "not mended yet"]
 fn one_free_volume_serves_one_of_two_stateful_sets() {
     let sets = ["first", "second"].map(|name| with_local_claims(workload("StatefulSet", name, 1, json!({}))));
     let (status, results) = check(&with_one_free_volume(), &sets);
@@ -190,7 +189,6 @@ fn one_free_volume_serves_one_of_two_stateful_sets() {
 }
 
 #[test]
-#[ignore = "not mended yet"]
 fn each_replacement_needs_a_volume_of_its_own() {
     let web = with_local_claims(workload("Deployment", "web", 2, json!({})));
     let cluster = with_one_free_volume().deployment("web", "a1 a1", web["spec"]["template"]["spec"].clone());

@@ -121,7 +121,7 @@ pub fn judge(
                 .flat_map(|groups| view.with_review_budget(|budget| batch::review_groups(view, groups, budget)))
                 .collect()
         } else {
-            batch::review_together(loaded.inventory.store.clone(), view, &requests)
+            batch::review_together(view, &requests)
         }
     };
     let mut reports = review_all(&view);
@@ -238,7 +238,9 @@ pub fn put_in_view(loaded: &mut Loaded, others: &[Other]) {
         if let Some(object) = as_applied(loaded, kind, manifest) {
             let usage = quota_usage_after(loaded.view().cluster, kind, &object);
             loaded.apply(kind, &object);
-            loaded.inventory.store.set_quota_used(key_of(kind, &object).0, &usage);
+            for Used { quota, resource, amount } in usage {
+                loaded.inventory.store.add_quota_used(key_of(kind, &object).0, &quota, &resource, amount);
+            }
         }
     }
 }
@@ -283,8 +285,8 @@ fn quota_usage_after(cluster: &Cluster, kind: &ObjectKind, object: &Value) -> Ve
             continue;
         }
         for (resource, used) in &quota.used {
-            let added = claim.as_ref().map_or(0, |claim| quota.claim_usage(cluster, resource, claim));
-            usage.push(Used { quota: name.clone(), resource: resource.clone(), amount: used + added, added });
+            let amount = claim.as_ref().map_or(*used, |claim| quota.claim_usage(cluster, resource, claim));
+            usage.push(Used { quota: name.clone(), resource: resource.clone(), amount });
         }
     }
     usage

@@ -10,9 +10,6 @@ use crate::model::Str;
 use crate::model::claim::ClaimSpec;
 use crate::model::node_selector::NodeTerm;
 
-/// The names of the volumes that a dry run has bound.
-pub type Taken<'a> = foldhash::HashSet<&'a Str>;
-
 pub struct FreeVolume {
     pub bytes: i64,
     pub name: Str,
@@ -46,7 +43,12 @@ impl Pile {
     }
 
     /// The smallest that can serve the claim and is not taken. `visits` counts the work.
-    pub fn smallest(&self, claimant: &Claimant, taken: &Taken, visits: &mut usize) -> Option<&FreeVolume> {
+    pub fn smallest(
+        &self,
+        claimant: &Claimant,
+        is_taken: impl Fn(&Str) -> bool,
+        visits: &mut usize,
+    ) -> Option<&FreeVolume> {
         let largest = self.volumes.last().filter(|largest| largest.volume.has_offer_for(claimant))?;
         let selector = largest.volume.selector_of(claimant);
         let requirements = selector.map_or(&[][..], |selector| &selector.0);
@@ -54,7 +56,7 @@ impl Pile {
         let mut is_open = |position: &usize| {
             let free = &self.volumes[*position];
             *visits += 1 + requirements.len();
-            !taken.contains(&free.name) && free.volume.can_serve(claimant)
+            !is_taken(&free.name) && free.volume.can_serve(claimant)
         };
         let first_large_enough = self.volumes.partition_point(|free| free.bytes < claimant.spec.bytes);
         let position = match selector.and_then(|selector| self.positions.candidates_by_value(selector, |_| true)) {

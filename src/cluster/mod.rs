@@ -29,6 +29,7 @@ pub mod pod_index;
 pub mod preview;
 pub mod recent;
 pub mod releases;
+pub mod reservations;
 pub mod scaler;
 pub mod store;
 mod table;
@@ -49,6 +50,7 @@ use self::objects::Objects;
 use self::pod_index::PodIndex;
 use self::preview::Preview;
 use self::recent::Recent;
+use self::reservations::Reservations;
 use crate::model::Str;
 use crate::model::labels::Labels;
 use crate::model::resources::HostPort;
@@ -68,6 +70,7 @@ pub struct Cluster {
     pub objects: Objects,
     pub recent: Recent,
     pub preview: Preview,
+    pub reservations: std::sync::Arc<Reservations>,
     /// What time it is, if the view is of a live cluster.
     pub clock: Option<SystemTime>,
     /// The API server's, where known.

@@ -42,6 +42,7 @@ impl Member {
 
 #[derive(Clone, Debug)]
 pub struct Group {
+    pub id: GroupId,
     pub footprint: Arc<Footprint>,
     pub members: SmallVec<[Member; 1]>,
 }
@@ -83,10 +84,6 @@ fn is_indexed_across_namespaces(key: &str) -> bool {
 impl NamespacePods {
     pub fn groups(&self) -> impl Iterator<Item = &Group> {
         self.groups.iter().map(|(_, group)| group.as_ref())
-    }
-
-    pub fn groups_with_ids(&self) -> impl Iterator<Item = (GroupId, &Group)> {
-        self.groups.iter().map(|(id, group)| (id as GroupId, group.as_ref()))
     }
 
     fn group(&self, id: GroupId) -> Option<&Group> {
@@ -205,8 +202,9 @@ impl PodIndex {
     }
 
     pub(super) fn open_group(&mut self, footprint: Arc<Footprint>) -> GroupId {
-        let group = Arc::new(Group { footprint: footprint.clone(), members: SmallVec::new() });
-        let id = self.namespaces.row_mut(&footprint.namespace).groups.insert(group) as GroupId;
+        let slot = self.namespaces.row_mut(&footprint.namespace).groups.vacant_entry();
+        let id = slot.key() as GroupId;
+        slot.insert(Arc::new(Group { id, footprint: footprint.clone(), members: SmallVec::new() }));
         self.index(&footprint, id, true);
         id
     }

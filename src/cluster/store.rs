@@ -10,10 +10,11 @@ use super::elasticity::{Autoscaler, Sign};
 use super::interner::Interner;
 use super::kinds::node::Node;
 use super::kinds::pod::{self, Readiness, StoredPod};
-use super::kinds::resource_quota::{Quota, Used};
+use super::kinds::resource_quota::Quota;
 use super::kinds::{ObjectKind, PerKind, Storage};
-use super::pod_index::{GroupId, Member, NamespacePods};
+use super::pod_index::{GroupId, Member};
 use super::preview::Preview;
+use super::reservations::Reservation;
 use super::{Cluster, Map, NodeId, elasticity};
 use crate::model::Str;
 use crate::model::json::Json;
@@ -45,6 +46,9 @@ pub struct Store {
     interner: Interner,
 }
 
+/// A pod, the name of its node if it has one, and its readiness.
+pub type TakenPod = (Arc<Footprint>, Str, Readiness);
+
 /// The namespace and name of an object.
 pub fn key_of<'a>(kind: &ObjectKind, object: &'a Value) -> (&'a str, &'a str) {
     let namespace = namespace_or(object, "default");
@@ -52,25 +56,23 @@ pub fn key_of<'a>(kind: &ObjectKind, object: &'a Value) -> (&'a str, &'a str) {
 }
 
 impl Store {
-    /// For playing changes to a view. A pod that it has can be removed or replaced only once it is adopted.
+    /// For a sandbox. The store does not know the cluster's objects by name, so only `take_pod` removes one of them.
     pub fn over(cluster: &Cluster) -> Self {
         Self { cluster: cluster.clone(), ..Self::default() }
     }
 
-    pub fn adopt_pod(&mut self, namespace: &str, group: GroupId, name: &Str) {
-        self.record(&pod::KIND, namespace, name.clone(), Some(group));
+    /// The pod of this name. One that the store has not seen come is sought in the `original` group.
+    pub fn footprint_of(&self, namespace: &str, name: &str, original: Option<GroupId>) -> Option<&Arc<Footprint>> {
+        let id = self.entry(&pod::KIND, namespace, name).map_or(original, |entry| entry.group)?;
+        Some(&self.cluster.pods.group(namespace, id)?.footprint)
     }
 
-    /// For playing changes to a few pods of a view. Of those that it has, only the chosen ones can be removed.
-    pub fn around(cluster: &Cluster, namespace: &str, is_chosen: impl Fn(&Footprint) -> bool) -> Self {
-        let mut store = Self::over(cluster);
-        let groups = cluster.pods.namespace(namespace).into_iter().flat_map(NamespacePods::groups_with_ids);
-        for (id, group) in groups.filter(|(_, group)| is_chosen(&group.footprint)) {
-            for member in &group.members {
-                store.adopt_pod(namespace, id, &member.name);
-            }
-        }
-        store
+    /// Removes the pod that `footprint_of` finds, and returns it with the name of its node.
+    pub fn take_pod(&mut self, namespace: &str, name: &str, original: Option<GroupId>) -> Option<TakenPod> {
+        let id = self.entry(&pod::KIND, namespace, name).map_or(original, |entry| entry.group)?;
+        // The name stays on record without a group, since the id of the original one may be used again.
+        self.record(&pod::KIND, namespace, name, None);
+        self.remove_pod(namespace, id, name)
     }
 
     pub fn cluster(&self) -> &Cluster {
@@ -198,14 +200,16 @@ impl Store {
         }
     }
 
-    /// For what an apply would do to the status of a namespace's quotas.
-    pub fn set_quota_used(&mut self, namespace: &str, usage: &[Used]) {
-        for used in usage {
-            if let Some(mut quota) = self.cluster.objects.get_in::<Quota>(namespace, &used.quota).cloned() {
-                quota.used.insert(used.resource.clone(), used.amount);
-                self.cluster.objects.put(namespace, &used.quota, Some(quota));
-            }
+    /// A resource that the quota's controller has yet to count starts from nothing.
+    pub fn add_quota_used(&mut self, namespace: &str, name: &str, resource: &Str, added: i128) {
+        if let Some(mut quota) = self.cluster.objects.get_in::<Quota>(namespace, name).cloned() {
+            *quota.used.entry(resource.clone()).or_default() += added;
+            self.cluster.objects.put(namespace, name, Some(quota));
         }
+    }
+
+    pub fn set_reserved(&mut self, reservation: Reservation, is_held: bool) {
+        Arc::make_mut(&mut self.cluster.reservations).set(reservation, is_held);
     }
 
     /// Starts a fresh list. It is applied in place, so the view stays whole and memory does not double.
@@ -265,16 +269,19 @@ impl Store {
         self.release_slot(id);
     }
 
-    fn remove_pod(&mut self, namespace: &str, group: GroupId, name: &str) -> Option<()> {
+    fn remove_pod(&mut self, namespace: &str, group: GroupId, name: &str) -> Option<TakenPod> {
         let pod = self.cluster.pods.group(namespace, group)?.footprint.clone();
         let (member, was_last) = self.cluster.pods.remove_member(namespace, group, name)?;
-        if was_last {
+        if was_last && self.groups.get(&pod) == Some(&group) {
             self.groups.remove(&pod);
         }
-        let node = member.node()?;
-        self.cluster.capacity.count_pod(node, &pod, -1);
-        self.release_slot(node);
-        Some(())
+        let mut node_name = Str::default();
+        if let Some(node) = member.node() {
+            node_name = self.cluster.nodes.name(node).into();
+            self.cluster.capacity.count_pod(node, &pod, -1);
+            self.release_slot(node);
+        }
+        Some((pod, node_name, member.readiness))
     }
 
     fn slot(&mut self, node_name: &str) -> NodeId {

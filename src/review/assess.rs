@@ -27,7 +27,7 @@ use crate::scheduler::budget::Budget;
 use crate::scheduler::neighbours::Neighbours;
 use crate::scheduler::verdict::{self, Outcome};
 use crate::simulate::quota::{QuotaRun, Trouble};
-use crate::simulate::{NotJudged, Replicas, Rollout, check_policies_are_known, quota, simulate};
+use crate::simulate::{NotJudged, Replicas, Rollout, Succession, check_policies_are_known, quota, simulate};
 use crate::view::View;
 
 /// What the steps found, without anything that they borrowed from each other.
@@ -51,6 +51,8 @@ pub struct Assessment {
     lacks_pod_below_partition: bool,
     pub differences: Differences,
     pub footprint: Footprint,
+    /// Only for a workload that is applied with others.
+    pub succession: Option<Box<Succession>>,
     pub quota_usage: Vec<Used>,
     pub quota_trouble: Option<Trouble>,
 }
@@ -189,6 +191,9 @@ fn run_steps(question: &Question) -> Assessment {
         || prepared.missing_objects.iter().any(|object| !view.gaps.lacks(object.kind))
         || quota.trouble() >= Some(Trouble::RolloutWaits);
     assessment.take_quota(quota, quota_not_judged);
+    if let (Some(_), Ok(replicas)) = (awaited, &replicas) {
+        assessment.succession = Some(Box::new(replicas.succession(request)));
+    }
     assessment.differences = prepared.differences;
     assessment.rule_actions = rule_actions(&prepared.policies);
     assessment.narrowing_policies = prepared.additions.narrowing_policies().cloned().collect();
@@ -255,6 +260,7 @@ impl Assessment {
             lacks_pod_below_partition: replicas.is_some_and(|replicas| replicas.lacks_pod_below_partition(workload)),
             differences: Differences::default(),
             footprint: Footprint::default(),
+            succession: None,
             quota_usage: Vec::new(),
             quota_trouble: None,
         }

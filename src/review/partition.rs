@@ -66,6 +66,7 @@ pub fn join_both_sides(
     whole.not_judged = worst.not_judged;
     whole.verdict_rests_on = worst.verdict_rests_on;
     whole.footprint = worst.footprint;
+    whole.succession = worst.succession;
     whole
 }
 

@@ -9,8 +9,8 @@ use crate::model::Str;
 use crate::model::finding::{Action, Category, Finding, Softening, Verdict};
 use crate::model::pod::Footprint;
 use crate::request::Request;
-use crate::simulate::NotJudged;
 use crate::simulate::quota::Trouble;
+use crate::simulate::{NotJudged, Succession};
 use crate::view::View;
 
 #[derive(Clone, Debug)]
@@ -38,6 +38,8 @@ pub struct Report {
     pub footprint: Footprint,
     /// The API server will not let some of its next pods be made, for now or for good.
     pub is_held_at_creation: bool,
+    /// Only for a workload that is applied with others.
+    pub succession: Option<Box<Succession>>,
     /// What is used of its namespace's quotas once it is through.
     pub quota_usage: Vec<Used>,
     pub quota_trouble: Option<Trouble>,
@@ -82,6 +84,7 @@ impl Report {
             may_be_out_of_order,
             footprint: assessment.footprint,
             is_held_at_creation: assessment.is_held_at_creation,
+            succession: assessment.succession,
             quota_usage: assessment.quota_usage,
             quota_trouble: assessment.quota_trouble,
         }

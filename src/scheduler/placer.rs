@@ -32,7 +32,7 @@ impl Dice {
 }
 
 pub struct Placer<'a> {
-    pub simulation: Simulation<'a>,
+    simulation: Simulation<'a>,
     scorer: Scorer<'a>,
     /// The fewest feasible nodes that any pod has had.
     pub fewest_choices: usize,

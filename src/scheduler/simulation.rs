@@ -7,6 +7,7 @@ use super::filters::{self, ADDED, Filter, Places, REMOVED, node_affinity, taint_
 use super::reason::{Nature, Rejection, Reporting};
 use super::{OwnPod, Pattern, Task, World};
 use crate::cluster::node_index::put;
+use crate::cluster::reservations::Reservation;
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::pod::Footprint;
 
@@ -62,6 +63,19 @@ pub fn passing_obstacle(task: &Task, placements: &[NodeId]) -> Budgeted<Option<R
         return Ok(None);
     }
     Ok(now.obstacle(&may_open))
+}
+
+/// What the replicas of these ordinals reserve when they take these nodes.
+pub fn reservations(task: &Task, ordinals: &[u64], nodes: &[NodeId]) -> Budgeted<Vec<Reservation>> {
+    if nodes.is_empty() || task.pod.footprint.claims.is_empty() && task.pod.claim_templates.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut simulation = Simulation::new(task, World::Now)?;
+    for (ordinal, node) in ordinals.iter().zip(nodes) {
+        simulation.start_replica(*ordinal)?;
+        simulation.reserve(*node)?;
+    }
+    Ok(simulation.filters.iter().flat_map(|filter| filter.reservations()).collect())
 }
 
 impl<'a> Simulation<'a> {

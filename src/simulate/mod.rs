@@ -13,7 +13,7 @@ pub use self::mutations::check_resources_are_listed;
 pub use self::not_judged::{NotJudged, check_is_modelled, check_policies_are_known};
 use self::premises::Conclusion;
 pub use self::remedy::{Afresh, Remedy};
-pub use self::replicas::Replicas;
+pub use self::replicas::{Replicas, Succession};
 pub use self::rollouts::Rollout;
 use self::shared_volume::SharedVolume;
 use crate::cluster::evidence::{Evidence, Kinds};

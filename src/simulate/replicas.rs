@@ -1,6 +1,10 @@
 //! The pods that a workload needs: how many, which existing ones stay, and which make way.
 
-use crate::cluster::NodeSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::cluster::pod_index::GroupId;
+use crate::cluster::{NodeId, NodeSet};
 use crate::model::Str;
 use crate::model::pod::{Footprint, Pod};
 use crate::model::selector::{Requirement, Selector};
@@ -34,6 +38,30 @@ pub(super) struct Created<'a> {
     pub old: Vec<&'a Footprint>,
     /// Those that leave whatever becomes of the new ones.
     pub going: Vec<&'a Footprint>,
+}
+
+/// Which of a workload's pods make way, and which are made. It borrows nothing, so a sandbox can carry it out.
+#[derive(Clone, Debug)]
+pub struct Succession {
+    pub pod: Pod,
+    /// Each by its group and its name. A pod that has no node yet is made anew.
+    pub leaving: Vec<(GroupId, Str)>,
+    /// A pod that stays, if one is of the same revision as the new ones.
+    pub sibling: Option<Arc<Footprint>>,
+    /// The node of each pod that stays. A dry run's placements start with these.
+    pub kept_nodes: Vec<NodeId>,
+    kept_ordinals: Vec<u64>,
+    ordinals: Range<u64>,
+}
+
+impl Succession {
+    pub fn missing_ordinals(&self) -> impl Iterator<Item = u64> {
+        let missing = self.ordinals.end - self.ordinals.start - self.kept_nodes.len() as u64;
+        self.ordinals
+            .clone()
+            .filter(|ordinal| self.kept_ordinals.binary_search(ordinal).is_err())
+            .take(missing as usize)
+    }
 }
 
 impl<'a> Replicas<'a> {
@@ -76,6 +104,41 @@ impl<'a> Replicas<'a> {
 
     pub fn task(&self) -> Task<'_> {
         Task { kept: &self.kept, leaving: &self.leaving, siblings: self.siblings.as_ref(), ..self.base }
+    }
+
+    pub fn succession(&self, request: &Request) -> Succession {
+        let workload = request.workload;
+        let pod = self.base.pod;
+        let mut leaving = Vec::new();
+        let mut sibling = None;
+        // The kept pods are in the order of the members.
+        let mut kept = self.kept.iter().peekable();
+        for &(group, member) in &self.own.members {
+            let is_it =
+                |pod: &&OwnPod| std::ptr::eq(pod.footprint, &*group.footprint) && member.node() == Some(pod.node);
+            if kept.next_if(is_it).is_none() {
+                leaving.push((group, member));
+            } else if group.footprint.revision() == pod.footprint.revision() {
+                sibling = Some(&group.footprint);
+            }
+        }
+        // An operator's own autoscaler may run more pods than the resource asks for, and those stay.
+        if let Some(stored) = request.stored()
+            && workload.raw.operated_group().is_some()
+        {
+            leaving.sort_by_key(|(group, member)| group.footprint.is_terminating || member.node().is_none());
+            leaving.truncate((stored.spec.replicas.max(self.count) as usize).saturating_sub(self.kept.len()));
+        }
+        let mut kept_ordinals: Vec<u64> = self.kept.iter().filter_map(|pod| pod.ordinal).collect();
+        kept_ordinals.sort_unstable();
+        Succession {
+            pod: pod.clone(),
+            leaving: leaving.into_iter().map(|(group, member)| (group.id, member.name.clone())).collect(),
+            sibling: sibling.cloned(),
+            kept_nodes: self.kept.iter().map(|pod| pod.node).collect(),
+            kept_ordinals,
+            ordinals: workload.spec.first_ordinal..workload.spec.first_ordinal + self.count,
+        }
     }
 
     pub fn start(&self, workload: &Workload) -> Start {

@@ -17,7 +17,7 @@ use crate::scheduler::bound::Bound;
 use crate::scheduler::budget::{Budget, Budgeted};
 use crate::scheduler::neighbours::Neighbours;
 use crate::scheduler::new_nodes::Provider;
-use crate::scheduler::simulation::possible_nodes;
+use crate::scheduler::simulation::{passing_obstacle, possible_nodes};
 use crate::scheduler::wording::Wording;
 use crate::scheduler::{Pattern, Task, ceiling, replicas};
 use crate::simulate::quota::Ceiling as QuotaCeiling;
@@ -175,7 +175,9 @@ fn on_nodes(view: &View, request: &Request, prepared: &Prepared, task: &Task) ->
     let mut ever = Figure::new(most, wording.limit(limit.as_ref(), on_existing_nodes)?.cause);
     let mut now = Figure::new(run.total(), ever.limited_by.clone());
     if run.total() < on_existing_nodes {
-        now.limited_by = wording.wait(run.simulation.obstacle(&scope).as_ref())?.cause;
+        let placements: Vec<NodeId> = task.kept.iter().map(|pod| pod.node).chain(run.placed.iter().copied()).collect();
+        let obstacle = passing_obstacle(task, &placements)?.or_else(|| run.simulation.obstacle(&scope));
+        now.limited_by = wording.wait(obstacle.as_ref())?.cause;
     }
     if let Some(provider) = provider {
         ever = Figure {

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::fmt;
 
 use super::replacement::Replacement;
-use crate::cluster::pod_index::{Group, GroupId, Member, NamespacePods};
+use crate::cluster::pod_index::{Group, Member, NamespacePods};
 use crate::cluster::{Cluster, Map};
 use crate::model::Str;
 use crate::model::pod::{Footprint, Owner};
@@ -61,7 +61,7 @@ pub struct Cohort<'a> {
     pub workload: Option<&'a Workload<'a>>,
     /// The footprint of one of its pods.
     pub example: &'a Footprint,
-    pub groups: Vec<(GroupId, &'a Group)>,
+    pub groups: Vec<&'a Group>,
     /// The subject has pods of another revision too.
     pub has_other_revision: bool,
     /// Of every revision.
@@ -71,11 +71,8 @@ pub struct Cohort<'a> {
 
 impl<'a> Cohort<'a> {
     pub fn members(&self) -> impl Iterator<Item = (&'a Footprint, &'a Member)> {
-        let each = |(_, group): &(GroupId, &'a Group)| {
-            let group = *group;
-            group.members.iter().map(move |member| (group.footprint.as_ref(), member))
-        };
-        self.groups.iter().flat_map(each)
+        let each = |group: &'a Group| group.members.iter().map(move |member| (group.footprint.as_ref(), member));
+        self.groups.iter().copied().flat_map(each)
     }
 
     /// It does not depend on the nodes, so it is made once, on the view that the cohort is of.
@@ -140,13 +137,13 @@ pub fn all_of<'a>(cluster: &'a Cluster, workloads: &'a [Workload<'a>]) -> Vec<Co
         cohorts.extend(in_namespace(pods, &owners));
     }
     for cohort in &mut cohorts {
-        cohort.groups.sort_by_cached_key(|(_, group)| first_name(group));
-        if let Some((_, group)) = cohort.groups.first() {
+        cohort.groups.sort_by_cached_key(|group| first_name(group));
+        if let Some(group) = cohort.groups.first() {
             cohort.example = &group.footprint;
         }
     }
     cohorts.sort_by_cached_key(|cohort| {
-        (cohort.subject.clone(), cohort.groups.first().and_then(|(_, group)| first_name(group)))
+        (cohort.subject.clone(), cohort.groups.first().and_then(|group| first_name(group)))
     });
     cohorts
 }
@@ -163,7 +160,7 @@ fn first_name(group: &Group) -> Option<&Str> {
 fn in_namespace<'a>(pods: &'a NamespacePods, owners: &Owners<'a>) -> Vec<Cohort<'a>> {
     type Likeness<'a> = (Subject, Option<&'a Owner>, Option<&'a Str>, &'a StoredSpec);
     let mut cohorts = Map::<Likeness, Cohort>::default();
-    for (id, group) in pods.groups_with_ids().filter(|(_, group)| !group.footprint.is_terminating) {
+    for group in pods.groups().filter(|group| !group.footprint.is_terminating) {
         let pod = group.footprint.as_ref();
         let (subject, controller, workload) = owners.of(pod);
         let likeness = (subject.clone(), pod.owner.as_ref(), pod.revision(), &pod.spec);
@@ -177,14 +174,13 @@ fn in_namespace<'a>(pods: &'a NamespacePods, owners: &Owners<'a>) -> Vec<Cohort<
             pods_of_subject: 0,
             replacement: OnceCell::new(),
         });
-        cohort.groups.push((id, group));
+        cohort.groups.push(group);
     }
     let mut cohorts: Vec<Cohort> = cohorts.into_values().collect();
     cohorts.sort_unstable_by(|one, other| one.subject.cmp(&other.subject));
     for same_subject in cohorts.chunk_by_mut(|one, other| one.subject == other.subject) {
         let differs = same_subject.windows(2).any(|pair| pair[0].example.revision() != pair[1].example.revision());
-        let pods =
-            same_subject.iter().flat_map(|cohort| &cohort.groups).map(|(_, group)| group.members.len() as u64).sum();
+        let pods = same_subject.iter().flat_map(|cohort| &cohort.groups).map(|group| group.members.len() as u64).sum();
         for cohort in same_subject {
             cohort.has_other_revision = differs;
             cohort.pods_of_subject = pods;

@@ -25,7 +25,8 @@ use crate::view::View;
 enum Proof {
     Added,
     /// The existing nodes are too few, but the order or an autoscaler may make up for that.
-    FallsShort(Explanation),
+    /// With the number of replacements that they are too few for.
+    FallsShort(u64, Explanation),
     None,
 }
 
@@ -138,7 +139,8 @@ impl<'j, 'a> Judge<'j, 'a> {
             }
             return Ok(());
         };
-        let waiting = share_of_pods(*waiting as u64, total);
+        let left_over = *waiting as u64;
+        let waiting = share_of_pods(left_over, total);
         if pods.iter().all(|pod| self.departures.get(pod) == Some(&Departure::Unsuited)) {
             let problem = format!("have {waiting} waiting once they are replaced");
             add_unless_doubted(result, doubt, Outcome::Waits, ("will", &problem), cause);
@@ -152,13 +154,18 @@ impl<'j, 'a> Judge<'j, 'a> {
         };
         match self.add_proof(position, pods, result)? {
             Proof::Added => {}
-            Proof::FallsShort(why) => add_unless_doubted(
-                result,
-                doubt,
-                Outcome::Waits,
-                (verb, &problem),
-                &Cause { why, rule: pending::RULE.id },
-            ),
+            Proof::FallsShort(by_limit, mut why) => {
+                if left_over > by_limit && cause.why.path != why.path {
+                    why.cause = format!("{}, and for {by_limit} of them {}", cause.why.cause, why.cause);
+                }
+                add_unless_doubted(
+                    result,
+                    doubt,
+                    Outcome::Waits,
+                    (verb, &problem),
+                    &Cause { why, rule: pending::RULE.id },
+                )
+            }
             Proof::None => add_unless_doubted(result, doubt, Outcome::Waits, (verb, &problem), cause),
         }
         Ok(())
@@ -172,7 +179,7 @@ impl<'j, 'a> Judge<'j, 'a> {
             split.kept.clear();
         }
         let found = self.prover(cohort, &self.changed.after(), self.budget).beside_kept_pods(&split, &[], 0)?;
-        let Some(Stranding { for_good, cause: Cause { why, rule }, provider, doubt, .. }) = found else {
+        let Some(Stranding { on_existing_nodes, for_good, cause: Cause { why, rule }, provider, doubt }) = found else {
             return Ok(Proof::None);
         };
         let wanted = split.wanted.len() as u64;
@@ -181,8 +188,10 @@ impl<'j, 'a> Judge<'j, 'a> {
         if lost == 0 {
             return Ok(match provider {
                 _ if was_waiting > 0 => Proof::None,
-                Some(provider) => Proof::FallsShort(explain::with_provider(self.changed, cohort, why, &provider)),
-                None => Proof::FallsShort(why),
+                Some(provider) => {
+                    Proof::FallsShort(on_existing_nodes, explain::with_provider(self.changed, cohort, why, &provider))
+                }
+                None => Proof::FallsShort(on_existing_nodes, why),
             });
         }
         let share = share_of_pods(lost, self.study.roster.in_workload_of(position).len() as u64);

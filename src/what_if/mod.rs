@@ -22,7 +22,6 @@ pub mod node_edit;
 mod play;
 mod preemption;
 mod proof;
-mod quota_ledger;
 mod replacement;
 pub mod results;
 mod roster;
@@ -95,7 +94,7 @@ impl<'a> Study<'a> {
             let refused = self.play(&mut play, &changed, &departures)?;
             tallies.add(&changed, &play, &refused)?;
             if order == 0 {
-                usage = Usage::of(self.view.cluster, play.store.cluster(), &changed.out_of_service);
+                usage = Usage::of(self.view.cluster, play.sandbox.cluster(), &changed.out_of_service);
             }
             if !play.is_tight && refused.is_empty() || budget.spent() > STEPS_OF_PLAYS {
                 break;
@@ -124,7 +123,7 @@ impl<'a> Study<'a> {
         }
         let refused = play.run(to_evict)?;
         if changed.scenario.change == Change::Drain && changed.scenario.deletes_nodes && refused.is_empty() {
-            changed.delete_nodes(&mut play.store);
+            changed.delete_nodes(&mut play.sandbox);
             play.run(Vec::new())?;
         }
         Ok(refused)

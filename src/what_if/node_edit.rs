@@ -8,11 +8,11 @@ use super::results::{Outcome, Results};
 use super::scenario::{Change, Changed, Edit, Scenario};
 use super::shortage::{self, Reach};
 use crate::cluster::kinds::node::Node;
-use crate::cluster::store::Store;
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::finding::{Action, Finding};
 use crate::review::decide;
 use crate::rules::strands_workloads::RULE;
+use crate::sandbox::Sandbox;
 use crate::scheduler::budget::{Budget, Budgeted, cost};
 use crate::scheduler::new_nodes::Provider;
 use crate::view::View;
@@ -33,9 +33,9 @@ pub fn review(view: &View, old: Node, new: &Node, budget: &Budget) -> Warnings {
         return Warnings::default();
     }
     // The request is newer than our watch may be.
-    let mut store = Store::over(view.cluster);
-    store.replace_node(old);
-    let view = View { cluster: store.cluster(), ..*view };
+    let mut sandbox = Sandbox::over(view.cluster);
+    sandbox.set_node(old);
+    let view = View { cluster: sandbox.cluster(), ..*view };
     let Some(node) = view.cluster.nodes.id(&new.name) else { return Warnings::default() };
     let scenario = Scenario { change: Change::Edit(edits), nodes: NodeSet::from_iter([node]), deletes_nodes: false };
     let changed = Changed::new(&view, &scenario);

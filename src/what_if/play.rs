@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use smol_str::format_smolstr;
 
@@ -9,17 +10,16 @@ use super::Study;
 use super::cohort::Controller;
 use super::disruption::BudgetId;
 use super::preemption;
-use super::quota_ledger::{Account, QuotaLedger};
-use super::roster::{CohortId, PodId};
-use crate::cluster::kinds::pod::{self, Readiness};
+use super::roster::{CohortId, PodId, Roster};
+use crate::cluster::kinds::pod::Readiness;
 use crate::cluster::pod_index::Group;
-use crate::cluster::store::Store;
 use crate::cluster::{Cluster, Map, NodeId, NodeSet};
 use crate::model::Str;
 use crate::model::pod::Footprint;
 use crate::model::well_known::HOSTNAME;
+use crate::sandbox::{NewPod, Refused, Sandbox};
 use crate::scheduler::budget::{Budget, Budgeted, cost};
-use crate::scheduler::placer::{Dice, Placer};
+use crate::scheduler::placer::Dice;
 use crate::view::View;
 
 /// What has become of a pod that has left its node, or had none.
@@ -35,8 +35,7 @@ pub enum Fate {
 pub enum Hold {
     /// It has yet to be tried.
     New,
-    Refused,
-    Quota(Account),
+    Refused(Refused),
     /// A StatefulSet waits for this earlier pod.
     Ordinal(Str),
     /// It has been admitted.
@@ -45,13 +44,12 @@ pub enum Hold {
 
 pub struct Play<'p, 'a> {
     pub study: &'p Study<'a>,
-    pub store: Store,
+    pub sandbox: Sandbox,
     pub fates: BTreeMap<PodId, Fate>,
     /// Pods that had not been displaced, each with the one that took its place.
     pub preempted: BTreeMap<PodId, PodId>,
     /// Another order could have ended otherwise.
     pub is_tight: bool,
-    pub quotas: QuotaLedger<'p>,
     pub dice: Dice,
     pub budget: &'p Budget<'p>,
     pub order: u64,
@@ -75,11 +73,10 @@ impl<'p, 'a> Play<'p, 'a> {
     ) -> Self {
         Self {
             study,
-            store: Store::over(cluster),
+            sandbox: Sandbox::over(cluster),
             fates: BTreeMap::new(),
             preempted: BTreeMap::new(),
             is_tight: false,
-            quotas: QuotaLedger::new(study.view.cluster, budget),
             dice: Dice::new(order),
             budget,
             order,
@@ -92,7 +89,7 @@ impl<'p, 'a> Play<'p, 'a> {
     }
 
     pub fn view(&self) -> View<'_> {
-        View { cluster: self.store.cluster(), ..*self.study.view }
+        View { cluster: self.sandbox.cluster(), ..*self.study.view }
     }
 
     /// The pod, or its replacement, as it now weighs on its node.
@@ -132,17 +129,12 @@ impl<'p, 'a> Play<'p, 'a> {
 
     /// Takes the pod from its node, and has it wait for its replacement if it gets one.
     pub fn remove(&mut self, pod: PodId) -> Budgeted<()> {
-        self.budget.charge(cost::POD)?;
         let existing = &self.study.roster.pods[pod];
-        let namespace = &existing.footprint.namespace;
         self.count_health(pod, -1);
-        self.quotas.count(self.footprint(pod), -1)?;
-        match self.fates.get(&pod) {
-            Some(Fate::Replaced(node, _)) => self.arrivals.entry(*node).or_default().retain(|other| *other != pod),
-            _ => self.store.adopt_pod(namespace, existing.group, existing.name),
+        if let Some(Fate::Replaced(node, _)) = self.fates.get(&pod) {
+            self.arrivals.entry(*node).or_default().retain(|other| *other != pod);
         }
-        self.store.remove(&pod::KIND, namespace, existing.name);
-
+        self.sandbox.remove(existing.group, existing.name, self.budget)?;
         let controller = self.study.roster.cohort_of(pod).controller;
         if controller == Controller::None || controller.belongs_to_node() {
             self.fates.insert(pod, Fate::Ended);
@@ -157,10 +149,9 @@ impl<'p, 'a> Play<'p, 'a> {
     pub fn leave_terminating(&mut self, pod: PodId) -> Budgeted<()> {
         let existing = &self.study.roster.pods[pod];
         let Some(node) = existing.node else { return Ok(()) };
-        let footprint = Footprint { is_terminating: true, ..existing.footprint.clone() };
+        let footprint = Arc::new(Footprint { is_terminating: true, ..existing.footprint.clone() });
         let name = format_smolstr!("{} (terminating)", existing.name);
-        self.store.apply_pod(&name, &footprint, self.study.view.cluster.nodes.name(node), Readiness::Unready);
-        self.quotas.count(existing.footprint, 1)
+        self.sandbox.add(NewPod { name, footprint, readiness: Readiness::Unready }, Some(node), self.budget)
     }
 
     /// Goes on until nothing more can be evicted or placed. Returns the pods whose eviction is still refused.
@@ -238,12 +229,10 @@ impl<'p, 'a> Play<'p, 'a> {
         if let Some(earlier) = self.unready_earlier_ordinal(pod)? {
             return Ok(Hold::Ordinal(earlier));
         }
-        if replacement.next.certain_refusals().next().is_some() || !replacement.next.missing_objects.is_empty() {
-            return Ok(Hold::Refused);
-        }
-        let admitted = self.quotas.admit(&replacement.pod().footprint)?;
-        self.is_tight |= admitted.is_err();
-        Ok(admitted.map_or_else(Hold::Quota, |()| Hold::NoNode))
+        let ordinal = self.study.roster.ordinal(pod).unwrap_or_default();
+        let admitted = self.sandbox.admit(&replacement.next, ordinal, self.budget)?;
+        self.is_tight |= matches!(admitted, Err(Refused::Quota(_)));
+        Ok(admitted.map_or_else(Hold::Refused, |()| Hold::NoNode))
     }
 
     fn unready_earlier_ordinal(&self, pod: PodId) -> Budgeted<Option<Str>> {
@@ -274,30 +263,24 @@ impl<'p, 'a> Play<'p, 'a> {
         let replacement = roster.cohorts[cohort].replacement(view);
         let ordinal = roster.ordinal(first);
         let next = replacement.in_place_of(replacement.pod(), roster.pods[first].footprint, ordinal, view.cluster);
-        let ordinal = ordinal.unwrap_or_default();
-        let mut waiting = pods.iter().copied();
-        let mut has_placed = false;
-        while waiting.len() > 0 {
-            let task = replacement.task(&next, &View { cluster: self.store.cluster(), ..**view }, self.budget);
-            let mut placer = Placer::new(&task, self.useless)?;
-            let mut nodes = Vec::new();
-            while nodes.len() < waiting.len()
-                && let Some(node) = placer.place(ordinal, &mut self.dice)?
-            {
-                nodes.push(node);
+        // A pod without an ordinal still needs a name of its own for each ephemeral claim.
+        let ordinals: Vec<u64> = pods.iter().map(|pod| roster.ordinal(*pod).unwrap_or(*pod as u64)).collect();
+        let task = replacement.task(&next, view, self.budget);
+        let has_rule_across_nodes = next.hard_spread().next().is_some()
+            || next.footprint.terms.iter().any(|term| term.weight.is_none() && term.topology_key != HOSTNAME);
+        let study = self.study;
+        let mut done = 0;
+        while done < pods.len() {
+            let stored = |position: usize| as_stored(study, pods[done + position], &next.footprint);
+            let placed = self.sandbox.place(&task, &ordinals[done..], self.useless, &mut self.dice, stored)?;
+            self.is_tight |= has_rule_across_nodes || placed.fewest_choices <= self.fates.len();
+            for node in placed.nodes {
+                self.note_arrival(pods[done], node);
+                done += 1;
             }
-            let has_rule_across_nodes = next.hard_spread().next().is_some()
-                || next.footprint.terms.iter().any(|term| term.weight.is_none() && term.topology_key != HOSTNAME);
-            self.is_tight |= has_rule_across_nodes || placer.fewest_choices <= self.fates.len();
-            drop(placer);
-            for (node, pod) in nodes.into_iter().zip(waiting.by_ref()) {
-                self.bind(pod, &next.footprint, node);
-                has_placed = true;
-            }
-
-            let Some(pod) = waiting.next() else { break };
+            let Some(&pod) = pods.get(done) else { break };
             let may_preempt = next.may_preempt && !next.skips_scheduler() && !self.without_victims.contains(&cohort);
-            let found = if may_preempt { preemption::find(self, cohort, &next, ordinal)? } else { None };
+            let found = if may_preempt { preemption::find(self, cohort, &next, ordinals[done])? } else { None };
             let Some((node, victims)) = found else {
                 self.without_victims.extend((!replacement.differs_by_pod).then_some(cohort));
                 break;
@@ -308,34 +291,43 @@ impl<'p, 'a> Play<'p, 'a> {
                 }
                 self.remove(victim)?;
             }
-            self.bind(pod, &next.footprint, node);
-            has_placed = true;
+            self.sandbox.reserve(&next, &ordinals[done..], &[node], self.budget)?;
+            self.sandbox.add_admitted(as_stored(study, pod, &next.footprint), Some(node));
+            self.note_arrival(pod, node);
+            done += 1;
         }
-        Ok(has_placed)
+        Ok(done > 0)
     }
 
-    fn bind(&mut self, pod: PodId, next: &Footprint, node: NodeId) {
-        let roster = &self.study.roster;
-        let existing = &roster.pods[pod];
-        // What keeps all of a workload's pods from being ready will keep the next one too.
-        let is_broken = existing.node.is_some()
-            && roster.in_cohort(existing.cohort).all(|other| roster.pods[other].readiness != Readiness::Ready);
-        let readiness = if is_broken { existing.readiness } else { Readiness::Ready };
-        self.put_in_view(pod, next, Some(node), readiness);
-        self.fates.insert(pod, Fate::Replaced(node, readiness));
+    fn note_arrival(&mut self, pod: PodId, node: NodeId) {
+        self.fates.insert(pod, Fate::Replaced(node, readiness_of_replacement(&self.study.roster, pod)));
         self.arrivals.entry(node).or_default().push(pod);
         self.count_health(pod, 1);
     }
+}
 
-    /// It takes the name of the pod that it replaces.
-    pub fn put_in_view(&mut self, pod: PodId, next: &Footprint, node: Option<NodeId>, readiness: Readiness) {
-        let existing = &self.study.roster.pods[pod];
-        let mut footprint = next.clone();
-        footprint.labels =
-            self.study.roster.cohort_of(pod).replacement(self.study.view).labels_in_place_of(existing.footprint);
-        footprint.owner.clone_from(&existing.footprint.owner);
-        footprint.spec = existing.footprint.spec.clone();
-        let node_name = node.map_or("", |node| self.study.view.cluster.nodes.name(node));
-        self.store.apply_pod(existing.name, &footprint, node_name, readiness);
+/// The replacement takes the name of the pod that it replaces.
+pub fn as_stored(study: &Study, pod: PodId, next: &Footprint) -> NewPod {
+    let existing = &study.roster.pods[pod];
+    let old = existing.footprint;
+    let footprint = Footprint {
+        labels: study.roster.cohort_of(pod).replacement(study.view).labels_in_place_of(old),
+        owner: old.owner.clone(),
+        spec: old.spec.clone(),
+        containers: old.containers.clone(),
+        ..next.clone()
+    };
+    NewPod {
+        name: existing.name.clone(),
+        footprint: Arc::new(footprint),
+        readiness: readiness_of_replacement(&study.roster, pod),
     }
+}
+
+/// What keeps all of a workload's pods from being ready will keep the next one too.
+fn readiness_of_replacement(roster: &Roster, pod: PodId) -> Readiness {
+    let existing = &roster.pods[pod];
+    let is_broken = existing.node.is_some()
+        && roster.in_cohort(existing.cohort).all(|other| roster.pods[other].readiness != Readiness::Ready);
+    if is_broken { existing.readiness } else { Readiness::Ready }
 }

@@ -24,7 +24,7 @@ struct Victims {
 
 pub fn find(play: &mut Play, cohort: CohortId, pod: &Pod, ordinal: u64) -> Budgeted<Option<(NodeId, Vec<PodId>)>> {
     let priority = pod.footprint.priority;
-    if play.store.cluster().pods.lowest_priority().is_none_or(|lowest| lowest >= priority) {
+    if play.sandbox.cluster().pods.lowest_priority().is_none_or(|lowest| lowest >= priority) {
         return Ok(None);
     }
     let mut candidates = candidates(play, cohort, pod, ordinal)?;

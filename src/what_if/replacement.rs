@@ -94,8 +94,8 @@ impl<'a> Replacement<'a> {
         let recipe = Recipe { workload, revision: "", admitted: Admitted::ExceptOurDefaults, existing: None };
         let mut replacement = Self::new(view, cohort, recipe, Source::Copy(Value::Null, ""));
         let mut claims = cohort.example.claims.clone();
-        claims.retain(|claim| cohort.groups.iter().all(|(_, group)| group.footprint.claims.contains(claim)));
-        replacement.differs_by_pod = cohort.groups.iter().any(|(_, group)| group.footprint.claims != claims);
+        claims.retain(|claim| cohort.groups.iter().all(|group| group.footprint.claims.contains(claim)));
+        replacement.differs_by_pod = cohort.groups.iter().any(|group| group.footprint.claims != claims);
         for pod in replacement.next.footprints_mut().chain([&mut replacement.mildest.footprint]) {
             pod.claims.clone_from(&claims);
             pod.ports.clone_from(&cohort.example.ports);
@@ -118,7 +118,7 @@ impl<'a> Replacement<'a> {
         let mut shared_labels = cohort.example.labels.clone();
         shared_labels.retain(|key, value| {
             !PER_POD_LABELS.contains(&key.as_str())
-                && cohort.groups.iter().all(|(_, group)| group.footprint.labels.get(key) == Some(value))
+                && cohort.groups.iter().all(|group| group.footprint.labels.get(key) == Some(value))
         });
         let unknown = check_premises(view, cohort, recipe.workload, &next).err();
         Self { next, mildest, siblings: Selector::of(&shared_labels), differs_by_pod: false, unknown, source }
@@ -223,7 +223,7 @@ impl<'a> Replacement<'a> {
 }
 
 fn existing_pods<'e, 'a: 'e>(cohort: &Cohort<'a>, workload: &'e Workload<'e>) -> ExistingPods<'e> {
-    let pods = cohort.groups.iter().map(|(_, group)| group.footprint.as_ref()).collect();
+    let pods = cohort.groups.iter().map(|group| group.footprint.as_ref()).collect();
     ExistingPods { made_from: &workload.template, is_same_template: true, pods }
 }
 
@@ -251,7 +251,7 @@ fn template_of<'a>(cohort: &Cohort<'a>) -> Option<(&'a Workload<'a>, Revision)> 
 /// A Pod with the cohort's rules, and the most that any of its pods requests.
 fn copy_of(cohort: &Cohort, mut spec: Value) -> Value {
     let mut highest = Resources::default();
-    for (_, group) in &cohort.groups {
+    for group in &cohort.groups {
         highest.raise_to(group.footprint.lasting_requests());
     }
     let quantity =

@@ -1,11 +1,10 @@
 //! Every pod of the cluster by number, so that a play can say what became of each.
 
-use std::cmp::Ordering;
 use std::ops::Range;
 
-use super::cohort::{self, Cohort, Subject};
+use super::cohort::{self, Cohort};
 use crate::cluster::kinds::pod::Readiness;
-use crate::cluster::pod_index::{Group, GroupId, Member};
+use crate::cluster::pod_index::{Group, Member};
 use crate::cluster::{Cluster, Map, NodeId, NodeSet};
 use crate::model::Str;
 use crate::model::pod::Footprint;
@@ -18,7 +17,7 @@ pub type CohortId = usize;
 pub struct Existing<'a> {
     pub name: &'a Str,
     pub footprint: &'a Footprint,
-    pub group: GroupId,
+    pub group: &'a Group,
     /// `None` unless it is on a node that exists.
     pub node: Option<NodeId>,
     pub readiness: Readiness,
@@ -48,7 +47,7 @@ impl<'a> Roster<'a> {
         };
         for (position, cohort) in roster.cohorts.iter().enumerate() {
             let first_of_cohort = roster.pods.len();
-            for &(id, group) in &cohort.groups {
+            for &group in &cohort.groups {
                 let first_of_group = roster.pods.len();
                 let mut members: Vec<&Member> = group.members.iter().collect();
                 members.sort_unstable_by_key(|member| &member.name);
@@ -66,7 +65,7 @@ impl<'a> Roster<'a> {
                     roster.pods.push(Existing {
                         name: &member.name,
                         footprint: &group.footprint,
-                        group: id,
+                        group,
                         node,
                         readiness: member.readiness,
                         cohort: position,
@@ -94,17 +93,9 @@ impl<'a> Roster<'a> {
     /// The pods of every revision of the cohort's workload.
     pub fn in_workload_of(&self, cohort: CohortId) -> Range<PodId> {
         let subject = &self.cohorts[cohort].subject;
-        self.where_subject(|other| other.cmp(subject))
-    }
-
-    pub fn in_workload(&self, namespace: &str, kind: &str, name: &str) -> Range<PodId> {
-        self.where_subject(|other| (&*other.namespace, &*other.kind, &*other.name).cmp(&(namespace, kind, name)))
-    }
-
-    fn where_subject(&self, compare: impl Fn(&Subject) -> Ordering) -> Range<PodId> {
-        let first = self.cohorts.partition_point(|other| compare(&other.subject).is_lt());
-        let end = self.cohorts.partition_point(|other| compare(&other.subject).is_le());
-        if first == end { 0..0 } else { self.by_cohort[first].start..self.by_cohort[end - 1].end }
+        let first = self.cohorts.partition_point(|other| other.subject < *subject);
+        let end = self.cohorts.partition_point(|other| other.subject <= *subject);
+        self.by_cohort[first].start..self.by_cohort[end - 1].end
     }
 
     pub fn on_node(&self, node: NodeId) -> &[PodId] {

@@ -4,13 +4,13 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use crate::cluster::kinds::node::Node;
-use crate::cluster::store::Store;
 use crate::cluster::{Cluster, NodeSet};
 use crate::model::Str;
 use crate::model::selector::{Operator, Requirement};
 use crate::model::taint::{NO_EXECUTE, NO_SCHEDULE, Taint};
 use crate::model::text::{count, list};
 use crate::model::well_known::{UNREACHABLE_TAINT, UNSCHEDULABLE_TAINT};
+use crate::sandbox::Sandbox;
 use crate::scheduler::growth::Growth;
 use crate::view::View;
 
@@ -146,16 +146,16 @@ pub struct Changed<'a> {
 impl<'a> Changed<'a> {
     pub fn new(before: &'a View<'a>, scenario: &'a Scenario) -> Self {
         let edits = scenario.edits();
-        let mut store = Store::over(before.cluster);
+        let mut sandbox = Sandbox::over(before.cluster);
         for node in before.cluster.nodes.among(&scenario.nodes) {
             let mut node = node.clone();
             node.is_cordoned |= scenario.change == Change::Drain;
             for edit in &edits {
                 edit.apply(&mut node);
             }
-            store.replace_node(node);
+            sandbox.set_node(node);
         }
-        let preview = store.preview_mut();
+        let mut preview = before.cluster.preview.clone();
         preview.out_of_service = scenario.out_of_service();
         preview.new_node_labels = scenario.lost_zones(before.cluster);
         if let Change::Edit(edits) = &scenario.change {
@@ -165,28 +165,29 @@ impl<'a> Changed<'a> {
                 }
             }
         }
+        sandbox.set_preview(preview);
         Self {
             scenario,
             before,
-            edited: store.cluster().clone(),
+            edited: sandbox.cluster().clone(),
             out_of_service: scenario.out_of_service(),
             without_nodes: OnceCell::new(),
         }
     }
 
-    pub fn delete_nodes(&self, store: &mut Store) {
+    pub fn delete_nodes(&self, sandbox: &mut Sandbox) {
         // Its status goes on counting them, and it may have no other node of their group to go by.
         let may_be_replaced = Growth::of(self.before.cluster, &self.before.settings.assumptions).has_cluster_autoscaler;
         for node in self.before.cluster.nodes.among(&self.out_of_service) {
-            store.delete_node(&node.name, may_be_replaced);
+            sandbox.delete_node(&node.name, may_be_replaced);
         }
     }
 
     pub fn without_nodes(&self) -> &Cluster {
         self.without_nodes.get_or_init(|| {
-            let mut store = Store::over(&self.edited);
-            self.delete_nodes(&mut store);
-            store.cluster().clone()
+            let mut sandbox = Sandbox::over(&self.edited);
+            self.delete_nodes(&mut sandbox);
+            sandbox.cluster().clone()
         })
     }
 

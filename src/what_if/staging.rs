@@ -1,30 +1,27 @@
 //! Puts in place what comes before a scenario: new nodes with their daemons, and changed manifests, fully rolled out.
 
 use foldhash::HashSet;
-use smol_str::format_smolstr;
 
 use super::cohort::Controller;
-use super::play::{Fate, Hold, Play};
-use super::quota_ledger::QuotaLedger;
-use super::roster::{PodId, Roster};
+use super::play::{Fate, Hold, Play, as_stored};
+use super::roster::PodId;
 use super::{STEPS, Study};
 use crate::cluster::kinds::node::Node;
-use crate::cluster::kinds::pod::{self, Readiness};
+use crate::cluster::kinds::pod::Readiness;
 use crate::cluster::pod_index::Member;
-use crate::cluster::store::Store;
+use crate::cluster::scaler;
 use crate::cluster::{Cluster, NodeSet};
-use crate::compare::{TemplateChange, compare};
+use crate::compare::compare;
 use crate::model::Str;
-use crate::model::pod::{Footprint, Owner};
-use crate::model::stored_spec::StoredSpec;
-use crate::model::well_known::{POD_INDEX, POD_NAME};
 use crate::model::workload::{Kind, Workload};
 use crate::prepare::{Prepared, Reading, own_pods::OwnPods};
 use crate::request::{Origin, Request};
-use crate::scheduler::budget::{Budget, Budgeted, cost};
+use crate::sandbox::{NewPod, Sandbox};
+use crate::scheduler::budget::{Budget, Budgeted};
 use crate::scheduler::neighbours::Neighbours;
 use crate::scheduler::simulation::Simulation;
 use crate::scheduler::{Pattern, Task, World};
+use crate::simulate::{Replicas, Succession};
 use crate::view::View;
 
 /// A namespace and a name.
@@ -55,141 +52,88 @@ pub fn can_be_applied(workload: &Workload) -> bool {
 /// `workloads` has the applied ones in place of the stored ones.
 pub fn stage<'a>(view: &'a View<'a>, workloads: &'a [Workload<'a>], stage: &Stage) -> Budgeted<Staged> {
     let budget = Budget::new(STEPS);
-    let mut stager = Stager {
-        view,
-        store: Store::over(view.cluster),
-        quotas: QuotaLedger::new(view.cluster, &budget),
-        made: HashSet::default(),
-        budget: &budget,
-    };
-    stager.drop_terminating_pods()?;
+    let mut sandbox = Sandbox::over(view.cluster);
+    drop_terminating_pods(&mut sandbox, view.cluster, &budget)?;
+    let mut owed = HashSet::default();
     if stage.new_nodes.is_empty() && stage.applied.is_empty() {
-        return Ok(stager.finish());
+        return Ok(Staged { cluster: sandbox.cluster().clone(), owed });
     }
 
     let mut new_nodes = NodeSet::new();
+    let mut preview = view.cluster.preview.clone();
     for (template, node) in &stage.new_nodes {
-        stager.store.replace_node(node.clone());
-        let id = stager.store.cluster().nodes.id(&node.name);
-        stager.store.preview_mut().added_nodes.entry(template.clone()).or_default().extend(id);
+        sandbox.set_node(node.clone());
+        let id = sandbox.cluster().nodes.id(&node.name);
+        preview.added_nodes.entry(template.clone()).or_default().extend(id);
         new_nodes.extend(id);
     }
-    let roster = Roster::of(view.cluster, workloads);
+    sandbox.set_preview(preview);
+
+    let applied: HashSet<_> = stage.applied.iter().map(|(workload, _)| workload.identity()).collect();
     for (workload, stored) in &stage.applied {
-        stager.roll_out(&roster, &Request::new(workload, *stored, Origin::Manifest))?;
+        let made = roll_out(&mut sandbox, view, &Request::new(workload, *stored, Origin::Manifest), &budget)?;
+        owed.extend(made.into_iter().map(|name| (workload.namespace.into(), name)));
     }
-    let is_applied = |workload: &Workload| stage.applied.iter().any(|(one, _)| one.identity() == workload.identity());
-    for daemon in workloads.iter().filter(|workload| workload.kind == Kind::DaemonSet && !is_applied(workload)) {
-        let next = next_pod(view, &Request::new(daemon, Some(daemon), Origin::Cluster), &budget)?;
-        stager.start_daemon(daemon, &next, new_nodes.clone())?;
+    for daemon in workloads.iter().filter(|one| one.kind == Kind::DaemonSet && !applied.contains(&one.identity())) {
+        let mut succession = succession(&sandbox, view, &Request::new(daemon, Some(daemon), Origin::Cluster), &budget)?;
+        succession.leaving.clear();
+        start_daemon(&mut sandbox, view, daemon, &succession, new_nodes.clone(), &budget)?;
     }
-    let staged = stager.finish();
-    schedule_waiting_pods(&View { cluster: &staged.cluster, ..*view }, workloads, staged.owed, &budget)
+    schedule_waiting_pods(&View { cluster: sandbox.cluster(), ..*view }, workloads, owed, &budget)
 }
 
-struct Stager<'s> {
-    view: &'s View<'s>,
-    store: Store,
-    quotas: QuotaLedger<'s>,
-    made: HashSet<PodName>,
-    budget: &'s Budget<'s>,
+/// Terminating pods are gone long before a drain is through, unless their node is unreachable.
+fn drop_terminating_pods(sandbox: &mut Sandbox, cluster: &Cluster, budget: &Budget) -> Budgeted<()> {
+    let is_stuck =
+        |member: &Member| member.node().and_then(|node| cluster.nodes.get(node)).is_some_and(Node::is_unreachable);
+    for group in cluster.pods.namespaces().flat_map(|(_, pods)| pods.groups()) {
+        for member in group.members.iter().filter(|member| group.footprint.is_terminating && !is_stuck(member)) {
+            sandbox.remove(group, &member.name, budget)?;
+        }
+    }
+    Ok(())
 }
 
-impl Stager<'_> {
-    fn finish(mut self) -> Staged {
-        self.quotas.write_to(&mut self.store);
-        Staged { cluster: self.store.cluster().clone(), owed: self.made }
-    }
-
-    /// They are gone long before a drain is through, unless their node is unreachable.
-    fn drop_terminating_pods(&mut self) -> Budgeted<()> {
-        for (namespace, pods) in self.view.cluster.pods.namespaces() {
-            for (id, group) in pods.groups_with_ids().filter(|(_, group)| group.footprint.is_terminating) {
-                let node_of = |member: &Member| self.view.cluster.nodes.get(member.node()?);
-                for member in group.members.iter().filter(|member| !node_of(member).is_some_and(Node::is_unreachable)) {
-                    self.store.adopt_pod(namespace, id, &member.name);
-                    self.store.remove(&pod::KIND, namespace, &member.name);
-                    self.quotas.count(&group.footprint, -1)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Its old pods go, and its new ones wait for the scheduler.
-    fn roll_out(&mut self, roster: &Roster, request: &Request) -> Budgeted<()> {
-        let workload = request.workload;
-        let next = next_pod(self.view, request, self.budget)?;
-        let has_ended = request.previous.is_some_and(|stored| stored.status.has_finished);
-        let replicas = if workload.spec.is_suspended || has_ended || workload.kind == Kind::CronJob {
-            0
-        } else {
-            workload.spec.replicas
-        };
-        let ordinals = workload.spec.first_ordinal..workload.spec.first_ordinal + replicas;
-        let mut kept = Vec::new();
-        for pod in roster.in_workload(workload.namespace, workload.kind_name, workload.name) {
-            let is_wanted = workload.kind == Kind::DaemonSet
-                || roster.ordinal(pod).map_or((kept.len() as u64) < replicas, |ordinal| ordinals.contains(&ordinal));
-            if is_wanted && !next.replaces_pods {
-                kept.push(pod);
-                continue;
-            }
-            let old = &roster.pods[pod];
-            self.store.adopt_pod(workload.namespace, old.group, old.name);
-            self.store.remove(&pod::KIND, workload.namespace, old.name);
-            self.quotas.count(old.footprint, -1)?;
-        }
-        if workload.kind == Kind::DaemonSet {
-            let served: NodeSet = kept.iter().filter_map(|pod| roster.pods[*pod].node).collect();
-            return self.start_daemon(workload, &next, self.store.cluster().nodes.all_but(&served));
-        }
-
-        let like = kept.first().map_or_else(|| as_stored(workload, &next), |pod| roster.pods[*pod].footprint.clone());
-        let taken: HashSet<u64> = kept.iter().filter_map(|pod| roster.ordinal(*pod)).collect();
-        for ordinal in ordinals.filter(|ordinal| !taken.contains(ordinal)).take(replicas as usize - kept.len()) {
-            let mut pod = like.clone();
-            let mut name = format_smolstr!("{} (new pod {})", workload.name, ordinal + 1);
-            if workload.kind == Kind::StatefulSet {
-                name = format_smolstr!("{}-{ordinal}", workload.name);
-                pod.labels.set(POD_NAME, &name);
-                pod.labels.set(POD_INDEX, &ordinal.to_string());
-                pod.claims.clone_from(&next.prepared.pod.footprint.claims);
-            }
-            self.made.insert((pod.namespace.clone(), name.clone()));
-            self.add_pod(&name, pod, "", Readiness::Pending)?;
-        }
-        Ok(())
-    }
-
-    fn start_daemon(&mut self, daemon: &Workload, next: &NextPod, mut nodes: NodeSet) -> Budgeted<()> {
-        let cluster = self.store.cluster().clone();
-        let task = Task::for_one(next.prepared.scheduled(), &cluster, &self.view.settings.assumptions, self.budget);
-        nodes.intersect_with(&Simulation::new(&Task { pattern: Pattern::OnePerNode, ..task }, World::Now)?.feasible()?);
-        for node in nodes.ones().map(|node| cluster.nodes.name(node)) {
-            let name = format_smolstr!("{} (new pod on {node})", daemon.name);
-            self.add_pod(&name, as_stored(daemon, next), node, Readiness::Ready)?;
-        }
-        Ok(())
-    }
-
-    fn add_pod(&mut self, name: &str, pod: Footprint, node: &str, readiness: Readiness) -> Budgeted<()> {
-        self.budget.charge(cost::POD)?;
-        self.quotas.count(&pod, 1)?;
-        self.store.apply_pod(name, &pod, node, readiness);
-        Ok(())
-    }
-}
-
-fn as_stored(workload: &Workload, next: &NextPod) -> Footprint {
-    let pod = &next.prepared.scheduled().footprint;
-    let owner = match (workload.kind, pod.revision()) {
-        (Kind::Deployment | Kind::Custom, Some(hash)) => {
-            Owner { kind: "ReplicaSet".into(), name: format_smolstr!("{}-{hash}", workload.name) }
-        }
-        _ => Owner { kind: workload.kind_name.into(), name: workload.name.into() },
+/// The workload's old pods go, and its new ones wait for the scheduler. Returns the names of those.
+fn roll_out(sandbox: &mut Sandbox, view: &View, request: &Request, budget: &Budget) -> Budgeted<Vec<Str>> {
+    let written = request.workload;
+    let has_ended = request.previous.is_some_and(|stored| stored.status.has_finished);
+    let replicas = match scaler::of(view.cluster, written) {
+        _ if written.spec.is_suspended || has_ended || written.kind == Kind::CronJob => 0,
+        Some(found) => found.scaler.bound(written.spec.replicas).min(MAX_REPLICAS),
+        None => written.spec.replicas,
     };
-    Footprint { spec: StoredSpec::read(workload.raw.pod_spec(), Some(&owner)), owner: Some(owner), ..pod.clone() }
+    let workload = &written.with_replicas(replicas);
+    let succession = succession(sandbox, view, &Request { workload, ..*request }, budget)?;
+    if workload.kind != Kind::DaemonSet {
+        return sandbox.apply(workload, workload.name, &succession, None, budget);
+    }
+    let unserved = sandbox.cluster().nodes.all_but(&succession.kept_nodes.iter().copied().collect());
+    start_daemon(sandbox, view, workload, &succession, unserved, budget)?;
+    Ok(Vec::new())
+}
+
+fn succession(sandbox: &Sandbox, view: &View, request: &Request, budget: &Budget) -> Budgeted<Succession> {
+    let view = &View { cluster: sandbox.cluster(), ..*view };
+    let changes = compare(request);
+    let own = OwnPods::find(Neighbours { cluster: view.cluster, budget }, request, &changes)?;
+    let next = Prepared::of(view, request, &changes, Some(&own), Reading { has_sidecars: true, ..Reading::default() });
+    Ok(Replicas::new(view, request.workload, next.scheduled(), own, budget)?.succession(request))
+}
+
+/// Gives the DaemonSet a pod on each of the nodes that takes one, once its old pods have gone.
+fn start_daemon(
+    sandbox: &mut Sandbox,
+    view: &View,
+    daemon: &Workload,
+    succession: &Succession,
+    mut nodes: NodeSet,
+    budget: &Budget,
+) -> Budgeted<()> {
+    sandbox.retire(succession, budget)?;
+    let task = Task::for_one(&succession.pod, sandbox.cluster(), &view.settings.assumptions, budget);
+    nodes.intersect_with(&Simulation::new(&Task { pattern: Pattern::OnePerNode, ..task }, World::Now)?.feasible()?);
+    sandbox.apply(daemon, daemon.name, succession, Some(&Vec::from_iter(nodes.ones())), budget).map(drop)
 }
 
 /// Pods that were waiting before take their share of the new room too.
@@ -216,29 +160,16 @@ fn schedule_waiting_pods<'a>(
         _ => None,
     };
     for (pod, is_admitted) in play.fates.iter().filter_map(is_held).collect::<Vec<_>>() {
-        let footprint = play.footprint(pod);
-        play.put_in_view(pod, footprint, None, Readiness::Pending);
-        // A scenario takes each such pod out of its quota, and admits it again.
-        if !is_admitted {
-            play.quotas.count(footprint, 1)?;
-        }
+        let waiting = NewPod { readiness: Readiness::Pending, ..as_stored(&study, pod, play.footprint(pod)) };
         if play.preempted.contains_key(&pod) {
-            owed.insert((footprint.namespace.clone(), roster.pods[pod].name.clone()));
+            owed.insert((waiting.footprint.namespace.clone(), waiting.name.clone()));
+        }
+        // A scenario takes each such pod out of its quota, and admits it again.
+        if is_admitted {
+            play.sandbox.add_admitted(waiting, None);
+        } else {
+            play.sandbox.add(waiting, None, budget)?;
         }
     }
-    play.quotas.write_to(&mut play.store);
-    Ok(Staged { cluster: play.store.cluster().clone(), owed })
-}
-
-struct NextPod<'a> {
-    prepared: Prepared<'a>,
-    replaces_pods: bool,
-}
-
-fn next_pod<'a>(view: &View<'a>, request: &Request, budget: &Budget) -> Budgeted<NextPod<'a>> {
-    let changes = compare(request);
-    let own = OwnPods::find(Neighbours { cluster: view.cluster, budget }, request, &changes)?;
-    let prepared =
-        Prepared::of(view, request, &changes, Some(&own), Reading { has_sidecars: true, ..Reading::default() });
-    Ok(NextPod { prepared, replaces_pods: changes.template != TemplateChange::Unchanged })
+    Ok(Staged { cluster: play.sandbox.cluster().clone(), owed })
 }

@@ -10,6 +10,7 @@ use super::roster::{CohortId, PodId};
 use super::scenario::{Change, Changed};
 use crate::cluster::kinds::resource_quota::display;
 use crate::rules::pending;
+use crate::sandbox::Refused;
 use crate::scheduler::budget::Budgeted;
 use crate::scheduler::wording::Explanation;
 
@@ -95,14 +96,14 @@ fn explain_hold<'a>(changed: &Changed<'a>, play: &Play<'_, 'a>, pod: PodId, hold
     let cohort = roster.cohort_of(pod);
     let replacement = cohort.replacement(changed.before);
     Ok(match (hold, replacement.next.certain_refusals().next(), replacement.next.missing_objects.first()) {
-        (Hold::Refused, Some(refusal), _) => {
+        (Hold::Refused(Refused::AnyPod), Some(refusal), _) => {
             Explanation { path: refusal.path.clone(), cause: refusal.cause.clone(), fix: refusal.fix.clone() }
         }
-        (Hold::Refused, None, Some(missing)) => because(
+        (Hold::Refused(Refused::AnyPod), None, Some(missing)) => because(
             format!("the {} {} does not exist, so a new pod is refused", missing.kind.name, missing.name),
             "Apply it first.",
         ),
-        (Hold::Quota(account), ..) => {
+        (Hold::Refused(Refused::Quota(account)), ..) => {
             let show = |amount: i128| display(&account.resource, amount);
             let lingers = matches!(changed.scenario.change, Change::Lose { .. }) && !changed.scenario.deletes_nodes;
             let counting = if lingers { ", for some minutes counting those on the lost nodes" } else { "" };
@@ -118,7 +119,7 @@ fn explain_hold<'a>(changed: &Changed<'a>, play: &Play<'_, 'a>, pod: PodId, hold
         (Hold::Ordinal(earlier), ..) => {
             because(format!("its controller makes no pod until {earlier} is ready"), "Get that pod ready first.")
         }
-        (Hold::Refused | Hold::NoNode | Hold::New, ..) => {
+        (Hold::Refused(Refused::AnyPod) | Hold::NoNode | Hold::New, ..) => {
             let ordinal = roster.ordinal(pod);
             let next = replacement.in_place_of(replacement.pod(), roster.pods[pod].footprint, ordinal, &changed.edited);
             explain::of_wait(changed, cohort, &play.view(), &next, ordinal.unwrap_or_default(), play.budget)?

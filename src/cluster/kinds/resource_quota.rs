@@ -53,8 +53,6 @@ pub struct Used {
     pub quota: Str,
     pub resource: Str,
     pub amount: i128,
-    /// How much of that an apply has added.
-    pub added: i128,
 }
 
 impl Object for Quota {

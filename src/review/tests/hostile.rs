@@ -50,7 +50,7 @@ fn the_reviews_of_one_command_draw_on_the_same_reserves() {
     let before = [left(&allowances.reviews), left(&allowances.scoring)];
     for replicas in [100_000, 2_000_000_000] {
         scene.with_request(None, &deployment(replicas, "{}"), Origin::Manifest, |view, request| {
-            review_together(scene.store.clone(), &View { allowances: Some(&allowances), ..*view }, &[*request])
+            review_together(&View { allowances: Some(&allowances), ..*view }, &[*request])
         });
     }
     assert!(left(&allowances.reviews) < before[0]);

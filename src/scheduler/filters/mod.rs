@@ -17,6 +17,7 @@ use super::new_nodes::NewNode;
 use super::reason::{Reason, Rejection};
 use super::{OwnPod, Task, World};
 use crate::cluster::evidence::Evidence;
+use crate::cluster::reservations::Reservation;
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::pod::{Footprint, Pod};
 
@@ -96,6 +97,11 @@ pub trait Filter {
 
     /// The last replica that took a node gives it back.
     fn unreserve(&mut self) {}
+
+    /// What the replicas that were placed hold besides their nodes, for a sandbox to keep.
+    fn reservations(&self) -> Vec<Reservation> {
+        Vec::new()
+    }
 
     /// How many more replicas a node that passes can take, where this filter limits it.
     fn capacity(&self, _node: NodeId) -> Option<(u64, &Rejection)> {

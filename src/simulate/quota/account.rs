@@ -33,7 +33,6 @@ pub struct Account<'a> {
     pub quota: &'a Quota,
     pub resource: &'a Str,
     pub hard: i128,
-    used: i128,
     pub used_by_others: i128,
     /// What a new pod adds, with its ephemeral claims.
     pub each_pod: i128,
@@ -100,7 +99,6 @@ impl<'a> Account<'a> {
             quota,
             resource,
             hard,
-            used,
             used_by_others: (used - standing - applied - of_own_pods).max(0),
             each_pod,
             each_replica: each_pod + claims.wanted.iter().map(|(claim, _)| of_claim(claim)).sum::<i128>(),
@@ -189,11 +187,11 @@ impl<'a> Account<'a> {
         Self { each_pod, ..self.clone() }
     }
 
-    /// What is used once the workload has this many pods, and by how much that differs from now.
+    /// What is used once the workload has this many pods.
     pub fn used_with(&self, pods: u64) -> Used {
         let own = if pods == 0 { self.standing } else { self.needed_for(pods, World::Now) };
         let amount = self.used_by_others + own;
-        Used { quota: self.name.clone(), resource: self.resource.clone(), amount, added: amount - self.used }
+        Used { quota: self.name.clone(), resource: self.resource.clone(), amount }
     }
 
     /// Plays a rolling update, in which old pods leave as early as `unavailable` lets them. In the emptied world the

@@ -12,6 +12,7 @@ use crate::cluster::free_volumes::Claimant;
 use crate::cluster::kinds::persistent_volume::{self, Volume};
 use crate::cluster::kinds::persistent_volume_claim::{self, Claim};
 use crate::cluster::kinds::storage_class::{self, class_of};
+use crate::cluster::reservations::Reservation;
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::Str;
 use crate::model::claim::ClaimSpec;
@@ -126,6 +127,8 @@ impl<'a> VolumeBinding<'a> {
                 Some(volume) => self.filter_by_volume(name, volume)?,
                 None => self.wait(name, Problem::VolumeMissing),
             }
+        } else if let Some(volume) = self.reserved_volume(name) {
+            self.filter_by_volume(name, volume)?;
         } else if !binds_late {
             self.wait(name, Problem::Unbound);
         } else if !claim.selected_node.is_empty() && self.world == World::Now {
@@ -135,6 +138,13 @@ impl<'a> VolumeBinding<'a> {
             self.filter_by_unbound_claim(name, &claim.spec)?;
         }
         Ok(())
+    }
+
+    /// Another order of placement could have bound another volume, so a reservation proves nothing.
+    fn reserved_volume(&self, claim: &Str) -> Option<&'a Volume> {
+        let cluster = self.task.cluster;
+        let name = cluster.reservations.volume_of(&self.task.pod.footprint.namespace, claim)?;
+        if self.world == World::Now { cluster.objects.get(name) } else { None }
     }
 
     fn filter_by_volume(&mut self, claim: &Str, volume: &Volume) -> Budgeted<()> {
@@ -163,6 +173,9 @@ impl<'a> VolumeBinding<'a> {
     }
 
     fn filter_by_unbound_claim(&mut self, name: &Str, claim: &'a ClaimSpec) -> Budgeted<()> {
+        if let Some(volume) = self.reserved_volume(name) {
+            return self.filter_by_volume(name, volume);
+        }
         let task = self.task;
         let (class_name, class) = class_of(task.cluster, claim);
         let provisioner = class.filter(|class| class.can_provision);
@@ -220,6 +233,10 @@ impl Filter for VolumeBinding<'_> {
         if self.world == World::Now {
             self.stock.bind(node);
         }
+    }
+
+    fn reservations(&self) -> Vec<Reservation> {
+        self.stock.reservations()
     }
 
     fn unreserve(&mut self) {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::cluster::NodeSet;
-use crate::cluster::free_volumes::{Claimant, Taken};
+use crate::cluster::free_volumes::Claimant;
 use crate::cluster::kinds::persistent_volume::Volume;
 use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::cluster::kinds::storage_class::{StorageClass, class_of};
@@ -114,7 +114,7 @@ impl ClaimProblem {
         let namespace = &wording.task.pod.footprint.namespace;
         let claimant = Claimant { namespace, name: claim.clone(), class: class_name, spec };
         let piles: Vec<_> = cluster.free_volumes(&claimant).map(|(_, pile)| pile).collect();
-        let is_served = piles.iter().any(|pile| pile.smallest(&claimant, &Taken::default(), &mut 0).is_some());
+        let is_served = piles.iter().any(|pile| pile.smallest(&claimant, |_| false, &mut 0).is_some());
         if class.is_some_and(|class| class.can_provision) || is_served && matches!(self.problem, Problem::Unbound) {
             return None;
         }

@@ -3,7 +3,8 @@
 use std::collections::hash_map::Entry;
 
 use super::nodes_reaching;
-use crate::cluster::free_volumes::{Claimant, Pile, Taken};
+use crate::cluster::free_volumes::{Claimant, Pile};
+use crate::cluster::reservations::Reservation;
 use crate::cluster::{Map, NodeId, NodeSet};
 use crate::model::Str;
 use crate::scheduler::Task;
@@ -23,7 +24,7 @@ pub struct Stock<'a> {
     choices: Vec<Choice<'a>>,
     /// The name of the volume and the position of its pile, for each claim of a placed replica that has bound one.
     bound: Map<Str, (&'a Str, usize)>,
-    taken: Taken<'a>,
+    taken: foldhash::HashSet<&'a Str>,
     /// For each replica placed, the claims that it bound.
     by_replica: Vec<Vec<Str>>,
 }
@@ -32,6 +33,24 @@ impl<'a> Stock<'a> {
     pub fn new(task: &Task<'a>) -> Self {
         let (nodes, choices, bound, taken, by_replica) = Default::default();
         Self { task: *task, nodes, choices, bound, taken, by_replica }
+    }
+
+    fn is_taken(&self, volume: &Str) -> bool {
+        self.taken.contains(volume) || self.task.cluster.reservations.has_volume(volume)
+    }
+
+    pub fn reservations(&self) -> Vec<Reservation> {
+        let pod = self.task.pod;
+        let is_ephemeral = |claim: &Str| {
+            let prefix = claim.rsplit_once('-').map(|(prefix, _)| prefix);
+            pod.claim_templates.iter().any(|template| !template.outlives_pod && prefix == Some(&template.name_prefix))
+        };
+        let reservation = |(claim, (volume, _)): (&Str, &(&Str, usize))| Reservation::Volume {
+            name: Str::clone(volume),
+            namespace: pod.footprint.namespace.clone(),
+            claim: (!is_ephemeral(claim)).then(|| claim.clone()),
+        };
+        self.bound.iter().map(reservation).collect()
     }
 
     pub fn has_bound_any(&self) -> bool {
@@ -53,7 +72,7 @@ impl<'a> Stock<'a> {
         let mut piles = Vec::new();
         for (position, pile) in task.cluster.free_volumes(&claimant) {
             let mut visits = 0;
-            let has_one = pile.smallest(&claimant, &self.taken, &mut visits).is_some();
+            let has_one = pile.smallest(&claimant, |name| self.is_taken(name), &mut visits).is_some();
             // Binding may search the pile once more.
             task.budget.charge(cost::node_set(task.cluster) + 2 * visits * cost::VISIT)?;
             if has_one {
@@ -74,10 +93,9 @@ impl<'a> Stock<'a> {
         let mut claims = Vec::new();
         for Choice { claimant, piles } in &self.choices {
             let is_reached = |position: &usize| self.nodes.get(position).is_some_and(|nodes| nodes.contains(node));
-            let smallest = piles
-                .iter()
-                .filter(|(position, _)| is_reached(position))
-                .filter_map(|(position, pile)| Some((pile.smallest(claimant, &self.taken, &mut 0)?, *position)));
+            let smallest = piles.iter().filter(|(position, _)| is_reached(position)).filter_map(|(position, pile)| {
+                Some((pile.smallest(claimant, |name| self.is_taken(name), &mut 0)?, *position))
+            });
             if !self.bound.contains_key(&claimant.name)
                 && let Some((volume, position)) = smallest.min_by_key(|(volume, _)| (volume.bytes, &volume.name))
             {

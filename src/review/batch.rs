@@ -1,50 +1,41 @@
 //! Judges several workloads as one `kubectl apply`: they see each other's pods, whatever their order.
 
-mod effect;
-
 use std::collections::HashSet;
 
-use self::effect::Effect;
 use super::question::Question;
-use super::{Report, STEP_BUDGET, answer, review};
+use super::{Report, answer, review};
 use crate::cluster::Cluster;
 use crate::cluster::kinds::resource_quota::Quota;
-use crate::cluster::store::Store;
 use crate::model::finding::Verdict;
-use crate::model::pod::Footprint;
 use crate::model::release::Stage;
 use crate::model::workload::{Kind, Workload};
 use crate::request::Request;
 use crate::rules::awaited::Awaited;
 use crate::rules::single_node_volume;
-use crate::scheduler::budget::{Budget, cost};
+use crate::sandbox::Sandbox;
+use crate::scheduler::budget::{Budget, Budgeted};
 use crate::simulate::quota::Trouble;
 use crate::view::View;
 
 /// Each round settles one more link in a chain of workloads that wait for each other.
 const MAX_ROUNDS: usize = 16;
 
-/// One report for each request, in their order. The view's cluster is that of `store`, as it changes.
-pub fn review_together(store: Store, view: &View, requests: &[Request]) -> Vec<Report> {
-    settle(store, view, requests, None)
+/// One report for each request, in their order.
+pub fn review_together(view: &View, requests: &[Request]) -> Vec<Report> {
+    settle(view, requests, None)
 }
 
-/// The same for the groups of one object, within one budget.
+/// One report for each group of one object, all within one budget.
 pub fn review_groups(view: &View, requests: &[Request], budget: &Budget) -> Vec<Report> {
-    let [first, _, ..] = requests else {
-        return requests.iter().map(|request| review(view, request, budget)).collect();
-    };
-    let is_own = |pod: &Footprint| requests.iter().any(|request| request.workload.owns(pod));
-    let namespace = first.workload.namespace;
-    let pod_groups = view.cluster.pods.namespace(namespace).map_or(0, |pods| pods.groups().count());
-    if budget.charge(pod_groups * requests.len() * cost::VISIT).is_err() {
-        return requests.iter().map(|request| review(view, request, budget)).collect();
+    match requests {
+        [only] => vec![review(view, only, budget)],
+        _ => settle(view, requests, Some(budget)),
     }
-    settle(Store::around(view.cluster, namespace, is_own), view, requests, Some(budget))
 }
 
 /// Without a shared budget, each review has one of its own.
-fn settle(mut store: Store, view: &View, requests: &[Request], shared: Option<&Budget>) -> Vec<Report> {
+fn settle(view: &View, requests: &[Request], shared: Option<&Budget>) -> Vec<Report> {
+    let mut sandbox = Sandbox::over(view.cluster);
     let awaited = Awaited::of(requests.iter().map(|request| request.workload));
     let review = |cluster: &Cluster, request: &Request| {
         let view = View { cluster, ..*view };
@@ -64,26 +55,21 @@ fn settle(mut store: Store, view: &View, requests: &[Request], shared: Option<&B
     for round in 1.. {
         let mut unsettled = Vec::new();
         for &index in &waiting {
-            let report = review(store.cluster(), &requests[index]);
+            let report = review(sandbox.cluster(), &requests[index]);
             if !is_last_round && matches!(report.verdict, Verdict::Pending | Verdict::Unschedulable) {
                 unsettled.push(index);
                 continue;
             }
             let workload = requests[index].workload;
+            let before = sandbox.checkpoint();
             let has_effect = report.is_allowed() && leaves_pods(workload) && !overwritten.contains(&index);
-            let effect = has_effect.then(|| {
-                Effect::of(
-                    store.cluster(),
-                    index,
-                    &requests[index],
-                    &report,
-                    shared.unwrap_or(&Budget::new(STEP_BUDGET)),
-                )
-            });
-            if let Some(effect) = &effect {
-                effect.apply(&mut store);
+            if has_effect
+                && requests.len() > 1
+                && commit(&mut sandbox, index, workload, &report, shared.unwrap_or(&Budget::new(u32::MAX))).is_err()
+            {
+                sandbox.rewind(before);
             }
-            settled.push((index, report, effect));
+            settled.push((index, report, before..sandbox.checkpoint()));
         }
         if unsettled.is_empty() {
             break;
@@ -93,12 +79,11 @@ fn settle(mut store: Store, view: &View, requests: &[Request], shared: Option<&B
     }
     for (index, report, effect) in settled.iter_mut().rev().skip(1) {
         let request = &requests[*index];
-        if may_be_crowded_later(store.cluster(), request.workload, report) && !overwritten.contains(index) {
-            let judge = |cluster: &Cluster| review(cluster, request);
-            let again = match effect {
-                Some(effect) => effect.without(&mut store, judge),
-                None => judge(store.cluster()),
-            };
+        if may_be_crowded_later(sandbox.cluster(), request.workload, report) && !overwritten.contains(index) {
+            let with_all = sandbox.checkpoint();
+            sandbox.revert(effect.clone());
+            let again = review(sandbox.cluster(), request);
+            sandbox.rewind(with_all);
             if is_crowded(report, &again) {
                 *report = again;
             }
@@ -106,6 +91,24 @@ fn settle(mut store: Store, view: &View, requests: &[Request], shared: Option<&B
     }
     settled.sort_by_key(|(index, ..)| *index);
     settled.into_iter().map(|(_, report, _)| report).collect()
+}
+
+/// Has the later reviews see the pods of this one's dry run. `index` is the workload's position in the input.
+fn commit(sandbox: &mut Sandbox, index: usize, workload: &Workload, report: &Report, budget: &Budget) -> Budgeted<()> {
+    // Workloads that share a generateName are still not each other's, and nor are the groups of one object.
+    let name = match workload.raw.operated_group() {
+        _ if workload.metadata.is_unnamed => format!("{}{index}", workload.name),
+        Some(group) => format!("{} {}", workload.name, group.name),
+        None => workload.name.into(),
+    };
+    if let Some(succession) = &report.succession
+        && report.verdict != Verdict::Unknown
+    {
+        let new_nodes = report.placements.get(succession.kept_nodes.len()..).unwrap_or_default();
+        sandbox.apply(workload, &name, succession, Some(new_nodes), budget)?;
+    }
+    // Wherever the pods of a workload that was not judged go, they use quota.
+    sandbox.set_used(&workload.namespace.into(), &report.quota_usage, budget)
 }
 
 /// Of two copies of one workload, the later is the one that stays.

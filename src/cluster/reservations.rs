@@ -1,0 +1,54 @@
+//! What the pods that a sandbox has placed hold besides their nodes, and no object of the cluster shows yet.
+
+use super::Map;
+use crate::model::Str;
+
+#[derive(Clone, Debug)]
+pub enum Reservation {
+    /// A StatefulSet's claim that has been made, and so counts against its quotas.
+    Claim { namespace: Str, name: Str },
+    /// A free volume that has been bound. An ephemeral claim is not named, since no other pod can use it.
+    Volume { name: Str, namespace: Str, claim: Option<Str> },
+}
+
+#[derive(Clone, Default)]
+pub struct Reservations {
+    /// By namespace and name, as is the next.
+    made_claims: Map<(Str, Str), ()>,
+    volumes_by_claim: Map<(Str, Str), Str>,
+    volumes: Map<Str, ()>,
+}
+
+impl Reservations {
+    pub fn has_claim(&self, namespace: &Str, name: &Str) -> bool {
+        self.made_claims.contains_key(&(namespace.clone(), name.clone()))
+    }
+
+    pub fn has_volume(&self, name: &str) -> bool {
+        self.volumes.contains_key(name)
+    }
+
+    pub fn volume_of(&self, namespace: &Str, claim: &Str) -> Option<&Str> {
+        self.volumes_by_claim.get(&(namespace.clone(), claim.clone()))
+    }
+
+    pub(super) fn set(&mut self, reservation: Reservation, is_held: bool) {
+        match reservation {
+            Reservation::Claim { namespace, name } => set(&mut self.made_claims, (namespace, name), (), is_held),
+            Reservation::Volume { name, namespace, claim } => {
+                if let Some(claim) = claim {
+                    set(&mut self.volumes_by_claim, (namespace, claim), name.clone(), is_held);
+                }
+                set(&mut self.volumes, name, (), is_held);
+            }
+        }
+    }
+}
+
+fn set<K: Eq + std::hash::Hash, V>(map: &mut Map<K, V>, key: K, value: V, is_held: bool) {
+    if is_held {
+        map.insert(key, value);
+    } else {
+        map.remove(&key);
+    }
+}
