@@ -2,6 +2,7 @@
 //!
 //! The supported interface is the `placement-guard` command. See the README.
 
+mod apply;
 mod audit;
 mod audit_controller;
 mod cli;

@@ -6,17 +6,19 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::input::{self, Input};
-use super::load::{Loaded, Loader, ViewArgs};
+use super::load::{Loader, ViewArgs};
 use super::output::TextOrJson;
 use super::output::json::{Identity, with_present};
 use super::output::text::{GREEN, RED, YELLOW};
-use super::{Status, apply, did_you_mean, target};
+use super::{Status, did_you_mean, target};
+use crate::apply;
 use crate::model::names::is_dns_label;
 use crate::model::text::{count, nearest, printable};
 use crate::model::workload::{RawWorkload, Workload, WorkloadObject};
 use crate::request::{Origin, Request};
 use crate::source::inventory::object_key;
 use crate::source::listing::Scope;
+use crate::source::loaded::Loaded;
 use crate::source::manifests::Manifests;
 use crate::what_if::capacity::{self, Capacity, Figure, Figures};
 
@@ -76,7 +78,7 @@ fn load_stored<'a>(args: &Args, loader: &'a Loader) -> Result<(Loaded<'a>, Vec<W
         .with_context(|| format!("{} is neither a file nor a workload such as deploy/web", args.target.join(" ")))?;
     let scope = Scope { kinds: Some(&[kind]), namespaces: &[namespace], has_all_namespaces: false };
     let loaded = loader.load(scope, &|stored| stored.namespace == namespace && stored.kind_name == kind)?;
-    loaded.warn_if_outdated();
+    super::load::warn_if_outdated(&loaded);
     let stored = &loaded.inventory.workloads;
     let Some(object) = stored.get(&(namespace.into(), kind.into(), name.into())).cloned() else {
         let hint = match loaded.view().gaps.of_stored_workloads() {
@@ -94,7 +96,7 @@ fn load_files<'a>(args: &Args, loader: &'a Loader) -> Result<(Loaded<'a>, Vec<Wo
     let manifests = Manifests::read(&Vec::from_iter(args.target.iter().map(PathBuf::from)))?;
     let input = Input::whole(&manifests, loader)?;
     let mut loaded = input::load_counterparts(loader, std::slice::from_ref(&input), &[])?;
-    loaded.warn_if_outdated();
+    super::load::warn_if_outdated(&loaded);
     if let Some(note) = loaded.take_absent_kinds_for_left_out() {
         super::tell("note", &note);
     }

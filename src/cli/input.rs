@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::apply::Other;
-use super::load::{Loaded, Loader};
+use super::load::Loader;
+use crate::apply::Other;
 use crate::cluster::kinds::{ObjectKind, node_template, placement_policy};
 use crate::model::names::is_dns_label;
 use crate::model::workload::{Kind, RawWorkload, WorkloadObject};
@@ -15,6 +15,7 @@ use crate::source::folder::shown;
 use crate::source::input_error::{self, InputError};
 use crate::source::inventory::{WorkloadKey, object_key};
 use crate::source::listing::Scope;
+use crate::source::loaded::Loaded;
 use crate::source::manifests::{Manifest, Manifests};
 use crate::source::yaml::Duplicate;
 

@@ -3,7 +3,6 @@
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use serde_json::Value;
 use tokio::runtime::Runtime;
 
 use super::cluster_source::{ClusterArgs, ClusterSource};
@@ -13,8 +12,6 @@ use super::settings::JudgingArgs;
 use super::tell;
 use crate::audit::operators::Operators;
 use crate::cluster::kinds::namespace::Namespace;
-use crate::cluster::kinds::{self, ObjectKind, node};
-use crate::model::audience::Audience;
 use crate::model::names::is_dns_subdomain;
 use crate::model::selector::Selector;
 use crate::model::workload::RawWorkload;
@@ -26,22 +23,11 @@ use crate::source::dry_run::{self, Answer};
 use crate::source::intake::Keeps;
 use crate::source::inventory::Inventory;
 use crate::source::listing::Scope;
+use crate::source::loaded::Loaded;
 use crate::source::manifests::read_policies;
 use crate::source::operator_users::Rbac;
 use crate::source::refusal::status_of;
-use crate::view::{Gap, Gaps, View};
-
-/// The kinds whose absence from a file changes answers most.
-static MISSED_KINDS: [&ObjectKind; 8] = [
-    &kinds::namespace::KIND,
-    &kinds::pod::KIND,
-    &kinds::resource_quota::KIND,
-    &kinds::persistent_volume_claim::KIND,
-    &kinds::persistent_volume::KIND,
-    &kinds::storage_class::KIND,
-    &kinds::priority_class::KIND,
-    &kinds::runtime_class::KIND,
-];
+use crate::view::Gaps;
 
 // The flags of every command that judges on a view which it loads once.
 #[derive(clap::Args)]
@@ -147,69 +133,14 @@ impl Loader {
             inventory.policies.leave_out(uncovered.map(|(name, _)| name.clone()).collect());
         }
         let gaps = if self.source.is_some() { inventory.gaps() } else { Gaps::without_cluster() };
-        Ok(Loaded { gaps, inventory, loader: self })
+        let Self { settings, namespace, file_policies, allowances, .. } = self;
+        Ok(Loaded { inventory, gaps, settings, default_namespace: namespace, file_policies, allowances })
     }
 }
 
-#[derive(Clone)]
-pub struct Loaded<'a> {
-    pub inventory: Inventory,
-    gaps: Gaps,
-    pub loader: &'a Loader,
-}
-
-impl Loaded<'_> {
-    pub fn default_namespace(&self) -> &str {
-        &self.loader.namespace
-    }
-
-    /// The policies of `--policy` still win over one of the same name.
-    pub fn apply(&mut self, kind: &'static ObjectKind, object: &Value) {
-        self.inventory.apply(kind, object);
-        self.inventory.store.settle(kind, object);
-        self.inventory.policies.overlay(&self.loader.file_policies);
-    }
-
-    /// Every cluster has namespaces, so a file without any holds only the kinds that its maker happened to ask for.
-    ///
-    /// Returns a note for the user, if it leaves any out.
-    pub fn take_absent_kinds_for_left_out(&mut self) -> Option<String> {
-        let is_absent = |kind: &&'static ObjectKind| self.inventory.store.count(kind) == 0;
-        if !self.inventory.is_hand_picked || !is_absent(&&kinds::namespace::KIND) {
-            return None;
-        }
-        self.gaps.left_out = MISSED_KINDS.into_iter().filter(is_absent).collect();
-        let plurals: Vec<_> = self.gaps.left_out.iter().map(|kind| kind.plural).collect();
-        Some(format!(
-            "the cluster file has no {}, so nothing that depends on them is checked. Run `placement-guard snapshot` for a complete file.",
-            plurals.join(", ")
-        ))
-    }
-
-    /// For a command whose answer has no list of what was not judged.
-    pub fn warn_if_outdated(&self) {
-        if let Some(reason) = self.inventory.why_outdated(SystemTime::now()) {
-            tell("warning", &format!("{reason}."));
-        }
-    }
-
-    /// Output of kubectl that has no node was made without asking for them.
-    pub fn take_lack_of_nodes_for_gap(&mut self) {
-        if self.inventory.store.cluster().nodes.all.is_clear() && !self.gaps.lacks(&node::KIND) {
-            self.gaps.kinds.push((&node::KIND, Gap::Unlisted));
-        }
-    }
-
-    pub fn view(&self) -> View<'_> {
-        let Inventory { store, policies, .. } = &self.inventory;
-        let view = View::new(
-            store.cluster(),
-            policies,
-            &self.loader.settings,
-            &self.gaps,
-            Audience::ClusterReader,
-            SystemTime::now(),
-        );
-        View { allowances: Some(&self.loader.allowances), ..view }
+/// For a command whose answer has no list of what was not judged.
+pub fn warn_if_outdated(loaded: &Loaded) {
+    if let Some(reason) = loaded.inventory.why_outdated(SystemTime::now()) {
+        tell("warning", &format!("{reason}."));
     }
 }

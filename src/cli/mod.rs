@@ -1,6 +1,5 @@
 //! The command line.
 
-mod apply;
 mod audit;
 mod auditor;
 mod canary;
@@ -16,7 +15,6 @@ mod log;
 mod output;
 mod reference;
 mod serve;
-mod server_dry_run;
 mod settings;
 mod skipped;
 mod snapshot;

@@ -14,6 +14,7 @@ pub mod inventory;
 mod json_list;
 pub mod listing;
 pub mod live;
+pub mod loaded;
 pub mod manifests;
 pub mod operator_users;
 pub mod protobuf;

@@ -11,21 +11,24 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 
 use self::batches::{Batch, Batches};
+use super::Status;
 use super::config::EXCLUDE_BY_CONFIG;
 use super::input::{self, Input};
-use super::load::{Loaded, Loader, ViewArgs};
+use super::load::{Loader, ViewArgs};
 use super::output::{CheckResult, Checked, Note, OutputArgs};
 use super::settings::ModeArg;
 use super::skipped::Skipped;
-use super::{Status, apply};
+use crate::apply;
 use crate::cluster::kinds;
 use crate::model::finding::{Action, Softening};
 use crate::model::text::{count, list};
+use crate::model::workload::RawWorkload;
 use crate::model::workload::WorkloadObject;
 use crate::policy::Policy;
 use crate::review::policy_advice;
 use crate::source::folder::Exclusions;
 use crate::source::folder::render::Rendering;
+use crate::source::loaded::Loaded;
 use crate::source::manifests::Manifest;
 
 #[derive(clap::Args)]
@@ -108,7 +111,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let mut unseen = BTreeSet::new();
     for one in sorted.iter().filter(|one| !one.batch.manifests.objects.is_empty()) {
         skipped.extend(&one.input.skipped);
-        unseen.extend(judge(args, &loaded, one, &sorted, &mut results));
+        unseen.extend(judge(args, &loader, &loaded, one, &sorted, &mut results));
     }
     let has_workloads = !results.checked.is_empty();
     add_remarks(&mut results, &loader, &Skipped::among(skipped), &unseen);
@@ -127,21 +130,23 @@ pub fn run(args: &Args) -> Result<Status> {
 /// Applies the batch to a copy of the cluster. Returns the namespaces for which it cannot be told which policies apply.
 fn judge<'a>(
     args: &Args,
+    loader: &Loader,
     before: &'a Loaded,
     sorted: &'a Sorted,
     all: &[Sorted],
     results: &mut CheckResult<'a>,
 ) -> Vec<&'a str> {
     let Sorted { batch, input, applied } = sorted;
-    let mut loaded = before.clone();
+    let mut loaded = before.without_workloads();
     apply::put_in_view(&mut loaded, &sharing::shared_with(sorted, all));
     let mut workloads = Vec::new();
     for (manifest, object) in applied {
         workloads.extend(object.workloads().map(|workload| (*manifest, workload)));
         results.unchecked.extend(object.shortfalls().map(Into::into));
     }
-    let options = apply::Options { each_alone: args.each, asks_server: args.server_dry_run };
-    let judged = apply::judge(&mut loaded, &workloads, &input.others, options);
+    let dry_run = |workload: &RawWorkload| loader.dry_run(workload);
+    let options = apply::Options { each_alone: args.each, ask_server: args.server_dry_run.then_some(&dry_run) };
+    let judged = apply::judge(&mut loaded, &before.inventory, &workloads, &input.others, options);
 
     let view = loaded.view();
     let cluster = Rc::new(view.cluster.clone());
@@ -163,14 +168,16 @@ fn judge<'a>(
         }
         results.checked.push(one);
     }
-    results.checked.extend(apply::judge_companions(&loaded, &before.inventory, &workloads, &input.others));
+    for (manifest, workload, report) in apply::judge_companions(&loaded, &before.inventory, &workloads, &input.others) {
+        results.checked.push(Checked::new(&view, &cluster, workload, report, Some(manifest)));
+    }
     results.warnings.extend_from_slice(&input.warnings);
     results.notes.extend(input.notes.iter().cloned().map(Note::InFile));
 
     let applied_policies = input.others.iter().filter(|(kind, _)| **kind == kinds::placement_policy::KIND);
     let names: Vec<_> = applied_policies.map(|(_, manifest)| &manifest.object["metadata"]["name"]).collect();
     let is_given = |policy: &&Policy| {
-        loaded.loader.file_policies.get(&policy.name).is_some() || names.iter().any(|name| **name == *policy.name)
+        loaded.file_policies.get(&policy.name).is_some() || names.iter().any(|name| **name == *policy.name)
     };
     for advice in view.policies.all().filter(is_given).flat_map(|policy| policy_advice::about(&view, policy)) {
         let advice = Note::General(advice);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Sorted;
-use crate::cli::apply::Other;
+use crate::apply::Other;
 use crate::cluster::kinds::{limit_range, placement_policy, resource_quota};
 use crate::cluster::store::key_of;
 use crate::review::companions::is_companion;

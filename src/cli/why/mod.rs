@@ -61,7 +61,7 @@ pub fn run(args: &Args) -> Result<Status> {
         if built_in.is_none_or(|kind| kind == "StatefulSet") { &["StatefulSet"] } else { &[] };
     let mut loaded = loader
         .load(Scope { kinds: Some(with_revisions), namespaces: &[namespace], has_all_namespaces: false }, &|_| false)?;
-    loaded.warn_if_outdated();
+    super::load::warn_if_outdated(&loaded);
     let kinds = match built_in {
         Some("CronJob") => Some(vec!["CronJob", "Job"]),
         // A name without a kind may be meant for a workload, which the error then says.

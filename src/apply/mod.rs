@@ -1,24 +1,18 @@
-//! Plays the input of `check` as an apply: its other objects go into the view, and its workloads are judged there.
+//! Plays manifests as an apply: their other objects go into the view, and their workloads are judged there.
+
+mod objects;
+mod server_dry_run;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::rc::Rc;
 
-use serde_json::Value;
-
-use super::load::Loaded;
-use super::output::Checked;
-use super::server_dry_run;
-use crate::cluster::kinds::namespace::Namespace;
-use crate::cluster::kinds::persistent_volume_claim::UNMADE_PHASE;
-use crate::cluster::kinds::resource_quota::{Quota, Used};
+pub use self::objects::put_in_view;
 use crate::cluster::kinds::{Object, ObjectKind};
 use crate::cluster::store::key_of;
 use crate::cluster::{Cluster, kinds};
 use crate::compare::{Applied, FreeText};
-use crate::model::claim::ClaimSpec;
 use crate::model::finding::{Action, Finding};
-use crate::model::json::{Json, set_at};
+use crate::model::json::Json;
 use crate::model::metadata::namespace_or;
 use crate::model::release::Stage;
 use crate::model::text::list;
@@ -30,6 +24,7 @@ use crate::review::{Report, add_early_denial, batch, review, trial};
 use crate::rules::awaited::Awaited;
 use crate::source::dry_run::Answer;
 use crate::source::inventory::{Inventory, object_key, workload_key};
+use crate::source::loaded::Loaded;
 use crate::source::manifests::Manifest;
 use crate::view::View;
 
@@ -44,10 +39,10 @@ struct Arrival<'a> {
     late: Vec<Other<'a>>,
 }
 
-#[derive(Clone, Copy)]
-pub struct Options {
+pub struct Options<'a> {
     pub each_alone: bool,
-    pub asks_server: bool,
+    /// Has the API server dry-run one pod of the workload.
+    pub ask_server: Option<&'a dyn Fn(&RawWorkload) -> Answer>,
 }
 
 pub struct Judged {
@@ -63,19 +58,20 @@ pub fn merged(loaded: &Loaded, written: WorkloadObject) -> WorkloadObject {
         let stored = stored.counterpart(&workload)?;
         Some(Applied::of(&stored, FreeText::Digested).merge(&workload, &stored))
     });
-    let read = |object| WorkloadObject::of(object, &written.namespace, &loaded.loader.settings.custom_kinds);
+    let read = |object| WorkloadObject::of(object, &written.namespace, &loaded.settings.custom_kinds);
     merged.and_then(read).unwrap_or(written)
 }
 
 /// One report for each workload, given as [`merged`]. One that the cluster already has is an update of it.
 pub fn judge(
     loaded: &mut Loaded,
+    stored: &Inventory,
     workloads: &[(&Manifest, RawWorkload)],
     others: &[Other],
     options: Options,
 ) -> Vec<Judged> {
-    let Options { each_alone, asks_server } = options;
-    let before = asks_server.then(|| loaded.view().cluster.clone());
+    let Options { each_alone, ask_server } = options;
+    let before = loaded.view().cluster.clone();
     let mut late = others.to_vec();
     let mut arrivals = BTreeMap::new();
     for stage in workloads.iter().map(|(manifest, _)| Stage::of(&manifest.object)).collect::<BTreeSet<_>>() {
@@ -90,15 +86,14 @@ pub fn judge(
 
     let mut versions = Vec::new();
     for (_, workload) in workloads {
-        let stored = loaded.inventory.workloads.get(&workload_key(workload));
-        let previous = stored.and_then(|stored| stored.counterpart(workload));
+        let previous = stored.workloads.get(&workload_key(workload)).and_then(|stored| stored.counterpart(workload));
         let (previous, mut workload) = (previous.map(Workload::read), Workload::read(*workload));
         // An apply keeps the status, which a manifest lacks.
         workload.status.has_finished |=
             workload.kind == Kind::Custom && previous.as_ref().is_some_and(|stored| stored.status.has_finished);
         versions.push((previous, workload));
     }
-    let ask = |workload: &RawWorkload| Some(server_dry_run::ask(loaded, before.as_ref()?, workload));
+    let ask = |workload: &RawWorkload| Some(server_dry_run::ask(&before, view.cluster, workload, ask_server?));
     let mut answers = Vec::new();
     for ((manifest, workload), (previous, _)) in workloads.iter().zip(&versions) {
         // A merged template may be the stored one, which is reduced.
@@ -109,7 +104,7 @@ pub fn judge(
     let mut requests = Vec::new();
     for ((previous, workload), answer) in versions.iter().zip(&answers) {
         let real_pod = answer.as_ref().and_then(Answer::real_pod);
-        let history = loaded.inventory.history(&workload.raw);
+        let history = stored.history(&workload.raw);
         requests.push(Request { history, real_pod, ..Request::new(workload, previous.as_ref(), Origin::Manifest) });
     }
 
@@ -153,17 +148,16 @@ pub fn judge_companions<'a>(
     stored: &'a Inventory,
     workloads: &[(&Manifest, RawWorkload)],
     others: &[Other<'a>],
-) -> Vec<Checked<'a>> {
+) -> Vec<(&'a Manifest, RawWorkload<'a>, Report)> {
     let applied: Vec<_> = workloads.iter().map(|(_, workload)| Workload::read(*workload)).collect();
     let applied_keys: BTreeSet<_> = workloads.iter().map(|(_, workload)| workload_key(workload)).collect();
     let awaited = Awaited::of(&applied);
     let view = loaded.view();
-    let cluster = Rc::new(view.cluster.clone());
     let stored = stored.workloads.iter().filter(|(key, _)| !applied_keys.contains(key));
     let stored = stored.flat_map(|(_, object)| object.workloads());
     let companions: Vec<_> = others
         .iter()
-        .filter_map(|(_, manifest)| Some((*manifest, companion(manifest, loaded.default_namespace())?)))
+        .filter_map(|(_, manifest)| Some((*manifest, companion(manifest, loaded.default_namespace)?)))
         .collect();
     let mut checked = Vec::new();
     for raw in stored {
@@ -179,11 +173,11 @@ pub fn judge_companions<'a>(
             });
         let Some((manifest, mut report)) = reports.next() else { continue };
         for finding in reports.flat_map(|(_, other)| other.findings) {
-            if !report.findings.contains(&finding) {
+            if finding.is_news_beside(report.findings.iter()) {
                 report.findings.push(finding);
             }
         }
-        checked.push(Checked::new(&view, &cluster, raw, report, Some(manifest)));
+        checked.push((manifest, raw, report));
     }
     checked
 }
@@ -231,63 +225,4 @@ fn early_denial<'a>(
         })
     };
     Some((finding, list(needs.into_iter().map(describe))))
-}
-
-pub fn put_in_view(loaded: &mut Loaded, others: &[Other]) {
-    for (kind, manifest) in others {
-        if let Some(object) = as_applied(loaded, kind, manifest) {
-            let usage = quota_usage_after(loaded.view().cluster, kind, &object);
-            loaded.apply(kind, &object);
-            for Used { quota, resource, amount } in usage {
-                loaded.inventory.store.add_quota_used(key_of(kind, &object).0, &quota, &resource, amount);
-            }
-        }
-    }
-}
-
-/// An apply keeps what others have added: a claim's binding, a node's status, a namespace's other labels.
-///
-/// `None` if it changes nothing that the view has.
-fn as_applied(loaded: &Loaded, kind: &'static ObjectKind, manifest: &Manifest) -> Option<Value> {
-    let mut object = manifest.object.clone();
-    if object["metadata"]["namespace"].text().is_empty() {
-        set_at(&mut object, "metadata.namespace", loaded.default_namespace().into());
-    }
-    if *kind == kinds::resource_quota::KIND {
-        set_at(&mut object, "status", Value::Null);
-    } else if *kind == kinds::persistent_volume_claim::KIND {
-        set_at(&mut object, "status.phase", UNMADE_PHASE.into());
-    }
-    let (namespace, name) = key_of(kind, &object);
-    let store = &loaded.inventory.store;
-    if kind.is_completed_by_cluster && store.contains(kind, namespace, name) {
-        return None;
-    }
-    if *kind == kinds::namespace::KIND
-        && let Some(stored) = store.cluster().objects.get::<Namespace>(name)
-    {
-        let kept = stored.labels.iter().map(|(key, value)| (key.as_str(), Value::from(value.as_str())));
-        let written = manifest.object["metadata"]["labels"].entries().map(|(key, value)| (key.as_str(), value.clone()));
-        set_at(&mut object, "metadata.labels", kept.chain(written).collect());
-    }
-    Some(object)
-}
-
-/// What is used of a quota stays as it was when the quota is applied, and grows with each new claim.
-fn quota_usage_after(cluster: &Cluster, kind: &ObjectKind, object: &Value) -> Vec<Used> {
-    let (namespace, applied_name) = key_of(kind, object);
-    let claim = (*kind == kinds::persistent_volume_claim::KIND).then(|| ClaimSpec::read(object));
-    let mut usage = Vec::new();
-    for (name, quota) in cluster.objects.all_in::<Quota>(namespace) {
-        let is_applied =
-            *kind == kinds::resource_quota::KIND && name == applied_name && quota.has_scopes_of(&Quota::read(object));
-        if !is_applied && claim.is_none() {
-            continue;
-        }
-        for (resource, used) in &quota.used {
-            let amount = claim.as_ref().map_or(*used, |claim| quota.claim_usage(cluster, resource, claim));
-            usage.push(Used { quota: name.clone(), resource: resource.clone(), amount });
-        }
-    }
-    usage
 }

@@ -1,6 +1,5 @@
 //! `check --server-dry-run`: which workloads the API server can be asked about.
 
-use super::load::Loaded;
 use crate::cluster::Cluster;
 use crate::cluster::kinds::limit_range::{LimitRange, Limits};
 use crate::cluster::kinds::resource_quota::Quota;
@@ -9,11 +8,16 @@ use crate::model::Str;
 use crate::model::workload::RawWorkload;
 use crate::source::dry_run::Answer;
 
-/// `before` is the cluster as it is, and the loaded one has the rest of the input applied.
-pub fn ask(loaded: &Loaded, before: &Cluster, workload: &RawWorkload) -> Answer {
-    match changed_admission(before, loaded.view().cluster, workload.namespace) {
+/// `before` is the cluster as it is, and `after` has the rest of the input applied.
+pub fn ask(
+    before: &Cluster,
+    after: &Cluster,
+    workload: &RawWorkload,
+    ask_server: &dyn Fn(&RawWorkload) -> Answer,
+) -> Answer {
+    match changed_admission(before, after, workload.namespace) {
         Some(kind) => Answer::Inconclusive(format!("the input changes a {} that admission reads", kind.name)),
-        None => loaded.loader.dry_run(workload),
+        None => ask_server(workload),
     }
 }
 
