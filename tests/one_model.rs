@@ -159,7 +159,6 @@ fn an_idle_workload_is_not_stranded_while_the_node_pools_are_unlisted() {
 }
 
 #[test]
-#[ignore = "not mended yet"]
 fn a_node_in_the_input_edits_the_node_of_that_name() {
     let labelled = object("v1", "Node", "a1", json!({"metadata": {"labels": {"disk": "ssd"}}}));
     let web = workload("Deployment", "web", 1, merged(requesting("100m"), &selecting("disk", "ssd")));
@@ -168,7 +167,6 @@ fn a_node_in_the_input_edits_the_node_of_that_name() {
 }
 
 #[test]
-#[ignore = "not mended yet"]
 fn a_node_in_the_input_adds_no_node() {
     let manifests =
         [workload("Deployment", "web", 1, selecting("pool", "gpu")), node("sample", json!({"pool": "gpu"}))];
@@ -208,7 +206,6 @@ fn an_audit_fails_if_a_proposed_default_strands_a_workload() {
 }
 
 #[test]
-#[ignore = "not mended yet"]
 fn a_quota_that_is_raised_after_its_workload_gets_a_warning_about_the_order() {
     let cluster = Cluster::of("a1 b1").deployment("web", "b1", cores(1)).with(quota_in_use("requests.cpu", 2, 1));
     let (status, results) =
@@ -235,7 +232,6 @@ fn the_limits_of_a_sidecar_use_the_quota() {
 }
 
 #[test]
-#[ignore = "not mended yet"]
 fn a_claim_binds_to_a_volume_of_the_same_input() {
     let class = json!({"metadata": {"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}},
         "provisioner": "disk.csi.example.com", "volumeBindingMode": "WaitForFirstConsumer"});

@@ -1,26 +1,21 @@
 //! Plays manifests as an apply: their other objects go into the view, and their workloads are judged there.
 
 mod objects;
+mod order;
 mod server_dry_run;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
+use std::collections::BTreeSet;
 
 pub use self::objects::put_in_view;
-use crate::cluster::kinds::{Object, ObjectKind};
-use crate::cluster::store::key_of;
-use crate::cluster::{Cluster, kinds};
+use self::order::EarlyDenial;
+use crate::cluster::kinds::ObjectKind;
 use crate::compare::{Applied, FreeText};
-use crate::model::finding::{Action, Finding};
 use crate::model::json::Json;
 use crate::model::metadata::namespace_or;
-use crate::model::release::Stage;
-use crate::model::text::list;
 use crate::model::workload::{Kind, RawWorkload, Workload, WorkloadObject};
-use crate::policy::Policies;
 use crate::request::{Origin, Request};
-use crate::review::companions::{Companion, is_companion};
-use crate::review::{Report, add_early_denial, batch, review, trial};
+use crate::review::companions::Companion;
+use crate::review::{Report, add_early_denial, batch, trial};
 use crate::rules::awaited::Awaited;
 use crate::source::dry_run::Answer;
 use crate::source::inventory::{Inventory, object_key, workload_key};
@@ -30,14 +25,6 @@ use crate::view::View;
 
 /// An object that is no workload, and that the view keeps.
 pub type Other<'a> = (&'static ObjectKind, &'a Manifest);
-
-/// What a workload meets when it reaches the webhook.
-struct Arrival<'a> {
-    cluster: Cluster,
-    policies: Policies,
-    /// What has yet to be applied.
-    late: Vec<Other<'a>>,
-}
 
 pub struct Options<'a> {
     pub each_alone: bool,
@@ -62,26 +49,18 @@ pub fn merged(loaded: &Loaded, written: WorkloadObject) -> WorkloadObject {
     merged.and_then(read).unwrap_or(written)
 }
 
-/// One report for each workload, given as [`merged`]. One that the cluster already has is an update of it.
+/// One report for each workload, given as [`merged`]. One that is `stored` is an update.
+///
+/// `loaded` has the `others` in place, and `before` does not.
 pub fn judge(
-    loaded: &mut Loaded,
+    before: Loaded,
+    loaded: &Loaded,
     stored: &Inventory,
     workloads: &[(&Manifest, RawWorkload)],
     others: &[Other],
     options: Options,
 ) -> Vec<Judged> {
     let Options { each_alone, ask_server } = options;
-    let before = loaded.view().cluster.clone();
-    let mut late = others.to_vec();
-    let mut arrivals = BTreeMap::new();
-    for stage in workloads.iter().map(|(manifest, _)| Stage::of(&manifest.object)).collect::<BTreeSet<_>>() {
-        let is_earlier =
-            |(kind, manifest): &mut Other| !comes_after_workloads(kind) || Stage::of(&manifest.object) < stage;
-        put_in_view(loaded, &late.extract_if(.., is_earlier).collect::<Vec<_>>());
-        let View { cluster, policies, .. } = loaded.view();
-        arrivals.insert(stage, Arrival { cluster: cluster.clone(), policies: policies.clone(), late: late.clone() });
-    }
-    put_in_view(loaded, &late);
     let view = loaded.view();
 
     let mut versions = Vec::new();
@@ -93,7 +72,8 @@ pub fn judge(
             workload.kind == Kind::Custom && previous.as_ref().is_some_and(|stored| stored.status.has_finished);
         versions.push((previous, workload));
     }
-    let ask = |workload: &RawWorkload| Some(server_dry_run::ask(&before, view.cluster, workload, ask_server?));
+    let ask =
+        |workload: &RawWorkload| Some(server_dry_run::ask(before.view().cluster, view.cluster, workload, ask_server?));
     let mut answers = Vec::new();
     for ((manifest, workload), (previous, _)) in workloads.iter().zip(&versions) {
         // A merged template may be the stored one, which is reduced.
@@ -120,15 +100,13 @@ pub fn judge(
         }
     };
     let mut reports = review_all(&view);
-    for ((request, (manifest, _)), report) in requests.iter().zip(workloads).zip(&mut reports) {
-        // The groups of one object arrive together.
-        let sees_other_pods =
-            !each_alone && requests.len() > 1 && !request.workload.raw.group.is_some_and(|group| group.needs_name);
-        if let Some(arrival) = arrivals.get(&Stage::of(&manifest.object))
-            && let Some((denial, needs)) = early_denial(&view, arrival, request, sees_other_pods)
-        {
-            add_early_denial(&view, request, report, &denial, &needs);
-        }
+    // The groups of one object arrive together.
+    let sees_other_pods = |request: &Request| {
+        !each_alone && requests.len() > 1 && !request.workload.raw.group.is_some_and(|group| group.needs_name)
+    };
+    let sent = workloads.iter().map(|(manifest, _)| *manifest).zip(&requests);
+    for EarlyDenial { index, finding, needs } in order::early_denials(before, others, sent, sees_other_pods) {
+        add_early_denial(&view, &requests[index], &mut reports[index], &finding, &needs);
     }
     trial::add_trials(&view, &requests, &mut reports, review_all);
     let inconclusive = answers.into_iter().map(|answer| match answer {
@@ -180,49 +158,4 @@ pub fn judge_companions<'a>(
         checked.push((manifest, raw, report));
     }
     checked
-}
-
-/// Helm sends custom resources last, and autoscalers after Deployments. The other kinds go before workloads,
-/// or only warn as objects of the same release.
-fn comes_after_workloads(kind: &ObjectKind) -> bool {
-    [
-        &kinds::placement_policy::KIND,
-        &kinds::node_template::KIND,
-        &kinds::node_pool::KIND,
-        &kinds::horizontal_pod_autoscaler::KIND,
-        &kinds::scaled_object::KIND,
-    ]
-    .contains(&kind)
-}
-
-/// How the webhook denies a workload that reaches it before the late objects and the other workloads do.
-fn early_denial<'a>(
-    view: &View,
-    arrival: &'a Arrival,
-    request: &Request,
-    sees_other_pods: bool,
-) -> Option<(Finding, String)> {
-    let Arrival { cluster, policies, late } = arrival;
-    // Only by a spread constraint can other pods turn a denial into a fit.
-    let may_need_pods = sees_other_pods && request.workload.template.placement.has_hard_spread();
-    if late.is_empty() && !may_need_pods {
-        return None;
-    }
-    let report = view.with_review_budget(|budget| review(&View { cluster, policies, ..*view }, request, budget));
-    let finding = report.findings.into_iter().find(|finding| finding.action == Action::Deny)?;
-    let could_lift = |(kind, _): &&Other| {
-        report.denial_rests_on.contains(kind) || **kind == kinds::placement_policy::KIND || is_companion(kind)
-    };
-    let mut needs: Vec<_> = late.iter().filter(could_lift).map(Some).collect();
-    if may_need_pods || needs.is_empty() {
-        needs.push(None);
-    }
-    // There may be thousands, and only the first few are written.
-    let describe = |needed: Option<&'a Other>| {
-        fmt::from_fn(move |f| match needed {
-            Some((kind, manifest)) => write!(f, "{} {}", kind.name, key_of(kind, &manifest.object).1),
-            None => f.write_str("the rest of the input"),
-        })
-    };
-    Some((finding, list(needs.into_iter().map(describe))))
 }

@@ -97,10 +97,11 @@ fn load_files<'a>(args: &Args, loader: &'a Loader) -> Result<(Loaded<'a>, Vec<Wo
     let input = Input::whole(&manifests, loader)?;
     let mut loaded = input::load_counterparts(loader, std::slice::from_ref(&input), &[])?;
     super::load::warn_if_outdated(&loaded);
-    if let Some(note) = loaded.take_absent_kinds_for_left_out() {
+    for note in
+        loaded.take_absent_kinds_for_left_out().into_iter().chain(apply::put_in_view(&mut loaded, &input.others))
+    {
         super::tell("note", &note);
     }
-    apply::put_in_view(&mut loaded, &input.others);
     let objects = input.workloads.into_iter().map(|(_, written)| apply::merged(&loaded, written)).collect();
     Ok((loaded, objects))
 }

@@ -32,6 +32,14 @@ pub struct Claimant<'a> {
     pub spec: &'a ClaimSpec,
 }
 
+impl FreeVolume {
+    /// The binder takes the lowest: one that is kept for the claim, and otherwise the smallest.
+    pub fn preference(&self) -> (bool, i64, &Str) {
+        let is_kept = self.volume.offer.as_ref().is_some_and(|offer| offer.terms.reserved_for.is_some());
+        (!is_kept, self.bytes, &self.name)
+    }
+}
+
 impl Pile {
     pub fn node_terms(&self) -> Option<&[NodeTerm]> {
         self.volumes.first()?.volume.node_terms.as_deref()

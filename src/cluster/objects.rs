@@ -64,6 +64,14 @@ impl Objects {
         self.tables().into_iter().flat_map(Table::iter).flat_map(|(_, rows)| rows.by_name.iter())
     }
 
+    /// From every namespace, each with its namespace and its name, and in the order of those.
+    pub fn sorted<T: Object>(&self) -> impl Iterator<Item = (&Str, &Str, &T)> {
+        let namespaces = self.tables().map(Table::sorted).unwrap_or_default().into_iter();
+        namespaces.flat_map(|(namespace, rows)| {
+            rows.by_name.sorted().into_iter().map(move |(name, one)| (namespace, name, one))
+        })
+    }
+
     pub fn has_any<T: Object>(&self) -> bool {
         self.all::<T>().next().is_some()
     }

@@ -139,6 +139,8 @@ fn judge<'a>(
     let Sorted { batch, input, applied } = sorted;
     let mut loaded = before.without_workloads();
     apply::put_in_view(&mut loaded, &sharing::shared_with(sorted, all));
+    let without_others = loaded.without_workloads();
+    results.notes.extend(apply::put_in_view(&mut loaded, &input.others).map(Note::General));
     let mut workloads = Vec::new();
     for (manifest, object) in applied {
         workloads.extend(object.workloads().map(|workload| (*manifest, workload)));
@@ -146,7 +148,7 @@ fn judge<'a>(
     }
     let dry_run = |workload: &RawWorkload| loader.dry_run(workload);
     let options = apply::Options { each_alone: args.each, ask_server: args.server_dry_run.then_some(&dry_run) };
-    let judged = apply::judge(&mut loaded, &before.inventory, &workloads, &input.others, options);
+    let judged = apply::judge(without_others, &loaded, &before.inventory, &workloads, &input.others, options);
 
     let view = loaded.view();
     let cluster = Rc::new(view.cluster.clone());

@@ -104,7 +104,9 @@ pub fn run(args: &Args) -> Result<Status> {
     let scope = Scope { kinds: None, namespaces: &[&loader.namespace], has_all_namespaces: true };
     let mut loaded = loader.load(scope, &makes_pods)?;
     check_view(&loaded)?;
-    apply::put_in_view(&mut loaded, &input.others);
+    if let Some(note) = apply::put_in_view(&mut loaded, &input.others) {
+        tell("note", &note);
+    }
     let applied: Vec<_> =
         input.workloads.into_iter().map(|(manifest, object)| (manifest, apply::merged(&loaded, object))).collect();
     let view = loaded.view();

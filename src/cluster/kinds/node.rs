@@ -17,14 +17,8 @@ use crate::model::taint::Taint;
 use crate::model::version::Version;
 use crate::model::well_known::UNREACHABLE_TAINT;
 
-pub static KIND: ObjectKind = ObjectKind {
-    name: "Node",
-    plural: "nodes",
-    mask: MASK,
-    storage: Storage::NodeIndex,
-    is_completed_by_cluster: true,
-    ..USUAL
-};
+pub static KIND: ObjectKind =
+    ObjectKind { name: "Node", plural: "nodes", mask: MASK, storage: Storage::NodeIndex, ..USUAL };
 
 const NODE_INFO: Mask = Only(&[("kubeletVersion", All)]);
 const STATUS: Mask =

@@ -97,7 +97,7 @@ impl<'a> Stock<'a> {
                 Some((pile.smallest(claimant, |name| self.is_taken(name), &mut 0)?, *position))
             });
             if !self.bound.contains_key(&claimant.name)
-                && let Some((volume, position)) = smallest.min_by_key(|(volume, _)| (volume.bytes, &volume.name))
+                && let Some((volume, position)) = smallest.min_by_key(|(volume, _)| volume.preference())
             {
                 self.taken.insert(&volume.name);
                 self.bound.insert(claimant.name.clone(), (&volume.name, position));
