@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::output::Unchecked;
-use crate::model::custom::{CustomKind, CustomKinds, FieldPath, Step, pod_templates};
+use crate::model::custom::{CustomKind, CustomKinds, PathPattern, PatternStep, pod_templates};
 use crate::model::json::Json;
 use crate::model::text::{count, nearest};
 use crate::model::workload::{BUILT_IN, group_of};
@@ -134,7 +134,7 @@ fn flags_for(group: &str, kind: &str, manifests: &[&Manifest]) -> Vec<String> {
     for manifest in manifests {
         for path in pod_templates(&manifest.object).into_iter().filter(is_plain) {
             let Some((_, parent)) = path.0.split_last() else { continue };
-            let replicas = FieldPath(parent.to_vec()).then(&[Step::Field("replicas".into())]);
+            let replicas = PathPattern(parent.to_vec()).then(&[PatternStep::Field("replicas".into())]);
             let has_count = replicas.find(&manifest.object, 1).iter().any(|(_, count)| count.is_number());
             let count: &mut Option<String> = flags.entry(for_each_item(&path)).or_default();
             if has_count || parent.len() == 1 {
@@ -151,13 +151,13 @@ fn flags_for(group: &str, kind: &str, manifests: &[&Manifest]) -> Vec<String> {
 }
 
 /// Whether the path can go into a shell's command as it is.
-fn is_plain(path: &FieldPath) -> bool {
+fn is_plain(path: &PathPattern) -> bool {
     path.0
         .iter()
-        .all(|step| !matches!(step, Step::Field(name) if !name.bytes().all(|byte| byte.is_ascii_alphanumeric())))
+        .all(|step| !matches!(step, PatternStep::Field(name) if !name.bytes().all(|byte| byte.is_ascii_alphanumeric())))
 }
 
-fn for_each_item(path: &FieldPath) -> String {
-    let step = |step: &Step| if let Step::Index(_) = step { Step::Each } else { step.clone() };
-    FieldPath(path.0.iter().map(step).collect()).to_string()
+fn for_each_item(path: &PathPattern) -> String {
+    let step = |step: &PatternStep| if let PatternStep::Index(_) = step { PatternStep::Each } else { step.clone() };
+    PathPattern(path.0.iter().map(step).collect()).to_path().into()
 }

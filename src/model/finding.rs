@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Str;
+use super::field_path::FieldPath;
 pub use super::softening::Softening;
 use super::text::{printable, truncated};
 
@@ -100,7 +101,7 @@ pub struct Finding {
     /// Only for a denial of a workload that the cluster holds already.
     pub standing: Option<Standing>,
     /// The field, as the API server would name it.
-    pub path: String,
+    pub path: FieldPath,
     /// The cause, on one line.
     pub message: String,
     /// The fix, on one line.
@@ -150,7 +151,14 @@ pub struct PolicyLink {
 }
 
 impl Finding {
-    pub fn new(rule: &'static str, category: Category, action: Action, path: &str, message: &str, help: &str) -> Self {
+    pub fn new(
+        rule: &'static str,
+        category: Category,
+        action: Action,
+        path: &FieldPath,
+        message: &str,
+        help: &str,
+    ) -> Self {
         Self {
             rule,
             key: String::new(),
@@ -163,7 +171,7 @@ impl Finding {
             strands: false,
             affected_replicas: 0,
             standing: None,
-            path: clean(path),
+            path: path.clone(),
             message: clean(message),
             help: clean(help),
         }
@@ -172,6 +180,11 @@ impl Finding {
     /// The same for one fault of one workload in every review, whatever the wording.
     pub fn id(&self) -> (&'static str, &str) {
         (self.rule, &self.key)
+    }
+
+    /// The path as one safe line, since a key in it is a user's text.
+    pub fn shown_path(&self) -> String {
+        clean(self.path.as_str())
     }
 
     /// Whether the other review has not found this fault, or has found it milder.

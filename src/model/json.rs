@@ -5,6 +5,7 @@
 use serde_json::Value;
 
 use super::Str;
+use super::field_path::FieldPath;
 
 pub trait Json {
     fn text(&self) -> &str;
@@ -59,21 +60,7 @@ impl Json for Value {
     }
 }
 
-/// Sets the value under a dotted path, making the maps on the way. Something of another type is left alone.
+/// Sets the value under a dotted path of plain field names, as [`FieldPath::set`] does.
 pub fn set_at(root: &mut Value, path: &str, new: Value) {
-    let place =
-        path.split('.').try_fold(root, |value, key| (value.is_null() || value.is_object()).then(|| &mut value[key]));
-    if let Some(place) = place {
-        *place = new;
-    }
-}
-
-/// Joins two parts of a field path, either of which may be empty.
-pub fn join_path(parent: &str, child: &str) -> String {
-    if parent.is_empty() || child.is_empty() { format!("{parent}{child}") } else { format!("{parent}.{child}") }
-}
-
-/// What follows `parent` in a field path that is at or under it.
-pub fn rest_below<'a>(parent: &str, path: &'a str) -> Option<&'a str> {
-    path.strip_prefix(parent).filter(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+    FieldPath::of(path).set(root, new);
 }

@@ -6,6 +6,7 @@ pub mod attachment;
 pub mod audience;
 pub mod claim;
 pub mod custom;
+pub mod field_path;
 pub mod finding;
 pub mod json;
 pub mod labels;

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::field_path::FieldPath;
 use super::json::Json;
 use super::labels::Labels;
 use super::names;
@@ -121,23 +122,25 @@ pub enum Place {
 }
 
 impl Place {
-    pub fn path(self) -> String {
+    pub fn path(self) -> FieldPath {
         match self {
             Self::Selector => "nodeSelector".into(),
-            Self::Required(term, index) => format!("{}.matchExpressions[{index}]", term_path(term)),
-            Self::Preferred(term, index) => format!("{}.preference.matchExpressions[{index}]", preference_path(term)),
+            Self::Required(term, index) => term_path(term).field("matchExpressions").index(index),
+            Self::Preferred(term, index) => {
+                preference_path(term).field("preference").field("matchExpressions").index(index)
+            }
         }
     }
 }
 
-pub fn required_path() -> String {
-    format!("affinity.nodeAffinity.{REQUIRED}")
+pub fn required_path() -> FieldPath {
+    FieldPath::of("affinity.nodeAffinity").field(REQUIRED)
 }
 
-pub fn term_path(term: usize) -> String {
-    format!("{}.nodeSelectorTerms[{term}]", required_path())
+pub fn term_path(term: usize) -> FieldPath {
+    required_path().field("nodeSelectorTerms").index(term)
 }
 
-pub fn preference_path(term: usize) -> String {
-    format!("affinity.nodeAffinity.{PREFERRED}[{term}]")
+pub fn preference_path(term: usize) -> FieldPath {
+    FieldPath::of("affinity.nodeAffinity").field(PREFERRED).index(term)
 }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Str;
+use super::field_path::FieldPath;
 use super::json::Json;
 use super::labels::Labels;
 use super::mask::Fields;
@@ -99,7 +100,7 @@ impl Placement {
     }
 
     /// Each rule that has `matchLabelKeys`: its path, its selector as written, and those keys.
-    pub fn match_label_keys(&self) -> impl Iterator<Item = (String, Option<&Selector>, &[Str])> {
+    pub fn match_label_keys(&self) -> impl Iterator<Item = (FieldPath, Option<&Selector>, &[Str])> {
         self.label_keys.iter().map(|keys| match keys.position {
             Position::Term(position) => {
                 (self.terms[position].path(), self.terms[position].selector.as_ref(), &*keys.matching)

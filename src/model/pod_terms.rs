@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Str;
+use super::field_path::FieldPath;
 use super::json::Json;
 use super::labels::Labels;
 use super::node_selector::weight;
@@ -108,9 +109,12 @@ impl PodTerm {
     }
 
     /// The term's place under the pod spec.
-    pub fn path(&self) -> String {
-        let (list, suffix) = if self.weight.is_some() { (PREFERRED, ".podAffinityTerm") } else { (REQUIRED, "") };
-        format!("affinity.{}.{list}[{}]{suffix}", self.polarity.field(), self.index)
+    pub fn path(&self) -> FieldPath {
+        let rules = FieldPath::of("affinity").field(self.polarity.field());
+        match self.weight {
+            Some(_) => rules.field(PREFERRED).index(self.index).field("podAffinityTerm"),
+            None => rules.field(REQUIRED).index(self.index),
+        }
     }
 }
 
@@ -151,7 +155,7 @@ impl Spread {
         self.counting_selector().is_some_and(|selector| selector.matches(labels))
     }
 
-    pub fn path(&self) -> String {
-        format!("topologySpreadConstraints[{}]", self.index)
+    pub fn path(&self) -> FieldPath {
+        FieldPath::of("topologySpreadConstraints").index(self.index)
     }
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 use smallvec::SmallVec;
 
 use super::Str;
+use super::field_path::FieldPath;
 use super::json::Json;
 use super::mask::Fields;
 use super::mask::Mask::{self, All, Only};
@@ -133,8 +134,8 @@ impl<'a> Container<'a> {
     }
 
     /// The container's place under the pod spec.
-    pub fn path(&self) -> String {
-        format!("{}[{}]", if self.role == Role::Main { "containers" } else { "initContainers" }, self.index)
+    pub fn path(&self) -> FieldPath {
+        FieldPath::of(if self.role == Role::Main { "containers" } else { "initContainers" }).index(self.index)
     }
 }
 

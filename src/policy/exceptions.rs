@@ -8,6 +8,7 @@ use time::{Duration, OffsetDateTime};
 
 use super::spec::{ExceptionSpec, MAX_LISTED, RequirementName};
 use super::{Invalid, one_line};
+use crate::model::field_path::FieldPath;
 use crate::model::names::{is_dns_label, is_dns_subdomain};
 use crate::model::pod::Owner;
 use crate::model::text::{list, quoted};
@@ -44,14 +45,14 @@ pub enum Validity {
 impl Exception {
     /// Refuses what the CRD does, for policies that never pass through an API server.
     pub fn read(index: usize, spec: ExceptionSpec) -> Result<Self, Invalid> {
-        let invalid =
-            |field: &str, message: String| Invalid { path: format!("spec.exceptions[{index}].{field}"), message };
+        let path = |field: &str| FieldPath::of("spec.exceptions").index(index).field(field);
+        let invalid = |field: &str, message: String| Invalid::new(path(field), message);
         let check = |field: &str, items: Option<&[String]>, is_valid: fn(&str) -> bool, wanted: &str| {
             let Some(items) = items else { return Ok(()) };
             check_length(items.len()).map_err(|message| invalid(field, message))?;
             match items.iter().position(|item| !is_valid(item)) {
                 Some(bad) => {
-                    Err(invalid(&format!("{field}[{bad}]"), format!("{} is not {wanted}", quoted(&items[bad]))))
+                    Err(Invalid::new(path(field).index(bad), format!("{} is not {wanted}", quoted(&items[bad]))))
                 }
                 None => Ok(()),
             }

@@ -24,8 +24,9 @@ use self::defaults::PodDefaults;
 use self::exceptions::Exception;
 pub use self::set::Policies;
 use self::spec::{ExceptionSpec, MAX_LISTED, MAX_TEXT_CHARS, PlacementPolicySpec, PolicyAction, Require};
+use crate::model::field_path::{FieldPath, Step};
 use crate::model::finding::{ADJUSTABLE_RULES, Action};
-use crate::model::json::{Json, join_path};
+use crate::model::json::Json;
 use crate::model::labels::Labels;
 use crate::model::selector::{Requirement, Selector};
 use crate::model::syntax::{Checker, Path};
@@ -36,12 +37,12 @@ use crate::model::{Str, text};
 /// Why one of our own resources cannot be used.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Invalid {
-    pub path: String,
+    pub path: FieldPath,
     pub message: String,
 }
 
 impl Invalid {
-    fn new(path: impl Into<String>, message: impl Into<String>) -> Self {
+    fn new(path: impl Into<FieldPath>, message: impl Into<String>) -> Self {
         Self { path: path.into(), message: message.into() }
     }
 }
@@ -56,7 +57,7 @@ impl fmt::Display for Invalid {
 pub fn read_strictly<T: DeserializeOwned + Default>(object: &Value) -> Result<T, Invalid> {
     let known = ["apiVersion", "kind", "metadata", "spec", "status"];
     if let Some((stray, _)) = object.entries().find(|(field, _)| !known.contains(&field.as_str())) {
-        return Err(Invalid::new(stray, "unknown field; the settings belong under `spec`"));
+        return Err(Invalid::new(FieldPath::default().field(stray), "unknown field; the settings belong under `spec`"));
     }
     if object["metadata"]["name"].text().is_empty() {
         return Err(Invalid::new("metadata.name", "a name is required"));
@@ -64,7 +65,7 @@ pub fn read_strictly<T: DeserializeOwned + Default>(object: &Value) -> Result<T,
     serde_path_to_error::deserialize::<_, Option<T>>(&object["spec"]).map(Option::unwrap_or_default).map_err(|error| {
         let needs_quotes = error.inner().to_string().ends_with("expected a string");
         let message = format!("{}{}", error.inner(), if needs_quotes { "; put it in quotes" } else { "" });
-        Invalid { path: join_path("spec", error.path().to_string().trim_matches('.')), message }
+        Invalid::new(FieldPath::of("spec").join(FieldPath::from(error.path()).steps()), message)
     })
 }
 
@@ -110,7 +111,7 @@ impl Policy {
         // Without its trial, its exceptions or its selector, a policy would deny what its author allowed.
         if let Some(field) = object["metadata"]["annotations"][PRUNED_ANNOTATION].as_str() {
             let message = "the cluster's CRD lacks this field and hides it; apply `placement-guard crds`";
-            return Err(Invalid::new(field, message));
+            return Err(Invalid::new(FieldPath::of(field), message));
         }
         let typed: PlacementPolicySpec = read_strictly(object)?;
         let spec = &object["spec"];
@@ -157,12 +158,12 @@ impl Policy {
     fn first_mistake(&self, spec: &Value) -> Option<Invalid> {
         if let Some(id) = self.rule_actions.keys().find(|id| !ADJUSTABLE_RULES.contains(&id.as_str())) {
             let message = format!("not a rule whose action can be set{}", text::did_you_mean(id, ADJUSTABLE_RULES));
-            return Some(Invalid::new(format!("spec.rules[{id}]"), message));
+            return Some(Invalid::new(FieldPath::of("spec.rules").join(&[Step::Key(id.into())]), message));
         }
         if let Some((name, _)) = spec["assume"]["requests"].entries().find(|(name, _)| !schema::is_resource_name(name))
         {
             let message = format!("must be {}", schema::RESOURCE_NAMES);
-            return Some(Invalid::new(format!("spec.assume.requests[{name}]"), message));
+            return Some(Invalid::new(FieldPath::of("spec.assume.requests").join(&[Step::Key(name.into())]), message));
         }
         let mut checker = Checker::default();
         for path in ["spec.match.namespaceSelector", "spec.match.podSelector", "spec.require.nodes"] {

@@ -8,6 +8,7 @@ use super::subject::{OwnToleration, Subject};
 use super::{Policy, fixes};
 use crate::cluster::kinds::priority_class::PriorityClass;
 use crate::model::algebra::Conjunction;
+use crate::model::field_path::FieldPath;
 use crate::model::node_selector::{NodeTerm, Place, required_path, term_path};
 use crate::model::pod_terms::{PodTerm, Polarity, Spread};
 use crate::model::selector::{Operator, Requirement, Selector};
@@ -21,7 +22,7 @@ const DEFAULT_SPREAD_FROM: i32 = 2;
 
 pub struct Violation {
     /// The path of the field at fault, under the pod spec.
-    pub path: String,
+    pub path: FieldPath,
     pub requirement: Name,
     /// The requirement and the value that breaks it, without a position so that an update which only moves it keeps it.
     pub key: String,
@@ -43,7 +44,7 @@ impl Violation {
 pub fn violation(
     requirement: Name,
     value: impl Display,
-    path: impl Into<String>,
+    path: impl Into<FieldPath>,
     fault: String,
     fix: impl Into<String>,
 ) -> Violation {
@@ -223,9 +224,9 @@ impl Policy {
         }
         if let Some(keys) = &self.require.allowed_topology_keys {
             let is_unlisted = |key: &str| !lists(keys, key);
-            let forbidden = |path: String, key: &str| {
+            let forbidden = |path: FieldPath, key: &str| {
                 let fault = format!("it may not use the topology key {key}");
-                violation(Name::AllowedTopologyKeys, key, format!("{path}.topologyKey"), fault, fix(keys))
+                violation(Name::AllowedTopologyKeys, key, path.field("topologyKey"), fault, fix(keys))
             };
             let terms = pod
                 .footprint
@@ -248,7 +249,13 @@ impl Policy {
                 && !allowed.iter().any(|class| class == name)
             {
                 let fault = format!("it may not use the {kind} class {name}");
-                found.push(violation(requirement, name, format!("{kind}ClassName"), fault, choices(allowed.iter())));
+                found.push(violation(
+                    requirement,
+                    name,
+                    FieldPath::of(&format!("{kind}ClassName")),
+                    fault,
+                    choices(allowed.iter()),
+                ));
             }
         };
         let Subject { priority_class, runtime_class, cluster, .. } = subject;

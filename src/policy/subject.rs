@@ -3,6 +3,7 @@
 use super::Policy;
 use crate::cluster::Cluster;
 use crate::cluster::kinds::node::Node;
+use crate::model::field_path::FieldPath;
 use crate::model::node_selector::Place;
 use crate::model::pod::Pod;
 use crate::model::pod_terms::{PodTerm, Polarity, Spread};
@@ -41,8 +42,8 @@ pub(super) struct OwnToleration {
 }
 
 impl OwnToleration {
-    pub fn path(&self) -> String {
-        self.index.map_or("containers".into(), |index| format!("tolerations[{index}]"))
+    pub fn path(&self) -> FieldPath {
+        self.index.map_or("containers".into(), |index| FieldPath::of("tolerations").index(index))
     }
 
     pub fn describe(&self) -> String {

@@ -46,7 +46,7 @@ pub fn check(cluster: &Cluster, workload: &Workload, containers: &[Container], p
         let cause =
             format!("the container {} has no {values}, which ResourceQuota {} demands", container.name, list(quotas));
         let fix = "Set that in its resources, or give the namespace a LimitRange with defaults.";
-        let refusal = Refusal::new(workload, &format!("{}.resources", container.path()), cause, fix);
+        let refusal = Refusal::new(workload, container.path().field("resources"), cause, fix);
         prepared.refuse(Refusal { lacks, by: Refuser::Quota, rests_on: rests_on.clone(), ..refusal });
     }
 }

@@ -6,6 +6,7 @@ use super::Prepared;
 use crate::cluster::kinds::ObjectKind;
 use crate::cluster::{Cluster, mutator};
 use crate::model::Str;
+use crate::model::field_path::FieldPath;
 use crate::model::pod::Footprint;
 use crate::model::workload::Workload;
 
@@ -15,7 +16,7 @@ pub(super) const MAX_REFUSALS: usize = 20;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Refusal {
     /// In the workload.
-    pub path: String,
+    pub path: FieldPath,
     pub cause: String,
     pub fix: String,
     /// The kinds of the other objects that are involved.
@@ -38,7 +39,12 @@ pub enum Refuser {
 
 impl Refusal {
     /// `field` is under the pod spec.
-    pub fn new(workload: &Workload, field: &str, cause: impl Into<String>, fix: impl Into<String>) -> Self {
+    pub fn new(
+        workload: &Workload,
+        field: impl Into<FieldPath>,
+        cause: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
         Self {
             path: workload.raw.spec_path(field),
             cause: cause.into(),

@@ -13,12 +13,7 @@ pub fn check(workload: &Workload, prepared: &mut Prepared) {
         let mut used: HashSet<&Str> = requirements.map(|requirement| &requirement.key).collect();
         if let Some(key) = keys.iter().find(|key| prepared.pod.footprint.labels.has(key) && !used.insert(key)) {
             let cause = format!("{key} is both in matchLabelKeys and in the labelSelector");
-            prepared.refuse(Refusal::new(
-                workload,
-                &format!("{path}.matchLabelKeys"),
-                cause,
-                "Keep it in one of them.",
-            ));
+            prepared.refuse(Refusal::new(workload, path.field("matchLabelKeys"), cause, "Keep it in one of them."));
         }
     }
     if !template.node_name.is_empty() && template.has_scheduling_gates {

@@ -29,5 +29,5 @@ pub fn draft(workload: &Workload, finding: &Finding, needs: &str) -> Draft {
         finding.rule
     );
     let help = if finding.category == Category::Policy { APPLY_FIRST.into() } else { help };
-    Draft::new(ONLY, &finding.path, message, help)
+    Draft::new(ONLY, finding.path.clone(), message, help)
 }

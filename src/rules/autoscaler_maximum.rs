@@ -40,7 +40,7 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
     let Some((most, cause)) = lowest.filter(|(most, _)| (context.replicas..max).contains(most)) else {
         return Ok(Vec::new());
     };
-    let path = workload.raw.replicas_path.unwrap_or_default();
+    let path = workload.raw.replicas_field().unwrap_or_default();
     let message =
         format!("{workload} can never run more than {most} of the {max} replicas that {found} may ask for: {cause}.");
     Ok(vec![Draft::new(ONLY, path, message, format!("Lower the maximum to {most}, or make room for more."))])

@@ -25,10 +25,9 @@ pub static RULE: Rule = Rule {
 
 fn check(context: &Context) -> Budgeted<Vec<Draft>> {
     let workload = context.workload();
-    let Some(path) = workload.raw.replicas_path.filter(|_| !workload.runs_in_turns() && workload.spec.replicas > 0)
-    else {
+    if workload.raw.replicas_path.is_none() || workload.runs_in_turns() || workload.spec.replicas == 0 {
         return Ok(Vec::new());
-    };
+    }
     let mut budgets = Vec::new();
     let labels = &context.prepared.pod.footprint.labels;
     for (name, budget) in pod_disruption_budget::candidates(context.view.cluster, workload.namespace, labels) {
@@ -38,7 +37,9 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
         }
     }
     let draft = |key: &str, cause: String, help: String| {
-        Draft::new(key, path, format!("{workload} will block every drain of its nodes: {cause} ({path})."), help)
+        let path = workload.raw.replicas_field().unwrap_or_default();
+        let message = format!("{workload} will block every drain of its nodes: {cause} ({path}).");
+        Draft::new(key, path, message, help)
     };
 
     let mut drafts = Vec::new();

@@ -1,6 +1,7 @@
 //! All that a rule may look at: the results of the steps before it.
 
 use super::awaited::{Awaited, AwaitedPods};
+use crate::model::field_path::FieldPath;
 use crate::model::pod::Pod;
 use crate::model::selector::Selector;
 use crate::model::syntax::Problem;
@@ -38,7 +39,7 @@ impl<'a> Context<'a> {
     }
 
     /// The full path of a field of the pod spec.
-    pub fn path(&self, field: &str) -> String {
+    pub fn path(&self, field: impl Into<FieldPath>) -> FieldPath {
         self.workload().raw.spec_path(field)
     }
 

@@ -2,6 +2,7 @@ use std::collections::HashSet;
 
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
+use crate::model::field_path::FieldPath;
 use crate::model::finding::{Action, Category};
 use crate::model::well_known::successor;
 use crate::scheduler::budget::Budgeted;
@@ -25,9 +26,9 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
     let spread = || pod.spread.iter().map(|spread| (spread.topology_key.as_str(), spread));
 
     let mut drafts = retired(context, labels, |place| place.path());
-    drafts.extend(retired(context, taints, |index| format!("tolerations[{index}].key")));
-    drafts.extend(retired(context, terms, |term| format!("{}.topologyKey", term.path())));
-    drafts.extend(retired(context, spread, |spread| format!("{}.topologyKey", spread.path())));
+    drafts.extend(retired(context, taints, |index| FieldPath::of("tolerations").index(index).field("key")));
+    drafts.extend(retired(context, terms, |term| term.path().field("topologyKey")));
+    drafts.extend(retired(context, spread, |spread| spread.path().field("topologyKey")));
     let mut seen = HashSet::new();
     drafts.retain(|draft| seen.insert(draft.key.clone()));
     Ok(drafts)
@@ -36,18 +37,14 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
 fn retired<'a, T, I: Iterator<Item = (&'a str, T)>>(
     context: &Context,
     uses: impl Fn() -> I,
-    path: impl Fn(T) -> String,
+    path: impl Fn(T) -> FieldPath,
 ) -> Vec<Draft> {
     let old = uses().filter_map(|(key, place)| Some((key, successor(key)?, place))).take(MAX_DRAFTS);
     let drafts =
         old.filter(|(_, successor, _)| !uses().any(|(key, _)| key == *successor)).map(|(key, successor, place)| {
-            let path = context.path(&path(place));
-            Draft::new(
-                key,
-                &path,
-                format!("{} uses the retired key {key} ({path}).", context.workload()),
-                format!("Use {successor}."),
-            )
+            let path = context.path(path(place));
+            let message = format!("{} uses the retired key {key} ({path}).", context.workload());
+            Draft::new(key, path, message, format!("Use {successor}."))
         });
     drafts.collect()
 }

@@ -27,7 +27,7 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
         terms.iter().flat_map(|term| term.requirements()).find(|exclusion| !admitted.implies(exclusion))
     });
     let Some(exclusion) = undone else { return Ok(Vec::new()) };
-    let path = context.path(&format!("{}.nodeSelectorTerms", required_path()));
+    let path = context.path(required_path().field("nodeSelectorTerms"));
     let message = format!(
         "{} does not exclude what it means to: a node has to meet only one term, so one that fails {exclusion} is let in by another term ({path}).",
         context.workload()

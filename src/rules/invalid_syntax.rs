@@ -63,7 +63,7 @@ pub(super) fn report(context: &Context, is_ours: fn(Kind) -> bool) -> Vec<Draft>
         let validity = validity(problem, context.request, context.view.cluster);
         if validity != Validity::Valid {
             let message = format!("{}: {} {}.", context.workload(), problem.path, problem.fault);
-            let draft = Draft::new(problem.key(), &problem.path, message, &problem.fix);
+            let draft = Draft::new(problem.key(), problem.path.clone(), message, &problem.fix);
             drafts.push(draft.only_warning_if(validity == Validity::MaybeValid));
         }
     }
@@ -80,7 +80,7 @@ mod tests {
         let report = Scene::new()
             .check(&deployment(1, "{nodeSelector: {gpu: yes}, tolerations: [{key: a, operator: Exist}, 7]}"));
         let paths: Vec<_> =
-            report.findings.iter().map(|finding| &finding.path["spec.template.spec.".len()..]).collect();
+            report.findings.iter().map(|finding| &finding.path.as_str()["spec.template.spec.".len()..]).collect();
         assert_eq!(paths, ["nodeSelector.gpu", "tolerations[1]", "tolerations[0].operator"]);
         assert_eq!(report.findings[2].help, "Did you mean Exists? Use one of Equal, Exists.");
     }

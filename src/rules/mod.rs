@@ -33,6 +33,7 @@ use self::context::Context;
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::ObjectKind;
 use crate::model::Str;
+use crate::model::field_path::FieldPath;
 use crate::model::finding::{Action, Category, PolicyLink, Softening};
 use crate::scheduler::budget::Budgeted;
 
@@ -85,7 +86,7 @@ pub struct Rule {
 pub struct Draft {
     /// Tells it from its rule's other findings by what is at fault, never by a position or by its wording.
     pub key: String,
-    pub path: String,
+    pub path: FieldPath,
     pub message: String,
     pub help: String,
     /// The strictest action that it can warrant, whatever a policy sets for its rule.
@@ -118,7 +119,7 @@ pub struct Excuse {
 impl Draft {
     pub fn new(
         key: impl Into<String>,
-        path: impl Into<String>,
+        path: impl Into<FieldPath>,
         message: impl Into<String>,
         help: impl Into<String>,
     ) -> Self {

@@ -1,6 +1,7 @@
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
 use crate::model::algebra::Conjunction;
+use crate::model::field_path::FieldPath;
 use crate::model::finding::{Action, Category, Verdict};
 use crate::model::names;
 use crate::model::node_selector::{NodeTerm, Place, preference_path, term_path};
@@ -45,7 +46,7 @@ impl Contradiction {
         Self { expression: None, cause: cause.into(), fix }
     }
 
-    fn draft(self, context: &Context, key: String, field: &str, is_fatal: bool) -> Draft {
+    fn draft(self, context: &Context, key: String, field: FieldPath, is_fatal: bool) -> Draft {
         let path = context.path(field);
         let effect = if is_fatal { "can never be scheduled" } else { "has a rule with no effect" };
         let message = format!("{} {effect}: {} ({path}).", context.workload(), self.cause);
@@ -114,7 +115,7 @@ fn required_terms(context: &Context) -> Vec<Draft> {
             Some(expression) => Place::Required(index, expression).path(),
             None => term_path(index),
         };
-        drafts.push(contradiction.draft(context, format!("required {}", terms[index].key()), &field, is_fatal));
+        drafts.push(contradiction.draft(context, format!("required {}", terms[index].key()), field, is_fatal));
     }
     drafts
 }
@@ -132,9 +133,9 @@ fn preferences(context: &Context) -> Vec<Draft> {
         if let Some(expression) = contradiction.expression {
             contradiction.cause += ", and the scheduler fails on that wherever it has a choice of nodes";
             let is_fatal = is_scheduled_by_default(context) && !runs_anyway;
-            drafts.push(contradiction.draft(context, key, &Place::Preferred(index, expression).path(), is_fatal));
+            drafts.push(contradiction.draft(context, key, Place::Preferred(index, expression).path(), is_fatal));
         } else {
-            drafts.push(contradiction.draft(context, key, &preference_path(index), false));
+            drafts.push(contradiction.draft(context, key, preference_path(index), false));
         }
     }
     drafts
@@ -148,14 +149,14 @@ fn rules_about_pods(context: &Context) -> Vec<Draft> {
     {
         let found =
             Contradiction::new("a pod affinity term without a labelSelector matches no pod", ADD_LABEL_SELECTOR);
-        drafts.push(found.draft(context, format!("affinity {}", term.topology_key), &term.path(), is_enforced));
+        drafts.push(found.draft(context, format!("affinity {}", term.topology_key), term.path(), is_enforced));
     }
     for spread in pod.spread.iter().filter(|spread| !names::is_label_key(&spread.topology_key)).take(MAX_DRAFTS) {
         let key = &spread.topology_key;
         let found =
             Contradiction::new(format!("no node can have a label with the key {}", quoted(key)), "Correct the key.");
-        let field = format!("{}.topologyKey", spread.path());
-        drafts.push(found.draft(context, format!("spread {key}"), &field, is_enforced && spread.is_hard));
+        let field = spread.path().field("topologyKey");
+        drafts.push(found.draft(context, format!("spread {key}"), field, is_enforced && spread.is_hard));
     }
     drafts
 }

@@ -41,7 +41,7 @@ pub fn violations(context: &Context) -> Vec<Draft> {
     let draft_of = |policy: &Policy, violation: &Violation| {
         let key = format!("{} {}", policy.name, violation.key);
         let message = format!("{workload} breaks PlacementPolicy {}: {}.", policy.name, violation.fault);
-        Draft::new(key, context.path(&violation.path), message, &violation.fix)
+        Draft::new(key, context.path(violation.path.clone()), message, &violation.fix)
     };
     let violations = subject(context).violations();
     for (policy, violation) in &violations {

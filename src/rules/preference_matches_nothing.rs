@@ -35,7 +35,7 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
         {
             continue;
         }
-        let path = context.path(&preference_path(index));
+        let path = context.path(preference_path(index));
         let (cause, hint) = context.wording(run).unmet_term(term);
         let message = format!("{} has a preference with no effect: {cause} ({path}).", context.workload());
         let fix = hint.unwrap_or_else(|| "Correct the preference, or remove it.".into());

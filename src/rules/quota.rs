@@ -1,6 +1,7 @@
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule, pods_rejected, rollout_deadlock};
 use crate::cluster::kinds::resource_quota::display;
+use crate::model::field_path::FieldPath;
 use crate::model::finding::{Action, Category, Softening, Verdict};
 use crate::model::quantity::name_amount;
 use crate::model::text::count;
@@ -108,17 +109,17 @@ fn draft(context: &Context, shortage: &Shortage, problem: &str, mut help: String
     }
 }
 
-fn path(context: &Context, shortage: &Shortage, is_rollout: bool) -> String {
+fn path(context: &Context, shortage: &Shortage, is_rollout: bool) -> FieldPath {
     let workload = context.workload();
     let is_for_claims =
         shortage.resource.ends_with("persistentvolumeclaims") || shortage.resource.ends_with("requests.storage");
-    match workload.raw.replicas_path {
+    match workload.raw.replicas_field() {
         _ if is_rollout && workload.kind == Kind::Deployment => "spec.strategy".into(),
         _ if is_rollout => "spec.updateStrategy".into(),
         _ if is_for_claims && !workload.spec.claim_templates.is_empty() => workload.raw.claim_templates_path(),
         _ if is_for_claims => context.path("volumes"),
         _ if shortage.each_replica == 0 => "spec".into(),
-        Some(path) if shortage.most > 0 => path.into(),
+        Some(path) if shortage.most > 0 => path,
         _ => context.path("containers"),
     }
 }

@@ -1,6 +1,7 @@
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
 use crate::cluster::kinds;
+use crate::model::field_path::FieldPath;
 use crate::model::finding::{Action, Category};
 use crate::model::pod_terms::{PodTerm, Polarity};
 use crate::model::selector::Selector;
@@ -129,7 +130,7 @@ fn nothing_selected(selector: Option<&Selector>) -> String {
 fn wrong_selector(
     context: &Context,
     rule_key: &str,
-    rule_path: &str,
+    rule_path: &FieldPath,
     as_written: Option<&Selector>,
     cause: &str,
 ) -> Draft {
@@ -138,7 +139,7 @@ fn wrong_selector(
         Some(own) => format!("To keep its replicas apart, set {}.", snippet::label_selector(&own)),
         None => "To keep its replicas apart, give its pods a label and select that.".into(),
     };
-    draft(context, key, &format!("{rule_path}.labelSelector"), cause, fix)
+    draft(context, key, rule_path.field("labelSelector"), cause, fix)
 }
 
 fn wrong_key(context: &Context, run: &DryRun, term: &PodTerm) -> Option<Draft> {
@@ -149,12 +150,12 @@ fn wrong_key(context: &Context, run: &DryRun, term: &PodTerm) -> Option<Draft> {
         None if term.weight.is_some() => return None,
         None => "Use a key that the nodes have, such as kubernetes.io/hostname.".into(),
     };
-    let field = format!("{}.topologyKey", term.path());
-    let draft = draft(context, term_key(term), &field, &format!("no node has the label {key}"), fix);
+    let field = term.path().field("topologyKey");
+    let draft = draft(context, term_key(term), field, &format!("no node has the label {key}"), fix);
     Some(Draft { missing_label: Some(key.clone()), ..draft })
 }
 
-fn draft(context: &Context, key: String, field: &str, cause: &str, fix: String) -> Draft {
+fn draft(context: &Context, key: String, field: FieldPath, cause: &str, fix: String) -> Draft {
     let path = context.path(field);
     let message = format!("{} has a rule with no effect: {cause} ({path}).", context.workload());
     Draft::new(key, path, message, fix).resting_on([&kinds::node::KIND, &kinds::pod::KIND, &kinds::namespace::KIND])

@@ -2,6 +2,7 @@ use serde_json::Value;
 
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
+use crate::model::field_path::FieldPath;
 use crate::model::finding::{Action, Category};
 use crate::model::json::Json;
 use crate::model::quantity;
@@ -28,14 +29,14 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
     inspect(context, spec, &|| "resources".into(), &mut drafts);
     for list in ["containers", "initContainers"] {
         for (index, container) in spec[list].items().iter().enumerate() {
-            inspect(context, container, &|| format!("{list}[{index}].resources"), &mut drafts);
+            inspect(context, container, &|| FieldPath::of(list).index(index).field("resources"), &mut drafts);
         }
     }
     Ok(drafts)
 }
 
 /// `holder` is a container, or the pod's spec.
-fn inspect(context: &Context, holder: &Value, path: &dyn Fn() -> String, drafts: &mut Vec<Draft>) {
+fn inspect(context: &Context, holder: &Value, path: &dyn Fn() -> FieldPath, drafts: &mut Vec<Draft>) {
     let resources = &holder["resources"];
     for (bound, resource) in
         ["requests", "limits"].into_iter().flat_map(|bound| [(bound, "memory"), (bound, "ephemeral-storage")])
@@ -52,7 +53,7 @@ fn inspect(context: &Context, holder: &Value, path: &dyn Fn() -> String, drafts:
             Ok(number) => format!("{number}Mi"),
             Err(_) => "Mi or Gi".into(),
         };
-        let path = context.path(&format!("{}.{bound}.{resource}", path()));
+        let path = context.path(path().field(bound).field(resource));
         let message = format!(
             "{} has {written} of {resource}, which is {} bytes ({path}).",
             context.workload(),

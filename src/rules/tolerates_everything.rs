@@ -1,5 +1,6 @@
 use super::context::Context;
 use super::{Draft, ONLY, Rule};
+use crate::model::field_path::FieldPath;
 use crate::model::finding::{Action, Category};
 use crate::model::taint::{Operator, PREFER_NO_SCHEDULE, Toleration};
 use crate::scheduler::budget::Budgeted;
@@ -20,7 +21,7 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
         return Ok(Vec::new());
     }
     let Some(index) = context.written().tolerations.iter().position(is_blanket) else { return Ok(Vec::new()) };
-    let path = context.path(&format!("tolerations[{index}]"));
+    let path = context.path(FieldPath::of("tolerations").index(index));
     let message = format!(
         "{} tolerates taints of every key, so it can run on cordoned, failed or reserved nodes ({path}).",
         context.workload()

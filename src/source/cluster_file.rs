@@ -16,6 +16,7 @@ use super::text_file::TextFile;
 use super::yaml::spans::Spans;
 use super::yaml::{self, Document};
 use crate::cluster::kinds::pod::KIND as POD;
+use crate::model::field_path::{FieldPath, Step};
 use crate::model::json::Json;
 use crate::model::mask::Mask;
 
@@ -149,13 +150,13 @@ pub fn mistyped_label(object: &Value, spans: &Spans, file: &TextFile) -> Option<
     let label = object["metadata"]["labels"]
         .entries()
         .find(|(_, value)| is_mistyped(value))
-        .map(|(key, _)| format!("metadata.labels[{key}]"));
+        .map(|(key, _)| FieldPath::of("metadata.labels").join(&[Step::Key(key.into())]));
     let taint = || {
         object["spec"]["taints"]
             .items()
             .iter()
             .position(|taint| is_mistyped(&taint["value"]))
-            .map(|index| format!("spec.taints[{index}].value"))
+            .map(|index| FieldPath::of("spec.taints").index(index).field("value"))
     };
     let path = label.or_else(taint)?;
     Some(file.error_at(spans.find(&path).start, format!("{path} must be a string; put it in quotes")))

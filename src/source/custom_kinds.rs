@@ -7,6 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::text_file::TextFile;
 use super::yaml;
 use crate::model::custom::{CustomKind, CustomKinds};
+use crate::model::field_path::FieldPath;
 use crate::model::json::Json;
 use crate::model::text::quoted;
 
@@ -39,7 +40,7 @@ pub fn parse(file: TextFile) -> Result<KindsFile> {
             let is_known = CustomKinds::default().iter().any(|kind| kind.full_name() == *name);
             if !is_known || !is_on.is_boolean() {
                 let wanted = "a well-known kind, such as rollouts.argoproj.io, set to true or false";
-                let offset = document.spans.find(&format!("{SWITCHES_KEY}[{name}]")).start;
+                let offset = document.spans.find(&FieldPath::of(SWITCHES_KEY).key(name)).start;
                 bail!(file.error_at(offset, format!("{} has to be {wanted}", quoted(name))));
             }
             found.switched_off.extend((!is_on.is_true()).then(|| name.clone()));
@@ -53,7 +54,7 @@ pub fn parse(file: TextFile) -> Result<KindsFile> {
             bail!(file.error_at(spans.range.start, format!("expected a list of kinds, alone or under {VALUES_KEY}")));
         }
         let read: Option<Vec<CustomKind>> = serde_path_to_error::deserialize(list)
-            .map_err(|error| file.error_at(spans.find(&error.path().to_string()).start, error.inner().to_string()))?;
+            .map_err(|error| file.error_at(spans.find(&error.path().into()).start, error.inner().to_string()))?;
         found.kinds.extend(read.into_iter().flatten());
     }
     ensure!(has_switches || !found.kinds.is_empty(), "{} holds no workload kind", file.name);

@@ -13,6 +13,7 @@ use super::yaml::spans::Spans;
 use super::yaml::{self, Document, Duplicate};
 use crate::cluster::kinds::node_template::NodeTemplateSpec;
 use crate::cluster::kinds::{OWN_API_VERSION, ObjectKind};
+use crate::model::field_path::FieldPath;
 use crate::model::json::Json;
 use crate::policy::{Invalid, Policies, Policy, read_strictly};
 
@@ -149,13 +150,13 @@ impl Manifest {
     }
 
     /// At the field with this path, or at the object if the path is empty.
-    pub fn error_at(&self, path: &str, cause: impl Into<InputFault>) -> InputError {
-        self.file.error_at(self.spans.find(path).start, cause)
+    pub fn error_at(&self, path: impl Into<FieldPath>, cause: impl Into<InputFault>) -> InputError {
+        self.file.error_at(self.spans.find(&path.into()).start, cause)
     }
 
     fn invalid(&self, invalid: &Invalid) -> InputError {
         let (kind, name) = (self.object["kind"].text(), self.object["metadata"]["name"].text());
-        self.error_at(&invalid.path, format!("{kind} {name}: {invalid}"))
+        self.error_at(invalid.path.clone(), format!("{kind} {name}: {invalid}"))
     }
 
     pub fn policy(&self) -> Result<Policy, InputError> {

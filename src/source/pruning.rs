@@ -6,7 +6,7 @@
 
 use serde_json::Value;
 
-use crate::model::json::{Json, join_path};
+use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Only};
 
 const SPEC_AND_MANAGERS: Mask = Only(&[("metadata", Only(&[("managedFields", All)])), ("spec", All)]);
@@ -21,7 +21,7 @@ pub fn pruned_field(json: &str) -> Option<String> {
 fn first_missing(path: &str, managed: &Value, read: &Value) -> Option<String> {
     managed.entries().find_map(|(key, managed_below)| {
         let name = key.strip_prefix("f:")?;
-        let path = join_path(path, name);
+        let path = format!("{path}.{name}");
         match read.get(name) {
             Some(value) => first_missing(&path, managed_below, value),
             None => Some(path),

@@ -10,7 +10,7 @@ use super::{Source, Webhook};
 use crate::cluster::kinds;
 use crate::compare::{FreeText, revisions};
 use crate::model::Str;
-use crate::model::json::{Json, set_at};
+use crate::model::json::Json;
 use crate::model::mask::Mask;
 use crate::model::metadata::{METADATA, WHOLE};
 use crate::model::names::is_dns_subdomain;
@@ -25,7 +25,7 @@ use crate::source::refusal::{optional, status_of};
 fn with_template(stored: &WorkloadObject) -> Value {
     let mut object = stored.object.clone();
     for workload in stored.workloads().filter(|workload| workload.operated_group().is_none()) {
-        set_at(&mut object, workload.template_path, workload.template.clone());
+        workload.template_field().set(&mut object, workload.template.clone());
     }
     object
 }

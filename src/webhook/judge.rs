@@ -15,7 +15,7 @@ use crate::metrics::Metrics;
 use crate::model::Str;
 use crate::model::audience::Audience;
 use crate::model::custom::PodGroup;
-use crate::model::json::{Json, set_at};
+use crate::model::json::Json;
 use crate::model::pod::controller_reference;
 use crate::model::selector::Selector;
 use crate::model::text::printable;
@@ -259,12 +259,12 @@ impl Judge<'_> {
         let parent = self.parent.ok_or(Missing::Parent)?;
         let namespace = request.namespace_name();
         let path = match custom_kinds.find(group_of(parent["apiVersion"].text()), parent["kind"].text()) {
-            Some(custom) => custom.scale_path.as_deref(),
-            None => RawWorkload::built_in(parent, namespace).and_then(|stored| stored.replicas_path),
+            Some(custom) => custom.scale_path.clone(),
+            None => RawWorkload::built_in(parent, namespace).and_then(|stored| stored.replicas_field()),
         };
         let scaled = |replicas: i64| {
             let mut object = parent.clone();
-            set_at(&mut object, path?, replicas.into());
+            path.as_ref()?.set(&mut object, replicas.into());
             WorkloadObject::of(object, namespace, custom_kinds)
         };
         match scaled(wanted) {

@@ -7,6 +7,7 @@ pub use super::cohort::Subject;
 use super::cohort::{Cohort, Controller};
 use super::roster::{PodId, Roster};
 use crate::model::Str;
+use crate::model::field_path::FieldPath;
 use crate::model::finding::{Action, Category, Finding, clean};
 use crate::model::pod::Owner;
 use crate::scheduler::wording::Explanation;
@@ -83,7 +84,7 @@ impl WorkloadResult {
 
 /// For a cause that is in no field of the workload.
 pub(super) fn because(cause: impl Into<String>, fix: impl Into<String>) -> Explanation {
-    Explanation { path: String::new(), cause: cause.into(), fix: fix.into() }
+    Explanation { path: FieldPath::default(), cause: cause.into(), fix: fix.into() }
 }
 
 #[derive(Default)]

@@ -67,9 +67,10 @@ fn severity(finding: &Finding) -> &'static str {
 }
 
 fn properties(finding: &Finding) -> Value {
+    let path = finding.shown_path();
     let all = [
         ("action", Some(finding.action.as_str())),
-        ("path", Some(finding.path.as_str()).filter(|path| !path.is_empty())),
+        ("path", Some(path.as_str()).filter(|path| !path.is_empty())),
         ("softened", finding.softened.map(Softening::as_str)),
         ("stored", finding.standing.map(Standing::as_str)),
     ];

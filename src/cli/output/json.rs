@@ -68,7 +68,7 @@ pub struct Identity<'a> {
 pub struct FindingJson<'a> {
     rule: &'a str,
     action: &'a str,
-    path: &'a str,
+    path: String,
     message: &'a str,
     help: &'a str,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -126,8 +126,8 @@ pub fn with_present(mut always: Value, optional: Value) -> Value {
 
 impl<'a> FindingJson<'a> {
     pub fn brief(finding: &'a Finding) -> Self {
-        let Finding { rule, action, path, message, help, .. } = finding;
-        Self { rule, action: action.as_str(), path, message, help, ..Self::default() }
+        let Finding { rule, action, message, help, .. } = finding;
+        Self { rule, action: action.as_str(), path: finding.shown_path(), message, help, ..Self::default() }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::{Component, Path};
 
 use super::Checked;
+use crate::model::field_path::{FieldPath, Step};
 use crate::model::finding::Finding;
 use crate::source::input_error::InputError;
 use crate::source::manifests::MAX_MEBIBYTES;
@@ -54,10 +55,13 @@ fn in_repository(path: &Path) -> String {
 }
 
 /// The first line of a template that has the field, or else one of the fields above it.
-fn likely_line(template: &Path, field_path: &str) -> Option<usize> {
+fn likely_line(template: &Path, field_path: &FieldPath) -> Option<usize> {
     // The template's name may come from a comment in the input, and so be that of a device.
     let file = TextFile::read(Some(template).filter(|path| path.is_file())?, MAX_MEBIBYTES).ok()?;
-    let mut fields = field_path.split(['.', '[', ']']).rev().filter(|field| !field.is_empty() && *field != "spec");
+    let mut fields = field_path.steps().iter().rev().filter_map(|step| match step {
+        Step::Field(name) | Step::Key(name) if !name.is_empty() && name != "spec" => Some(name),
+        _ => None,
+    });
     fields
         .find_map(|field| file.text.lines().position(|line| line.trim_start().starts_with(&format!("{field}:"))))
         .map(|index| index + 1)

@@ -5,7 +5,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::path::{FieldPath, Step};
+use super::path::{PathPattern, PatternStep};
 use super::traced::{Content, Traced};
 use crate::model::json::Json;
 use crate::model::text::{did_you_mean, truncated};
@@ -31,9 +31,9 @@ pub enum Expression {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum FieldReference {
-    FromRoot(FieldPath),
+    FromRoot(PathPattern),
     /// A path from the scope, after that many times `../`.
-    Relative(usize, FieldPath),
+    Relative(usize, PathPattern),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -159,7 +159,7 @@ impl Expression {
     /// Whether the object's name is a part of the expression's value.
     pub fn reads_name(&self) -> bool {
         match self {
-            Self::Field(FieldReference::FromRoot(path)) => path.to_string() == "metadata.name",
+            Self::Field(FieldReference::FromRoot(path)) => path.to_path().as_str() == "metadata.name",
             Self::Text(parts) => parts.iter().any(Self::reads_name),
             Self::Map(entries) => entries.iter().any(|(_, value)| value.reads_name()),
             _ => false,
@@ -170,7 +170,7 @@ impl Expression {
 /// Where in which object an expression is evaluated.
 pub struct ObjectScope<'a> {
     pub object: &'a Value,
-    pub path: FieldPath,
+    pub path: PathPattern,
     pub copy: u64,
 }
 
@@ -203,7 +203,7 @@ impl<'a> ObjectScope<'a> {
         }
     }
 
-    fn resolve(&self, reference: &FieldReference) -> FieldPath {
+    fn resolve(&self, reference: &FieldReference) -> PathPattern {
         match reference {
             FieldReference::FromRoot(path) => path.clone(),
             FieldReference::Relative(ups, path) => {
@@ -215,7 +215,7 @@ impl<'a> ObjectScope<'a> {
     fn read(&self, reference: &FieldReference) -> Traced<'a> {
         let path = self.resolve(reference);
         let (path, value) = path.find(self.object, 1).pop().unwrap_or((path, &Value::Null));
-        Traced::written(path.to_string(), value)
+        Traced::written(path.to_path(), value)
     }
 
     fn call(&self, function: Function, arguments: &[Expression]) -> Traced<'a> {
@@ -269,7 +269,7 @@ impl<'a> ObjectScope<'a> {
         let list = self.read(reference);
         let Some(items) = list.scalar().as_array() else { return list };
         let path = self.resolve(reference);
-        let of_item = |index| ObjectScope { path: path.then(&[Step::Index(index)]), ..*self }.evaluate(each);
+        let of_item = |index| ObjectScope { path: path.then(&[PatternStep::Index(index)]), ..*self }.evaluate(each);
         Traced { content: Content::List((0..items.len()).map(of_item).collect()), ..list }
     }
 }

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use super::expression::{Expression, ObjectScope};
 use super::kind::{CustomKind, GroupForm};
-use super::path::{FieldPath, Step};
 use super::templates::pod_templates;
 use super::traced::{FieldSource, Traced, json_size};
 use crate::model::claim;
-use crate::model::json::{Json, rest_below};
+use crate::model::field_path::{FieldPath, Step};
+use crate::model::json::Json;
 use crate::model::labels::Labels;
 use crate::model::mask::Mask;
 use crate::model::selector::{Operator, Requirement, Selector};
@@ -34,12 +34,12 @@ pub struct PodGroup {
     pub name: String,
     /// Messages have to name the group, because the object can have others.
     pub needs_name: bool,
-    pub path: String,
+    pub path: FieldPath,
     /// The pod template that the operator will make, as far as the object says.
     pub template: Value,
-    pub template_path: String,
+    pub template_path: FieldPath,
     pub replicas: u64,
-    pub replicas_path: Option<String>,
+    pub replicas_path: Option<FieldPath>,
     /// The group's replicas are what an autoscaler of the object sets.
     pub is_scaled: bool,
     pub makes_replica_sets: bool,
@@ -113,11 +113,11 @@ impl PodGroups {
             let places = form.path.find(object, MAX_GROUPS + 1);
             if places.is_empty() && !form.optional && !form.path.meets_empty_list(object) {
                 let path = ObjectScope { object, path: form.path.clone(), copy: 0 }.evaluate(&form.template).path;
-                found.shortfalls.push(GroupShortfall::NothingAt(path.unwrap_or_else(|| form.path.to_string())));
+                found.shortfalls.push(GroupShortfall::NothingAt(path.unwrap_or_else(|| form.path.to_path()).into()));
             }
             for (path, place) in places {
                 if place.is_array() && !form.template.is_field() {
-                    found.shortfalls.push(GroupShortfall::NothingAt(path.to_string()));
+                    found.shortfalls.push(GroupShortfall::NothingAt(path.to_path().into()));
                     continue;
                 }
                 let mut scope = ObjectScope { object, path, copy: 0 };
@@ -143,9 +143,9 @@ impl PodGroups {
         }
         // A path that has missed says enough, and a well-known kind is described from its whole schema.
         if !kind.is_well_known && found.shortfalls.is_empty() {
-            let paths = pod_templates(object).into_iter().map(|path| path.to_string());
+            let paths = pod_templates(object).into_iter().map(|path| path.to_path());
             let undescribed = paths.filter(|path| !found.groups.iter().any(|group| group.reads(path)));
-            found.shortfalls = undescribed.map(GroupShortfall::Undescribed).collect();
+            found.shortfalls = undescribed.map(|path| GroupShortfall::Undescribed(path.into())).collect();
         }
         found
     }
@@ -184,14 +184,14 @@ impl PodGroup {
         claims: Traced,
     ) -> Result<Self, GroupShortfall> {
         let own_path = if form.template.is_field() { template.path.clone() } else { None };
-        let path = if scope.path.0.is_empty() { own_path.clone().unwrap_or_default() } else { scope.path.to_string() };
+        let path = if scope.path.0.is_empty() { own_path.clone().unwrap_or_default() } else { scope.path.to_path() };
         if !template.is_set() {
-            return Err(GroupShortfall::NothingAt(template.path.unwrap_or(path)));
+            return Err(GroupShortfall::NothingAt(template.path.unwrap_or(path).into()));
         }
         let template_path = own_path.clone().unwrap_or_else(|| PREDICTED_TEMPLATE.into());
         let mut sources = Vec::new();
         template.add_sources(&template_path, None, &mut sources);
-        claims.add_sources(CLAIMS, None, &mut sources);
+        claims.add_sources(&CLAIMS.into(), None, &mut sources);
 
         let replicas = scope.evaluate(&form.replicas);
         let count = replicas.scalar().replicas();
@@ -215,7 +215,7 @@ impl PodGroup {
             (Doubt::Misread, misread),
         ];
         let name = scope.text(&form.name).filter(|name| !name.is_empty());
-        let place = if scope.copy == 0 { path.clone() } else { format!("{path} {}", scope.copy) };
+        let place = if scope.copy == 0 { path.to_string() } else { format!("{path} {}", scope.copy) };
         Ok(Self {
             needs_name: name.is_some() || kind.pods.len() > 1 || form.path.passes_through_list(),
             name: name.unwrap_or(place),
@@ -224,7 +224,10 @@ impl PodGroup {
             replicas: count.unwrap_or(1),
             is_scaled: replicas.path.is_some()
                 && replicas.path == kind.scale_path
-                && kind.scale_path.iter().all(|path| scope.object.at(path).replicas().is_none_or(|n| Some(n) == count)),
+                && kind
+                    .scale_path
+                    .iter()
+                    .all(|path| path.find(scope.object).replicas().is_none_or(|n| Some(n) == count)),
             replicas_path: replicas.path,
             makes_replica_sets: kind.makes_replica_sets,
             claims: claims.to_value(),
@@ -237,16 +240,16 @@ impl PodGroup {
             runs_alone: first_that_holds(&form.runs_alone_if).is_some(),
             is_suspended: first_that_holds(&form.suspended_if).is_some(),
             has_finished: first_that_holds(&form.finished_if).is_some(),
-            doubt: doubts.into_iter().find_map(|(doubt, field)| Some((doubt, field?))),
+            doubt: doubts.into_iter().find_map(|(doubt, field)| Some((doubt, field?.into()))),
             path,
             sources,
         })
     }
 
     /// Whether any of the group's template comes from this field of the object, from one above it or from one below.
-    fn reads(&self, path: &str) -> bool {
+    fn reads(&self, path: &FieldPath) -> bool {
         let mut written_at = self.sources.iter().map(|source| &source.written_at).chain([&self.template_path]);
-        written_at.any(|own| rest_below(own, path).or(rest_below(path, own)).is_some())
+        written_at.any(|own| !own.is_empty() && path.below(own).or(own.below(path)).is_some())
     }
 
     pub fn labels(&self) -> Labels {
@@ -285,35 +288,33 @@ impl PodGroup {
     }
 
     /// The field of the object behind a field of the predicted template or claims. Any other path stays as it is.
-    pub fn written_at(&self, field: &str) -> String {
-        let is_predicted = [&self.template_path, CLAIMS].iter().any(|root| rest_below(root, field).is_some());
-        if !is_predicted {
-            return field.into();
+    pub fn written_at(&self, field: &FieldPath) -> FieldPath {
+        if field.below(&self.template_path).is_none() && field.below(&CLAIMS.into()).is_none() {
+            return field.clone();
         }
-        let above = self.sources.iter().filter_map(|source| Some((source, rest_below(&source.field, field)?)));
+        let above = self.sources.iter().filter_map(|source| Some((source, field.below(&source.field)?)));
         match (above.min_by_key(|(_, rest)| rest.len()), self.set_below(field)) {
             (Some((source, _)), _) if source.is_derived => source.written_at.clone(),
-            (Some((source, "")), below) if self.has_other_source_below(source) => below.unwrap_or(&self.path).into(),
-            (Some((source, rest)), _) => format!("{}{rest}", source.written_at),
-            (None, below) => below.unwrap_or(&self.path).into(),
+            (Some((source, [])), below) if self.has_other_source_below(source) => below.unwrap_or(&self.path).clone(),
+            (Some((source, rest)), _) => source.written_at.join(rest),
+            (None, below) => below.unwrap_or(&self.path).clone(),
         }
     }
 
-    fn sources_below(&self, field: &str) -> impl Iterator<Item = &str> {
-        let is_below =
-            move |source: &&FieldSource| rest_below(field, &source.field).is_some_and(|rest| !rest.is_empty());
-        self.sources.iter().filter(|source| source.is_set).filter(is_below).map(|source| source.written_at.as_str())
+    fn sources_below(&self, field: &FieldPath) -> impl Iterator<Item = &FieldPath> {
+        let is_below = move |source: &&FieldSource| source.field.below(field).is_some_and(|rest| !rest.is_empty());
+        self.sources.iter().filter(|source| source.is_set).filter(is_below).map(|source| &source.written_at)
     }
 
     fn has_other_source_below(&self, source: &FieldSource) -> bool {
-        self.sources_below(&source.field).any(|below| rest_below(&source.written_at, below).is_none())
+        self.sources_below(&source.field).any(|other| other.below(&source.written_at).is_none())
     }
 
     /// Where the parts under a field are written, if that is one place.
-    fn set_below(&self, field: &str) -> Option<&str> {
+    fn set_below(&self, field: &FieldPath) -> Option<&FieldPath> {
         let mut below = self.sources_below(field);
         let first = below.next()?;
-        below.all(|other| rest_below(first, other).is_some()).then_some(first)
+        below.all(|other| other.below(first).is_some()).then_some(first)
     }
 }
 
@@ -323,12 +324,11 @@ fn is_no_template(value: &Value) -> bool {
 }
 
 /// Whether the object has a field of nearly this name in the same place.
-fn is_misspelt(object: &Value, path: &str) -> bool {
-    let Ok(FieldPath(mut steps)) = path.parse() else { return false };
-    let Some(Step::Field(name)) = steps.pop() else { return false };
-    let parent = FieldPath(steps).find(object, 1);
-    let counts = parent.iter().flat_map(|(_, parent)| parent.entries()).filter(|(_, value)| value.is_number());
-    nearest(&name, counts.map(|(key, _)| key.as_str())).is_some()
+fn is_misspelt(object: &Value, path: &FieldPath) -> bool {
+    let [above @ .., Step::Field(name) | Step::Key(name)] = path.steps() else { return false };
+    let parent = FieldPath::default().join(above).find(object);
+    let counts = parent.entries().filter(|(_, value)| value.is_number());
+    nearest(name, counts.map(|(key, _)| key.as_str())).is_some()
 }
 
 /// Evaluates a map of labels, whose values are text whatever they were made from.

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::expression::{Expression, FieldReference};
-use super::path::{FieldPath, Step};
+use super::path::{PathPattern, PatternStep};
+use crate::model::field_path::FieldPath;
 use crate::model::json::Json;
 use crate::model::names::is_dns_subdomain;
 use crate::model::syntax::{self, Problem};
@@ -28,7 +29,7 @@ pub struct CustomKind {
     pub resource: Option<String>,
     pub is_well_known: bool,
     /// The field that the kind's `scale` subresource sets.
-    pub scale_path: Option<String>,
+    pub scale_path: Option<FieldPath>,
     /// The kind keeps its revisions in ReplicaSets, as a Deployment does, and adds nothing to its one template.
     pub makes_replica_sets: bool,
     pub(super) pods: Vec<GroupForm>,
@@ -38,7 +39,7 @@ pub struct CustomKind {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub(super) struct GroupForm {
-    pub path: FieldPath,
+    pub path: PathPattern,
     pub optional: bool,
     pub copies: Expression,
     pub name: Expression,
@@ -98,7 +99,7 @@ struct Entry {
     resource: Option<String>,
     template_path: Option<String>,
     replicas_path: Option<String>,
-    scale_path: Option<String>,
+    scale_path: Option<FieldPath>,
     #[serde(default)]
     makes_replica_sets: bool,
     #[serde(default)]
@@ -153,23 +154,25 @@ impl FromStr for CustomKind {
 impl CustomKind {
     /// Both paths start at the root of the object. Where they pass through the same list, they mean the same item.
     fn of_paths(group: &str, kind: &str, template: &str, replicas: Option<&str>) -> Result<Self, String> {
-        let template: FieldPath = template.parse()?;
+        let template: PathPattern = template.parse()?;
         let end_of_lists =
-            |path: &FieldPath| path.0.iter().rposition(|step| *step == Step::Each).map_or(0, |at| at + 1);
+            |path: &PathPattern| path.0.iter().rposition(|step| *step == PatternStep::Each).map_or(0, |at| at + 1);
         let (base, rest) = template.0.split_at(end_of_lists(&template));
         let mut form = GroupForm {
-            path: FieldPath(base.to_vec()),
-            template: Expression::Field(FieldReference::Relative(0, FieldPath(rest.to_vec()))),
+            path: PathPattern(base.to_vec()),
+            template: Expression::Field(FieldReference::Relative(0, PathPattern(rest.to_vec()))),
             ..GroupForm::default()
         };
         let mut scale_path = None;
         if let Some(text) = replicas {
-            let path: FieldPath = text.parse()?;
+            let path: PathPattern = text.parse()?;
             let (shared, own) = path.0.split_at(end_of_lists(&path));
-            let below = base.strip_prefix(shared).ok_or_else(|| format!("{text} is in other lists than {template}"))?;
-            let ups = below.iter().filter(|step| matches!(step, Step::Field(_))).count();
-            form.replicas = Expression::Field(FieldReference::Relative(ups, FieldPath(own.to_vec())));
-            scale_path = (!path.passes_through_list()).then(|| text.trim_start_matches('.').into());
+            let below = base
+                .strip_prefix(shared)
+                .ok_or_else(|| format!("{text} is in other lists than {}", template.to_path()))?;
+            let ups = below.iter().filter(|step| matches!(step, PatternStep::Field(_))).count();
+            form.replicas = Expression::Field(FieldReference::Relative(ups, PathPattern(own.to_vec())));
+            scale_path = (!path.passes_through_list()).then(|| path.to_path());
         }
         Ok(Self {
             group: group.into(),

@@ -9,7 +9,7 @@ mod traced;
 
 pub use self::group::{Doubt, GroupShortfall, PodGroup, PodGroups};
 pub use self::kind::{CustomKind, CustomKinds};
-pub use self::path::{FieldPath, Step};
+pub use self::path::{PathPattern, PatternStep};
 pub use self::templates::pod_templates;
 
 #[cfg(test)]

@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::model::field_path::FieldPath;
 use crate::model::json::Json;
 use crate::testing::{seeded, yaml};
 
@@ -110,8 +111,11 @@ fn a_path_that_is_slightly_off_raises_a_doubt() {
 fn a_field_with_a_hyphen_is_found_again_by_its_path() {
     let object = "{spec: {pod-template: {spec: {}}, worker_count: 2}}";
     let group = of_flags(&["spec.pod-template:spec.worker_count"], object).groups.remove(0);
-    assert_eq!(*yaml(object).at(&group.template_path), group.template);
-    assert_eq!((group.replicas_path.as_deref(), group.is_scaled), (Some("spec.worker_count"), true));
+    assert_eq!(*group.template_path.find(&yaml(object)), group.template);
+    assert_eq!(
+        (group.replicas_path.as_ref().map(FieldPath::as_str), group.is_scaled),
+        (Some("spec.worker_count"), true)
+    );
 }
 
 #[test]
@@ -168,7 +172,10 @@ fn a_merged_template_knows_where_each_part_is_written() {
         ("containers[1].name", "spec.pod.spec.containers[0].name"),
         ("nodeSelector", "spec.pod.spec.nodeSelector"),
     ] {
-        assert_eq!(group.written_at(&format!("{}.spec.{field}", group.template_path)), written_at);
+        assert_eq!(
+            group.written_at(&format!("{}.spec.{field}", group.template_path).try_into().unwrap()).as_str(),
+            written_at
+        );
     }
 }
 

@@ -6,12 +6,12 @@ use std::collections::{BTreeMap, HashMap};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::path::field_of;
+use crate::model::field_path::FieldPath;
 
 #[derive(Clone, Debug, Default)]
 pub struct Traced<'a> {
     /// The field that the value was read or derived from, which an unset value has too.
-    pub path: Option<String>,
+    pub path: Option<FieldPath>,
     /// The value was computed, so it does not have the shape of that field.
     pub is_derived: bool,
     pub content: Content<'a>,
@@ -34,18 +34,18 @@ impl Default for Content<'_> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FieldSource {
-    pub field: String,
-    pub written_at: String,
+    pub field: FieldPath,
+    pub written_at: FieldPath,
     pub is_set: bool,
     pub is_derived: bool,
 }
 
 impl<'a> Traced<'a> {
-    pub fn written(path: String, value: &'a Value) -> Self {
+    pub fn written(path: FieldPath, value: &'a Value) -> Self {
         Self { path: Some(path), is_derived: false, content: Content::Whole(Cow::Borrowed(value)) }
     }
 
-    pub fn derived(path: Option<String>, value: impl Into<Value>) -> Self {
+    pub fn derived(path: Option<FieldPath>, value: impl Into<Value>) -> Self {
         Self { path, is_derived: true, content: Content::Whole(Cow::Owned(value.into())) }
     }
 
@@ -73,14 +73,14 @@ impl<'a> Traced<'a> {
 
     /// The value with a map or a list of the resource taken apart, one level deep.
     pub fn opened(self) -> Self {
-        let parent = self.path.as_deref().unwrap_or_default();
+        let parent = self.path.clone().unwrap_or_default();
         let content = match self.content {
             Content::Whole(Cow::Borrowed(Value::Object(fields))) => {
-                let open = |(name, value): (&String, _)| (name.clone(), Self::written(field_of(parent, name), value));
+                let open = |(name, value): (&String, _)| (name.clone(), Self::written(parent.key(name), value));
                 Content::Map(fields.iter().map(open).collect())
             }
             Content::Whole(Cow::Borrowed(Value::Array(items))) => {
-                let open = |(index, item)| Self::written(format!("{parent}[{index}]"), item);
+                let open = |(index, item)| Self::written(parent.index(index), item);
                 Content::List(items.iter().enumerate().map(open).collect())
             }
             other => other,
@@ -147,23 +147,23 @@ impl<'a> Traced<'a> {
     }
 
     /// Lists where the parts of the value at `field` are written, except those that their parent's source implies.
-    pub fn add_sources(&self, field: &str, implied: Option<String>, sources: &mut Vec<FieldSource>) {
+    pub fn add_sources(&self, field: &FieldPath, implied: Option<FieldPath>, sources: &mut Vec<FieldSource>) {
         if let Some(written_at) = self.path.clone().filter(|path| Some(path) != implied.as_ref()) {
             let Self { is_derived, .. } = *self;
-            sources.push(FieldSource { field: field.into(), written_at, is_set: self.is_set(), is_derived });
+            sources.push(FieldSource { field: field.clone(), written_at, is_set: self.is_set(), is_derived });
         }
         let own = if self.is_derived { None } else { self.path.clone().or(implied) };
         match &self.content {
             Content::Whole(_) => {}
             Content::Map(fields) => {
                 for (name, value) in fields {
-                    value.add_sources(&field_of(field, name), own.as_ref().map(|own| field_of(own, name)), sources);
+                    value.add_sources(&field.key(name), own.as_ref().map(|own| own.key(name)), sources);
                 }
             }
             Content::List(items) => {
                 for (index, item) in items.iter().filter(|item| item.is_set()).enumerate() {
-                    let implied = own.as_ref().map(|own| format!("{own}[{index}]"));
-                    item.add_sources(&format!("{field}[{index}]"), implied, sources);
+                    let implied = own.as_ref().map(|own| own.index(index));
+                    item.add_sources(&field.index(index), implied, sources);
                 }
             }
         }

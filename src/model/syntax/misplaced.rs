@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Checker, Kind, Path};
+use crate::model::field_path::FieldPath;
 use crate::model::json::Json;
 use crate::model::text;
 use crate::model::workload::{self, BUILT_IN, RawWorkload};
@@ -21,7 +22,7 @@ const IN_AFFINITY: [&str; 3] = ["nodeAffinity", "podAffinity", "podAntiAffinity"
 
 impl Checker {
     pub(super) fn misplaced_fields(&mut self, workload: &RawWorkload) {
-        let template = Path::Root(workload.template_path);
+        let template = Path::of_template(workload);
         let home = workload.spec_path("");
         self.api_version(workload);
         let spec = template.field("spec");
@@ -51,7 +52,7 @@ impl Checker {
         }
     }
 
-    fn strays(&mut self, path: &Path, parent: &Value, home: &str, is_home: bool) {
+    fn strays(&mut self, path: &Path, parent: &Value, home: &FieldPath, is_home: bool) {
         for (name, _) in parent.entries().filter(|(name, _)| !(is_home && IN_POD_SPEC.contains(&name.as_str()))) {
             if self.is_full() {
                 return;

@@ -4,9 +4,7 @@ mod misplaced;
 mod shape;
 mod values;
 
-use std::fmt;
-
-use super::json::rest_below;
+use super::field_path::{FieldPath, Step};
 use super::workload::RawWorkload;
 
 /// Nobody reads more problems than this, and a hostile object could have millions.
@@ -36,7 +34,7 @@ pub enum Kind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
     pub kind: Kind,
-    pub path: String,
+    pub path: FieldPath,
     /// Completes a sentence that starts with the path.
     pub fault: String,
     pub fix: String,
@@ -45,20 +43,26 @@ pub struct Problem {
 impl Problem {
     /// A text that identifies the problem, wherever the faulty item stands in its lists.
     pub fn key(&self) -> String {
-        let steps = self.path.split(['[', ']']).filter(|step| step.parse::<usize>().is_err());
-        format!("{} {}", steps.collect::<String>(), self.fault)
+        let names = self.path.steps().iter().filter(|step| !matches!(step, Step::Index(_)));
+        format!("{} {}", names.cloned().collect::<FieldPath>(), self.fault)
     }
 }
 
-/// A field's path, put into words only if something is wrong there.
+/// A field's path, which is built only if something is wrong there.
 #[derive(Clone, Copy)]
 pub enum Path<'a> {
+    /// Plain field names that dots join.
     Root(&'a str),
+    Built(&'a FieldPath),
     Field(&'a Path<'a>, &'a str),
     Index(&'a Path<'a>, usize),
 }
 
-impl Path<'_> {
+impl<'a> Path<'a> {
+    fn of_template(workload: &RawWorkload<'a>) -> Self {
+        workload.group.map_or(Self::Root(workload.template_path), |group| Self::Built(&group.template_path))
+    }
+
     pub fn field<'b>(&'b self, name: &'b str) -> Path<'b> {
         Path::Field(self, name)
     }
@@ -66,18 +70,13 @@ impl Path<'_> {
     pub fn index(&self, index: usize) -> Path<'_> {
         Path::Index(self, index)
     }
-}
 
-impl fmt::Display for Path<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Root(path) => f.write_str(path),
-            Self::Field(parent, name) if name.is_empty() || !name.bytes().all(|b| b.is_ascii_alphanumeric()) => {
-                write!(f, "{parent}[{}]", super::text::truncated(name, 320))
-            }
-            Self::Field(Self::Root(""), name) => f.write_str(name),
-            Self::Field(parent, name) => write!(f, "{parent}.{}", super::text::truncated(name, 320)),
-            Self::Index(parent, index) => write!(f, "{parent}[{index}]"),
+    fn build(&self) -> FieldPath {
+        match *self {
+            Self::Root(dotted) => FieldPath::of(dotted),
+            Self::Built(path) => path.clone(),
+            Self::Field(parent, name) => parent.build().key(name),
+            Self::Index(parent, index) => parent.build().index(index),
         }
     }
 }
@@ -86,7 +85,7 @@ impl fmt::Display for Path<'_> {
 pub struct Checker {
     pub problems: Vec<Problem>,
     /// Paths with a wrong type. What is at or under them has no value to check.
-    mistyped: Vec<String>,
+    mistyped: Vec<FieldPath>,
 }
 
 impl Checker {
@@ -102,8 +101,8 @@ impl Checker {
         if self.is_full() {
             return;
         }
-        let path = path.to_string();
-        if self.mistyped.iter().any(|parent| rest_below(parent, &path).is_some()) {
+        let path = path.build();
+        if self.mistyped.iter().any(|parent| path.below(parent).is_some()) {
             return;
         }
         let fault = fault.into();
@@ -117,7 +116,7 @@ impl Checker {
 pub fn check(workload: &RawWorkload, sees_all_fields: bool) -> Vec<Problem> {
     let mut checker = Checker::default();
     checker.types(workload);
-    let template = Path::Root(workload.template_path);
+    let template = Path::of_template(workload);
     checker.pod_spec(&template.field("spec"), workload.pod_spec());
     if sees_all_fields {
         checker.misplaced_fields(workload);

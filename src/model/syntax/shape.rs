@@ -120,14 +120,17 @@ impl Shape {
 
 impl Checker {
     pub(super) fn types(&mut self, workload: &RawWorkload) {
-        let template = Path::Root(workload.template_path);
+        let template = Path::of_template(workload);
         if !matches!(workload.kind, workload::Kind::Pod | workload::Kind::Custom) {
             self.shape(&Path::Root(""), workload.object, CONTROLLER, Kind::Unreadable);
         }
         if let Some(path) = workload.replicas_path
             && workload.operated_group().is_none()
         {
-            self.shape(&Path::Root(path), workload.object.at(path), Int32, Kind::Unreadable);
+            match workload.group.and_then(|group| group.replicas_path.as_ref()) {
+                Some(path) => self.shape(&Path::Built(path), path.find(workload.object), Int32, Kind::Unreadable),
+                None => self.shape(&Path::Root(path), workload.object.at(path), Int32, Kind::Unreadable),
+            }
         }
         self.shape(&template, workload.template, TEMPLATE, Kind::Unreadable);
         if workload.pod_spec().is_null() && self.problems.is_empty() && workload.kind != workload::Kind::Custom {
@@ -176,7 +179,7 @@ impl Checker {
             (Map(_) | Closed(_) | Open(_), _) => "a map",
         };
         self.report(kind, path, format!("must be {wanted}, not {}", describe(value)), fix_for_type(shape, value));
-        self.mistyped.push(path.to_string());
+        self.mistyped.push(path.build());
     }
 
     fn unknown_field(&mut self, path: &Path, name: &str, parent: Shape) {

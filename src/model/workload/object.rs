@@ -69,7 +69,7 @@ impl WorkloadObject {
     pub fn counterpart(&self, other: &RawWorkload) -> Option<RawWorkload<'_>> {
         let has_name = |own: &RawWorkload| own.group_name() == other.group_name();
         // A group that only its place in a list names may have moved.
-        let is_unnamed = |own: &RawWorkload| own.group.is_some_and(|group| group.name == group.path);
+        let is_unnamed = |own: &RawWorkload| own.group.is_some_and(|group| group.name == group.path.as_str());
         let has_moved = |own: &RawWorkload| is_unnamed(own) && is_unnamed(other) && own.template == other.template;
         match self.workloads().find(has_name) {
             Some(same) if !is_unnamed(&same) || same.template == other.template => Some(same),

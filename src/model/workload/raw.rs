@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::{BuiltIn, Kind, group_of};
 use crate::model::custom::PodGroup;
-use crate::model::json::{Json, join_path};
+use crate::model::field_path::FieldPath;
+use crate::model::json::Json;
 use crate::model::labels::Labels;
 use crate::model::metadata::namespace_or;
 use crate::model::pod::{Owner, controller_reference};
@@ -24,6 +25,7 @@ pub struct RawWorkload<'a> {
     pub group: Option<&'a PodGroup>,
     /// The `metadata` and `spec` of the workload's pods. For a Pod, the object itself.
     pub template: &'a Value,
+    /// This path and the next are text. [`Self::template_field`] and [`Self::replicas_field`] give their steps.
     pub template_path: &'a str,
     pub replicas_path: Option<&'a str>,
 }
@@ -50,8 +52,8 @@ impl<'a> RawWorkload<'a> {
             object,
             group: Some(group),
             template: &group.template,
-            template_path: &group.template_path,
-            replicas_path: group.replicas_path.as_deref(),
+            template_path: group.template_path.as_str(),
+            replicas_path: group.replicas_path.as_ref().map(FieldPath::as_str),
         }
     }
 
@@ -74,15 +76,23 @@ impl<'a> RawWorkload<'a> {
         self.group.filter(|group| !group.makes_replica_sets)
     }
 
+    pub fn template_field(&self) -> FieldPath {
+        self.group.map_or_else(|| FieldPath::of(self.template_path), |group| group.template_path.clone())
+    }
+
+    pub fn replicas_field(&self) -> Option<FieldPath> {
+        self.group.map_or_else(|| self.replicas_path.map(FieldPath::of), |group| group.replicas_path.clone())
+    }
+
     /// The path in the user's own object, for a path under `template_path`.
-    pub fn written_at(&self, path: String) -> String {
+    pub fn written_at(&self, path: FieldPath) -> FieldPath {
         match self.group {
             Some(group) => group.written_at(&path),
             None => path,
         }
     }
 
-    pub fn claim_templates_path(&self) -> String {
+    pub fn claim_templates_path(&self) -> FieldPath {
         self.written_at("spec.volumeClaimTemplates".into())
     }
 
@@ -91,8 +101,8 @@ impl<'a> RawWorkload<'a> {
     }
 
     /// The full path of a field of the pod spec.
-    pub fn spec_path(&self, field: &str) -> String {
-        self.written_at(join_path(&join_path(self.template_path, "spec"), field))
+    pub fn spec_path(&self, field: impl Into<FieldPath>) -> FieldPath {
+        self.written_at(self.template_field().field("spec").join(field.into().steps()))
     }
 
     /// The selector to suggest for the workload's pods: its own if possible, as other labels may change with a release.

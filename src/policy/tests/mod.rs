@@ -34,6 +34,9 @@ fn a_bad_policy_is_refused_at_its_field() {
         ("{require: {nodes: {pool: a}}}", "spec.require.nodes.pool"),
         ("{require: {forbiddenFields: [nodename]}}", "spec.require.forbiddenFields[0]"),
     ] {
-        assert_eq!(Policy::read(&yaml(&format!("{{metadata: {{name: p}}, spec: {spec}}}"))).unwrap_err().path, path);
+        assert_eq!(
+            Policy::read(&yaml(&format!("{{metadata: {{name: p}}, spec: {spec}}}"))).unwrap_err().path.to_string(),
+            path
+        );
     }
 }

@@ -9,6 +9,7 @@ use crate::cluster::kinds::limit_range::KIND;
 use crate::cluster::kinds::persistent_volume_claim;
 use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::model::claim::ClaimSpec;
+use crate::model::field_path::FieldPath;
 use crate::model::quantity::{display_thousandths, name_amount};
 use crate::model::resources::{Container, PodLevel, Role, peak_of};
 use crate::model::version::Behaviour;
@@ -55,7 +56,7 @@ impl Subject<'_, '_> {
         }
     }
 
-    fn refusal(&self, field: &str, violation: Violation) -> Refusal {
+    fn refusal(&self, field: impl Into<FieldPath>, violation: Violation) -> Refusal {
         let lacks = violation.lacks.map(|side| format_smolstr!("{side}.{}", self.resource));
         Refusal { lacks, ..Refusal::new(self.workload, field, violation.cause, violation.fix).resting_on(&KIND) }
     }
@@ -63,7 +64,7 @@ impl Subject<'_, '_> {
     fn check_container(&self, container: &Container, defaults: Defaults) -> Option<Refusal> {
         let resource = self.resource;
         let sizes = defaults.sizes(container, resource);
-        let field = || format!("{}.resources", container.path());
+        let field = || container.path().field("resources");
         if !container.limits.contains_key(resource)
             && let Some((limit, range)) = defaults.limit
             && let Some(request) = sizes.request.filter(|request| *request > limit)
@@ -75,9 +76,9 @@ impl Subject<'_, '_> {
                 name_amount(resource, &request)
             );
             let fix = format!("Set a {resource} limit of at least {request}.");
-            return Some(Refusal::new(self.workload, &field(), cause, fix).resting_on(&KIND));
+            return Some(Refusal::new(self.workload, field(), cause, fix).resting_on(&KIND));
         }
-        self.rules.container.check(resource, sizes).map(|violation| self.refusal(&field(), violation))
+        self.rules.container.check(resource, sizes).map(|violation| self.refusal(field(), violation))
     }
 
     fn check_pod(&self, own: Sizes, totals: Sizes) -> Option<Refusal> {
@@ -123,7 +124,7 @@ impl Subject<'_, '_> {
 pub fn check_claims(cluster: &Cluster, workload: &Workload, bounds: &Bounds, prepared: &mut Prepared) {
     let find = |name: &str| cluster.objects.get_in::<Claim>(workload.namespace, name);
     let mut refusals = Vec::new();
-    let mut check = |name: &str, claim: &ClaimSpec, path: String, is_of_pod: bool| {
+    let mut check = |name: &str, claim: &ClaimSpec, path: FieldPath, is_of_pod: bool| {
         let Some(violation) = bounds.check_claim(i128::from(claim.bytes) * 1000) else { return };
         let cause = format!("for its claim {name}, {}", violation.cause);
         let mut refusal =

@@ -80,7 +80,7 @@ fn only_a_claim_that_is_yet_to_be_made_meets_the_bounds() {
     assert!(scene.check(&stateful_set(1, "{}")).is_allowed());
     let report = scene.check(&stateful_set(2, "{}"));
     let finding = report.finding("pods-rejected");
-    assert_eq!(finding.path, "spec.volumeClaimTemplates");
+    assert_eq!(finding.path.as_str(), "spec.volumeClaimTemplates");
     assert!(finding.message.contains("request of 1Gi is above the maximum of 500Mi"), "{}", finding.message);
 }
 

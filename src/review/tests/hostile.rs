@@ -86,7 +86,9 @@ fn users_text_stays_on_one_line() {
     workload["spec"]["template"]["spec"] = json!({"nodeSelector": {"a\nb": "c\td"}});
     let report = Scene::new().check(&workload);
     assert_eq!(report.findings.len(), 2);
-    assert!(report.findings.iter().all(|finding| !(finding.sentence() + &finding.path).contains(char::is_control)));
+    assert!(
+        report.findings.iter().all(|finding| !(finding.sentence() + &finding.shown_path()).contains(char::is_control))
+    );
 }
 
 /// Replaces the value that `route` leads to.

@@ -22,7 +22,10 @@ fn a_cron_job_is_judged_by_its_job() {
     cron_job["spec"] = serde_json::json!({"jobTemplate": {"spec": workload("Job", 3, TYPO)["spec"]}});
     cron_job["spec"]["jobTemplate"]["spec"]["completions"] = 2.into();
     let report = Scene::new().check(&cron_job);
-    assert_eq!((report.replicas, &*report.findings[0].path), (2, "spec.jobTemplate.spec.template.spec.nodeSelector"));
+    assert_eq!(
+        (report.replicas, report.findings[0].path.as_str()),
+        (2, "spec.jobTemplate.spec.template.spec.nodeSelector")
+    );
 }
 
 #[test]

@@ -113,7 +113,10 @@ fn each_kind_is_denied_at_the_field_that_its_author_wrote() {
         let denied: Vec<_> = found.iter().filter(|report| !report.is_allowed()).collect();
         assert_eq!(denied.len(), 1, "{kind} {spec}");
         let finding = &denied[0].findings[0];
-        assert!(finding.path.starts_with(path) && finding.message.contains(&finding.path), "{kind}: {finding:?}");
+        assert!(
+            finding.path.as_str().starts_with(path) && finding.message.contains(finding.path.as_str()),
+            "{kind}: {finding:?}"
+        );
     }
 }
 
@@ -229,7 +232,7 @@ fn advice_names_what_the_author_can_change() {
     for (executor, path) in
         [("{cores: 9}", "spec.executor.cores"), ("{cores: 9, sidecars: [{name: proxy}]}", "spec.executor")]
     {
-        assert_eq!(denial(&resource("SparkApplication", &format!("{{executor: {executor}}}"))).path, path);
+        assert_eq!(denial(&resource("SparkApplication", &format!("{{executor: {executor}}}"))).path.as_str(), path);
     }
 }
 
@@ -288,7 +291,7 @@ fn a_value_that_a_quota_demands_may_come_from_the_operator() {
     let report = reports(&scene, None, &resource("Prometheus", "{}")).remove(0);
     assert!(report.is_allowed() && report.findings[0].sentence().contains("its operator"), "{:?}", report.findings);
     let too_many = resource("Prometheus", "{replicas: 4, resources: {limits: {cpu: 3}, requests: {cpu: 1}}}");
-    assert_eq!(reports(&scene, None, &too_many)[0].finding("quota").path, "spec.replicas");
+    assert_eq!(reports(&scene, None, &too_many)[0].finding("quota").path.as_str(), "spec.replicas");
 }
 
 #[test]

@@ -116,7 +116,7 @@ fn a_misspelt_class_is_named() {
     set["spec"]["volumeClaimTemplates"][0]["spec"]["storageClassName"] = "disc".into();
     let report = class("provisioner: csi").check(&set);
     assert_eq!(
-        (&*report.findings[0].path, &*report.findings[0].help),
+        (report.findings[0].path.as_str(), &*report.findings[0].help),
         ("spec.volumeClaimTemplates", "Did you mean disk?")
     );
 }

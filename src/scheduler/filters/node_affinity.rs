@@ -193,7 +193,7 @@ impl Reason for AffinityMismatch {
         if terms.len() > 1 {
             cause.push_str(", and its other terms do no better");
         }
-        Ok(wording.explanation(&required_path(), cause, hint.unwrap_or(CHECK_LABELS.into())))
+        Ok(wording.explanation(required_path(), cause, hint.unwrap_or(CHECK_LABELS.into())))
     }
 
     fn explain_node(&self, wording: &Wording, node: NodeId) -> Budgeted<String> {

@@ -312,7 +312,7 @@ impl Reason for Skew {
                 count(*max_skew, "pod")
             );
             let fix = "Lower minDomains, or use whenUnsatisfiable: ScheduleAnyway.";
-            return Ok(wording.explanation(&format!("{}.minDomains", spread.path()), cause, fix));
+            return Ok(wording.explanation(spread.path().field("minDomains"), cause, fix));
         };
         let domain = match node.labels.get(key) {
             Some(value) if !wording.redacts_nodes => format!("{key}={value}"),
@@ -335,7 +335,7 @@ impl Reason for Skew {
             "{domain} {state}, but still counts for its spread, so the others can each run only {} more than it does",
             count(*max_skew, "pod")
         );
-        Ok(wording.explanation(&spread.path(), cause, fix))
+        Ok(wording.explanation(spread.path(), cause, fix))
     }
 
     fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> Budgeted<Explanation> {
@@ -346,14 +346,14 @@ impl Reason for Skew {
         );
         if let Some(daemons) = wording.daemons_in_the_way(nodes)? {
             let fix = format!("{daemons} With ScheduleAnyway, it would not wait.");
-            return Ok(wording.explanation(&spread.path(), cause, fix));
+            return Ok(wording.explanation(spread.path(), cause, fix));
         }
         let fix = if is_shared_with_later_workload(&wording.task, spread) {
             "It starts when another workload that the labelSelector matches runs on the other nodes. Otherwise set nodeAffinityPolicy: Honor."
         } else {
             "It starts when there is room where it has the fewest pods. With ScheduleAnyway, it would not wait."
         };
-        Ok(wording.explanation(&spread.path(), cause, fix))
+        Ok(wording.explanation(spread.path(), cause, fix))
     }
 
     fn explain_old_pods(&self, _: &Wording) -> Option<String> {

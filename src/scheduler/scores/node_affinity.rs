@@ -55,6 +55,6 @@ impl Reason for BrokenPreference {
 
     fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> Budgeted<Explanation> {
         let cause = "the scheduler cannot parse one of its preferences";
-        Ok(wording.explanation(&preference_path(self.0), cause, "Give Gt and Lt a whole number."))
+        Ok(wording.explanation(preference_path(self.0), cause, "Give Gt and Lt a whole number."))
     }
 }

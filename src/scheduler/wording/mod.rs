@@ -11,12 +11,13 @@ use super::{Task, preemption};
 use crate::cluster::NodeSet;
 use crate::model::additions::Additions;
 use crate::model::audience::Audience;
+use crate::model::field_path::FieldPath;
 use crate::model::text::count;
 use crate::model::workload::RawWorkload;
 use crate::policy::Policy;
 
 pub struct Explanation {
-    pub path: String,
+    pub path: FieldPath,
     /// A clause, without a capital or a full stop.
     pub cause: String,
     pub fix: String,
@@ -39,7 +40,12 @@ pub struct Wording<'a> {
 
 impl Wording<'_> {
     /// `field` is under the pod's spec.
-    pub fn explanation(&self, field: &str, cause: impl Into<String>, fix: impl Into<String>) -> Explanation {
+    pub fn explanation(
+        &self,
+        field: impl Into<FieldPath>,
+        cause: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Explanation {
         Explanation { path: self.workload.spec_path(field), cause: cause.into(), fix: fix.into() }
     }
 
@@ -97,14 +103,14 @@ impl Wording<'_> {
     }
 
     /// `path` is that of a rule whose topology key the nodes lack.
-    pub(super) fn missing_topology_key(&self, path: &str, key: &str) -> Explanation {
-        let field = format!("{path}.topologyKey");
+    pub(super) fn missing_topology_key(&self, path: &FieldPath, key: &str) -> Explanation {
+        let field = path.field("topologyKey");
         let general_fix = "Use a key that the nodes have, or make the rule a preference.";
         if self.task.cluster.nodes.value_count(key) > 0 {
-            return self.explanation(&field, format!("no node that it may use has the label {key}"), general_fix);
+            return self.explanation(field, format!("no node that it may use has the label {key}"), general_fix);
         }
         self.explanation(
-            &field,
+            field,
             format!("no node has the label {key}"),
             self.key_hint(key).unwrap_or(general_fix.into()),
         )

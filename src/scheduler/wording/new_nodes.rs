@@ -152,7 +152,7 @@ impl Wording<'_> {
             format!("Its nodes have {key} set to {values}.")
         };
         let is_in_selector = self.task.pod.nodes.selector.0.contains(unmet);
-        self.explanation(&if is_in_selector { "nodeSelector".into() } else { required_path() }, cause, fix)
+        self.explanation(if is_in_selector { "nodeSelector".into() } else { required_path() }, cause, fix)
     }
 
     /// The size of a static NodePool, such as `3 replicas`.

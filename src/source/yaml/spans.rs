@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::model::Str;
+use crate::model::field_path::{FieldPath, Step};
 
 #[derive(Clone, Debug, Default)]
 pub struct Spans {
@@ -18,21 +19,20 @@ impl Spans {
         self.children.iter().rfind(|(known, _)| known == name).map(|(_, spans)| spans)
     }
 
-    /// The place of a field path such as `spec.nodeSelector[a.b/c]`, or of as much of it as the document has.
-    pub fn find(&self, path: &str) -> Range<usize> {
-        let (step, rest) = match path.strip_prefix('[') {
-            Some(inner) => inner.split_once(']').unwrap_or((inner, "")),
-            None => path.split_at(path.find(['.', '[']).unwrap_or(path.len())),
-        };
-        if step.is_empty() {
-            return self.range.clone();
+    /// The place of a field, or of as much of its path as the document has.
+    pub fn find(&self, path: &FieldPath) -> Range<usize> {
+        let mut spans = self;
+        for step in path.steps() {
+            let child = match step {
+                Step::Field(name) | Step::Key(name) => spans.child(name),
+                Step::Index(index) => {
+                    spans.children.get(*index).filter(|(name, _)| name.is_empty()).map(|(_, item)| item)
+                }
+                Step::Named(_) | Step::Each => None,
+            };
+            let Some(child) = child else { break };
+            spans = child;
         }
-        let by_index = || {
-            self.children.get(step.parse::<usize>().ok()?).filter(|(name, _)| name.is_empty()).map(|(_, spans)| spans)
-        };
-        match self.child(step).or_else(by_index) {
-            Some(child) => child.find(rest.trim_start_matches('.')),
-            None => self.range.clone(),
-        }
+        spans.range.clone()
     }
 }

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::model::field_path::FieldPath;
 
 fn documents(text: &str) -> Vec<Result<Document, String>> {
     let file = TextFile::new("f", text.into());
@@ -42,8 +43,8 @@ fn merges_in_the_order_written() {
 fn finds_the_place_of_a_path() {
     let text = "# é\n---\nspec:\n  list:\n  - a: é\n  - k.io/x: 1\n";
     let spans = documents(text).pop().unwrap().unwrap().spans;
-    assert_eq!(&text[spans.find("spec.list[1][k.io/x]")], "k.io/x: 1");
-    assert_eq!(&text[spans.find("spec.list[0].missing")], "a: é");
+    assert_eq!(&text[spans.find(&FieldPath::of("spec.list").index(1).key("k.io/x"))], "k.io/x: 1");
+    assert_eq!(&text[spans.find(&FieldPath::of("spec.list").index(0).field("missing"))], "a: é");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use crate::cluster::NodeSet;
 use crate::cluster::pod_index::Group;
 use crate::model::Str;
+use crate::model::field_path::Step;
 use crate::model::pod_terms::Polarity;
 use crate::model::snippet::ADD_LABEL_SELECTOR;
 use crate::model::text::{count, list};
@@ -44,7 +45,7 @@ impl Reason for NoSelector {
 
     fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> Budgeted<Explanation> {
         let path = wording.task.pod.footprint.terms[self.0].path();
-        Ok(wording.explanation(&path, "a pod affinity term without a labelSelector matches no pod", ADD_LABEL_SELECTOR))
+        Ok(wording.explanation(path, "a pod affinity term without a labelSelector matches no pod", ADD_LABEL_SELECTOR))
     }
 }
 
@@ -91,10 +92,10 @@ impl Reason for OwnAntiAffinity {
         let domains = count(wording.task.cluster.nodes.topology(key).domains_meeting(nodes), "such value");
         let cause = format!("its anti-affinity allows one replica for each {key}, and its usable nodes have {domains}");
         // A custom resource may set the rule by a field of its own.
-        let is_written_out = wording.workload.spec_path(&term.path()).ends_with(']');
+        let is_written_out = !matches!(wording.workload.spec_path(term.path()).steps(), [] | [.., Step::Field(_)]);
         let softer = if is_written_out { PREFERRED } else { "a preference" };
         let fix = format!("Lower the {}, or make the rule {softer}.", wording.count_field);
-        Ok(wording.explanation(&term.path(), cause, fix))
+        Ok(wording.explanation(term.path(), cause, fix))
     }
 
     fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> Budgeted<Explanation> {
@@ -104,7 +105,7 @@ impl Reason for OwnAntiAffinity {
             "its anti-affinity keeps it away from {}",
             pod_in_the_way(wording, &selected, &term.topology_key, nodes)
         );
-        Ok(wording.explanation(&term.path(), cause, wording.wait_or(nodes, Some("make the rule a preference"))?))
+        Ok(wording.explanation(term.path(), cause, wording.wait_or(nodes, Some("make the rule a preference"))?))
     }
 
     fn explain_old_pods(&self, _: &Wording) -> Option<String> {
