@@ -49,9 +49,7 @@ impl NodeTerm {
 
     /// A text that identifies the term, whatever the order of its requirements.
     pub fn key(&self) -> String {
-        let mut requirements: Vec<_> = self.requirements().map(ToString::to_string).collect();
-        requirements.sort_unstable();
-        requirements.join(",")
+        Requirement::key_of_all(self.requirements())
     }
 
     pub fn requirements(&self) -> impl Iterator<Item = &Requirement> + Clone {

@@ -29,6 +29,13 @@ pub struct Requirement {
 }
 
 impl Requirement {
+    /// A text that identifies these requirements, in whatever order they are written.
+    pub fn key_of_all<'a>(requirements: impl Iterator<Item = &'a Self>) -> String {
+        let mut texts: Vec<_> = requirements.map(ToString::to_string).collect();
+        texts.sort_unstable();
+        texts.join(",")
+    }
+
     pub fn read(raw: &Value) -> Self {
         let operator = match raw["operator"].text() {
             "In" => Operator::In,

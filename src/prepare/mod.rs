@@ -177,7 +177,7 @@ impl Prepared<'_> {
         self.refusals.retain(|refusal| refusal.supplier.is_none());
         if self.refusals.is_empty() {
             let cause = format!("in a dry run, the API server said: {}", message.trim_end_matches('.'));
-            let refusal = Refusal::new(workload, "", cause, "Change the template as it asks.");
+            let refusal = Refusal::new(workload, "dry-run", "", cause, "Change the template as it asks.");
             let by = if message.contains("failed quota") { Refuser::Quota } else { Refuser::ApiServer };
             self.refuse(Refusal { by, ..refusal });
         }

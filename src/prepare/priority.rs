@@ -39,13 +39,13 @@ pub fn apply(view: &View, workload: &Workload, prepared: &mut Prepared) {
         || if name.is_empty() { "a pod without a PriorityClass".into() } else { format!("PriorityClass {name}") };
     if template.priority.is_some_and(|written| written != class.value) {
         let cause = format!("its priority differs from the {} of {}", class.value, source());
-        prepared
-            .refuse(Refusal::new(workload, "priority", cause, "Remove it; admission fills it in.").resting_on(&KIND));
+        let fix = "Remove it; admission fills it in.";
+        prepared.refuse(Refusal::new(workload, "priority", "priority", cause, fix).resting_on(&KIND));
     }
     let policy = if class.may_preempt { "PreemptLowerPriority" } else { "Never" };
     if !template.preemption_policy.is_empty() && template.preemption_policy != policy {
         let cause = format!("its preemptionPolicy differs from the {policy} of {}", source());
         let fix = "Remove it, and name a PriorityClass that has the policy that you want.";
-        prepared.refuse(Refusal::new(workload, "preemptionPolicy", cause, fix).resting_on(&KIND));
+        prepared.refuse(Refusal::new(workload, "preemptionPolicy", "preemptionPolicy", cause, fix).resting_on(&KIND));
     }
 }

@@ -41,12 +41,14 @@ pub fn check(cluster: &Cluster, workload: &Workload, containers: &[Container], p
     for container in containers.iter().filter(lacks_a_value).take(MAX_REFUSALS) {
         let missing: Vec<_> = demanded.iter().filter(|(value, _)| !has_value(container, value)).collect();
         let lacks = missing.first().map(|(value, _)| Str::new(value));
-        let values = list(missing.iter().map(|(value, _)| value));
+        let names: Vec<&str> = missing.iter().map(|(value, _)| **value).collect();
+        let values = list(&names);
         let quotas: BTreeSet<_> = missing.iter().map(|(_, quota)| quota).collect();
         let cause =
             format!("the container {} has no {values}, which ResourceQuota {} demands", container.name, list(quotas));
         let fix = "Set that in its resources, or give the namespace a LimitRange with defaults.";
-        let refusal = Refusal::new(workload, container.path().field("resources"), cause, fix);
+        let key = format!("container {} missing {}", container.name, names.join(","));
+        let refusal = Refusal::new(workload, &key, container.path().field("resources"), cause, fix);
         prepared.refuse(Refusal { lacks, by: Refuser::Quota, rests_on: rests_on.clone(), ..refusal });
     }
 }

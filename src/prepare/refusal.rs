@@ -15,7 +15,9 @@ pub(super) const MAX_REFUSALS: usize = 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Refusal {
-    /// In the workload.
+    /// The check that fails, with the names of the container and the resource that fail it.
+    pub key: String,
+    /// The field at fault, in the workload.
     pub path: FieldPath,
     pub cause: String,
     pub fix: String,
@@ -41,11 +43,13 @@ impl Refusal {
     /// `field` is under the pod spec.
     pub fn new(
         workload: &Workload,
+        key: &str,
         field: impl Into<FieldPath>,
         cause: impl Into<String>,
         fix: impl Into<String>,
     ) -> Self {
         Self {
+            key: key.into(),
             path: workload.raw.spec_path(field),
             cause: cause.into(),
             fix: fix.into(),

@@ -5,16 +5,13 @@ use crate::cluster::Cluster;
 use crate::cluster::kinds::runtime_class::{KIND, RuntimeClass};
 use crate::model::workload::Workload;
 
-const WRONG_OVERHEAD: &str = "overhead must be exactly that of the pod's RuntimeClass";
-const REMOVE_OVERHEAD: &str = "Remove it; admission fills it in.";
-
 /// The class that the pod names, if the cluster has it.
 pub fn find<'a>(cluster: &'a Cluster, workload: &Workload, prepared: &mut Prepared) -> Option<&'a RuntimeClass> {
     let template = &workload.template;
     let name = template.runtime_class;
     if name.is_empty() {
         if !template.overhead.is_empty() {
-            prepared.refuse(Refusal::new(workload, "overhead", WRONG_OVERHEAD, REMOVE_OVERHEAD));
+            prepared.refuse(wrong_overhead(workload));
         }
         return None;
     }
@@ -29,15 +26,22 @@ pub fn find<'a>(cluster: &'a Cluster, workload: &Workload, prepared: &mut Prepar
         return None;
     };
     if !template.overhead.is_empty() && template.overhead != class.overhead {
-        prepared.refuse(Refusal::new(workload, "overhead", WRONG_OVERHEAD, REMOVE_OVERHEAD).resting_on(&KIND));
+        prepared.refuse(wrong_overhead(workload).resting_on(&KIND));
     }
     for own in &template.placement.nodes.selector.0 {
         if let Some(value) = class.node_selector.get(&own.key)
             && !own.accepts(Some(value))
         {
             let cause = format!("RuntimeClass {name} selects {}={value}, and the pod another value", own.key);
-            prepared.refuse(Refusal::new(workload, "nodeSelector", cause, "Remove that entry.").resting_on(&KIND));
+            let key = format!("nodeSelector {}", own.key);
+            prepared
+                .refuse(Refusal::new(workload, &key, "nodeSelector", cause, "Remove that entry.").resting_on(&KIND));
         }
     }
     Some(class)
+}
+
+fn wrong_overhead(workload: &Workload) -> Refusal {
+    let cause = "overhead must be exactly that of the pod's RuntimeClass";
+    Refusal::new(workload, "overhead", "overhead", cause, "Remove it; admission fills it in.")
 }

@@ -13,15 +13,13 @@ pub fn check(workload: &Workload, prepared: &mut Prepared) {
         let mut used: HashSet<&Str> = requirements.map(|requirement| &requirement.key).collect();
         if let Some(key) = keys.iter().find(|key| prepared.pod.footprint.labels.has(key) && !used.insert(key)) {
             let cause = format!("{key} is both in matchLabelKeys and in the labelSelector");
-            prepared.refuse(Refusal::new(workload, path.field("matchLabelKeys"), cause, "Keep it in one of them."));
+            let check = format!("matchLabelKeys {key}");
+            let field = path.field("matchLabelKeys");
+            prepared.refuse(Refusal::new(workload, &check, field, cause, "Keep it in one of them."));
         }
     }
     if !template.node_name.is_empty() && template.has_scheduling_gates {
-        prepared.refuse(Refusal::new(
-            workload,
-            "nodeName",
-            "a pod cannot have both nodeName and schedulingGates",
-            "Remove one of them.",
-        ));
+        let cause = "a pod cannot have both nodeName and schedulingGates";
+        prepared.refuse(Refusal::new(workload, "schedulingGates", "nodeName", cause, "Remove one of them."));
     }
 }

@@ -71,7 +71,7 @@ pub fn hold_to_policies(view: &View, workload: &Workload, next: &mut Prepared) -
     }
     let broken = policy.requirement.map_or(String::new(), |name| format!("require.{name} of "));
     let cause = format!("it breaks {broken}PlacementPolicy {}, which has denyControllerPods", policy.name);
-    let refusal = Refusal::new(workload, "", cause, &finding.help);
+    let refusal = Refusal::new(workload, &finding.key, "", cause, &finding.help);
     next.refusals.push(Refusal { path: finding.path.clone(), by: Refuser::Policy, ..refusal });
     Ok(())
 }

@@ -63,7 +63,7 @@ pub(super) fn report(context: &Context, is_ours: fn(Kind) -> bool) -> Vec<Draft>
         let validity = validity(problem, context.request, context.view.cluster);
         if validity != Validity::Valid {
             let message = format!("{}: {} {}.", context.workload(), problem.path, problem.fault);
-            let draft = Draft::new(problem.key(), problem.path.clone(), message, &problem.fix);
+            let draft = Draft::new(&problem.key, problem.path.clone(), message, &problem.fix);
             drafts.push(draft.only_warning_if(validity == Validity::MaybeValid));
         }
     }

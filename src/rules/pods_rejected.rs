@@ -25,17 +25,15 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
 }
 
 pub fn draft(context: &Context, refusal: &Refusal) -> Draft {
-    let Refusal { path, cause, fix, .. } = refusal;
+    let Refusal { key, path, cause, fix, .. } = refusal;
     let workload = context.workload();
     let draft = match &refusal.supplier {
-        None => {
-            Draft::new(cause, path.clone(), format!("{workload} will have its pods refused: {cause} ({path})."), fix)
-        }
+        None => Draft::new(key, path.clone(), format!("{workload} will have its pods refused: {cause} ({path})."), fix),
         Some(supplier) => {
             let message = format!("{workload} may have its pods refused: {cause} ({path}).");
             let help = format!("{fix} `check --server-dry-run` shows whether it is supplied.");
             let clause = format!("{supplier} may supply what is missing");
-            Draft::new(cause, path.clone(), message, help).excused(Action::Warn, Softening::MayBeSupplied, clause)
+            Draft::new(key, path.clone(), message, help).excused(Action::Warn, Softening::MayBeSupplied, clause)
         }
     };
     draft.resting_on(refusal.rests_on.iter().copied())

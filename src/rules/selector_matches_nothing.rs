@@ -4,7 +4,7 @@ use crate::cluster::kinds;
 use crate::model::field_path::FieldPath;
 use crate::model::finding::{Action, Category};
 use crate::model::pod_terms::{PodTerm, Polarity};
-use crate::model::selector::Selector;
+use crate::model::selector::{Requirement, Selector};
 use crate::model::snippet;
 use crate::scheduler::budget::{Budgeted, cost};
 use crate::simulate::DryRun;
@@ -134,7 +134,8 @@ fn wrong_selector(
     as_written: Option<&Selector>,
     cause: &str,
 ) -> Draft {
-    let key = format!("{rule_key} labelSelector {}", as_written.map(ToString::to_string).unwrap_or_default());
+    let requirements = as_written.iter().flat_map(|selector| &selector.0);
+    let key = format!("{rule_key} labelSelector {}", Requirement::key_of_all(requirements));
     let fix = match context.workload().raw.own_selector() {
         Some(own) => format!("To keep its replicas apart, set {}.", snippet::label_selector(&own)),
         None => "To keep its replicas apart, give its pods a label and select that.".into(),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::audit::AuditSummary;
 use super::{CheckResult, Checked, texts};
 use crate::audit::tally::standing_of;
-use crate::model::finding::{Finding, Softening, Standing};
+use crate::model::finding::{Finding, Softening, Standing, clean};
 use crate::model::pod::Owner;
 use crate::model::workload::RawWorkload;
 use crate::source::folder::shown;
@@ -66,6 +66,7 @@ pub struct Identity<'a> {
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FindingJson<'a> {
+    id: String,
     rule: &'a str,
     action: &'a str,
     path: String,
@@ -126,8 +127,9 @@ pub fn with_present(mut always: Value, optional: Value) -> Value {
 
 impl<'a> FindingJson<'a> {
     pub fn brief(finding: &'a Finding) -> Self {
-        let Finding { rule, action, message, help, .. } = finding;
-        Self { rule, action: action.as_str(), path: finding.shown_path(), message, help, ..Self::default() }
+        let Finding { rule, key, action, message, help, .. } = finding;
+        let id = if key.is_empty() { rule.to_string() } else { clean(&format!("{rule}/{key}")) };
+        Self { id, rule, action: action.as_str(), path: finding.shown_path(), message, help, ..Self::default() }
     }
 }
 

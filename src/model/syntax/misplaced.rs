@@ -48,7 +48,12 @@ impl Checker {
         if let Some(served) = BUILT_IN.iter().find(|known| known.kind == workload.kind && known.api_version != written)
         {
             let fault = format!("is {}, under which Kubernetes serves no {}", text::quoted(written), served.name);
-            self.invalid(&Path::Root("apiVersion"), fault, format!("Use {}.", served.api_version));
+            self.invalid(
+                &Path::Root("apiVersion"),
+                &format!("unserved {written}"),
+                fault,
+                format!("Use {}.", served.api_version),
+            );
         }
     }
 
@@ -63,7 +68,7 @@ impl Checker {
                 Some(field) => format!("It belongs at {home}.{field}."),
                 None => continue,
             };
-            self.report(Kind::MistakenField, &path.field(name), "is not a field here", fix);
+            self.report(Kind::MistakenField, &path.field(name), "unknown", "is not a field here", fix);
         }
     }
 }

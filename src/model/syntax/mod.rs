@@ -5,10 +5,13 @@ mod shape;
 mod values;
 
 use super::field_path::{FieldPath, Step};
+use super::text::truncated;
 use super::workload::RawWorkload;
 
 /// Nobody reads more problems than this, and a hostile object could have millions.
 const MAX_PROBLEMS: usize = 100;
+/// A key holds this much of a text, which is beyond any label key.
+const MAX_CHECK_CHARS: usize = 350;
 /// The fix for a fault that quotes a placeholder.
 const FILL_IN: &str = "Fill in the variable first, for example with envsubst.";
 
@@ -34,18 +37,12 @@ pub enum Kind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
     pub kind: Kind,
+    /// The field, the check that fails and the value at fault, wherever the item stands in its lists.
+    pub key: String,
     pub path: FieldPath,
     /// Completes a sentence that starts with the path.
     pub fault: String,
     pub fix: String,
-}
-
-impl Problem {
-    /// A text that identifies the problem, wherever the faulty item stands in its lists.
-    pub fn key(&self) -> String {
-        let names = self.path.steps().iter().filter(|step| !matches!(step, Step::Index(_)));
-        format!("{} {}", names.cloned().collect::<FieldPath>(), self.fault)
-    }
 }
 
 /// A field's path, which is built only if something is wrong there.
@@ -93,11 +90,12 @@ impl Checker {
         self.problems.len() >= MAX_PROBLEMS
     }
 
-    fn invalid(&mut self, path: &Path, fault: impl Into<String>, fix: impl Into<String>) {
-        self.report(Kind::Invalid, path, fault, fix);
+    fn invalid(&mut self, path: &Path, check: &str, fault: impl Into<String>, fix: impl Into<String>) {
+        self.report(Kind::Invalid, path, check, fault, fix);
     }
 
-    fn report(&mut self, kind: Kind, path: &Path, fault: impl Into<String>, fix: impl Into<String>) {
+    /// `check` names what fails, followed by the user's text if that is at fault.
+    fn report(&mut self, kind: Kind, path: &Path, check: &str, fault: impl Into<String>, fix: impl Into<String>) {
         if self.is_full() {
             return;
         }
@@ -105,10 +103,15 @@ impl Checker {
         if self.mistyped.iter().any(|parent| path.below(parent).is_some()) {
             return;
         }
-        let fault = fault.into();
-        let quotes_placeholder = ["${", "$(", "{{"].iter().any(|opening| fault.contains(opening));
+        let quotes_placeholder = ["${", "$(", "{{"].iter().any(|opening| check.contains(opening));
         let fix = if quotes_placeholder { FILL_IN.into() } else { fix.into() };
-        self.problems.push(Problem { kind, path, fault, fix });
+        self.problems.push(Problem {
+            kind,
+            key: truncated(check, MAX_CHECK_CHARS).into(),
+            path,
+            fault: fault.into(),
+            fix,
+        });
     }
 }
 
@@ -123,6 +126,8 @@ pub fn check(workload: &RawWorkload, sees_all_fields: bool) -> Vec<Problem> {
     }
     for problem in &mut checker.problems {
         problem.path = workload.written_at(std::mem::take(&mut problem.path));
+        let names = problem.path.steps().iter().filter(|step| !matches!(step, Step::Index(_)));
+        problem.key = format!("{} {}", names.cloned().collect::<FieldPath>(), problem.key);
     }
     checker.problems
 }

@@ -134,7 +134,7 @@ impl Checker {
         }
         self.shape(&template, workload.template, TEMPLATE, Kind::Unreadable);
         if workload.pod_spec().is_null() && self.problems.is_empty() && workload.kind != workload::Kind::Custom {
-            self.report(Kind::Unreadable, &template.field("spec"), "is missing", "Check its indentation.");
+            self.report(Kind::Unreadable, &template.field("spec"), "required", "is missing", "Check its indentation.");
         }
         self.shape(&template.field("spec"), workload.pod_spec(), PLACEMENT, Kind::WrongType);
     }
@@ -178,7 +178,14 @@ impl Checker {
             (List(_), _) => "a list",
             (Map(_) | Closed(_) | Open(_), _) => "a map",
         };
-        self.report(kind, path, format!("must be {wanted}, not {}", describe(value)), fix_for_type(shape, value));
+        let check = if value.is_array() || value.is_object() { "type".into() } else { format!("type {value}") };
+        self.report(
+            kind,
+            path,
+            &check,
+            format!("must be {wanted}, not {}", describe(value)),
+            fix_for_type(shape, value),
+        );
         self.mistyped.push(path.build());
     }
 
@@ -200,7 +207,7 @@ impl Checker {
                 (Kind::UnknownField, format!("The fields here are {}.", names().collect::<Vec<_>>().join(", ")))
             }
         };
-        self.report(kind, path, "is not a field here", fix);
+        self.report(kind, path, "unknown", "is not a field here", fix);
     }
 }
 

@@ -36,7 +36,7 @@ impl Checker {
             checker.spread(path, spread);
             if !seen.insert((spread["topologyKey"].string(), spread["whenUnsatisfiable"].string())) {
                 let fault = "repeats the topologyKey and whenUnsatisfiable of an earlier constraint";
-                checker.invalid(path, fault, "Keep one of them.");
+                checker.invalid(path, "repeated", fault, "Keep one of them.");
             }
         });
     }
@@ -54,20 +54,26 @@ impl Checker {
         let word = value.text();
         let choices = || format!("Use one of {}.", allowed.join(", "));
         if word.is_empty() {
-            self.invalid(path, "is required", choices());
+            self.invalid(path, "required", "is required", choices());
         } else if !allowed.contains(&word) {
             let guess = text::nearest(word, allowed.iter().copied()).map(|guess| format!("Did you mean {guess}? "));
             let kind = if guess.is_some() { Kind::MistakenValue } else { Kind::UnknownValue };
-            self.report(kind, path, format!("cannot be {}", quoted(word)), guess.unwrap_or_default() + &choices());
+            self.report(
+                kind,
+                path,
+                &format!("choice {word}"),
+                format!("cannot be {}", quoted(word)),
+                guess.unwrap_or_default() + &choices(),
+            );
         }
     }
 
     fn key_text(&mut self, path: &Path, key: &str) {
         if key.is_empty() {
-            self.invalid(path, "is required", "Give a label key, such as kubernetes.io/hostname.");
+            self.invalid(path, "required", "is required", "Give a label key, such as kubernetes.io/hostname.");
         } else if !names::is_label_key(key) {
             let fix = format!("Use {NAME_SYNTAX}, after an optional prefix such as example.com/.");
-            self.invalid(path, format!("has the invalid label key {}", quoted(key)), fix);
+            self.invalid(path, &format!("key {key}"), format!("has the invalid label key {}", quoted(key)), fix);
         }
     }
 
@@ -82,14 +88,15 @@ impl Checker {
             } else {
                 format!("Use {NAME_SYNTAX}.")
             };
-            self.invalid(path, format!("has the invalid label value {}", quoted(value.text())), fix);
+            let fault = format!("has the invalid label value {}", quoted(value.text()));
+            self.invalid(path, &format!("value {}", value.text()), fault, fix);
         }
     }
 
     fn node_name(&mut self, path: &Path, name: &Value) {
         if !names::is_dns_subdomain(name.text()) {
             let fault = format!("has the invalid node name {}", quoted(name.text()));
-            self.invalid(path, fault, "Use lower-case letters, digits, '-' and '.'.");
+            self.invalid(path, &format!("name {}", name.text()), fault, "Use lower-case letters, digits, '-' and '.'.");
         }
     }
 
@@ -104,7 +111,7 @@ impl Checker {
         let weight = preference["weight"].integer().unwrap_or_default();
         if !(1..=100).contains(&weight) {
             let fault = format!("must be from 1 to 100, not {weight}");
-            self.invalid(&path.field("weight"), fault, "Give a weight in that range.");
+            self.invalid(&path.field("weight"), &format!("range {weight}"), fault, "Give a weight in that range.");
         }
     }
 
@@ -122,7 +129,8 @@ impl Checker {
             _ => None,
         };
         if let Some((wanted, fix)) = mistake {
-            self.invalid(&path.field("values"), format!("must have {wanted} for the operator {operator}"), fix);
+            let fault = format!("must have {wanted} for the operator {operator}");
+            self.invalid(&path.field("values"), &format!("count {operator}"), fault, fix);
         }
         if checks_values {
             self.each(path, requirement, "values", Self::value);
@@ -145,7 +153,7 @@ impl Checker {
             checker.one_of(&path.field("operator"), &field["operator"], &["In", "NotIn"]);
             if field["values"].items().len() != 1 {
                 let fault = "must have exactly one node name";
-                checker.invalid(&path.field("values"), fault, "Give each node a term of its own.");
+                checker.invalid(&path.field("values"), "count", fault, "Give each node a term of its own.");
             }
             checker.each(path, field, "values", Self::node_name);
         });
@@ -156,7 +164,7 @@ impl Checker {
         let path_of_required = path.field(REQUIRED);
         if required.is_object() && required["nodeSelectorTerms"].items().is_empty() {
             let fix = "Add a term, or remove the requirement.";
-            self.invalid(&path_of_required.field("nodeSelectorTerms"), "must have at least one term", fix);
+            self.invalid(&path_of_required.field("nodeSelectorTerms"), "count", "must have at least one term", fix);
         }
         self.each(&path_of_required, required, "nodeSelectorTerms", |checker, path, term| {
             checker.node_term(path, term, true)
@@ -174,7 +182,8 @@ impl Checker {
         self.each(path, term, "namespaces", |checker, path, name| {
             if !names::is_dns_label(name.text()) {
                 let fix = "Use lower-case letters, digits and '-'. For every namespace, use namespaceSelector: {}.";
-                checker.invalid(path, format!("has the invalid namespace name {}", quoted(name.text())), fix);
+                let fault = format!("has the invalid namespace name {}", quoted(name.text()));
+                checker.invalid(path, &format!("name {}", name.text()), fault, fix);
             }
         });
         self.label_keys(path, term, "mismatchLabelKeys");
@@ -183,7 +192,7 @@ impl Checker {
         self.each(path, term, "matchLabelKeys", |checker, path, key| {
             if mismatched.contains(key.text()) {
                 let fault = format!("has {}, which is also in mismatchLabelKeys", quoted(key.text()));
-                checker.invalid(path, fault, "Keep it in one list.");
+                checker.invalid(path, &format!("mismatchLabelKeys {}", key.text()), fault, "Keep it in one list.");
             }
         });
     }
@@ -194,7 +203,8 @@ impl Checker {
             return;
         }
         if selector.is_null() {
-            self.invalid(&path.field(field), "needs a labelSelector", "Add one. It may be empty: labelSelector: {}.");
+            let fix = "Add one. It may be empty: labelSelector: {}.";
+            self.invalid(&path.field(field), "labelSelector", "needs a labelSelector", fix);
         }
         let mut seen: HashSet<&str> = selector["matchLabels"].entries().map(|(key, _)| key.as_str()).collect();
         let keys = selector["matchExpressions"].items().iter().map(|expression| expression["key"].text());
@@ -203,7 +213,7 @@ impl Checker {
             checker.key(path, key);
             if field == "matchLabelKeys" && repeated.contains(key.text()) {
                 let fault = format!("has {}, which is also in the labelSelector", quoted(key.text()));
-                checker.invalid(path, fault, "Keep it in one place.");
+                checker.invalid(path, &format!("labelSelector {}", key.text()), fault, "Keep it in one place.");
             }
         });
     }
@@ -216,19 +226,21 @@ impl Checker {
         if !key.text().is_empty() {
             self.key(&path.field("key"), key);
         } else if operator != "Exists" && (key.is_null() || key.is_string()) {
-            self.invalid(&at_operator, "must be Exists when there is no key", "Add the key of the taint to tolerate.");
+            let fix = "Add the key of the taint to tolerate.";
+            self.invalid(&at_operator, "key", "must be Exists when there is no key", fix);
         }
         match operator.text() {
             "" | "Equal" => self.value(&at_operator, value),
             "Exists" if value.text().is_empty() => {}
             "Exists" => {
-                self.invalid(&at_operator, "is Exists, which takes no value", "Remove the value, or use Equal.")
+                let fix = "Remove the value, or use Equal.";
+                self.invalid(&at_operator, "Exists", "is Exists, which takes no value", fix)
             }
             comparison @ ("Gt" | "Lt") => {
                 let kind =
                     if canonical_integer(value.text()).is_some() { Kind::GatedValue } else { Kind::UnknownValue };
                 let fix = "Use Equal or Exists. Gt and Lt take an integer, and need Kubernetes 1.35 with the feature gate TaintTolerationComparisonOperators.";
-                self.report(kind, &at_operator, format!("cannot be {}", quoted(comparison)), fix);
+                self.report(kind, &at_operator, comparison, format!("cannot be {}", quoted(comparison)), fix);
             }
             _ => self.one_of(&at_operator, operator, &["Equal", "Exists"]),
         }
@@ -237,13 +249,13 @@ impl Checker {
         }
         if !toleration["tolerationSeconds"].is_null() && effect != NO_EXECUTE {
             let fault = "must be NoExecute when tolerationSeconds is set";
-            self.invalid(&at_effect, fault, "Remove tolerationSeconds, or use NoExecute.");
+            self.invalid(&at_effect, "tolerationSeconds", fault, "Remove tolerationSeconds, or use NoExecute.");
         }
     }
 
     pub fn positive(&mut self, path: &Path, number: &Value) {
         if number.integer().unwrap_or_default() <= 0 {
-            self.invalid(path, "must be at least 1", "Give a number of 1 or more.");
+            self.invalid(path, "range", "must be at least 1", "Give a number of 1 or more.");
         }
     }
 
@@ -262,7 +274,12 @@ impl Checker {
             self.positive(&path.field("minDomains"), &spread["minDomains"]);
             if spread["whenUnsatisfiable"] != "DoNotSchedule" {
                 let fault = "needs whenUnsatisfiable: DoNotSchedule";
-                self.invalid(&path.field("minDomains"), fault, "Remove it, or make the constraint hard.");
+                self.invalid(
+                    &path.field("minDomains"),
+                    "whenUnsatisfiable",
+                    fault,
+                    "Remove it, or make the constraint hard.",
+                );
             }
         }
         for policy in ["nodeAffinityPolicy", "nodeTaintsPolicy"].into_iter().filter(|policy| !spread[policy].is_null())

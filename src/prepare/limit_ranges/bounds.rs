@@ -22,6 +22,8 @@ pub struct Bounds<'a> {
 }
 
 pub struct Violation {
+    /// The field of the LimitRange that is broken, or `missing`.
+    pub check: &'static str,
     pub cause: String,
     pub fix: String,
     /// `requests` or `limits`, where that is missing.
@@ -31,13 +33,13 @@ pub struct Violation {
 }
 
 impl Violation {
-    fn new(cause: String, fix: impl Into<String>) -> Self {
-        Self { cause, fix: fix.into(), lacks: None, is_too_large: false }
+    fn new(check: &'static str, cause: String, fix: impl Into<String>) -> Self {
+        Self { check, cause, fix: fix.into(), lacks: None, is_too_large: false }
     }
 
     fn missing(side: &'static str, resource: &str, bound: &str, range: &str) -> Self {
         let cause = format!("it has no {side}.{resource}, which the {bound} in LimitRange {range} demands");
-        Self { lacks: Some(side), ..Self::new(cause, format!("Set resources.{side}.{resource}.")) }
+        Self { lacks: Some(side), ..Self::new("missing", cause, format!("Set resources.{side}.{resource}.")) }
     }
 }
 
@@ -68,7 +70,7 @@ impl<'a> Bounds<'a> {
             if let Some(size) = size.filter(|size| *size > max) {
                 return Some(Violation {
                     is_too_large: true,
-                    ..outside(resource, side, size, "above the maximum", (max, range))
+                    ..outside("max", resource, side, size, "above the maximum", (max, range))
                 });
             }
         }
@@ -82,7 +84,7 @@ impl<'a> Bounds<'a> {
         };
         let (side, lowest) =
             sizes.limit.filter(|limit| *limit < request).map_or(("request", request), |limit| ("limit", limit));
-        (lowest < min).then(|| outside(resource, side, lowest, "below the minimum", (min, range)))
+        (lowest < min).then(|| outside("min", resource, side, lowest, "below the minimum", (min, range)))
     }
 
     fn check_ratio(&self, resource: &str, sizes: Sizes) -> Option<Violation> {
@@ -100,14 +102,22 @@ impl<'a> Bounds<'a> {
             ratio as f64 / 1000.0,
             display_thousandths(resource, request)
         );
-        Some(Violation::new(cause, "Raise the request, or set a lower limit."))
+        Some(Violation::new("maxLimitRequestRatio", cause, "Raise the request, or set a lower limit."))
     }
 }
 
-fn outside(resource: &str, side: &str, size: i128, beyond: &str, (bound, range): Bound) -> Violation {
+fn outside(
+    check: &'static str,
+    resource: &str,
+    side: &str,
+    size: i128,
+    beyond: &str,
+    (bound, range): Bound,
+) -> Violation {
     let size = display_thousandths(resource, size);
     let bound = display_thousandths(resource, bound);
     Violation::new(
+        check,
         format!("its {resource} {side} of {size} is {beyond} of {bound} in LimitRange {range}"),
         "Keep its resources within that.",
     )

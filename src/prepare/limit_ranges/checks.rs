@@ -56,9 +56,12 @@ impl Subject<'_, '_> {
         }
     }
 
-    fn refusal(&self, field: impl Into<FieldPath>, violation: Violation) -> Refusal {
+    /// `holder` is the container or the pod that has the resource.
+    fn refusal(&self, holder: &str, field: impl Into<FieldPath>, violation: Violation) -> Refusal {
         let lacks = violation.lacks.map(|side| format_smolstr!("{side}.{}", self.resource));
-        Refusal { lacks, ..Refusal::new(self.workload, field, violation.cause, violation.fix).resting_on(&KIND) }
+        let key = format!("{holder} {} {}", violation.check, lacks.as_deref().unwrap_or(self.resource));
+        let refusal = Refusal::new(self.workload, &key, field, violation.cause, violation.fix);
+        Refusal { lacks, ..refusal.resting_on(&KIND) }
     }
 
     fn check_container(&self, container: &Container, defaults: Defaults) -> Option<Refusal> {
@@ -76,9 +79,11 @@ impl Subject<'_, '_> {
                 name_amount(resource, &request)
             );
             let fix = format!("Set a {resource} limit of at least {request}.");
-            return Some(Refusal::new(self.workload, field(), cause, fix).resting_on(&KIND));
+            let key = format!("container {} default {resource}", container.name);
+            return Some(Refusal::new(self.workload, &key, field(), cause, fix).resting_on(&KIND));
         }
-        self.rules.container.check(resource, sizes).map(|violation| self.refusal(field(), violation))
+        let violation = self.rules.container.check(resource, sizes)?;
+        Some(self.refusal(&format!("container {}", container.name), field(), violation))
     }
 
     fn check_pod(&self, own: Sizes, totals: Sizes) -> Option<Refusal> {
@@ -92,7 +97,7 @@ impl Subject<'_, '_> {
         if !violation.is_too_large {
             violation.lacks.get_or_insert("requests");
         }
-        Some(self.refusal(if own.limit.is_some() { "resources" } else { "containers" }, violation))
+        Some(self.refusal("pod", if own.limit.is_some() { "resources" } else { "containers" }, violation))
     }
 
     fn check_pod_level(&self, own: Sizes, totals: Sizes, defaults: Defaults) -> Option<Refusal> {
@@ -116,7 +121,8 @@ impl Subject<'_, '_> {
             rests_on.push(&KIND);
         }
         let fix = format!("Set the pod's {side} to at least {size}, or give its containers less.");
-        Some(Refusal { rests_on, ..Refusal::new(self.workload, "resources", cause, fix) })
+        let key = format!("pod-level {side} {resource}");
+        Some(Refusal { rests_on, ..Refusal::new(self.workload, &key, "resources", cause, fix) })
     }
 }
 
@@ -127,8 +133,11 @@ pub fn check_claims(cluster: &Cluster, workload: &Workload, bounds: &Bounds, pre
     let mut check = |name: &str, claim: &ClaimSpec, path: FieldPath, is_of_pod: bool| {
         let Some(violation) = bounds.check_claim(i128::from(claim.bytes) * 1000) else { return };
         let cause = format!("for its claim {name}, {}", violation.cause);
-        let mut refusal =
-            Refusal { path, ..Refusal::new(workload, "", cause, "Request a size within that.").resting_on(&KIND) };
+        let key = format!("claim {name} {}", violation.check);
+        let mut refusal = Refusal {
+            path,
+            ..Refusal::new(workload, &key, "", cause, "Request a size within that.").resting_on(&KIND)
+        };
         refusal.rests_on.extend((!is_of_pod).then_some(&persistent_volume_claim::KIND));
         refusals.push(refusal);
     };

@@ -9,6 +9,7 @@ mod fixes;
 mod gaps;
 mod growth;
 mod hostile;
+mod ids;
 mod karpenter;
 mod kinds;
 mod machine_groups;
