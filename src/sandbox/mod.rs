@@ -26,7 +26,8 @@ use crate::cluster::{Cluster, NodeId, NodeSet};
 use crate::model::Str;
 use crate::model::pod::{Footprint, Pod};
 use crate::scheduler::budget::{Budget, Budgeted, cost};
-use crate::scheduler::placer::{Dice, Placer};
+use crate::scheduler::dice::Dice;
+use crate::scheduler::replicas::{Choice, Run, place_ordinals};
 use crate::scheduler::simulation::reservations;
 use crate::scheduler::{Assumptions, Task};
 
@@ -126,17 +127,12 @@ impl Sandbox {
         task: &Task,
         ordinals: &[u64],
         closed: &NodeSet,
-        dice: &mut Dice,
+        dice: &Dice,
         stored: impl Fn(usize) -> NewPod,
     ) -> Budgeted<Placed> {
-        let mut placer = Placer::new(&Task { cluster: self.cluster(), ..*task }, closed)?;
-        let mut nodes = Vec::new();
-        for ordinal in ordinals {
-            let Some(node) = placer.place(*ordinal, dice)? else { break };
-            nodes.push(node);
-        }
-        let fewest_choices = placer.fewest_choices;
-        drop(placer);
+        let here = Task { cluster: self.cluster(), ..*task };
+        let run = place_ordinals(&here, ordinals.iter().copied(), closed, Choice::Drawn(dice));
+        let (nodes, fewest_choices) = run.map(|Run { placed, fewest_choices, .. }| (placed, fewest_choices))?;
         self.reserve(task.pod, ordinals, &nodes, task.budget)?;
         for (position, node) in nodes.iter().enumerate() {
             self.add_admitted(stored(position), Some(*node));

@@ -1,6 +1,7 @@
 //! Places a workload's replicas one after another on the cluster as it is.
 
 use super::budget::Budgeted;
+use super::dice::Dice;
 use super::filters::{ADDED, REMOVED};
 use super::reason::Rejection;
 use super::scores::Scorer;
@@ -15,6 +16,8 @@ pub struct Run<'a> {
     /// The node of each replica that was added.
     pub placed: Vec<NodeId>,
     pub first_feasible: NodeSet,
+    /// The fewest feasible nodes that any replica has had, where they are drawn.
+    pub fewest_choices: usize,
     /// Set when scoring fails for the first replica left over.
     pub broken_preference: Option<Rejection>,
 }
@@ -36,22 +39,16 @@ impl Run<'_> {
 }
 
 /// How a replica's node is chosen among the feasible ones.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Choice {
+#[derive(Clone, Copy)]
+pub enum Choice<'a> {
     FirstFeasible,
-    /// By the scores, with ties broken by name so that a report is repeatable. Once scoring has taken `steps`, the
+    /// By the scores, with ties broken by name so that a report is repeatable. Once scoring has taken these steps, the
     /// remaining replicas take the first feasible node: it is the early ones that settle where the others can go.
-    Scored {
-        steps: u32,
-        first_tie: Tie,
-    },
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Tie {
-    ByName,
-    /// The node that leaves the fewest for the second replica, since the scheduler may draw that one.
-    Unlucky,
+    Scored(u32),
+    /// As `Scored`, but the first tie goes to the node that leaves the fewest for the second replica.
+    Unlucky(u32),
+    /// As the scheduler does: it scores a sample of the nodes, and draws among the best.
+    Drawn(&'a Dice),
 }
 
 /// For more replicas than can fit. Where the order decides how many do, it is the one that the scores lead to.
@@ -61,13 +58,24 @@ pub fn place_until_full<'a>(task: &Task<'a>) -> Budgeted<Run<'a>> {
     if !run.simulation.order_matters() {
         return Ok(run);
     }
-    place(task, Choice::Scored { steps: SCORED_STEPS, first_tie: Tie::ByName })
+    place(task, Choice::Scored(SCORED_STEPS))
 }
 
 pub fn place<'a>(task: &Task<'a>, choice: Choice) -> Budgeted<Run<'a>> {
-    let (steps, first_tie) = match choice {
-        Choice::Scored { steps, first_tie } if task.pattern != Pattern::OnePerNode => (steps, first_tie),
-        _ => (0, Tie::ByName),
+    place_ordinals(task, task.missing_ordinals(), &NodeSet::new(), choice)
+}
+
+/// Places a replica for each ordinal, on no node that is `closed`, until one finds none.
+pub fn place_ordinals<'a>(
+    task: &Task<'a>,
+    ordinals: impl Iterator<Item = u64>,
+    closed: &NodeSet,
+    choice: Choice,
+) -> Budgeted<Run<'a>> {
+    let steps = match choice {
+        Choice::Scored(steps) | Choice::Unlucky(steps) if task.pattern != Pattern::OnePerNode => steps,
+        Choice::Drawn(_) => u32::MAX,
+        _ => 0,
     };
     let scoring_budget = task.budget.child(steps);
     let mut scorer = None;
@@ -82,12 +90,19 @@ pub fn place<'a>(task: &Task<'a>, choice: Choice) -> Budgeted<Run<'a>> {
         }
     }
     simulation.skip_nodes_of_kept_pods();
+    simulation.candidates.difference_with(closed);
 
-    let mut run = Run { simulation, placed: Vec::new(), first_feasible: NodeSet::new(), broken_preference: None };
+    let mut run = Run {
+        simulation,
+        placed: Vec::new(),
+        first_feasible: NodeSet::new(),
+        fewest_choices: usize::MAX,
+        broken_preference: None,
+    };
     let can_break = task.pod.nodes.unparsable_preference().is_some();
-    for ordinal in task.missing_ordinals() {
+    for ordinal in ordinals {
         run.simulation.start_replica(ordinal)?;
-        let feasible = run.simulation.feasible()?;
+        let mut feasible = run.simulation.feasible()?;
         let is_first = run.placed.is_empty();
         if is_first {
             run.first_feasible = feasible.clone();
@@ -98,14 +113,19 @@ pub fn place<'a>(task: &Task<'a>, choice: Choice) -> Budgeted<Run<'a>> {
         if run.broken_preference.is_some() {
             break;
         }
+        if let Choice::Drawn(dice) = choice {
+            run.fewest_choices = run.fewest_choices.min(feasible.count_ones(..));
+            feasible = dice.sample(feasible);
+        }
         let highest = match &scorer {
             Some(scorer) => task.budget.unless_child_ran_out(scorer.highest_scored(&feasible))?,
             None => None,
         };
-        let node = match highest {
-            Some(tied) if is_first && first_tie == Tie::Unlucky => unluckiest(&mut run.simulation, tied)?,
-            Some(tied) => tied.into_iter().min_by_key(|node| task.cluster.nodes.name(*node)),
-            None => {
+        let node = match (highest, choice) {
+            (Some(tied), Choice::Unlucky(_)) if is_first => unluckiest(&mut run.simulation, tied)?,
+            (Some(tied), Choice::Drawn(dice)) => tied.get(dice.below(tied.len())).copied(),
+            (Some(tied), _) => tied.into_iter().min_by_key(|node| task.cluster.nodes.name(*node)),
+            (None, _) => {
                 scorer = None;
                 feasible.minimum()
             }

@@ -5,7 +5,7 @@ use super::budget::{Budget, Budgeted};
 use super::ceiling::{self, Surroundings};
 use super::new_nodes::Provider;
 use super::reason::Rejection;
-use super::replicas::{self, Choice, Run, Tie};
+use super::replicas::{self, Choice, Run};
 use super::simulation::Simulation;
 use super::{Task, World};
 use crate::cluster::{NodeId, NodeSet};
@@ -81,8 +81,10 @@ pub fn judge(task: &Task, start: Start) -> Budgeted<Outcome> {
     let fits_in_some_order = run.is_complete();
     let order_matters = start == Start::Afresh && task.missing_replicas() > 1 && run.simulation.order_matters();
     if !run.placed.is_empty() && (order_matters || !fits_in_some_order) {
-        let first_tie = if order_matters { Tie::Unlucky } else { Tie::ByName };
-        run = replicas::place(task, Choice::Scored { steps: SCORED_STEPS, first_tie })?;
+        run = replicas::place(
+            task,
+            if order_matters { Choice::Unlucky(SCORED_STEPS) } else { Choice::Scored(SCORED_STEPS) },
+        )?;
     }
     let mut outcome = if run.is_complete() {
         Outcome { verdict: Verdict::Fits, has_spare_place: run.has_spare_place()?, ..Outcome::unknown() }
@@ -141,7 +143,7 @@ fn limited_by(task: &Task, bound: Bound) -> Outcome {
 
 /// The nodes of all replicas, as the scores spread them. `None` if they do not all fit in that order.
 pub fn scored_placements(task: &Task) -> Budgeted<Option<Vec<NodeId>>> {
-    let run = replicas::place(task, Choice::Scored { steps: SCORED_STEPS, first_tie: Tie::ByName })?;
+    let run = replicas::place(task, Choice::Scored(SCORED_STEPS))?;
     Ok(run.is_complete().then(|| task.kept.iter().map(|pod| pod.node).chain(run.placed).collect()))
 }
 
@@ -157,7 +159,7 @@ pub fn show_scored(task: &Task, budget: &Budget, outcome: &mut Outcome) {
     {
         outcome.first_feasible = feasible;
     }
-    if let Ok(run) = replicas::place(&task, Choice::Scored { steps, first_tie: Tie::ByName })
+    if let Ok(run) = replicas::place(&task, Choice::Scored(steps))
         && run.total() == outcome.placements.len() as u64
     {
         outcome.placements.truncate(task.kept.len());

@@ -19,7 +19,7 @@ use crate::model::pod::Footprint;
 use crate::model::well_known::HOSTNAME;
 use crate::sandbox::{NewPod, Refused, Sandbox};
 use crate::scheduler::budget::{Budget, Budgeted, cost};
-use crate::scheduler::placer::Dice;
+use crate::scheduler::dice::Dice;
 use crate::view::View;
 
 /// What has become of a pod that has left its node, or had none.
@@ -272,7 +272,7 @@ impl<'p, 'a> Play<'p, 'a> {
         let mut done = 0;
         while done < pods.len() {
             let stored = |position: usize| as_stored(study, pods[done + position], &next.footprint);
-            let placed = self.sandbox.place(&task, &ordinals[done..], self.useless, &mut self.dice, stored)?;
+            let placed = self.sandbox.place(&task, &ordinals[done..], self.useless, &self.dice, stored)?;
             self.is_tight |= has_rule_across_nodes || placed.fewest_choices <= self.fates.len();
             for node in placed.nodes {
                 self.note_arrival(pods[done], node);

@@ -22,7 +22,7 @@ struct Victims {
     violations: usize,
 }
 
-pub fn find(play: &mut Play, cohort: CohortId, pod: &Pod, ordinal: u64) -> Budgeted<Option<(NodeId, Vec<PodId>)>> {
+pub fn find(play: &Play, cohort: CohortId, pod: &Pod, ordinal: u64) -> Budgeted<Option<(NodeId, Vec<PodId>)>> {
     let priority = pod.footprint.priority;
     if play.sandbox.cluster().pods.lowest_priority().is_none_or(|lowest| lowest >= priority) {
         return Ok(None);
