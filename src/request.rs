@@ -46,6 +46,14 @@ pub enum Ancestors<'a> {
     Known(&'a [Owner]),
 }
 
+/// What may still change a manifest before it is applied.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rewriters {
+    pub kustomization: bool,
+    /// Flux puts values in the place of `${VARIABLES}`.
+    pub flux: bool,
+}
+
 /// What the API server made of one of the workload's pods.
 #[derive(Clone, Copy, Debug)]
 pub enum RealPod<'a> {
@@ -61,6 +69,7 @@ pub struct Request<'a> {
     /// What an update replaces.
     pub previous: Option<&'a Workload<'a>>,
     pub origin: Origin,
+    pub rewriters: Rewriters,
     pub user: User<'a>,
     pub history: History<'a>,
     pub real_pod: Option<RealPod<'a>>,
@@ -75,6 +84,7 @@ impl<'a> Request<'a> {
             workload,
             previous,
             origin,
+            rewriters: Rewriters::default(),
             user: User::default(),
             history: History::Known(&[]),
             real_pod: None,

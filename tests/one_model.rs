@@ -61,7 +61,6 @@ fn assert_capacity_or_none(cluster: &Cluster, expected: u64) {
 }
 
 #[test]
-#[ignore = "not mended yet"]
 fn a_flux_variable_excuses_only_itself() {
     let substitutes = json!({"spec": {"postBuild": {"substitute": {"POOL": "x"}}}});
     let flux = object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "apps", substitutes);

@@ -13,7 +13,7 @@ use crate::compare::{Applied, FreeText};
 use crate::model::json::Json;
 use crate::model::metadata::namespace_or;
 use crate::model::workload::{Kind, RawWorkload, Workload, WorkloadObject};
-use crate::request::{Origin, Request};
+use crate::request::{Origin, Request, Rewriters};
 use crate::review::companions::Companion;
 use crate::review::{Report, add_early_denial, batch, trial};
 use crate::rules::awaited::Awaited;
@@ -28,6 +28,7 @@ pub type Other<'a> = (&'static ObjectKind, &'a Manifest);
 
 pub struct Options<'a> {
     pub each_alone: bool,
+    pub rewriters: Rewriters,
     /// Has the API server dry-run one pod of the workload.
     pub ask_server: Option<&'a dyn Fn(&RawWorkload) -> Answer>,
 }
@@ -60,7 +61,7 @@ pub fn judge(
     others: &[Other],
     options: Options,
 ) -> Vec<Judged> {
-    let Options { each_alone, ask_server } = options;
+    let Options { each_alone, rewriters, ask_server } = options;
     let view = loaded.view();
 
     let mut versions = Vec::new();
@@ -85,7 +86,12 @@ pub fn judge(
     for ((previous, workload), answer) in versions.iter().zip(&answers) {
         let real_pod = answer.as_ref().and_then(Answer::real_pod);
         let history = stored.history(&workload.raw);
-        requests.push(Request { history, real_pod, ..Request::new(workload, previous.as_ref(), Origin::Manifest) });
+        requests.push(Request {
+            history,
+            real_pod,
+            rewriters,
+            ..Request::new(workload, previous.as_ref(), Origin::Manifest)
+        });
     }
 
     let review_all = |view: &View| -> Vec<Report> {
@@ -105,7 +111,9 @@ pub fn judge(
         !each_alone && requests.len() > 1 && !request.workload.raw.group.is_some_and(|group| group.needs_name)
     };
     let sent = workloads.iter().map(|(manifest, _)| *manifest).zip(&requests);
-    for EarlyDenial { index, finding, needs } in order::early_denials(before, others, sent, sees_other_pods) {
+    for EarlyDenial { index, finding, needs } in
+        order::early_denials(before, others, rewriters.kustomization, sent, sees_other_pods)
+    {
         add_early_denial(&view, &requests[index], &mut reports[index], &finding, &needs);
     }
     trial::add_trials(&view, &requests, &mut reports, review_all);

@@ -11,7 +11,7 @@ use crate::model::finding::{Action, Finding};
 use crate::model::metadata::namespace_or;
 use crate::model::release::Stage;
 use crate::model::text::list;
-use crate::request::Request;
+use crate::request::{Request, Rewriters};
 use crate::review::companions::is_companion;
 use crate::review::review;
 use crate::source::loaded::Loaded;
@@ -33,6 +33,7 @@ pub struct EarlyDenial {
 pub fn early_denials<'a>(
     mut loaded: Loaded,
     others: &[Other],
+    is_kustomized: bool,
     workloads: impl Iterator<Item = (&'a Manifest, &'a Request<'a>)>,
     sees_other_pods: impl Fn(&Request) -> bool,
 ) -> Vec<EarlyDenial> {
@@ -40,8 +41,15 @@ pub fn early_denials<'a>(
     let scope = |(kind, manifest): &Other<'_>| -> String {
         if kind.is_namespaced { namespace_or(&manifest.object, default_namespace).into() } else { String::new() }
     };
+    let turn_of_workload = |manifest: &Manifest| (Stage::of(&manifest.object), Turn::AsWritten(manifest));
+    let turn = |(kind, manifest): &Other| match turn_of_workload(manifest) {
+        (stage, _) if comes_after_workloads(kind) => (stage, Turn::Last),
+        // kustomize sorts its output by kind.
+        (stage, _) if is_kustomized => (stage, Turn::First),
+        as_written => as_written,
+    };
     let mut unsent = others.to_vec();
-    unsent.sort_by_cached_key(|(kind, manifest)| turn(manifest, comes_after_workloads(kind)));
+    unsent.sort_by_cached_key(turn);
     // By namespace, and under the empty name for the kinds that have none. The next to be sent is last.
     let mut late = Map::<String, Vec<Other>>::default();
     for other in unsent.iter().rev() {
@@ -49,12 +57,12 @@ pub fn early_denials<'a>(
     }
     let mut unsent = unsent.into_iter().peekable();
     let mut workloads: Vec<_> = workloads.enumerate().collect();
-    workloads.sort_by_cached_key(|(_, (manifest, _))| turn(manifest, false));
+    workloads.sort_by_cached_key(|(_, (manifest, _))| turn_of_workload(manifest));
 
     let mut denials = Vec::new();
     for (index, (manifest, request)) in workloads {
-        let own_turn = turn(manifest, false);
-        while let Some(other) = unsent.next_if(|(kind, other)| turn(other, comes_after_workloads(kind)) < own_turn) {
+        let own_turn = turn_of_workload(manifest);
+        while let Some(other) = unsent.next_if(|other| turn(other) < own_turn) {
             put_one_in_view(&mut loaded, other);
             late.entry(scope(&other)).or_default().pop();
         }
@@ -70,10 +78,13 @@ pub fn early_denials<'a>(
     denials
 }
 
-/// A tool sends its stages in turn, and kubectl sends the objects of one as they are written. The manifests of an input
-/// lie in one list, so their addresses are in that order.
-fn turn(manifest: &Manifest, is_sent_last: bool) -> (Stage, bool, *const Manifest) {
-    (Stage::of(&manifest.object), is_sent_last, manifest)
+/// Within one stage.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Turn {
+    First,
+    /// The manifests of an input lie in one list, so their addresses are in the order in which they are written.
+    AsWritten(*const Manifest),
+    Last,
 }
 
 /// Helm sends custom resources last, and autoscalers after Deployments, wherever they are written.
@@ -95,6 +106,8 @@ fn denial<'a>(
     late: impl Iterator<Item = &'a Other<'a>>,
     may_need_pods: bool,
 ) -> Option<(Finding, String)> {
+    // The order is worth a word even where a kustomization may yet change the workload.
+    let request = &Request { rewriters: Rewriters { kustomization: false, ..request.rewriters }, ..*request };
     let report = view.with_review_budget(|budget| review(view, request, budget));
     let finding = report.findings.into_iter().find(|finding| finding.action == Action::Deny)?;
     let could_lift = |(kind, _): &&Other| {

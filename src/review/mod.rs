@@ -27,7 +27,7 @@ use self::decide::decide;
 use self::question::{Depth, Question};
 pub use self::report::Report;
 use self::variants::{Variant, Variants};
-use crate::model::finding::{Action, Finding, Verdict};
+use crate::model::finding::{Action, Finding, Softening, Verdict};
 use crate::model::workload::Workload;
 use crate::prepare::{Prepared, Refusal, Refuser};
 use crate::request::{History, Request};
@@ -91,7 +91,10 @@ pub fn add_early_denial(view: &View, request: &Request, report: &mut Report, den
     let budget = Budget::new(STEP_BUDGET);
     let question = Question::new(view, request, &budget);
     // What is denied in any order needs no word about the order.
-    if report.is_allowed() && question.depth.includes(&apply_order::RULE) {
+    if report.is_allowed()
+        && !report.findings.iter().any(|finding| finding.spared_by() == Some(Softening::Kustomization))
+        && question.depth.includes(&apply_order::RULE)
+    {
         let workload = request.workload;
         let policies =
             view.policies.matching(&view.cluster.namespace_labels(workload.namespace), Some(&report.footprint.labels));

@@ -182,3 +182,17 @@ fn a_variable_is_not_denied_where_flux_substitutes_them() {
     );
     assert_eq!(outline(&repository.check(". -o json")), "web=warn");
 }
+
+#[test]
+fn a_variable_excuses_a_requirement_that_its_value_could_meet_and_no_other() {
+    let flux = "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, spec: {postBuild: {substitute: {}}}}";
+    let outline_under = |require: &str| {
+        let policy = format!(
+            "{{apiVersion: placement-guard.io/v1alpha1, kind: PlacementPolicy, metadata: {{name: p}}, spec: {{require: {require}}}}}"
+        );
+        let files = [("web.yaml", &*deployment("web", "'${TEAM}'")), ("flux.yaml", flux), ("policy.yaml", &policy)];
+        outline(&Repository::with(&files).check(". -o json"))
+    };
+    assert_eq!(outline_under("{nodes: {matchLabels: {team: docs}}}"), "web=warn");
+    assert_eq!(outline_under("{spread: [{topologyKey: kubernetes.io/hostname, fromReplicas: 1}]}"), "web=deny");
+}

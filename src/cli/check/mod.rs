@@ -20,11 +20,11 @@ use super::settings::ModeArg;
 use super::skipped::Skipped;
 use crate::apply;
 use crate::cluster::kinds;
-use crate::model::finding::{Action, Softening};
 use crate::model::text::{count, list};
 use crate::model::workload::RawWorkload;
 use crate::model::workload::WorkloadObject;
 use crate::policy::Policy;
+use crate::request::Rewriters;
 use crate::review::policy_advice;
 use crate::source::folder::Exclusions;
 use crate::source::folder::render::Rendering;
@@ -147,22 +147,14 @@ fn judge<'a>(
         results.unchecked.extend(object.shortfalls().map(Into::into));
     }
     let dry_run = |workload: &RawWorkload| loader.dry_run(workload);
-    let options = apply::Options { each_alone: args.each, ask_server: args.server_dry_run.then_some(&dry_run) };
+    let rewriters = Rewriters { kustomization: batch.is_kustomized, flux: all.iter().any(has_flux_substitution) };
+    let options =
+        apply::Options { each_alone: args.each, rewriters, ask_server: args.server_dry_run.then_some(&dry_run) };
     let judged = apply::judge(without_others, &loaded, &before.inventory, &workloads, &input.others, options);
 
     let view = loaded.view();
     let cluster = Rc::new(view.cluster.clone());
-    for (&(manifest, workload), mut judged) in workloads.iter().zip(judged) {
-        let findings = &mut judged.report.findings;
-        let awaits_flux =
-            findings.iter().any(|finding| finding.message.contains("${")) && all.iter().any(has_flux_substitution);
-        for finding in findings {
-            if awaits_flux {
-                finding.soften_because(Action::Warn, Softening::Kustomization, "Flux may substitute its variables");
-            } else if batch.is_kustomized {
-                finding.soften(Action::Warn, Softening::Kustomization);
-            }
-        }
+    for (&(manifest, workload), judged) in workloads.iter().zip(judged) {
         let mut one = Checked::new(&view, &cluster, workload, judged.report, Some(manifest));
         if let Some(reason) = judged.inconclusive.filter(|_| one.report.is_allowed()) {
             one.not_judged.get_or_insert(format!("the API server's dry run shows nothing, because {reason}"));

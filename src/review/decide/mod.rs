@@ -2,6 +2,7 @@
 
 mod blame;
 mod table;
+mod variables;
 
 use self::blame::Blame;
 use self::table::{Case, TABLE, gap_among};

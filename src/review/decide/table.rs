@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::variables;
 use crate::cluster::evidence::Kinds;
 use crate::compare::TemplateChange;
 use crate::compare::revisions::{RevisionKind, may_be_rollback};
@@ -40,6 +41,9 @@ pub static TABLE: &[Row] = &[
     (Softening::Mode, Action::Warn, |case| case.question.view.settings.mode == Mode::Warn),
     (Softening::ExemptUser, Action::Warn, |case| case.question.view.settings.exempts(case.question.request.user)),
     (Softening::Companion, Action::Warn, |case| case.question.only_warns == Some(Softening::Companion)),
+    (Softening::Kustomization, Action::Warn, |case| {
+        case.question.request.rewriters.kustomization || case.awaits_flux()
+    }),
 ];
 
 /// One draft, with all that a row may look at.
@@ -58,6 +62,7 @@ impl Case<'_> {
             (Softening::IncompleteView, _) => self.gap().unwrap_or_default().into(),
             (Softening::Mode, Mode::Audit) => "placement-guard is in audit mode".into(),
             (Softening::Mode, Mode::Warn) => "placement-guard is in warn mode".into(),
+            (Softening::Kustomization, _) if self.awaits_flux() => "Flux may substitute its variables".into(),
             _ => reason.explanation().into(),
         }
     }
@@ -72,6 +77,10 @@ impl Case<'_> {
         !matches!(self.rule.category, Category::Policy | Category::Lint)
             && self.question.changes.may_start_rollout()
             && RevisionKind::of_workload(&self.question.request.workload.raw).is_some()
+    }
+
+    fn awaits_flux(&self) -> bool {
+        self.question.request.rewriters.flux && variables::bear_on(self.draft, &self.question.request.workload.raw)
     }
 
     fn may_be_rollback(&self) -> bool {
