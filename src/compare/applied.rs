@@ -57,7 +57,7 @@ impl Applied {
             applied.unchanged.push(NormalForm::of(&template).digest(free_text));
         }
 
-        let last_template = last.at(stored.template_path);
+        let last_template = stored.template_field().find(&last);
         if !last_template.is_null() {
             let last_normal = NormalForm::of(last_template);
             if last_normal.is_part_of(&normal) && !normal.is_reset_by(last_template) {
@@ -106,7 +106,7 @@ impl Applied {
         }
         let is_copied = manifest.kind != Kind::Pod && manifest.operated_group().is_none();
         if is_copied && self.leaves_additions(manifest.template, stored.template) {
-            set_at(&mut merged, manifest.template_path, stored.template.clone());
+            manifest.template_field().set(&mut merged, stored.template.clone());
         }
         merged
     }
