@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::Str;
 use super::json::Json;
 use super::mask::Fields;
 use super::mask::Mask::{self, All, Except, Nothing, Only};
@@ -32,4 +33,24 @@ pub fn namespace_or<'a>(object: &'a Value, default: &'a str) -> &'a str {
         "" => default,
         named => named,
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Owner {
+    pub kind: Str,
+    pub name: Str,
+}
+
+impl Owner {
+    pub fn controller_of(object: &Value) -> Option<Self> {
+        controller_reference(object).map(Self::read)
+    }
+
+    pub fn read(reference: &Value) -> Self {
+        Self { kind: reference["kind"].string(), name: reference["name"].string() }
+    }
+}
+
+pub fn controller_reference(object: &Value) -> Option<&Value> {
+    object["metadata"]["ownerReferences"].items().iter().find(|reference| reference["controller"].is_true())
 }

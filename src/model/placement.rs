@@ -111,3 +111,7 @@ impl Placement {
         })
     }
 }
+
+pub fn has_default_scheduler(spec: &Value) -> bool {
+    matches!(spec["schedulerName"].text(), "" | "default-scheduler")
+}

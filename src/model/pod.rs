@@ -5,8 +5,10 @@ use serde_json::Value;
 use super::claim::ClaimTemplate;
 use super::json::Json;
 use super::labels::Labels;
+pub use super::metadata::{Owner, controller_reference};
 use super::node_selector::NodeRules;
 use super::placement::Placement;
+pub use super::placement::has_default_scheduler;
 use super::pod_terms::{PodTerm, Polarity, Spread};
 use super::quota_usage::QuotaUsage;
 use super::resources::{Demand, HostPort, Resources};
@@ -16,26 +18,6 @@ use super::taint::Toleration;
 use super::well_known::REVISION_LABELS;
 use super::{Str, resize};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Owner {
-    pub kind: Str,
-    pub name: Str,
-}
-
-impl Owner {
-    pub fn controller_of(object: &Value) -> Option<Self> {
-        controller_reference(object).map(Self::read)
-    }
-
-    pub fn read(reference: &Value) -> Self {
-        Self { kind: reference["kind"].string(), name: reference["name"].string() }
-    }
-}
-
-pub fn controller_reference(object: &Value) -> Option<&Value> {
-    object["metadata"]["ownerReferences"].items().iter().find(|reference| reference["controller"].is_true())
-}
-
 /// What a pod on a node means to other pods. The replicas of a workload share one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Footprint {
@@ -43,7 +25,7 @@ pub struct Footprint {
     pub labels: Labels,
     pub demand: Demand,
     pub quota_usage: QuotaUsage,
-    /// What it will request once an in-place shrink is done, if one is under way.
+    /// What the pod will request once an in-place shrink is done, if one is under way.
     pub shrinks_to: Option<Box<Resources>>,
     pub ports: Vec<HostPort>,
     pub terms: Vec<PodTerm>,
@@ -51,10 +33,10 @@ pub struct Footprint {
     pub priority: i64,
     pub owner: Option<Owner>,
     pub is_terminating: bool,
-    /// Only a stored pod has this, and the next.
+    /// Only a stored pod has `spec` and `containers`.
     pub spec: StoredSpec,
     pub containers: StoredContainers,
-    /// Where the scheduler keeps room for it, while its victims terminate.
+    /// Where the scheduler keeps room for the pod, while its victims terminate.
     pub nominated_node: Option<Box<Str>>,
 }
 
@@ -90,14 +72,10 @@ impl Footprint {
         self.terms.iter().filter(move |term| term.is_required(polarity))
     }
 
-    /// The hash that its controller gave to the template it was made from.
+    /// The hash that the pod's controller gave to the template it was made from.
     pub fn revision(&self) -> Option<&Str> {
         REVISION_LABELS.iter().find_map(|key| self.labels.get(key))
     }
-}
-
-pub fn has_default_scheduler(spec: &Value) -> bool {
-    matches!(spec["schedulerName"].text(), "" | "default-scheduler")
 }
 
 fn nominated_node(pod: &Value) -> Option<Box<Str>> {
@@ -125,7 +103,7 @@ pub struct Pod {
     pub node_features: Vec<&'static str>,
     /// Tolerations that an optional admission plugin may add. They count against a denial, never for a fit.
     pub possible_tolerations: Vec<Toleration>,
-    /// Likewise, the node selector that the PodNodeSelector plugin may add.
+    /// The node selector that the PodNodeSelector plugin may add, if that plugin is on.
     pub possible_selector: Labels,
 }
 
@@ -152,7 +130,7 @@ impl Pod {
         !self.node_name.is_empty()
     }
 
-    /// The selectors by which it counts other pods.
+    /// The selectors by which the pod counts other pods.
     pub fn pod_selectors(&self) -> impl Iterator<Item = &Selector> {
         let terms = self.footprint.terms.iter().filter(|term| term.weight.is_none()).map(|term| &term.selector);
         terms.chain(self.hard_spread().map(|spread| &spread.selector)).flatten()

@@ -5,7 +5,8 @@ use serde_json::{Map, Value};
 use super::Str;
 use super::json::Json;
 use super::mask::Mask::{self, All, Only};
-use super::pod::{Owner, has_default_scheduler};
+use super::metadata::Owner;
+use super::placement::has_default_scheduler;
 
 /// The spec as JSON text, so that all pods with the same rules share one copy. It is parsed on its rare uses.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
