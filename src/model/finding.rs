@@ -71,7 +71,7 @@ pub enum Category {
 }
 
 impl Category {
-    /// Whether the scheduler's own summary belongs beside it.
+    /// Whether the scheduler's own summary belongs beside the finding.
     pub fn is_about_fit(self) -> bool {
         matches!(self, Self::Unschedulable | Self::Pending | Self::Deadlock)
     }
@@ -89,16 +89,16 @@ pub struct Finding {
     pub category: Category,
     pub action: Action,
     pub softened: Option<Softening>,
-    /// It was a denial before it was softened.
+    /// The finding was a denial before it was softened.
     pub would_be_denied: bool,
-    /// A sentence on why it was softened.
+    /// A sentence on why the finding was softened.
     pub note: Option<String>,
     pub policy: Option<PolicyLink>,
     /// Some of the workload's next pods can never run, and this is why.
     pub strands: bool,
     /// How many replicas the fault keeps from running.
     pub affected_replicas: u64,
-    /// Only for a denial of a workload that the cluster holds already.
+    /// What the denial means for the workload, if the cluster holds that already.
     pub standing: Option<Standing>,
     /// The field, as the API server would name it.
     pub path: FieldPath,
@@ -111,11 +111,11 @@ pub struct Finding {
 /// What a denial means for a workload that was stored before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
-    /// Its pods are still made, and updates that are no worse are let through.
+    /// The workload's pods are still made, and updates that are no worse are let through.
     Tolerated,
-    /// Updates that are no worse are let through, but some of its pods cannot run.
+    /// Updates that are no worse are let through, but some of the workload's pods cannot run.
     Stranded,
-    /// Its next pod is denied.
+    /// The workload's next pod is denied.
     Refused,
 }
 
@@ -135,18 +135,18 @@ pub struct PolicyLink {
     pub name: Str,
     /// The key of `require` that is broken.
     pub requirement: Option<&'static str>,
-    /// The place in the policy's list of the exception that excuses it.
+    /// The place in the policy's list of the exception that excuses the workload.
     pub exception: Option<usize>,
-    /// Likewise of one that excuses the pods which it makes, whether or not it is excused itself.
+    /// The place of the exception that excuses the workload's pods, whether or not the workload is excused.
     pub exception_for_pods: Option<usize>,
-    /// What an operator makes for it is denied despite the exception, unless the operator is a listed controller.
+    /// What an operator makes for the workload is denied despite the exception, unless it is a listed controller.
     pub needs_listed_operator: bool,
     pub is_on_trial: bool,
-    /// The policy denies its pods even to their controller.
+    /// The policy denies the workload's pods even to their controller.
     pub refuses_pods: bool,
-    /// It comes from what the policy adds to pods, or assumes of them.
+    /// The finding comes from what the policy adds to pods, or assumes of them.
     pub is_by_defaults: bool,
-    /// Further policies of which that is as true.
+    /// Further policies whose defaults or assumptions the finding comes from.
     pub shared_with: Vec<Str>,
 }
 
@@ -177,7 +177,7 @@ impl Finding {
         }
     }
 
-    /// The same for one fault of one workload in every review, whatever the wording.
+    /// The rule and the key, which one fault of one workload has in every review, whatever the wording.
     pub fn id(&self) -> (&'static str, &str) {
         (self.rule, &self.key)
     }
@@ -221,7 +221,7 @@ impl Finding {
         self.action = at_most;
     }
 
-    /// Whether it denies once everything is enforced, to a sender who is not exempt.
+    /// Whether the finding denies once everything is enforced, to a sender who is not exempt.
     pub fn is_denial_if_enforced(&self) -> bool {
         self.action == Action::Deny
             || matches!(self.spared_by(), Some(Softening::Mode | Softening::ExemptUser | Softening::Trial))
@@ -231,7 +231,7 @@ impl Finding {
         self.policy.as_ref().is_some_and(|policy| policy.exception.is_some())
     }
 
-    /// Whether it denies an operator that is not among the controller users.
+    /// Whether the finding denies an operator that is not among the controller users.
     pub fn denies_unlisted_operator(&self) -> bool {
         self.category == Category::Policy
             && (self.is_denial_if_enforced() || self.policy.as_ref().is_some_and(|policy| policy.needs_listed_operator))
@@ -241,13 +241,13 @@ impl Finding {
         self.policy.as_ref().is_some_and(|policy| policy.is_on_trial)
     }
 
-    /// The reason, if it is a denial that was softened.
+    /// The reason for which a denial was softened, if the finding was one.
     pub fn spared_by(&self) -> Option<Softening> {
-        self.softened.filter(|_| self.would_be_denied)
+        if self.would_be_denied { self.softened } else { None }
     }
 }
 
-/// As one line of bounded length.
+/// The text as one line of bounded length.
 pub fn clean(text: &str) -> String {
     printable(&truncated(text.trim(), MAX_MESSAGE_CHARS)).into_owned()
 }

@@ -20,7 +20,7 @@ pub struct QuotaUsage {
 }
 
 impl QuotaUsage {
-    /// Of a pod that the API server has stored.
+    /// The scopes of a pod that the API server has stored.
     pub fn without_amounts(spec: &Value) -> Self {
         Self { has_deadline: has_deadline(spec), priority_class: spec["priorityClassName"].string(), ..Self::default() }
     }
@@ -54,7 +54,7 @@ impl QuotaUsage {
         }
     }
 
-    /// As an injected container would.
+    /// Adds a request, as an injected container would.
     pub fn add_request(&mut self, resource: &str, amount: i64) {
         if let Some(index) = position(resource) {
             self.requests[index] =

@@ -12,7 +12,7 @@ use super::mask::Fields;
 use super::mask::Mask::{self, All, Only};
 use super::quantity::{self, MAX_AMOUNT};
 
-/// Of a pod's spec.
+/// The fields of a pod's spec that its requests depend on.
 pub const FIELDS: Fields = &[
     ("containers", CONTAINER),
     ("initContainers", CONTAINER),
@@ -169,7 +169,7 @@ where
     running
 }
 
-/// The same for one resource. `None` if no container has it.
+/// The peak of one resource over the pod's life. `None` if no container has it.
 pub fn peak_of(containers: impl Iterator<Item = (Role, Option<i128>)>) -> Option<i128> {
     let mut running = 0;
     let mut highest = None;
@@ -212,8 +212,8 @@ impl<'a> PodLevel<'a> {
     /// Under any limit, a missing request is the containers' total, or its own limit where they request nothing.
     pub fn request(&self, resource: &str, of_containers: Option<i128>) -> Option<i128> {
         let is_defaulted = !self.limits.is_empty() && matches!(resource, "cpu" | "memory");
-        let written = self.requests.get(resource).copied();
-        written.or(of_containers.filter(|_| is_defaulted)).or(self.limits.get(resource).copied())
+        let default = if is_defaulted { of_containers } else { None };
+        self.requests.get(resource).copied().or(default).or(self.limits.get(resource).copied())
     }
 
     pub fn defaulted_requests(&self, containers: &[Container<'a>]) -> Quantities<'a> {
@@ -229,7 +229,7 @@ impl<'a> PodLevel<'a> {
 /// A pod's claim on its node.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Demand {
-    /// Only what is above zero: the scheduler does not check the rest.
+    /// The requests above zero, since the scheduler does not check the rest.
     pub requests: Resources,
     /// CPU and memory as least-allocated scoring counts them.
     pub scored: [i64; 2],

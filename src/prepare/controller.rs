@@ -13,7 +13,7 @@ use crate::model::pod::Pod;
 use crate::model::well_known::*;
 use crate::model::workload::{Kind, VolumeSource, Workload};
 
-/// For a template that has no pods yet. No real hash has a space, so no existing pod has this one.
+/// The revision of a template that has no pods yet. No real hash has a space, so no existing pod has this one.
 pub fn unused_revision(workload: &Workload) -> Str {
     format_smolstr!("new {}", workload.name)
 }

@@ -20,7 +20,7 @@ pub struct ExistingPods<'a> {
     pub made_from: &'a PodTemplate<'a>,
     /// Whether the next pod is made from that template too.
     pub is_same_template: bool,
-    /// One of each sort. None of them is terminating.
+    /// One pod of each sort, leaving out those that are terminating.
     pub pods: Vec<&'a Footprint>,
 }
 

@@ -14,7 +14,7 @@ pub enum Unseen {
     Nothing,
     /// A volume only narrows the nodes, so what never runs without it never runs.
     Volumes,
-    /// It may open nodes as well.
+    /// A RuntimeClass may open nodes as well as narrow them, by bringing tolerations.
     RuntimeClass,
 }
 

@@ -35,7 +35,7 @@ use crate::view::View;
 /// How much of admission the pod has been through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Admitted {
-    /// It is a template, or a Pod in a file.
+    /// The pod is a template, or a Pod in a file.
     NotYet,
     ExceptOurDefaults,
     Fully,
@@ -63,9 +63,9 @@ impl Admitted {
 pub struct MissingObject {
     pub kind: &'static ObjectKind,
     pub name: Str,
-    /// The field of the pod spec that names it.
+    /// The field of the pod spec that names the object.
     pub field: &'static str,
-    /// Whether it could open nodes to the pod, by bringing tolerations.
+    /// Whether the object could open nodes to the pod, by bringing tolerations.
     pub may_open_nodes: bool,
 }
 
@@ -76,20 +76,20 @@ pub struct Prepared<'a> {
     pub admitted: Admitted,
     supposed: Supposed,
     pub differences: Differences,
-    /// Those that select it.
+    /// The policies that select the pod.
     pub policies: Vec<&'a Policy>,
-    /// Those that select by a label which its operator may add, each with that key.
+    /// The policies that select by a label which the pod's operator may add, each with that key.
     pub undecided_policies: Vec<(&'a Policy, &'a Str)>,
     pub additions: Additions,
     pub refusals: Vec<Refusal>,
     pub missing_objects: Vec<MissingObject>,
     pub unseen: Unseen,
     pub evidence: Evidence,
-    /// Several LimitRanges could give it defaults.
+    /// Several LimitRanges could give the pod defaults.
     pub has_uncertain_defaults: bool,
-    /// Only where a RuntimeClass or a policy may have added something.
+    /// The pod before its defaults, kept only where a RuntimeClass or a policy may have added something.
     without_defaults: Option<Box<Pod>>,
-    /// Only where the administrator has declared something, or the platform adds it.
+    /// The pod with what the administrator has declared or the platform adds, if there is any such thing.
     with_assumptions: Option<Box<Pod>>,
 }
 
@@ -154,17 +154,17 @@ impl Prepared<'_> {
         self.without_defaults.as_deref().unwrap_or(&self.pod)
     }
 
-    /// With what other webhooks are said to do. That bears on scheduling, but no policy holds the author to it.
+    /// The pod with what other webhooks are said to add, which bears on scheduling but on no policy.
     pub fn scheduled(&self) -> &Pod {
         self.with_assumptions.as_deref().unwrap_or(&self.pod)
     }
 
-    /// Those that no other webhook is thought to cure.
+    /// The refusals that no other webhook is thought to cure.
     pub fn certain_refusals(&self) -> impl Iterator<Item = &Refusal> {
         self.refusals.iter().filter(|refusal| refusal.supplier.is_none())
     }
 
-    /// For a pod that has been through admission: what it owes to others than its author.
+    /// Notes what a pod that has been through admission owes to others than its author.
     pub fn compare_with_template(&mut self, admitted: &PodTemplate, written: &PodTemplate) {
         for container in admitted.containers_beyond(written) {
             let source = || Source::Sidecar(container.name.into());
@@ -183,7 +183,7 @@ impl Prepared<'_> {
         }
     }
 
-    /// For a change that the scheduler and the API server both see.
+    /// The footprints to edit for a change that the scheduler and the API server both see.
     pub fn footprints_mut(&mut self) -> impl Iterator<Item = &mut Footprint> {
         [Some(&mut self.pod), self.with_assumptions.as_deref_mut()].into_iter().flatten().map(|pod| &mut pod.footprint)
     }

@@ -26,14 +26,14 @@ pub enum UpToDate<'a> {
 }
 
 pub struct OwnPods<'a> {
-    /// All of them, each with the group that it is in.
+    /// All of the workload's pods, each with the group that it is in.
     pub members: Vec<(&'a Group, &'a Member)>,
-    /// Those that are on a node.
+    /// The pods that are on a node.
     pub bound: Vec<OwnPod<'a>>,
-    /// The rest, each with its ordinal. They hold no room, but they do count against a quota.
+    /// The pods without a node, each with its ordinal. Such a pod holds no room, but counts against a quota.
     pub unbound: Vec<(&'a Footprint, Option<u64>)>,
     pub up_to_date: UpToDate<'a>,
-    /// Of all that are not terminating, on a node or not.
+    /// The pods that are not terminating, on a node or not, counted by revision.
     revisions: BTreeMap<&'a Str, RevisionPods>,
 }
 
@@ -43,7 +43,7 @@ struct RevisionPods {
     has_waiting_pod: bool,
 }
 
-/// With the group that each is in.
+/// The workload's pods, each with the group that it is in.
 pub fn members<'a>(neighbours: Neighbours<'a>, workload: &Workload) -> Budgeted<Vec<(&'a Group, &'a Member)>> {
     let each = |group: &'a Group| group.members.iter().map(move |member| (group, member));
     if let Some(selector) = &workload.spec.selector {
@@ -136,7 +136,7 @@ impl<'a> OwnPods<'a> {
         }
     }
 
-    /// Whether it has any that is not on its way out.
+    /// Whether the workload has a pod that is not on its way out.
     pub fn exist(&self) -> bool {
         self.running().next().is_some() || self.unbound.iter().any(|(pod, _)| !pod.is_terminating)
     }

@@ -24,7 +24,7 @@ const DEMANDED: [(&str, &str); 6] = [
 
 /// `containers` have their defaults.
 pub fn check(cluster: &Cluster, workload: &Workload, containers: &[Container], prepared: &mut Prepared) {
-    // By value, with the first quota that demands it.
+    // Each demanded value, with the first quota that demands it.
     let mut demanded = BTreeMap::new();
     let mut has_scopes = false;
     for (name, quota) in cluster.objects.sorted_in::<Quota>(workload.namespace) {

@@ -10,7 +10,7 @@ use crate::model::field_path::FieldPath;
 use crate::model::pod::Footprint;
 use crate::model::workload::Workload;
 
-/// Of one kind. Nobody reads more.
+/// The most refusals from one check, since nobody reads more.
 pub(super) const MAX_REFUSALS: usize = 20;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,13 +26,13 @@ pub struct Refusal {
     pub by: Refuser,
     /// A value that the pod lacks, in a quota's words, such as `limits.cpu`. Another webhook could supply it.
     pub lacks: Option<Str>,
-    /// The kind and name of one that may.
+    /// The kind and name of a mutator that may supply what the pod lacks.
     pub supplier: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refuser {
-    /// By validation, or by an admission plugin other than ResourceQuota.
+    /// Validation, or an admission plugin other than ResourceQuota.
     ApiServer,
     Quota,
     /// Our own webhook, for a PlacementPolicy.

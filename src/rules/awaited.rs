@@ -29,7 +29,7 @@ impl<'a> Awaited<'a> {
         awaited
     }
 
-    /// All that the selector matches, and perhaps others.
+    /// The pods that the selector matches, and perhaps others.
     pub fn candidates(&self, selector: &Selector) -> Vec<&AwaitedPods<'a>> {
         match self.positions.candidates(selector, |_| true) {
             Some(positions) => positions.map(|position| &self.all[*position]).collect(),

@@ -14,7 +14,7 @@ use crate::request::Request;
 use crate::view::View;
 
 pub struct Exceptions<'a> {
-    /// Those for the workload's namespace and the broken requirement, expired or not.
+    /// The exceptions for the workload's namespace and the broken requirement, expired or not.
     candidates: Vec<&'a Exception>,
     pub lineage: Lineage,
     workload: &'a Workload<'a>,
@@ -36,7 +36,7 @@ impl<'a> Exceptions<'a> {
         self.valid().find(|exception| exception.names(object))
     }
 
-    /// Of those that cover it, the one that ends last.
+    /// The exception that ends last, among those that cover the workload.
     fn longest(&self) -> Option<&'a Exception> {
         let covering = self.candidates.iter().copied().filter(|one| self.lineage.all().any(|object| one.names(object)));
         covering.max_by_key(|one| (one.expiry.is_none(), one.expiry.as_ref().map(|expiry| expiry.at)))
@@ -46,7 +46,7 @@ impl<'a> Exceptions<'a> {
         self.longest().filter(|exception| exception.validity(self.now) != Validity::Expired)
     }
 
-    /// One that lets its controller go on making pods, by naming their kind or that of the object in between.
+    /// An exception that lets the workload's controller go on making pods, by naming their kind or that of the object in between.
     pub fn for_what_it_makes(&self) -> Option<&'a Exception> {
         let kinds: &[&str] = match self.workload.kind {
             Kind::CronJob => &["Job"],
@@ -56,12 +56,12 @@ impl<'a> Exceptions<'a> {
         kinds.iter().find_map(|kind| self.valid_for(&Owner { kind: (*kind).into(), name: "".into() }))
     }
 
-    /// Whether it has none for certain, and another owner could bring one.
+    /// Whether the workload has no certain exception, and another owner could bring one.
     pub fn hang_on_owners(&self) -> bool {
         self.valid().next().is_some() && self.lineage.known.iter().all(|object| self.valid_for(object).is_none())
     }
 
-    /// Whether what an operator makes for it is covered only through an owner reference.
+    /// Whether what an operator makes for the workload is covered only through an owner reference.
     pub fn need_an_owner(&self) -> bool {
         let is_named_itself = self.lineage.all().take(1).any(|own| self.valid_for(own).is_some());
         let is_covered_anyway = self.valid().any(Exception::is_for_whole_namespaces)

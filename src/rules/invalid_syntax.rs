@@ -27,7 +27,7 @@ const TESTED_MINOR_VERSION: u32 = 34;
 enum Validity {
     Invalid,
     MaybeValid,
-    /// Its API server has accepted it.
+    /// The cluster's API server has accepted the field.
     Valid,
 }
 

@@ -7,11 +7,11 @@ use crate::request::{Ancestors, Origin, Request};
 use crate::settings::{Settings, is_built_in_controller};
 
 pub struct Lineage {
-    /// Itself, and its controller if that is to be believed.
+    /// The workload, and its controller if the reference is to be believed.
     pub known: Vec<Owner>,
-    /// Those above the controller. Unless they were looked up, they are a guess from its name.
+    /// The owners above the controller. Unless they were looked up, they are a guess from the controller's name.
     pub ancestors: Vec<Owner>,
-    /// Looking them up could say more.
+    /// The ancestors were not looked up, so a lookup could say more.
     pub is_guessed: bool,
 }
 
@@ -21,9 +21,9 @@ impl Lineage {
         // The name that the API server will make up is in no list.
         let name = if workload.metadata.is_unnamed { "" } else { workload.name };
         let mut known = vec![Owner { kind: workload.kind_name.into(), name: name.into() }];
-        let Some(controller) = workload.metadata.controller.as_ref().filter(|_| is_vouched_for(settings, request))
-        else {
-            return Self { known, ancestors: Vec::new(), is_guessed: false };
+        let controller = match &workload.metadata.controller {
+            Some(controller) if is_vouched_for(settings, request) => controller,
+            _ => return Self { known, ancestors: Vec::new(), is_guessed: false },
         };
         known.push(controller.clone());
         let ancestors = match request.ancestors {

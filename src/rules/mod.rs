@@ -65,14 +65,14 @@ pub static ALL: &[&Rule] = &[
 /// The key of a rule that makes one finding at most.
 const ONLY: &str = "";
 
-/// Of the same kind from one rule. Nobody reads more.
+/// The most drafts of one sort that a rule makes, since nobody reads more.
 const MAX_DRAFTS: usize = 20;
 
 pub struct Rule {
     pub id: &'static str,
     pub default: Action,
     pub category: Category,
-    /// One line.
+    /// What the rule finds, in one line.
     pub summary: &'static str,
     /// Markdown: why it matters, and what to do.
     pub explanation: &'static str,
@@ -84,20 +84,20 @@ pub struct Rule {
 /// A finding whose action is not decided yet.
 #[derive(Clone, Debug)]
 pub struct Draft {
-    /// Tells it from its rule's other findings by what is at fault, never by a position or by its wording.
+    /// Tells the draft from its rule's others by what is at fault, never by a position or by its wording.
     pub key: String,
     pub path: FieldPath,
     pub message: String,
     pub help: String,
-    /// The strictest action that it can warrant, whatever a policy sets for its rule.
+    /// The strictest action that the draft can warrant, whatever a policy sets for its rule.
     pub at_most: Action,
-    /// Why that is milder than it would otherwise be.
+    /// Why `at_most` is milder than it would otherwise be.
     pub excuse: Option<Excuse>,
-    /// It could be wrong if the view of one of these were incomplete.
+    /// The kinds whose view has to be complete for the draft to be right.
     pub rests_on: Kinds,
-    /// If so, an update is excused for having had it only if its pod is unchanged.
+    /// The draft may stand for faults that are not listed, so it is excused as old only if the pod is unchanged.
     pub may_hide_others: bool,
-    /// For a broken policy: it is denied to controllers too.
+    /// The broken policy denies pods to controllers too.
     pub binds_controllers: bool,
     /// The key of the node label, where all that is wrong is that no node has such a label.
     pub missing_label: Option<Str>,
@@ -105,7 +105,7 @@ pub struct Draft {
     pub policy: Option<PolicyLink>,
     /// Whether the policy has an exception that another owner would bring.
     pub hangs_on_owners: bool,
-    /// The same for owners that have not been looked up.
+    /// An owner that has not been looked up could bring such an exception.
     pub rests_on_ancestors: bool,
 }
 

@@ -46,7 +46,7 @@ pub fn violations(context: &Context) -> Vec<Draft> {
     let violations = subject(context).violations();
     for (policy, violation) in &violations {
         let draft = under(policy, Some(violation), Action::Deny, view, request, draft_of(policy, violation));
-        // What it lacks, it may inherit or get as a default. Its pods are held to the policy when they are made.
+        // The workload may inherit what it lacks, or get it as a default. Its pods are held to the policy when they are made.
         let inherits = workload.raw.group.is_some_and(|group| group.has_doubt(Doubt::Inherited));
         let mut undecided = context.prepared.undecided_policies.iter();
         let may_get_it = violation.is_a_lack() && undecided.any(|(other, _)| !other.only_requires);
@@ -69,7 +69,7 @@ pub fn violations(context: &Context) -> Vec<Draft> {
     drafts
 }
 
-/// Its labels may be what cannot be read, so every policy of its namespace counts.
+/// The workload's labels may be what cannot be read, so every policy of its namespace counts.
 pub fn unreadable(view: &View, request: &Request) -> Vec<Draft> {
     let workload = request.workload;
     let policies = view.policies.matching(&view.cluster.namespace_labels(workload.namespace), None);

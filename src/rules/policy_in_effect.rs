@@ -55,7 +55,7 @@ fn pods_on_other_nodes(context: &Context, policy: &Policy) -> Option<Violation> 
     Some(violation(RequirementName::Nodes, "running pods", "", fault, fix))
 }
 
-/// One for each pod.
+/// The node of each pod that stays, so a node may be listed several times.
 fn nodes_of_staying_pods(context: &Context) -> Vec<NodeId> {
     if context.request.origin != Origin::Cluster {
         return context.dry_run.iter().flat_map(|run| run.task.kept).map(|pod| pod.node).collect();
@@ -88,13 +88,16 @@ fn only_value(rules: &NodeRules, key: &str) -> Option<Str> {
     for term in rules.terms().iter().filter(|term| !term.is_void()) {
         values.extend(selector.and(&term.expressions).allowed(key).finite()?.iter().take(2).cloned());
     }
-    values.pop_first().filter(|_| values.is_empty())
+    if values.len() == 1 { values.pop_first() } else { None }
 }
 
 /// Where the cluster has only one domain, no selector is to blame.
 fn selects_one_domain(context: &Context, key: &str) -> bool {
     let nodes = &context.view.cluster.nodes;
-    let Some(run) = context.dry_run.filter(|_| nodes.value_count(key) > 1) else { return false };
+    let Some(run) = context.dry_run else { return false };
+    if nodes.value_count(key) < 2 {
+        return false;
+    }
     let selected = node_affinity::selected(&Task { budget: &Budget::new(STEPS), ..run.task });
     selected.is_ok_and(|selected| nodes.topology(key).domains_meeting(&selected) == 1)
 }

@@ -42,7 +42,7 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
     Ok(drafts)
 }
 
-/// For `pending`.
+/// The draft of the rule `pending` for pods that wait for quota.
 pub fn waits(context: &Context) -> Option<Draft> {
     let shortage = context.quota.shortages.first()?;
     let higher = higher_quota(context, shortage);
@@ -66,7 +66,7 @@ pub fn waits(context: &Context) -> Option<Draft> {
     Some(draft(context, shortage, &problem, help))
 }
 
-/// For `rollout-deadlock`.
+/// The draft of the rule `rollout-deadlock` for a rollout that a quota stops.
 pub fn hangs(context: &Context) -> Option<Draft> {
     let shortage = context.quota.shortages.first()?;
     let runs =

@@ -104,7 +104,7 @@ fn cannot_see_pods(context: &Context) -> bool {
     context.view.gaps.left_out.contains(&kinds::pod::KIND)
 }
 
-/// Whether it selects by a label that the operator may add, with a value that we cannot tell.
+/// Whether the selector uses a label that the operator may add, with a value that we cannot tell.
 fn has_unknown_label(context: &Context, selector: Option<&Selector>) -> bool {
     let Some(group) = context.workload().raw.group else { return false };
     let mut keys = selector.into_iter().flat_map(|selector| &selector.0).map(|requirement| &requirement.key);

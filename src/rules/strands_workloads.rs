@@ -1,7 +1,7 @@
 use super::Rule;
 use crate::model::finding::{Action, Category};
 
-/// It is about a Node, so no review of a workload finds it. `what_if::node_edit` does.
+/// This rule is about a Node, so `what_if::node_edit` checks it and no review of a workload does.
 pub static RULE: Rule = Rule {
     id: "strands-workloads",
     default: Action::Warn,

@@ -22,7 +22,7 @@ pub static RULE: Rule = Rule {
 /// No real request is this small. The API server also writes sizes such as 0.1Gi with an `m`, and those are fine.
 const SMALLEST_PLAUSIBLE_BYTES: i128 = 65_536;
 
-/// This is about spelling, so it reads the JSON.
+/// The rule is about spelling, so it reads the JSON.
 fn check(context: &Context) -> Budgeted<Vec<Draft>> {
     let spec = context.workload().raw.pod_spec();
     let mut drafts = Vec::new();

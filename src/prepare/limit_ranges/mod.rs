@@ -28,7 +28,7 @@ struct Rules<'a> {
     container: Bounds<'a>,
     pod: Bounds<'a>,
     claim: Bounds<'a>,
-    /// One for each range that has any.
+    /// The defaults of each range that has any.
     defaults: Vec<Defaults<'a>>,
 }
 

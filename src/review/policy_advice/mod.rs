@@ -20,7 +20,7 @@ use crate::view::View;
 
 const MAX_WARNINGS: usize = 10;
 
-/// For the object as it is applied, which may be no valid policy.
+/// The advice on the object as it is applied, which may be no valid policy.
 pub fn about_object(view: &View, object: &Value) -> Vec<String> {
     match Policy::read(object) {
         Ok(policy) => about(view, &policy),
@@ -31,13 +31,13 @@ pub fn about_object(view: &View, object: &Value) -> Vec<String> {
     }
 }
 
-/// Whole sentences, the gravest first.
+/// The advice on a policy as whole sentences, the gravest first.
 pub fn about(view: &View, policy: &Policy) -> Vec<String> {
     let expiries = policy.exceptions.iter().filter_map(|exception| about_expiry(view, exception));
     sentences(policy, mistakes(view, policy).into_iter().chain(expiries).collect())
 }
 
-/// The same, for where the exceptions are listed anyway.
+/// The sentences of [`about`] without the expiries, for a reader who sees the exceptions listed anyway.
 pub fn about_mistakes(view: &View, policy: &Policy) -> Vec<String> {
     sentences(policy, mistakes(view, policy))
 }

@@ -49,7 +49,7 @@ struct Mention<'a> {
     noun: &'a str,
     key: &'a str,
     values: &'a [Str],
-    /// It is usual for an exclusion to match nothing, so only one that looks misspelt is reported.
+    /// An exclusion often matches nothing, so only one that looks misspelt is reported.
     is_exclusion: bool,
 }
 
@@ -128,7 +128,10 @@ impl Typos<'_> {
             return;
         }
         let known = Vocabulary::of_pods(view.cluster, &policy.namespace_selector);
-        for requirement in policy.pod_selector.0.iter().filter(|_| !known.is_empty()) {
+        if known.is_empty() {
+            return;
+        }
+        for requirement in &policy.pod_selector.0 {
             self.check(&known, Mention::of_label("spec.match.podSelector", requirement));
         }
     }

@@ -38,14 +38,15 @@ impl<'a> Vocabulary<'a> {
         Self::of_labels("pod", selected.flat_map(|(_, pods)| pods.groups()).map(|group| &group.footprint.labels))
     }
 
-    /// With those of the nodes that a declared group can add.
+    /// The labels of the nodes, and of the nodes that a declared group can add.
     pub fn of_node_labels(cluster: &'a Cluster) -> Self {
         let mut known = Self::of_keys(STANDARD_LABELS);
         for key in cluster.nodes.label_keys() {
             known.add(key, cluster.nodes.label_values(key).map(|(value, _)| value.as_str()));
         }
         for label in cluster.node_groups().flat_map(|(_, shape)| &shape.labels) {
-            known.add(&label.key, label.values.iter().filter(|_| label.operator == Operator::In).map(|value| &**value));
+            let values = if label.operator == Operator::In { label.values.as_slice() } else { &[] };
+            known.add(&label.key, values.iter().map(|value| &**value));
         }
         known
     }
@@ -91,7 +92,7 @@ impl<'a> Vocabulary<'a> {
         nearest_key(key, self.values.keys().copied())
     }
 
-    /// Of the values other than those that are listed already.
+    /// The key's nearest value, among those that are not listed already.
     pub fn nearest_value(&self, key: &str, value: &str, is_listed: impl Fn(&str) -> bool) -> Option<&'a str> {
         nearest(value, self.values.get(key)?.iter().copied().filter(|known| !is_listed(known)))
     }

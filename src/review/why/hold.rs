@@ -5,7 +5,7 @@ use crate::model::text::{printable, truncated};
 
 const MAX_QUOTED_CHARS: usize = 1000;
 
-/// In the order in which a pod meets them.
+/// The gates, in the order in which a pod meets them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Gate {
     Controller,
@@ -21,7 +21,7 @@ pub enum Gate {
 }
 
 impl Gate {
-    /// Its name in JSON, and its heading in text.
+    /// The gate's name in JSON, and its heading in text.
     pub fn names(self) -> (&'static str, &'static str) {
         match self {
             Self::Controller => ("controller", "Held back by its controller"),

@@ -34,11 +34,11 @@ pub struct Explanation<'a> {
     pub workload: RawWorkload<'a>,
     pub counts: Counts,
     pub is_rolling_out: bool,
-    /// A sentence, if it is suspended, paused or complete.
+    /// A sentence, if the workload is suspended, paused or complete.
     pub state: Option<&'static str>,
-    /// Never empty while it lacks a ready pod.
+    /// What holds the pods back. The list is never empty while the workload lacks a ready pod.
     pub holds: Vec<Hold>,
-    /// Those about whether it can run.
+    /// The findings about whether the workload can run.
     pub findings: Vec<Finding>,
     pub not_judged: Option<NotJudged>,
     /// Containers that the judged pod has and its template lacks.
@@ -93,7 +93,10 @@ impl<'a> Inquiry<'a> {
 
         let outdated = held.iter().map(|(pod, _)| *pod).find(|pod| is_outdated(workload, pod, &own));
         let mut holds = merged(held.into_iter().map(|(_, hold)| hold));
-        if let Some(pod) = outdated.filter(|_| progress.is_ordered() && progress.is_rolling_out) {
+        if let Some(pod) = outdated
+            && progress.is_ordered()
+            && progress.is_rolling_out
+        {
             let cause = "it is of an earlier revision, and is not replaced until it is ready; if the template is mended, delete the pod";
             holds.push(Hold { pods: vec![pod.name.into()], ..Hold::new(Gate::Controller, cause) });
         }
@@ -118,7 +121,7 @@ impl<'a> Inquiry<'a> {
             holds,
             not_judged: report.not_judged.filter(|reason| !is_moot(reason)),
             injected: injected.map(|container| container.name.into()).collect(),
-            nodes: waiting.filter(|_| sees_all).and_then(|pod| nodes::diagnose(self.view, &pod).ok()),
+            nodes: if sees_all { waiting.and_then(|pod| nodes::diagnose(self.view, &pod).ok()) } else { None },
         }
     }
 
@@ -126,7 +129,10 @@ impl<'a> Inquiry<'a> {
     fn judge(&self, workload: &Workload, waiting: Option<&Workload>) -> Report {
         let judge = |request: Request| review_fully(self.view, &request, &Budget::new(STEP_BUDGET));
         let request = Request::for_stored(workload, (self.history)(&workload.raw));
-        let Some(pod) = waiting.filter(|_| workload.kind != Kind::Pod) else { return judge(request) };
+        let pod = match waiting {
+            Some(pod) if workload.kind != Kind::Pod => pod,
+            _ => return judge(request),
+        };
         let mut template = pod.raw.object.clone();
         if workload.kind == Kind::DaemonSet {
             // The controller has put the name of one node in its place.
@@ -158,7 +164,7 @@ fn is_own(workload: &Workload, pod: &PodRecord) -> bool {
     }
 }
 
-/// Whether it was made from an earlier template than the workload has now.
+/// Whether the pod was made from an earlier template than the workload has now.
 fn is_outdated(workload: &Workload, pod: &PodRecord, own: &[&PodRecord]) -> bool {
     let Some(revision) = pod.footprint.revision() else { return false };
     match workload.status.update_revision {
@@ -175,7 +181,7 @@ fn is_outdated(workload: &Workload, pod: &PodRecord, own: &[&PodRecord]) -> bool
     }
 }
 
-/// One for each gate and cause.
+/// Leaves one hold for each gate and cause.
 fn merged(holds: impl Iterator<Item = Hold>) -> Vec<Hold> {
     let mut merged: Vec<Hold> = Vec::new();
     for hold in holds {
@@ -187,7 +193,7 @@ fn merged(holds: impl Iterator<Item = Hold>) -> Vec<Hold> {
     merged
 }
 
-/// It wants no pod between its Jobs, and is stuck all the same.
+/// A CronJob wants no pod between its Jobs, and may be stuck all the same.
 fn doomed_cron_job(workload: &Workload, report: &Report) -> Option<Hold> {
     let is_doomed =
         workload.kind == Kind::CronJob && !workload.spec.is_suspended && report.verdict == Verdict::Unschedulable;

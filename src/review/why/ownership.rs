@@ -7,7 +7,7 @@ use crate::model::labels::Labels;
 use crate::model::pod::{Footprint, Owner};
 use crate::model::workload::{Kind, RawWorkload, Workload};
 
-/// Those that no other workload in sight stands for.
+/// The workloads that no other workload in sight stands for.
 pub fn top_level(records: &Records) -> Vec<RawWorkload<'_>> {
     let stand_ins = records.workloads().filter(|workload| workload.operated_group().is_none());
     let controllers: Vec<_> = stand_ins.filter(|workload| workload.kind != Kind::Pod).map(Workload::read).collect();

@@ -57,7 +57,7 @@ impl<'a> PodRecord<'a> {
         status["initContainerStatuses"].items().iter().chain(status["containerStatuses"].items())
     }
 
-    /// Those of its ephemeral volumes too.
+    /// The pod's claims, with those of its ephemeral volumes.
     pub fn claim_names(&self) -> Vec<Str> {
         let ephemeral = self.object["spec"]["volumes"].items().iter().filter(|volume| volume["ephemeral"].is_object());
         let ephemeral = ephemeral.map(|volume| format_smolstr!("{}-{}", self.name, volume["name"].text()));
@@ -75,7 +75,7 @@ impl<'a> PodRecord<'a> {
         self.object["status"]["phase"] == "Running" || self.container_statuses().any(has_begun)
     }
 
-    /// One that keeps crashing is by turns waiting, running and terminated.
+    /// A container that keeps crashing is by turns waiting, running and terminated.
     pub fn container_trouble(&self) -> Option<ContainerTrouble<'a>> {
         self.container_statuses().filter(|container| !container["ready"].is_true()).find_map(|container| {
             let waiting = &container["state"]["waiting"];
@@ -94,7 +94,7 @@ impl<'a> PodRecord<'a> {
         })
     }
 
-    /// For a pod that is on a node, not ready, and has no container in trouble.
+    /// The progress of a pod that is on a node, is not ready, and has no container in trouble.
     pub fn how_far_it_got(&self) -> String {
         let status = &self.object["status"];
         let mut init_containers = status["initContainerStatuses"].items().iter();
@@ -109,7 +109,7 @@ impl<'a> PodRecord<'a> {
         }
     }
 
-    /// Why it ended, for a pod that has failed.
+    /// Why a failed pod ended.
     pub fn failure(&self) -> Hold {
         let status = &self.object["status"];
         let exited = self
@@ -124,7 +124,7 @@ impl<'a> PodRecord<'a> {
     }
 }
 
-/// Such as `exited with 137 (OOMKilled)`. `None` for a state that is no failure.
+/// How a container failed, such as `exited with 137 (OOMKilled)`. `None` for a state that is no failure.
 fn failed_exit(state: &Value) -> Option<String> {
     let terminated = &state["terminated"];
     let code = terminated["exitCode"].integer().filter(|code| *code != 0)?;

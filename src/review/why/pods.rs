@@ -23,12 +23,12 @@ const AUTOSCALER_REASONS: [&str; 4] = ["TriggeredScaleUp", "NotTriggerScaleUp", 
 pub struct Examiner<'a> {
     pub view: &'a View<'a>,
     pub records: &'a Records,
-    /// All of the namespace.
+    /// All the pods of the namespace.
     pub pods: &'a [PodRecord<'a>],
 }
 
 impl Examiner<'_> {
-    /// For an active pod that is not ready.
+    /// What holds an active pod that is not ready.
     pub fn hold(&self, pod: &PodRecord) -> Hold {
         let hold = if pod.node_name.is_empty() {
             self.provisioning(pod).or_else(|| self.preemption(pod)).unwrap_or_else(|| self.scheduling(pod))
@@ -130,7 +130,7 @@ impl Examiner<'_> {
         Some(Hold::new(Gate::Attachment, cause).reporting(last.map(|event| event.message.as_str())))
     }
 
-    /// One of its claims, and a pod that runs with it on another node.
+    /// One of the pod's claims, and a pod that runs with that claim on another node.
     fn holder<'s>(&'s self, pod: &'s PodRecord) -> Option<(&'s Str, &'s PodRecord<'s>)> {
         let mut claims =
             pod.footprint.claims.iter().filter(|name| attaches_to_one_node(self.view, &pod.footprint.namespace, name));
@@ -159,13 +159,15 @@ impl Examiner<'_> {
         Hold::new(Gate::Starting, cause).reporting(trouble.and_then(|trouble| trouble.message).or_else(of_event))
     }
 
-    /// For a pod that has been deleted and is still there.
+    /// What holds a pod that has been deleted and is still there.
     pub fn terminating(&self, pod: &PodRecord) -> Hold {
         let finalizers = pod.object["metadata"]["finalizers"].strings();
-        let cause = match self.trouble_of_node(pod.node_name).filter(|_| !pod.node_name.is_empty()) {
-            Some(trouble) => format!("it cannot finish terminating while its node {} {trouble}", pod.node_name),
-            None if !finalizers.is_empty() => format!("it is terminating, and has the finalizer {}", list(finalizers)),
-            None => "it is still terminating".into(),
+        let cause = match self.trouble_of_node(pod.node_name) {
+            Some(trouble) if !pod.node_name.is_empty() => {
+                format!("it cannot finish terminating while its node {} {trouble}", pod.node_name)
+            }
+            _ if !finalizers.is_empty() => format!("it is terminating, and has the finalizer {}", list(finalizers)),
+            _ => "it is still terminating".into(),
         };
         Hold { pods: vec![pod.name.into()], ..Hold::new(Gate::Terminating, cause) }
     }

@@ -76,7 +76,7 @@ impl<'a> Progress<'a> {
         self.workload.raw.object["status"]["conditions"].items().iter().find(|condition| is_wanted(condition))
     }
 
-    /// Why it wants no pods, or keeps old ones, where that is not plain from its replicas.
+    /// Why the workload wants no pods, or keeps old ones, where that is not plain from its replicas.
     pub fn state(&self) -> Option<&'static str> {
         let Workload { spec, status, .. } = self.workload;
         if spec.is_suspended {
@@ -96,7 +96,7 @@ impl<'a> Progress<'a> {
         }
     }
 
-    /// What keeps its next pod from being made. `is_foreseen` if a review says that it would be refused.
+    /// What keeps the workload's next pod from being made. `is_foreseen` if a review says that it would be refused.
     pub fn holds_of_missing_pods(&self, examiner: &Examiner, is_foreseen: bool) -> Vec<Hold> {
         let Counts { desired, existing, ready, .. } = self.counts;
         if let Some(condition) = self.condition(has_given_up) {
@@ -136,7 +136,7 @@ impl<'a> Progress<'a> {
         let object = self.workload.raw.object;
         let event = match self.workload.kind {
             Kind::Pod => return None,
-            // These keep a condition current, where an event outlives its cause.
+            // A Deployment and its kin keep a condition current, where an event outlives its cause.
             Kind::Deployment | Kind::ReplicaSet | Kind::ReplicationController => None,
             _ => records.last_event_of(object, |event| event.reason == "FailedCreate"),
         };
@@ -169,7 +169,7 @@ impl<'a> Progress<'a> {
         Some(hold)
     }
 
-    /// For where nothing else explains what it lacks. `None` if it lacks nothing.
+    /// The hold to report where nothing else explains the missing pods. `None` if no pod is missing.
     pub fn unexplained(&self, records: &Records) -> Option<Hold> {
         let Counts { desired, existing, scheduled, ready } = self.counts;
         let cause = if ready >= desired && !self.is_rolling_out {

@@ -13,17 +13,17 @@ use crate::model::workload::{BuiltIn, RawWorkload, WorkloadObject, group_of};
 #[derive(Default)]
 pub struct Records {
     pods: Vec<Value>,
-    /// Of every kind but Pod.
+    /// The workloads of every kind but Pod.
     workloads: Vec<WorkloadObject>,
-    /// Of each object that has any, whether or not they control it.
+    /// The owners of each object that has any, whether or not they control it.
     owners: BTreeMap<Owner, Vec<Owner>>,
     /// The group and kind of every custom resource that owns something.
     pub owner_kinds: BTreeSet<(Str, Str)>,
-    /// By the kind and name of their object.
+    /// The events, by the kind and name of their object.
     events: BTreeMap<(Str, Str), Vec<Event>>,
     /// The resources that could not be listed in this namespace.
     pub unlisted: Vec<String>,
-    /// They have no events, messages or ended pods.
+    /// The records come from a snapshot, which has no events, messages or ended pods.
     pub are_from_snapshot: bool,
 }
 
@@ -31,9 +31,9 @@ pub struct Event {
     pub reason: Str,
     pub message: String,
     pub is_warning: bool,
-    /// Of its object. A StatefulSet's pods have the names of their predecessors.
+    /// The uid of the event's object, since a StatefulSet's pods have the names of their predecessors.
     uid: Str,
-    /// In RFC 3339.
+    /// When the event was last seen, in RFC 3339.
     pub time: Str,
 }
 
