@@ -16,6 +16,8 @@ pub enum Origin {
     Admission { is_live: bool },
     /// An object that the cluster holds.
     Cluster,
+    /// A stored Pod less its node, which stands for the like one with which its operator would replace it.
+    Successor,
 }
 
 /// A template that a workload has had: one of its ReplicaSets or ControllerRevisions.
@@ -74,8 +76,6 @@ pub struct Request<'a> {
     pub history: History<'a>,
     pub real_pod: Option<RealPod<'a>>,
     pub ancestors: Ancestors<'a>,
-    /// It is a stored Pod less its node, and stands for the like one with which its operator would replace it.
-    pub is_successor: bool,
 }
 
 impl<'a> Request<'a> {
@@ -89,7 +89,6 @@ impl<'a> Request<'a> {
             history: History::Known(&[]),
             real_pod: None,
             ancestors: Ancestors::NotFetched,
-            is_successor: false,
         }
     }
 
@@ -99,7 +98,7 @@ impl<'a> Request<'a> {
 
     /// The version that the cluster holds, from which its existing pods were made.
     pub fn stored(&self) -> Option<&'a Workload<'a>> {
-        if self.origin == Origin::Cluster { Some(self.workload) } else { self.previous }
+        if matches!(self.origin, Origin::Cluster | Origin::Successor) { Some(self.workload) } else { self.previous }
     }
 
     /// A rendered chart does not say, so the stored workload has to.

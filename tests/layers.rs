@@ -37,3 +37,14 @@ fn imports_point_down() {
         }
     }
 }
+
+#[test]
+fn only_decide_sets_an_action() {
+    for file in source_files(Path::new("src")).iter().filter(|file| !file.starts_with("src/review/decide")) {
+        let text = fs::read_to_string(file).unwrap();
+        let product = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        for setter in ["finding.action = ", "Finding::new(", "Finding { action"] {
+            assert!(!product.contains(setter), "{} has {setter}", file.display());
+        }
+    }
+}

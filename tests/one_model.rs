@@ -210,6 +210,7 @@ fn a_quota_that_is_raised_after_its_workload_gets_a_warning_about_the_order() {
     let (status, results) =
         check(&cluster, &[workload("Deployment", "web", 4, cores(1)), quota(json!({"requests.cpu": 8}))]);
     assert_eq!(finding(&results[0], "apply-order")["action"], "warn");
+    assert!(finding(&results[0], "apply-order")["help"].as_str().unwrap().contains("put that before the workload"));
     assert_eq!((status, &results[0]["allowed"]), (Some(0), &json!(true)));
 }
 

@@ -7,10 +7,8 @@ mod server_dry_run;
 use std::collections::BTreeSet;
 
 pub use self::objects::put_in_view;
-use self::order::EarlyDenial;
 use crate::cluster::kinds::ObjectKind;
 use crate::compare::{Applied, FreeText};
-use crate::model::json::Json;
 use crate::model::metadata::namespace_or;
 use crate::model::workload::{Kind, RawWorkload, Workload, WorkloadObject};
 use crate::request::{Origin, Request, Rewriters};
@@ -78,7 +76,7 @@ pub fn judge(
     let mut answers = Vec::new();
     for ((manifest, workload), (previous, _)) in workloads.iter().zip(&versions) {
         // A merged template may be the stored one, which is reduced.
-        let written = RawWorkload { template: manifest.object.at(workload.template_path), ..*workload };
+        let written = RawWorkload { template: workload.template_field().find(&manifest.object), ..*workload };
         // A Pod that exists is not made again.
         answers.push(if workload.kind == Kind::Pod && previous.is_some() { None } else { ask(&written) });
     }
@@ -111,10 +109,8 @@ pub fn judge(
         !each_alone && requests.len() > 1 && !request.workload.raw.group.is_some_and(|group| group.needs_name)
     };
     let sent = workloads.iter().map(|(manifest, _)| *manifest).zip(&requests);
-    for EarlyDenial { index, finding, needs } in
-        order::early_denials(before, others, rewriters.kustomization, sent, sees_other_pods)
-    {
-        add_early_denial(&view, &requests[index], &mut reports[index], &finding, &needs);
+    for (index, denial) in order::early_denials(before, others, rewriters.kustomization, sent, sees_other_pods) {
+        add_early_denial(&view, &requests[index], &mut reports[index], &denial);
     }
     trial::add_trials(&view, &requests, &mut reports, review_all);
     let inconclusive = answers.into_iter().map(|answer| match answer {

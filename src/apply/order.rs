@@ -7,27 +7,20 @@ use super::objects::put_one_in_view;
 use crate::cluster::Map;
 use crate::cluster::kinds::{self, ObjectKind};
 use crate::cluster::store::key_of;
-use crate::model::finding::{Action, Finding};
+use crate::model::finding::Action;
 use crate::model::metadata::namespace_or;
 use crate::model::release::Stage;
 use crate::model::text::list;
 use crate::request::{Request, Rewriters};
 use crate::review::companions::is_companion;
 use crate::review::review;
+use crate::rules::apply_order::EarlyDenial;
 use crate::source::loaded::Loaded;
 use crate::source::manifests::Manifest;
 use crate::view::View;
 
-/// A denial that other manifests of the same input would lift.
-pub struct EarlyDenial {
-    /// The position of the workload's request.
-    pub index: usize,
-    pub finding: Finding,
-    /// Those manifests, in words.
-    pub needs: String,
-}
-
-/// Sends the `others` and the workloads to `loaded` in the order in which they would arrive.
+/// Sends the `others` and the workloads to `loaded` in the order in which they would arrive. Each denial comes with
+/// the position of its workload.
 ///
 /// A workload that `sees_other_pods` may also need those of the input's other workloads.
 pub fn early_denials<'a>(
@@ -36,7 +29,7 @@ pub fn early_denials<'a>(
     is_kustomized: bool,
     workloads: impl Iterator<Item = (&'a Manifest, &'a Request<'a>)>,
     sees_other_pods: impl Fn(&Request) -> bool,
-) -> Vec<EarlyDenial> {
+) -> Vec<(usize, EarlyDenial)> {
     let default_namespace = loaded.default_namespace;
     let scope = |(kind, manifest): &Other<'_>| -> String {
         if kind.is_namespaced { namespace_or(&manifest.object, default_namespace).into() } else { String::new() }
@@ -72,7 +65,7 @@ pub fn early_denials<'a>(
         let may_need_pods = sees_other_pods(request) && request.workload.template.placement.has_hard_spread();
         if may_need_pods || late.clone().next().is_some() {
             let denial = denial(&loaded.view(), request, late, may_need_pods);
-            denials.extend(denial.map(|(finding, needs)| EarlyDenial { index, finding, needs }));
+            denials.extend(denial.map(|denial| (index, denial)));
         }
     }
     denials
@@ -105,7 +98,7 @@ fn denial<'a>(
     request: &Request,
     late: impl Iterator<Item = &'a Other<'a>>,
     may_need_pods: bool,
-) -> Option<(Finding, String)> {
+) -> Option<EarlyDenial> {
     // The order is worth a word even where a kustomization may yet change the workload.
     let request = &Request { rewriters: Rewriters { kustomization: false, ..request.rewriters }, ..*request };
     let report = view.with_review_budget(|budget| review(view, request, budget));
@@ -117,6 +110,7 @@ fn denial<'a>(
     if may_need_pods || needs.is_empty() {
         needs.push(None);
     }
+    let is_about_position = needs.iter().all(|needed| needed.is_some_and(|(kind, _)| !comes_after_workloads(kind)));
     // There may be thousands, and only the first few are written.
     let describe = |needed: Option<&'a Other>| {
         fmt::from_fn(move |f| match needed {
@@ -124,5 +118,5 @@ fn denial<'a>(
             None => f.write_str("the rest of the input"),
         })
     };
-    Some((finding, list(needs.into_iter().map(describe))))
+    Some(EarlyDenial { finding, needs: list(needs.into_iter().map(describe)), is_about_position })
 }

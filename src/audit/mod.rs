@@ -16,7 +16,7 @@ use self::tally::AuditTally;
 use crate::cluster::kinds::pod::has_ended;
 use crate::model::pod::Owner;
 use crate::model::workload::{Kind, MAX_ANCESTORS, RawWorkload, Workload, WorkloadObject};
-use crate::request::{Ancestors, Request};
+use crate::request::{Ancestors, Origin, Request};
 use crate::review::Report;
 use crate::review::batch::review_groups;
 use crate::review::trial::add_trials;
@@ -93,8 +93,10 @@ impl<'a> Audit<'a> {
 pub fn judge(view: &View, stored: &WorkloadObject, inventory: &Inventory, owners: &CustomOwners) -> Vec<Report> {
     let ancestors = owners.above_controller_of(stored);
     match successor::of(stored) {
-        Some(pod) => successor::judge(view, &pod, |pod| review_object(view, pod, inventory, &ancestors, true)),
-        None => review_object(view, stored, inventory, &ancestors, false),
+        Some(pod) => {
+            successor::judge(view, &pod, |pod| review_object(view, pod, inventory, &ancestors, Origin::Successor))
+        }
+        None => review_object(view, stored, inventory, &ancestors, Origin::Cluster),
     }
 }
 
@@ -103,13 +105,13 @@ fn review_object(
     object: &WorkloadObject,
     inventory: &Inventory,
     ancestors: &[Owner],
-    is_successor: bool,
+    origin: Origin,
 ) -> Vec<Report> {
     let workloads: Vec<_> = object.workloads().map(Workload::read).collect();
     let mut requests = Vec::new();
     for workload in &workloads {
         let request = Request::for_stored(workload, inventory.history(&workload.raw));
-        requests.push(Request { ancestors: Ancestors::Known(ancestors), is_successor, ..request });
+        requests.push(Request { ancestors: Ancestors::Known(ancestors), origin, ..request });
     }
     let review = |view: &View| view.with_review_budget(|budget| review_groups(view, &requests, budget));
     let mut reports = review(view);

@@ -203,24 +203,6 @@ impl Finding {
         format!("{note} {} {}", self.message, self.help).trim().to_owned()
     }
 
-    pub fn soften(&mut self, at_most: Action, reason: Softening) {
-        self.soften_because(at_most, reason, reason.explanation());
-    }
-
-    /// The first reason is the one that is kept.
-    pub fn soften_because(&mut self, at_most: Action, reason: Softening, clause: &str) {
-        if self.action <= at_most {
-            return;
-        }
-        if self.softened.is_none() {
-            self.softened = Some(reason);
-            self.would_be_denied = self.action == Action::Deny;
-            let otherwise = if self.would_be_denied { "be denied" } else { "be a warning" };
-            self.note = Some(clean(&format!("This would {otherwise}, but {clause}.")));
-        }
-        self.action = at_most;
-    }
-
     /// Whether the finding denies once everything is enforced, to a sender who is not exempt.
     pub fn is_denial_if_enforced(&self) -> bool {
         self.action == Action::Deny

@@ -50,7 +50,7 @@ impl Admitted {
             if request.origin == Origin::Manifest { Self::ExceptOurDefaults } else { Self::Fully }
         } else if request.workload.kind != Kind::Pod || request.origin == Origin::Manifest {
             Self::NotYet
-        } else if request.is_successor || request.stored().is_none() && withholds_defaults {
+        } else if request.origin == Origin::Successor || request.stored().is_none() && withholds_defaults {
             Self::ExceptOurDefaults
         } else {
             Self::Fully

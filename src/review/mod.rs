@@ -31,7 +31,8 @@ use crate::model::finding::{Action, Finding, Softening, Verdict};
 use crate::model::workload::Workload;
 use crate::prepare::{Prepared, Refusal, Refuser};
 use crate::request::{History, Request};
-use crate::rules::{self, apply_order};
+use crate::rules;
+use crate::rules::apply_order::{self, EarlyDenial};
 pub use crate::scheduler::allowance::STEP_BUDGET;
 use crate::scheduler::budget::Budget;
 use crate::simulate::NotJudged;
@@ -86,19 +87,18 @@ pub fn review_unreadable(view: &View, request: &Request) -> Report {
     Report::new(&request, assessment, decision)
 }
 
-/// Adds to the report of an input that the workload meets this denial if it is sent before what it `needs`.
-pub fn add_early_denial(view: &View, request: &Request, report: &mut Report, denial: &Finding, needs: &str) {
+/// Adds to the report of an input that the workload meets this denial if it is sent before the rest.
+pub fn add_early_denial(view: &View, request: &Request, report: &mut Report, denial: &EarlyDenial) {
     let budget = Budget::new(STEP_BUDGET);
     let question = Question::new(view, request, &budget);
     // What is denied in any order needs no word about the order.
-    if report.is_allowed()
-        && !report.findings.iter().any(|finding| finding.spared_by() == Some(Softening::Kustomization))
-        && question.depth.includes(&apply_order::RULE)
-    {
+    let is_denied =
+        |finding: &Finding| finding.action == Action::Deny || finding.spared_by() == Some(Softening::Kustomization);
+    if !report.findings.iter().any(is_denied) && question.depth.includes(&apply_order::RULE) {
         let workload = request.workload;
         let policies =
             view.policies.matching(&view.cluster.namespace_labels(workload.namespace), Some(&report.footprint.labels));
-        let drafts = vec![(&apply_order::RULE, apply_order::draft(workload, denial, needs))];
+        let drafts = vec![(&apply_order::RULE, apply_order::draft(workload, denial))];
         let assessment = Assessment::of_drafts(workload, &policies, drafts);
         report.findings.extend(decide(&Variants::of(question), &assessment).findings);
     }

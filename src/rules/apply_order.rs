@@ -21,13 +21,27 @@ pub static RULE: Rule = Rule {
 pub const APPLY_FIRST: &str = "Helm sends custom resources after workloads, and Flux dry-runs them together, so apply that first: \
     in a chart or Kustomization of its own, or with the annotation helm.sh/hook: pre-install,pre-upgrade.";
 
-/// `finding` denies the workload until what it `needs` has been applied.
-pub fn draft(workload: &Workload, finding: &Finding, needs: &str) -> Draft {
+const WRITE_FIRST: &str =
+    "kubectl sends objects in the order in which they are written, so put that before the workload.";
+
+/// A denial that other manifests of the same input would lift.
+pub struct EarlyDenial {
+    pub finding: Finding,
+    /// Those manifests, in words.
+    pub needs: String,
+    /// Moving them up in the input is enough.
+    pub is_about_position: bool,
+}
+
+pub fn draft(workload: &Workload, denial: &EarlyDenial) -> Draft {
+    let EarlyDenial { finding, needs, is_about_position } = denial;
     let message = format!("{workload} is denied if it is sent before {needs}: {}", finding.message);
-    let help = format!(
-        "{APPLY_FIRST} If the order cannot be changed, annotate the workload with {IGNORE_ANNOTATION}: {}.",
-        finding.rule
-    );
-    let help = if finding.category == Category::Policy { APPLY_FIRST.into() } else { help };
+    let mut help = String::from(if *is_about_position { WRITE_FIRST } else { APPLY_FIRST });
+    if finding.category != Category::Policy {
+        help += &format!(
+            " If the order cannot be changed, annotate the workload with {IGNORE_ANNOTATION}: {}.",
+            finding.rule
+        );
+    }
     Draft::new(ONLY, finding.path.clone(), message, help)
 }

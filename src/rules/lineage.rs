@@ -48,7 +48,7 @@ fn is_vouched_for(settings: &Settings, request: &Request) -> bool {
     };
     match request.origin {
         Origin::Manifest => false,
-        Origin::Cluster => controller_reference(workload.raw.object)
+        Origin::Cluster | Origin::Successor => controller_reference(workload.raw.object)
             .is_some_and(|owner| settings.believes_owner(owner, workload.kind_name)),
         Origin::Admission { .. } if request.previous.is_some_and(is_same_pod) => true,
         Origin::Admission { .. } if workload.raw.is_derived() => is_built_in_controller(request.user),

@@ -57,7 +57,7 @@ fn pods_on_other_nodes(context: &Context, policy: &Policy) -> Option<Violation> 
 
 /// The node of each pod that stays, so a node may be listed several times.
 fn nodes_of_staying_pods(context: &Context) -> Vec<NodeId> {
-    if context.request.origin != Origin::Cluster {
+    if !matches!(context.request.origin, Origin::Cluster | Origin::Successor) {
         return context.dry_run.iter().flat_map(|run| run.task.kept).map(|pod| pod.node).collect();
     }
     let neighbours = Neighbours { cluster: context.view.cluster, budget: &Budget::new(STEPS) };

@@ -12,7 +12,7 @@ use crate::model::strategy::Strategy;
 use crate::model::well_known::{POD_TEMPLATE_HASH, REVISION_LABELS};
 use crate::model::workload::{Kind, Workload};
 use crate::prepare::own_pods::{OwnPods, UpToDate};
-use crate::request::Request;
+use crate::request::{Origin, Request};
 use crate::scheduler::budget::{Budget, Budgeted};
 use crate::scheduler::simulation::daemon_nodes;
 use crate::scheduler::verdict::Start;
@@ -163,7 +163,7 @@ impl<'a> Replicas<'a> {
                 self.own.up_to_date == UpToDate::All && newest.is_none_or(|newest| revision == Some(newest));
             is_below_partition(workload, pod.ordinal) && !is_newest
         };
-        (workload.kind != Kind::Pod || request.is_successor)
+        (workload.kind != Kind::Pod || request.origin == Origin::Successor)
             && !self.kept.is_empty()
             && !self.kept.iter().any(keeps_old_revision)
     }

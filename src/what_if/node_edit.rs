@@ -9,7 +9,7 @@ use super::scenario::{Change, Changed, Edit, Scenario};
 use super::shortage::{self, Reach};
 use crate::cluster::kinds::node::Node;
 use crate::cluster::{NodeId, NodeSet};
-use crate::model::finding::{Action, Finding};
+use crate::model::finding::Finding;
 use crate::review::decide;
 use crate::rules::strands_workloads::RULE;
 use crate::sandbox::Sandbox;
@@ -64,7 +64,6 @@ fn find(changed: &Changed, node: NodeId, budget: &Budget, findings: &mut Vec<Fin
     for cohort in cohorts {
         let Some(shortage) = shortage::find(changed, &reach, &cohort, budget)? else { continue };
         let replacement = cohort.replacement(view);
-        let action = decide::of_advice(view, &replacement.next.policies, &RULE);
         let why = match &shortage.provider {
             None => shortage.cause.why,
             Some(unknown @ Provider::Unknown(_)) => {
@@ -72,18 +71,18 @@ fn find(changed: &Changed, node: NodeId, budget: &Budget, findings: &mut Vec<Fin
             }
             Some(_) => continue,
         };
-        if action == Action::Ignore {
-            continue;
-        }
-        if findings.len() == MAX_FINDINGS {
-            return Ok(false);
-        }
         let verb = if cohort.is_in_flux() || shortage.doubt.is_some() { "may" } else { "will" };
         let problem = format!("{verb} {}", shortage.problem);
         let mut results = Results::default();
         let result = results.of_cohort(&cohort);
         result.add(Outcome::Stranded, RULE.id, &problem, &why);
-        findings.extend(result.findings.drain(..).map(|(_, finding)| Finding { action, ..finding }));
+        for (_, finding) in result.findings.drain(..) {
+            findings.extend(decide::on_node_edit(view, &replacement.next.policies, finding));
+        }
+        if findings.len() > MAX_FINDINGS {
+            findings.truncate(MAX_FINDINGS);
+            return Ok(false);
+        }
     }
     Ok(true)
 }

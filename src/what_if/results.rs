@@ -8,8 +8,9 @@ use super::cohort::{Cohort, Controller};
 use super::roster::{PodId, Roster};
 use crate::model::Str;
 use crate::model::field_path::FieldPath;
-use crate::model::finding::{Action, Category, Finding, clean};
+use crate::model::finding::{Finding, clean};
 use crate::model::pod::Owner;
+use crate::review::decide;
 use crate::scheduler::wording::Explanation;
 
 /// From the mildest to the worst.
@@ -69,7 +70,7 @@ impl WorkloadResult {
             predicate += &format!(" It belongs to the {kind} {name}.");
         }
         let message = format!("{} {predicate}", self.subject);
-        let finding = Finding::new(rule, Category::Lint, Action::Warn, &why.path, &message, &why.fix);
+        let finding = decide::of_preview(rule, &why.path, &message, &why.fix);
         self.outcome = self.outcome.max(outcome);
         if self.findings.iter().all(|(_, known)| *known != finding) {
             self.findings.push((Effect { outcome, predicate: clean(&predicate) }, finding));

@@ -199,7 +199,7 @@ mod tests {
         let mut declared = Vec::new();
         for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/cluster/kinds")).unwrap() {
             let text = std::fs::read_to_string(file.unwrap().path()).unwrap_or_default();
-            let plurals = text.lines().filter_map(|line| line.strip_prefix("    plural: \"")?.strip_suffix("\","));
+            let plurals = text.split(" plural: \"").skip(1).filter_map(|rest| rest.split('"').next());
             declared.extend(plurals.filter(|plural| !plural.is_empty()).map(String::from));
         }
         declared.sort_unstable();

@@ -10,6 +10,7 @@ use super::assess::{Assessment, rule_actions};
 use super::question::Question;
 use super::variants::Variants;
 use crate::cluster::evidence::Kinds;
+use crate::model::field_path::FieldPath;
 use crate::model::finding::{Action, Category, Finding, PolicyLink, Softening, clean};
 use crate::model::pod::Owner;
 use crate::model::text::truncated;
@@ -52,11 +53,11 @@ pub(super) fn decide(variants: &Variants, assessment: &Assessment) -> Decision {
         }
         let mut finding = unsoftened(&case, blame.policy_of(rule, draft));
         if let Some(excuse) = &draft.excuse {
-            finding.soften_because(draft.at_most, excuse.reason, &excuse.clause);
+            soften(&mut finding, draft.at_most, excuse.reason, &excuse.clause);
         }
         for &(reason, at_most, holds) in TABLE {
             if finding.action > at_most && holds(&case) {
-                finding.soften_because(at_most, reason, &case.clause(reason));
+                soften(&mut finding, at_most, reason, &case.clause(reason));
             }
         }
         decision.rests_on_ancestors |= draft.rests_on_ancestors && !is_same_pod;
@@ -72,6 +73,17 @@ pub(super) fn decide(variants: &Variants, assessment: &Assessment) -> Decision {
         decision.findings.push(finding);
     }
     decision
+}
+
+/// The first reason is the one that is kept.
+fn soften(finding: &mut Finding, at_most: Action, reason: Softening, clause: &str) {
+    if finding.action > at_most && finding.softened.is_none() {
+        finding.softened = Some(reason);
+        finding.would_be_denied = finding.action == Action::Deny;
+        let otherwise = if finding.would_be_denied { "be denied" } else { "be a warning" };
+        finding.note = Some(clean(&format!("This would {otherwise}, but {clause}.")));
+    }
+    finding.action = finding.action.min(at_most);
 }
 
 /// What the rule, the policies and the ignore annotation ask for.
@@ -119,10 +131,17 @@ fn unsoftened(case: &Case, link: Option<PolicyLink>) -> Finding {
     finding
 }
 
-/// For advice on an object that is never denied, such as a Node. `policies` select the pods that it concerns.
-pub fn of_advice(view: &View, policies: &[&Policy], rule: &Rule) -> Action {
-    let configured = rule_actions(policies).get(rule.id).map_or(rule.default, |(action, _)| *action);
-    configured.min(if view.settings.mode == Mode::Audit { Action::Audit } else { Action::Warn })
+/// What a preview of a change to nodes finds never denies.
+pub fn of_preview(rule: &'static str, path: &FieldPath, message: &str, help: &str) -> Finding {
+    Finding::new(rule, Category::Lint, Action::Warn, path, message, help)
+}
+
+/// The webhook's word on the edit of a Node, unless the `policies` of the pods that it concerns silence the rule.
+pub fn on_node_edit(view: &View, policies: &[&Policy], mut finding: Finding) -> Option<Finding> {
+    let configured = rule_actions(policies).get(finding.rule).map_or(finding.action, |(action, _)| *action);
+    let of_mode = if view.settings.mode == Mode::Audit { Action::Audit } else { Action::Warn };
+    finding.action = configured.min(of_mode);
+    (finding.action != Action::Ignore).then_some(finding)
 }
 
 /// For a finding that a review has only with this policy in force, and the policy is on trial.

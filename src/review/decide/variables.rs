@@ -16,7 +16,7 @@ pub fn bear_on(draft: &Draft, workload: &RawWorkload) -> bool {
     };
     // The mask leaves out environment values and the like, which bear on nothing.
     let template = TEMPLATE.apply(workload.template);
-    let at_fault = match draft.path.below(&FieldPath::of(workload.template_path)) {
+    let at_fault = match draft.path.below(&workload.template_field()) {
         Some(steps) if workload.group.is_none() => FieldPath::default().join(steps).find(&template),
         _ => draft.path.find(workload.object),
     };
