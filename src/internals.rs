@@ -15,9 +15,9 @@ use crate::model::workload::{Kind, RawWorkload, Workload, WorkloadObject};
 use crate::policy::Policies;
 use crate::request::{Ancestors, History, Origin, Request};
 use crate::review::batch::review_groups;
-use crate::review::{STEP_BUDGET, review};
+use crate::review::{REVIEW_STEPS, review};
 use crate::scheduler::Assumptions;
-use crate::scheduler::budget::Budget;
+use crate::scheduler::steps::Steps;
 use crate::settings::Settings;
 use crate::source::cached_pods::{self, ListedPod};
 use crate::source::inventory::Inventory;
@@ -25,9 +25,9 @@ use crate::source::manifests::Manifests;
 use crate::source::text_file::TextFile;
 use crate::source::{custom_kinds, snapshot, templates};
 use crate::view::{Gaps, View};
-use crate::webhook::judge::{Judge, Route};
+use crate::webhook::judge::{Admission, Route};
 use crate::what_if::scenario::{Change, Scenario};
-use crate::what_if::staging::{self, Stage};
+use crate::what_if::staging::{self, Staging};
 use crate::what_if::{STEPS, Study};
 
 pub struct Engine {
@@ -64,7 +64,7 @@ impl Engine {
         let previous = old.and_then(|old| RawWorkload::built_in(old, "default")).map(Workload::read);
         let origin = if with_scores { Origin::Manifest } else { Origin::Admission { is_live: false } };
         let request = Request::new(&workload, previous.as_ref(), origin);
-        Some(review(&self.view(), &request, &Budget::new(STEP_BUDGET)).verdict.as_str())
+        Some(review(&self.view(), &request, &Steps::new(REVIEW_STEPS)).verdict.as_str())
     }
 
     /// All that `what-if lose -l` does once the cluster is loaded. Returns the worst outcome, and the displaced pods.
@@ -72,23 +72,23 @@ impl Engine {
         let view = self.view();
         let stored = self.inventory.workloads.values().flat_map(WorkloadObject::workloads);
         let workloads: Vec<_> = stored.map(Workload::read).collect();
-        let staged = staging::stage(&view, &workloads, &Stage::default()).ok()?;
+        let staged = staging::stage(&view, &workloads, &Staging::default()).ok()?;
         let view = View { cluster: &staged.cluster, ..view };
         let nodes = view.cluster.nodes.matching(&Requirement::equals(key, value));
         let scenario = Scenario { change: Change::Lose { takes_zone: true }, nodes, deletes_nodes: false };
         let results =
-            Study::new(&view, &workloads, &staged.owed).ok()?.run(&scenario, &Budget::new(STEPS)).ok()?.results;
+            Study::new(&view, &workloads, &staged.owed).ok()?.run(&scenario, &Steps::new(STEPS)).ok()?.results;
         Some((results.first()?.outcome.as_str(), results.iter().map(|result| result.pods.len()).sum()))
     }
 
     /// The replies of both routes to a request body, and how many panics they caught.
     pub fn admit(&self, body: &[u8]) -> (Vec<Vec<u8>>, u64) {
-        let judge = Judge {
+        let judge = Admission {
             ancestors: Ancestors::Unavailable,
             view: self.view(),
             metrics: &self.metrics,
             is_live: false,
-            steps: STEP_BUDGET / 10,
+            step_limit: REVIEW_STEPS / 10,
             confirmed: &Default::default(),
             parent: None,
             workloads: Some(Some(&[])),
@@ -125,7 +125,7 @@ impl Engine {
             let workloads: Vec<_> = object.workloads().map(Workload::read).collect();
             let request = |workload| Request::new(workload, None, Origin::Admission { is_live: false });
             let requests: Vec<_> = workloads.iter().map(request).collect();
-            groups += review_groups(&self.view(), &requests, &Budget::new(STEP_BUDGET / 10)).len();
+            groups += review_groups(&self.view(), &requests, &Steps::new(REVIEW_STEPS / 10)).len();
             groups += object.shortfalls().count();
         }
         groups

@@ -8,20 +8,20 @@ mod audit_controller;
 mod cli;
 mod cluster;
 mod compare;
+mod dry_run;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;
 mod metrics;
 mod model;
+mod next_pod;
 mod policy;
-mod prepare;
 mod request;
 mod review;
 mod rules;
 mod sandbox;
 mod scheduler;
 mod settings;
-mod simulate;
 mod source;
 #[cfg(test)]
 mod testing;

@@ -16,12 +16,12 @@ use crate::model::pod::{Owner, Pod};
 use crate::model::version::Version;
 use crate::model::well_known::{HOSTNAME, PREFERRED, REQUIRED};
 use crate::model::workload::{BUILT_IN, Kind, RawWorkload, TEMPLATE, WORKLOAD, Workload, WorkloadObject, group_of};
+use crate::next_pod::{Admitted, NextPod, Reading, Recipe};
 use crate::policy::{Policies, Policy};
-use crate::prepare::{Admitted, Prepared, Reading, Recipe};
 use crate::request::{Ancestors, History, Origin, Request, Revision};
 use crate::review::trial::add_trials;
-use crate::review::{Report, STEP_BUDGET, review};
-use crate::scheduler::budget::Budget;
+use crate::review::{REVIEW_STEPS, Report, review};
+use crate::scheduler::steps::Steps;
 use crate::settings::{Settings, User};
 use crate::source::text_file::TextFile;
 use crate::view::{Gaps, View};
@@ -241,7 +241,7 @@ impl Scene {
 
     pub fn review(&self, old: Option<&Value>, new: &Value, origin: Origin) -> Report {
         self.with_request(old, new, origin, |view, request| {
-            let review = |view: &View| vec![review(view, request, &Budget::new(STEP_BUDGET))];
+            let review = |view: &View| vec![review(view, request, &Steps::new(REVIEW_STEPS))];
             let mut reports = review(view);
             add_trials(view, &[*request], &mut reports, review);
             reports.remove(0)
@@ -252,7 +252,7 @@ impl Scene {
         self.with_request(None, object, WEBHOOK, |view, request| {
             let recipe =
                 Recipe { workload: request.workload, revision: "v1", admitted: Admitted::NotYet, existing: None };
-            Prepared::new(view, recipe, Reading::default()).pod
+            NextPod::new(view, recipe, Reading::default()).pod
         })
     }
 

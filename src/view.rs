@@ -12,7 +12,7 @@ use crate::model::text::list;
 use crate::model::workload::{BUILT_IN, Kind, RawWorkload, group_of};
 use crate::policy::Policies;
 use crate::scheduler::allowance::Allowances;
-use crate::scheduler::budget::Budget;
+use crate::scheduler::steps::Steps;
 use crate::settings::Settings;
 
 /// Why the view may not hold all of a kind as it is now.
@@ -143,11 +143,11 @@ impl<'a> View<'a> {
         Self { cluster, policies, settings, gaps, audience, allowances: None, now }
     }
 
-    pub fn with_review_budget<T>(&self, review: impl FnOnce(&Budget) -> T) -> T {
+    pub fn with_review_steps<T>(&self, review: impl FnOnce(&Steps) -> T) -> T {
         self.allowances.unwrap_or(&Allowances::default()).reviews.spend(review)
     }
 
-    pub fn with_scoring_budget(&self, score: impl FnOnce(&Budget)) {
+    pub fn with_scoring_steps(&self, score: impl FnOnce(&Steps)) {
         self.allowances.unwrap_or(&Allowances::default()).scoring.spend(score);
     }
 

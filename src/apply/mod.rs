@@ -15,10 +15,10 @@ use crate::request::{Origin, Request, Rewriters};
 use crate::review::companions::Companion;
 use crate::review::{Report, add_early_denial, batch, trial};
 use crate::rules::awaited::Awaited;
-use crate::source::dry_run::Answer;
 use crate::source::inventory::{Inventory, object_key, workload_key};
 use crate::source::loaded::Loaded;
 use crate::source::manifests::Manifest;
+use crate::source::server_dry_run::ServerAnswer;
 use crate::view::View;
 
 /// An object that is no workload, and that the view keeps.
@@ -28,7 +28,7 @@ pub struct Options<'a> {
     pub each_alone: bool,
     pub rewriters: Rewriters,
     /// Has the API server dry-run one pod of the workload.
-    pub ask_server: Option<&'a dyn Fn(&RawWorkload) -> Answer>,
+    pub ask_server: Option<&'a dyn Fn(&RawWorkload) -> ServerAnswer>,
 }
 
 pub struct Judged {
@@ -82,7 +82,7 @@ pub fn judge(
     }
     let mut requests = Vec::new();
     for ((previous, workload), answer) in versions.iter().zip(&answers) {
-        let real_pod = answer.as_ref().and_then(Answer::real_pod);
+        let real_pod = answer.as_ref().and_then(ServerAnswer::real_pod);
         let history = stored.history(&workload.raw);
         requests.push(Request {
             history,
@@ -97,7 +97,7 @@ pub fn judge(
             let objects =
                 requests.chunk_by(|one, other| std::ptr::eq(one.workload.raw.object, other.workload.raw.object));
             objects
-                .flat_map(|groups| view.with_review_budget(|budget| batch::review_groups(view, groups, budget)))
+                .flat_map(|groups| view.with_review_steps(|budget| batch::review_groups(view, groups, budget)))
                 .collect()
         } else {
             batch::review_together(view, &requests)
@@ -114,7 +114,7 @@ pub fn judge(
     }
     trial::add_trials(&view, &requests, &mut reports, review_all);
     let inconclusive = answers.into_iter().map(|answer| match answer {
-        Some(Answer::Inconclusive(reason)) => Some(reason),
+        Some(ServerAnswer::Inconclusive(reason)) => Some(reason),
         _ => None,
     });
     reports.into_iter().zip(inconclusive).map(|(report, inconclusive)| Judged { report, inconclusive }).collect()
@@ -148,7 +148,7 @@ pub fn judge_companions<'a>(
             companions.iter().filter(|(_, companion)| companion.bears_on(&raw)).filter_map(|(manifest, companion)| {
                 Some((
                     *manifest,
-                    view.with_review_budget(|budget| {
+                    view.with_review_steps(|budget| {
                         companion.review(&view, &workload, Origin::Manifest, &awaited, budget)
                     })?,
                 ))

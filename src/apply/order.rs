@@ -9,7 +9,7 @@ use crate::cluster::kinds::{self, ObjectKind};
 use crate::cluster::store::key_of;
 use crate::model::finding::Action;
 use crate::model::metadata::namespace_or;
-use crate::model::release::Stage;
+use crate::model::release::SyncStage;
 use crate::model::text::list;
 use crate::request::{Request, Rewriters};
 use crate::review::companions::is_companion;
@@ -34,7 +34,7 @@ pub fn early_denials<'a>(
     let scope = |(kind, manifest): &Other<'_>| -> String {
         if kind.is_namespaced { namespace_or(&manifest.object, default_namespace).into() } else { String::new() }
     };
-    let turn_of_workload = |manifest: &Manifest| (Stage::of(&manifest.object), Turn::AsWritten(manifest));
+    let turn_of_workload = |manifest: &Manifest| (SyncStage::of(&manifest.object), Turn::AsWritten(manifest));
     let turn = |(kind, manifest): &Other| match turn_of_workload(manifest) {
         (stage, _) if comes_after_workloads(kind) => (stage, Turn::Last),
         // kustomize sorts its output by kind.
@@ -101,7 +101,7 @@ fn denial<'a>(
 ) -> Option<EarlyDenial> {
     // The order is worth a word even where a kustomization may yet change the workload.
     let request = &Request { rewriters: Rewriters { kustomization: false, ..request.rewriters }, ..*request };
-    let report = view.with_review_budget(|budget| review(view, request, budget));
+    let report = view.with_review_steps(|budget| review(view, request, budget));
     let finding = report.findings.into_iter().find(|finding| finding.action == Action::Deny)?;
     let could_lift = |(kind, _): &&Other| {
         report.denial_rests_on.contains(kind) || **kind == kinds::placement_policy::KIND || is_companion(kind)

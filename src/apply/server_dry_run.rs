@@ -6,17 +6,17 @@ use crate::cluster::kinds::resource_quota::Quota;
 use crate::cluster::kinds::{ObjectKind, limit_range, namespace, resource_quota};
 use crate::model::Str;
 use crate::model::workload::RawWorkload;
-use crate::source::dry_run::Answer;
+use crate::source::server_dry_run::ServerAnswer;
 
 /// `before` is the cluster as it is, and `after` has the rest of the input applied.
 pub fn ask(
     before: &Cluster,
     after: &Cluster,
     workload: &RawWorkload,
-    ask_server: &dyn Fn(&RawWorkload) -> Answer,
-) -> Answer {
+    ask_server: &dyn Fn(&RawWorkload) -> ServerAnswer,
+) -> ServerAnswer {
     match changed_admission(before, after, workload.namespace) {
-        Some(kind) => Answer::Inconclusive(format!("the input changes a {} that admission reads", kind.name)),
+        Some(kind) => ServerAnswer::Inconclusive(format!("the input changes a {} that admission reads", kind.name)),
         None => ask_server(workload),
     }
 }

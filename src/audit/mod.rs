@@ -113,7 +113,7 @@ fn review_object(
         let request = Request::for_stored(workload, inventory.history(&workload.raw));
         requests.push(Request { ancestors: Ancestors::Known(ancestors), origin, ..request });
     }
-    let review = |view: &View| view.with_review_budget(|budget| review_groups(view, &requests, budget));
+    let review = |view: &View| view.with_review_steps(|budget| review_groups(view, &requests, budget));
     let mut reports = review(view);
     add_trials(view, &requests, &mut reports, review);
     reports

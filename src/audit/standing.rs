@@ -1,10 +1,10 @@
 //! Tells the stored workloads that a denial leaves alone from those whose next pod it refuses.
 
 use super::operators::{Operators, operated_kind};
+use crate::dry_run::NotJudged;
 use crate::model::finding::{Category, Finding, Standing};
 use crate::model::workload::{Kind, RawWorkload};
 use crate::review::{Report, decide};
-use crate::simulate::NotJudged;
 use crate::view::View;
 
 const TOLERATED: &str = "As it is stored already, only a new copy or a worse update is denied.";

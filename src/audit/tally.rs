@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use crate::dry_run::NotJudged;
 use crate::model::Str;
 use crate::model::finding::{Category, Finding, Standing};
 use crate::model::workload::RawWorkload;
 use crate::policy::Policy;
-use crate::policy::exceptions::{Exception, Validity};
+use crate::policy::exceptions::{Exception, ExceptionValidity};
 use crate::review::Report;
-use crate::simulate::NotJudged;
 use crate::view::View;
 
 const MAX_EXAMPLES: usize = 5;
@@ -157,10 +157,10 @@ impl PolicyTally {
         let is_unused = !self.used_exceptions.contains(&exception.index)
             && exception.namespaces.iter().all(|namespace| is_seen(namespace));
         match exception.validity(view.now) {
-            Validity::Expired => ExceptionState::Expired,
+            ExceptionValidity::Expired => ExceptionState::Expired,
             _ if is_unused => ExceptionState::Unused,
-            Validity::Expiring => ExceptionState::Expiring,
-            Validity::Lasting => ExceptionState::Active,
+            ExceptionValidity::Expiring => ExceptionState::Expiring,
+            ExceptionValidity::Lasting => ExceptionState::Active,
         }
     }
 }

@@ -8,6 +8,7 @@ use super::stored::{Reference, StoredWorkload, StoredWorkloads};
 use crate::audit::tally::{ExceptionState, PolicyTally, selecting};
 use crate::audit::{self, Audit};
 use crate::cluster::kinds::namespace::Namespace;
+use crate::dry_run::NotJudged;
 use crate::model::Str;
 use crate::model::finding::{Finding, Standing, Verdict};
 use crate::model::text::list;
@@ -15,7 +16,6 @@ use crate::model::workload::WorkloadObject;
 use crate::policy::{Policies, Policy};
 use crate::review::{mutate, policy_advice};
 use crate::settings::Mode;
-use crate::simulate::NotJudged;
 use crate::view::{View, unlisted};
 
 /// One object, with all of its groups.

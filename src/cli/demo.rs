@@ -24,7 +24,7 @@ use crate::source::manifests::Manifests;
 use crate::source::snapshot;
 use crate::source::text_file::TextFile;
 use crate::webhook::certificates::{crypto, issue};
-use crate::webhook::{Source, Webhook, server};
+use crate::webhook::{ViewSource, Webhook, server};
 
 const CLUSTER: &str = include_str!("../../examples/cluster.yaml");
 const WORKLOADS: &str = include_str!("../../examples/workloads.yaml");
@@ -33,7 +33,7 @@ pub fn run() -> Result<Status> {
     let settings = Settings::default();
     let inventory = snapshot::read(&TextFile::new("cluster", CLUSTER.into()), &settings, &|_| false, &|| ())?;
     let nodes = inventory.store.cluster().nodes.count();
-    let webhook = Webhook::new(Source::of_inventory(inventory, &Policies::default()), settings);
+    let webhook = Webhook::new(ViewSource::of_inventory(inventory, &Policies::default()), settings);
     let pair = issue::for_loopback()?;
     webhook.serving.set(pair.clone());
     let samples = Manifests::of(TextFile::new("workloads", WORKLOADS.into()));

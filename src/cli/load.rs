@@ -19,7 +19,6 @@ use crate::policy::Policies;
 use crate::review::why::Records;
 use crate::scheduler::allowance::Allowances;
 use crate::settings::Settings;
-use crate::source::dry_run::{self, Answer};
 use crate::source::intake::Keeps;
 use crate::source::inventory::Inventory;
 use crate::source::listing::Scope;
@@ -27,6 +26,7 @@ use crate::source::loaded::Loaded;
 use crate::source::manifests::read_policies;
 use crate::source::operator_users::Rbac;
 use crate::source::refusal::status_of;
+use crate::source::server_dry_run::{self, ServerAnswer};
 use crate::view::Gaps;
 
 // The flags of every command that judges on a view which it loads once.
@@ -91,10 +91,10 @@ impl Loader {
         }
     }
 
-    pub fn dry_run(&self, workload: &RawWorkload) -> Answer {
+    pub fn dry_run(&self, workload: &RawWorkload) -> ServerAnswer {
         match &self.source {
-            Some(ClusterSource::Live(api)) => self.runtime.block_on(dry_run::ask(api, workload)),
-            _ => Answer::Inconclusive("there is no API server".into()),
+            Some(ClusterSource::Live(api)) => self.runtime.block_on(server_dry_run::ask(api, workload)),
+            _ => ServerAnswer::Inconclusive("there is no API server".into()),
         }
     }
 

@@ -21,7 +21,7 @@ use crate::source::manifests::read_policies;
 use crate::source::snapshot;
 use crate::webhook::certificates::self_managed::Rotator;
 use crate::webhook::certificates::{files, issue};
-use crate::webhook::{Source, Webhook, admin, server};
+use crate::webhook::{ViewSource, Webhook, admin, server};
 
 /// A review takes microseconds, so more threads would only cost memory on a large node.
 const MAX_REVIEW_THREADS: usize = 4;
@@ -114,13 +114,13 @@ pub fn run(args: &Args) -> Result<Status> {
 async fn start(args: &Args, settings: Settings) -> Result<Arc<Webhook>> {
     let policies = read_policies(&args.judging.policies)?;
     let source = match args.cluster.open().await? {
-        ClusterSource::Live(api) => Source::Live(Live::start(api, policies, settings.node_grace)),
+        ClusterSource::Live(api) => ViewSource::Live(Live::start(api, policies, settings.node_grace)),
         ClusterSource::File(file) => {
             let inventory = snapshot::read(&file, &settings, &|workload| workload.kind != Kind::Pod, &|| ())?;
             if let Some(reason) = inventory.why_outdated(SystemTime::now()) {
                 tracing::warn!("{reason}");
             }
-            Source::of_inventory(inventory, &policies)
+            ViewSource::of_inventory(inventory, &policies)
         }
     };
     let webhook = Webhook::new(source, settings);

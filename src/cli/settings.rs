@@ -11,7 +11,7 @@ use crate::audit::Coverage;
 use crate::model::custom::{CustomKind, CustomKinds};
 use crate::model::resources::Resources;
 use crate::model::selector::Selector;
-use crate::model::taint::{EFFECTS, Operator, Toleration};
+use crate::model::taint::{EFFECTS, Toleration, TolerationOperator};
 use crate::model::{Str, names, quantity, selector_syntax};
 use crate::policy::assumptions::Assumed;
 use crate::scheduler::{Assumptions, Elastic};
@@ -146,7 +146,7 @@ fn toleration(text: &str) -> Result<Toleration, String> {
     let (rest, effect) = text.split_once(':').unwrap_or((text, ""));
     let toleration = match rest.split_once('=') {
         Some((key, value)) => {
-            Toleration { operator: Operator::Equal, value: value.into(), ..Toleration::exists(key, effect) }
+            Toleration { operator: TolerationOperator::Equal, value: value.into(), ..Toleration::exists(key, effect) }
         }
         None => Toleration::exists(rest, effect),
     };

@@ -65,7 +65,7 @@ pub struct Column {
 }
 
 #[derive(Clone, Default)]
-pub struct Capacity {
+pub struct NodeTotals {
     columns: Table<Column>,
     no_column: Column,
     /// CPU and memory in use, as least-allocated scoring counts them.
@@ -73,7 +73,7 @@ pub struct Capacity {
     ports: Arc<Map<i64, PortUsers>>,
 }
 
-impl Capacity {
+impl NodeTotals {
     pub fn column(&self, resource: &str) -> &Column {
         self.columns.get(resource).unwrap_or(&self.no_column)
     }

@@ -76,7 +76,7 @@ pub fn is_autoscaler_pod(pod: &Footprint) -> bool {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Sign {
+pub enum AutoscalerSign {
     OnNode(Autoscaler),
     /// cluster-autoscaler's ConfigMap, in this namespace.
     Status(Str),
@@ -84,30 +84,32 @@ pub enum Sign {
     Pod(Str),
 }
 
-pub fn signs(cluster: &Cluster) -> impl Iterator<Item = Sign> {
-    let statuses = cluster.objects.all::<AutoscalerStatus>().map(|(_, status)| Sign::Status(status.namespace.clone()));
-    let pods = cluster.pods.autoscaler_namespaces().cloned().map(Sign::Pod);
-    cluster.nodes.autoscalers().map(Sign::OnNode).chain(statuses).chain(pods)
+pub fn signs(cluster: &Cluster) -> impl Iterator<Item = AutoscalerSign> {
+    let statuses =
+        cluster.objects.all::<AutoscalerStatus>().map(|(_, status)| AutoscalerSign::Status(status.namespace.clone()));
+    let pods = cluster.pods.autoscaler_namespaces().cloned().map(AutoscalerSign::Pod);
+    cluster.nodes.autoscalers().map(AutoscalerSign::OnNode).chain(statuses).chain(pods)
 }
 
 /// The signs that count. `namespaces` are where the administrator says that cluster-autoscaler runs, if they say.
-pub fn trusted_signs(cluster: &Cluster, namespaces: &[String]) -> BTreeSet<Sign> {
+pub fn trusted_signs(cluster: &Cluster, namespaces: &[String]) -> BTreeSet<AutoscalerSign> {
     // cluster-autoscaler deletes its ConfigMap when it stops, so signs count for some minutes after they go.
-    let signs: BTreeSet<Sign> = signs(cluster).chain(cluster.recent.signs()).collect();
+    let signs: BTreeSet<AutoscalerSign> = signs(cluster).chain(cluster.recent.signs()).collect();
     // A tenant can name a pod or a ConfigMap as they like, so one alone counts only in a namespace of the system.
     let is_trusted = |namespace: &Str| {
         if !namespaces.is_empty() {
             return namespaces.iter().any(|named| named == namespace);
         }
         SYSTEM_NAMESPACES.iter().any(|pattern| matches_pattern(pattern, namespace))
-            || signs.contains(&Sign::Status(namespace.clone())) && signs.contains(&Sign::Pod(namespace.clone()))
+            || signs.contains(&AutoscalerSign::Status(namespace.clone()))
+                && signs.contains(&AutoscalerSign::Pod(namespace.clone()))
     };
-    let counts = |sign: &&Sign| match sign {
-        Sign::OnNode(Autoscaler::Karpenter) => !cluster.objects.has_any::<NodePool>(),
+    let counts = |sign: &&AutoscalerSign| match sign {
+        AutoscalerSign::OnNode(Autoscaler::Karpenter) => !cluster.objects.has_any::<NodePool>(),
         // A virtual node provider offers more of what its nodes show, and nothing else.
-        Sign::OnNode(Autoscaler::VirtualNodes) => false,
-        Sign::OnNode(_) => true,
-        Sign::Status(namespace) | Sign::Pod(namespace) => is_trusted(namespace),
+        AutoscalerSign::OnNode(Autoscaler::VirtualNodes) => false,
+        AutoscalerSign::OnNode(_) => true,
+        AutoscalerSign::Status(namespace) | AutoscalerSign::Pod(namespace) => is_trusted(namespace),
     };
     signs.iter().filter(counts).cloned().collect()
 }

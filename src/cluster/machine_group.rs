@@ -8,7 +8,7 @@ use super::Cluster;
 use super::kinds::machine_deployment::MachineDeployment;
 use super::kinds::machine_set::MachineSet;
 use super::kinds::{self, ObjectKind};
-use super::node_shape::{NodeShape, Origin};
+use super::node_shape::{NodeShape, ShapeOrigin};
 use crate::model::Str;
 use crate::model::json::Json;
 use crate::model::labels::Labels;
@@ -83,7 +83,7 @@ pub fn annotated_shape(object: &Value) -> NodeShape {
     let gpu = annotations[GPU_TYPE].text();
     let sizes = [("cpu", CPU), ("memory", MEMORY), ("ephemeral-storage", DISK), ("pods", MAX_PODS), (gpu, GPU_COUNT)];
     NodeShape {
-        origin: Origin::NodeTemplate,
+        origin: ShapeOrigin::NodeTemplate,
         labels: Selector::of(&labels).0,
         other_labels: DISCOVERED_LABELS.map(Str::new_static).into(),
         taints,

@@ -39,7 +39,7 @@ use std::time::SystemTime;
 
 use serde_json::Value;
 
-use self::capacity::Capacity;
+use self::capacity::NodeTotals;
 use self::kinds::namespace::Namespace;
 use self::kinds::node_pool::NodePool;
 use self::kinds::node_template::TemplateShape;
@@ -65,7 +65,7 @@ pub type Map<K, V> = foldhash::HashMap<K, V>;
 #[derive(Clone, Default)]
 pub struct Cluster {
     pub nodes: std::sync::Arc<NodeIndex>,
-    pub capacity: Capacity,
+    pub capacity: NodeTotals,
     pub pods: PodIndex,
     pub objects: Objects,
     pub recent: Recent,

@@ -8,7 +8,7 @@ use super::group_names::stem_of_node;
 use super::karpenter::NODE_POOL_LABEL;
 use super::kinds::node::Node;
 use super::node_index::NodeIndex;
-use super::node_shape::{NodeShape, Origin};
+use super::node_shape::{NodeShape, ShapeOrigin};
 use crate::model::Str;
 use crate::model::resources::Resources;
 use crate::model::well_known::{HOSTNAME, INSTANCE_TYPE, REGION, ZONE, matches_pattern, successor};
@@ -100,7 +100,7 @@ fn may_be_in_group(node: &Node) -> bool {
 }
 
 fn shape_like(nodes: &NodeIndex, node: &Node) -> NodeShape {
-    let mut shape = NodeShape { max_nodes: None, name: None, ..NodeShape::of_node(node, Origin::NodeGroup) };
+    let mut shape = NodeShape { max_nodes: None, name: None, ..NodeShape::of_node(node, ShapeOrigin::NodeGroup) };
     let mut open: Vec<Str> = ALWAYS_OPEN.map(Str::new_static).into();
     // A group of kOps may mix both kinds of instance.
     if node.labels.has("kops.k8s.io/instancegroup") {

@@ -13,7 +13,7 @@ const STANDARD_LABELS: [&str; 7] =
     [HOSTNAME, ZONE, REGION, OS, ARCH, INSTANCE_TYPE, "node.kubernetes.io/windows-build"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Origin {
+pub enum ShapeOrigin {
     NodePool,
     /// A NodeTemplate, or the annotations of a group of machines.
     NodeTemplate,
@@ -34,7 +34,7 @@ pub enum Origin {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NodeShape {
-    pub origin: Origin,
+    pub origin: ShapeOrigin,
     /// What is known of a new node's labels.
     pub labels: Vec<Requirement>,
     /// Patterns of further label keys that the node may have, with any value.
@@ -55,7 +55,7 @@ pub struct NodeShape {
 
 impl NodeShape {
     /// The shape of a single node like this one, with every device healthy.
-    pub fn of_node(node: &Node, origin: Origin) -> Self {
+    pub fn of_node(node: &Node, origin: ShapeOrigin) -> Self {
         let mut allocatable = node.allocatable.clone();
         for (resource, amount) in node.unhealthy.iter() {
             allocatable.add(resource, amount);
@@ -79,12 +79,12 @@ impl NodeShape {
         self.labels.iter().any(|known| known.key == key)
             || self.leaves_open(key)
             || match self.origin {
-                Origin::NodeTemplate => is_standard || is_topology,
-                Origin::NodePool => is_standard || is_topology && domain != "topology.kubernetes.io",
-                Origin::NodeGroup => key == HOSTNAME,
-                Origin::Departed | Origin::New | Origin::Virtual => false,
-                Origin::Uninitialized => !domain.is_empty(),
-                Origin::Unknown => true,
+                ShapeOrigin::NodeTemplate => is_standard || is_topology,
+                ShapeOrigin::NodePool => is_standard || is_topology && domain != "topology.kubernetes.io",
+                ShapeOrigin::NodeGroup => key == HOSTNAME,
+                ShapeOrigin::Departed | ShapeOrigin::New | ShapeOrigin::Virtual => false,
+                ShapeOrigin::Uninitialized => !domain.is_empty(),
+                ShapeOrigin::Unknown => true,
             }
     }
 
@@ -94,14 +94,14 @@ impl NodeShape {
 
     pub fn leaves_open(&self, key: &str) -> bool {
         self.other_labels.iter().any(|pattern| matches_pattern(pattern, key))
-            && !(self.origin == Origin::NodePool && karpenter::is_unknown_core_key(key))
+            && !(self.origin == ShapeOrigin::NodePool && karpenter::is_unknown_core_key(key))
     }
 
     /// How much of the resource a new node has. `None` where it may have any amount.
     pub fn offers(&self, resource: &str) -> Option<i64> {
         let may_have_it = matches!(resource, "cpu" | "memory" | "pods" | "ephemeral-storage")
             || self.other_resources.iter().any(|pattern| matches_pattern(pattern, resource))
-            || matches!(self.origin, Origin::Uninitialized | Origin::New) && is_extended(resource);
+            || matches!(self.origin, ShapeOrigin::Uninitialized | ShapeOrigin::New) && is_extended(resource);
         self.allocatable.get(resource).or((!may_have_it && !self.allocatable.is_empty()).then_some(0))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use super::elasticity::Sign;
+use super::elasticity::AutoscalerSign;
 use super::kinds::node::Node;
 use crate::model::Str;
 
@@ -21,7 +21,7 @@ pub struct Recent {
     since: Option<SystemTime>,
     departed_nodes: Arc<BTreeMap<Str, DepartedNode>>,
     /// When each sign of an autoscaler went, or `None` while it is there.
-    signs: Arc<BTreeMap<Sign, Option<SystemTime>>>,
+    signs: Arc<BTreeMap<AutoscalerSign, Option<SystemTime>>>,
 }
 
 impl Recent {
@@ -37,7 +37,7 @@ impl Recent {
         self.departed_nodes.values().map(|departure| departure.node.as_ref())
     }
 
-    pub fn signs(&self) -> impl Iterator<Item = Sign> {
+    pub fn signs(&self) -> impl Iterator<Item = AutoscalerSign> {
         self.signs.keys().cloned()
     }
 
@@ -54,7 +54,7 @@ impl Recent {
     }
 
     /// Dates what has gone since the last call, and forgets what went before the grace period.
-    pub(super) fn advance(&mut self, now: SystemTime, grace: Duration, present: &BTreeSet<Sign>) {
+    pub(super) fn advance(&mut self, now: SystemTime, grace: Duration, present: &BTreeSet<AutoscalerSign>) {
         if grace.is_zero() {
             return;
         }

@@ -67,29 +67,29 @@ impl Scaler {
 }
 
 #[derive(Clone, Copy)]
-pub struct Found<'a> {
+pub struct NamedScaler<'a> {
     pub kind: &'static ObjectKind,
     pub name: &'a Str,
     pub scaler: &'a Scaler,
 }
 
-impl fmt::Display for Found<'_> {
+impl fmt::Display for NamedScaler<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} {}", self.kind.name, self.name)
     }
 }
 
 /// The workload's scaler. KEDA's wins, as it makes a HorizontalPodAutoscaler itself. Two of a kind stop each other.
-pub fn of<'a>(cluster: &'a Cluster, workload: &Workload) -> Option<Found<'a>> {
+pub fn of<'a>(cluster: &'a Cluster, workload: &Workload) -> Option<NamedScaler<'a>> {
     let is_scaled = workload.raw.group.map_or(workload.raw.replicas_path.is_some(), |group| group.is_scaled);
     if workload.kind.is_job() || !is_scaled {
         return None;
     }
-    let is_for_it = |found: &Found| {
+    let is_for_it = |found: &NamedScaler| {
         found.scaler.target() == (workload.kind_name, workload.name)
             && found.scaler.is_for_custom_kind.is_none_or(|is_custom| is_custom == (workload.kind == Kind::Custom))
     };
-    let mut found: Vec<Found> =
+    let mut found: Vec<NamedScaler> =
         targeting::<ScaledObject>(cluster, &scaled_object::KIND, workload).filter(is_for_it).collect();
     if found.is_empty() {
         let kind = &horizontal_pod_autoscaler::KIND;
@@ -103,9 +103,9 @@ fn targeting<'a, T: Object + AsRef<Scaler>>(
     cluster: &'a Cluster,
     kind: &'static ObjectKind,
     workload: &Workload,
-) -> impl Iterator<Item = Found<'a>> + use<'a, T> {
+) -> impl Iterator<Item = NamedScaler<'a>> + use<'a, T> {
     let scalers = cluster.objects.index_in::<ByTarget<T>>(workload.namespace).and_then(|all| all.0.get(workload.name));
-    scalers.into_iter().flatten().map(move |(name, object)| Found { kind, name, scaler: T::as_ref(object) })
+    scalers.into_iter().flatten().map(move |(name, object)| NamedScaler { kind, name, scaler: T::as_ref(object) })
 }
 
 /// Scalers, each with its own name, by the name of their target.

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 
-use super::elasticity::{Autoscaler, Sign};
+use super::elasticity::{Autoscaler, AutoscalerSign};
 use super::interner::Interner;
 use super::kinds::node::Node;
 use super::kinds::pod::{self, Readiness, StoredPod};
@@ -23,7 +23,7 @@ use crate::model::pod::Footprint;
 use crate::model::version::{Behaviour, Version};
 
 #[derive(Clone, Copy, Default)]
-struct Entry {
+struct LedgerEntry {
     /// The list in which the object was last seen.
     generation: u32,
     /// For a pod that is in the view.
@@ -35,7 +35,7 @@ struct Entry {
 struct Ledger {
     generation: u32,
     /// A command copies the store, and then changes few namespaces.
-    entries: Map<Str, Arc<Map<Str, Entry>>>,
+    entries: Map<Str, Arc<Map<Str, LedgerEntry>>>,
 }
 
 #[derive(Clone, Default)]
@@ -90,9 +90,9 @@ impl Store {
 
     /// Tells the view what time it is, or was when it was taken. For `grace`, a new node may still be starting, and one that left may be replaced.
     pub fn advance(&mut self, now: SystemTime, grace: Duration) {
-        let mut signs: BTreeSet<Sign> = elasticity::signs(&self.cluster).collect();
+        let mut signs: BTreeSet<AutoscalerSign> = elasticity::signs(&self.cluster).collect();
         // Its NodePools say whether it is still there.
-        signs.remove(&Sign::OnNode(Autoscaler::Karpenter));
+        signs.remove(&AutoscalerSign::OnNode(Autoscaler::Karpenter));
         self.cluster.recent.advance(now, grace, &signs);
     }
 
@@ -237,14 +237,14 @@ impl Store {
         self.finish_list(kind);
     }
 
-    fn entry(&self, kind: &'static ObjectKind, namespace: &str, name: &str) -> Option<&Entry> {
+    fn entry(&self, kind: &'static ObjectKind, namespace: &str, name: &str) -> Option<&LedgerEntry> {
         self.ledgers[kind].entries.get(namespace)?.get(name)
     }
 
     fn record(&mut self, kind: &'static ObjectKind, namespace: &str, name: impl Into<Str>, group: Option<GroupId>) {
         let ledger = &mut self.ledgers[kind];
         let names = Arc::make_mut(ledger.entries.entry(namespace.into()).or_default());
-        names.insert(name.into(), Entry { generation: ledger.generation, group });
+        names.insert(name.into(), LedgerEntry { generation: ledger.generation, group });
     }
 
     fn set_node(&mut self, name: &str, mut node: Option<Node>) {

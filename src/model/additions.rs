@@ -6,7 +6,7 @@ use super::Str;
 use super::selector::Requirement;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Source {
+pub enum AddedBy {
     LimitRange(Str),
     RuntimeClass(Str),
     Policy(Str),
@@ -20,7 +20,7 @@ pub enum Source {
     ExistingPods,
 }
 
-impl fmt::Display for Source {
+impl fmt::Display for AddedBy {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::LimitRange(name) => write!(f, "LimitRange {name}"),
@@ -36,26 +36,26 @@ impl fmt::Display for Source {
 
 #[derive(Clone, Debug, Default)]
 pub struct Additions {
-    pub node_requirements: Vec<(Requirement, Source)>,
+    pub node_requirements: Vec<(Requirement, AddedBy)>,
     /// The resources whose request was raised.
-    pub requests: Vec<(Str, Source)>,
+    pub requests: Vec<(Str, AddedBy)>,
 }
 
 impl Additions {
     pub fn narrowing_policies(&self) -> impl Iterator<Item = &Str> {
         let of_requests = self.requests.iter().map(|(_, source)| source);
         self.node_requirements.iter().map(|(_, source)| source).chain(of_requests).filter_map(|source| match source {
-            Source::Policy(name) | Source::PolicyAssumption(name) => Some(name),
+            AddedBy::Policy(name) | AddedBy::PolicyAssumption(name) => Some(name),
             _ => None,
         })
     }
 
     /// Whether something other than a sidecar has raised the request.
     pub fn has_request(&self, resource: &str) -> bool {
-        self.requests.iter().any(|(raised, source)| raised == resource && *source != Source::ExistingPods)
+        self.requests.iter().any(|(raised, source)| raised == resource && *source != AddedBy::ExistingPods)
     }
 
-    pub fn source_of(&self, requirement: &Requirement) -> Option<&Source> {
+    pub fn source_of(&self, requirement: &Requirement) -> Option<&AddedBy> {
         self.node_requirements.iter().find(|(added, _)| added == requirement).map(|(_, source)| source)
     }
 }

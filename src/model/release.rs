@@ -41,14 +41,14 @@ impl Release {
 
 /// When a tool sends an object. The tool waits for one stage before it starts the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
+pub enum SyncStage {
     /// Each stage holds the object's hook weight or sync wave.
     Before(i64),
     Main(i64),
     After(i64),
 }
 
-impl Stage {
+impl SyncStage {
     pub fn of(object: &Value) -> Self {
         let annotation = |key: &str| object["metadata"]["annotations"][key].text();
         let hooks = [annotation("helm.sh/hook"), annotation("argocd.argoproj.io/hook")].join(",");

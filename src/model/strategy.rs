@@ -16,20 +16,20 @@ pub enum Strategy {
     /// A DaemonSet's update with surge: the new pod starts beside the old one.
     NodeSurge,
     /// A DaemonSet's update without surge: an old pod goes first, on as many nodes at once as `maxUnavailable` allows.
-    NodeByNode(NodeBudget),
+    NodeByNode(MaxUnavailable),
 }
 
 /// A DaemonSet's `maxUnavailable`, whose total comes from the cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NodeBudget {
+pub enum MaxUnavailable {
     Nodes(u64),
     Percent(u64),
 }
 
-impl NodeBudget {
-    fn read(budget: &Value) -> Self {
-        match hundredths(budget, 1) {
-            Some(percent) if budget.text().ends_with('%') => Self::Percent(percent),
+impl MaxUnavailable {
+    fn read(amount: &Value) -> Self {
+        match hundredths(amount, 1) {
+            Some(percent) if amount.text().ends_with('%') => Self::Percent(percent),
             Some(hundredths) => Self::Nodes(hundredths / 100),
             None => Self::Nodes(1),
         }
@@ -59,7 +59,7 @@ impl Strategy {
         let Some(rolling) = rolling_update(spec) else { return Self::Unhindered };
         Self::Ordered {
             partition: rolling["partition"].as_u64().unwrap_or_default(),
-            one_at_a_time: hundredths(&rolling["maxUnavailable"], replicas).is_none_or(|budget| budget <= 100),
+            one_at_a_time: hundredths(&rolling["maxUnavailable"], replicas).is_none_or(|amount| amount <= 100),
         }
     }
 
@@ -73,7 +73,7 @@ impl Strategy {
         if hundredths(&rolling["maxSurge"], 1).is_some_and(|surge| surge > 0) {
             return Self::NodeSurge;
         }
-        Self::NodeByNode(NodeBudget::read(&rolling["maxUnavailable"]))
+        Self::NodeByNode(MaxUnavailable::read(&rolling["maxUnavailable"]))
     }
 }
 
@@ -83,10 +83,10 @@ fn rolling_update(spec: &Value) -> Option<&Value> {
 }
 
 /// A count or a percentage of `total`, in hundredths of a pod, because each budget rounds its own way.
-pub fn hundredths(budget: &Value, total: u64) -> Option<u64> {
-    match budget.text().strip_suffix('%') {
+pub fn hundredths(amount: &Value, total: u64) -> Option<u64> {
+    match amount.text().strip_suffix('%') {
         Some(percent) => Some(u64::from(percent.parse::<u32>().ok()?).saturating_mul(total)),
-        None => Some(u64::from(u32::try_from(budget.integer()?).ok()?) * 100),
+        None => Some(u64::from(u32::try_from(amount.integer()?).ok()?) * 100),
     }
 }
 

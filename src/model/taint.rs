@@ -49,7 +49,7 @@ impl Taint {
 
     /// The narrowest toleration for the taint.
     pub fn toleration(&self) -> Toleration {
-        let operator = if self.value.is_empty() { Operator::Exists } else { Operator::Equal };
+        let operator = if self.value.is_empty() { TolerationOperator::Exists } else { TolerationOperator::Equal };
         Toleration { operator, value: self.value.clone(), ..Toleration::exists(&self.key, &self.effect) }
     }
 }
@@ -62,7 +62,7 @@ impl fmt::Display for Taint {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Operator {
+pub enum TolerationOperator {
     Equal,
     Exists,
     Gt,
@@ -74,7 +74,7 @@ pub enum Operator {
 pub struct Toleration {
     /// Empty for every key.
     pub key: Str,
-    pub operator: Operator,
+    pub operator: TolerationOperator,
     pub value: Str,
     /// Empty for every effect.
     pub effect: Str,
@@ -84,11 +84,11 @@ pub struct Toleration {
 impl Toleration {
     pub fn read(raw: &Value) -> Self {
         let operator = match raw["operator"].text() {
-            "" | "Equal" => Operator::Equal,
-            "Exists" => Operator::Exists,
-            "Gt" => Operator::Gt,
-            "Lt" => Operator::Lt,
-            _ => Operator::Unknown,
+            "" | "Equal" => TolerationOperator::Equal,
+            "Exists" => TolerationOperator::Exists,
+            "Gt" => TolerationOperator::Gt,
+            "Lt" => TolerationOperator::Lt,
+            _ => TolerationOperator::Unknown,
         };
         let seconds = raw["tolerationSeconds"].integer();
         Self {
@@ -105,7 +105,13 @@ impl Toleration {
     }
 
     pub fn exists(key: &str, effect: &str) -> Self {
-        Self { key: key.into(), operator: Operator::Exists, value: "".into(), effect: effect.into(), seconds: None }
+        Self {
+            key: key.into(),
+            operator: TolerationOperator::Exists,
+            value: "".into(),
+            effect: effect.into(),
+            seconds: None,
+        }
     }
 
     pub fn reaches(&self, key: &str, effect: &str) -> bool {
@@ -115,11 +121,11 @@ impl Toleration {
     pub fn accepts_value(&self, value: &str) -> bool {
         let numbers = || Some((canonical_integer(value)?, canonical_integer(&self.value)?));
         match self.operator {
-            Operator::Exists => true,
-            Operator::Equal => self.value == value,
-            Operator::Gt => numbers().is_some_and(|(taint, bound)| taint > bound),
-            Operator::Lt => numbers().is_some_and(|(taint, bound)| taint < bound),
-            Operator::Unknown => false,
+            TolerationOperator::Exists => true,
+            TolerationOperator::Equal => self.value == value,
+            TolerationOperator::Gt => numbers().is_some_and(|(taint, bound)| taint > bound),
+            TolerationOperator::Lt => numbers().is_some_and(|(taint, bound)| taint < bound),
+            TolerationOperator::Unknown => false,
         }
     }
 
@@ -130,8 +136,11 @@ impl Toleration {
     /// Whether this tolerates all that `other` does, for at least as long.
     pub fn covers(&self, other: &Self) -> bool {
         let values = match other.operator {
-            Operator::Equal => self.accepts_value(&other.value),
-            _ => self.operator == Operator::Exists || (self.operator, &self.value) == (other.operator, &other.value),
+            TolerationOperator::Equal => self.accepts_value(&other.value),
+            _ => {
+                self.operator == TolerationOperator::Exists
+                    || (self.operator, &self.value) == (other.operator, &other.value)
+            }
         };
         let long_enough = self.seconds.is_none_or(|limit| other.seconds.is_some_and(|seconds| seconds <= limit));
         self.reaches(&other.key, &other.effect) && values && long_enough
@@ -143,7 +152,7 @@ impl fmt::Display for Toleration {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let fields = [
             (!self.key.is_empty()).then(|| format!("key: {}", self.key)),
-            (self.operator != Operator::Equal).then(|| format!("operator: {:?}", self.operator)),
+            (self.operator != TolerationOperator::Equal).then(|| format!("operator: {:?}", self.operator)),
             (!self.value.is_empty()).then(|| format!("value: \"{}\"", self.value)),
             (!self.effect.is_empty()).then(|| format!("effect: {}", self.effect)),
             self.seconds.map(|seconds| format!("tolerationSeconds: {seconds}")),

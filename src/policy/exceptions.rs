@@ -36,7 +36,7 @@ pub struct Expiry {
 
 /// Whether an exception still holds, ordered from the worst for a workload to the best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Validity {
+pub enum ExceptionValidity {
     Expired,
     Expiring,
     Lasting,
@@ -72,11 +72,11 @@ impl Exception {
         Ok(Self { index, namespaces, kinds, names, requirements, reason, expiry })
     }
 
-    pub fn validity(&self, now: SystemTime) -> Validity {
+    pub fn validity(&self, now: SystemTime) -> ExceptionValidity {
         match self.expiry.as_ref().map(|expiry| expiry.at - now) {
-            Some(left) if !left.is_positive() => Validity::Expired,
-            Some(left) if left <= NOTICE => Validity::Expiring,
-            _ => Validity::Lasting,
+            Some(left) if !left.is_positive() => ExceptionValidity::Expired,
+            Some(left) if left <= NOTICE => ExceptionValidity::Expiring,
+            _ => ExceptionValidity::Lasting,
         }
     }
 

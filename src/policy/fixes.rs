@@ -1,13 +1,13 @@
 //! The YAML that mends a broken requirement.
 
 use super::spec::Field;
-use super::subject::Subject;
+use super::subject::PolicySubject;
 use crate::model::algebra::Conjunction;
 use crate::model::selector::{Requirement, Selector};
 use crate::model::snippet;
 
 /// `all` is the whole of `require.nodes`, so that one paste mends every violation that takes an affinity.
-pub fn for_nodes(required: &Requirement, all: &Selector, subject: &Subject) -> String {
+pub fn for_nodes(required: &Requirement, all: &Selector, subject: &PolicySubject) -> String {
     let rules = &subject.pod.nodes;
     let mut forbidden = subject.policies.iter().flat_map(|policy| policy.require.forbidden_fields.iter().flatten());
     let may_use_selector = forbidden.all(|field| *field != Field::NodeSelector);
@@ -32,7 +32,7 @@ pub fn for_nodes(required: &Requirement, all: &Selector, subject: &Subject) -> S
     }
 }
 
-pub fn for_spread(key: &str, subject: &Subject) -> String {
+pub fn for_spread(key: &str, subject: &PolicySubject) -> String {
     let Some(selector) = subject.workload.own_selector().as_ref().map(snippet::label_selector) else {
         return "Give its pods a label, so that a spread constraint can select them.".into();
     };

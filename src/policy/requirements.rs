@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::schema::LabelKey;
 use super::spec::{Field, RequiredSpread, RequirementName as Name, TaintPattern};
-use super::subject::{OwnToleration, Subject};
+use super::subject::{OwnToleration, PolicySubject};
 use super::{Policy, fixes};
 use crate::cluster::kinds::priority_class::PriorityClass;
 use crate::model::algebra::Conjunction;
@@ -94,7 +94,7 @@ impl RequiredSpread {
     }
 }
 
-impl<'a> Subject<'a> {
+impl<'a> PolicySubject<'a> {
     /// The pod's violations of all the policies that select it.
     pub fn violations(&self) -> Vec<(&'a Policy, Violation)> {
         let tolerations = self.tolerations();
@@ -107,7 +107,7 @@ impl<'a> Subject<'a> {
 }
 
 impl Policy {
-    fn violations(&self, subject: &Subject, tolerations: &[OwnToleration]) -> Vec<Violation> {
+    fn violations(&self, subject: &PolicySubject, tolerations: &[OwnToleration]) -> Vec<Violation> {
         let mut found = Vec::new();
         if self.has_requirements {
             self.check_nodes(subject, &mut found);
@@ -135,7 +135,7 @@ impl Policy {
             && self.nodes.0.iter().filter(|required| required.key == key).all(accepts_value)
     }
 
-    fn check_nodes(&self, subject: &Subject, found: &mut Vec<Violation>) {
+    fn check_nodes(&self, subject: &PolicySubject, found: &mut Vec<Violation>) {
         if self.nodes.0.is_empty() {
             return;
         }
@@ -173,7 +173,7 @@ impl Policy {
         }
     }
 
-    fn check_tolerations(&self, subject: &Subject, tolerations: &[OwnToleration], found: &mut Vec<Violation>) {
+    fn check_tolerations(&self, subject: &PolicySubject, tolerations: &[OwnToleration], found: &mut Vec<Violation>) {
         if let Some(allowed) = &self.allowed_tolerations {
             let wider = tolerations.iter().filter(|own| !allowed.iter().any(|wide| wide.covers(&own.toleration)));
             let violations = wider.map(|own| {
@@ -206,7 +206,7 @@ impl Policy {
         }
     }
 
-    fn check_keys(&self, subject: &Subject, found: &mut Vec<Violation>) {
+    fn check_keys(&self, subject: &PolicySubject, found: &mut Vec<Violation>) {
         let pod = subject.pod;
         let fix = |keys: &[LabelKey]| choices(keys.iter().map(|key| &key.0));
         if let Some(keys) = &self.require.allowed_node_label_keys {
@@ -242,7 +242,7 @@ impl Policy {
         }
     }
 
-    fn check_classes(&self, subject: &Subject, found: &mut Vec<Violation>) {
+    fn check_classes(&self, subject: &PolicySubject, found: &mut Vec<Violation>) {
         let mut check = |requirement: Name, kind: &str, name: &str, allowed: &Option<Vec<String>>| {
             if let Some(allowed) = allowed
                 && !name.is_empty()
@@ -258,7 +258,7 @@ impl Policy {
                 ));
             }
         };
-        let Subject { priority_class, runtime_class, cluster, .. } = subject;
+        let PolicySubject { priority_class, runtime_class, cluster, .. } = subject;
         // Admission writes the default class into a pod that named none.
         if !cluster.objects.get::<PriorityClass>(priority_class).is_some_and(|class| class.is_default) {
             check(Name::AllowedPriorityClasses, "priority", priority_class, &self.require.allowed_priority_classes);
@@ -266,7 +266,7 @@ impl Policy {
         check(Name::AllowedRuntimeClasses, "runtime", runtime_class, &self.require.allowed_runtime_classes);
     }
 
-    fn check_spread(&self, subject: &Subject, found: &mut Vec<Violation>) {
+    fn check_spread(&self, subject: &PolicySubject, found: &mut Vec<Violation>) {
         let pod = subject.pod;
         // A selector that only the pod itself can match spreads nothing.
         let finds_siblings = |selector: &Option<Selector>| {
@@ -297,7 +297,7 @@ impl Policy {
     }
 }
 
-fn check_field(field: Field, subject: &Subject, found: &mut Vec<Violation>) {
+fn check_field(field: Field, subject: &PolicySubject, found: &mut Vec<Violation>) {
     let pod = subject.pod;
     let own_labels = || subject.own_labels().map(|(place, _)| place);
     let own_term = |is_meant: &dyn Fn(&PodTerm) -> bool| {

@@ -13,7 +13,7 @@ use crate::model::taint::{NO_EXECUTE, NO_SCHEDULE, Toleration};
 use crate::model::well_known::*;
 use crate::model::workload::RawWorkload;
 
-pub struct Subject<'a> {
+pub struct PolicySubject<'a> {
     /// The pod, with the defaults that the policies give it.
     pub pod: &'a Pod,
     /// The pod's workload, which gives the selector that a fix suggests.
@@ -52,7 +52,7 @@ impl OwnToleration {
     }
 }
 
-impl Subject<'_> {
+impl PolicySubject<'_> {
     fn is_default_requirement(&self, requirement: &Requirement, is_preference: bool) -> bool {
         self.policies.iter().any(|policy| {
             policy.defaults.nodes.has_required(requirement) || is_preference && policy.defaults.prefer(requirement)

@@ -4,30 +4,30 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::partition;
 use super::question::{Depth, Question};
-use super::variants::Variant;
+use super::variant::Variant;
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::node;
 use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::cluster::kinds::resource_quota::Used;
-use crate::cluster::scaler::{self, Found};
+use crate::cluster::scaler::{self, NamedScaler};
 use crate::compare::Changes;
+use crate::dry_run::quota::{QuotaRun, Trouble};
+use crate::dry_run::{NotJudged, Replicas, Rollout, Succession, check_policies_are_known, quota, simulate};
 use crate::model::Str;
-use crate::model::custom::Doubt;
+use crate::model::custom::GroupDoubt;
 use crate::model::finding::{Action, Category, Verdict};
 use crate::model::pod::Footprint;
 use crate::model::syntax::{self, Problem};
 use crate::model::workload::{Kind, Workload};
+use crate::next_pod::own_pods::OwnPods;
+use crate::next_pod::{Differences, NextPod};
 use crate::policy::Policy;
-use crate::prepare::own_pods::OwnPods;
-use crate::prepare::{Differences, Prepared};
 use crate::request::{Origin, RealPod, Request};
 use crate::rules::context::Context;
 use crate::rules::{self, Draft, Rule, invalid_syntax};
-use crate::scheduler::budget::Budget;
 use crate::scheduler::neighbours::Neighbours;
-use crate::scheduler::verdict::{self, Outcome};
-use crate::simulate::quota::{QuotaRun, Trouble};
-use crate::simulate::{NotJudged, Replicas, Rollout, Succession, check_policies_are_known, quota, simulate};
+use crate::scheduler::steps::Steps;
+use crate::scheduler::verdict::{self, Judgement};
 use crate::view::View;
 
 /// What the steps found, without anything that they borrowed from each other.
@@ -37,7 +37,7 @@ pub struct Assessment {
     pub rule_actions: BTreeMap<String, (Action, Str)>,
     /// The policies whose defaults or assumed requests narrow the nodes of its pods.
     pub narrowing_policies: BTreeSet<Str>,
-    pub outcome: Outcome,
+    pub outcome: Judgement,
     pub not_judged: Option<NotJudged>,
     pub verdict_rests_on: Kinds,
     pub replicas: u64,
@@ -88,7 +88,7 @@ pub fn assess(question: &Question) -> Assessment {
 }
 
 /// The workload as its autoscaler or its operator will run it. `None` if that is as it is written.
-fn as_it_will_run<'a>(question: &Question<'a>, scaler: Option<&Found>) -> Option<Workload<'a>> {
+fn as_it_will_run<'a>(question: &Question<'a>, scaler: Option<&NamedScaler>) -> Option<Workload<'a>> {
     let written = question.request.workload;
     let drops_claims = written.raw.group.is_some()
         && !written.spec.claim_templates.is_empty()
@@ -108,7 +108,7 @@ fn as_it_will_run<'a>(question: &Question<'a>, scaler: Option<&Found>) -> Option
     Some(workload)
 }
 
-fn scaled<'a>(workload: &Workload<'a>, found: &Found) -> Workload<'a> {
+fn scaled<'a>(workload: &Workload<'a>, found: &NamedScaler) -> Workload<'a> {
     workload.with_replicas(found.scaler.bound(workload.spec.replicas))
 }
 
@@ -124,7 +124,7 @@ fn may_have_unseen_claims(view: &View, request: &Request) -> bool {
 
 /// Takes every pod that is made from now on to have the request's template.
 fn run_steps(question: &Question) -> Assessment {
-    let Question { view, request, ref changes, depth, reading, awaited, budget, .. } = *question;
+    let Question { view, request, ref changes, depth, reading, awaited, steps, .. } = *question;
     // The syntax is that of what the author wrote.
     let problems = syntax::check(&request.workload.raw, !request.is_decoded());
     let admitted = match request.real_pod {
@@ -135,24 +135,24 @@ fn run_steps(question: &Question) -> Assessment {
     let workload = admitted.as_ref().unwrap_or(request.workload);
     let request = &Request { workload, ..*request };
     let judged = check_can_be_judged(view, request, &problems, depth);
-    let own_pods = judged.clone().and_then(|()| find_own_pods(view, request, changes, budget));
-    let mut prepared = Prepared::of(view, request, changes, own_pods.as_ref().ok(), reading);
+    let own_pods = judged.clone().and_then(|()| find_own_pods(view, request, changes, steps));
+    let mut next_pod = NextPod::of(view, request, changes, own_pods.as_ref().ok(), reading);
     if admitted.is_some() {
-        prepared.compare_with_template(&workload.template, written);
+        next_pod.compare_with_template(&workload.template, written);
     }
     // A dry run may have borrowed another account.
     if admitted.is_some() && request.origin == Origin::Manifest {
-        prepared.check_service_account(view, written.service_account);
+        next_pod.check_service_account(view, written.service_account);
     }
-    let judged = judged.and_then(|()| check_policies_are_known(&prepared));
+    let judged = judged.and_then(|()| check_policies_are_known(&next_pod));
     let own_pods = judged.clone().and(own_pods);
-    let replicas = own_pods.and_then(|own| Ok(Replicas::new(view, workload, prepared.scheduled(), own, budget)?));
+    let replicas = own_pods.and_then(|own| Ok(Replicas::new(view, workload, next_pod.scheduled(), own, steps)?));
     let dry_run =
-        replicas.as_ref().map_err(Clone::clone).and_then(|replicas| simulate(view, request, &prepared, replicas));
+        replicas.as_ref().map_err(Clone::clone).and_then(|replicas| simulate(view, request, &next_pod, replicas));
 
     let quota = replicas
         .as_ref()
-        .map_or(Ok(QuotaRun::default()), |replicas| quota::judge(view, request, changes, &prepared, replicas));
+        .map_or(Ok(QuotaRun::default()), |replicas| quota::judge(view, request, changes, &next_pod, replicas));
     let (quota, quota_not_judged) = quota.map_or_else(|reason| (QuotaRun::default(), Some(reason)), |run| (run, None));
 
     let mut assessment = Assessment::new(workload, replicas.as_ref().ok());
@@ -160,10 +160,10 @@ fn run_steps(question: &Question) -> Assessment {
         view,
         request,
         problems: &problems,
-        prepared: &prepared,
+        next_pod: &next_pod,
         dry_run: dry_run.as_ref().ok(),
         awaited,
-        budget,
+        steps,
         quota: &quota,
         replicas: assessment.replicas.max(1),
     };
@@ -172,7 +172,7 @@ fn run_steps(question: &Question) -> Assessment {
         Ok(mut run) => {
             let is_shown = !request.is_admission() && !view.settings.skips_scoring;
             if is_shown && !matches!(run.rollout, Some(Rollout::Started { .. })) {
-                view.with_scoring_budget(|budget| verdict::show_scored(&run.task, budget, &mut run.outcome));
+                view.with_scoring_steps(|steps| verdict::show_scored(&run.task, steps, &mut run.outcome));
             }
             if let Some(shared) = &run.shared_volume {
                 shared.limit(&mut run.outcome);
@@ -187,18 +187,18 @@ fn run_steps(question: &Question) -> Assessment {
             assessment.not_judged = Some(reason);
         }
     }
-    assessment.is_held_at_creation = !prepared.refusals.is_empty()
-        || prepared.missing_objects.iter().any(|object| !view.gaps.lacks(object.kind))
+    assessment.is_held_at_creation = !next_pod.refusals.is_empty()
+        || next_pod.missing_objects.iter().any(|object| !view.gaps.lacks(object.kind))
         || quota.trouble() >= Some(Trouble::RolloutWaits);
     assessment.take_quota(quota, quota_not_judged);
     if let (Some(_), Ok(replicas)) = (awaited, &replicas) {
         assessment.succession = Some(Box::new(replicas.succession(request)));
     }
-    assessment.differences = prepared.differences;
-    assessment.rule_actions = rule_actions(&prepared.policies);
-    assessment.narrowing_policies = prepared.additions.narrowing_policies().cloned().collect();
-    assessment.has_uncertain_defaults = prepared.has_uncertain_defaults;
-    assessment.footprint = prepared.pod.footprint;
+    assessment.differences = next_pod.differences;
+    assessment.rule_actions = rule_actions(&next_pod.policies);
+    assessment.narrowing_policies = next_pod.additions.narrowing_policies().cloned().collect();
+    assessment.has_uncertain_defaults = next_pod.has_uncertain_defaults;
+    assessment.footprint = next_pod.pod.footprint;
     assessment
 }
 
@@ -207,8 +207,9 @@ fn check_can_be_judged(view: &View, request: &Request, problems: &[Problem], dep
         Err(NotJudged::NotUnderstood)
     } else if depth == Depth::PolicyAndSyntax {
         Err(NotJudged::NotSimulated)
-    } else if let Some((Doubt::Changed, field)) = request.workload.raw.group.and_then(|group| group.doubt.as_ref()) {
-        Err(NotJudged::Operator(Doubt::Changed, field.clone()))
+    } else if let Some((GroupDoubt::Changed, field)) = request.workload.raw.group.and_then(|group| group.doubt.as_ref())
+    {
+        Err(NotJudged::Operator(GroupDoubt::Changed, field.clone()))
     } else {
         Ok(())
     }
@@ -218,12 +219,12 @@ fn find_own_pods<'a>(
     view: &View<'a>,
     request: &Request,
     changes: &Changes,
-    budget: &'a Budget<'a>,
+    steps: &'a Steps<'a>,
 ) -> Result<OwnPods<'a>, NotJudged> {
     if !view.gaps.has_nodes_and_pods() {
         return Err(NotJudged::NoView);
     }
-    Ok(OwnPods::find(Neighbours { cluster: view.cluster, budget }, request, changes)?)
+    Ok(OwnPods::find(Neighbours { cluster: view.cluster, steps }, request, changes)?)
 }
 
 pub fn rule_actions(policies: &[&Policy]) -> BTreeMap<String, (Action, Str)> {
@@ -245,7 +246,7 @@ impl Assessment {
             drafts: Vec::new(),
             rule_actions: BTreeMap::new(),
             narrowing_policies: BTreeSet::new(),
-            outcome: Outcome::unknown(),
+            outcome: Judgement::unknown(),
             not_judged: None,
             verdict_rests_on: Kinds::default(),
             // Only a view can say how many pods a DaemonSet has.
@@ -272,7 +273,7 @@ impl Assessment {
     }
 
     /// Says so where it is the autoscaler, and not the `written` replicas, that asks for too many.
-    fn name_autoscaler(&mut self, found: &Found, written: u64) {
+    fn name_autoscaler(&mut self, found: &NamedScaler, written: u64) {
         let replicas = found.scaler.bound(written);
         // Where not one pod has a place, their number is not what is wrong.
         let is_about_number =

@@ -6,15 +6,15 @@ use super::question::Question;
 use super::{Report, answer, review};
 use crate::cluster::Cluster;
 use crate::cluster::kinds::resource_quota::Quota;
+use crate::dry_run::quota::Trouble;
 use crate::model::finding::Verdict;
-use crate::model::release::Stage;
+use crate::model::release::SyncStage;
 use crate::model::workload::{Kind, Workload};
 use crate::request::Request;
 use crate::rules::awaited::Awaited;
 use crate::rules::single_node_volume;
 use crate::sandbox::Sandbox;
-use crate::scheduler::budget::{Budget, Budgeted};
-use crate::simulate::quota::Trouble;
+use crate::scheduler::steps::{Steps, WithinSteps};
 use crate::view::View;
 
 /// Each round settles one more link in a chain of workloads that wait for each other.
@@ -26,22 +26,22 @@ pub fn review_together(view: &View, requests: &[Request]) -> Vec<Report> {
 }
 
 /// One report for each group of one object, all within one budget.
-pub fn review_groups(view: &View, requests: &[Request], budget: &Budget) -> Vec<Report> {
+pub fn review_groups(view: &View, requests: &[Request], steps: &Steps) -> Vec<Report> {
     match requests {
-        [only] => vec![review(view, only, budget)],
-        _ => settle(view, requests, Some(budget)),
+        [only] => vec![review(view, only, steps)],
+        _ => settle(view, requests, Some(steps)),
     }
 }
 
 /// Without a shared budget, each review has one of its own.
-fn settle(view: &View, requests: &[Request], shared: Option<&Budget>) -> Vec<Report> {
+fn settle(view: &View, requests: &[Request], shared: Option<&Steps>) -> Vec<Report> {
     let mut sandbox = Sandbox::over(view.cluster);
     let awaited = Awaited::of(requests.iter().map(|request| request.workload));
     let review = |cluster: &Cluster, request: &Request| {
         let view = View { cluster, ..*view };
         let review =
-            |budget: &Budget| answer(&Question { awaited: Some(&awaited), ..Question::new(&view, request, budget) });
-        shared.map_or_else(|| view.with_review_budget(review), review)
+            |steps: &Steps| answer(&Question { awaited: Some(&awaited), ..Question::new(&view, request, steps) });
+        shared.map_or_else(|| view.with_review_steps(review), review)
     };
     let overwritten = overwritten_copies(requests);
     let mut waiting: Vec<usize> = (0..requests.len()).collect();
@@ -65,7 +65,7 @@ fn settle(view: &View, requests: &[Request], shared: Option<&Budget>) -> Vec<Rep
             let has_effect = report.is_allowed() && leaves_pods(workload) && !overwritten.contains(&index);
             if has_effect
                 && requests.len() > 1
-                && commit(&mut sandbox, index, workload, &report, shared.unwrap_or(&Budget::new(u32::MAX))).is_err()
+                && commit(&mut sandbox, index, workload, &report, shared.unwrap_or(&Steps::new(u32::MAX))).is_err()
             {
                 sandbox.rewind(before);
             }
@@ -94,7 +94,7 @@ fn settle(view: &View, requests: &[Request], shared: Option<&Budget>) -> Vec<Rep
 }
 
 /// Has the later reviews see the pods of this one's dry run. `index` is the workload's position in the input.
-fn commit(sandbox: &mut Sandbox, index: usize, workload: &Workload, report: &Report, budget: &Budget) -> Budgeted<()> {
+fn commit(sandbox: &mut Sandbox, index: usize, workload: &Workload, report: &Report, steps: &Steps) -> WithinSteps<()> {
     // Workloads that share a generateName are still not each other's, and nor are the groups of one object.
     let name = match workload.raw.operated_group() {
         _ if workload.metadata.is_unnamed => format!("{}{index}", workload.name),
@@ -105,10 +105,10 @@ fn commit(sandbox: &mut Sandbox, index: usize, workload: &Workload, report: &Rep
         && report.verdict != Verdict::Unknown
     {
         let new_nodes = report.placements.get(succession.kept_nodes.len()..).unwrap_or_default();
-        sandbox.apply(workload, &name, succession, Some(new_nodes), budget)?;
+        sandbox.apply(workload, &name, succession, Some(new_nodes), steps)?;
     }
     // Wherever the pods of a workload that was not judged go, they use quota.
-    sandbox.set_used(&workload.namespace.into(), &report.quota_usage, budget)
+    sandbox.set_used(&workload.namespace.into(), &report.quota_usage, steps)
 }
 
 /// Of two copies of one workload, the later is the one that stays.
@@ -126,7 +126,7 @@ fn overwritten_copies(requests: &[Request]) -> HashSet<usize> {
 
 /// Helm and Argo CD wait for a hook to finish before they send the rest. An operator may do so with its groups.
 fn runs_alone(workload: &Workload) -> bool {
-    let is_hook_job = workload.kind == Kind::Job && matches!(Stage::of(workload.raw.object), Stage::Before(_));
+    let is_hook_job = workload.kind == Kind::Job && matches!(SyncStage::of(workload.raw.object), SyncStage::Before(_));
     is_hook_job || workload.raw.group.is_some_and(|group| group.runs_alone)
 }
 

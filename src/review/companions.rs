@@ -15,7 +15,7 @@ use crate::model::pod::Owner;
 use crate::model::workload::{Kind, RawWorkload, Workload};
 use crate::request::{Origin, Request};
 use crate::rules::awaited::Awaited;
-use crate::scheduler::budget::Budget;
+use crate::scheduler::steps::Steps;
 use crate::view::View;
 
 /// The built-in kinds that one is usually for.
@@ -25,10 +25,10 @@ pub struct Companion<'a> {
     kind: &'static ObjectKind,
     pub namespace: &'a str,
     object: &'a Value,
-    reach: Reach,
+    reach: CompanionSpec,
 }
 
-enum Reach {
+enum CompanionSpec {
     Budget(DisruptionBudget),
     Scaler(Scaler),
 }
@@ -44,9 +44,9 @@ impl<'a> Companion<'a> {
             return None;
         }
         let reach = if *kind == pod_disruption_budget::KIND {
-            Reach::Budget(DisruptionBudget::read(object))
+            CompanionSpec::Budget(DisruptionBudget::read(object))
         } else {
-            Reach::Scaler(Scaler::read(object))
+            CompanionSpec::Scaler(Scaler::read(object))
         };
         Some(Self { kind, namespace, object, reach })
     }
@@ -54,17 +54,17 @@ impl<'a> Companion<'a> {
     /// The kind and name of its workload, if it has just one.
     pub fn target(&self) -> Option<(&str, &str)> {
         match &self.reach {
-            Reach::Budget(_) => None,
-            Reach::Scaler(scaler) => Some(scaler.target()),
+            CompanionSpec::Budget(_) => None,
+            CompanionSpec::Scaler(scaler) => Some(scaler.target()),
         }
     }
 
     pub fn bears_on(&self, workload: &RawWorkload) -> bool {
         let is_reached = || match &self.reach {
             // The webhook would have to list every operator's kind for each budget.
-            Reach::Budget(_) if workload.operated_group().is_some() => false,
-            Reach::Budget(budget) => budget.covers(&Labels::read(&workload.template["metadata"]["labels"])),
-            Reach::Scaler(scaler) => scaler.target() == (workload.kind_name, workload.name()),
+            CompanionSpec::Budget(_) if workload.operated_group().is_some() => false,
+            CompanionSpec::Budget(budget) => budget.covers(&Labels::read(&workload.template["metadata"]["labels"])),
+            CompanionSpec::Scaler(scaler) => scaler.target() == (workload.kind_name, workload.name()),
         };
         workload.namespace == self.namespace
             && workload.kind != Kind::Pod
@@ -81,7 +81,7 @@ impl<'a> Companion<'a> {
         workload: &Workload,
         origin: Origin,
         awaited: &Awaited,
-        budget: &Budget,
+        steps: &Steps,
     ) -> Option<Report> {
         let mut applied = self.object.clone();
         // It is news, even if an earlier version is stored.
@@ -90,7 +90,7 @@ impl<'a> Companion<'a> {
         let judge = |object: Option<&Value>| {
             let cluster = view.cluster.with_object(self.kind, self.namespace, key_of(self.kind, self.object).1, object);
             let view = View { cluster: &cluster, ..*view };
-            let question = Question::new(&view, &unchanged, budget);
+            let question = Question::new(&view, &unchanged, steps);
             answer(&Question { awaited: Some(awaited), only_warns: Some(Softening::Companion), ..question })
         };
         let without = judge(None).findings;

@@ -17,7 +17,7 @@ pub mod policy_advice;
 mod question;
 mod report;
 pub mod trial;
-mod variants;
+mod variant;
 pub mod why;
 
 use std::rc::Rc;
@@ -26,35 +26,35 @@ use self::assess::{Assessment, assess};
 use self::decide::decide;
 use self::question::{Depth, Question};
 pub use self::report::Report;
-use self::variants::{Variant, Variants};
+use self::variant::{Variant, Variants};
+use crate::dry_run::NotJudged;
 use crate::model::finding::{Action, Finding, Softening, Verdict};
 use crate::model::workload::Workload;
-use crate::prepare::{Prepared, Refusal, Refuser};
+use crate::next_pod::{NextPod, Refusal, Refuser};
 use crate::request::{History, Request};
 use crate::rules;
 use crate::rules::apply_order::{self, EarlyDenial};
-pub use crate::scheduler::allowance::STEP_BUDGET;
-use crate::scheduler::budget::Budget;
-use crate::simulate::NotJudged;
+pub use crate::scheduler::allowance::REVIEW_STEPS;
+use crate::scheduler::steps::Steps;
 use crate::view::View;
 
 /// If the budget ends up spent, a larger one might say more. Otherwise any larger one gives the same report.
-pub fn review(view: &View, request: &Request, budget: &Budget) -> Report {
-    answer(&Question::new(view, request, budget))
+pub fn review(view: &View, request: &Request, steps: &Steps) -> Report {
+    answer(&Question::new(view, request, steps))
 }
 
 /// Runs every rule even on what an operator makes, where the question is why it does not run.
-pub fn review_fully(view: &View, request: &Request, budget: &Budget) -> Report {
-    answer(&Question { depth: Depth::EveryRule, ..Question::new(view, request, budget) })
+pub fn review_fully(view: &View, request: &Request, steps: &Steps) -> Report {
+    answer(&Question { depth: Depth::EveryRule, ..Question::new(view, request, steps) })
 }
 
 /// Policy and syntax alone, which take no steps.
 pub fn review_policy(view: &View, request: &Request) -> Report {
-    answer(&Question { depth: Depth::PolicyAndSyntax, ..Question::new(view, request, &Budget::new(0)) })
+    answer(&Question { depth: Depth::PolicyAndSyntax, ..Question::new(view, request, &Steps::new(0)) })
 }
 
 /// Gives the next pod of a stored workload the refusal of our own webhook, where a policy binds controllers.
-pub fn hold_to_policies(view: &View, workload: &Workload, next: &mut Prepared) -> Result<(), NotJudged> {
+pub fn hold_to_policies(view: &View, workload: &Workload, next: &mut NextPod) -> Result<(), NotJudged> {
     if !next.policies.iter().any(|policy| policy.denies_controller_pods) {
         return Ok(());
     }
@@ -83,14 +83,14 @@ pub fn review_unreadable(view: &View, request: &Request) -> Report {
     let drafts = rules::policy::unreadable(view, &request).into_iter().map(|draft| (&rules::policy::RULE, draft));
     let mut assessment = Assessment::of_drafts(request.workload, &[], drafts.collect());
     assessment.not_judged = Some(NotJudged::NotUnderstood);
-    let decision = decide(&Variants::of(Question::new(view, &request, &Budget::new(0))), &assessment);
+    let decision = decide(&Variants::of(Question::new(view, &request, &Steps::new(0))), &assessment);
     Report::new(&request, assessment, decision)
 }
 
 /// Adds to the report of an input that the workload meets this denial if it is sent before the rest.
 pub fn add_early_denial(view: &View, request: &Request, report: &mut Report, denial: &EarlyDenial) {
-    let budget = Budget::new(STEP_BUDGET);
-    let question = Question::new(view, request, &budget);
+    let steps = Steps::new(REVIEW_STEPS);
+    let question = Question::new(view, request, &steps);
     // What is denied in any order needs no word about the order.
     let is_denied =
         |finding: &Finding| finding.action == Action::Deny || finding.spared_by() == Some(Softening::Kustomization);

@@ -5,13 +5,13 @@ use serde_json::Value;
 use super::assess::Assessment;
 use super::question::{Depth, Question};
 use crate::compare::Changes;
+use crate::dry_run::NotJudged;
 use crate::model::finding::Verdict;
 use crate::model::strategy::Strategy;
 use crate::model::workload::{RawWorkload, Workload};
 use crate::request::{History, RealPod, Request};
 use crate::rules::{Rule, quota};
-use crate::scheduler::verdict::{Cause, Outcome};
-use crate::simulate::NotJudged;
+use crate::scheduler::verdict::{Cause, Judgement};
 
 /// `whole` took every pod to be of the new template. Each side is judged as a workload of its own, with the pods of the
 /// other out of the way. That can only flatter them, so what is proved of one side holds.
@@ -80,7 +80,7 @@ fn current_template<'a>(stored: &Workload<'a>, history: History<'a>) -> Option<&
 }
 
 /// Whether what limits its replicas is nothing that more pods could lift.
-fn is_limited_by_nodes(outcome: &Outcome) -> bool {
+fn is_limited_by_nodes(outcome: &Judgement) -> bool {
     match &outcome.cause {
         Some(Cause::Limited { limit: Some(limit), .. }) => !limit.reason.passes_as_replicas_land(),
         _ => false,
@@ -98,7 +98,7 @@ fn severity(assessment: &Assessment) -> u8 {
 
 fn not_judged(mut whole: Assessment, reason: NotJudged) -> Assessment {
     whole.drafts.retain(|(rule, _)| !counts_replicas(rule));
-    whole.outcome = Outcome::unknown();
+    whole.outcome = Judgement::unknown();
     whole.not_judged = Some(reason);
     whole
 }

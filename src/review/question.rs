@@ -3,11 +3,11 @@
 use crate::compare::{Changes, compare};
 use crate::model::finding::{Category, Softening};
 use crate::model::workload::Kind;
-use crate::prepare::Reading;
+use crate::next_pod::Reading;
 use crate::request::{Origin, Request};
 use crate::rules::awaited::Awaited;
 use crate::rules::{Rule, single_node_volume};
-use crate::scheduler::budget::Budget;
+use crate::scheduler::steps::Steps;
 use crate::view::View;
 
 #[derive(Clone, Copy)]
@@ -21,11 +21,11 @@ pub struct Question<'a> {
     pub awaited: Option<&'a Awaited<'a>>,
     /// Why the answer may deny nothing, where the question supposes more than is sure.
     pub only_warns: Option<Softening>,
-    pub budget: &'a Budget<'a>,
+    pub steps: &'a Steps<'a>,
 }
 
 impl<'a> Question<'a> {
-    pub fn new(view: &'a View<'a>, request: &'a Request<'a>, budget: &'a Budget<'a>) -> Self {
+    pub fn new(view: &'a View<'a>, request: &'a Request<'a>, steps: &'a Steps<'a>) -> Self {
         Self {
             view,
             request,
@@ -34,7 +34,7 @@ impl<'a> Question<'a> {
             reading: Reading::default(),
             awaited: None,
             only_warns: None,
-            budget,
+            steps,
         }
     }
 }

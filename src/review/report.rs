@@ -5,12 +5,12 @@ use super::decide::Decision;
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::resource_quota::Used;
 use crate::cluster::{NodeId, NodeSet};
+use crate::dry_run::quota::Trouble;
+use crate::dry_run::{NotJudged, Succession};
 use crate::model::Str;
 use crate::model::finding::{Action, Category, Finding, Softening, Verdict};
 use crate::model::pod::Footprint;
 use crate::request::Request;
-use crate::simulate::quota::Trouble;
-use crate::simulate::{NotJudged, Succession};
 use crate::view::View;
 
 #[derive(Clone, Debug)]

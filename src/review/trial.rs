@@ -1,9 +1,9 @@
 //! Reviews once more with each policy that is on trial in force, and reports what that would change. It never denies.
 
 use super::{Report, decide, review_policy};
+use crate::dry_run::NotJudged;
 use crate::policy::Policy;
 use crate::request::Request;
-use crate::simulate::NotJudged;
 use crate::view::View;
 
 /// `review` gives one report for each request, and `reports` are what it gave under the policies in force.

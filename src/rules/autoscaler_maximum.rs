@@ -3,7 +3,7 @@ use super::{Draft, ONLY, Rule};
 use crate::cluster::scaler;
 use crate::model::finding::{Action, Category};
 use crate::scheduler::Task;
-use crate::scheduler::budget::Budgeted;
+use crate::scheduler::steps::WithinSteps;
 use crate::scheduler::verdict::{self, Cause};
 
 pub static RULE: Rule = Rule {
@@ -21,7 +21,7 @@ pub static RULE: Rule = Rule {
 /// Past these, nothing is said of the nodes.
 const STEPS: u32 = 1_000_000;
 
-fn check(context: &Context) -> Budgeted<Vec<Draft>> {
+fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     let workload = context.workload();
     let Some(found) = scaler::of(context.view.cluster, workload) else { return Ok(Vec::new()) };
     let Some(max) = found.scaler.max.filter(|max| *max > context.replicas) else { return Ok(Vec::new()) };
@@ -46,11 +46,11 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
     Ok(vec![Draft::new(ONLY, path, message, format!("Lower the maximum to {most}, or make room for more."))])
 }
 
-fn on_nodes(context: &Context, replicas: u64) -> Budgeted<Option<(u64, String)>> {
+fn on_nodes(context: &Context, replicas: u64) -> WithinSteps<Option<(u64, String)>> {
     let Some(run) = context.dry_run else { return Ok(None) };
-    let budget = context.budget.child(STEPS);
-    let outcome = verdict::of_replacements(&Task { replicas, budget: &budget, ..run.task });
-    match context.budget.unless_child_ran_out(outcome)?.flatten().and_then(|outcome| outcome.cause) {
+    let steps = context.steps.child(STEPS);
+    let outcome = verdict::of_replacements(&Task { replicas, steps: &steps, ..run.task });
+    match context.steps.unless_child_ran_out(outcome)?.flatten().and_then(|outcome| outcome.cause) {
         Some(Cause::Limited { most, limit, relief: None }) => {
             Ok(Some((most, context.wording(run).limit(limit.as_ref(), most)?.cause)))
         }

@@ -4,7 +4,7 @@ use crate::cluster::label_index::ByLabel;
 use crate::model::labels::Labels;
 use crate::model::selector::Selector;
 use crate::model::workload::Workload;
-use crate::prepare::{pod_labels, unused_revision};
+use crate::next_pod::{pod_labels, unused_revision};
 
 pub struct AwaitedPods<'a> {
     pub workload: &'a Workload<'a>,

@@ -7,8 +7,8 @@ use crate::model::selector::{Operator, Selector};
 use crate::model::text::{count, list};
 use crate::model::well_known::PER_POD_LABELS;
 use crate::model::workload::Workload;
-use crate::scheduler::budget::{Budgeted, cost};
 use crate::scheduler::neighbours::Neighbours;
+use crate::scheduler::steps::{WithinSteps, cost};
 
 pub static RULE: Rule = Rule {
     id: "blocks-drain",
@@ -23,15 +23,15 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context) -> Budgeted<Vec<Draft>> {
+fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     let workload = context.workload();
     if workload.raw.replicas_path.is_none() || workload.runs_in_turns() || workload.spec.replicas == 0 {
         return Ok(Vec::new());
     }
     let mut budgets = Vec::new();
-    let labels = &context.prepared.pod.footprint.labels;
+    let labels = &context.next_pod.pod.footprint.labels;
     for (name, budget) in pod_disruption_budget::candidates(context.view.cluster, workload.namespace, labels) {
-        context.budget.charge(cost::MATCH)?;
+        context.steps.charge(cost::MATCH)?;
         if budget.covers(labels) {
             budgets.push((name, budget));
         }
@@ -83,12 +83,12 @@ fn own_pods(context: &Context, selector: &Selector) -> u64 {
 }
 
 /// A workload that is being applied too counts with the replicas that it is to have.
-fn other_pods(context: &Context, selector: &Selector) -> Budgeted<u64> {
+fn other_pods(context: &Context, selector: &Selector) -> WithinSteps<u64> {
     let workload = context.workload();
     let mut applied = vec![workload];
     let mut pods = 0;
     for awaited in context.awaited(selector) {
-        context.budget.charge(cost::selector(selector))?;
+        context.steps.charge(cost::selector(selector))?;
         let other = awaited.workload;
         let is_counted = |known: &&Workload| known.identity() == other.identity();
         if other.namespace == workload.namespace
@@ -101,10 +101,10 @@ fn other_pods(context: &Context, selector: &Selector) -> Budgeted<u64> {
             applied.push(other);
         }
     }
-    for group in (Neighbours { cluster: context.view.cluster, budget: context.budget })
+    for group in (Neighbours { cluster: context.view.cluster, steps: context.steps })
         .in_namespace(workload.namespace, selector)?
     {
-        context.budget.charge(applied.len() * cost::VISIT)?;
+        context.steps.charge(applied.len() * cost::VISIT)?;
         let pod = &group.footprint;
         if !pod.is_terminating && !applied.iter().any(|workload| pod.owner.is_some() && workload.owns(pod)) {
             pods += group.members.len() as u64;

@@ -1,31 +1,31 @@
 //! All that a rule may look at: the results of the steps before it.
 
 use super::awaited::{Awaited, AwaitedPods};
+use crate::dry_run::quota::QuotaRun;
+use crate::dry_run::{self, DryRun};
 use crate::model::field_path::FieldPath;
 use crate::model::pod::Pod;
 use crate::model::selector::Selector;
 use crate::model::syntax::Problem;
 use crate::model::workload::Workload;
-use crate::prepare::Prepared;
+use crate::next_pod::NextPod;
 use crate::request::Request;
-use crate::scheduler::budget::Budget;
+use crate::scheduler::steps::Steps;
 use crate::scheduler::wording::Wording;
-use crate::simulate::quota::QuotaRun;
-use crate::simulate::{self, DryRun};
 use crate::view::View;
 
 pub struct Context<'a> {
     pub view: &'a View<'a>,
     pub request: &'a Request<'a>,
     pub problems: &'a [Problem],
-    pub prepared: &'a Prepared<'a>,
+    pub next_pod: &'a NextPod<'a>,
     /// `None` where the workload was not judged.
     pub dry_run: Option<&'a DryRun<'a>>,
     pub quota: &'a QuotaRun,
     /// How many pods are judged. At zero replicas, it is a hypothetical one.
     pub replicas: u64,
     pub awaited: Option<&'a Awaited<'a>>,
-    pub budget: &'a Budget<'a>,
+    pub steps: &'a Steps<'a>,
 }
 
 impl<'a> Context<'a> {
@@ -35,7 +35,7 @@ impl<'a> Context<'a> {
 
     /// The pod as its author wrote it.
     pub fn written(&self) -> &'a Pod {
-        self.prepared.written()
+        self.next_pod.written()
     }
 
     /// The full path of a field of the pod spec.
@@ -49,10 +49,10 @@ impl<'a> Context<'a> {
     }
 
     pub fn count_field(&self) -> &'a str {
-        simulate::count_field(self.view, self.workload())
+        dry_run::count_field(self.view, self.workload())
     }
 
     pub fn wording(&self, run: &DryRun<'a>) -> Wording<'a> {
-        simulate::wording(self.view, self.request, self.prepared, &run.task)
+        dry_run::wording(self.view, self.request, self.next_pod, &run.task)
     }
 }

@@ -5,7 +5,7 @@ use super::{Draft, MAX_DRAFTS, Rule};
 use crate::model::field_path::FieldPath;
 use crate::model::finding::{Action, Category};
 use crate::model::well_known::successor;
-use crate::scheduler::budget::Budgeted;
+use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {
     id: "deprecated-label",
@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context) -> Budgeted<Vec<Draft>> {
+fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     let pod = context.written();
     let labels = || pod.nodes.label_requirements().map(|(place, requirement)| (requirement.key.as_str(), place));
     let taints = || pod.tolerations.iter().enumerate().map(|(index, toleration)| (toleration.key.as_str(), index));

@@ -8,7 +8,7 @@ use crate::model::finding::{Action, Softening};
 use crate::model::pod::Owner;
 use crate::model::workload::{Kind, Workload};
 use crate::policy::Policy;
-use crate::policy::exceptions::{Exception, Validity};
+use crate::policy::exceptions::{Exception, ExceptionValidity};
 use crate::policy::spec::RequirementName;
 use crate::request::Request;
 use crate::view::View;
@@ -29,7 +29,7 @@ impl<'a> Exceptions<'a> {
     }
 
     fn valid(&self) -> impl Iterator<Item = &'a Exception> {
-        self.candidates.iter().copied().filter(|exception| exception.validity(self.now) != Validity::Expired)
+        self.candidates.iter().copied().filter(|exception| exception.validity(self.now) != ExceptionValidity::Expired)
     }
 
     fn valid_for(&self, object: &Owner) -> Option<&'a Exception> {
@@ -43,7 +43,7 @@ impl<'a> Exceptions<'a> {
     }
 
     pub fn granted(&self) -> Option<&'a Exception> {
-        self.longest().filter(|exception| exception.validity(self.now) != Validity::Expired)
+        self.longest().filter(|exception| exception.validity(self.now) != ExceptionValidity::Expired)
     }
 
     /// An exception that lets the workload's controller go on making pods, by naming their kind or that of the object in between.
@@ -85,15 +85,15 @@ impl<'a> Exceptions<'a> {
         let reason = exception.reason.trim_end_matches('.');
         let end = exception.expiry.as_ref().map_or("", |expiry| &expiry.as_written);
         match exception.validity(self.now) {
-            Validity::Expired => {
+            ExceptionValidity::Expired => {
                 draft.message += &format!(" Its exception ({reason}) expired at {end}.");
                 draft
             }
-            Validity::Expiring => {
+            ExceptionValidity::Expiring => {
                 let clause = format!("it has an exception ({reason}), which expires soon, at {end}");
                 draft.excused(Action::Warn, Softening::Exception, clause)
             }
-            Validity::Lasting => {
+            ExceptionValidity::Lasting => {
                 let until = if end.is_empty() { String::new() } else { format!(" until {end}") };
                 draft.excused(Action::Audit, Softening::Exception, format!("it has an exception ({reason}){until}"))
             }

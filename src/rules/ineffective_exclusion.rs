@@ -5,7 +5,7 @@ use crate::model::finding::{Action, Category};
 use crate::model::node_selector::{NodeTerm, required_path};
 use crate::model::selector::Requirement;
 use crate::model::snippet;
-use crate::scheduler::budget::Budgeted;
+use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {
     id: "ineffective-exclusion",
@@ -19,7 +19,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context) -> Budgeted<Vec<Draft>> {
+fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     let only_excludes = |term: &&NodeTerm| !term.is_empty() && term.requirements().all(Requirement::is_exclusion);
     let terms: Vec<_> = context.written().nodes.terms().iter().filter(only_excludes).take(MAX_DRAFTS).collect();
     let undone = terms.iter().find_map(|lenient| {

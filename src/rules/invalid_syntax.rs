@@ -2,7 +2,7 @@ use super::context::Context;
 use super::{Draft, Rule};
 use crate::cluster::Cluster;
 use crate::model::finding::{Action, Category};
-use crate::model::syntax::{Kind, Problem};
+use crate::model::syntax::{Problem, ProblemKind};
 use crate::model::workload;
 use crate::request::Request;
 
@@ -16,7 +16,9 @@ pub static RULE: Rule = Rule {
         built-in kinds before it calls a webhook, so this matters most in files and on custom kinds, whose pods would \
         otherwise be refused one by one. A value that a newer API server has accepted is never denied.",
     example: "tolerations:\n- {key: pool, operator: Exist}",
-    check: |context| Ok(report(context, |kind| !matches!(kind, Kind::UnknownField | Kind::MistakenField))),
+    check: |context| {
+        Ok(report(context, |kind| !matches!(kind, ProblemKind::UnknownField | ProblemKind::MistakenField)))
+    },
 };
 
 /// The newest API server that these checks are tested against. A later one may have more behind its feature gates.
@@ -36,16 +38,20 @@ fn validity(problem: &Problem, request: &Request, cluster: &Cluster) -> Validity
     let may_be_newer = is_newer || cluster.version.is_none();
     let is_unknown_release = cluster.version.is_some_and(|version| !version.is_known());
     match problem.kind {
-        Kind::UnknownField | Kind::MistakenField if request.is_decoded() => Validity::Valid,
-        Kind::GatedValue if request.is_validated() => Validity::Valid,
-        Kind::Invalid | Kind::WrongType | Kind::MistakenValue | Kind::UnknownValue
+        ProblemKind::UnknownField | ProblemKind::MistakenField if request.is_decoded() => Validity::Valid,
+        ProblemKind::GatedValue if request.is_validated() => Validity::Valid,
+        ProblemKind::Invalid | ProblemKind::WrongType | ProblemKind::MistakenValue | ProblemKind::UnknownValue
             if request.is_validated() && may_be_newer =>
         {
             Validity::Valid
         }
-        Kind::GatedValue | Kind::UnknownValue | Kind::UnknownField if is_newer => Validity::MaybeValid,
-        Kind::Invalid | Kind::MistakenValue | Kind::MistakenField if is_unknown_release => Validity::MaybeValid,
-        Kind::Unreadable if request.is_decoded() || request.workload.kind == workload::Kind::Custom => {
+        ProblemKind::GatedValue | ProblemKind::UnknownValue | ProblemKind::UnknownField if is_newer => {
+            Validity::MaybeValid
+        }
+        ProblemKind::Invalid | ProblemKind::MistakenValue | ProblemKind::MistakenField if is_unknown_release => {
+            Validity::MaybeValid
+        }
+        ProblemKind::Unreadable if request.is_decoded() || request.workload.kind == workload::Kind::Custom => {
             Validity::MaybeValid
         }
         _ => Validity::Invalid,
@@ -54,10 +60,10 @@ fn validity(problem: &Problem, request: &Request, cluster: &Cluster) -> Validity
 
 /// Whether we know what the field means all the same, so that the workload can be simulated.
 pub fn is_understood(problem: &Problem, request: &Request, cluster: &Cluster) -> bool {
-    problem.kind == Kind::GatedValue && validity(problem, request, cluster) != Validity::Invalid
+    problem.kind == ProblemKind::GatedValue && validity(problem, request, cluster) != Validity::Invalid
 }
 
-pub(super) fn report(context: &Context, is_ours: fn(Kind) -> bool) -> Vec<Draft> {
+pub(super) fn report(context: &Context, is_ours: fn(ProblemKind) -> bool) -> Vec<Draft> {
     let mut drafts = Vec::new();
     for problem in context.problems.iter().filter(|problem| is_ours(problem.kind)) {
         let validity = validity(problem, context.request, context.view.cluster);

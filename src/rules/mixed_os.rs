@@ -4,8 +4,8 @@ use crate::model::finding::{Action, Category};
 use crate::model::selector::Operator;
 use crate::model::text::list;
 use crate::model::well_known::{OS, successor};
-use crate::scheduler::budget::Budgeted;
 use crate::scheduler::simulation::possible_nodes;
+use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {
     id: "mixed-os",
@@ -19,7 +19,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context) -> Budgeted<Vec<Draft>> {
+fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     let Some(run) = context.dry_run else { return Ok(Vec::new()) };
     let nodes = &context.view.cluster.nodes;
     let own = context.workload().template.os;

@@ -35,7 +35,7 @@ use crate::cluster::kinds::ObjectKind;
 use crate::model::Str;
 use crate::model::field_path::FieldPath;
 use crate::model::finding::{Action, Category, PolicyLink, Softening};
-use crate::scheduler::budget::Budgeted;
+use crate::scheduler::steps::WithinSteps;
 
 pub static ALL: &[&Rule] = &[
     &policy::RULE,
@@ -78,7 +78,7 @@ pub struct Rule {
     pub explanation: &'static str,
     /// Part of a pod spec that the rule reports.
     pub example: &'static str,
-    pub check: fn(&Context) -> Budgeted<Vec<Draft>>,
+    pub check: fn(&Context) -> WithinSteps<Vec<Draft>>,
 }
 
 /// A finding whose action is not decided yet.

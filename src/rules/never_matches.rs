@@ -10,7 +10,7 @@ use crate::model::selector::{Operator, Requirement};
 use crate::model::snippet::ADD_LABEL_SELECTOR;
 use crate::model::text::{list, quoted};
 use crate::model::workload::Kind;
-use crate::scheduler::budget::Budgeted;
+use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {
     id: "never-matches",
@@ -26,7 +26,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context) -> Budgeted<Vec<Draft>> {
+fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     let mut drafts = required_terms(context);
     drafts.extend(preferences(context));
     drafts.extend(rules_about_pods(context));

@@ -2,7 +2,7 @@ use super::context::Context;
 use super::{Draft, Rule};
 use crate::model::finding::{Action, Category};
 use crate::model::workload::Kind;
-use crate::scheduler::budget::Budgeted;
+use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {
     id: "node-name",
@@ -16,7 +16,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context) -> Budgeted<Vec<Draft>> {
+fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     let name = &context.written().node_name;
     if name.is_empty() || context.workload().kind == Kind::Pod {
         return Ok(Vec::new());

@@ -1,16 +1,16 @@
 use super::context::Context;
 use super::{Draft, ONLY, Rule, quota, rollout_deadlock};
+use crate::dry_run::{DryRun, Rollout};
 use crate::model::finding::{Action, Category, Verdict};
 use crate::model::text::count;
 use crate::scheduler::Task;
-use crate::scheduler::budget::Budgeted;
 use crate::scheduler::new_nodes::Provider;
 use crate::scheduler::reason::Rejection;
-use crate::scheduler::rollout::Progress;
+use crate::scheduler::rollout::RolloutProgress;
 use crate::scheduler::simulation::passing_obstacle;
+use crate::scheduler::steps::WithinSteps;
 use crate::scheduler::verdict::{Cause, Relief};
 use crate::scheduler::wording::Explanation;
-use crate::simulate::{DryRun, Rollout};
 
 pub static RULE: Rule = Rule {
     id: "pending",
@@ -25,11 +25,11 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context) -> Budgeted<Vec<Draft>> {
+fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     Ok(quota::waits(context).into_iter().chain(on_nodes(context)?).collect())
 }
 
-fn on_nodes(context: &Context) -> Budgeted<Option<Draft>> {
+fn on_nodes(context: &Context) -> WithinSteps<Option<Draft>> {
     let Some(run) = context.dry_run.filter(|run| run.outcome.verdict == Verdict::Pending) else {
         return Ok(None);
     };
@@ -40,10 +40,10 @@ fn on_nodes(context: &Context) -> Budgeted<Option<Draft>> {
     Ok(Some(draft.only_warning_if(run.is_about_next_pod || may_fit)))
 }
 
-fn describe(context: &Context, run: &DryRun) -> Budgeted<Option<(String, Explanation)>> {
+fn describe(context: &Context, run: &DryRun) -> WithinSteps<Option<(String, Explanation)>> {
     let wording = context.wording(run);
     let waits = if run.is_about_next_pod { "runs now, but its next pod will wait" } else { "will wait" };
-    if let Some(class) = context.prepared.missing_objects.first() {
+    if let Some(class) = context.next_pod.missing_objects.first() {
         let cause = format!("the {} {} does not exist", class.kind.name, class.name);
         let fix = "Apply it, or correct the name. Until then, its pods are refused.";
         return Ok(Some((waits.into(), wording.explanation(class.field, cause, fix))));
@@ -90,7 +90,7 @@ fn describe(context: &Context, run: &DryRun) -> Budgeted<Option<(String, Explana
                 }
             }
         }
-        (None, Some(Rollout::Started { progress: Progress::Waits(stall, provider), remedy })) => {
+        (None, Some(Rollout::Started { progress: RolloutProgress::Waits(stall, provider), remedy })) => {
             let mut why = wording.wait(stall.obstacle.as_ref())?;
             why.fix = format!("{} Or make room.", rollout_deadlock::advice(context.workload().spec.strategy, *remedy));
             if let Some(provider) = provider {
@@ -103,15 +103,15 @@ fn describe(context: &Context, run: &DryRun) -> Budgeted<Option<(String, Explana
 }
 
 /// What holds back the first replica that has no node.
-fn obstacle_now(run: &DryRun) -> Budgeted<Option<Rejection>> {
+fn obstacle_now(run: &DryRun) -> WithinSteps<Option<Rejection>> {
     // A better cause is not worth the loss of the verdict, so the search may be given up.
     const STEPS: u32 = 1_000_000;
     if run.is_about_next_pod {
         return Ok(None);
     }
-    let budget = run.task.budget.child(STEPS);
-    let found = passing_obstacle(&Task { budget: &budget, ..run.task }, &run.outcome.placements);
-    Ok(run.task.budget.unless_child_ran_out(found)?.flatten())
+    let steps = run.task.steps.child(STEPS);
+    let found = passing_obstacle(&Task { steps: &steps, ..run.task }, &run.outcome.placements);
+    Ok(run.task.steps.unless_child_ran_out(found)?.flatten())
 }
 
 #[cfg(test)]

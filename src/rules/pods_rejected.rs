@@ -1,8 +1,8 @@
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
 use crate::model::finding::{Action, Category, Softening};
-use crate::prepare::{Refusal, Refuser};
-use crate::scheduler::budget::Budgeted;
+use crate::next_pod::{Refusal, Refuser};
+use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {
     id: "pods-rejected",
@@ -19,8 +19,8 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context) -> Budgeted<Vec<Draft>> {
-    let refusals = context.prepared.refusals.iter().filter(|refusal| refusal.by == Refuser::ApiServer);
+fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
+    let refusals = context.next_pod.refusals.iter().filter(|refusal| refusal.by == Refuser::ApiServer);
     Ok(refusals.take(MAX_DRAFTS).map(|refusal| draft(context, refusal)).collect())
 }
 

@@ -2,15 +2,15 @@ use super::context::Context;
 use super::exceptions::Exceptions;
 use super::policy_in_effect::shortcomings;
 use super::{Draft, Rule};
-use crate::model::custom::Doubt;
+use crate::model::custom::GroupDoubt;
 use crate::model::finding::{Action, Category, PolicyLink, Softening};
 use crate::model::syntax;
 use crate::model::workload::{Kind, Workload};
+use crate::next_pod::Admitted;
 use crate::policy::Policy;
 use crate::policy::requirements::Violation;
 use crate::policy::spec::RequirementName;
-use crate::policy::subject::Subject;
-use crate::prepare::Admitted;
+use crate::policy::subject::PolicySubject;
 use crate::request::{Origin, Request};
 use crate::view::View;
 
@@ -31,11 +31,11 @@ pub static RULE: Rule = Rule {
 pub fn violations(context: &Context) -> Vec<Draft> {
     let Context { view, request, .. } = *context;
     let workload = context.workload();
-    if context.problems.iter().any(|problem| problem.kind == syntax::Kind::Unreadable) {
+    if context.problems.iter().any(|problem| problem.kind == syntax::ProblemKind::Unreadable) {
         return unreadable(view, request);
     }
     let mut drafts = Vec::new();
-    if context.prepared.policies.is_empty() {
+    if context.next_pod.policies.is_empty() {
         return drafts;
     }
     let draft_of = |policy: &Policy, violation: &Violation| {
@@ -47,8 +47,8 @@ pub fn violations(context: &Context) -> Vec<Draft> {
     for (policy, violation) in &violations {
         let draft = under(policy, Some(violation), Action::Deny, view, request, draft_of(policy, violation));
         // The workload may inherit what it lacks, or get it as a default. Its pods are held to the policy when they are made.
-        let inherits = workload.raw.group.is_some_and(|group| group.has_doubt(Doubt::Inherited));
-        let mut undecided = context.prepared.undecided_policies.iter();
+        let inherits = workload.raw.group.is_some_and(|group| group.has_doubt(GroupDoubt::Inherited));
+        let mut undecided = context.next_pod.undecided_policies.iter();
         let may_get_it = violation.is_a_lack() && undecided.any(|(other, _)| !other.only_requires);
         if (inherits || may_get_it) && draft.excuse.is_none() {
             drafts.push(draft.excused(Action::Warn, Softening::MayInherit, Softening::MayInherit.explanation()));
@@ -60,7 +60,7 @@ pub fn violations(context: &Context) -> Vec<Draft> {
     if request.is_admission() && workload.raw.is_derived() {
         return drafts;
     }
-    for &policy in context.prepared.policies.iter().filter(|policy| policy.has_requirements) {
+    for &policy in context.next_pod.policies.iter().filter(|policy| policy.has_requirements) {
         let own = violations.iter().filter(|(broken, _)| broken.name == policy.name);
         for shortcoming in shortcomings(context, policy, &own.map(|(_, violation)| violation.requirement).collect()) {
             drafts.push(under(policy, Some(&shortcoming), Action::Warn, view, request, draft_of(policy, &shortcoming)));
@@ -121,12 +121,12 @@ fn under(
     exceptions.apply(draft)
 }
 
-fn subject<'a>(context: &Context<'a>) -> Subject<'a> {
+fn subject<'a>(context: &Context<'a>) -> PolicySubject<'a> {
     let request = context.request;
     let workload = request.workload;
     let is_daemon_pod = is_made_by_daemon_set(context);
-    Subject {
-        pod: &context.prepared.pod,
+    PolicySubject {
+        pod: &context.next_pod.pod,
         workload: &workload.raw,
         priority_class: workload.template.priority_class,
         runtime_class: workload.template.runtime_class,
@@ -134,9 +134,9 @@ fn subject<'a>(context: &Context<'a>) -> Subject<'a> {
         is_daemon: workload.kind == Kind::DaemonSet || is_daemon_pod,
         is_pinned_by_controller: is_daemon_pod,
         exists: workload.kind == Kind::Pod && request.stored().is_some() && request.origin != Origin::Manifest,
-        is_template: context.prepared.admitted == Admitted::NotYet,
+        is_template: context.next_pod.admitted == Admitted::NotYet,
         cluster: context.view.cluster,
-        policies: &context.prepared.policies,
+        policies: &context.next_pod.policies,
     }
 }
 

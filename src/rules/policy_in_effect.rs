@@ -8,15 +8,15 @@ use crate::model::Str;
 use crate::model::algebra::Conjunction;
 use crate::model::node_selector::NodeRules;
 use crate::model::text::{count, list};
+use crate::next_pod::own_pods::members;
 use crate::policy::Policy;
 use crate::policy::requirements::{Violation, violation};
 use crate::policy::spec::RequirementName;
-use crate::prepare::own_pods::members;
 use crate::request::Origin;
 use crate::scheduler::Task;
-use crate::scheduler::budget::Budget;
 use crate::scheduler::filters::node_affinity;
 use crate::scheduler::neighbours::Neighbours;
+use crate::scheduler::steps::Steps;
 
 /// No action depends on this work, so it spends nothing of the review's budget, which a trial does not have.
 const STEPS: u32 = 300_000;
@@ -60,13 +60,13 @@ fn nodes_of_staying_pods(context: &Context) -> Vec<NodeId> {
     if !matches!(context.request.origin, Origin::Cluster | Origin::Successor) {
         return context.dry_run.iter().flat_map(|run| run.task.kept).map(|pod| pod.node).collect();
     }
-    let neighbours = Neighbours { cluster: context.view.cluster, budget: &Budget::new(STEPS) };
+    let neighbours = Neighbours { cluster: context.view.cluster, steps: &Steps::new(STEPS) };
     let pods = members(neighbours, context.workload()).unwrap_or_default().into_iter();
     pods.filter(|(group, _)| !group.footprint.is_terminating).filter_map(|(_, member)| member.node()).collect()
 }
 
 fn spread_within_one_domain(context: &Context, key: &str) -> Option<Violation> {
-    let rules = &context.prepared.pod.nodes;
+    let rules = &context.next_pod.pod.nodes;
     let cause = match only_value(rules, key) {
         Some(value) => format!("its nodeSelector and node affinity allow only {key}={value}"),
         None if selects_one_domain(context, key) => format!("all the nodes that it selects have the same {key}"),
@@ -98,7 +98,7 @@ fn selects_one_domain(context: &Context, key: &str) -> bool {
     if nodes.value_count(key) < 2 {
         return false;
     }
-    let selected = node_affinity::selected(&Task { budget: &Budget::new(STEPS), ..run.task });
+    let selected = node_affinity::selected(&Task { steps: &Steps::new(STEPS), ..run.task });
     selected.is_ok_and(|selected| nodes.topology(key).domains_meeting(&selected) == 1)
 }
 

@@ -5,9 +5,9 @@ use crate::model::finding::{Action, Category};
 use crate::model::node_selector::{NodeRules, NodeTerm, preference_path};
 use crate::model::pod::Pod;
 use crate::scheduler::Task;
-use crate::scheduler::budget::Budgeted;
 use crate::scheduler::filters::node_affinity::matching;
 use crate::scheduler::new_nodes::groups_with_labels;
+use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {
     id: "preference-matches-nothing",
@@ -21,7 +21,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context) -> Budgeted<Vec<Draft>> {
+fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     let Some(run) = context.dry_run else { return Ok(Vec::new()) };
     let task = &run.task;
     let mut drafts = Vec::new();
@@ -50,7 +50,7 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
     Ok(drafts)
 }
 
-fn node_group_can_meet(task: &Task, term: &NodeTerm) -> Budgeted<bool> {
+fn node_group_can_meet(task: &Task, term: &NodeTerm) -> WithinSteps<bool> {
     let requiring_it =
         Pod { nodes: NodeRules { required: Some(vec![term.clone()]), ..NodeRules::default() }, ..Pod::default() };
     Ok(!groups_with_labels(&Task { pod: &requiring_it, ..*task })?.is_empty())

@@ -1,14 +1,14 @@
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule, pods_rejected, rollout_deadlock};
 use crate::cluster::kinds::resource_quota::display;
+use crate::dry_run::quota::{Shortage, Trouble};
 use crate::model::field_path::FieldPath;
 use crate::model::finding::{Action, Category, Softening, Verdict};
 use crate::model::quantity::name_amount;
 use crate::model::text::count;
 use crate::model::workload::Kind;
-use crate::prepare::Refuser;
-use crate::scheduler::budget::Budgeted;
-use crate::simulate::quota::{Shortage, Trouble};
+use crate::next_pod::Refuser;
+use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {
     id: "quota",
@@ -23,8 +23,8 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context) -> Budgeted<Vec<Draft>> {
-    let refusals = context.prepared.refusals.iter().filter(|refusal| refusal.by == Refuser::Quota);
+fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
+    let refusals = context.next_pod.refusals.iter().filter(|refusal| refusal.by == Refuser::Quota);
     let mut drafts: Vec<Draft> =
         refusals.take(MAX_DRAFTS).map(|refusal| pods_rejected::draft(context, refusal)).collect();
     for shortage in context.quota.shortages.iter().take(MAX_DRAFTS) {
@@ -70,7 +70,7 @@ pub fn waits(context: &Context) -> Option<Draft> {
 pub fn hangs(context: &Context) -> Option<Draft> {
     let shortage = context.quota.shortages.first()?;
     let runs =
-        context.prepared.refusals.is_empty() && context.dry_run.is_none_or(|run| run.outcome.verdict == Verdict::Fits);
+        context.next_pod.refusals.is_empty() && context.dry_run.is_none_or(|run| run.outcome.verdict == Verdict::Fits);
     let problem = match (shortage.trouble, shortage.most) {
         (Trouble::Deadlock, 0) => "has a rollout that hangs".into(),
         (Trouble::Deadlock, most) => format!("has a rollout that hangs after {}", count(most, "pod")),

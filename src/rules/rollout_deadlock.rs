@@ -1,11 +1,11 @@
 use super::context::Context;
 use super::{Draft, ONLY, Rule, quota};
+use crate::dry_run::{Afresh, Remedy, Rollout};
 use crate::model::finding::{Action, Category};
 use crate::model::strategy::Strategy;
 use crate::model::text::count;
-use crate::scheduler::budget::Budgeted;
-use crate::scheduler::rollout::Progress;
-use crate::simulate::{Afresh, Remedy, Rollout};
+use crate::scheduler::rollout::RolloutProgress;
+use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {
     id: "rollout-deadlock",
@@ -20,7 +20,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context) -> Budgeted<Vec<Draft>> {
+fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     Ok(quota::hangs(context).into_iter().chain(on_nodes(context)).collect())
 }
 
@@ -28,7 +28,7 @@ fn on_nodes(context: &Context) -> Option<Draft> {
     let run = context.dry_run?;
     let strategy = context.workload().spec.strategy;
     let (problem, obstacle, remedy) = match &run.rollout {
-        Some(Rollout::Started { progress: Progress::Deadlock(stall), remedy }) => {
+        Some(Rollout::Started { progress: RolloutProgress::Deadlock(stall), remedy }) => {
             let after = if stall.placed.is_empty() {
                 String::new()
             } else {
@@ -39,7 +39,7 @@ fn on_nodes(context: &Context) -> Option<Draft> {
         Some(Rollout::Latent { obstacle, remedy }) => ("will hang on its next update".into(), Some(obstacle), *remedy),
         _ => return None,
     };
-    let (path, budget) = match strategy {
+    let (path, allowance) = match strategy {
         Strategy::Rolling { unavailable: 0, .. } => {
             ("spec.strategy", "maxUnavailable works out to 0, so no old pod leaves first".into())
         }
@@ -53,7 +53,7 @@ fn on_nodes(context: &Context) -> Option<Draft> {
     };
     let fix = advice(strategy, remedy);
     let message =
-        format!("{} {problem}: {}, and {budget}.", context.workload(), context.wording(run).old_pods(obstacle));
+        format!("{} {problem}: {}, and {allowance}.", context.workload(), context.wording(run).old_pods(obstacle));
     let is_latent = matches!(run.rollout, Some(Rollout::Latent { .. }));
     Some(Draft::new(ONLY, path, message, fix).resting_on(run.evidence.for_denial.iter()).only_warning_if(is_latent))
 }

@@ -1,13 +1,13 @@
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
 use crate::cluster::kinds;
+use crate::dry_run::DryRun;
 use crate::model::field_path::FieldPath;
 use crate::model::finding::{Action, Category};
 use crate::model::pod_terms::{PodTerm, Polarity};
 use crate::model::selector::{Requirement, Selector};
 use crate::model::snippet;
-use crate::scheduler::budget::{Budgeted, cost};
-use crate::simulate::DryRun;
+use crate::scheduler::steps::{WithinSteps, cost};
 
 pub static RULE: Rule = Rule {
     id: "selector-matches-nothing",
@@ -22,7 +22,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context) -> Budgeted<Vec<Draft>> {
+fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     let Some(run) = context.dry_run else { return Ok(Vec::new()) };
     let mut drafts = anti_affinity(context, run)?;
     drafts.extend(spread(context, run)?);
@@ -30,7 +30,7 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
     Ok(drafts)
 }
 
-fn anti_affinity(context: &Context, run: &DryRun) -> Budgeted<Vec<Draft>> {
+fn anti_affinity(context: &Context, run: &DryRun) -> WithinSteps<Vec<Draft>> {
     let pod = &context.written().footprint;
     let selects_itself = |term: &PodTerm| term.polarity == Polarity::Repel && run.task.neighbours().selects(term, pod);
     let keeps_replicas_apart = run.task.replicas == 1 || pod.terms.iter().any(selects_itself);
@@ -50,14 +50,14 @@ fn anti_affinity(context: &Context, run: &DryRun) -> Budgeted<Vec<Draft>> {
             let cause = nothing_selected(term.selector.as_ref());
             drafts.push(wrong_selector(context, &term_key(term), &term.path(), unmerged.selector.as_ref(), &cause));
         } else if context.view.cluster.nodes.value_count(&term.topology_key) == 0 {
-            run.task.budget.charge(context.view.cluster.nodes.label_keys().count() * cost::MATCH)?;
+            run.task.steps.charge(context.view.cluster.nodes.label_keys().count() * cost::MATCH)?;
             drafts.extend(wrong_key(context, run, term));
         }
     }
     Ok(drafts)
 }
 
-fn selects_another_pod(context: &Context, run: &DryRun, term: &PodTerm) -> Budgeted<bool> {
+fn selects_another_pod(context: &Context, run: &DryRun, term: &PodTerm) -> WithinSteps<bool> {
     let neighbours = run.task.neighbours();
     let is_awaited = || {
         term.selector.iter().flat_map(|selector| context.awaited(selector)).any(|pods| {
@@ -67,7 +67,7 @@ fn selects_another_pod(context: &Context, run: &DryRun, term: &PodTerm) -> Budge
     Ok(!neighbours.selected_by(term)?.is_empty() || is_awaited())
 }
 
-fn spread(context: &Context, run: &DryRun) -> Budgeted<Vec<Draft>> {
+fn spread(context: &Context, run: &DryRun) -> WithinSteps<Vec<Draft>> {
     let pod = context.written();
     let namespace = &pod.footprint.namespace;
     let mut drafts = Vec::new();

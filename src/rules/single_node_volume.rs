@@ -1,11 +1,11 @@
 use super::context::Context;
 use super::{Draft, Rule};
+use crate::dry_run::shared_volume::{SharedVolume, Sharer};
 use crate::model::finding::{Action, Category};
 use crate::model::snippet;
 use crate::model::well_known::{HOSTNAME, REQUIRED};
 use crate::model::workload::Kind;
-use crate::scheduler::budget::Budgeted;
-use crate::simulate::shared_volume::{SharedVolume, Sharer};
+use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {
     id: "single-node-volume",
@@ -23,7 +23,7 @@ pub static RULE: Rule = Rule {
 const CLAIM_FOR_EACH: &str =
     "Give each replica a claim of its own, as a StatefulSet's volumeClaimTemplates do, or use a ReadWriteMany volume.";
 
-fn check(context: &Context) -> Budgeted<Vec<Draft>> {
+fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     let Some(SharedVolume { claim, sharer, .. }) = context.dry_run.and_then(|run| run.shared_volume.as_ref()) else {
         return Ok(Vec::new());
     };

@@ -6,7 +6,7 @@ use crate::model::field_path::FieldPath;
 use crate::model::finding::{Action, Category};
 use crate::model::json::Json;
 use crate::model::quantity;
-use crate::scheduler::budget::Budgeted;
+use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {
     id: "suspicious-quantity",
@@ -23,7 +23,7 @@ pub static RULE: Rule = Rule {
 const SMALLEST_PLAUSIBLE_BYTES: i128 = 65_536;
 
 /// The rule is about spelling, so it reads the JSON.
-fn check(context: &Context) -> Budgeted<Vec<Draft>> {
+fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     let spec = context.workload().raw.pod_spec();
     let mut drafts = Vec::new();
     inspect(context, spec, &|| "resources".into(), &mut drafts);

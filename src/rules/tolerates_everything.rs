@@ -2,8 +2,8 @@ use super::context::Context;
 use super::{Draft, ONLY, Rule};
 use crate::model::field_path::FieldPath;
 use crate::model::finding::{Action, Category};
-use crate::model::taint::{Operator, PREFER_NO_SCHEDULE, Toleration};
-use crate::scheduler::budget::Budgeted;
+use crate::model::taint::{PREFER_NO_SCHEDULE, Toleration, TolerationOperator};
+use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {
     id: "tolerates-everything",
@@ -16,7 +16,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context) -> Budgeted<Vec<Draft>> {
+fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     if context.workload().is_daemon() {
         return Ok(Vec::new());
     }
@@ -30,7 +30,9 @@ fn check(context: &Context) -> Budgeted<Vec<Draft>> {
 }
 
 fn is_blanket(toleration: &Toleration) -> bool {
-    toleration.key.is_empty() && toleration.operator == Operator::Exists && toleration.effect != PREFER_NO_SCHEDULE
+    toleration.key.is_empty()
+        && toleration.operator == TolerationOperator::Exists
+        && toleration.effect != PREFER_NO_SCHEDULE
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 use super::{Rule, invalid_syntax};
 use crate::model::finding::{Action, Category};
-use crate::model::syntax::Kind;
+use crate::model::syntax::ProblemKind;
 
 pub static RULE: Rule = Rule {
     id: "unknown-field",
@@ -12,7 +12,9 @@ pub static RULE: Rule = Rule {
         what it does not know, so a field that is new to us means a newer Kubernetes, and the verdict is `unknown`.",
     example: "affinity:\n  nodeAfinity: {}",
     check: |context| {
-        Ok(invalid_syntax::report(context, |kind| matches!(kind, Kind::UnknownField | Kind::MistakenField)))
+        Ok(invalid_syntax::report(context, |kind| {
+            matches!(kind, ProblemKind::UnknownField | ProblemKind::MistakenField)
+        }))
     },
 };
 

@@ -4,10 +4,10 @@ use crate::model::finding::{Action, Category, Verdict};
 use crate::model::selector::Operator;
 use crate::model::well_known::{ARCH, OS, successor};
 use crate::model::workload::Kind;
-use crate::scheduler::budget::Budgeted;
 use crate::scheduler::filters::node_affinity::selected;
 use crate::scheduler::new_nodes::has_untrusted_autoscaler;
 use crate::scheduler::reason::Nature;
+use crate::scheduler::steps::WithinSteps;
 use crate::scheduler::verdict::Cause;
 use crate::scheduler::{Pattern, Task};
 
@@ -36,7 +36,7 @@ const PLATFORMS: [(&str, &str); 8] = [
     (ARCH, "riscv64"),
 ];
 
-fn check(context: &Context) -> Budgeted<Vec<Draft>> {
+fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     let Some(run) = context.dry_run.filter(|run| run.outcome.verdict == Verdict::Unschedulable) else {
         return Ok(Vec::new());
     };

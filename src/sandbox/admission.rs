@@ -4,13 +4,13 @@ use super::{Edit, Sandbox};
 use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::cluster::kinds::resource_quota::{Quota, Used};
 use crate::cluster::reservations::Reservation;
+use crate::dry_run::quota;
 use crate::model::Str;
 use crate::model::claim::ClaimSpec;
 use crate::model::json::Json;
 use crate::model::pod::Footprint;
-use crate::prepare::Prepared;
-use crate::scheduler::budget::{Budget, Budgeted, cost};
-use crate::simulate::quota;
+use crate::next_pod::NextPod;
+use crate::scheduler::steps::{Steps, WithinSteps, cost};
 
 #[derive(Clone, Debug)]
 pub enum Refused {
@@ -32,7 +32,7 @@ pub struct QuotaState {
 
 impl Sandbox {
     /// Charges the quotas for the replica of this ordinal and for its new claims, unless something refuses it.
-    pub fn admit(&mut self, next: &Prepared, ordinal: u64, budget: &Budget) -> Budgeted<Result<(), Refused>> {
+    pub fn admit(&mut self, next: &NextPod, ordinal: u64, steps: &Steps) -> WithinSteps<Result<(), Refused>> {
         if next.certain_refusals().next().is_some() || !next.missing_objects.is_empty() {
             return Ok(Err(Refused::AnyPod));
         }
@@ -50,7 +50,7 @@ impl Sandbox {
                 lasting.extend(template.outlives_pod.then_some(name));
             }
         }
-        let charges = self.charges(&pod.footprint, &claims, budget)?;
+        let charges = self.charges(&pod.footprint, &claims, steps)?;
         if let Some((short, _)) = charges.iter().find(|(quota, added)| quota.used + added > quota.hard) {
             return Ok(Err(Refused::Quota(short.clone())));
         }
@@ -65,25 +65,25 @@ impl Sandbox {
     }
 
     /// `sign` is 1 for a pod that comes and -1 for one that goes, either with its ephemeral claims.
-    pub(super) fn charge_for_pod(&mut self, pod: &Footprint, sign: i128, budget: &Budget) -> Budgeted<()> {
+    pub(super) fn charge_for_pod(&mut self, pod: &Footprint, sign: i128, steps: &Steps) -> WithinSteps<()> {
         if self.cluster().objects.all_in::<Quota>(&pod.namespace).next().is_some() {
-            let charges = self.charges(pod, &ephemeral_claims(pod), budget)?;
+            let charges = self.charges(pod, &ephemeral_claims(pod), steps)?;
             self.charge(&pod.namespace, charges, sign);
         }
         Ok(())
     }
 
     /// Each resource of a quota that the pod and the claims count against, with how much they add.
-    fn charges(&self, pod: &Footprint, claims: &[ClaimSpec], budget: &Budget) -> Budgeted<Vec<(QuotaState, i128)>> {
+    fn charges(&self, pod: &Footprint, claims: &[ClaimSpec], steps: &Steps) -> WithinSteps<Vec<(QuotaState, i128)>> {
         let cluster = self.cluster();
         let mut charges = Vec::new();
         for (name, quota) in cluster.objects.sorted_in::<Quota>(&pod.namespace) {
-            budget.charge(quota.hard.len() * cost::MATCH)?;
+            steps.charge(quota.hard.len() * cost::MATCH)?;
             for resource in quota.hard.keys() {
                 let of_claims: i128 = claims.iter().map(|claim| quota.claim_usage(cluster, resource, claim)).sum();
                 let added = quota.pod_usage(resource, pod) + of_claims;
                 if added > 0 {
-                    charges.push((self.state(&pod.namespace, name, quota, resource, budget)?, added));
+                    charges.push((self.state(&pod.namespace, name, quota, resource, steps)?, added));
                 }
             }
         }
@@ -97,10 +97,10 @@ impl Sandbox {
     }
 
     /// For what a whole workload uses, its claims and other objects included.
-    pub fn set_used(&mut self, namespace: &Str, usage: &[Used], budget: &Budget) -> Budgeted<()> {
+    pub fn set_used(&mut self, namespace: &Str, usage: &[Used], steps: &Steps) -> WithinSteps<()> {
         for Used { quota: name, resource, amount } in usage {
             let Some(quota) = self.cluster().objects.get_in::<Quota>(namespace, name) else { continue };
-            let state = self.state(namespace, name, quota, resource, budget)?;
+            let state = self.state(namespace, name, quota, resource, steps)?;
             let added = amount - state.used;
             self.add_used(namespace, state, added);
         }
@@ -113,13 +113,13 @@ impl Sandbox {
         name: &Str,
         quota: &Quota,
         resource: &Str,
-        budget: &Budget,
-    ) -> Budgeted<QuotaState> {
+        steps: &Steps,
+    ) -> WithinSteps<QuotaState> {
         Ok(QuotaState {
             quota: name.clone(),
             resource: resource.clone(),
             hard: quota.hard.get(resource).copied().unwrap_or_default(),
-            used: quota::used(self.cluster(), budget, namespace, quota, resource)?,
+            used: quota::used(self.cluster(), steps, namespace, quota, resource)?,
             is_counted: quota.used.contains_key(resource),
         })
     }

@@ -7,13 +7,13 @@ use smol_str::format_smolstr;
 use super::{NewPod, Sandbox};
 use crate::cluster::NodeId;
 use crate::cluster::kinds::pod::Readiness;
+use crate::dry_run::Succession;
 use crate::model::Str;
 use crate::model::pod::{Footprint, Owner};
 use crate::model::stored_spec::StoredSpec;
 use crate::model::well_known::{POD_INDEX, POD_NAME};
 use crate::model::workload::{Kind, Workload};
-use crate::scheduler::budget::{Budget, Budgeted};
-use crate::simulate::Succession;
+use crate::scheduler::steps::{Steps, WithinSteps};
 
 impl Sandbox {
     /// Takes the workload's old pods away. Its new ones land on `nodes`, or without those all wait for the scheduler.
@@ -25,12 +25,12 @@ impl Sandbox {
         name: &str,
         succession: &Succession,
         nodes: Option<&[NodeId]>,
-        budget: &Budget,
-    ) -> Budgeted<Vec<Str>> {
+        steps: &Steps,
+    ) -> WithinSteps<Vec<Str>> {
         let pod = &succession.pod;
-        self.retire(succession, budget)?;
+        self.retire(succession, steps)?;
         let ordinals: Vec<u64> = succession.missing_ordinals().take(nodes.map_or(usize::MAX, <[_]>::len)).collect();
-        self.reserve(pod, &ordinals, nodes.unwrap_or_default(), budget)?;
+        self.reserve(pod, &ordinals, nodes.unwrap_or_default(), steps)?;
         let like = Arc::new(as_stored(workload, name, succession));
         let mut names = Vec::new();
         for (position, &ordinal) in ordinals.iter().enumerate() {
@@ -47,15 +47,15 @@ impl Sandbox {
                 labels.set(POD_INDEX, &ordinal.to_string());
             }
             names.push(new.name.clone());
-            self.add(new, node, budget)?;
+            self.add(new, node, steps)?;
         }
         Ok(names)
     }
 
     /// The first half of `apply`, for a caller that chooses the nodes in between.
-    pub fn retire(&mut self, succession: &Succession, budget: &Budget) -> Budgeted<()> {
+    pub fn retire(&mut self, succession: &Succession, steps: &Steps) -> WithinSteps<()> {
         let namespace = &succession.pod.footprint.namespace;
-        succession.leaving.iter().try_for_each(|(group, name)| self.remove_from(namespace, *group, name, budget))
+        succession.leaving.iter().try_for_each(|(group, name)| self.remove_from(namespace, *group, name, steps))
     }
 }
 

@@ -25,10 +25,10 @@ use crate::cluster::store::Store;
 use crate::cluster::{Cluster, NodeId, NodeSet};
 use crate::model::Str;
 use crate::model::pod::{Footprint, Pod};
-use crate::scheduler::budget::{Budget, Budgeted, cost};
 use crate::scheduler::dice::Dice;
 use crate::scheduler::replicas::{Choice, Run, place_ordinals};
 use crate::scheduler::simulation::reservations;
+use crate::scheduler::steps::{Steps, WithinSteps, cost};
 use crate::scheduler::{Assumptions, Task};
 
 pub struct Sandbox {
@@ -94,22 +94,22 @@ impl Sandbox {
     }
 
     /// Takes the pod of this name away, and frees its quota. `group` is the one that had the name at first.
-    pub fn remove(&mut self, group: &Group, name: &Str, budget: &Budget) -> Budgeted<()> {
-        self.remove_from(&group.footprint.namespace, group.id, name, budget)
+    pub fn remove(&mut self, group: &Group, name: &Str, steps: &Steps) -> WithinSteps<()> {
+        self.remove_from(&group.footprint.namespace, group.id, name, steps)
     }
 
-    fn remove_from(&mut self, namespace: &Str, group: GroupId, name: &Str, budget: &Budget) -> Budgeted<()> {
-        budget.charge(cost::POD)?;
+    fn remove_from(&mut self, namespace: &Str, group: GroupId, name: &Str, steps: &Steps) -> WithinSteps<()> {
+        steps.charge(cost::POD)?;
         let Some(footprint) = self.store.footprint_of(namespace, name, Some(group)).cloned() else { return Ok(()) };
-        self.charge_for_pod(&footprint, -1, budget)?;
+        self.charge_for_pod(&footprint, -1, steps)?;
         self.edit(Edit::Pod { namespace: namespace.clone(), name: name.clone(), group: Some(group), to: None });
         Ok(())
     }
 
     /// Stores a pod without asking admission, and charges its quotas.
-    pub fn add(&mut self, pod: NewPod, node: Option<NodeId>, budget: &Budget) -> Budgeted<()> {
-        budget.charge(cost::POD)?;
-        self.charge_for_pod(&pod.footprint, 1, budget)?;
+    pub fn add(&mut self, pod: NewPod, node: Option<NodeId>, steps: &Steps) -> WithinSteps<()> {
+        steps.charge(cost::POD)?;
+        self.charge_for_pod(&pod.footprint, 1, steps)?;
         self.add_admitted(pod, node);
         Ok(())
     }
@@ -129,11 +129,11 @@ impl Sandbox {
         closed: &NodeSet,
         dice: &Dice,
         stored: impl Fn(usize) -> NewPod,
-    ) -> Budgeted<Placed> {
+    ) -> WithinSteps<Placed> {
         let here = Task { cluster: self.cluster(), ..*task };
         let run = place_ordinals(&here, ordinals.iter().copied(), closed, Choice::Drawn(dice));
         let (nodes, fewest_choices) = run.map(|Run { placed, fewest_choices, .. }| (placed, fewest_choices))?;
-        self.reserve(task.pod, ordinals, &nodes, task.budget)?;
+        self.reserve(task.pod, ordinals, &nodes, task.steps)?;
         for (position, node) in nodes.iter().enumerate() {
             self.add_admitted(stored(position), Some(*node));
         }
@@ -141,9 +141,9 @@ impl Sandbox {
     }
 
     /// Keeps what the filters reserve for the replicas of these ordinals, on these nodes.
-    pub fn reserve(&mut self, pod: &Pod, ordinals: &[u64], nodes: &[NodeId], budget: &Budget) -> Budgeted<()> {
+    pub fn reserve(&mut self, pod: &Pod, ordinals: &[u64], nodes: &[NodeId], steps: &Steps) -> WithinSteps<()> {
         let assumptions = Assumptions::default();
-        for reservation in reservations(&Task::for_one(pod, self.cluster(), &assumptions, budget), ordinals, nodes)? {
+        for reservation in reservations(&Task::for_one(pod, self.cluster(), &assumptions, steps), ordinals, nodes)? {
             self.edit(Edit::Reserved { reservation, is_held: true });
         }
         Ok(())

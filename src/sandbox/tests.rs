@@ -1,6 +1,6 @@
 use super::*;
 use crate::cluster::kinds::resource_quota::Quota;
-use crate::prepare::{Prepared, Reading};
+use crate::next_pod::{NextPod, Reading};
 use crate::request::Origin;
 use crate::testing::*;
 
@@ -18,17 +18,17 @@ fn state(sandbox: &Sandbox) -> (Vec<(String, i64)>, i128, bool) {
     let cluster = sandbox.cluster();
     let free = |node: NodeId| (cluster.nodes.name(node).to_owned(), cluster.capacity.column("cpu").free.get(node));
     let quota = cluster.objects.get_in::<Quota>("shop", "team").unwrap();
-    let used = crate::simulate::quota::used(cluster, &Budget::new(1000), "shop", quota, "requests.cpu").unwrap();
+    let used = crate::dry_run::quota::used(cluster, &Steps::new(1000), "shop", quota, "requests.cpu").unwrap();
     (cluster.nodes.all.ones().map(free).collect(), used, cluster.reservations.has_volume("disk"))
 }
 
 /// Admits and places one replica of a StatefulSet that asks for two cores and a volume.
 fn start(scene: &Scene, sandbox: &mut Sandbox, ordinal: u64) -> Result<usize, Refused> {
     scene.with_request(None, &stateful_set(2, &sized("{requests: {cpu: 2}}")), Origin::Manifest, |view, request| {
-        let budget = Budget::new(100_000);
-        let next = Prepared::of(view, request, &Default::default(), None, Reading::default());
-        sandbox.admit(&next, ordinal, &budget).unwrap()?;
-        let task = Task::for_one(&next.pod, view.cluster, &view.settings.assumptions, &budget);
+        let steps = Steps::new(100_000);
+        let next = NextPod::of(view, request, &Default::default(), None, Reading::default());
+        sandbox.admit(&next, ordinal, &steps).unwrap()?;
+        let task = Task::for_one(&next.pod, view.cluster, &view.settings.assumptions, &steps);
         let footprint = Arc::new(next.pod.footprint.clone());
         let stored = |_| NewPod {
             name: format!("db-{ordinal}").into(),
@@ -42,7 +42,7 @@ fn start(scene: &Scene, sandbox: &mut Sandbox, ordinal: u64) -> Result<usize, Re
 fn remove_web(scene: &Scene, sandbox: &mut Sandbox) {
     let group = scene.store.cluster().pods.namespace("shop").unwrap().groups().next().unwrap();
     for member in &group.members {
-        sandbox.remove(group, &member.name, &Budget::new(1000)).unwrap();
+        sandbox.remove(group, &member.name, &Steps::new(1000)).unwrap();
     }
 }
 

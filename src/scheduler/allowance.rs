@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 
-use super::budget::Budget;
+use super::steps::Steps;
 
 /// For one review. It is about 50 ms of work.
-pub const STEP_BUDGET: u32 = 5_000_000;
+pub const REVIEW_STEPS: u32 = 5_000_000;
 
 /// For a series of like tasks. Each has some steps of its own, and takes more from a reserve while that lasts.
 #[derive(Debug)]
@@ -16,10 +16,10 @@ pub struct Allowance {
 }
 
 impl Allowance {
-    pub fn spend<T>(&self, task: impl FnOnce(&Budget) -> T) -> T {
-        let budget = Budget::new(self.most.min(self.own.saturating_add(self.reserve.get())));
-        let done = task(&budget);
-        let spent = budget.spent().min(budget.steps().into()) as u32;
+    pub fn spend<T>(&self, task: impl FnOnce(&Steps) -> T) -> T {
+        let steps = Steps::new(self.most.min(self.own.saturating_add(self.reserve.get())));
+        let done = task(&steps);
+        let spent = steps.spent().min(steps.limit().into()) as u32;
         self.reserve.set(self.reserve.get().saturating_sub(spent.saturating_sub(self.own)));
         done
     }
@@ -35,7 +35,7 @@ pub struct Allowances {
 impl Default for Allowances {
     fn default() -> Self {
         Self {
-            reviews: Allowance { own: 1_500_000, most: STEP_BUDGET, reserve: Cell::new(1_000_000_000) },
+            reviews: Allowance { own: 1_500_000, most: REVIEW_STEPS, reserve: Cell::new(1_000_000_000) },
             scoring: Allowance { own: 1_000_000, most: u32::MAX, reserve: Cell::new(400_000_000) },
         }
     }
@@ -49,9 +49,9 @@ mod tests {
     fn only_what_a_task_spends_beyond_its_own_steps_comes_out_of_the_reserve() {
         let allowance = Allowance { own: 10, most: 30, reserve: Cell::new(25) };
         let steps_given = [10, 1000, 12, 1000, 1000].map(|wanted| {
-            allowance.spend(|budget| {
-                let _ = budget.charge(wanted);
-                budget.steps()
+            allowance.spend(|steps| {
+                let _ = steps.charge(wanted);
+                steps.limit()
             })
         });
         assert_eq!(steps_given, [30, 30, 15, 13, 10]);

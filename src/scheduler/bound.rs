@@ -2,10 +2,10 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::budget::Budgeted;
 use super::ceiling::{self, Ceiling, Surroundings};
 use super::new_nodes::{self, Provider};
 use super::reason::Rejection;
+use super::steps::WithinSteps;
 use super::{OwnPod, Task};
 use crate::cluster::NodeSet;
 use crate::model::Str;
@@ -14,7 +14,7 @@ use crate::model::pod::Pod;
 /// Each further stage could only lower the bound.
 const MAX_STAGES: u64 = 8;
 
-/// What an answer takes for granted. `simulate::premises` has the signs that one fails.
+/// What an answer takes for granted. `dry_run::premises` has the signs that one fails.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Premise {
     /// The pod's selectors, rules and tolerations are those that we predict.
@@ -55,7 +55,7 @@ pub struct Bound {
 impl Bound {
     /// The existing nodes are known to hold `at_least` replicas, or may do so for a while. No new node is sought for
     /// more than are `wanted`.
-    pub fn new(task: &Task, ceiling: Ceiling, at_least: u64, wanted: u64) -> Budgeted<Self> {
+    pub fn new(task: &Task, ceiling: Ceiling, at_least: u64, wanted: u64) -> WithinSteps<Self> {
         let on_existing_nodes = ceiling.replicas.max(at_least);
         let mut most = on_existing_nodes;
         let mut provider = None;
@@ -88,7 +88,7 @@ impl Bound {
 /// For the replacements of the task's `leaving` pods, in whatever order those leave. At least `staying` of them never do.
 ///
 /// Like the next two, it is `None` where the existing nodes have room for all.
-pub fn of_replacements(task: &Task, around: Surroundings, staying: u64) -> Budgeted<Option<Bound>> {
+pub fn of_replacements(task: &Task, around: Surroundings, staying: u64) -> WithinSteps<Option<Bound>> {
     let at_once = ceiling::beside(task, task.leaving, around)?;
     let missing = task.missing_replicas();
     if at_once.replicas >= missing {
@@ -110,26 +110,26 @@ pub fn of_replacements(task: &Task, around: Surroundings, staying: u64) -> Budge
 }
 
 /// For one more pod, which has claims of its own.
-pub fn of_one(task: &Task, around: Surroundings) -> Budgeted<Option<Bound>> {
+pub fn of_one(task: &Task, around: Surroundings) -> WithinSteps<Option<Bound>> {
     let ceiling = ceiling::beside(task, &[], around)?;
     (ceiling.replicas == 0).then(|| Bound::new(task, ceiling, 0, 1)).transpose()
 }
 
 /// For all the replicas, if the kept and the leaving pods were made again.
-pub fn of_all(task: &Task, around: Surroundings) -> Budgeted<Option<Bound>> {
+pub fn of_all(task: &Task, around: Surroundings) -> WithinSteps<Option<Bound>> {
     let ceiling = afresh(task, around)?;
     let needed = task.places_needed();
     (ceiling.replicas < needed).then(|| Bound::new(&Task { kept: &[], ..*task }, ceiling, 0, needed)).transpose()
 }
 
-fn afresh(task: &Task, around: Surroundings) -> Budgeted<Ceiling> {
+fn afresh(task: &Task, around: Surroundings) -> WithinSteps<Ceiling> {
     let replaced: Vec<OwnPod> = task.kept.iter().chain(task.leaving).copied().collect();
     ceiling::beside(&Task { kept: &[], ..*task }, &replaced, around)
 }
 
 /// An old pod that has yet to leave holds up the emptiest domain of a spread constraint, so a replacement that comes early
 /// may find a place that a later one would not. With `old` of them left, the skew is in effect that much larger.
-fn while_old_pods_leave(task: &Task, around: Surroundings, staying: u64) -> Budgeted<u64> {
+fn while_old_pods_leave(task: &Task, around: Surroundings, staying: u64) -> WithinSteps<u64> {
     let displaced = task.leaving.len() as u64;
     let mut most = u64::MAX;
     let first_stages = (staying..displaced).take(MAX_STAGES as usize);

@@ -2,11 +2,11 @@
 //!
 //! The ceiling is the proof behind a denial, so wherever it has to guess, it guesses high. Each filter gives its own limits.
 
-use super::budget::{Budgeted, cost};
 use super::filters::{PLENTY, Places};
 use super::reason::Rejection;
 use super::scores::node_affinity::broken_preference;
 use super::simulation::Simulation;
+use super::steps::{WithinSteps, cost};
 use super::{OwnPod, Pattern, Task};
 use crate::cluster::NodeSet;
 
@@ -38,7 +38,7 @@ impl Ceiling {
 }
 
 /// Pods that stay may stand where a fresh start would not put them, so both cases are bounded.
-pub fn of(task: &Task) -> Budgeted<Ceiling> {
+pub fn of(task: &Task) -> WithinSteps<Ceiling> {
     let afresh = with_kept_pods_replaced(task)?;
     if task.kept.is_empty() || afresh.replicas >= task.replicas {
         return Ok(afresh);
@@ -51,12 +51,12 @@ pub fn of(task: &Task) -> Budgeted<Ceiling> {
     Ok(Ceiling { without_spread, ..higher })
 }
 
-pub fn with_kept_pods_replaced(task: &Task) -> Budgeted<Ceiling> {
+pub fn with_kept_pods_replaced(task: &Task) -> WithinSteps<Ceiling> {
     beside(&Task { kept: &[], ..*task }, task.kept, Surroundings::default())
 }
 
 /// How many replicas can be added to the kept ones, once the `replaced` pods are gone.
-pub fn beside(task: &Task, replaced: &[OwnPod], around: Surroundings) -> Budgeted<Ceiling> {
+pub fn beside(task: &Task, replaced: &[OwnPod], around: Surroundings) -> WithinSteps<Ceiling> {
     let mut simulation = Simulation::emptied_but_for(task, task.kept)?;
     for pod in around.pods {
         simulation.add_pod(pod)?;
@@ -91,7 +91,7 @@ pub fn beside(task: &Task, replaced: &[OwnPod], around: Surroundings) -> Budgete
 }
 
 /// The nodes that some replica could take, and how many replicas have any: a StatefulSet's differ in their volumes.
-fn eligibility(simulation: &mut Simulation) -> Budgeted<Ceiling> {
+fn eligibility(simulation: &mut Simulation) -> WithinSteps<Ceiling> {
     let task = simulation.task;
     let replicas_differ = task.pod.claim_templates.iter().any(|template| template.outlives_pod);
     let mut ceiling = Ceiling { replicas: PLENTY, without_spread: 0, eligible: NodeSet::new(), limit: None };
@@ -115,10 +115,10 @@ fn eligibility(simulation: &mut Simulation) -> Budgeted<Ceiling> {
     Ok(ceiling)
 }
 
-fn room_by_node(simulation: &Simulation, eligible: &NodeSet) -> Budgeted<Vec<u64>> {
+fn room_by_node(simulation: &Simulation, eligible: &NodeSet) -> WithinSteps<Vec<u64>> {
     let task = &simulation.task;
     let cost_per_node = cost::VISIT + task.pod.footprint.demand.requests.iter().count();
-    task.budget.charge(eligible.count_ones(..) * cost_per_node)?;
+    task.steps.charge(eligible.count_ones(..) * cost_per_node)?;
     let most_per_node = if task.pattern == Pattern::OnePerNode { 1 } else { PLENTY };
     let mut room = vec![0; task.cluster.nodes.all.len()];
     for node in eligible.ones() {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::{Assumptions, Elastic};
 use crate::cluster::Cluster;
-use crate::cluster::elasticity::{self, Autoscaler, Sign};
-use crate::cluster::kinds::autoscaler_status::{self, AutoscalerStatus, NodeGroup, Report};
+use crate::cluster::elasticity::{self, Autoscaler, AutoscalerSign};
+use crate::cluster::kinds::autoscaler_status::{self, AutoscalerReport, AutoscalerStatus, NodeGroup};
 use crate::cluster::kinds::node_template::TemplateShape;
 use crate::model::Str;
 use crate::model::text::list;
@@ -122,7 +122,7 @@ impl<'a> Growth<'a> {
         let mut signs = elasticity::trusted_signs(cluster, &assumptions.autoscaler_namespaces);
         let mut growth = Self::default();
         signs.retain(|sign| match sign {
-            Sign::OnNode(other) if *other != Autoscaler::Cluster => {
+            AutoscalerSign::OnNode(other) if *other != Autoscaler::Cluster => {
                 growth.doubt.get_or_insert(Doubt::Undescribed(*other));
                 false
             }
@@ -198,22 +198,22 @@ impl<'a> Growth<'a> {
 }
 
 /// The status of each cluster-autoscaler that has left a sign.
-fn reports<'a>(cluster: &'a Cluster, signs: &BTreeSet<Sign>) -> Result<Vec<&'a Report>, Doubt> {
-    let has_status = |namespace: &str| signs.contains(&Sign::Status(namespace.into()));
+fn reports<'a>(cluster: &'a Cluster, signs: &BTreeSet<AutoscalerSign>) -> Result<Vec<&'a AutoscalerReport>, Doubt> {
+    let has_status = |namespace: &str| signs.contains(&AutoscalerSign::Status(namespace.into()));
     let mut reports = Vec::new();
     for sign in signs {
         match sign {
-            Sign::Status(namespace) => reports.push(report_in(cluster, namespace)?),
-            Sign::Pod(namespace) if !has_status(namespace) && !has_status(USUAL_NAMESPACE) => {
+            AutoscalerSign::Status(namespace) => reports.push(report_in(cluster, namespace)?),
+            AutoscalerSign::Pod(namespace) if !has_status(namespace) && !has_status(USUAL_NAMESPACE) => {
                 return Err(Doubt::NoStatus);
             }
-            Sign::Pod(_) | Sign::OnNode(_) => {}
+            AutoscalerSign::Pod(_) | AutoscalerSign::OnNode(_) => {}
         }
     }
     if reports.is_empty() { Err(Doubt::NoStatus) } else { Ok(reports) }
 }
 
-fn report_in<'a>(cluster: &'a Cluster, namespace: &str) -> Result<&'a Report, Doubt> {
+fn report_in<'a>(cluster: &'a Cluster, namespace: &str) -> Result<&'a AutoscalerReport, Doubt> {
     let status =
         cluster.objects.get_in::<AutoscalerStatus>(namespace, autoscaler_status::NAME).ok_or(Doubt::NoStatus)?;
     let report = status.report.as_ref().ok_or(Doubt::UnreadableStatus)?;

@@ -5,7 +5,6 @@
 
 pub mod allowance;
 pub mod bound;
-pub mod budget;
 pub mod ceiling;
 pub mod dice;
 pub mod filters;
@@ -18,12 +17,13 @@ pub mod replicas;
 pub mod rollout;
 mod scores;
 pub mod simulation;
+pub mod steps;
 pub mod transient_taints;
 pub mod verdict;
 pub mod wording;
 
-use self::budget::Budget;
 use self::neighbours::Neighbours;
+use self::steps::Steps;
 use crate::cluster::evidence::Evidence;
 use crate::cluster::kinds::{node, pod};
 use crate::cluster::{Cluster, NodeId};
@@ -86,7 +86,7 @@ pub struct OwnPod<'a> {
 pub struct Task<'a> {
     pub cluster: &'a Cluster,
     pub assumptions: &'a Assumptions,
-    pub budget: &'a Budget<'a>,
+    pub steps: &'a Steps<'a>,
     pub pod: &'a Pod,
     pub pattern: Pattern,
     pub replicas: u64,
@@ -101,11 +101,11 @@ pub struct Task<'a> {
 
 impl<'a> Task<'a> {
     /// One replica of a workload that has no pods yet.
-    pub fn for_one(pod: &'a Pod, cluster: &'a Cluster, assumptions: &'a Assumptions, budget: &'a Budget<'a>) -> Self {
+    pub fn for_one(pod: &'a Pod, cluster: &'a Cluster, assumptions: &'a Assumptions, steps: &'a Steps<'a>) -> Self {
         Self {
             cluster,
             assumptions,
-            budget,
+            steps,
             pod,
             pattern: Pattern::Together,
             replicas: 1,
@@ -117,7 +117,7 @@ impl<'a> Task<'a> {
     }
 
     pub fn neighbours(&self) -> Neighbours<'a> {
-        Neighbours { cluster: self.cluster, budget: self.budget }
+        Neighbours { cluster: self.cluster, steps: self.steps }
     }
 
     pub fn add_evidence(&self, evidence: &mut Evidence) {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::budget::{Budget, Budgeted, cost};
+use super::steps::{Steps, WithinSteps, cost};
 use crate::cluster::node_index::Topology;
 use crate::cluster::pod_index::{Group, NamespacePods};
 use crate::cluster::{Cluster, Map, NodeId};
@@ -15,7 +15,7 @@ use crate::model::selector::Selector;
 #[derive(Clone, Copy)]
 pub struct Neighbours<'a> {
     pub cluster: &'a Cluster,
-    pub budget: &'a Budget<'a>,
+    pub steps: &'a Steps<'a>,
 }
 
 impl<'a> Neighbours<'a> {
@@ -41,12 +41,12 @@ impl<'a> Neighbours<'a> {
     }
 
     /// The groups that the term of the incoming pod selects.
-    pub fn selected_by(&self, term: &PodTerm) -> Budgeted<Vec<&'a Group>> {
+    pub fn selected_by(&self, term: &PodTerm) -> WithinSteps<Vec<&'a Group>> {
         let mut groups = Vec::new();
         let Some(selector) = &term.selector else { return Ok(groups) };
         if let Some(namespace_selector) = &term.namespace_selector {
             for (name, pods) in self.cluster.pods.candidate_namespaces(selector) {
-                self.budget.charge(cost::MATCH + cost::selector(namespace_selector))?;
+                self.steps.charge(cost::MATCH + cost::selector(namespace_selector))?;
                 if self.looks_into(term, name) {
                     self.collect(pods, selector, &mut groups)?;
                 }
@@ -59,7 +59,7 @@ impl<'a> Neighbours<'a> {
         Ok(groups)
     }
 
-    pub fn in_namespace(&self, namespace: &str, selector: &Selector) -> Budgeted<Vec<&'a Group>> {
+    pub fn in_namespace(&self, namespace: &str, selector: &Selector) -> WithinSteps<Vec<&'a Group>> {
         let mut groups = Vec::new();
         if let Some(pods) = self.cluster.pods.namespace(namespace) {
             self.collect(pods, selector, &mut groups)?;
@@ -67,14 +67,14 @@ impl<'a> Neighbours<'a> {
         Ok(groups)
     }
 
-    fn collect(&self, pods: &'a NamespacePods, selector: &Selector, groups: &mut Vec<&'a Group>) -> Budgeted<()> {
+    fn collect(&self, pods: &'a NamespacePods, selector: &Selector, groups: &mut Vec<&'a Group>) -> WithinSteps<()> {
         let looked_up: usize = selector.0.iter().map(|requirement| 1 + requirement.values.len()).sum();
-        self.budget.charge(looked_up * cost::VISIT)?;
+        self.steps.charge(looked_up * cost::VISIT)?;
         for group in pods.candidates(selector) {
-            self.budget.charge(cost::selector(selector))?;
+            self.steps.charge(cost::selector(selector))?;
             if selector.matches(&group.footprint.labels) {
                 // The caller goes on to visit each member.
-                self.budget.charge(group.members.len() * cost::VISIT)?;
+                self.steps.charge(group.members.len() * cost::VISIT)?;
                 groups.push(group);
             }
         }
@@ -82,10 +82,10 @@ impl<'a> Neighbours<'a> {
     }
 
     /// The existing groups whose terms may select `pod`.
-    pub fn with_terms_towards(&self, pod: &'a Footprint) -> Budgeted<Vec<&'a Group>> {
-        self.budget.charge(pod.labels.iter().count() * cost::VISIT)?;
+    pub fn with_terms_towards(&self, pod: &'a Footprint) -> WithinSteps<Vec<&'a Group>> {
+        self.steps.charge(pod.labels.iter().count() * cost::VISIT)?;
         let groups = self.cluster.pods.with_terms_towards(pod);
-        self.budget.charge(groups.iter().map(|group| group.footprint.terms.len() * cost::MATCH).sum())?;
+        self.steps.charge(groups.iter().map(|group| group.footprint.terms.len() * cost::MATCH).sum())?;
         Ok(groups)
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::budget::{Budgeted, cost};
 use super::simulation::Simulation;
+use super::steps::{WithinSteps, cost};
 use super::{OwnPod, Task, World};
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::Str;
@@ -15,11 +15,11 @@ pub const HIGHEST_USER_PRIORITY: i64 = 1_000_000_000;
 const STEPS: u32 = 1_500_000;
 
 /// The pods that are bound to these nodes, by node.
-pub fn pods_on<'a>(task: &Task<'a>, nodes: &NodeSet) -> Budgeted<BTreeMap<NodeId, Vec<(&'a Footprint, &'a Str)>>> {
+pub fn pods_on<'a>(task: &Task<'a>, nodes: &NodeSet) -> WithinSteps<BTreeMap<NodeId, Vec<(&'a Footprint, &'a Str)>>> {
     let leaving: HashSet<*const Footprint> = task.leaving.iter().map(|pod| std::ptr::from_ref(pod.footprint)).collect();
     let mut by_node = BTreeMap::<NodeId, Vec<_>>::new();
     for group in task.cluster.pods.namespaces().flat_map(|(_, pods)| pods.groups()) {
-        task.budget.charge(group.members.len() * cost::VISIT)?;
+        task.steps.charge(group.members.len() * cost::VISIT)?;
         let pod = group.footprint.as_ref();
         if leaving.contains(&std::ptr::from_ref(pod)) {
             continue;
@@ -34,16 +34,16 @@ pub fn pods_on<'a>(task: &Task<'a>, nodes: &NodeSet) -> Budgeted<BTreeMap<NodeId
 }
 
 /// Whether one of these nodes has victims for the task's pod. For a daemon, which needs them all, whether each has.
-pub fn has_victims(task: &Task, priority: i64, nodes: &NodeSet, needs_each: bool) -> Budgeted<bool> {
+pub fn has_victims(task: &Task, priority: i64, nodes: &NodeSet, needs_each: bool) -> WithinSteps<bool> {
     if task.cluster.pods.lowest_priority().is_none_or(|lowest| lowest >= priority) {
         return Ok(false);
     }
-    let budget = task.budget.child(STEPS);
-    let found = search(&Task { budget: &budget, ..*task }, priority, nodes, needs_each);
-    Ok(task.budget.unless_child_ran_out(found)?.unwrap_or_default())
+    let steps = task.steps.child(STEPS);
+    let found = search(&Task { steps: &steps, ..*task }, priority, nodes, needs_each);
+    Ok(task.steps.unless_child_ran_out(found)?.unwrap_or_default())
 }
 
-fn search(task: &Task, priority: i64, nodes: &NodeSet, needs_each: bool) -> Budgeted<bool> {
+fn search(task: &Task, priority: i64, nodes: &NodeSet, needs_each: bool) -> WithinSteps<bool> {
     let mut simulation = Simulation::new(task, World::Now)?;
     for pod in task.leaving {
         simulation.remove_pod(pod)?;
@@ -63,8 +63,8 @@ fn search(task: &Task, priority: i64, nodes: &NodeSet, needs_each: bool) -> Budg
 }
 
 /// The node may have had room for some replicas already, so it counts only if it gets room for more.
-fn makes_room(simulation: &mut Simulation, node: NodeId, victims: &[OwnPod]) -> Budgeted<bool> {
-    let room = |simulation: &Simulation| -> Budgeted<u64> {
+fn makes_room(simulation: &mut Simulation, node: NodeId, victims: &[OwnPod]) -> WithinSteps<bool> {
+    let room = |simulation: &Simulation| -> WithinSteps<u64> {
         let replicas = simulation.capacity(node).map_or(1, |(replicas, _)| replicas);
         Ok(if simulation.feasible()?.contains(node) { replicas } else { 0 })
     };

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use std::rc::Rc;
 
 use super::World;
-use super::budget::Budgeted;
+use super::steps::WithinSteps;
 use super::wording::{Explanation, Wording};
 use crate::cluster::node_shape::NodeShape;
 use crate::cluster::{NodeId, NodeSet};
@@ -62,7 +62,7 @@ pub trait Reason: Debug {
     }
 
     /// Why this reason keeps all but `most` replicas off these nodes for good.
-    fn explain_limit(&self, wording: &Wording, _nodes: &NodeSet, _most: u64) -> Budgeted<Explanation> {
+    fn explain_limit(&self, wording: &Wording, _nodes: &NodeSet, _most: u64) -> WithinSteps<Explanation> {
         Ok(wording.explanation(
             "",
             "its own pods leave no node for another",
@@ -71,7 +71,7 @@ pub trait Reason: Debug {
     }
 
     /// Why this reason keeps a replica off these nodes for now.
-    fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> Budgeted<Explanation> {
+    fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
         self.explain_limit(wording, nodes, 0)
     }
 
@@ -81,7 +81,7 @@ pub trait Reason: Debug {
     }
 
     /// A clause about one node.
-    fn explain_node(&self, wording: &Wording, node: NodeId) -> Budgeted<String> {
+    fn explain_node(&self, wording: &Wording, node: NodeId) -> WithinSteps<String> {
         Ok(self.explain_wait(wording, &NodeSet::from_iter([node]))?.cause)
     }
 

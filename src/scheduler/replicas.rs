@@ -1,12 +1,12 @@
 //! Places a workload's replicas one after another on the cluster as it is.
 
-use super::budget::Budgeted;
 use super::dice::Dice;
 use super::filters::{ADDED, REMOVED};
 use super::reason::Rejection;
 use super::scores::Scorer;
 use super::scores::node_affinity::broken_preference;
 use super::simulation::Simulation;
+use super::steps::WithinSteps;
 use super::{Pattern, Task, World};
 use crate::cluster::{NodeId, NodeSet};
 
@@ -32,7 +32,7 @@ impl Run<'_> {
     }
 
     /// False also where that could hang on the next replica's own claims, or on kept pods of an earlier template.
-    pub fn has_spare_place(&self) -> Budgeted<bool> {
+    pub fn has_spare_place(&self) -> WithinSteps<bool> {
         let task = &self.simulation.task;
         Ok(task.kept.is_empty() && task.pod.claim_templates.is_empty() && !self.simulation.feasible()?.is_clear())
     }
@@ -52,7 +52,7 @@ pub enum Choice<'a> {
 }
 
 /// For more replicas than can fit. Where the order decides how many do, it is the one that the scores lead to.
-pub fn place_until_full<'a>(task: &Task<'a>) -> Budgeted<Run<'a>> {
+pub fn place_until_full<'a>(task: &Task<'a>) -> WithinSteps<Run<'a>> {
     const SCORED_STEPS: u32 = 100_000_000;
     let run = place(task, Choice::FirstFeasible)?;
     if !run.simulation.order_matters() {
@@ -61,7 +61,7 @@ pub fn place_until_full<'a>(task: &Task<'a>) -> Budgeted<Run<'a>> {
     place(task, Choice::Scored(SCORED_STEPS))
 }
 
-pub fn place<'a>(task: &Task<'a>, choice: Choice) -> Budgeted<Run<'a>> {
+pub fn place<'a>(task: &Task<'a>, choice: Choice) -> WithinSteps<Run<'a>> {
     place_ordinals(task, task.missing_ordinals(), &NodeSet::new(), choice)
 }
 
@@ -71,16 +71,16 @@ pub fn place_ordinals<'a>(
     ordinals: impl Iterator<Item = u64>,
     closed: &NodeSet,
     choice: Choice,
-) -> Budgeted<Run<'a>> {
-    let steps = match choice {
-        Choice::Scored(steps) | Choice::Unlucky(steps) if task.pattern != Pattern::OnePerNode => steps,
+) -> WithinSteps<Run<'a>> {
+    let step_limit = match choice {
+        Choice::Scored(step_limit) | Choice::Unlucky(step_limit) if task.pattern != Pattern::OnePerNode => step_limit,
         Choice::Drawn(_) => u32::MAX,
         _ => 0,
     };
-    let scoring_budget = task.budget.child(steps);
+    let scoring_steps = task.steps.child(step_limit);
     let mut scorer = None;
-    if steps > 0 {
-        scorer = task.budget.unless_child_ran_out(Scorer::new(&Task { budget: &scoring_budget, ..*task }))?;
+    if step_limit > 0 {
+        scorer = task.steps.unless_child_ran_out(Scorer::new(&Task { steps: &scoring_steps, ..*task }))?;
     }
     let mut simulation = Simulation::new(task, World::Now)?;
     for pod in task.leaving {
@@ -118,7 +118,7 @@ pub fn place_ordinals<'a>(
             feasible = dice.sample(feasible);
         }
         let highest = match &scorer {
-            Some(scorer) => task.budget.unless_child_ran_out(scorer.highest_scored(&feasible))?,
+            Some(scorer) => task.steps.unless_child_ran_out(scorer.highest_scored(&feasible))?,
             None => None,
         };
         let node = match (highest, choice) {
@@ -140,7 +140,7 @@ pub fn place_ordinals<'a>(
     Ok(run)
 }
 
-fn unluckiest(simulation: &mut Simulation, mut tied: Vec<NodeId>) -> Budgeted<Option<NodeId>> {
+fn unluckiest(simulation: &mut Simulation, mut tied: Vec<NodeId>) -> WithinSteps<Option<NodeId>> {
     let nodes = &simulation.task.cluster.nodes;
     tied.sort_by_key(|node| nodes.name(*node));
     let mut outcomes = Vec::new();

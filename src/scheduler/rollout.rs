@@ -5,11 +5,11 @@
 
 use std::collections::HashSet;
 
-use super::budget::{Budgeted, cost};
 use super::filters::pod_topology_spread::is_shared_with_later_workload;
 use super::new_nodes::{self, Provider};
 use super::reason::Rejection;
 use super::simulation::{Simulation, possible_nodes};
+use super::steps::{WithinSteps, cost};
 use super::{OwnPod, Task, World};
 use crate::cluster::{Map, NodeId, NodeSet};
 use crate::model::pod_terms::Spread;
@@ -29,7 +29,7 @@ pub struct Stall {
 }
 
 #[derive(Clone, Debug)]
-pub enum Progress {
+pub enum RolloutProgress {
     Finishes,
     /// It stalls on the cluster as it is, but that may pass.
     Waits(Stall, Option<Provider>),
@@ -38,12 +38,14 @@ pub enum Progress {
 }
 
 /// Replaces the task's leaving pods. `unseen` old pods count towards the budgets but hold no known place.
-pub fn play(task: &Task, strategy: Strategy, unseen: u64) -> Budgeted<Progress> {
+pub fn play(task: &Task, strategy: Strategy, unseen: u64) -> WithinSteps<RolloutProgress> {
     let outranks = |old: &OwnPod| task.pod.may_preempt && old.footprint.priority < task.pod.footprint.priority;
     // From 1.37, a parallel StatefulSet deletes its unready old pods out of turn.
     let may_leave_early = |old: &OwnPod| outranks(old) || matches!(strategy, Strategy::Ordered { .. }) && !old.is_ready;
     Ok(match play_without_preemption(task, strategy, unseen)? {
-        Progress::Deadlock(stall) if task.leaving.iter().any(may_leave_early) => Progress::Waits(stall, None),
+        RolloutProgress::Deadlock(stall) if task.leaving.iter().any(may_leave_early) => {
+            RolloutProgress::Waits(stall, None)
+        }
         progress => progress,
     })
 }
@@ -52,17 +54,21 @@ fn old_pods<'a>(task: &Task<'a>) -> Vec<OwnPod<'a>> {
     task.leaving.iter().filter(|pod| !pod.footprint.is_terminating).copied().collect()
 }
 
-fn play_without_preemption(task: &Task, strategy: Strategy, unseen: u64) -> Budgeted<Progress> {
+fn play_without_preemption(task: &Task, strategy: Strategy, unseen: u64) -> WithinSteps<RolloutProgress> {
     let plan = match strategy {
         Strategy::Rolling { surge, unavailable } => Plan::new(task, unseen, surge, unavailable)?,
         Strategy::Ordered { one_at_a_time: true, .. } => Plan::new(task, 0, 0, 1)?.by_ordinal(),
         Strategy::NodeSurge => return surge_on_each_node(task),
-        Strategy::Ordered { .. } | Strategy::NodeByNode(_) | Strategy::Unhindered => return Ok(Progress::Finishes),
+        Strategy::Ordered { .. } | Strategy::NodeByNode(_) | Strategy::Unhindered => {
+            return Ok(RolloutProgress::Finishes);
+        }
     };
-    let Some(stall) = Play::new(task, &plan, World::Now)?.greedily()? else { return Ok(Progress::Finishes) };
+    let Some(stall) = RolloutState::new(task, &plan, World::Now)?.greedily()? else {
+        return Ok(RolloutProgress::Finishes);
+    };
     let now = search(task, &plan, World::Now)?;
     if now == Ending::Finishes {
-        return Ok(Progress::Finishes);
+        return Ok(RolloutProgress::Finishes);
     }
     let provider = new_nodes::provider(task)?;
     let is_uncertain =
@@ -73,11 +79,11 @@ fn play_without_preemption(task: &Task, strategy: Strategy, unseen: u64) -> Budg
         && !has_uncertain_spread
         && search(task, &plan, World::Emptied)? == Ending::Stuck;
     if !is_proven {
-        return Ok(Progress::Waits(stall, provider));
+        return Ok(RolloutProgress::Waits(stall, provider));
     }
     // With nothing else on the nodes, the obstacle that is named is the one that never passes.
-    let obstacle = Play::new(task, &plan, World::Emptied)?.greedily()?.and_then(|stall| stall.obstacle);
-    Ok(Progress::Deadlock(Stall { obstacle, ..stall }))
+    let obstacle = RolloutState::new(task, &plan, World::Emptied)?.greedily()?.and_then(|stall| stall.obstacle);
+    Ok(RolloutProgress::Deadlock(Stall { obstacle, ..stall }))
 }
 
 /// Whether it finishes in each of a few very different orders of removal. Unlike `play`, it takes no doubt for a yes.
@@ -87,25 +93,25 @@ pub fn finishes_in_sampled_orders(
     unavailable: u64,
     unseen: u64,
     world: World,
-) -> Budgeted<bool> {
+) -> WithinSteps<bool> {
     let mut plan = Plan::new(task, unseen, surge, unavailable)?;
     for reorder in [Plan::node_by_node, Plan::reversed, Plan::one_from_each_node] {
         reorder(&mut plan);
-        if Play::new(task, &plan, world)?.greedily()?.is_some() {
+        if RolloutState::new(task, &plan, world)?.greedily()?.is_some() {
             return Ok(false);
         }
     }
     Ok(true)
 }
 
-fn search(task: &Task, plan: &Plan, world: World) -> Budgeted<Ending> {
-    let budget = task.budget.child(MAX_SEARCH_STEPS);
-    let ending = Play::new(&Task { budget: &budget, ..*task }, plan, world).and_then(|mut play| play.search(0));
-    Ok(task.budget.unless_child_ran_out(ending)?.unwrap_or(Ending::Undecided))
+fn search(task: &Task, plan: &Plan, world: World) -> WithinSteps<Ending> {
+    let steps = task.steps.child(MAX_SEARCH_STEPS);
+    let ending = RolloutState::new(&Task { steps: &steps, ..*task }, plan, world).and_then(|mut play| play.search(0));
+    Ok(task.steps.unless_child_ran_out(ending)?.unwrap_or(Ending::Undecided))
 }
 
 /// What would stop the next update of the `current` pods. The task's pod is of the next revision.
-pub fn latent_obstacle(task: &Task, strategy: Strategy, current: &[OwnPod]) -> Budgeted<Option<Rejection>> {
+pub fn latent_obstacle(task: &Task, strategy: Strategy, current: &[OwnPod]) -> WithinSteps<Option<Rejection>> {
     let mut simulation = Simulation::emptied_but_for(task, current)?;
     simulation.start_replica(task.first_ordinal)?;
     let feasible = simulation.feasible()?;
@@ -118,16 +124,16 @@ pub fn latent_obstacle(task: &Task, strategy: Strategy, current: &[OwnPod]) -> B
     Ok(if scope.is_clear() { None } else { simulation.obstacle(&scope) })
 }
 
-fn surge_on_each_node(task: &Task) -> Budgeted<Progress> {
-    let Some(stall) = first_refused_surge(task, World::Now)? else { return Ok(Progress::Finishes) };
+fn surge_on_each_node(task: &Task) -> WithinSteps<RolloutProgress> {
+    let Some(stall) = first_refused_surge(task, World::Now)? else { return Ok(RolloutProgress::Finishes) };
     Ok(match first_refused_surge(task, World::Emptied)? {
-        Some(for_good) => Progress::Deadlock(for_good),
-        None => Progress::Waits(stall, None),
+        Some(for_good) => RolloutProgress::Deadlock(for_good),
+        None => RolloutProgress::Waits(stall, None),
     })
 }
 
 /// The controller deletes an old pod that is not ready. Beside a ready one, the new pod has to fit.
-fn first_refused_surge(task: &Task, world: World) -> Budgeted<Option<Stall>> {
+fn first_refused_surge(task: &Task, world: World) -> WithinSteps<Option<Stall>> {
     let old = old_pods(task);
     let mut simulation = start(task, world)?;
     simulation.start_replica(task.first_ordinal)?;
@@ -148,7 +154,7 @@ fn first_refused_surge(task: &Task, world: World) -> Budgeted<Option<Stall>> {
 }
 
 /// The world with all of the workload's pods in it, but for those that are already terminating.
-fn start<'a>(task: &Task<'a>, world: World) -> Budgeted<Simulation<'a>> {
+fn start<'a>(task: &Task<'a>, world: World) -> WithinSteps<Simulation<'a>> {
     let mut simulation = Simulation::new(task, world)?;
     for pod in task.kept.iter().chain(task.leaving) {
         match world {
@@ -173,8 +179,8 @@ struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    fn new(task: &Task<'a>, unseen: u64, surge: u64, unavailable: u64) -> Budgeted<Self> {
-        task.budget.charge((task.missing_replicas() + unseen) as usize * cost::POD)?;
+    fn new(task: &Task<'a>, unseen: u64, surge: u64, unavailable: u64) -> WithinSteps<Self> {
+        task.steps.charge((task.missing_replicas() + unseen) as usize * cost::POD)?;
         let new: Vec<u64> = task.missing_ordinals().collect();
         let mut old = vec![None; unseen as usize];
         old.extend(old_pods(task).into_iter().map(Some));
@@ -222,7 +228,7 @@ enum Ending {
     Undecided,
 }
 
-struct Play<'a, 'p> {
+struct RolloutState<'a, 'p> {
     simulation: Simulation<'a>,
     plan: &'p Plan<'p>,
     /// Which old pods are left.
@@ -232,8 +238,8 @@ struct Play<'a, 'p> {
     stuck_states: HashSet<(NodeSet, Vec<NodeId>)>,
 }
 
-impl<'a, 'p> Play<'a, 'p> {
-    fn new(task: &Task<'a>, plan: &'p Plan<'p>, world: World) -> Budgeted<Self> {
+impl<'a, 'p> RolloutState<'a, 'p> {
+    fn new(task: &Task<'a>, plan: &'p Plan<'p>, world: World) -> WithinSteps<Self> {
         Ok(Self {
             simulation: start(task, world)?,
             plan,
@@ -260,7 +266,7 @@ impl<'a, 'p> Play<'a, 'p> {
     }
 
     /// Starts the next new pod, if the surge allows one, and says where it could go.
-    fn open_nodes(&mut self) -> Budgeted<NodeSet> {
+    fn open_nodes(&mut self) -> WithinSteps<NodeSet> {
         match self.plan.new.get(self.placed.len()) {
             Some(ordinal) if self.old_count + self.placed.len() < self.plan.most => {
                 self.simulation.start_replica(*ordinal)?;
@@ -270,19 +276,19 @@ impl<'a, 'p> Play<'a, 'p> {
         }
     }
 
-    fn remove_old(&mut self, index: usize) -> Budgeted<()> {
+    fn remove_old(&mut self, index: usize) -> WithinSteps<()> {
         self.old.remove(index);
         self.old_count -= 1;
         self.plan.old[index].map_or(Ok(()), |pod| self.simulation.remove_pod(&pod))
     }
 
-    fn restore_old(&mut self, index: usize) -> Budgeted<()> {
+    fn restore_old(&mut self, index: usize) -> WithinSteps<()> {
         self.old.insert(index);
         self.old_count += 1;
         self.plan.old[index].map_or(Ok(()), |pod| self.simulation.add_pod(&pod))
     }
 
-    fn place(&mut self, node: NodeId) -> Budgeted<()> {
+    fn place(&mut self, node: NodeId) -> WithinSteps<()> {
         self.placed.push(node);
         self.simulation.reserve(node)
     }
@@ -293,10 +299,10 @@ impl<'a, 'p> Play<'a, 'p> {
     }
 
     /// One way through, with old pods leaving as early as they may. `None` if it gets to the end.
-    fn greedily(mut self) -> Budgeted<Option<Stall>> {
+    fn greedily(mut self) -> WithinSteps<Option<Stall>> {
         let task = self.simulation.task;
         while !self.is_done() {
-            task.budget.charge(cost::MATCH + self.cost_of_old_pods())?;
+            task.steps.charge(cost::MATCH + self.cost_of_old_pods())?;
             let leaving = self.removable().next();
             if let Some(index) = leaving {
                 self.remove_old(index)?;
@@ -311,11 +317,11 @@ impl<'a, 'p> Play<'a, 'p> {
     }
 
     /// Every way through.
-    fn search(&mut self, depth: usize) -> Budgeted<Ending> {
+    fn search(&mut self, depth: usize) -> WithinSteps<Ending> {
         if depth > MAX_SEARCH_DEPTH {
             return Ok(Ending::Undecided);
         }
-        self.simulation.task.budget.charge(cost::SEARCH_STATE + self.placed.len() + self.cost_of_old_pods())?;
+        self.simulation.task.steps.charge(cost::SEARCH_STATE + self.placed.len() + self.cost_of_old_pods())?;
         if self.is_done() {
             return Ok(Ending::Finishes);
         }

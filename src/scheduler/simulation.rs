@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::budget::{Budgeted, cost};
 use super::filters::{self, ADDED, Filter, Places, REMOVED, node_affinity, taint_toleration};
 use super::reason::{Nature, Rejection, Reporting};
+use super::steps::{WithinSteps, cost};
 use super::{OwnPod, Pattern, Task, World};
 use crate::cluster::node_index::put;
 use crate::cluster::reservations::Reservation;
@@ -21,7 +21,7 @@ pub struct Simulation<'a> {
 }
 
 /// The nodes that the DaemonSet controller makes a pod for. The controller does not look at resources.
-pub fn daemon_nodes(task: &Task) -> Budgeted<NodeSet> {
+pub fn daemon_nodes(task: &Task) -> WithinSteps<NodeSet> {
     let mut nodes = node_affinity::selected(task)?;
     nodes.difference_with(&taint_toleration::untolerated(task, World::Now)?);
     if task.pod.skips_scheduler() {
@@ -31,19 +31,19 @@ pub fn daemon_nodes(task: &Task) -> Budgeted<NodeSet> {
 }
 
 /// The nodes on which a pod like this could run at all.
-pub fn possible_nodes(task: &Task) -> Budgeted<NodeSet> {
+pub fn possible_nodes(task: &Task) -> WithinSteps<NodeSet> {
     Simulation::new(&Task { pattern: Pattern::Together, ..*task }, World::Emptied)?.feasible()
 }
 
 /// The possible nodes, and those that only the pod's spread closes until more replicas have landed.
-pub fn suitable_nodes(task: &Task) -> Budgeted<NodeSet> {
+pub fn suitable_nodes(task: &Task) -> WithinSteps<NodeSet> {
     Simulation::new(task, World::Emptied)?.feasible_in_time()
 }
 
 /// What keeps the next replica off the nodes that time alone could open, once the earlier ones have these `placements`.
 ///
 /// A node that the workload's own replicas close never opens, so the rule that closes it is not the cause.
-pub fn passing_obstacle(task: &Task, placements: &[NodeId]) -> Budgeted<Option<Rejection>> {
+pub fn passing_obstacle(task: &Task, placements: &[NodeId]) -> WithinSteps<Option<Rejection>> {
     let mut now = Simulation::new(task, World::Now)?;
     for pod in task.leaving {
         now.remove_pod(pod)?;
@@ -66,7 +66,7 @@ pub fn passing_obstacle(task: &Task, placements: &[NodeId]) -> Budgeted<Option<R
 }
 
 /// What the replicas of these ordinals reserve when they take these nodes.
-pub fn reservations(task: &Task, ordinals: &[u64], nodes: &[NodeId]) -> Budgeted<Vec<Reservation>> {
+pub fn reservations(task: &Task, ordinals: &[u64], nodes: &[NodeId]) -> WithinSteps<Vec<Reservation>> {
     if nodes.is_empty() || task.pod.footprint.claims.is_empty() && task.pod.claim_templates.is_empty() {
         return Ok(Vec::new());
     }
@@ -79,7 +79,7 @@ pub fn reservations(task: &Task, ordinals: &[u64], nodes: &[NodeId]) -> Budgeted
 }
 
 impl<'a> Simulation<'a> {
-    pub fn new(task: &Task<'a>, world: World) -> Budgeted<Self> {
+    pub fn new(task: &Task<'a>, world: World) -> WithinSteps<Self> {
         let mut filters = Vec::new();
         for plugin in filters::plugins_for(task.pod) {
             filters.extend((plugin.pre_filter)(task, world)?);
@@ -93,7 +93,7 @@ impl<'a> Simulation<'a> {
     }
 
     /// The emptied world, but for these of the workload's own pods.
-    pub fn emptied_but_for(task: &Task<'a>, present: &[OwnPod]) -> Budgeted<Self> {
+    pub fn emptied_but_for(task: &Task<'a>, present: &[OwnPod]) -> WithinSteps<Self> {
         let mut simulation = Self::new(task, World::Emptied)?;
         for pod in present {
             simulation.add_pod(pod)?;
@@ -101,23 +101,23 @@ impl<'a> Simulation<'a> {
         Ok(simulation)
     }
 
-    pub fn add_pod(&mut self, pod: &OwnPod) -> Budgeted<()> {
+    pub fn add_pod(&mut self, pod: &OwnPod) -> WithinSteps<()> {
         self.update_with_pod(pod.footprint, pod.node, ADDED)
     }
 
-    pub fn remove_pod(&mut self, pod: &OwnPod) -> Budgeted<()> {
+    pub fn remove_pod(&mut self, pod: &OwnPod) -> WithinSteps<()> {
         self.update_with_pod(pod.footprint, pod.node, REMOVED)
     }
 
-    fn update_with_pod(&mut self, pod: &Footprint, node: NodeId, delta: i64) -> Budgeted<()> {
-        self.task.budget.charge(self.cost_per_pod + pod.terms.len() * cost::MATCH)?;
+    fn update_with_pod(&mut self, pod: &Footprint, node: NodeId, delta: i64) -> WithinSteps<()> {
+        self.task.steps.charge(self.cost_per_pod + pod.terms.len() * cost::MATCH)?;
         for filter in &mut self.filters {
             filter.update_with_pod(pod, node, delta)?;
         }
         Ok(())
     }
 
-    pub fn start_replica(&mut self, ordinal: u64) -> Budgeted<()> {
+    pub fn start_replica(&mut self, ordinal: u64) -> WithinSteps<()> {
         for filter in &mut self.filters {
             filter.start_replica(ordinal)?;
         }
@@ -125,7 +125,7 @@ impl<'a> Simulation<'a> {
     }
 
     /// Places the replica that was started.
-    pub fn reserve(&mut self, node: NodeId) -> Budgeted<()> {
+    pub fn reserve(&mut self, node: NodeId) -> WithinSteps<()> {
         for filter in &mut self.filters {
             filter.reserve(node);
         }
@@ -134,7 +134,7 @@ impl<'a> Simulation<'a> {
     }
 
     /// Takes back the last replica that was placed.
-    pub fn unreserve(&mut self, node: NodeId) -> Budgeted<()> {
+    pub fn unreserve(&mut self, node: NodeId) -> WithinSteps<()> {
         for filter in &mut self.filters {
             filter.unreserve();
         }
@@ -164,23 +164,23 @@ impl<'a> Simulation<'a> {
         self.rejections().filter(|rejection| rejection.reason.reporting() != Reporting::Skipped)
     }
 
-    pub fn feasible(&self) -> Budgeted<NodeSet> {
+    pub fn feasible(&self) -> WithinSteps<NodeSet> {
         self.candidates_but(self.rejections())
     }
 
     /// The nodes that are feasible now, or may be once more replicas are placed.
-    pub fn feasible_in_time(&self) -> Budgeted<NodeSet> {
+    pub fn feasible_in_time(&self) -> WithinSteps<NodeSet> {
         self.candidates_but(self.rejections().filter(|rejection| !rejection.reason.passes_as_replicas_land()))
     }
 
-    fn candidates_but<'r>(&self, rejections: impl Iterator<Item = &'r Rejection>) -> Budgeted<NodeSet> {
+    fn candidates_but<'r>(&self, rejections: impl Iterator<Item = &'r Rejection>) -> WithinSteps<NodeSet> {
         let mut nodes = self.candidates.clone();
         let mut operations = 2;
         for rejection in rejections {
             nodes.difference_with(&rejection.nodes);
             operations += 1;
         }
-        self.task.budget.charge(operations * cost::node_set(self.task.cluster))?;
+        self.task.steps.charge(operations * cost::node_set(self.task.cluster))?;
         Ok(nodes)
     }
 
@@ -196,7 +196,7 @@ impl<'a> Simulation<'a> {
     }
 
     /// The limits across nodes of every filter.
-    pub fn limits(&self, places: &mut Places) -> Budgeted<Vec<(u64, Rejection)>> {
+    pub fn limits(&self, places: &mut Places) -> WithinSteps<Vec<(u64, Rejection)>> {
         // A rule that opens nodes as replicas land depends on the room that all the others leave, so it is asked last.
         let mut filters: Vec<_> = self.filters.iter().collect();
         filters.sort_by_key(|filter| filter.rejections().iter().any(|one| one.reason.passes_as_replicas_land()));

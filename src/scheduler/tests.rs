@@ -7,8 +7,8 @@ use std::collections::HashSet;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::budget::Budget;
 use super::replicas::{Choice, place};
+use super::steps::Steps;
 use super::{Assumptions, OwnPod, Pattern, Task, ceiling};
 use crate::model::well_known::{HOSTNAME, REQUIRED, ZONE};
 use crate::testing::{Scene, deployment, node, seeded};
@@ -47,7 +47,7 @@ struct SmallSpread {
 }
 
 #[derive(Clone, Debug)]
-struct Case {
+struct Generated {
     nodes: Vec<SmallNode>,
     cpu: u32,
     has_host_port: bool,
@@ -63,7 +63,7 @@ struct PodCounts {
     others: Vec<u32>,
 }
 
-impl Case {
+impl Generated {
     fn domain(&self, topology: Level, node: usize) -> Option<u32> {
         if topology == Level::Zone { self.nodes[node].zone } else { Some(node as u32) }
     }
@@ -205,7 +205,7 @@ impl Case {
         test(&Task {
             cluster,
             assumptions: &Assumptions::default(),
-            budget: &Budget::new(1_000_000),
+            steps: &Steps::new(1_000_000),
             pod: &scene.prepared_pod(&workload),
             pattern: Pattern::Together,
             replicas,
@@ -251,12 +251,12 @@ fn small_spread(topology: Level) -> impl Strategy<Value = Option<SmallSpread>> {
     prop::option::weighted(0.45, spread)
 }
 
-fn case() -> impl Strategy<Value = Case> {
+fn case() -> impl Strategy<Value = Generated> {
     let topology = |odds| prop::option::weighted(odds, prop::sample::select(vec![Level::Hostname, Level::Zone]));
     let nodes = prop::collection::vec(small_node(), 1..5);
     let spread = [small_spread(Level::Zone), small_spread(Level::Hostname)];
     (nodes, 1..3_u32, prop::bool::weighted(0.15), topology(0.35), topology(0.15), spread).prop_map(
-        |(nodes, cpu, has_host_port, anti_affinity, affinity, spread)| Case {
+        |(nodes, cpu, has_host_port, anti_affinity, affinity, spread)| Generated {
             nodes,
             cpu,
             has_host_port,

@@ -1,12 +1,12 @@
 //! Decides between the four verdicts: `fits` needs a witness, and `unschedulable` a proof.
 
 use super::bound::{self, Bound, Premises};
-use super::budget::{Budget, Budgeted};
 use super::ceiling::{self, Surroundings};
 use super::new_nodes::Provider;
 use super::reason::Rejection;
 use super::replicas::{self, Choice, Run};
 use super::simulation::Simulation;
+use super::steps::{Steps, WithinSteps};
 use super::{Task, World};
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::finding::Verdict;
@@ -37,7 +37,7 @@ pub enum Relief {
 }
 
 #[derive(Clone, Debug)]
-pub struct Outcome {
+pub struct Judgement {
     pub verdict: Verdict,
     /// The node of each replica that has one.
     pub placements: Vec<NodeId>,
@@ -52,7 +52,7 @@ pub struct Outcome {
     pub has_spare_place: bool,
 }
 
-impl Outcome {
+impl Judgement {
     pub fn unknown() -> Self {
         Self {
             verdict: Verdict::Unknown,
@@ -76,7 +76,7 @@ pub enum Start {
     BesideOldPods,
 }
 
-pub fn judge(task: &Task, start: Start) -> Budgeted<Outcome> {
+pub fn judge(task: &Task, start: Start) -> WithinSteps<Judgement> {
     let mut run = replicas::place(task, Choice::FirstFeasible)?;
     let fits_in_some_order = run.is_complete();
     let order_matters = start == Start::Afresh && task.missing_replicas() > 1 && run.simulation.order_matters();
@@ -87,7 +87,7 @@ pub fn judge(task: &Task, start: Start) -> Budgeted<Outcome> {
         )?;
     }
     let mut outcome = if run.is_complete() {
-        Outcome { verdict: Verdict::Fits, has_spare_place: run.has_spare_place()?, ..Outcome::unknown() }
+        Judgement { verdict: Verdict::Fits, has_spare_place: run.has_spare_place()?, ..Judgement::unknown() }
     } else {
         shortfall(task, &run, fits_in_some_order)?
     };
@@ -96,7 +96,7 @@ pub fn judge(task: &Task, start: Start) -> Budgeted<Outcome> {
     Ok(outcome)
 }
 
-fn shortfall(task: &Task, run: &Run, fits_in_some_order: bool) -> Budgeted<Outcome> {
+fn shortfall(task: &Task, run: &Run, fits_in_some_order: bool) -> WithinSteps<Judgement> {
     let summary = Some(match &run.broken_preference {
         Some(broken) => broken.reason.scheduler_text().into(),
         None => run.simulation.summary(),
@@ -104,23 +104,23 @@ fn shortfall(task: &Task, run: &Run, fits_in_some_order: bool) -> Budgeted<Outco
     let ceiling = ceiling::of(task)?;
     if ceiling.replicas < task.replicas {
         let wanted = if run.total() >= task.places_needed() { 0 } else { task.places_needed() };
-        return Ok(Outcome { summary, ..limited_by(task, Bound::new(task, ceiling, run.total(), wanted)?) });
+        return Ok(Judgement { summary, ..limited_by(task, Bound::new(task, ceiling, run.total(), wanted)?) });
     }
     let mut scope = run.simulation.candidates.clone();
     scope.intersect_with(&ceiling.eligible);
     let obstacle = run.simulation.obstacle(&scope);
     let cause = if fits_in_some_order { Cause::Order(obstacle) } else { Cause::Waits(obstacle) };
-    Ok(Outcome { verdict: Verdict::Pending, summary, cause: Some(cause), ..Outcome::unknown() })
+    Ok(Judgement { verdict: Verdict::Pending, summary, cause: Some(cause), ..Judgement::unknown() })
 }
 
 /// What would become of the replicas if the kept pods were replaced. `None` if nothing that lasts is in their way.
-pub fn of_replacements(task: &Task) -> Budgeted<Option<Outcome>> {
+pub fn of_replacements(task: &Task) -> WithinSteps<Option<Judgement>> {
     let bound = bound::of_all(&Task { leaving: &[], ..*task }, Surroundings::default())?;
     Ok(bound.map(|bound| limited_by(task, bound)))
 }
 
 /// For existing nodes that cannot hold every replica: whether new nodes, or taking turns, make up for it.
-fn limited_by(task: &Task, bound: Bound) -> Outcome {
+fn limited_by(task: &Task, bound: Bound) -> Judgement {
     let Bound { on_existing_nodes, most, limit, provider, premises, .. } = bound;
     let needed = task.places_needed();
     let relief = match provider {
@@ -132,17 +132,17 @@ fn limited_by(task: &Task, bound: Bound) -> Outcome {
         Some(_) => (Verdict::Pending, on_existing_nodes, 0),
         None => (Verdict::Unschedulable, most, task.replicas - most),
     };
-    Outcome {
+    Judgement {
         verdict,
         unplaceable,
         premises,
         cause: Some(Cause::Limited { most, limit, relief }),
-        ..Outcome::unknown()
+        ..Judgement::unknown()
     }
 }
 
 /// The nodes of all replicas, as the scores spread them. `None` if they do not all fit in that order.
-pub fn scored_placements(task: &Task) -> Budgeted<Option<Vec<NodeId>>> {
+pub fn scored_placements(task: &Task) -> WithinSteps<Option<Vec<NodeId>>> {
     let run = replicas::place(task, Choice::Scored(SCORED_STEPS))?;
     Ok(run.is_complete().then(|| task.kept.iter().map(|pod| pod.node).chain(run.placed).collect()))
 }
@@ -150,16 +150,16 @@ pub fn scored_placements(task: &Task) -> Budgeted<Option<Vec<NodeId>>> {
 /// Moves the placements to where the scores would put them, for a person to look at.
 ///
 /// It comes after every decision and has a budget of its own, so it changes no answer about this workload.
-pub fn show_scored(task: &Task, budget: &Budget, outcome: &mut Outcome) {
-    let task = Task { budget, ..*task };
+pub fn show_scored(task: &Task, steps: &Steps, outcome: &mut Judgement) {
+    let task = Task { steps, ..*task };
     // Replicas that are not scored take the first feasible node, and need steps for that.
-    let steps = budget.steps() - budget.steps() / 4;
+    let step_limit = steps.limit() - steps.limit() / 4;
     if !task.kept.is_empty()
         && let Ok(feasible) = first_feasible_afresh(&task)
     {
         outcome.first_feasible = feasible;
     }
-    if let Ok(run) = replicas::place(&task, Choice::Scored(steps))
+    if let Ok(run) = replicas::place(&task, Choice::Scored(step_limit))
         && run.total() == outcome.placements.len() as u64
     {
         outcome.placements.truncate(task.kept.len());
@@ -168,7 +168,7 @@ pub fn show_scored(task: &Task, budget: &Budget, outcome: &mut Outcome) {
 }
 
 /// Where the first replica could go with the workload's own pods out of the way.
-fn first_feasible_afresh(task: &Task) -> Budgeted<NodeSet> {
+fn first_feasible_afresh(task: &Task) -> WithinSteps<NodeSet> {
     let mut simulation = Simulation::new(task, World::Now)?;
     for pod in task.kept.iter().chain(task.leaving) {
         simulation.remove_pod(pod)?;

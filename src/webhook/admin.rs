@@ -42,7 +42,7 @@ pub fn scrape(encoded: Result<String, std::fmt::Error>) -> impl IntoResponse {
 fn awaited(webhook: &Webhook, view_due: Instant) -> Option<&'static str> {
     let view = webhook.source.current();
     let is_live = webhook.source.live().is_some();
-    let is_loading = |progress: &crate::source::live::Progress| !progress.is_loaded && !progress.is_broken;
+    let is_loading = |progress: &crate::source::live::WatchProgress| !progress.is_loaded && !progress.is_broken;
     let lacks_view = !view.gaps().has_nodes_and_pods() || watched().any(|kind| is_loading(&view.progress[kind]));
     let conditions = [
         (webhook.is_stopping.load(Ordering::Relaxed), "shutting down"),

@@ -11,7 +11,7 @@ use tokio::time::{self, timeout_at};
 use super::Webhook;
 use super::advice_lookups::Workloads;
 use super::answer::Answer;
-use super::judge::{Attempt, Judge, Missing, Route};
+use super::judge::{Admission, Attempt, Missing, Route};
 use super::lanes::{INLINE_BYTES, INLINE_STEPS, Lane};
 use super::request::{AdmissionRequest, Extent, Review};
 use crate::cluster::evidence::Kinds;
@@ -133,7 +133,7 @@ impl Webhook {
         route: Route,
         body: &'b [u8],
         fetched: &Fetched,
-        steps: u32,
+        step_limit: u32,
     ) -> Result<(Review<'b>, Attempt), String> {
         let published = self.source.current();
         let mut gaps = self.source.gaps(&published);
@@ -155,11 +155,11 @@ impl Webhook {
             Audience::Tenant,
             SystemTime::now(),
         );
-        Judge {
+        Admission {
             view,
             metrics: &self.metrics,
             is_live: self.source.live().is_some(),
-            steps,
+            step_limit,
             confirmed: &fetched.confirmed,
             parent: fetched.parent.as_ref(),
             workloads: fetched.workloads.as_ref().map(Option::as_deref),
@@ -182,7 +182,7 @@ impl Webhook {
         let permit = self.lanes.places(route, lane).acquire_owned().await.ok()?;
         let judging = tokio::task::spawn_blocking(move || {
             let _permit = permit;
-            Some(webhook.judge(route, &body, &fetched, lane.steps()).ok()?.1)
+            Some(webhook.judge(route, &body, &fetched, lane.step_limit()).ok()?.1)
         });
         judging.await.ok()?
     }
@@ -252,7 +252,7 @@ async fn fetch_by<T>(deadline: time::Instant, what: &str, fetching: impl Future<
 
 #[cfg(test)]
 mod tests {
-    use crate::webhook::Source;
+    use crate::webhook::ViewSource;
     use serde_json::json;
 
     use super::*;
@@ -262,7 +262,8 @@ mod tests {
     #[tokio::test]
     async fn a_large_pod_waits_for_no_costly_review_and_is_mutated_whatever_validation_does() {
         let scene = Scene::new().with_policy("{defaults: {tolerations: [{key: spot, operator: Exists}]}}");
-        let source = Source::of_inventory(Inventory { store: scene.store, ..Inventory::default() }, &scene.policies);
+        let source =
+            ViewSource::of_inventory(Inventory { store: scene.store, ..Inventory::default() }, &scene.policies);
         let webhook = Webhook::new(source, scene.settings);
         let mut pod = pod("{}");
         pod["metadata"]["annotations"] = json!({"large": "x".repeat(70_000)});

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::advice_lookups::Workloads;
 use super::judge::WantedHistory;
 use super::request::AdmissionRequest;
-use super::{Source, Webhook};
+use super::{ViewSource, Webhook};
 use crate::cluster::kinds;
 use crate::compare::{FreeText, revisions};
 use crate::model::Str;
@@ -47,8 +47,8 @@ impl Webhook {
         let namespace = request.namespace_name();
         let name = request.name.as_deref().unwrap_or_default();
         let live = match &self.source {
-            Source::Live(live) => live,
-            Source::File { inventory, .. } => {
+            ViewSource::Live(live) => live,
+            ViewSource::File { inventory, .. } => {
                 let built_in = BUILT_IN.iter().filter(|known| known.plural == resource.kind).map(|known| known.name);
                 let custom = self.settings.custom_kinds.iter();
                 let custom = custom.filter(|custom| custom.is_served_as(&resource.group, &resource.kind));
@@ -69,8 +69,8 @@ impl Webhook {
     /// The workloads of a namespace, or just the one whose kind and name `target` gives.
     pub(super) async fn fetch_workloads(&self, namespace: &str, target: Option<(Str, Str)>) -> Result<Workloads> {
         let live = match &self.source {
-            Source::Live(live) => live,
-            Source::File { inventory, .. } => {
+            ViewSource::Live(live) => live,
+            ViewSource::File { inventory, .. } => {
                 let stored = inventory.workloads.iter().filter(|((own, ..), _)| own == namespace);
                 return Ok(stored.map(|(_, stored)| stored.clone().into()).collect());
             }
@@ -112,8 +112,8 @@ impl Webhook {
             return Ok(None);
         }
         let live = match &self.source {
-            Source::Live(live) => live,
-            Source::File { inventory, .. } => {
+            ViewSource::Live(live) => live,
+            ViewSource::File { inventory, .. } => {
                 let stored = inventory.workloads.get(&(namespace.into(), kind, name));
                 return Ok(Some(stored.context("it is not in the cluster file")?.object.clone()));
             }
@@ -136,8 +136,8 @@ impl Webhook {
 
     pub(super) async fn fetch_revisions(&self, wanted: &WantedHistory) -> Result<Vec<Revision>> {
         let live = match &self.source {
-            Source::Live(live) => live,
-            Source::File { inventory, .. } => {
+            ViewSource::Live(live) => live,
+            ViewSource::File { inventory, .. } => {
                 let History::Known(revisions) = inventory.history_of(wanted.kind, &wanted.workload) else {
                     bail!("they are not in the cluster file")
                 };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::answer::Answer;
-use super::request::{AdmissionRequest, Extent, Objects, Review};
+use super::request::{AdmissionRequest, Extent, RequestObjects, Review};
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::node::{self, Node};
 use crate::cluster::kinds::{KINDS, ObjectKind, placement_policy};
@@ -26,7 +26,7 @@ use crate::review::companions::{Companion, is_companion};
 use crate::review::trial::add_trials;
 use crate::review::{self, Report, mutate, policy_advice};
 use crate::rules::awaited::Awaited;
-use crate::scheduler::budget::Budget;
+use crate::scheduler::steps::Steps;
 use crate::settings::Mode;
 use crate::source::inventory::{WorkloadKey, workload_key};
 use crate::view::View;
@@ -73,11 +73,11 @@ pub struct WantedHistory {
 
 pub type Attempt = Result<Answer, Missing>;
 
-pub struct Judge<'a> {
+pub struct Admission<'a> {
     pub view: View<'a>,
     pub metrics: &'a Metrics,
     pub is_live: bool,
-    pub steps: u32,
+    pub step_limit: u32,
     /// The kinds that a live view is known to be current in.
     pub confirmed: &'a Kinds,
     /// Null if it could not be fetched.
@@ -101,7 +101,7 @@ enum Handling {
     Validate(Extent),
 }
 
-impl Judge<'_> {
+impl Admission<'_> {
     /// The error is why the body is no review. The parsed objects end here, so a review that waits holds only its body.
     pub fn answer<'b>(&self, route: Route, body: &'b [u8]) -> Result<(Review<'b>, Attempt), String> {
         let (review, objects) = Review::parse(body, &|request| match self.handling(route, request) {
@@ -214,7 +214,7 @@ impl Judge<'_> {
     }
 
     /// In every mode, since the pod has its defaults already and its update would be refused without them.
-    fn keep_defaults(&self, request: &AdmissionRequest, objects: Objects) -> Answer {
+    fn keep_defaults(&self, request: &AdmissionRequest, objects: RequestObjects) -> Answer {
         let patch = objects.new.zip(objects.old).and_then(|(updated, stored)| {
             self.guarded(|| mutate::patch_update(&self.view, request.namespace_name(), updated, &stored))
         });
@@ -222,7 +222,7 @@ impl Judge<'_> {
         Answer { kind: Some("Pod"), patch, ..Answer::default() }
     }
 
-    fn validate(&self, request: &AdmissionRequest, objects: Objects) -> Attempt {
+    fn validate(&self, request: &AdmissionRequest, objects: RequestObjects) -> Attempt {
         let group = &*request.kind.group;
         let kind = &*request.kind.kind;
         let custom_kinds = &self.view.settings.custom_kinds;
@@ -241,7 +241,7 @@ impl Judge<'_> {
         Ok(answer)
     }
 
-    fn scale(&self, request: &AdmissionRequest, objects: Objects) -> Attempt {
+    fn scale(&self, request: &AdmissionRequest, objects: RequestObjects) -> Attempt {
         // A Scale leaves out zero.
         let replicas =
             |scale: Option<Value>| scale.and_then(|scale| scale["spec"]["replicas"].integer()).unwrap_or_default();
@@ -280,7 +280,12 @@ impl Judge<'_> {
         answer
     }
 
-    fn advise_companion(&self, kind: &'static ObjectKind, request: &AdmissionRequest, objects: Objects) -> Attempt {
+    fn advise_companion(
+        &self,
+        kind: &'static ObjectKind,
+        request: &AdmissionRequest,
+        objects: RequestObjects,
+    ) -> Attempt {
         let mut answer = Answer { kind: Some(kind.name), ..Answer::default() };
         let namespace = request.namespace_name();
         let changed = objects.new.filter(|new| objects.old.is_none_or(|old| old["spec"] != new["spec"]));
@@ -292,7 +297,7 @@ impl Judge<'_> {
             return Ok(self.with_advice(answer, UNCHECKED_COMPANION));
         };
         let stored = stored.iter().flat_map(|object| object.workloads());
-        let budget = Budget::new(self.steps);
+        let steps = Steps::new(self.step_limit);
         let origin = Origin::Admission { is_live: self.is_live };
         self.guarded(|| {
             // A workload that was sent a moment ago has no pods yet, and still counts.
@@ -302,28 +307,28 @@ impl Judge<'_> {
             for workload in workloads.iter().take(MAX_ADVISED) {
                 answer.findings.extend(
                     companion
-                        .review(&self.view, workload, origin, &awaited, &budget)
+                        .review(&self.view, workload, origin, &awaited, &steps)
                         .into_iter()
                         .flat_map(|report| report.findings),
                 );
             }
         });
-        if budget.is_spent() { Err(Missing::Steps(Box::new(answer))) } else { Ok(answer) }
+        if steps.is_spent() { Err(Missing::Steps(Box::new(answer))) } else { Ok(answer) }
     }
 
-    fn advise_node(&self, objects: Objects) -> Attempt {
+    fn advise_node(&self, objects: RequestObjects) -> Attempt {
         let mut answer = Answer { kind: Some(node::KIND.name), ..Answer::default() };
         let (Some(old), Some(new)) = (objects.old, objects.new) else { return Ok(answer) };
-        let budget = Budget::new(self.steps);
+        let steps = Steps::new(self.step_limit);
         // Whoever may edit a Node can evict any pod on it, and has to know whose it is.
         let view = View { audience: Audience::ClusterReader, ..self.view };
-        let review = || node_edit::review(&view, Node::read(&old), &Node::read(&new), &budget);
+        let review = || node_edit::review(&view, Node::read(&old), &Node::read(&new), &steps);
         let warnings = self.guarded(review).unwrap_or_default();
         answer.findings = warnings.findings;
         if warnings.is_partial {
             answer = self.with_advice(answer, PARTLY_CHECKED_NODE);
         }
-        if budget.is_spent() { Err(Missing::Steps(Box::new(answer))) } else { Ok(answer) }
+        if steps.is_spent() { Err(Missing::Steps(Box::new(answer))) } else { Ok(answer) }
     }
 
     fn review(&self, admission: &AdmissionRequest, new: &WorkloadObject, old: Option<&WorkloadObject>) -> Attempt {
@@ -333,10 +338,10 @@ impl Judge<'_> {
             return if is_unchanged { Ok(unreviewed(new.kind, Vec::new())) } else { self.review_unreadable(admission) };
         }
         self.need_namespace(&new.namespace)?;
-        let budget = Budget::new(self.steps);
-        let for_trials = Budget::new(self.steps);
+        let steps = Steps::new(self.step_limit);
+        let for_trials = Steps::new(self.step_limit);
         let review = |requests: &[Request]| {
-            let mut reports = review_groups(&self.view, requests, &budget);
+            let mut reports = review_groups(&self.view, requests, &steps);
             // Nothing that goes wrong in a trial may change what the policies in force decide.
             self.guarded(|| {
                 add_trials(&self.view, requests, &mut reports, |view| review_groups(view, requests, &for_trials))
@@ -363,7 +368,7 @@ impl Judge<'_> {
         }
         self.need_confirmation(&denial_rests_on)?;
         let answer = Answer::of_reports(metric_label(new.kind), reports);
-        if budget.is_spent() || for_trials.is_spent() { Err(Missing::Steps(Box::new(answer))) } else { Ok(answer) }
+        if steps.is_spent() || for_trials.is_spent() { Err(Missing::Steps(Box::new(answer))) } else { Ok(answer) }
     }
 
     fn review_unreadable(&self, admission: &AdmissionRequest) -> Attempt {
@@ -432,14 +437,14 @@ mod tests {
     use super::*;
     use crate::testing::*;
 
-    fn with_judge<T>(scene: &Scene, parent: Option<&Value>, test: impl FnOnce(&Judge) -> T) -> T {
-        test(&Judge {
+    fn with_judge<T>(scene: &Scene, parent: Option<&Value>, test: impl FnOnce(&Admission) -> T) -> T {
+        test(&Admission {
             history: History::Known(&[]),
             ancestors: Ancestors::Unavailable,
             view: scene.view(),
             metrics: &Metrics::default(),
             is_live: true,
-            steps: review::STEP_BUDGET,
+            step_limit: review::REVIEW_STEPS,
             confirmed: &crate::cluster::kinds::KINDS.iter().copied().collect(),
             parent,
             workloads: None,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tokio::sync::Semaphore;
 
 use super::judge::Route;
-use crate::review::STEP_BUDGET;
+use crate::review::REVIEW_STEPS;
 
 /// What a review may cost on a thread that also serves other connections: about two milliseconds.
 pub const INLINE_STEPS: u32 = 200_000;
@@ -27,8 +27,8 @@ pub enum Lane {
 }
 
 impl Lane {
-    pub fn steps(self) -> u32 {
-        if self == Self::Costly { STEP_BUDGET } else { INLINE_STEPS }
+    pub fn step_limit(self) -> u32 {
+        if self == Self::Costly { REVIEW_STEPS } else { INLINE_STEPS }
     }
 }
 

@@ -34,12 +34,12 @@ use crate::view::Gaps;
 const MAX_GETS: usize = 32;
 const MAX_LISTS: usize = 16;
 
-pub enum Source {
+pub enum ViewSource {
     Live(Arc<Live>),
     File { view: Arc<Published>, inventory: Box<Inventory>, gaps: Gaps },
 }
 
-impl Source {
+impl ViewSource {
     pub fn of_inventory(mut inventory: Inventory, policies: &Policies) -> Self {
         for kind in KINDS.iter().filter(|kind| kind.is_for_commands) {
             inventory.store.clear(kind);
@@ -73,7 +73,7 @@ impl Source {
 
 /// What all requests share.
 pub struct Webhook {
-    pub source: Source,
+    pub source: ViewSource,
     pub settings: Settings,
     pub metrics: Arc<Metrics>,
     pub serving: Arc<Serving>,
@@ -86,7 +86,7 @@ pub struct Webhook {
 }
 
 impl Webhook {
-    pub fn new(source: Source, settings: Settings) -> Arc<Self> {
+    pub fn new(source: ViewSource, settings: Settings) -> Arc<Self> {
         let metrics = Arc::new(Metrics::default());
         Arc::new(Self {
             source,

@@ -81,7 +81,7 @@ impl AdmissionRequest<'_> {
 
 /// A request's new and old object, each `None` if it is absent, unwanted or unreadable.
 #[derive(Debug, Default, PartialEq)]
-pub struct Objects {
+pub struct RequestObjects {
     pub new: Option<Value>,
     pub old: Option<Value>,
 }
@@ -111,7 +111,10 @@ impl Extent {
 
 impl<'a> Review<'a> {
     /// The error says why the body is no review.
-    pub fn parse(body: &'a [u8], wanted: &dyn Fn(&AdmissionRequest) -> Extent) -> Result<(Self, Objects), String> {
+    pub fn parse(
+        body: &'a [u8],
+        wanted: &dyn Fn(&AdmissionRequest) -> Extent,
+    ) -> Result<(Self, RequestObjects), String> {
         let body = str::from_utf8(body).map_err(|error| error.to_string())?;
         let review: Self =
             serde_json::from_str(body).map_err(|error| truncated(&error.to_string(), 200).into_owned())?;
@@ -123,7 +126,7 @@ impl<'a> Review<'a> {
             return Err("it needs that kind, an admission.k8s.io apiVersion and a request with a uid".into());
         }
         let extent = wanted(request);
-        let objects = Objects { new: extent.parse(request.object), old: extent.parse(request.old_object) };
+        let objects = RequestObjects { new: extent.parse(request.object), old: extent.parse(request.old_object) };
         Ok((review, objects))
     }
 }
@@ -138,7 +141,7 @@ mod tests {
     const OLD: &str = r#""oldObject": {"spec": {"nodeName": "old"}}"#;
     const KIND: &str = r#""kind": {"kind": "Pod"}"#;
 
-    fn objects(fields: &[&str]) -> Objects {
+    fn objects(fields: &[&str]) -> RequestObjects {
         let body = format!(
             r#"{{"request": {{{}, "uid": "\u0075"}}, "kind": "AdmissionReview", "apiVersion": "admission.k8s.io/v1"}}"#,
             fields.join(",")
@@ -157,9 +160,9 @@ mod tests {
     #[test]
     fn the_order_of_fields_does_not_matter() {
         for fields in [[KIND, NEW, OLD], [NEW, KIND, OLD], [OLD, KIND, NEW], [OLD, NEW, KIND]] {
-            assert_eq!(objects(&fields), Objects { new: on("new"), old: on("old") }, "{fields:?}");
+            assert_eq!(objects(&fields), RequestObjects { new: on("new"), old: on("old") }, "{fields:?}");
         }
-        assert_eq!(objects(&[NEW, OLD]), Objects::default());
+        assert_eq!(objects(&[NEW, OLD]), RequestObjects::default());
     }
 
     #[test]
@@ -168,8 +171,8 @@ mod tests {
         for bad in [deep.as_str(), "1e999", r#""\ud800""#] {
             let new = NEW.replace(r#""new""#, bad);
             let old = OLD.replace(r#""old""#, bad);
-            assert_eq!(objects(&[KIND, &new, OLD]), Objects { new: None, old: on("old") });
-            assert_eq!(objects(&[KIND, NEW, &old]), Objects { new: on("new"), old: None });
+            assert_eq!(objects(&[KIND, &new, OLD]), RequestObjects { new: None, old: on("old") });
+            assert_eq!(objects(&[KIND, NEW, &old]), RequestObjects { new: on("new"), old: None });
         }
     }
 }

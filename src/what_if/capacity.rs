@@ -3,26 +3,26 @@
 use crate::cluster::capacity::PODS;
 use crate::cluster::{NodeId, scaler};
 use crate::compare::{TemplateChange, compare};
+use crate::dry_run::quota::QuotaLimit as QuotaCeiling;
+use crate::dry_run::shared_volume::attaches_to_one_node;
+use crate::dry_run::{self, NotJudged, Replicas, quota};
 use crate::model::finding::Verdict;
 use crate::model::placement::Placement;
 use crate::model::pod::Pod;
 use crate::model::selector::Requirement;
 use crate::model::well_known::NODE_NAME_FIELD;
 use crate::model::workload::Kind;
-use crate::prepare::own_pods::OwnPods;
-use crate::prepare::{Differences, Prepared, Reading, Size};
+use crate::next_pod::own_pods::OwnPods;
+use crate::next_pod::{Differences, NextPod, Reading, Size};
 use crate::request::Request;
 use crate::review::{self, Report};
 use crate::scheduler::bound::Bound;
-use crate::scheduler::budget::{Budget, Budgeted};
 use crate::scheduler::neighbours::Neighbours;
 use crate::scheduler::new_nodes::Provider;
 use crate::scheduler::simulation::{passing_obstacle, possible_nodes};
+use crate::scheduler::steps::{Steps, WithinSteps};
 use crate::scheduler::wording::Wording;
 use crate::scheduler::{Pattern, Task, ceiling, replicas};
-use crate::simulate::quota::Ceiling as QuotaCeiling;
-use crate::simulate::shared_volume::attaches_to_one_node;
-use crate::simulate::{self, NotJudged, Replicas, quota};
 use crate::view::View;
 
 const STEPS: u32 = 1_000_000_000;
@@ -62,12 +62,12 @@ impl Figure {
 }
 
 pub fn of(view: &View, request: &Request) -> Capacity {
-    let budget = Budget::new(STEPS);
-    let Report { replicas, not_judged, verdict, .. } = review::review_fully(view, request, &budget);
+    let steps = Steps::new(STEPS);
+    let Report { replicas, not_judged, verdict, .. } = review::review_fully(view, request, &steps);
     let figures = match not_judged {
         Some(reason) => Err(reason),
         None if verdict == Verdict::Unknown => Err(NotJudged::NotSimulated),
-        None => figures(view, request, &budget),
+        None => figures(view, request, &steps),
     };
     let found = scaler::of(view.cluster, request.workload);
     Capacity {
@@ -78,40 +78,35 @@ pub fn of(view: &View, request: &Request) -> Capacity {
 }
 
 /// Where the existing pods differ in size from their template, there are figures only if they hold for either size.
-fn figures(view: &View, request: &Request, budget: &Budget) -> Result<Figures, NotJudged> {
-    let (figures, differences) = figures_at(Size::OfTemplate, view, request, budget)?;
+fn figures(view: &View, request: &Request, steps: &Steps) -> Result<Figures, NotJudged> {
+    let (figures, differences) = figures_at(Size::OfTemplate, view, request, steps)?;
     for (differs, size, doubt) in [
         (differences.has_smaller_pod, Size::Smallest, NotJudged::RequestsAreLowered),
         (differences.are_all_larger, Size::Largest, NotJudged::RequestsAreRaised),
     ] {
         let numbers = |figures: &Figures| (figures.now.replicas, figures.ever.replicas);
-        if differs && numbers(&figures_at(size, view, request, budget)?.0) != numbers(&figures) {
+        if differs && numbers(&figures_at(size, view, request, steps)?.0) != numbers(&figures) {
             return Err(doubt);
         }
     }
     Ok(figures)
 }
 
-fn figures_at(
-    size: Size,
-    view: &View,
-    request: &Request,
-    budget: &Budget,
-) -> Result<(Figures, Differences), NotJudged> {
+fn figures_at(size: Size, view: &View, request: &Request, steps: &Steps) -> Result<(Figures, Differences), NotJudged> {
     let workload = request.workload;
     let changes = compare(request);
-    let own = OwnPods::find(Neighbours { cluster: view.cluster, budget }, request, &changes)?;
+    let own = OwnPods::find(Neighbours { cluster: view.cluster, steps }, request, &changes)?;
     let reading = Reading { has_sidecars: true, size, ..Reading::default() };
-    let mut prepared = Prepared::of(view, request, &changes, Some(&own), reading);
+    let mut next_pod = NextPod::of(view, request, &changes, Some(&own), reading);
     if changes.template == TemplateChange::Unchanged
         && !own.has_several_revisions()
         && let Some(existing) = own.running().next()
     {
-        prepared.inherit_rules(&Placement::read(&existing.footprint.spec.parse(), &existing.footprint.namespace));
+        next_pod.inherit_rules(&Placement::read(&existing.footprint.spec.parse(), &existing.footprint.namespace));
     }
-    review::hold_to_policies(view, workload, &mut prepared)?;
-    let prepared = &prepared;
-    let replicas = Replicas::new(view, workload, prepared.scheduled(), own, budget)?;
+    review::hold_to_policies(view, workload, &mut next_pod)?;
+    let next_pod = &next_pod;
+    let replicas = Replicas::new(view, workload, next_pod.scheduled(), own, steps)?;
     let mut task = replicas.task();
     if workload.kind != Kind::DaemonSet {
         // One more than all nodes have places for.
@@ -122,15 +117,15 @@ fn figures_at(
     }
     let mut figures = match on_one_node(view, &task)? {
         Some((pod, cause)) => {
-            let mut figures = on_nodes(view, request, prepared, &Task { pod: &pod, ..task })?;
+            let mut figures = on_nodes(view, request, next_pod, &Task { pod: &pod, ..task })?;
             figures.now.limited_by = format!("{cause}, and {}", figures.now.limited_by);
             figures.ever.limited_by = format!("{cause}, and {}", figures.ever.limited_by);
             figures
         }
-        None => on_nodes(view, request, prepared, &task)?,
+        None => on_nodes(view, request, next_pod, &task)?,
     };
 
-    let quota = quota::judge(view, request, &changes, prepared, &replicas)?;
+    let quota = quota::judge(view, request, &changes, next_pod, &replicas)?;
     let by_quota = |ceiling: QuotaCeiling, share: &str| {
         Figure::new(
             ceiling.replicas,
@@ -144,24 +139,24 @@ fn figures_at(
         figures.ever.lower(by_quota(ceiling, "allows"));
     }
     let running = task.kept.len() as u64;
-    if let Some(refusal) = prepared.certain_refusals().next() {
+    if let Some(refusal) = next_pod.certain_refusals().next() {
         let cause = format!("the API server will refuse a new pod, as {}", refusal.cause);
         figures = Figures { now: Figure::new(running, &cause), ever: Figure::new(running, cause) };
-    } else if let Some(missing) = prepared.missing_objects.first() {
+    } else if let Some(missing) = next_pod.missing_objects.first() {
         figures.now = Figure::new(running, format!("the {} {} does not exist", missing.kind.name, missing.name));
-    } else if !prepared.refusals.is_empty() {
+    } else if !next_pod.refusals.is_empty() {
         return Err(NotJudged::MayBeSupplied);
     }
     // Pods that run may not be replaceable, and still count.
     figures.ever.replicas = figures.ever.replicas.map(|ever| ever.max(figures.now.replicas.unwrap_or_default()));
-    Ok((figures, prepared.differences))
+    Ok((figures, next_pod.differences))
 }
 
-fn on_nodes(view: &View, request: &Request, prepared: &Prepared, task: &Task) -> Budgeted<Figures> {
+fn on_nodes(view: &View, request: &Request, next_pod: &NextPod, task: &Task) -> WithinSteps<Figures> {
     // Preemption is no room that a workload can count on.
     let pod = Pod { may_preempt: false, ..task.pod.clone() };
     let task = &Task { pod: &pod, ..*task };
-    let wording = simulate::wording(view, request, prepared, task);
+    let wording = dry_run::wording(view, request, next_pod, task);
     let run = replicas::place_until_full(task)?;
     if run.is_complete() {
         let every_node = Figure::new(run.total(), "it has one pod on each node that it selects");
@@ -200,7 +195,7 @@ fn with_new_nodes(wording: &Wording, most: u64, provider: &Provider) -> String {
 }
 
 /// Pods that share a volume which attaches to one node run only there. Returns the pod tied to that node, and why.
-fn on_one_node(view: &View, task: &Task) -> Budgeted<Option<(Pod, String)>> {
+fn on_one_node(view: &View, task: &Task) -> WithinSteps<Option<(Pod, String)>> {
     let footprint = &task.pod.footprint;
     let Some(claim) = footprint.claims.iter().find(|claim| attaches_to_one_node(view, &footprint.namespace, claim))
     else {

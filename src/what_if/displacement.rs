@@ -6,8 +6,8 @@ use super::cohort::Controller;
 use super::roster::{PodId, Roster};
 use super::scenario::{Change, Changed};
 use crate::model::taint::{Taint, Toleration};
-use crate::scheduler::budget::{Budget, Budgeted};
 use crate::scheduler::simulation::suitable_nodes;
+use crate::scheduler::steps::{Steps, WithinSteps};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Departure {
@@ -25,7 +25,7 @@ pub enum Departure {
 
 pub type Departures = BTreeMap<PodId, Departure>;
 
-pub fn departures<'a>(changed: &Changed<'a>, roster: &Roster<'a>, budget: &Budget) -> Budgeted<Departures> {
+pub fn departures<'a>(changed: &Changed<'a>, roster: &Roster<'a>, steps: &Steps) -> WithinSteps<Departures> {
     let scenario = changed.scenario;
     let taints = scenario.evicting_taints();
     let mut departures = BTreeMap::new();
@@ -48,7 +48,7 @@ pub fn departures<'a>(changed: &Changed<'a>, roster: &Roster<'a>, budget: &Budge
             Change::Edit(_) => Departure::Unsuited,
         };
         for &pod in same_cohort {
-            if departure != Departure::Unsuited || stops_suiting(changed, roster, pod, budget)? {
+            if departure != Departure::Unsuited || stops_suiting(changed, roster, pod, steps)? {
                 departures.insert(pod, departure);
             }
         }
@@ -64,12 +64,12 @@ fn evicts(taint: &Taint, tolerations: &[Toleration]) -> bool {
         .is_none_or(|toleration| toleration.seconds.is_some())
 }
 
-fn stops_suiting<'a>(changed: &Changed<'a>, roster: &Roster<'a>, pod: PodId, budget: &Budget) -> Budgeted<bool> {
+fn stops_suiting<'a>(changed: &Changed<'a>, roster: &Roster<'a>, pod: PodId, steps: &Steps) -> WithinSteps<bool> {
     let existing = &roster.pods[pod];
     let Some(node) = existing.node else { return Ok(false) };
     let cohort = roster.cohort_of(pod);
     let replacement = cohort.replacement(changed.before);
     let next = replacement.in_place_of(replacement.pod(), existing.footprint, roster.ordinal(pod), &changed.edited);
-    Ok(!suitable_nodes(&replacement.task(&next, &changed.after(), budget))?.contains(node)
-        && suitable_nodes(&replacement.task(&next, changed.before, budget))?.contains(node))
+    Ok(!suitable_nodes(&replacement.task(&next, &changed.after(), steps))?.contains(node)
+        && suitable_nodes(&replacement.task(&next, changed.before, steps))?.contains(node))
 }

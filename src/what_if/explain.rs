@@ -6,22 +6,27 @@ use super::scenario::Changed;
 use crate::cluster::NodeSet;
 use crate::model::pod::Pod;
 use crate::scheduler::bound::Bound;
-use crate::scheduler::budget::{Budget, Budgeted};
 use crate::scheduler::new_nodes::{self, Provider};
 use crate::scheduler::simulation::Simulation;
 use crate::scheduler::simulation::suitable_nodes;
+use crate::scheduler::steps::{Steps, WithinSteps};
 use crate::scheduler::wording::Explanation;
 use crate::scheduler::{Task, World};
 use crate::view::View;
 
-pub struct Cause {
+pub struct RuleCause {
     pub why: Explanation,
     /// The rule that a manifest would break in the same way.
     pub rule: &'static str,
 }
 
 /// Why the nodes that are left can never take more.
-pub fn of_limit<'a>(changed: &Changed<'a>, cohort: &Cohort<'a>, task: &Task, bound: &Bound) -> Budgeted<Explanation> {
+pub fn of_limit<'a>(
+    changed: &Changed<'a>,
+    cohort: &Cohort<'a>,
+    task: &Task,
+    bound: &Bound,
+) -> WithinSteps<Explanation> {
     let replacement = cohort.replacement(changed.before);
     without_the_nodes(changed, task, bound, |task| {
         replacement.wording(&cohort.subject, changed.before, task).limit(bound.limit.as_ref(), bound.room_under_limit)
@@ -33,8 +38,8 @@ pub fn without_the_nodes(
     changed: &Changed,
     task: &Task,
     bound: &Bound,
-    explain: impl Fn(&Task) -> Budgeted<Explanation>,
-) -> Budgeted<Explanation> {
+    explain: impl Fn(&Task) -> WithinSteps<Explanation>,
+) -> WithinSteps<Explanation> {
     if changed.out_of_service.is_clear() || bound.emptiest_domain().is_some() {
         return explain(task);
     }
@@ -54,12 +59,12 @@ pub fn of_wait<'a>(
     view: &View,
     pod: &Pod,
     ordinal: u64,
-    budget: &Budget,
-) -> Budgeted<Explanation> {
+    steps: &Steps,
+) -> WithinSteps<Explanation> {
     let replacement = cohort.replacement(changed.before);
     // The play has tried that already.
     let pod = Pod { may_preempt: false, ..pod.clone() };
-    let task = replacement.task(&pod, view, budget);
+    let task = replacement.task(&pod, view, steps);
     let mut simulation = Simulation::new(&task, World::Now)?;
     simulation.start_replica(ordinal)?;
     let mut scope = suitable_nodes(&task)?;
@@ -82,10 +87,10 @@ pub fn with_provider<'a>(
     why: Explanation,
     provider: &Provider,
 ) -> Explanation {
-    let budget = Budget::new(0);
+    let steps = Steps::new(0);
     let view = changed.after();
     let replacement = cohort.replacement(changed.before);
-    let task = replacement.task(replacement.pod(), &view, &budget);
+    let task = replacement.task(replacement.pod(), &view, &steps);
     let relief = replacement.wording(&cohort.subject, &view, &task).new_node_from(provider);
     Explanation { fix: format!("{} {relief}", why.fix), ..why }
 }

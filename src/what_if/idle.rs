@@ -2,34 +2,34 @@
 
 use super::cohort::Subject;
 use super::explain;
-use super::explain::Cause;
+use super::explain::RuleCause;
 use super::judge::add_unless_doubted;
 use super::results::{Outcome, Results};
 use super::scenario::{Change, Changed};
 use crate::cluster::NodeSet;
 use crate::compare::Changes;
+use crate::dry_run::premises::{self, Conclusion};
+use crate::dry_run::{self, check_is_modelled};
 use crate::model::finding::Verdict;
 use crate::model::workload::{Kind, Workload};
-use crate::prepare::{Prepared, Reading};
+use crate::next_pod::{NextPod, Reading};
 use crate::request::{Origin, Request};
 use crate::rules::strands_workloads;
 use crate::scheduler::Task;
 use crate::scheduler::bound;
-use crate::scheduler::budget::{Budget, Budgeted};
 use crate::scheduler::ceiling::Surroundings;
 use crate::scheduler::simulation::suitable_nodes;
-use crate::simulate::premises::{self, Conclusion};
-use crate::simulate::{self, check_is_modelled};
+use crate::scheduler::steps::{Steps, WithinSteps};
 use crate::view::View;
 
 /// A CronJob, or a workload at zero replicas, that some node suits.
 pub struct Idle<'a> {
     workload: &'a Workload<'a>,
-    prepared: Prepared<'a>,
+    next_pod: NextPod<'a>,
     nodes: NodeSet,
 }
 
-pub fn all<'a>(view: &View<'a>, workloads: &'a [Workload<'a>], budget: &Budget) -> Budgeted<Vec<Idle<'a>>> {
+pub fn all<'a>(view: &View<'a>, workloads: &'a [Workload<'a>], steps: &Steps) -> WithinSteps<Vec<Idle<'a>>> {
     let is_idle = |workload: &&Workload| match workload.kind {
         Kind::CronJob => true,
         Kind::Deployment | Kind::StatefulSet => workload.spec.replicas == 0,
@@ -37,41 +37,41 @@ pub fn all<'a>(view: &View<'a>, workloads: &'a [Workload<'a>], budget: &Budget) 
     };
     let mut idle = Vec::new();
     for workload in workloads.iter().filter(is_idle) {
-        let prepared = Prepared::of(
+        let next_pod = NextPod::of(
             view,
             &Request::new(workload, None, Origin::Cluster),
             &Changes::default(),
             None,
             Reading::default(),
         );
-        let pod = prepared.scheduled();
-        let nodes = suitable_nodes(&Task::for_one(pod, view.cluster, &view.settings.assumptions, budget))?;
+        let pod = next_pod.scheduled();
+        let nodes = suitable_nodes(&Task::for_one(pod, view.cluster, &view.settings.assumptions, steps))?;
         if !nodes.is_clear() && check_is_modelled(view.cluster, workload, pod).is_ok() {
-            idle.push(Idle { workload, prepared, nodes });
+            idle.push(Idle { workload, next_pod, nodes });
         }
     }
     Ok(idle)
 }
 
 impl Idle<'_> {
-    pub fn judge(&self, changed: &Changed, budget: &Budget, results: &mut Results) -> Budgeted<()> {
-        let Self { workload, prepared, nodes } = self;
+    pub fn judge(&self, changed: &Changed, steps: &Steps, results: &mut Results) -> WithinSteps<()> {
+        let Self { workload, next_pod, nodes } = self;
         if !nodes.is_subset(&changed.scenario.nodes) {
             return Ok(());
         }
         let view = changed.after();
-        let task = Task::for_one(prepared.scheduled(), view.cluster, &view.settings.assumptions, budget);
+        let task = Task::for_one(next_pod.scheduled(), view.cluster, &view.settings.assumptions, steps);
         let is_lost = matches!(changed.scenario.change, Change::Lose { .. });
         let around = Surroundings { pods: &[], closed: is_lost.then_some(&changed.out_of_service) };
         let Some(bound) = bound::of_one(&task, around)?.filter(|bound| bound.most == 0) else { return Ok(()) };
         let verdict = Some(Verdict::Unschedulable);
         let conclusion =
-            Conclusion { view: &view, workload, prepared, task, verdict, has_stalled_rollout: false, stored: None };
+            Conclusion { view: &view, workload, next_pod, task, verdict, has_stalled_rollout: false, stored: None };
         let sign = conclusion.check(&bound.premises).err().map(|sign| sign.to_string());
-        let doubt = sign.or_else(|| premises::gap(&view, prepared, &task, true));
+        let doubt = sign.or_else(|| premises::gap(&view, next_pod, &task, true));
         let request = Request::new(workload, None, Origin::Cluster);
         let why = explain::without_the_nodes(changed, &task, &bound, |task| {
-            simulate::wording(&view, &request, prepared, task).limit(bound.limit.as_ref(), 0)
+            dry_run::wording(&view, &request, next_pod, task).limit(bound.limit.as_ref(), 0)
         })?;
         let is_due = workload.kind == Kind::CronJob && !workload.spec.is_suspended;
         let (outcome, problem) = if is_due {
@@ -86,7 +86,13 @@ impl Idle<'_> {
             group: None,
         };
         let result = results.of_subject(subject, workload.raw.custom_owner());
-        add_unless_doubted(result, doubt, outcome, ("will", problem), &Cause { why, rule: strands_workloads::RULE.id });
+        add_unless_doubted(
+            result,
+            doubt,
+            outcome,
+            ("will", problem),
+            &RuleCause { why, rule: strands_workloads::RULE.id },
+        );
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use super::Study;
 use super::blocks::Blocks;
 use super::cohort::{Cohort, Controller};
 use super::displacement::{Departure, Departures};
-use super::explain::{self, Cause};
+use super::explain::{self, RuleCause};
 use super::losses;
 use super::proof::{Prover, Split, Stranding, Wanted, takes_turns};
 use super::results::{Outcome, Results, WorkloadResult, because};
@@ -18,7 +18,7 @@ use crate::model::taint::NO_SCHEDULE;
 use crate::model::text::{count, list, share_of_pods};
 use crate::model::well_known::UNSCHEDULABLE_TAINT;
 use crate::rules::{node_name, pending, strands_workloads, tolerates_everything};
-use crate::scheduler::budget::{Budget, Budgeted};
+use crate::scheduler::steps::{Steps, WithinSteps};
 use crate::scheduler::wording::Explanation;
 use crate::view::View;
 
@@ -35,7 +35,7 @@ pub struct Judge<'j, 'a> {
     pub changed: &'j Changed<'a>,
     pub departures: &'j Departures,
     pub tallies: &'j Tallies,
-    pub budget: &'j Budget<'j>,
+    pub steps: &'j Steps<'j>,
 }
 
 impl<'j, 'a> Judge<'j, 'a> {
@@ -44,12 +44,12 @@ impl<'j, 'a> Judge<'j, 'a> {
         changed: &'j Changed<'a>,
         departures: &'j Departures,
         tallies: &'j Tallies,
-        budget: &'j Budget<'j>,
+        steps: &'j Steps<'j>,
     ) -> Self {
-        Self { study, changed, departures, tallies, budget }
+        Self { study, changed, departures, tallies, steps }
     }
 
-    pub fn results(&self) -> Budgeted<Vec<WorkloadResult>> {
+    pub fn results(&self) -> WithinSteps<Vec<WorkloadResult>> {
         let roster = &self.study.roster;
         let mut results = Results::default();
         let mut displaced = BTreeMap::<CohortId, Vec<PodId>>::new();
@@ -66,14 +66,14 @@ impl<'j, 'a> Judge<'j, 'a> {
                 explained.insert(cohort);
             }
         }
-        let blocks_budget = Blocks::budget(self.budget);
-        let mut blocks = Blocks::new(self, &blocks_budget);
+        let blocks_steps = Blocks::steps(self.steps);
+        let mut blocks = Blocks::new(self, &blocks_steps);
         for (&cohort, tally) in &self.tallies.by_cohort {
             self.add_preemption(tally, explained.contains(&cohort), &mut results);
             blocks.add(&tally.refused, &mut results)?;
         }
         for idle in &self.study.idle {
-            idle.judge(self.changed, self.budget, &mut results)?;
+            idle.judge(self.changed, self.steps, &mut results)?;
         }
         Ok(results.worst_first())
     }
@@ -89,7 +89,7 @@ impl<'j, 'a> Judge<'j, 'a> {
     }
 
     /// After an edit, for every workload as if its pods were replaced. Returns the cohorts of which all is said.
-    fn add_next_pods(&self, results: &mut Results) -> Budgeted<BTreeSet<CohortId>> {
+    fn add_next_pods(&self, results: &mut Results) -> WithinSteps<BTreeSet<CohortId>> {
         let mut explained = BTreeSet::new();
         if !matches!(self.changed.scenario.change, Change::Edit(_)) {
             return Ok(explained);
@@ -102,7 +102,7 @@ impl<'j, 'a> Judge<'j, 'a> {
             if loses_pods || !reach.may_bear_on(self.changed, cohort) {
                 continue;
             }
-            let Some(shortage) = shortage::find(self.changed, &reach, cohort, self.budget)? else { continue };
+            let Some(shortage) = shortage::find(self.changed, &reach, cohort, self.steps)? else { continue };
             let result = results.of_cohort(cohort);
             let (outcome, why) = match &shortage.provider {
                 Some(provider) => {
@@ -110,7 +110,7 @@ impl<'j, 'a> Judge<'j, 'a> {
                 }
                 None => stranded_unless_in_flux(cohort, shortage.cause.why),
             };
-            let cause = Cause { why, rule: strands_workloads::RULE.id };
+            let cause = RuleCause { why, rule: strands_workloads::RULE.id };
             add_unless_doubted(result, shortage.doubt, outcome, ("will", &shortage.problem), &cause);
             explained.insert(position);
         }
@@ -121,7 +121,7 @@ impl<'j, 'a> Judge<'j, 'a> {
         self.tallies.by_cohort.get(&cohort).is_some_and(|tally| tally.waiting.is_some())
     }
 
-    fn add_replacements(&self, position: CohortId, pods: &[PodId], result: &mut WorkloadResult) -> Budgeted<()> {
+    fn add_replacements(&self, position: CohortId, pods: &[PodId], result: &mut WorkloadResult) -> WithinSteps<()> {
         let cohort = &self.study.roster.cohorts[position];
         let doubt = self.doubt_about(cohort, false);
         if let Some(doubt) = &doubt {
@@ -163,7 +163,7 @@ impl<'j, 'a> Judge<'j, 'a> {
                     doubt,
                     Outcome::Waits,
                     (verb, &problem),
-                    &Cause { why, rule: pending::RULE.id },
+                    &RuleCause { why, rule: pending::RULE.id },
                 )
             }
             Proof::None => add_unless_doubted(result, doubt, Outcome::Waits, (verb, &problem), cause),
@@ -172,14 +172,15 @@ impl<'j, 'a> Judge<'j, 'a> {
     }
 
     /// `pods` are those of the cohort that are displaced.
-    fn add_proof(&self, position: CohortId, pods: &[PodId], result: &mut WorkloadResult) -> Budgeted<Proof> {
+    fn add_proof(&self, position: CohortId, pods: &[PodId], result: &mut WorkloadResult) -> WithinSteps<Proof> {
         let cohort = &self.study.roster.cohorts[position];
         let mut split = self.split(position, |pod| self.departures.contains_key(&pod));
         if takes_turns(cohort) {
             split.kept.clear();
         }
-        let found = self.prover(cohort, &self.changed.after(), self.budget).beside_kept_pods(&split, &[], 0)?;
-        let Some(Stranding { on_existing_nodes, for_good, cause: Cause { why, rule }, provider, doubt }) = found else {
+        let found = self.prover(cohort, &self.changed.after(), self.steps).beside_kept_pods(&split, &[], 0)?;
+        let Some(Stranding { on_existing_nodes, for_good, cause: RuleCause { why, rule }, provider, doubt }) = found
+        else {
             return Ok(Proof::None);
         };
         let wanted = split.wanted.len() as u64;
@@ -200,7 +201,7 @@ impl<'j, 'a> Judge<'j, 'a> {
             Outcome::Stranded => format!("lose {share} for good"),
             _ => format!("have {share} waiting"),
         };
-        add_unless_doubted(result, doubt, outcome, ("will", &problem), &Cause { why, rule });
+        add_unless_doubted(result, doubt, outcome, ("will", &problem), &RuleCause { why, rule });
         Ok(Proof::Added)
     }
 
@@ -220,14 +221,14 @@ impl<'j, 'a> Judge<'j, 'a> {
     }
 
     /// `view` has the nodes as they are at the time in question.
-    pub fn prover<'p>(&'p self, cohort: &'p Cohort<'a>, view: &'p View<'p>, budget: &'p Budget<'p>) -> Prover<'p, 'a> {
+    pub fn prover<'p>(&'p self, cohort: &'p Cohort<'a>, view: &'p View<'p>, steps: &'p Steps<'p>) -> Prover<'p, 'a> {
         let pod = &cohort.replacement(self.study.view).mildest;
         let mut tolerations = pod.tolerations.iter().chain(&pod.possible_tolerations);
         let ignores_cordon =
             pod.skips_scheduler() || tolerations.any(|toleration| toleration.reaches(UNSCHEDULABLE_TAINT, NO_SCHEDULE));
         let may_come_back = self.changed.scenario.change == Change::Drain && ignores_cordon;
         let closed = (!may_come_back).then_some(&self.changed.out_of_service);
-        Prover { changed: self.changed, view, cohort, closed, budget }
+        Prover { changed: self.changed, view, cohort, closed, steps }
     }
 
     /// If the cohort is `explained`, a finding of its own says why its replacements wait.
@@ -277,7 +278,7 @@ pub fn add_unless_doubted(
     doubt: Option<String>,
     outcome: Outcome,
     (verb, problem): (&str, &str),
-    cause: &Cause,
+    cause: &RuleCause,
 ) {
     match doubt {
         Some(doubt) => {

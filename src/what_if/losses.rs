@@ -9,6 +9,7 @@ use super::judge::Judge;
 use super::results::{Outcome, Results, WorkloadResult, because};
 use super::roster::PodId;
 use super::scenario::Change;
+use crate::dry_run::shared_volume::attaches_to_one_node;
 use crate::model::Str;
 use crate::model::pod_terms::Polarity;
 use crate::model::taint::Taint;
@@ -16,7 +17,6 @@ use crate::model::taint::Toleration;
 use crate::model::text::{count, list};
 use crate::model::well_known::{DEFAULT_TOLERATION_SECONDS, HOSTNAME, UNREACHABLE_TAINT};
 use crate::rules::{pending, single_node_volume, tolerates_everything};
-use crate::simulate::shared_volume::attaches_to_one_node;
 
 pub const LOST_POD: &str = "lost-pod";
 pub const LOST_DATA: &str = "lost-data";

@@ -43,7 +43,7 @@ use self::staging::PodName;
 use self::tally::Tallies;
 use self::usage::Usage;
 use crate::model::workload::Workload;
-use crate::scheduler::budget::{Budget, Budgeted};
+use crate::scheduler::steps::{Steps, WithinSteps};
 use crate::view::View;
 
 /// For one scenario: about half a minute.
@@ -64,48 +64,52 @@ pub struct Study<'a> {
     idle: Vec<Idle<'a>>,
 }
 
-pub struct Answer {
+pub struct ScenarioResult {
     /// The worst first.
     pub results: Vec<WorkloadResult>,
     pub usage: Usage,
 }
 
 impl<'a> Study<'a> {
-    pub fn new(view: &'a View<'a>, workloads: &'a [Workload<'a>], owed: &foldhash::HashSet<PodName>) -> Budgeted<Self> {
+    pub fn new(
+        view: &'a View<'a>,
+        workloads: &'a [Workload<'a>],
+        owed: &foldhash::HashSet<PodName>,
+    ) -> WithinSteps<Self> {
         let roster = Roster::of(view.cluster, workloads);
         let is_owed = |pod: &PodId| {
             let existing = &roster.pods[*pod];
             existing.node.is_none() && owed.contains(&(existing.footprint.namespace.clone(), existing.name.clone()))
         };
         let owed = (0..roster.pods.len()).filter(is_owed).collect();
-        let idle = idle::all(view, workloads, &Budget::new(STEPS))?;
+        let idle = idle::all(view, workloads, &Steps::new(STEPS))?;
         Ok(Self { view, disruptions: Disruptions::of(view.cluster, &roster), roster, owed, idle })
     }
 
-    pub fn run(&self, scenario: &'a Scenario, budget: &Budget) -> Budgeted<Answer> {
+    pub fn run(&self, scenario: &'a Scenario, steps: &Steps) -> WithinSteps<ScenarioResult> {
         let changed = Changed::new(self.view, scenario);
-        let departures = displacement::departures(&changed, &self.roster, budget)?;
+        let departures = displacement::departures(&changed, &self.roster, steps)?;
         let useless = scenario.useless_nodes();
         let mut tallies = Tallies::default();
         let mut usage = Usage::default();
         let plays = (MAX_PLAYED_PODS / (departures.len() + self.owed.len()).max(1)).clamp(1, MAX_PLAYS);
         for order in 0..plays as u64 {
-            let mut play = Play::new(self, changed.at_first().cluster, &useless, order, budget);
+            let mut play = Play::new(self, changed.at_first().cluster, &useless, order, steps);
             let refused = self.play(&mut play, &changed, &departures)?;
             tallies.add(&changed, &play, &refused)?;
             if order == 0 {
                 usage = Usage::of(self.view.cluster, play.sandbox.cluster(), &changed.out_of_service);
             }
-            if !play.is_tight && refused.is_empty() || budget.spent() > STEPS_OF_PLAYS {
+            if !play.is_tight && refused.is_empty() || steps.spent() > STEPS_OF_PLAYS {
                 break;
             }
         }
-        let results = Judge::new(self, &changed, &departures, &tallies, budget).results()?;
-        Ok(Answer { results, usage })
+        let results = Judge::new(self, &changed, &departures, &tallies, steps).results()?;
+        Ok(ScenarioResult { results, usage })
     }
 
     /// Returns the pods whose eviction is refused in the end.
-    fn play(&self, play: &mut Play, changed: &Changed, departures: &Departures) -> Budgeted<Vec<PodId>> {
+    fn play(&self, play: &mut Play, changed: &Changed, departures: &Departures) -> WithinSteps<Vec<PodId>> {
         let mut to_evict = Vec::new();
         for (&pod, departure) in departures {
             match departure {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::cohort::{self, Cohort};
 use super::explain;
 use super::results::{Outcome, Results};
-use super::scenario::{Change, Changed, Edit, Scenario};
+use super::scenario::{Change, Changed, NodeEdit, Scenario};
 use super::shortage::{self, Reach};
 use crate::cluster::kinds::node::Node;
 use crate::cluster::{NodeId, NodeSet};
@@ -13,8 +13,8 @@ use crate::model::finding::Finding;
 use crate::review::decide;
 use crate::rules::strands_workloads::RULE;
 use crate::sandbox::Sandbox;
-use crate::scheduler::budget::{Budget, Budgeted, cost};
 use crate::scheduler::new_nodes::Provider;
+use crate::scheduler::steps::{Steps, WithinSteps, cost};
 use crate::view::View;
 
 /// An answer has no room for more warnings.
@@ -27,8 +27,8 @@ pub struct Warnings {
     pub is_partial: bool,
 }
 
-pub fn review(view: &View, old: Node, new: &Node, budget: &Budget) -> Warnings {
-    let edits = Edit::between(&old, new);
+pub fn review(view: &View, old: Node, new: &Node, steps: &Steps) -> Warnings {
+    let edits = NodeEdit::between(&old, new);
     if edits.is_empty() || !view.gaps.has_nodes_and_pods() {
         return Warnings::default();
     }
@@ -41,17 +41,17 @@ pub fn review(view: &View, old: Node, new: &Node, budget: &Budget) -> Warnings {
     let changed = Changed::new(&view, &scenario);
 
     let mut findings = Vec::new();
-    let is_whole = find(&changed, node, budget, &mut findings) == Ok(true);
+    let is_whole = find(&changed, node, steps, &mut findings) == Ok(true);
     Warnings { findings, is_partial: !is_whole }
 }
 
 /// Returns whether it has been through every workload.
-fn find(changed: &Changed, node: NodeId, budget: &Budget, findings: &mut Vec<Finding>) -> Budgeted<bool> {
+fn find(changed: &Changed, node: NodeId, steps: &Steps, findings: &mut Vec<Finding>) -> WithinSteps<bool> {
     let view = changed.before;
     let reach = Reach::of(changed);
     let mut cohorts = Vec::new();
     for (_, pods) in view.cluster.pods.namespaces() {
-        budget.charge(pods.groups().map(|group| 2 * cost::MATCH + group.members.len() / 4).sum())?;
+        steps.charge(pods.groups().map(|group| 2 * cost::MATCH + group.members.len() / 4).sum())?;
         let mut own = cohort::without_workloads(pods);
         own.retain(|cohort| reach.may_bear_on(changed, cohort));
         cohorts.append(&mut own);
@@ -62,7 +62,7 @@ fn find(changed: &Changed, node: NodeId, budget: &Budget, findings: &mut Vec<Fin
 
     // Each is dropped in its turn, and its replacement with it.
     for cohort in cohorts {
-        let Some(shortage) = shortage::find(changed, &reach, &cohort, budget)? else { continue };
+        let Some(shortage) = shortage::find(changed, &reach, &cohort, steps)? else { continue };
         let replacement = cohort.replacement(view);
         let why = match &shortage.provider {
             None => shortage.cause.why,

@@ -18,8 +18,8 @@ use crate::model::Str;
 use crate::model::pod::Footprint;
 use crate::model::well_known::HOSTNAME;
 use crate::sandbox::{NewPod, Refused, Sandbox};
-use crate::scheduler::budget::{Budget, Budgeted, cost};
 use crate::scheduler::dice::Dice;
+use crate::scheduler::steps::{Steps, WithinSteps, cost};
 use crate::view::View;
 
 /// What has become of a pod that has left its node, or had none.
@@ -28,11 +28,11 @@ pub enum Fate {
     /// Nothing makes it again.
     Ended,
     Replaced(NodeId, Readiness),
-    Held(Hold),
+    Held(HeldAt),
 }
 
 #[derive(Clone, Debug)]
-pub enum Hold {
+pub enum HeldAt {
     /// It has yet to be tried.
     New,
     Refused(Refused),
@@ -51,7 +51,7 @@ pub struct Play<'p, 'a> {
     /// Another order could have ended otherwise.
     pub is_tight: bool,
     pub dice: Dice,
-    pub budget: &'p Budget<'p>,
+    pub steps: &'p Steps<'p>,
     pub order: u64,
     /// Where a replacement would be of no use, although the scheduler may put it there.
     pub useless: &'p NodeSet,
@@ -69,7 +69,7 @@ impl<'p, 'a> Play<'p, 'a> {
         cluster: &Cluster,
         useless: &'p NodeSet,
         order: u64,
-        budget: &'p Budget<'p>,
+        steps: &'p Steps<'p>,
     ) -> Self {
         Self {
             study,
@@ -78,7 +78,7 @@ impl<'p, 'a> Play<'p, 'a> {
             preempted: BTreeMap::new(),
             is_tight: false,
             dice: Dice::new(order),
-            budget,
+            steps,
             order,
             useless,
             queue: Vec::new(),
@@ -128,41 +128,41 @@ impl<'p, 'a> Play<'p, 'a> {
     }
 
     /// Takes the pod from its node, and has it wait for its replacement if it gets one.
-    pub fn remove(&mut self, pod: PodId) -> Budgeted<()> {
+    pub fn remove(&mut self, pod: PodId) -> WithinSteps<()> {
         let existing = &self.study.roster.pods[pod];
         self.count_health(pod, -1);
         if let Some(Fate::Replaced(node, _)) = self.fates.get(&pod) {
             self.arrivals.entry(*node).or_default().retain(|other| *other != pod);
         }
-        self.sandbox.remove(existing.group, existing.name, self.budget)?;
+        self.sandbox.remove(existing.group, existing.name, self.steps)?;
         let controller = self.study.roster.cohort_of(pod).controller;
         if controller == Controller::None || controller.belongs_to_node() {
             self.fates.insert(pod, Fate::Ended);
         } else {
-            self.fates.insert(pod, Fate::Held(Hold::New));
+            self.fates.insert(pod, Fate::Held(HeldAt::New));
             self.queue.push(pod);
         }
         Ok(())
     }
 
     /// A terminating pod no longer counts for spread. It still attracts and repels others, and for some minutes uses quota.
-    pub fn leave_terminating(&mut self, pod: PodId) -> Budgeted<()> {
+    pub fn leave_terminating(&mut self, pod: PodId) -> WithinSteps<()> {
         let existing = &self.study.roster.pods[pod];
         let Some(node) = existing.node else { return Ok(()) };
         let footprint = Arc::new(Footprint { is_terminating: true, ..existing.footprint.clone() });
         let name = format_smolstr!("{} (terminating)", existing.name);
-        self.sandbox.add(NewPod { name, footprint, readiness: Readiness::Unready }, Some(node), self.budget)
+        self.sandbox.add(NewPod { name, footprint, readiness: Readiness::Unready }, Some(node), self.steps)
     }
 
     /// Goes on until nothing more can be evicted or placed. Returns the pods whose eviction is still refused.
-    pub fn run(&mut self, mut to_evict: Vec<PodId>) -> Budgeted<Vec<PodId>> {
+    pub fn run(&mut self, mut to_evict: Vec<PodId>) -> WithinSteps<Vec<PodId>> {
         if self.order > 0 {
             to_evict.sort_by_cached_key(|_| self.dice.below(usize::MAX));
         }
         loop {
             let waiting = to_evict.len();
             for pod in std::mem::take(&mut to_evict) {
-                self.budget.charge(cost::MATCH)?;
+                self.steps.charge(cost::MATCH)?;
                 if self.fates.contains_key(&pod) {
                     // A preemption has taken it.
                 } else if self.study.disruptions.allow_eviction(pod, self.readiness(pod), |id| self.healthy(id)) {
@@ -178,7 +178,7 @@ impl<'p, 'a> Play<'p, 'a> {
     }
 
     /// Tries each waiting pod once. Returns whether any got a node.
-    fn schedule(&mut self) -> Budgeted<bool> {
+    fn schedule(&mut self) -> WithinSteps<bool> {
         let roster = &self.study.roster;
         let mut queue = std::mem::take(&mut self.queue);
         self.sort(&mut queue);
@@ -193,12 +193,12 @@ impl<'p, 'a> Play<'p, 'a> {
             let mut admitted = Vec::new();
             for pod in batch {
                 let hold = self.admit(*pod)?;
-                admitted.extend(matches!(hold, Hold::NoNode).then_some(*pod));
+                admitted.extend(matches!(hold, HeldAt::NoNode).then_some(*pod));
                 self.fates.insert(*pod, Fate::Held(hold));
             }
             has_placed |= self.place(&admitted)?;
         }
-        queue.retain(|pod| matches!(self.fates.get(pod), Some(Fate::Held(hold)) if !matches!(hold, Hold::New)));
+        queue.retain(|pod| matches!(self.fates.get(pod), Some(Fate::Held(hold)) if !matches!(hold, HeldAt::New)));
         self.queue.extend(queue);
         Ok(has_placed)
     }
@@ -221,28 +221,28 @@ impl<'p, 'a> Play<'p, 'a> {
     }
 
     /// Has the controller make the replacement, unless it has. Returns where that is held next.
-    fn admit(&mut self, pod: PodId) -> Budgeted<Hold> {
-        if matches!(self.fates.get(&pod), Some(Fate::Held(Hold::NoNode))) {
-            return Ok(Hold::NoNode);
+    fn admit(&mut self, pod: PodId) -> WithinSteps<HeldAt> {
+        if matches!(self.fates.get(&pod), Some(Fate::Held(HeldAt::NoNode))) {
+            return Ok(HeldAt::NoNode);
         }
         let replacement = self.study.roster.cohort_of(pod).replacement(self.study.view);
         if let Some(earlier) = self.unready_earlier_ordinal(pod)? {
-            return Ok(Hold::Ordinal(earlier));
+            return Ok(HeldAt::Ordinal(earlier));
         }
         let ordinal = self.study.roster.ordinal(pod).unwrap_or_default();
-        let admitted = self.sandbox.admit(&replacement.next, ordinal, self.budget)?;
+        let admitted = self.sandbox.admit(&replacement.next, ordinal, self.steps)?;
         self.is_tight |= matches!(admitted, Err(Refused::Quota(_)));
-        Ok(admitted.map_or_else(Hold::Refused, |()| Hold::NoNode))
+        Ok(admitted.map_or_else(HeldAt::Refused, |()| HeldAt::NoNode))
     }
 
-    fn unready_earlier_ordinal(&self, pod: PodId) -> Budgeted<Option<Str>> {
+    fn unready_earlier_ordinal(&self, pod: PodId) -> WithinSteps<Option<Str>> {
         let roster = &self.study.roster;
         if !roster.cohort_of(pod).workload.is_some_and(|workload| workload.spec.starts_in_order) {
             return Ok(None);
         }
         let cohort = roster.cohort_of(pod);
         let siblings = roster.in_workload_of(roster.pods[pod].cohort);
-        self.budget.charge(siblings.len() * cost::VISIT)?;
+        self.steps.charge(siblings.len() * cost::VISIT)?;
         let has_gap = cohort.workload.is_some_and(|workload| (siblings.len() as u64) < workload.spec.replicas);
         let unready = siblings.filter(|other| self.readiness(*other) != Readiness::Ready);
         let mut names: Vec<&Str> = unready.map(|other| roster.pods[other].name).collect();
@@ -256,7 +256,7 @@ impl<'p, 'a> Play<'p, 'a> {
     }
 
     /// The pods are alike. Returns whether any got a node.
-    fn place(&mut self, pods: &[PodId]) -> Budgeted<bool> {
+    fn place(&mut self, pods: &[PodId]) -> WithinSteps<bool> {
         let Some(&first) = pods.first() else { return Ok(false) };
         let Study { roster, view, .. } = self.study;
         let cohort = roster.pods[first].cohort;
@@ -265,7 +265,7 @@ impl<'p, 'a> Play<'p, 'a> {
         let next = replacement.in_place_of(replacement.pod(), roster.pods[first].footprint, ordinal, view.cluster);
         // A pod without an ordinal still needs a name of its own for each ephemeral claim.
         let ordinals: Vec<u64> = pods.iter().map(|pod| roster.ordinal(*pod).unwrap_or(*pod as u64)).collect();
-        let task = replacement.task(&next, view, self.budget);
+        let task = replacement.task(&next, view, self.steps);
         let has_rule_across_nodes = next.hard_spread().next().is_some()
             || next.footprint.terms.iter().any(|term| term.weight.is_none() && term.topology_key != HOSTNAME);
         let study = self.study;
@@ -291,7 +291,7 @@ impl<'p, 'a> Play<'p, 'a> {
                 }
                 self.remove(victim)?;
             }
-            self.sandbox.reserve(&next, &ordinals[done..], &[node], self.budget)?;
+            self.sandbox.reserve(&next, &ordinals[done..], &[node], self.steps)?;
             self.sandbox.add_admitted(as_stored(study, pod, &next.footprint), Some(node));
             self.note_arrival(pod, node);
             done += 1;

@@ -7,9 +7,9 @@ use super::play::Play;
 use super::roster::{CohortId, PodId};
 use crate::cluster::{Map, NodeId};
 use crate::model::pod::Pod;
-use crate::scheduler::budget::{Budgeted, cost};
 use crate::scheduler::simulation::Simulation;
 use crate::scheduler::simulation::suitable_nodes;
+use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::{OwnPod, World};
 
 /// The scheduler stops looking at about as many.
@@ -22,7 +22,7 @@ struct Victims {
     violations: usize,
 }
 
-pub fn find(play: &Play, cohort: CohortId, pod: &Pod, ordinal: u64) -> Budgeted<Option<(NodeId, Vec<PodId>)>> {
+pub fn find(play: &Play, cohort: CohortId, pod: &Pod, ordinal: u64) -> WithinSteps<Option<(NodeId, Vec<PodId>)>> {
     let priority = pod.footprint.priority;
     if play.sandbox.cluster().pods.lowest_priority().is_none_or(|lowest| lowest >= priority) {
         return Ok(None);
@@ -39,14 +39,14 @@ pub fn find(play: &Play, cohort: CohortId, pod: &Pod, ordinal: u64) -> Budgeted<
     Ok(candidates.into_iter().min_by_key(harm).map(|victims| (victims.node, victims.pods)))
 }
 
-fn candidates(play: &Play, cohort: CohortId, pod: &Pod, ordinal: u64) -> Budgeted<Vec<Victims>> {
+fn candidates(play: &Play, cohort: CohortId, pod: &Pod, ordinal: u64) -> WithinSteps<Vec<Victims>> {
     let replacement = play.study.roster.cohorts[cohort].replacement(play.study.view);
-    let task = replacement.task(pod, &play.view(), play.budget);
+    let task = replacement.task(pod, &play.view(), play.steps);
     let mut simulation = Simulation::new(&task, World::Now)?;
     simulation.start_replica(ordinal)?;
     let mut found = Vec::new();
     for node in suitable_nodes(&task)?.difference(play.useless) {
-        play.budget.charge(play.study.roster.on_node(node).len() * cost::VISIT)?;
+        play.steps.charge(play.study.roster.on_node(node).len() * cost::VISIT)?;
         let lower: Vec<PodId> =
             play.pods_on(node).filter(|other| play.footprint(*other).priority < pod.footprint.priority).collect();
         if !lower.is_empty() {
@@ -60,7 +60,12 @@ fn candidates(play: &Play, cohort: CohortId, pod: &Pod, ordinal: u64) -> Budgete
 }
 
 /// Removes every pod of lower priority, and puts back as many as it can: the protected ones first, then by priority.
-fn victims_on(play: &Play, simulation: &mut Simulation, node: NodeId, lower: Vec<PodId>) -> Budgeted<Option<Victims>> {
+fn victims_on(
+    play: &Play,
+    simulation: &mut Simulation,
+    node: NodeId,
+    lower: Vec<PodId>,
+) -> WithinSteps<Option<Victims>> {
     let on_node = |pod: PodId| OwnPod { footprint: play.footprint(pod), node, ordinal: None, is_ready: true };
     for pod in &lower {
         simulation.remove_pod(&on_node(*pod))?;

@@ -1,23 +1,23 @@
 //! Upper bounds on the replacements of a cohort's pods that can run. They are what `stranded` and `blocks` rest on.
 
 use super::cohort::{Cohort, Controller};
-use super::explain::{self, Cause};
+use super::explain::{self, RuleCause};
 use super::replacement::Replacement;
 use super::results::because;
 use super::scenario::Changed;
 use crate::cluster::NodeSet;
 use crate::cluster::kinds::resource_quota::display;
+use crate::dry_run::quota::{Shortage, too_small_for};
 use crate::model::pod::{Footprint, Pod};
 use crate::model::quantity::name_amount;
-use crate::prepare::Refuser;
+use crate::next_pod::Refuser;
 use crate::rules::{pods_rejected, policy, quota, unschedulable};
 use crate::scheduler::bound::{self, Bound};
-use crate::scheduler::budget::{Budget, Budgeted};
 use crate::scheduler::ceiling::Surroundings;
 use crate::scheduler::new_nodes::Provider;
+use crate::scheduler::steps::{Steps, WithinSteps};
 use crate::scheduler::wording::Explanation;
 use crate::scheduler::{Assumptions, OwnPod, Task};
-use crate::simulate::quota::{Shortage, too_small_for};
 use crate::view::View;
 
 /// No domain is that far ahead.
@@ -44,7 +44,7 @@ pub struct Stranding {
     pub on_existing_nodes: u64,
     /// How many are left over whatever the order, and whatever an autoscaler adds.
     pub for_good: u64,
-    pub cause: Cause,
+    pub cause: RuleCause,
     pub provider: Option<Provider>,
     /// The sign that a premise fails, if there is one. The figures are then no proof.
     pub doubt: Option<String>,
@@ -62,7 +62,7 @@ pub struct Prover<'p, 'a> {
     pub cohort: &'p Cohort<'a>,
     /// Nodes that are of no use to its pods.
     pub closed: Option<&'p NodeSet>,
-    pub budget: &'p Budget<'p>,
+    pub steps: &'p Steps<'p>,
 }
 
 impl<'p, 'a> Prover<'p, 'a> {
@@ -71,7 +71,7 @@ impl<'p, 'a> Prover<'p, 'a> {
     }
 
     /// `None` if nothing that lasts is in the way.
-    pub fn if_all_are_replaced(&self, running: &[OwnPod]) -> Budgeted<Option<Stranding>> {
+    pub fn if_all_are_replaced(&self, running: &[OwnPod]) -> WithinSteps<Option<Stranding>> {
         let wanted: Vec<_> = running.iter().map(|pod| Wanted { old: pod.footprint, ordinal: pod.ordinal }).collect();
         let assumptions = self.assumptions()?;
         let pod = self.shared_pod();
@@ -82,7 +82,7 @@ impl<'p, 'a> Prover<'p, 'a> {
     }
 
     /// The same for the wanted pods, beside the kept ones and `others`. At least `staying` displaced pods never leave.
-    pub fn beside_kept_pods(&self, split: &Split, others: &[OwnPod], staying: u64) -> Budgeted<Option<Stranding>> {
+    pub fn beside_kept_pods(&self, split: &Split, others: &[OwnPod], staying: u64) -> WithinSteps<Option<Stranding>> {
         match self.refused(split) {
             Some(refused) => Ok(Some(refused)),
             None => Ok(worse(self.on_nodes(split, others, staying)?, self.over_quota(split)?)),
@@ -90,7 +90,7 @@ impl<'p, 'a> Prover<'p, 'a> {
     }
 
     /// The same once the pods have been admitted.
-    pub fn on_nodes(&self, split: &Split, others: &[OwnPod], staying: u64) -> Budgeted<Option<Stranding>> {
+    pub fn on_nodes(&self, split: &Split, others: &[OwnPod], staying: u64) -> WithinSteps<Option<Stranding>> {
         let wanted = split.wanted.len() as u64;
         let assumptions = self.assumptions()?;
         let pod = self.shared_pod();
@@ -114,14 +114,14 @@ impl<'p, 'a> Prover<'p, 'a> {
     }
 
     fn task<'t>(&'t self, pod: &'t Pod, assumptions: &'t Assumptions) -> Task<'t> {
-        Task { assumptions, ..self.replacement().task(pod, self.view, self.budget) }
+        Task { assumptions, ..self.replacement().task(pod, self.view, self.steps) }
     }
 
     /// The pods of other workloads that a spread constraint counts may move too, and so fill any domain.
-    fn assumptions(&self) -> Budgeted<Assumptions> {
+    fn assumptions(&self) -> WithinSteps<Assumptions> {
         let mut assumptions = self.view.settings.assumptions.clone();
         let pod = &self.replacement().mildest;
-        let neighbours = self.replacement().task(pod, self.changed.before, self.budget).neighbours();
+        let neighbours = self.replacement().task(pod, self.changed.before, self.steps).neighbours();
         for selector in pod.hard_spread().filter_map(|spread| spread.counting_selector()) {
             let counted = neighbours.in_namespace(&pod.footprint.namespace, selector)?;
             let live = counted.iter().filter(|group| !group.footprint.is_terminating).count();
@@ -131,7 +131,7 @@ impl<'p, 'a> Prover<'p, 'a> {
     }
 
     /// The pods whose own claims leave them no node.
-    fn each_alone(&self, kept: &[OwnPod], wanted: &[Wanted], around: Surroundings) -> Budgeted<Option<Stranding>> {
+    fn each_alone(&self, kept: &[OwnPod], wanted: &[Wanted], around: Surroundings) -> WithinSteps<Option<Stranding>> {
         let replacement = self.replacement();
         let mut total: Option<Stranding> = None;
         for Wanted { old, ordinal } in wanted.iter().filter(|_| replacement.differs_by_pod) {
@@ -155,7 +155,7 @@ impl<'p, 'a> Prover<'p, 'a> {
         Ok(total)
     }
 
-    fn stranding(&self, task: &Task, bound: Option<Bound>, wanted: u64, kept: u64) -> Budgeted<Option<Stranding>> {
+    fn stranding(&self, task: &Task, bound: Option<Bound>, wanted: u64, kept: u64) -> WithinSteps<Option<Stranding>> {
         let Some(bound) = bound else { return Ok(None) };
         let mut why = explain::of_limit(self.changed, self.cohort, task, &bound)?;
         let mut provider = bound.provider.clone();
@@ -169,7 +169,7 @@ impl<'p, 'a> Prover<'p, 'a> {
         Ok(Some(Stranding {
             on_existing_nodes: (kept + wanted).saturating_sub(bound.room_under_limit).clamp(1, wanted),
             for_good: wanted.saturating_sub(bound.most),
-            cause: Cause { why, rule: unschedulable::RULE.id },
+            cause: RuleCause { why, rule: unschedulable::RULE.id },
             provider,
             doubt: self.doubt(),
         }))
@@ -184,11 +184,11 @@ impl<'p, 'a> Prover<'p, 'a> {
             Refuser::Quota => quota::RULE.id,
             Refuser::Policy => policy::RULE.id,
         };
-        Some(self.never_made(split.wanted.len() as u64, Cause { why, rule }))
+        Some(self.never_made(split.wanted.len() as u64, RuleCause { why, rule }))
     }
 
     /// With each quota to itself. A pod that has no node has been admitted already.
-    fn over_quota(&self, split: &Split) -> Budgeted<Option<Stranding>> {
+    fn over_quota(&self, split: &Split) -> WithinSteps<Option<Stranding>> {
         let replicas = (split.kept.len() + split.wanted.len()) as u64;
         let task = self.task(&self.replacement().mildest, &self.view.settings.assumptions);
         let Some(shortage) = too_small_for(&Task { kept: &split.kept, replicas, ..task })? else { return Ok(None) };
@@ -197,10 +197,10 @@ impl<'p, 'a> Prover<'p, 'a> {
         let cause = format!("it needs {}, and ResourceQuota {name} allows {hard}", name_amount(&resource, &needed));
         let why = because(cause, format!("Raise {resource} in the quota to at least {needed}."));
         let left_over = (replicas - most).min(split.displaced.len() as u64);
-        Ok((left_over > 0).then(|| self.never_made(left_over, Cause { why, rule: quota::RULE.id })))
+        Ok((left_over > 0).then(|| self.never_made(left_over, RuleCause { why, rule: quota::RULE.id })))
     }
 
-    fn never_made(&self, pods: u64, cause: Cause) -> Stranding {
+    fn never_made(&self, pods: u64, cause: RuleCause) -> Stranding {
         Stranding { on_existing_nodes: pods, for_good: pods, cause, provider: None, doubt: self.doubt() }
     }
 

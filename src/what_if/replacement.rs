@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 use super::cohort::{Cohort, Controller, Subject};
 use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::cluster::{Cluster, NodeId};
+use crate::dry_run::premises::{self, Conclusion};
+use crate::dry_run::{NotJudged, check_is_modelled, check_resources_are_listed};
 use crate::model::Str;
 use crate::model::json::set_at;
 use crate::model::labels::Labels;
@@ -19,19 +21,17 @@ use crate::model::resources::Resources;
 use crate::model::selector::Selector;
 use crate::model::well_known::PER_POD_LABELS;
 use crate::model::workload::{Kind, RawWorkload, Workload};
-use crate::prepare::existing::{ExistingPods, inherit_tolerations};
-use crate::prepare::{Admitted, Differences, Prepared, Reading, Recipe, Size};
+use crate::next_pod::existing::{ExistingPods, inherit_tolerations};
+use crate::next_pod::{Admitted, Differences, NextPod, Reading, Recipe, Size};
 use crate::review::hold_to_policies;
-use crate::scheduler::budget::Budget;
+use crate::scheduler::steps::Steps;
 use crate::scheduler::wording::Wording;
 use crate::scheduler::{Task, bound};
-use crate::simulate::premises::{self, Conclusion};
-use crate::simulate::{NotJudged, check_is_modelled, check_resources_are_listed};
 use crate::view::View;
 
 pub struct Replacement<'a> {
     /// With all that the pod may be given. What fits so, fits.
-    pub next: Prepared<'a>,
+    pub next: NextPod<'a>,
     /// With only what the pod is sure to ask for. What never fits so, never fits.
     pub mildest: Pod,
     pub siblings: Selector,
@@ -39,11 +39,11 @@ pub struct Replacement<'a> {
     pub differs_by_pod: bool,
     /// Why neither a fit nor a proof can be relied on.
     unknown: Option<NotJudged>,
-    source: Source<'a>,
+    source: MadeFrom<'a>,
 }
 
-enum Source<'a> {
-    Template(&'a Workload<'a>, Revision),
+enum MadeFrom<'a> {
+    Template(&'a Workload<'a>, TemplateAge),
     /// A Pod, and where its controller keeps the template.
     Copy(Value, &'static str),
 }
@@ -58,12 +58,12 @@ impl<'a> Replacement<'a> {
                 && written.iter().all(|entry| existing.nodes.selector.0.contains(entry))
         };
         let mut replacement = match template_of(cohort) {
-            Some((workload, Revision::Same)) if is_faithful(&workload) => {
-                let mut replacement = Self::from_template(view, cohort, workload, Revision::Same);
+            Some((workload, TemplateAge::Same)) if is_faithful(&workload) => {
+                let mut replacement = Self::from_template(view, cohort, workload, TemplateAge::Same);
                 replacement.inherit_rules(&existing);
                 replacement
             }
-            Some((workload, Revision::Newer)) => Self::from_template(view, cohort, workload, Revision::Newer),
+            Some((workload, TemplateAge::Newer)) => Self::from_template(view, cohort, workload, TemplateAge::Newer),
             _ => Self::from_copy(view, cohort, spec),
         };
         replacement.next.missing_objects.retain(|object| !view.gaps.lacks(object.kind));
@@ -72,15 +72,15 @@ impl<'a> Replacement<'a> {
         replacement
     }
 
-    fn from_template(view: &View<'a>, cohort: &Cohort<'a>, workload: &'a Workload<'a>, revision: Revision) -> Self {
+    fn from_template(view: &View<'a>, cohort: &Cohort<'a>, workload: &'a Workload<'a>, revision: TemplateAge) -> Self {
         let hash = match revision {
-            Revision::Same => cohort.example.revision().map(Str::as_str),
-            Revision::Newer => workload.status.update_revision,
+            TemplateAge::Same => cohort.example.revision().map(Str::as_str),
+            TemplateAge::Newer => workload.status.update_revision,
         };
         let existing = existing_pods(cohort, workload);
-        let existing = (revision == Revision::Same).then_some(&existing);
+        let existing = (revision == TemplateAge::Same).then_some(&existing);
         let recipe = Recipe { workload, revision: hash.unwrap_or_default(), admitted: Admitted::NotYet, existing };
-        let mut replacement = Self::new(view, cohort, recipe, Source::Template(workload, revision));
+        let mut replacement = Self::new(view, cohort, recipe, MadeFrom::Template(workload, revision));
         replacement.differs_by_pod = replacement.mildest.claim_templates.iter().any(|template| template.outlives_pod);
         if !replacement.next.missing_objects.is_empty() {
             replacement.next.footprints_mut().for_each(|pod| pod.priority = cohort.example.priority);
@@ -92,7 +92,7 @@ impl<'a> Replacement<'a> {
         let object = copy_of(cohort, spec);
         let workload = &Workload::read(as_pod(&object, &cohort.subject, ""));
         let recipe = Recipe { workload, revision: "", admitted: Admitted::ExceptOurDefaults, existing: None };
-        let mut replacement = Self::new(view, cohort, recipe, Source::Copy(Value::Null, ""));
+        let mut replacement = Self::new(view, cohort, recipe, MadeFrom::Copy(Value::Null, ""));
         let mut claims = cohort.example.claims.clone();
         claims.retain(|claim| cohort.groups.iter().all(|group| group.footprint.claims.contains(claim)));
         replacement.differs_by_pod = cohort.groups.iter().any(|group| group.footprint.claims != claims);
@@ -103,17 +103,17 @@ impl<'a> Replacement<'a> {
             pod.priority = cohort.example.priority;
         }
         existing_pods(cohort, workload).lower(&mut replacement.mildest.footprint, &replacement.next.additions);
-        replacement.source = Source::Copy(object, if cohort.is_operated() { "" } else { "spec.template" });
+        replacement.source = MadeFrom::Copy(object, if cohort.is_operated() { "" } else { "spec.template" });
         replacement
     }
 
-    fn new(view: &View<'a>, cohort: &Cohort, recipe: Recipe, source: Source<'a>) -> Self {
+    fn new(view: &View<'a>, cohort: &Cohort, recipe: Recipe, source: MadeFrom<'a>) -> Self {
         let next =
-            Prepared::new(view, recipe, Reading { has_sidecars: true, size: Size::Largest, ..Reading::default() });
+            NextPod::new(view, recipe, Reading { has_sidecars: true, size: Size::Largest, ..Reading::default() });
         let mildest = if next.differences == Differences::default() {
             next.scheduled().clone()
         } else {
-            Prepared::new(view, recipe, Reading { size: Size::Smallest, ..Reading::default() }).into_scheduled()
+            NextPod::new(view, recipe, Reading { size: Size::Smallest, ..Reading::default() }).into_scheduled()
         };
         let mut shared_labels = cohort.example.labels.clone();
         shared_labels.retain(|key, value| {
@@ -138,7 +138,7 @@ impl<'a> Replacement<'a> {
         let Some(workload) = cohort.workload else { return Ok(()) };
         let refusals = self.next.refusals.len();
         hold_to_policies(view, workload, &mut self.next)?;
-        if matches!(self.source, Source::Copy(..))
+        if matches!(self.source, MadeFrom::Copy(..))
             && template_of(cohort).is_none()
             && self.next.refusals.len() > refusals
         {
@@ -155,7 +155,7 @@ impl<'a> Replacement<'a> {
 
     /// A pod of the same template keeps every label of the `old` one, and a newer one those of its ordinal.
     pub fn labels_in_place_of(&self, old: &Footprint) -> Labels {
-        if !matches!(self.source, Source::Template(_, Revision::Newer)) {
+        if !matches!(self.source, MadeFrom::Template(_, TemplateAge::Newer)) {
             return old.labels.clone();
         }
         let mut labels = self.pod().footprint.labels.clone();
@@ -178,8 +178,8 @@ impl<'a> Replacement<'a> {
         }
         let mut pod = like.clone();
         match self.source {
-            Source::Copy(..) => pod.footprint.claims.clone_from(&old.claims),
-            Source::Template(..) => pod.claim_templates.retain(|template| {
+            MadeFrom::Copy(..) => pod.footprint.claims.clone_from(&old.claims),
+            MadeFrom::Template(..) => pod.claim_templates.retain(|template| {
                 let name = template.claim_name(ordinal.unwrap_or_default());
                 let exists = template.outlives_pod && cluster.objects.get_in::<Claim>(&old.namespace, &name).is_some();
                 if exists {
@@ -191,14 +191,14 @@ impl<'a> Replacement<'a> {
         Cow::Owned(pod)
     }
 
-    pub fn task<'t>(&'t self, pod: &'t Pod, view: &View<'t>, budget: &'t Budget<'t>) -> Task<'t> {
-        Task { siblings: Some(&self.siblings), ..Task::for_one(pod, view.cluster, &view.settings.assumptions, budget) }
+    pub fn task<'t>(&'t self, pod: &'t Pod, view: &View<'t>, steps: &'t Steps<'t>) -> Task<'t> {
+        Task { siblings: Some(&self.siblings), ..Task::for_one(pod, view.cluster, &view.settings.assumptions, steps) }
     }
 
     pub fn wording<'t>(&'t self, subject: &'t Subject, view: &View, task: &Task<'t>) -> Wording<'t> {
         let workload = match &self.source {
-            Source::Template(workload, _) => workload.raw,
-            Source::Copy(object, template_path) => as_pod(object, subject, template_path),
+            MadeFrom::Template(workload, _) => workload.raw,
+            MadeFrom::Copy(object, template_path) => as_pod(object, subject, template_path),
         };
         Wording {
             task: *task,
@@ -218,7 +218,7 @@ impl<'a> Replacement<'a> {
             return Some(unknown.to_string());
         }
         let pod = self.in_place_of(self.pod(), cohort.example, None, view.cluster);
-        premises::gap(view, &self.next, &self.task(&pod, view, &Budget::new(0)), is_for_proof)
+        premises::gap(view, &self.next, &self.task(&pod, view, &Steps::new(0)), is_for_proof)
     }
 }
 
@@ -228,24 +228,27 @@ fn existing_pods<'e, 'a: 'e>(cohort: &Cohort<'a>, workload: &'e Workload<'e>) ->
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Revision {
+enum TemplateAge {
     Same,
     /// The cohort's pods are of an earlier template, and their replacements will not be.
     Newer,
 }
 
 /// The workload, if its present template is what the replacements would be made from.
-fn template_of<'a>(cohort: &Cohort<'a>) -> Option<(&'a Workload<'a>, Revision)> {
+fn template_of<'a>(cohort: &Cohort<'a>) -> Option<(&'a Workload<'a>, TemplateAge)> {
     let workload = cohort.workload.filter(|workload| workload.raw.operated_group().is_none())?;
     if workload.kind == Kind::StatefulSet {
         if !cohort.is_outdated() {
-            return Some((workload, Revision::Same));
+            return Some((workload, TemplateAge::Same));
         }
-        return cohort.members().all(|(_, pod)| cohort.gets_update(&pod.name)).then_some((workload, Revision::Newer));
+        return cohort
+            .members()
+            .all(|(_, pod)| cohort.gets_update(&pod.name))
+            .then_some((workload, TemplateAge::Newer));
     }
     // An old ReplicaSet goes on making old pods.
     let is_rolling = cohort.has_other_revision || workload.has_unfinished_rollout();
-    (!is_rolling || workload.kind == Kind::DaemonSet).then_some((workload, Revision::Same))
+    (!is_rolling || workload.kind == Kind::DaemonSet).then_some((workload, TemplateAge::Same))
 }
 
 /// A Pod with the cohort's rules, and the most that any of its pods requests.
@@ -277,7 +280,7 @@ fn as_pod<'v>(object: &'v Value, subject: &'v Subject, template_path: &'v str) -
     }
 }
 
-fn check_premises(view: &View, cohort: &Cohort, workload: &Workload, next: &Prepared) -> Result<(), NotJudged> {
+fn check_premises(view: &View, cohort: &Cohort, workload: &Workload, next: &NextPod) -> Result<(), NotJudged> {
     let cluster = view.cluster;
     check_is_modelled(cluster, workload, next.scheduled())?;
     if next.scheduled().selects_by_any(&PER_POD_LABELS) {
@@ -296,9 +299,9 @@ fn check_premises(view: &View, cohort: &Cohort, workload: &Workload, next: &Prep
         nodes.push(node);
     }
     check_resources_are_listed(cluster, next.scheduled(), &nodes)?;
-    let budget = Budget::new(0);
-    let task = Task::for_one(next.scheduled(), cluster, &view.settings.assumptions, &budget);
+    let steps = Steps::new(0);
+    let task = Task::for_one(next.scheduled(), cluster, &view.settings.assumptions, &steps);
     let conclusion =
-        Conclusion { view, workload, prepared: next, task, verdict: None, has_stalled_rollout: false, stored: None };
+        Conclusion { view, workload, next_pod: next, task, verdict: None, has_stalled_rollout: false, stored: None };
     conclusion.check(&bound::premises(None))
 }

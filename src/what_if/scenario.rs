@@ -18,7 +18,7 @@ use crate::view::View;
 const MAX_NAMED: usize = 3;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Edit {
+pub enum NodeEdit {
     SetLabel(Str, Str),
     RemoveLabel(Str),
     /// It takes the place of one with the same key and effect.
@@ -34,7 +34,7 @@ pub enum Change {
     Lose {
         takes_zone: bool,
     },
-    Edit(Vec<Edit>),
+    Edit(Vec<NodeEdit>),
 }
 
 #[derive(Clone, Debug)]
@@ -49,7 +49,7 @@ pub fn is_zone_key(key: &str) -> bool {
     key.ends_with("zone") || key.ends_with("region") || key.ends_with("zone-id")
 }
 
-impl Edit {
+impl NodeEdit {
     fn apply(&self, node: &mut Node) {
         match self {
             Self::SetLabel(key, value) => node.labels.set(key, value),
@@ -103,14 +103,14 @@ impl Scenario {
         let set = self
             .edits()
             .into_iter()
-            .filter_map(|edit| if let Edit::SetTaint(taint) = edit { Some(taint) } else { None });
+            .filter_map(|edit| if let NodeEdit::SetTaint(taint) = edit { Some(taint) } else { None });
         set.filter(|taint| taint.effect == NO_EXECUTE).collect()
     }
 
     /// The node lifecycle controller adds the taints of a cordoned or an unreachable node.
-    pub fn edits(&self) -> Vec<Edit> {
+    pub fn edits(&self) -> Vec<NodeEdit> {
         let taint = |key: &str, effect: &str| {
-            Edit::SetTaint(Taint { key: key.into(), value: Str::default(), effect: effect.into() })
+            NodeEdit::SetTaint(Taint { key: key.into(), value: Str::default(), effect: effect.into() })
         };
         match &self.change {
             Change::Drain => vec![taint(UNSCHEDULABLE_TAINT, NO_SCHEDULE)],
@@ -160,7 +160,7 @@ impl<'a> Changed<'a> {
         preview.new_node_labels = scenario.lost_zones(before.cluster);
         if let Change::Edit(edits) = &scenario.change {
             for edit in edits {
-                if let Edit::SetTaint(taint) = edit {
+                if let NodeEdit::SetTaint(taint) = edit {
                     preview.taints.push(taint.clone());
                 }
             }

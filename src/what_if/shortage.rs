@@ -2,26 +2,26 @@
 //! so the webhook and `what-if` ask it alike.
 
 use super::cohort::{Cohort, Controller};
-use super::explain::Cause;
+use super::explain::RuleCause;
 use super::proof::{self, Prover, Stranding};
-use super::scenario::{Changed, Edit};
+use super::scenario::{Changed, NodeEdit};
 use crate::model::Str;
 use crate::model::pod::Pod;
 use crate::model::pod_terms::Polarity;
 use crate::model::taint::Taint;
 use crate::model::text::count;
 use crate::model::well_known::HOSTNAME;
-use crate::scheduler::budget::{Budget, Budgeted, cost};
 use crate::scheduler::new_nodes::Provider;
 use crate::scheduler::simulation::suitable_nodes;
+use crate::scheduler::steps::{Steps, WithinSteps, cost};
 use crate::scheduler::{OwnPod, Task};
 
-pub struct Shortage {
+pub struct NodeShortage {
     /// What follows the workload's name and "will" or "may".
     pub problem: String,
     /// The sign that a premise of the shortage fails.
     pub doubt: Option<String>,
-    pub cause: Cause,
+    pub cause: RuleCause,
     /// What may add nodes enough.
     pub provider: Option<Provider>,
 }
@@ -39,9 +39,9 @@ impl Reach {
         let mut reach = Self { label_keys: Vec::new(), taints: Vec::new(), removes_taint: false };
         for edit in changed.scenario.edits() {
             match edit {
-                Edit::SetLabel(key, _) | Edit::RemoveLabel(key) => reach.label_keys.push(key),
-                Edit::SetTaint(taint) => reach.taints.extend(taint.blocks().then_some(taint)),
-                Edit::RemoveTaint(..) => reach.removes_taint = true,
+                NodeEdit::SetLabel(key, _) | NodeEdit::RemoveLabel(key) => reach.label_keys.push(key),
+                NodeEdit::SetTaint(taint) => reach.taints.extend(taint.blocks().then_some(taint)),
+                NodeEdit::RemoveTaint(..) => reach.removes_taint = true,
             }
         }
         reach
@@ -62,7 +62,7 @@ impl Reach {
     }
 
     /// Whether the nodes that are left are plainly enough: as many as it has pods, in every domain that has lost one.
-    fn leaves_plenty(&self, before: &Task, after: &Task, pods: usize) -> Budgeted<bool> {
+    fn leaves_plenty(&self, before: &Task, after: &Task, pods: usize) -> WithinSteps<bool> {
         let pod = after.pod;
         let spreads = pod.hard_spread().next().is_some();
         let mut keys = domain_keys(pod);
@@ -83,7 +83,7 @@ impl Reach {
         for key in keys {
             let topology = after.cluster.nodes.topology(key);
             for domain in closed.ones().filter_map(|node| topology.domain_of(node)) {
-                after.budget.charge(pods * cost::VISIT)?;
+                after.steps.charge(pods * cost::VISIT)?;
                 if topology.domains[domain].iter().filter(|node| left.contains(*node)).take(pods).count() < pods {
                     return Ok(false);
                 }
@@ -107,24 +107,28 @@ pub fn find<'a>(
     changed: &Changed<'a>,
     reach: &Reach,
     cohort: &Cohort<'a>,
-    budget: &Budget,
-) -> Budgeted<Option<Shortage>> {
-    budget.charge(cost::stored_spec(cohort.example))?;
+    steps: &Steps,
+) -> WithinSteps<Option<NodeShortage>> {
+    steps.charge(cost::stored_spec(cohort.example))?;
     let replacement = cohort.replacement(changed.before);
-    let before = replacement.task(&replacement.mildest, changed.before, budget);
-    let after = replacement.task(&replacement.mildest, &changed.after(), budget);
+    let before = replacement.task(&replacement.mildest, changed.before, steps);
+    let after = replacement.task(&replacement.mildest, &changed.after(), steps);
     if !replacement.differs_by_pod && reach.leaves_plenty(&before, &after, cohort.members().count())? {
         return Ok(None);
     }
-    find_by_bounds(changed, cohort, budget)
+    find_by_bounds(changed, cohort, steps)
 }
 
-pub fn find_by_bounds<'a>(changed: &Changed<'a>, cohort: &Cohort<'a>, budget: &Budget) -> Budgeted<Option<Shortage>> {
+pub fn find_by_bounds<'a>(
+    changed: &Changed<'a>,
+    cohort: &Cohort<'a>,
+    steps: &Steps,
+) -> WithinSteps<Option<NodeShortage>> {
     let before = changed.before;
     let after = changed.after();
     let mut running = Vec::new();
     for (footprint, member) in cohort.members() {
-        budget.charge(cost::VISIT)?;
+        steps.charge(cost::VISIT)?;
         if let Some(node) = member.node().filter(|node| before.cluster.nodes.all.contains(*node)) {
             running.push(OwnPod { footprint, node, ordinal: cohort.ordinal(&member.name), is_ready: true });
         }
@@ -132,7 +136,7 @@ pub fn find_by_bounds<'a>(changed: &Changed<'a>, cohort: &Cohort<'a>, budget: &B
     if running.is_empty() {
         return Ok(None);
     }
-    let prover = Prover { changed, view: &after, cohort, closed: None, budget };
+    let prover = Prover { changed, view: &after, cohort, closed: None, steps };
     let Some(Stranding { on_existing_nodes, for_good, cause, provider, doubt }) =
         prover.if_all_are_replaced(&running)?
     else {
@@ -153,5 +157,5 @@ pub fn find_by_bounds<'a>(changed: &Changed<'a>, cohort: &Cohort<'a>, budget: &B
         _ if proof::takes_turns(cohort) => return Ok(None),
         most => format!("have nodes for only {most} of its {} once they are replaced", count(total, "pod")),
     };
-    Ok(Some(Shortage { problem, doubt, cause, provider }))
+    Ok(Some(NodeShortage { problem, doubt, cause, provider }))
 }

@@ -3,21 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::disruption::BudgetId;
-use super::explain::{self, Cause};
-use super::play::{Fate, Hold, Play};
+use super::explain::{self, RuleCause};
+use super::play::{Fate, HeldAt, Play};
 use super::results::because;
 use super::roster::{CohortId, PodId};
 use super::scenario::{Change, Changed};
 use crate::cluster::kinds::resource_quota::display;
 use crate::rules::pending;
 use crate::sandbox::Refused;
-use crate::scheduler::budget::Budgeted;
+use crate::scheduler::steps::WithinSteps;
 use crate::scheduler::wording::Explanation;
 
 #[derive(Default)]
 pub struct Tally {
     /// The most replacements that one play has left waiting, and why.
-    pub waiting: Option<(usize, Cause)>,
+    pub waiting: Option<(usize, RuleCause)>,
     pub plays_with_waiting: usize,
     /// Those that some play could not evict.
     pub refused: BTreeSet<PodId>,
@@ -36,10 +36,10 @@ pub struct Tallies {
 }
 
 impl Tallies {
-    pub fn add<'a>(&mut self, changed: &Changed<'a>, play: &Play<'_, 'a>, refused: &[PodId]) -> Budgeted<()> {
+    pub fn add<'a>(&mut self, changed: &Changed<'a>, play: &Play<'_, 'a>, refused: &[PodId]) -> WithinSteps<()> {
         let roster = &play.study.roster;
         self.plays += 1;
-        let mut waiting = BTreeMap::<CohortId, Vec<(PodId, &Hold)>>::new();
+        let mut waiting = BTreeMap::<CohortId, Vec<(PodId, &HeldAt)>>::new();
         for (&pod, fate) in &play.fates {
             let cohort = roster.pods[pod].cohort;
             match fate {
@@ -52,12 +52,12 @@ impl Tallies {
             let tally = self.of(cohort);
             tally.plays_with_waiting += 1;
             // A pod that waits for an earlier one says less than that one does.
-            let first_cause = held.iter().min_by_key(|(_, hold)| matches!(hold, Hold::Ordinal(_)));
+            let first_cause = held.iter().min_by_key(|(_, hold)| matches!(hold, HeldAt::Ordinal(_)));
             if let Some((pod, hold)) = first_cause
                 && tally.waiting.as_ref().is_none_or(|(pods, _)| *pods < held.len())
             {
                 let why = explain_hold(changed, play, *pod, hold)?;
-                tally.waiting = Some((held.len(), Cause { why, rule: pending::RULE.id }));
+                tally.waiting = Some((held.len(), RuleCause { why, rule: pending::RULE.id }));
             }
         }
 
@@ -91,19 +91,19 @@ impl Tallies {
     }
 }
 
-fn explain_hold<'a>(changed: &Changed<'a>, play: &Play<'_, 'a>, pod: PodId, hold: &Hold) -> Budgeted<Explanation> {
+fn explain_hold<'a>(changed: &Changed<'a>, play: &Play<'_, 'a>, pod: PodId, hold: &HeldAt) -> WithinSteps<Explanation> {
     let roster = &play.study.roster;
     let cohort = roster.cohort_of(pod);
     let replacement = cohort.replacement(changed.before);
     Ok(match (hold, replacement.next.certain_refusals().next(), replacement.next.missing_objects.first()) {
-        (Hold::Refused(Refused::AnyPod), Some(refusal), _) => {
+        (HeldAt::Refused(Refused::AnyPod), Some(refusal), _) => {
             Explanation { path: refusal.path.clone(), cause: refusal.cause.clone(), fix: refusal.fix.clone() }
         }
-        (Hold::Refused(Refused::AnyPod), None, Some(missing)) => because(
+        (HeldAt::Refused(Refused::AnyPod), None, Some(missing)) => because(
             format!("the {} {} does not exist, so a new pod is refused", missing.kind.name, missing.name),
             "Apply it first.",
         ),
-        (Hold::Refused(Refused::Quota(account)), ..) => {
+        (HeldAt::Refused(Refused::Quota(account)), ..) => {
             let show = |amount: i128| display(&account.resource, amount);
             let lingers = matches!(changed.scenario.change, Change::Lose { .. }) && !changed.scenario.deletes_nodes;
             let counting = if lingers { ", for some minutes counting those on the lost nodes" } else { "" };
@@ -116,13 +116,13 @@ fn explain_hold<'a>(changed: &Changed<'a>, play: &Play<'_, 'a>, pod: PodId, hold
             );
             because(cause, "Raise the quota, or wait for other workloads to free it.")
         }
-        (Hold::Ordinal(earlier), ..) => {
+        (HeldAt::Ordinal(earlier), ..) => {
             because(format!("its controller makes no pod until {earlier} is ready"), "Get that pod ready first.")
         }
-        (Hold::Refused(Refused::AnyPod) | Hold::NoNode | Hold::New, ..) => {
+        (HeldAt::Refused(Refused::AnyPod) | HeldAt::NoNode | HeldAt::New, ..) => {
             let ordinal = roster.ordinal(pod);
             let next = replacement.in_place_of(replacement.pod(), roster.pods[pod].footprint, ordinal, &changed.edited);
-            explain::of_wait(changed, cohort, &play.view(), &next, ordinal.unwrap_or_default(), play.budget)?
+            explain::of_wait(changed, cohort, &play.view(), &next, ordinal.unwrap_or_default(), play.steps)?
         }
     })
 }

@@ -5,12 +5,12 @@ use proptest::sample::select;
 use serde_json::json;
 
 use super::cohort;
-use super::scenario::{Change, Changed, Edit, Scenario};
+use super::scenario::{Change, Changed, NodeEdit, Scenario};
 use super::shortage::{self, Reach};
 use crate::cluster::NodeSet;
 use crate::model::taint::Taint;
 use crate::model::well_known::{HOSTNAME, REQUIRED, ZONE};
-use crate::scheduler::budget::Budget;
+use crate::scheduler::steps::Steps;
 use crate::testing::*;
 
 /// A zone, a disk, and whether it is tainted.
@@ -38,15 +38,15 @@ fn rules() -> impl Strategy<Value = String> {
     })
 }
 
-fn edit() -> impl Strategy<Value = Edit> {
+fn edit() -> impl Strategy<Value = NodeEdit> {
     select(vec![
-        Edit::RemoveLabel("disk".into()),
-        Edit::RemoveLabel(ZONE.into()),
-        Edit::SetLabel("disk".into(), "ssd".into()),
-        Edit::SetLabel(ZONE.into(), "a".into()),
-        Edit::SetLabel(ZONE.into(), "d".into()),
-        Edit::SetTaint(Taint::parse("db:NoSchedule").unwrap()),
-        Edit::RemoveTaint("old".into(), None),
+        NodeEdit::RemoveLabel("disk".into()),
+        NodeEdit::RemoveLabel(ZONE.into()),
+        NodeEdit::SetLabel("disk".into(), "ssd".into()),
+        NodeEdit::SetLabel(ZONE.into(), "a".into()),
+        NodeEdit::SetLabel(ZONE.into(), "d".into()),
+        NodeEdit::SetTaint(Taint::parse("db:NoSchedule").unwrap()),
+        NodeEdit::RemoveTaint("old".into(), None),
     ])
 }
 
@@ -64,9 +64,9 @@ proptest! {
         let scenario = Scenario { change: Change::Edit(vec![edit]), nodes: NodeSet::from_iter([0]), deletes_nodes: false };
         let changed = Changed::new(&view, &scenario);
         let cohorts = cohort::all_of(view.cluster, &[]);
-        let budget = Budget::new(u32::MAX);
+        let steps = Steps::new(u32::MAX);
         let reach = Reach::of(&changed);
-        let is_found = reach.may_bear_on(&changed, &cohorts[0]) && shortage::find(&changed, &reach, &cohorts[0], &budget).unwrap().is_some();
-        prop_assert_eq!(is_found, shortage::find_by_bounds(&changed, &cohorts[0], &budget).unwrap().is_some());
+        let is_found = reach.may_bear_on(&changed, &cohorts[0]) && shortage::find(&changed, &reach, &cohorts[0], &steps).unwrap().is_some();
+        prop_assert_eq!(is_found, shortage::find_by_bounds(&changed, &cohorts[0], &steps).unwrap().is_some());
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::scenarios::NamedScenario;
 use super::{WhatIfResult, worst};
 use crate::cli::output::json::{FindingJson, Identity, with_present};
-use crate::what_if::Answer;
+use crate::what_if::ScenarioResult;
 use crate::what_if::results::{Subject, WorkloadResult};
 use crate::what_if::usage::{Fill, RESOURCES};
 
@@ -31,7 +31,7 @@ fn result(named: &NamedScenario, result: &WorkloadResult) -> Value {
     identity.with(with_present(always, json!({"unknownBecause": result.unknown_because})))
 }
 
-fn scenario(named: &NamedScenario, answer: &Answer) -> Value {
+fn scenario(named: &NamedScenario, answer: &ScenarioResult) -> Value {
     let percents = |fill: Fill| json!({"before": fill.percent(fill.before), "after": fill.percent(fill.after)});
     let requested = RESOURCES.into_iter().zip(answer.usage.total.map(percents));
     json!({

@@ -23,7 +23,7 @@ use crate::model::text::list;
 use crate::model::workload::{Kind, Workload, WorkloadObject};
 use crate::request::{Origin, Request};
 use crate::rules::invalid_syntax;
-use crate::scheduler::budget::{Budget, OutOfSteps};
+use crate::scheduler::steps::{OutOfSteps, Steps};
 use crate::source::inventory::{Inventory, object_key, workload_key};
 use crate::source::listing::Scope;
 use crate::source::loaded::Loaded;
@@ -31,8 +31,8 @@ use crate::source::manifests::{Manifest, Manifests};
 use crate::view::{View, unlisted};
 use crate::what_if::results::Outcome;
 use crate::what_if::scenario::{Change, Scenario};
-use crate::what_if::staging::{self, Stage};
-use crate::what_if::{Answer, STEPS, Study, new_nodes};
+use crate::what_if::staging::{self, Staging};
+use crate::what_if::{STEPS, ScenarioResult, Study, new_nodes};
 
 /// Twice what Kubernetes supports.
 const MAX_NEW_NODES: u64 = 10_000;
@@ -80,7 +80,7 @@ fn addition(text: &str) -> Result<(Str, u64), String> {
 }
 
 struct WhatIfResult<'a> {
-    answers: Vec<(&'a NamedScenario, Answer)>,
+    answers: Vec<(&'a NamedScenario, ScenarioResult)>,
     is_of_each: bool,
     /// What the answers leave out, each as a clause.
     not_judged: Vec<String>,
@@ -88,7 +88,7 @@ struct WhatIfResult<'a> {
     taken_at: Option<String>,
 }
 
-fn worst(answer: &Answer) -> Outcome {
+fn worst(answer: &ScenarioResult) -> Outcome {
     answer.results.first().map_or(Outcome::Moves, |result| result.outcome)
 }
 
@@ -119,7 +119,7 @@ pub fn run(args: &Args) -> Result<Status> {
     workloads.extend(versions.iter().map(|(new, _)| Workload::read(new.raw)));
 
     let mut stage =
-        Stage { applied: versions.iter().map(|(new, old)| (new, old.as_ref())).collect(), ..Stage::default() };
+        Staging { applied: versions.iter().map(|(new, old)| (new, old.as_ref())).collect(), ..Staging::default() };
     for (template, count) in totals(&args.add) {
         let nodes = new_nodes::of_template(view.cluster, template, count).map_err(|error| anyhow!(error))?;
         stage.new_nodes.extend(nodes.into_iter().map(|node| (template.clone(), node)));
@@ -135,7 +135,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let taken_at = taken_at.map(|time| humantime::format_rfc3339_seconds(time).to_string());
     let mut report = WhatIfResult { answers: Vec::new(), is_of_each: wish.is_of_each(), not_judged, taken_at };
     for named in &scenarios {
-        report.answers.push((named, study.run(&named.scenario, &Budget::new(STEPS)).map_err(too_large)?));
+        report.answers.push((named, study.run(&named.scenario, &Steps::new(STEPS)).map_err(too_large)?));
     }
     args.output.show(&report, text::render, json::render)?;
     for note in wish.notes(view.cluster, &scenarios) {

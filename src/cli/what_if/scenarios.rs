@@ -12,7 +12,7 @@ use crate::model::selector::Selector;
 use crate::model::selector_syntax;
 use crate::model::taint::{EFFECTS, Taint};
 use crate::model::text::{count, list, nearest, quoted};
-use crate::what_if::scenario::{Change, Edit, Scenario, is_zone_key};
+use crate::what_if::scenario::{Change, NodeEdit, Scenario, is_zone_key};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Verb {
@@ -127,22 +127,22 @@ impl ScenarioArgs {
     }
 }
 
-fn label_edit(word: &str) -> Result<Edit> {
+fn label_edit(word: &str) -> Result<NodeEdit> {
     let edit = match (word.split_once('='), word.strip_suffix('-')) {
         (Some((key, value)), _) if is_label_key(key) && is_label_value(value) => {
-            Edit::SetLabel(key.into(), value.into())
+            NodeEdit::SetLabel(key.into(), value.into())
         }
-        (None, Some(key)) if is_label_key(key) => Edit::RemoveLabel(key.into()),
+        (None, Some(key)) if is_label_key(key) => NodeEdit::RemoveLabel(key.into()),
         _ => bail!("{} is no change to a label; write it like disk=ssd, or disk- to remove it", quoted(word)),
     };
     Ok(edit)
 }
 
-fn taint_edit(word: &str) -> Result<Edit> {
+fn taint_edit(word: &str) -> Result<NodeEdit> {
     let edit = match word.strip_suffix('-') {
-        Some(key) if is_label_key(key) => Some(Edit::RemoveTaint(key.into(), None)),
-        Some(taint) => Taint::parse(taint).map(|taint| Edit::RemoveTaint(taint.key, Some(taint.effect))),
-        None => Taint::parse(word).map(Edit::SetTaint),
+        Some(key) if is_label_key(key) => Some(NodeEdit::RemoveTaint(key.into(), None)),
+        Some(taint) => Taint::parse(taint).map(|taint| NodeEdit::RemoveTaint(taint.key, Some(taint.effect))),
+        None => Taint::parse(word).map(NodeEdit::SetTaint),
     };
     edit.with_context(|| {
         format!("{} is no taint; write it like dedicated=db:NoSchedule, with one of {}", quoted(word), list(EFFECTS))

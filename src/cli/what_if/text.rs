@@ -9,7 +9,7 @@ use super::scenarios::NamedScenario;
 use super::{WhatIfResult, worst};
 use crate::cli::output::text::{GREEN, RED, YELLOW, not_judged};
 use crate::model::text::{count, list, printable};
-use crate::what_if::Answer;
+use crate::what_if::ScenarioResult;
 use crate::what_if::results::{Outcome, WorkloadResult};
 use crate::what_if::usage::{Fill, Usage};
 
@@ -41,7 +41,7 @@ fn style(outcome: Outcome) -> Style {
 }
 
 /// A workload that fares alike in several scenarios is shown once, as it is in the first.
-fn details<'a>(answers: impl Iterator<Item = (Option<&'a NamedScenario>, &'a Answer)>) -> String {
+fn details<'a>(answers: impl Iterator<Item = (Option<&'a NamedScenario>, &'a ScenarioResult)>) -> String {
     let mut troubled = BTreeMap::new();
     for (named, answer) in answers {
         for result in answer.results.iter().filter(|one| one.outcome != Outcome::Moves || !one.findings.is_empty()) {
@@ -80,7 +80,7 @@ fn workload(result: &WorkloadResult, scope: &str) -> String {
     out + "\n"
 }
 
-fn moves(answer: &Answer) -> String {
+fn moves(answer: &ScenarioResult) -> String {
     let moving = answer.results.iter().filter(|result| result.outcome == Outcome::Moves && result.findings.is_empty());
     let names = list(moving.map(|result| &result.subject));
     if names.is_empty() { names } else { format!("{GREEN}moves{GREEN:#}: {}\n\n", printable(&names)) }

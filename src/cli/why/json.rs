@@ -5,15 +5,15 @@ use serde_json::{Value, json};
 use super::WhyResult;
 use crate::cli::output::json::{FindingJson, Identity, with_present};
 use crate::model::Str;
-use crate::review::why::{Diagnosis, Explanation, Hold};
+use crate::review::why::{Diagnosis, Hold, StuckWorkload};
 
 pub fn render(why: &WhyResult) -> Value {
     let results = Value::from_iter(why.explanations.iter().map(result));
     with_present(json!({"results": results}), json!({"notJudged": why.unseen.as_ref().map(|reason| [reason])}))
 }
 
-fn result(explanation: &Explanation) -> Value {
-    let Explanation { workload, counts, .. } = explanation;
+fn result(explanation: &StuckWorkload) -> Value {
+    let StuckWorkload { workload, counts, .. } = explanation;
     let always = json!({
         "desired": counts.desired,
         "existing": counts.existing,

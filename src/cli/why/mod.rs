@@ -12,7 +12,7 @@ use crate::cluster::kinds::namespace::Namespace;
 use crate::model::names::is_dns_label;
 use crate::model::pod::Owner;
 use crate::model::workload::{BUILT_IN, RawWorkload};
-use crate::review::why::{Explanation, Inquiry, Records, ownership};
+use crate::review::why::{Inquiry, Records, StuckWorkload, ownership};
 use crate::settings::Settings;
 use crate::source::listing::Scope;
 use crate::view::unlisted;
@@ -34,7 +34,7 @@ pub struct Args {
 
 struct WhyResult<'a> {
     namespace: &'a str,
-    explanations: Vec<Explanation<'a>>,
+    explanations: Vec<StuckWorkload<'a>>,
     /// How many workloads the namespace has, stuck or not. `None` if one workload was asked about.
     examined: Option<usize>,
     /// Why the namespace may have more workloads than were examined.
@@ -92,7 +92,7 @@ pub fn run(args: &Args) -> Result<Status> {
         }
         None => ownership::top_level(&records),
     };
-    let mut explanations: Vec<Explanation> =
+    let mut explanations: Vec<StuckWorkload> =
         workloads.into_iter().flat_map(|workload| inquiry.explain(workload)).collect();
     let examined = explanations.len();
     let namespaces = &view.cluster.objects;

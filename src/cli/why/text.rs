@@ -3,7 +3,7 @@
 use super::WhyResult;
 use crate::model::text::{count, list, printable};
 use crate::model::workload::Kind;
-use crate::review::why::{Counts, Diagnosis, Explanation, Hold};
+use crate::review::why::{Counts, Diagnosis, Hold, StuckWorkload};
 
 pub fn render(why: &WhyResult) -> String {
     let block = |explanation| lines(explanation).iter().map(|line| format!("{}\n", printable(line))).collect();
@@ -29,7 +29,7 @@ fn tally(why: &WhyResult, examined: usize) -> String {
     text
 }
 
-fn lines(explanation: &Explanation) -> Vec<String> {
+fn lines(explanation: &StuckWorkload) -> Vec<String> {
     let mut lines = vec![heading(explanation)];
     lines.extend(explanation.state.map(Into::into));
     for hold in &explanation.holds {
@@ -59,7 +59,7 @@ fn lines(explanation: &Explanation) -> Vec<String> {
     lines
 }
 
-fn heading(explanation: &Explanation) -> String {
+fn heading(explanation: &StuckWorkload) -> String {
     let Counts { desired, existing, scheduled, ready } = explanation.counts;
     let workload = &explanation.workload;
     let mut text = workload.to_string();

@@ -32,11 +32,11 @@ const MASK: Mask = Only(&[METADATA, ("data", Only(&[("status", All)]))]);
 pub struct AutoscalerStatus {
     pub namespace: Str,
     /// `None` if the status text cannot be read.
-    pub report: Option<Report>,
+    pub report: Option<AutoscalerReport>,
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Report {
+pub struct AutoscalerReport {
     pub is_running: bool,
     /// When the autoscaler last counted the nodes.
     pub time: Option<SystemTime>,
@@ -107,7 +107,7 @@ struct Registered {
 }
 
 impl StatusDocument {
-    fn report(self) -> Option<Report> {
+    fn report(self) -> Option<AutoscalerReport> {
         let mut groups = Vec::new();
         for Section { name, health } in self.node_groups {
             let ready = health.node_counts.registered.ready.into();
@@ -122,7 +122,7 @@ impl StatusDocument {
         // A loop that fails writes the status too, with the counts and the probe time of the last one that did not.
         let health = self.cluster_wide.health;
         let time = health.last_probe_time.or_else(|| as_rfc3339(&self.time));
-        Some(Report {
+        Some(AutoscalerReport {
             is_running: self.autoscaler_status == "Running",
             time: time.and_then(|text| OffsetDateTime::parse(&text, &Rfc3339).ok()).map(SystemTime::from),
             nodes: health.node_counts.registered.total.into(),

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Object, ObjectKind, Storage, USUAL};
 use crate::cluster::karpenter::{self, NODE_POOL_LABEL};
-use crate::cluster::node_shape::{NodeShape, Origin};
+use crate::cluster::node_shape::{NodeShape, ShapeOrigin};
 use crate::model::algebra::Conjunction;
 use crate::model::json::Json;
 use crate::model::labels::Labels;
@@ -55,7 +55,7 @@ impl Object for NodePool {
         requirements.extend(template["spec"]["requirements"].items().iter().map(pool_requirement));
         let group = template["spec"]["nodeClassRef"]["group"].text();
         let shape = NodeShape {
-            origin: Origin::NodePool,
+            origin: ShapeOrigin::NodePool,
             labels: [requirements.clone(), karpenter::implied_requirements(group, &requirements)].concat(),
             other_labels: karpenter::well_known_labels(group),
             taints: Taint::read_all(&template["spec"]["taints"]),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{OWN_API_VERSION, Object, ObjectKind, Storage, USUAL};
-use crate::cluster::node_shape::{NodeShape, Origin};
+use crate::cluster::node_shape::{NodeShape, ShapeOrigin};
 use crate::model::Str;
 use crate::model::json::Json;
 use crate::model::labels::Labels;
@@ -50,7 +50,7 @@ impl Object for TemplateShape {
     fn read(template: &Value) -> Self {
         let spec = &template["spec"];
         let shape = NodeShape {
-            origin: Origin::NodeTemplate,
+            origin: ShapeOrigin::NodeTemplate,
             labels: Selector::of(&Labels::read(&spec["labels"])).0,
             other_labels: spec["otherLabels"].strings(),
             taints: Taint::read_all(&spec["taints"]),

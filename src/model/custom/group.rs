@@ -59,13 +59,13 @@ pub struct PodGroup {
     pub is_suspended: bool,
     pub has_finished: bool,
     /// How the pods may differ from the prediction, with the field that raises the doubt.
-    pub doubt: Option<(Doubt, String)>,
+    pub doubt: Option<(GroupDoubt, String)>,
     sources: Vec<FieldSource>,
 }
 
 /// How the pods may differ from the predicted ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Doubt {
+pub enum GroupDoubt {
     /// The pods may ask more of a node, so a denial holds and a fit does not.
     Narrowed,
     /// The pods get their placement from another object, so only their size is known.
@@ -209,10 +209,10 @@ impl PodGroup {
             replicas.path.clone().filter(|path| !replicas.is_set() && is_misspelt(scope.object, path))
         };
         let doubts = [
-            (Doubt::Changed, first_that_holds(&form.not_judged_if).or(unreadable_count)),
-            (Doubt::Inherited, inherited.map(|value| value.path.unwrap_or_default())),
-            (Doubt::Narrowed, first_that_holds(&form.may_not_fit_if)),
-            (Doubt::Misread, misread),
+            (GroupDoubt::Changed, first_that_holds(&form.not_judged_if).or(unreadable_count)),
+            (GroupDoubt::Inherited, inherited.map(|value| value.path.unwrap_or_default())),
+            (GroupDoubt::Narrowed, first_that_holds(&form.may_not_fit_if)),
+            (GroupDoubt::Misread, misread),
         ];
         let name = scope.text(&form.name).filter(|name| !name.is_empty());
         let place = if scope.copy == 0 { path.to_string() } else { format!("{path} {}", scope.copy) };
@@ -283,7 +283,7 @@ impl PodGroup {
         self.unknown_labels.iter().any(|pattern| matches_pattern(pattern, key))
     }
 
-    pub fn has_doubt(&self, doubt: Doubt) -> bool {
+    pub fn has_doubt(&self, doubt: GroupDoubt) -> bool {
         self.doubt.as_ref().is_some_and(|(own, _)| *own == doubt)
     }
 

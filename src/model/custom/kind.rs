@@ -84,7 +84,10 @@ impl GroupForm {
         };
         let problems = syntax::check(&workload, true);
         let is_certain = |problem: &&Problem| {
-            matches!(problem.kind, syntax::Kind::WrongType | syntax::Kind::Unreadable | syntax::Kind::MistakenField)
+            matches!(
+                problem.kind,
+                syntax::ProblemKind::WrongType | syntax::ProblemKind::Unreadable | syntax::ProblemKind::MistakenField
+            )
         };
         problems.iter().find(is_certain).map(|problem| format!("{} {}. {}", problem.path, problem.fault, problem.fix))
     }

@@ -7,7 +7,7 @@ mod path;
 mod templates;
 mod traced;
 
-pub use self::group::{Doubt, GroupShortfall, PodGroup, PodGroups};
+pub use self::group::{GroupDoubt, GroupShortfall, PodGroup, PodGroups};
 pub use self::kind::{CustomKind, CustomKinds};
 pub use self::path::{PathPattern, PatternStep};
 pub use self::templates::pod_templates;

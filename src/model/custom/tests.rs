@@ -101,7 +101,7 @@ fn a_path_that_is_slightly_off_raises_a_doubt() {
         ("spec.groups[*]", Some("spec.groups[0]")),
     ] {
         let doubt = of_flags(&[flag], object).groups.remove(0).doubt;
-        assert_eq!(doubt, doubted.map(|path| (Doubt::Misread, path.into())), "{flag}");
+        assert_eq!(doubt, doubted.map(|path| (GroupDoubt::Misread, path.into())), "{flag}");
     }
     let of_list = described("pods: [{path: spec.groups, template: {spec: {containers: [{name: a}]}}}]").unwrap();
     assert_eq!(PodGroups::of(&of_list, &yaml(object)).shortfalls, [GroupShortfall::NothingAt("spec.groups".into())]);

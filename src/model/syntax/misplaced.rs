@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Checker, Kind, Path};
+use super::{Checker, Path, ProblemKind};
 use crate::model::field_path::FieldPath;
 use crate::model::json::Json;
 use crate::model::text;
@@ -68,7 +68,7 @@ impl Checker {
                 Some(field) => format!("It belongs at {home}.{field}."),
                 None => continue,
             };
-            self.report(Kind::MistakenField, &path.field(name), "unknown", "is not a field here", fix);
+            self.report(ProblemKind::MistakenField, &path.field(name), "unknown", "is not a field here", fix);
         }
     }
 }

@@ -16,7 +16,7 @@ const MAX_CHECK_CHARS: usize = 350;
 const FILL_IN: &str = "Fill in the variable first, for example with envsubst.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum ProblemKind {
     Invalid,
     /// A value of the wrong type, which no release of Kubernetes accepts.
     WrongType,
@@ -36,7 +36,7 @@ pub enum Kind {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
-    pub kind: Kind,
+    pub kind: ProblemKind,
     /// The field, the check that fails and the value at fault, wherever the item stands in its lists.
     pub key: String,
     pub path: FieldPath,
@@ -91,11 +91,18 @@ impl Checker {
     }
 
     fn invalid(&mut self, path: &Path, check: &str, fault: impl Into<String>, fix: impl Into<String>) {
-        self.report(Kind::Invalid, path, check, fault, fix);
+        self.report(ProblemKind::Invalid, path, check, fault, fix);
     }
 
     /// `check` names what fails, followed by the user's text if that is at fault.
-    fn report(&mut self, kind: Kind, path: &Path, check: &str, fault: impl Into<String>, fix: impl Into<String>) {
+    fn report(
+        &mut self,
+        kind: ProblemKind,
+        path: &Path,
+        check: &str,
+        fault: impl Into<String>,
+        fix: impl Into<String>,
+    ) {
         if self.is_full() {
             return;
         }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Checker, Kind, Path};
+use super::{Checker, Path, ProblemKind};
 use crate::model::json::Json;
 use crate::model::well_known::{PREFERRED, REQUIRED};
 use crate::model::workload::{self, RawWorkload};
@@ -122,24 +122,32 @@ impl Checker {
     pub(super) fn types(&mut self, workload: &RawWorkload) {
         let template = Path::of_template(workload);
         if !matches!(workload.kind, workload::Kind::Pod | workload::Kind::Custom) {
-            self.shape(&Path::Root(""), workload.object, CONTROLLER, Kind::Unreadable);
+            self.shape(&Path::Root(""), workload.object, CONTROLLER, ProblemKind::Unreadable);
         }
         if let Some(path) = workload.replicas_path
             && workload.operated_group().is_none()
         {
             match workload.group.and_then(|group| group.replicas_path.as_ref()) {
-                Some(path) => self.shape(&Path::Built(path), path.find(workload.object), Int32, Kind::Unreadable),
-                None => self.shape(&Path::Root(path), workload.object.at(path), Int32, Kind::Unreadable),
+                Some(path) => {
+                    self.shape(&Path::Built(path), path.find(workload.object), Int32, ProblemKind::Unreadable)
+                }
+                None => self.shape(&Path::Root(path), workload.object.at(path), Int32, ProblemKind::Unreadable),
             }
         }
-        self.shape(&template, workload.template, TEMPLATE, Kind::Unreadable);
+        self.shape(&template, workload.template, TEMPLATE, ProblemKind::Unreadable);
         if workload.pod_spec().is_null() && self.problems.is_empty() && workload.kind != workload::Kind::Custom {
-            self.report(Kind::Unreadable, &template.field("spec"), "required", "is missing", "Check its indentation.");
+            self.report(
+                ProblemKind::Unreadable,
+                &template.field("spec"),
+                "required",
+                "is missing",
+                "Check its indentation.",
+            );
         }
-        self.shape(&template.field("spec"), workload.pod_spec(), PLACEMENT, Kind::WrongType);
+        self.shape(&template.field("spec"), workload.pod_spec(), PLACEMENT, ProblemKind::WrongType);
     }
 
-    fn shape(&mut self, path: &Path, value: &Value, shape: Shape, kind: Kind) {
+    fn shape(&mut self, path: &Path, value: &Value, shape: Shape, kind: ProblemKind) {
         if self.is_full() {
             return;
         }
@@ -196,15 +204,15 @@ impl Checker {
         let names = || parent.fields().iter().map(|(field, _)| *field);
         let (kind, fix) = match (parent.route_to(name), text::nearest(name, names())) {
             _ if name == "nodeAntiAffinity" => {
-                (Kind::MistakenField, "Use nodeAffinity, with the operator NotIn or DoesNotExist.".into())
+                (ProblemKind::MistakenField, "Use nodeAffinity, with the operator NotIn or DoesNotExist.".into())
             }
-            (Some(route), _) => (Kind::MistakenField, format!("It belongs under {route}.")),
-            (None, Some(field)) => (Kind::MistakenField, format!("Did you mean {field}?")),
+            (Some(route), _) => (ProblemKind::MistakenField, format!("It belongs under {route}.")),
+            (None, Some(field)) => (ProblemKind::MistakenField, format!("Did you mean {field}?")),
             (None, None) if PLACEMENT.fields().iter().any(|(field, _)| *field == name) => {
-                (Kind::MistakenField, "It belongs in the pod's spec.".into())
+                (ProblemKind::MistakenField, "It belongs in the pod's spec.".into())
             }
             (None, None) => {
-                (Kind::UnknownField, format!("The fields here are {}.", names().collect::<Vec<_>>().join(", ")))
+                (ProblemKind::UnknownField, format!("The fields here are {}.", names().collect::<Vec<_>>().join(", ")))
             }
         };
         self.report(kind, path, "unknown", "is not a field here", fix);

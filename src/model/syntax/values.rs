@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{Checker, Kind, Path};
+use super::{Checker, Path, ProblemKind};
 use crate::model::json::Json;
 use crate::model::names;
 use crate::model::taint::{EFFECTS, NO_EXECUTE, canonical_integer};
@@ -57,7 +57,7 @@ impl Checker {
             self.invalid(path, "required", "is required", choices());
         } else if !allowed.contains(&word) {
             let guess = text::nearest(word, allowed.iter().copied()).map(|guess| format!("Did you mean {guess}? "));
-            let kind = if guess.is_some() { Kind::MistakenValue } else { Kind::UnknownValue };
+            let kind = if guess.is_some() { ProblemKind::MistakenValue } else { ProblemKind::UnknownValue };
             self.report(
                 kind,
                 path,
@@ -237,8 +237,11 @@ impl Checker {
                 self.invalid(&at_operator, "Exists", "is Exists, which takes no value", fix)
             }
             comparison @ ("Gt" | "Lt") => {
-                let kind =
-                    if canonical_integer(value.text()).is_some() { Kind::GatedValue } else { Kind::UnknownValue };
+                let kind = if canonical_integer(value.text()).is_some() {
+                    ProblemKind::GatedValue
+                } else {
+                    ProblemKind::UnknownValue
+                };
                 let fix = "Use Equal or Exists. Gt and Lt take an integer, and need Kubernetes 1.35 with the feature gate TaintTolerationComparisonOperators.";
                 self.report(kind, &at_operator, comparison, format!("cannot be {}", quoted(comparison)), fix);
             }

@@ -3,7 +3,7 @@
 use crate::model::Str;
 use crate::model::finding::{Category, PolicyLink};
 use crate::review::assess::Assessment;
-use crate::review::variants::{Variant, Variants};
+use crate::review::variant::{Variant, Variants};
 use crate::rules::{Draft, Rule};
 
 /// For all the policies together. No action depends on this work, so it spends nothing of the review's own budget.

@@ -8,7 +8,7 @@ use self::blame::Blame;
 use self::table::{Case, TABLE, gap_among};
 use super::assess::{Assessment, rule_actions};
 use super::question::Question;
-use super::variants::Variants;
+use super::variant::Variants;
 use crate::cluster::evidence::Kinds;
 use crate::model::field_path::FieldPath;
 use crate::model::finding::{Action, Category, Finding, PolicyLink, Softening, clean};
@@ -17,7 +17,7 @@ use crate::model::text::truncated;
 use crate::model::workload::Kind;
 use crate::policy::Policy;
 use crate::rules::{Draft, Rule, deprecated_label};
-use crate::scheduler::budget::Budget;
+use crate::scheduler::steps::Steps;
 use crate::settings::Mode;
 use crate::view::View;
 
@@ -39,8 +39,8 @@ pub(super) struct Decision {
 pub(super) fn decide(variants: &Variants, assessment: &Assessment) -> Decision {
     let question = &variants.question;
     let request = question.request;
-    let blame_budget = Budget::new(blame::STEPS);
-    let blame = Blame { variants: Variants::of(Question { budget: &blame_budget, ..*question }), assessment };
+    let blame_steps = Steps::new(blame::STEPS);
+    let blame = Blame { variants: Variants::of(Question { steps: &blame_steps, ..*question }), assessment };
     // An update that leaves a pod as it is gets through, whoever owns the pod.
     let is_same_pod = request.workload.kind == Kind::Pod && request.previous.is_some() && !question.changes.pod;
     let mut decision =

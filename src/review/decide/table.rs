@@ -6,16 +6,16 @@ use super::variables;
 use crate::cluster::evidence::Kinds;
 use crate::compare::TemplateChange;
 use crate::compare::revisions::{RevisionKind, may_be_rollback};
+use crate::dry_run::NotJudged;
 use crate::model::finding::{Action, Category, Softening};
 use crate::model::workload::Kind;
-use crate::prepare::Admitted;
+use crate::next_pod::Admitted;
 use crate::request::{Ancestors, History, Origin};
 use crate::review::assess::Assessment;
 use crate::review::question::Question;
-use crate::review::variants::{Variant, Variants};
+use crate::review::variant::{Variant, Variants};
 use crate::rules::{Draft, Rule};
 use crate::settings::Mode;
-use crate::simulate::NotJudged;
 
 /// A reason, the strictest action that it leaves, and whether it holds.
 pub type Row = (Softening, Action, fn(&Case) -> bool);

@@ -5,17 +5,17 @@ mod vocabulary;
 
 use serde_json::Value;
 
-use super::STEP_BUDGET;
+use super::REVIEW_STEPS;
 use crate::model::json::Json;
 use crate::model::pod::Pod;
 use crate::model::text::{count, printable};
 use crate::policy::Policy;
-use crate::policy::exceptions::{Exception, Validity};
+use crate::policy::exceptions::{Exception, ExceptionValidity};
 use crate::scheduler::Task;
-use crate::scheduler::budget::{Budget, Budgeted};
 use crate::scheduler::filters::node_affinity::selected;
 use crate::scheduler::new_nodes::groups_with_labels;
 use crate::scheduler::simulation::possible_nodes;
+use crate::scheduler::steps::{Steps, WithinSteps};
 use crate::view::View;
 
 const MAX_WARNINGS: usize = 10;
@@ -59,9 +59,9 @@ fn sentences(policy: &Policy, mut problems: Vec<String>) -> Vec<String> {
 fn about_expiry(view: &View, exception: &Exception) -> Option<String> {
     let end = &exception.expiry.as_ref()?.as_written;
     let verb = match exception.validity(view.now) {
-        Validity::Expired => "expired",
-        Validity::Expiring => "expires soon,",
-        Validity::Lasting => return None,
+        ExceptionValidity::Expired => "expired",
+        ExceptionValidity::Expiring => "expires soon,",
+        ExceptionValidity::Lasting => return None,
     };
     Some(format!("has an exception for {exception} that {verb} at {end} (spec.exceptions[{}]).", exception.index))
 }
@@ -70,7 +70,7 @@ fn sentence(policy: &str, problem: &str) -> String {
     printable(&format!("PlacementPolicy {policy} {problem}")).into_owned()
 }
 
-fn stranding_defaults(view: &View, policy: &Policy) -> Budgeted<Option<&'static str>> {
+fn stranding_defaults(view: &View, policy: &Policy) -> WithinSteps<Option<&'static str>> {
     let pod = Pod {
         nodes: policy.defaults.nodes.clone(),
         tolerations: policy.defaults.tolerations.clone(),
@@ -80,8 +80,8 @@ fn stranding_defaults(view: &View, policy: &Policy) -> Budgeted<Option<&'static 
     if !narrows || !view.gaps.has_nodes_and_pods() || view.cluster.nodes.all.is_clear() {
         return Ok(None);
     }
-    let budget = Budget::new(STEP_BUDGET);
-    let task = Task::for_one(&pod, view.cluster, &view.settings.assumptions, &budget);
+    let steps = Steps::new(REVIEW_STEPS);
+    let task = Task::for_one(&pod, view.cluster, &view.settings.assumptions, &steps);
     Ok(if !groups_with_labels(&task)?.is_empty() {
         None
     } else if selected(&task)?.is_clear() {

@@ -178,7 +178,8 @@ impl Typos<'_> {
             [("spec.defaults.tolerations", &*policy.defaults.tolerations), ("spec.require.allowedTolerations", allowed)]
         {
             for one in tolerations.iter().filter(|one| !one.key.is_empty()) {
-                let values = if one.operator == taint::Operator::Equal { slice::from_ref(&one.value) } else { &[] };
+                let values =
+                    if one.operator == taint::TolerationOperator::Equal { slice::from_ref(&one.value) } else { &[] };
                 self.check(&known, Mention { noun: "taint", values, ..Mention::of_key(field, &one.key) });
             }
         }

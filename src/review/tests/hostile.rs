@@ -7,10 +7,10 @@ use super::*;
 use crate::model::well_known::REQUIRED;
 use crate::request::Origin;
 use crate::review::batch::review_together;
-use crate::review::{STEP_BUDGET, review};
+use crate::review::{REVIEW_STEPS, review};
 use crate::rules;
 use crate::scheduler::allowance::{Allowance, Allowances};
-use crate::scheduler::budget::Budget;
+use crate::scheduler::steps::Steps;
 use crate::testing::*;
 use crate::view::View;
 
@@ -29,12 +29,12 @@ fn two_billion_replicas() {
     boundless["status"]["allocatable"]["pods"] = "1e30".into();
     let scene = Scene::of(&[boundless]);
     let workload = deployment(2_000_000_000, "{}");
-    let budget = Budget::new(100_000);
+    let steps = Steps::new(100_000);
     assert_eq!(
-        scene.with_request(None, &workload, WEBHOOK, |view, request| review(view, request, &budget)).outline(),
+        scene.with_request(None, &workload, WEBHOOK, |view, request| review(view, request, &steps)).outline(),
         UNKNOWN
     );
-    assert!(budget.is_spent());
+    assert!(steps.is_spent());
 }
 
 #[test]
@@ -43,9 +43,9 @@ fn the_reviews_of_one_command_draw_on_the_same_reserves() {
     boundless["status"]["allocatable"]["pods"] = "1e30".into();
     let scene = Scene::of(&[boundless]);
     let allowances = Allowances::default();
-    let left = |allowance: &Allowance| allowance.spend(|budget| budget.steps());
-    while left(&allowances.reviews) == STEP_BUDGET {
-        let _ = allowances.reviews.spend(|budget| budget.charge(2_000_000));
+    let left = |allowance: &Allowance| allowance.spend(|steps| steps.limit());
+    while left(&allowances.reviews) == REVIEW_STEPS {
+        let _ = allowances.reviews.spend(|steps| steps.charge(2_000_000));
     }
     let before = [left(&allowances.reviews), left(&allowances.scoring)];
     for replicas in [100_000, 2_000_000_000] {

@@ -6,8 +6,8 @@ use super::operators::{outlines, ray, reports, resource, taking, with_metadata};
 use super::*;
 use crate::model::workload::{Workload, WorkloadObject};
 use crate::request::{Origin, Request};
-use crate::review::{Report, STEP_BUDGET, review};
-use crate::scheduler::budget::Budget;
+use crate::review::{REVIEW_STEPS, Report, review};
+use crate::scheduler::steps::Steps;
 use crate::testing::*;
 
 const INSTANCE: &str = "{cnpg.io/cluster: web, cnpg.io/podRole: instance}";
@@ -101,7 +101,7 @@ fn a_manifest_whose_pods_exist_may_be_an_update_of_what_the_view_lacks() {
         let object =
             WorkloadObject::of(resource("Cluster", ONE_TOO_MANY), "shop", &scene.settings.custom_kinds).unwrap();
         let workload = Workload::read(object.workloads().next().unwrap());
-        review(&scene.view(), &Request::new(&workload, None, Origin::Manifest), &Budget::new(STEP_BUDGET)).outline()
+        review(&scene.view(), &Request::new(&workload, None, Origin::Manifest), &Steps::new(REVIEW_STEPS)).outline()
     };
     assert_eq!(checked(&Scene::new()), DENIED);
     assert_eq!(checked(&running(Scene::new(), INSTANCE, "web")), "unknown: unschedulable=warn");

@@ -8,8 +8,8 @@ use crate::model::finding::Softening;
 use crate::model::workload::{Workload, WorkloadObject};
 use crate::request::{Origin, Request};
 use crate::review::batch::review_groups;
-use crate::review::{Report, STEP_BUDGET};
-use crate::scheduler::budget::Budget;
+use crate::review::{REVIEW_STEPS, Report};
+use crate::scheduler::steps::Steps;
 use crate::testing::*;
 
 const MISTYPED: &str = "{spec: {nodeSelector: {team: doc}}}";
@@ -33,7 +33,7 @@ pub(super) fn reports(scene: &Scene, old: Option<&Value>, new: &Value) -> Vec<Re
     let previous = |raw| old.as_ref()?.counterpart(&raw).map(Workload::read);
     let versions: Vec<_> = new.workloads().map(|raw| (previous(raw), Workload::read(raw))).collect();
     let requests: Vec<_> = versions.iter().map(|(old, new)| Request::new(new, old.as_ref(), WEBHOOK)).collect();
-    review_groups(&scene.view(), &requests, &Budget::new(STEP_BUDGET))
+    review_groups(&scene.view(), &requests, &Steps::new(REVIEW_STEPS))
 }
 
 pub(super) fn outlines(scene: &Scene, new: &Value) -> Vec<String> {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::*;
 use crate::model::well_known::REQUIRED;
 use crate::review::review;
-use crate::scheduler::budget::Budget;
+use crate::scheduler::steps::Steps;
 use crate::testing::*;
 
 const IN_ONE_ZONE_APART: &str = "{containers: [{resources: {requests: {cpu: 1}}}], affinity: {
@@ -89,12 +89,12 @@ fn a_smaller_budget_gives_the_same_answer_or_is_spent() {
     ] {
         let expected = scene.review(old, &new, WEBHOOK);
         let mut was_enough = false;
-        for steps in (0..12_000).step_by(37) {
-            let budget = Budget::new(steps);
-            let report = scene.with_request(old, &new, WEBHOOK, |view, request| review(view, request, &budget));
-            was_enough = !budget.is_spent();
+        for step_limit in (0..12_000).step_by(37) {
+            let steps = Steps::new(step_limit);
+            let report = scene.with_request(old, &new, WEBHOOK, |view, request| review(view, request, &steps));
+            was_enough = !steps.is_spent();
             if was_enough {
-                assert_eq!((report.verdict, &report.findings), (expected.verdict, &expected.findings), "{steps}");
+                assert_eq!((report.verdict, &report.findings), (expected.verdict, &expected.findings), "{step_limit}");
             }
         }
         assert!(was_enough);

@@ -5,13 +5,13 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::model::custom::{CustomKinds, Doubt};
+use crate::model::custom::{CustomKinds, GroupDoubt};
 use crate::model::json::Json;
 use crate::model::pod::Footprint;
 use crate::model::resources::{Container, HostPort};
 use crate::model::well_known::{DEFAULT_TOLERATED, PER_POD_LABELS, REVISION_LABELS};
 use crate::model::workload::{Workload, WorkloadObject};
-use crate::prepare::pod_labels;
+use crate::next_pod::pod_labels;
 
 /// An operator's own flags set their size, or leave them out.
 const CONFIGURABLE_CONTAINERS: [&str; 3] = ["config-reloader", "init-config-reloader", "wait-gcs-ready"];
@@ -69,7 +69,7 @@ fn assert_same_pod(case: &str, workload: &Workload, pod: &Value) {
 
     let real_ports = HostPort::read_all(&real);
     assert!(workload.template.host_ports.iter().all(|port| real_ports.contains(port)), "{case}");
-    assert!(workload.template.host_ports.len() == real_ports.len() || group.has_doubt(Doubt::Narrowed), "{case}");
+    assert!(workload.template.host_ports.len() == real_ports.len() || group.has_doubt(GroupDoubt::Narrowed), "{case}");
 }
 
 #[test]

@@ -120,6 +120,6 @@ fn pods_that_are_merely_larger_show_no_sidecar_and_give_no_all_clear() {
     let report = resized.update(&requesting(2, "1"), &requesting(5, "1"));
     assert_eq!(
         (report.outline().as_str(), report.not_judged),
-        (UNKNOWN, Some(crate::simulate::NotJudged::RequestsAreRaised))
+        (UNKNOWN, Some(crate::dry_run::NotJudged::RequestsAreRaised))
     );
 }

@@ -17,8 +17,9 @@ use self::pods::Examiner;
 pub use self::progress::Counts;
 use self::progress::Progress;
 pub use self::records::Records;
-use super::{Report, STEP_BUDGET, review_fully};
+use super::{REVIEW_STEPS, Report, review_fully};
 use crate::cluster::kinds::{node, pod};
+use crate::dry_run::NotJudged;
 use crate::model::Str;
 use crate::model::finding::{Category, Finding, Verdict};
 use crate::model::json::{Json, set_at};
@@ -26,11 +27,10 @@ use crate::model::strategy::Strategy;
 use crate::model::workload::{Kind, RawWorkload, Workload};
 use crate::request::{History, RealPod, Request};
 use crate::rules::{mixed_os, single_node_volume};
-use crate::scheduler::budget::Budget;
-use crate::simulate::NotJudged;
+use crate::scheduler::steps::Steps;
 use crate::view::View;
 
-pub struct Explanation<'a> {
+pub struct StuckWorkload<'a> {
     pub workload: RawWorkload<'a>,
     pub counts: Counts,
     pub is_rolling_out: bool,
@@ -61,7 +61,7 @@ impl<'a> Inquiry<'a> {
     }
 
     /// One explanation, or for a CronJob one for each Job that runs, or else for the last if that failed.
-    pub fn explain(&self, raw: RawWorkload<'a>) -> Vec<Explanation<'a>> {
+    pub fn explain(&self, raw: RawWorkload<'a>) -> Vec<StuckWorkload<'a>> {
         if raw.kind != Kind::CronJob {
             return vec![self.explain_one(&Workload::read(raw))];
         }
@@ -79,7 +79,7 @@ impl<'a> Inquiry<'a> {
         vec![failed.unwrap_or_else(|| self.explain_one(&Workload::read(raw)))]
     }
 
-    fn explain_one(&self, workload: &Workload<'a>) -> Explanation<'a> {
+    fn explain_one(&self, workload: &Workload<'a>) -> StuckWorkload<'a> {
         let own: Vec<&PodRecord> = self.pods.iter().filter(|pod| is_own(workload, pod)).collect();
         let examiner = Examiner { view: self.view, records: self.records, pods: &self.pods };
         let held: Vec<(&PodRecord, Hold)> =
@@ -112,7 +112,7 @@ impl<'a> Inquiry<'a> {
             *reason == NotJudged::Finished || *reason == NotJudged::RequestsAreLowered && workload.spec.is_paused
         };
         let injected = waiting.iter().flat_map(|pod| pod.template.containers_beyond(&workload.template));
-        Explanation {
+        StuckWorkload {
             workload: workload.raw,
             counts: progress.counts,
             is_rolling_out: progress.is_rolling_out,
@@ -127,7 +127,7 @@ impl<'a> Inquiry<'a> {
 
     /// A pod that waits is a better witness than its template, since admission may have changed it.
     fn judge(&self, workload: &Workload, waiting: Option<&Workload>) -> Report {
-        let judge = |request: Request| review_fully(self.view, &request, &Budget::new(STEP_BUDGET));
+        let judge = |request: Request| review_fully(self.view, &request, &Steps::new(REVIEW_STEPS));
         let request = Request::for_stored(workload, (self.history)(&workload.raw));
         let pod = match waiting {
             Some(pod) if workload.kind != Kind::Pod => pod,

@@ -4,21 +4,21 @@ use std::collections::BTreeMap;
 
 use crate::cluster::{Cluster, NodeId};
 use crate::compare::Changes;
+use crate::dry_run::{NotJudged, Replicas, simulate, wording};
 use crate::model::Str;
 use crate::model::text::printable;
 use crate::model::workload::Workload;
-use crate::prepare::own_pods::OwnPods;
-use crate::prepare::{Prepared, Reading};
+use crate::next_pod::own_pods::OwnPods;
+use crate::next_pod::{NextPod, Reading};
 use crate::request::{Origin, Request};
-use crate::review::STEP_BUDGET;
-use crate::scheduler::budget::{Budget, Budgeted};
+use crate::review::REVIEW_STEPS;
 use crate::scheduler::neighbours::Neighbours;
 use crate::scheduler::reason::{Nature, Reason, Reporting};
 use crate::scheduler::simulation::Simulation;
+use crate::scheduler::steps::{Steps, WithinSteps};
 use crate::scheduler::verdict::Cause;
 use crate::scheduler::wording::Wording;
 use crate::scheduler::{Task, World};
-use crate::simulate::{NotJudged, Replicas, simulate, wording};
 use crate::view::View;
 
 const NEAR_MISSES: usize = 3;
@@ -38,12 +38,12 @@ pub struct Diagnosis {
 /// `pod` is one that the cluster holds.
 pub fn diagnose(view: &View, pod: &Workload) -> Result<Diagnosis, NotJudged> {
     let request = Request::new(pod, None, Origin::Cluster);
-    let budget = Budget::new(STEP_BUDGET);
-    let own = OwnPods::find(Neighbours { cluster: view.cluster, budget: &budget }, &request, &Changes::default())?;
-    let prepared = Prepared::of(view, &request, &Changes::default(), None, Reading::default());
-    let replicas = Replicas::new(view, pod, prepared.scheduled(), own, &budget)?;
-    let run = simulate(view, &request, &prepared, &replicas)?;
-    let diagnosis = by_node(&wording(view, &request, &prepared, &run.task), run.outcome.cause.as_ref())?;
+    let steps = Steps::new(REVIEW_STEPS);
+    let own = OwnPods::find(Neighbours { cluster: view.cluster, steps: &steps }, &request, &Changes::default())?;
+    let next_pod = NextPod::of(view, &request, &Changes::default(), None, Reading::default());
+    let replicas = Replicas::new(view, pod, next_pod.scheduled(), own, &steps)?;
+    let run = simulate(view, &request, &next_pod, &replicas)?;
+    let diagnosis = by_node(&wording(view, &request, &next_pod, &run.task), run.outcome.cause.as_ref())?;
     Ok(Diagnosis { pod: pod.name.into(), nominated: nominated(view.cluster, pod, &diagnosis), ..diagnosis })
 }
 
@@ -68,7 +68,7 @@ fn nominated(cluster: &Cluster, pod: &Workload, diagnosis: &Diagnosis) -> Vec<St
     found
 }
 
-fn by_node(wording: &Wording, cause: Option<&Cause>) -> Budgeted<Diagnosis> {
+fn by_node(wording: &Wording, cause: Option<&Cause>) -> WithinSteps<Diagnosis> {
     let task = &wording.task;
     let mut simulation = Simulation::new(task, World::Now)?;
     simulation.start_replica(task.first_ordinal)?;

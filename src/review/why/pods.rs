@@ -8,12 +8,12 @@ use super::records::{Event, Records};
 use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::cluster::kinds::storage_class::class_of;
 use crate::cluster::kinds::{node, pod, storage_class};
+use crate::dry_run::shared_volume::attaches_to_one_node;
 use crate::model::Str;
 use crate::model::json::Json;
 use crate::model::pod::has_default_scheduler;
 use crate::model::text::list;
 use crate::model::well_known::DEFAULT_TOLERATED;
-use crate::simulate::shared_volume::attaches_to_one_node;
 use crate::view::View;
 
 const PROVISIONING_REASONS: [&str; 3] = ["ExternalProvisioning", "Provisioning", "ProvisioningFailed"];

@@ -12,9 +12,9 @@ pub mod taint_toleration;
 mod volume_binding;
 mod volume_restrictions;
 
-use super::budget::Budgeted;
 use super::new_nodes::NewNode;
 use super::reason::{Reason, Rejection};
+use super::steps::WithinSteps;
 use super::{OwnPod, Task, World};
 use crate::cluster::evidence::Evidence;
 use crate::cluster::reservations::Reservation;
@@ -53,13 +53,13 @@ pub struct Places<'a> {
 }
 
 /// `None` where the filter has nothing to say about the pod.
-pub type PreFiltered<'a> = Budgeted<Option<Box<dyn Filter + 'a>>>;
+pub type PreFiltered<'a> = WithinSteps<Option<Box<dyn Filter + 'a>>>;
 
 pub struct Plugin {
     checked_by: CheckedBy,
     pub pre_filter: for<'a> fn(&Task<'a>, World) -> PreFiltered<'a>,
     /// The filter's answer for a node that does not exist yet. Saying nothing can only prevent a denial.
-    pub on_new_node: for<'a> fn(&Task<'a>, &mut NewNode<'a>) -> Budgeted<()>,
+    pub on_new_node: for<'a> fn(&Task<'a>, &mut NewNode<'a>) -> WithinSteps<()>,
     /// Names the kinds that the filter reads, besides nodes and pods.
     pub add_evidence: fn(&Task, &mut Evidence),
 }
@@ -83,12 +83,12 @@ pub trait Filter {
     fn rejections(&self) -> &[Rejection];
 
     /// Upstream's AddPod and RemovePod.
-    fn update_with_pod(&mut self, _pod: &Footprint, _node: NodeId, _delta: i64) -> Budgeted<()> {
+    fn update_with_pod(&mut self, _pod: &Footprint, _node: NodeId, _delta: i64) -> WithinSteps<()> {
         Ok(())
     }
 
     /// The next replica has this ordinal.
-    fn start_replica(&mut self, _ordinal: u64) -> Budgeted<()> {
+    fn start_replica(&mut self, _ordinal: u64) -> WithinSteps<()> {
         Ok(())
     }
 
@@ -111,7 +111,7 @@ pub trait Filter {
     /// For each rule that reaches across nodes, the most replicas that any order of placement could add under it.
     ///
     /// A denial rests on these limits, so none may be too low. A rule that gives no limit only ever warns.
-    fn limits(&self, _places: &mut Places) -> Budgeted<Vec<(u64, Rejection)>> {
+    fn limits(&self, _places: &mut Places) -> WithinSteps<Vec<(u64, Rejection)>> {
         Ok(Vec::new())
     }
 

@@ -5,13 +5,13 @@ use std::borrow::Cow;
 use super::{CheckedBy, Plugin, PreFiltered, fixed};
 use crate::cluster::kinds::node::Node;
 use crate::cluster::{NodeId, NodeSet};
-use crate::model::additions::Source;
+use crate::model::additions::AddedBy;
 use crate::model::node_selector::{NodeTerm, required_path};
 use crate::model::selector::{Operator, Requirement};
 use crate::model::text::list;
-use crate::scheduler::budget::{Budgeted, cost};
 use crate::scheduler::new_nodes::NewNode;
 use crate::scheduler::reason::{Nature, Reason, Rejection, Reporting};
+use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::wording::{Explanation, Wording};
 use crate::scheduler::{Task, World};
 
@@ -35,7 +35,7 @@ fn pre_filter<'a>(task: &Task<'a>, _: World) -> PreFiltered<'a> {
     Ok(Some(Box::new(rejections)))
 }
 
-fn on_new_node<'a>(task: &Task<'a>, node: &mut NewNode<'a>) -> Budgeted<()> {
+fn on_new_node<'a>(task: &Task<'a>, node: &mut NewNode<'a>) -> WithinSteps<()> {
     node.required_labels.extend_from_slice(&task.pod.nodes.selector.0);
     if let Some(terms) = &task.pod.nodes.required {
         node.required_terms.push(terms);
@@ -48,7 +48,7 @@ fn skip_unnamed_nodes<'a>(task: &Task<'a>, _: World) -> PreFiltered<'a> {
     let nodes = &task.cluster.nodes;
     let mut unnamed = nodes.all.clone();
     for term in terms {
-        task.budget.charge(term.fields.iter().map(|field| cost_of(task, field)).sum())?;
+        task.steps.charge(term.fields.iter().map(|field| cost_of(task, field)).sum())?;
         let names = term.fields.iter().filter(|field| field.operator == Operator::In).map(|field| nodes.named(field));
         let Some(named) = names.reduce(|all, next| &all & &next) else { return Ok(None) };
         unnamed.difference_with(&named);
@@ -56,10 +56,10 @@ fn skip_unnamed_nodes<'a>(task: &Task<'a>, _: World) -> PreFiltered<'a> {
     fixed(NotNamed, unnamed)
 }
 
-fn rejections(task: &Task) -> Budgeted<Vec<Rejection>> {
+fn rejections(task: &Task) -> WithinSteps<Vec<Rejection>> {
     let rules = &task.pod.nodes;
     let nodes = &task.cluster.nodes;
-    task.budget.charge(rules.selector.0.len() * cost::constraint(task.cluster))?;
+    task.steps.charge(rules.selector.0.len() * cost::constraint(task.cluster))?;
     let mut rejections = Vec::new();
     for entry in &rules.selector.0 {
         rejections.push(Rejection::new(SelectorMismatch(entry.clone()), nodes.all_but(&nodes.matching(entry))));
@@ -71,7 +71,7 @@ fn rejections(task: &Task) -> Budgeted<Vec<Rejection>> {
 }
 
 /// The nodes that the pod's selector and affinity allow.
-pub fn selected(task: &Task) -> Budgeted<NodeSet> {
+pub fn selected(task: &Task) -> WithinSteps<NodeSet> {
     let mut nodes = task.cluster.nodes.all.clone();
     for rejection in rejections(task)? {
         nodes.difference_with(&rejection.nodes);
@@ -79,7 +79,7 @@ pub fn selected(task: &Task) -> Budgeted<NodeSet> {
     Ok(nodes)
 }
 
-pub fn matching_any(task: &Task, terms: &[NodeTerm]) -> Budgeted<NodeSet> {
+pub fn matching_any(task: &Task, terms: &[NodeTerm]) -> WithinSteps<NodeSet> {
     let mut nodes = task.cluster.nodes.none();
     for term in terms {
         nodes.union_with(&matching(task, term)?);
@@ -87,11 +87,11 @@ pub fn matching_any(task: &Task, terms: &[NodeTerm]) -> Budgeted<NodeSet> {
     Ok(nodes)
 }
 
-pub fn matching(task: &Task, term: &NodeTerm) -> Budgeted<NodeSet> {
+pub fn matching(task: &Task, term: &NodeTerm) -> WithinSteps<NodeSet> {
     if term.is_void() {
         return Ok(NodeSet::new());
     }
-    task.budget.charge(term.requirements().map(|requirement| cost_of(task, requirement)).sum())?;
+    task.steps.charge(term.requirements().map(|requirement| cost_of(task, requirement)).sum())?;
     let nodes = &task.cluster.nodes;
     let mut matching = nodes.all.clone();
     for expression in &term.expressions {
@@ -138,11 +138,11 @@ impl Reason for SelectorMismatch {
         Nature::Selection
     }
 
-    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> Budgeted<Explanation> {
+    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> WithinSteps<Explanation> {
         let task = &wording.task;
         let entry = &self.0;
         let field = match wording.additions.source_of(entry) {
-            Some(Source::RuntimeClass(_)) => "runtimeClassName",
+            Some(AddedBy::RuntimeClass(_)) => "runtimeClassName",
             _ => "nodeSelector",
         };
         if task.cluster.nodes.matching(entry).is_clear() {
@@ -160,7 +160,7 @@ impl Reason for SelectorMismatch {
         Ok(wording.explanation(field, cause, format!("Without {entry} it would have a node.")))
     }
 
-    fn explain_node(&self, wording: &Wording, node: NodeId) -> Budgeted<String> {
+    fn explain_node(&self, wording: &Wording, node: NodeId) -> WithinSteps<String> {
         let entry = &self.0;
         Ok(match wording.task.cluster.nodes.get(node).and_then(|node| node.labels.get(&entry.key)) {
             Some(value) => format!("it has {}={value}, not {entry}", entry.key),
@@ -181,7 +181,7 @@ impl Reason for AffinityMismatch {
         Nature::Selection
     }
 
-    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> Budgeted<Explanation> {
+    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> WithinSteps<Explanation> {
         let terms = wording.task.pod.nodes.terms();
         let (mut cause, hint) = match terms.iter().find(|term| !term.is_void()).or(terms.first()) {
             Some(term) if matching_any(&wording.task, terms)?.is_clear() => wording.unmet_term(term),
@@ -196,7 +196,7 @@ impl Reason for AffinityMismatch {
         Ok(wording.explanation(required_path(), cause, hint.unwrap_or(CHECK_LABELS.into())))
     }
 
-    fn explain_node(&self, wording: &Wording, node: NodeId) -> Budgeted<String> {
+    fn explain_node(&self, wording: &Wording, node: NodeId) -> WithinSteps<String> {
         let node = wording.task.cluster.nodes.get(node);
         let unmet = wording.task.pod.nodes.terms().iter().filter_map(|term| Some(unmet_requirements(term, node?)));
         let fewest = unmet.filter(|unmet| !unmet.is_empty()).min_by_key(Vec::len);

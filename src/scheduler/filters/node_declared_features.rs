@@ -6,8 +6,8 @@ use super::{CheckedBy, Plugin, PreFiltered, fixed};
 use crate::cluster::NodeSet;
 use crate::cluster::kinds::node::Node;
 use crate::model::text::list;
-use crate::scheduler::budget::{Budgeted, cost};
 use crate::scheduler::reason::Reason;
+use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::wording::{Explanation, Wording};
 use crate::scheduler::{Task, World};
 
@@ -20,7 +20,7 @@ fn pre_filter<'a>(task: &Task<'a>, world: World) -> PreFiltered<'a> {
     if needed.is_empty() || world == World::Emptied || !task.cluster.behaviour.checks_declared_features {
         return Ok(None);
     }
-    task.budget.charge(cost::MATCH * cost::node_scan(task.cluster))?;
+    task.steps.charge(cost::MATCH * cost::node_scan(task.cluster))?;
     let nodes = &task.cluster.nodes;
     let declares_all =
         |node: &Node| needed.iter().all(|feature| node.declared_features.iter().any(|own| own == feature));
@@ -35,7 +35,7 @@ impl Reason for MissingFeature {
         "node(s) didn't match Pod's required features".into()
     }
 
-    fn explain_wait(&self, wording: &Wording, _: &NodeSet) -> Budgeted<Explanation> {
+    fn explain_wait(&self, wording: &Wording, _: &NodeSet) -> WithinSteps<Explanation> {
         let cause = format!("the nodes that suit it do not declare {}", list(&wording.task.pod.node_features));
         Ok(wording.explanation("", cause, "It starts when a kubelet is upgraded, or has that feature switched on."))
     }

@@ -6,9 +6,9 @@ use super::{CheckedBy, Plugin, PreFiltered, fixed};
 use crate::cluster::NodeSet;
 use crate::model::selector::{Operator, Requirement};
 use crate::model::well_known::NODE_NAME_FIELD;
-use crate::scheduler::budget::Budgeted;
 use crate::scheduler::new_nodes::NewNode;
 use crate::scheduler::reason::{Nature, Reason};
+use crate::scheduler::steps::WithinSteps;
 use crate::scheduler::wording::{Explanation, Wording};
 use crate::scheduler::{Task, World};
 
@@ -19,7 +19,7 @@ fn pre_filter<'a>(task: &Task<'a>, _: World) -> PreFiltered<'a> {
     fixed(OtherName, task.cluster.nodes.named(&others))
 }
 
-fn on_new_node(task: &Task, node: &mut NewNode) -> Budgeted<()> {
+fn on_new_node(task: &Task, node: &mut NewNode) -> WithinSteps<()> {
     node.required_names.push(Requirement::equals(NODE_NAME_FIELD, &task.pod.node_name));
     Ok(())
 }
@@ -36,7 +36,7 @@ impl Reason for OtherName {
         Nature::Selection
     }
 
-    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> Budgeted<Explanation> {
+    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> WithinSteps<Explanation> {
         let name = &wording.task.pod.node_name;
         if wording.task.cluster.nodes.id(name).is_some() {
             let cause = format!("the node {name} does not meet its other constraints");

@@ -8,9 +8,9 @@ use crate::cluster::{Map, NodeId, NodeSet};
 use crate::model::pod::Footprint;
 use crate::model::resources::HostPort;
 use crate::model::text::list;
-use crate::scheduler::budget::{Budgeted, cost};
 use crate::scheduler::new_nodes::NewNode;
 use crate::scheduler::reason::{Reason, Rejection};
+use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::wording::{Explanation, Wording, usable_nodes};
 use crate::scheduler::{Task, World};
 
@@ -33,7 +33,7 @@ fn pre_filter<'a>(task: &Task<'a>, world: World) -> PreFiltered<'a> {
     if world == World::Now {
         for port in wanted {
             let users = task.cluster.capacity.port_users(port.port);
-            task.budget.charge(users.len() * cost::VISIT)?;
+            task.steps.charge(users.len() * cost::VISIT)?;
             for (node, held) in users {
                 filter.count_conflict(port, held, *node, super::ADDED);
             }
@@ -42,7 +42,7 @@ fn pre_filter<'a>(task: &Task<'a>, world: World) -> PreFiltered<'a> {
     Ok(Some(Box::new(filter)))
 }
 
-fn on_new_node(task: &Task, node: &mut NewNode) -> Budgeted<()> {
+fn on_new_node(task: &Task, node: &mut NewNode) -> WithinSteps<()> {
     if !task.pod.footprint.ports.is_empty() {
         node.limit_each_node(1);
     }
@@ -64,9 +64,9 @@ impl Filter for NodePorts<'_> {
         std::slice::from_ref(&self.rejection)
     }
 
-    fn update_with_pod(&mut self, pod: &Footprint, node: NodeId, delta: i64) -> Budgeted<()> {
+    fn update_with_pod(&mut self, pod: &Footprint, node: NodeId, delta: i64) -> WithinSteps<()> {
         let task = self.task;
-        task.budget.charge(task.pod.footprint.ports.len() * pod.ports.len())?;
+        task.steps.charge(task.pod.footprint.ports.len() * pod.ports.len())?;
         for wanted in &task.pod.footprint.ports {
             for held in &pod.ports {
                 self.count_conflict(wanted, held, node, delta);
@@ -87,7 +87,7 @@ fn ports(wording: &Wording) -> String {
     list(wording.task.pod.footprint.ports.iter().map(|port| port.port))
 }
 
-fn explain_to_daemon(wording: &Wording, nodes: &NodeSet) -> Budgeted<Explanation> {
+fn explain_to_daemon(wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
     let wanted = &wording.task.pod.footprint.ports;
     let conflicts = |pod: &Footprint| pod.ports.iter().any(|held| wanted.iter().any(|port| port.conflicts_with(held)));
     let holders = wording.holders(nodes, |pod| conflicts(pod).into())?;
@@ -106,7 +106,7 @@ impl Reason for PortInUse {
         "node(s) didn't have free ports for the requested pod ports".into()
     }
 
-    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> Budgeted<Explanation> {
+    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> WithinSteps<Explanation> {
         let verb = if nodes.count_ones(..) == 1 { "is" } else { "are" };
         let cause = format!(
             "each replica needs host port {} to itself, and there {verb} {}",
@@ -117,7 +117,7 @@ impl Reason for PortInUse {
         Ok(wording.explanation("containers", cause, fix))
     }
 
-    fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> Budgeted<Explanation> {
+    fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
         if wording.is_daemon {
             return explain_to_daemon(wording, nodes);
         }

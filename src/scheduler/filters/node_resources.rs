@@ -5,17 +5,17 @@ use std::borrow::Cow;
 use super::{CheckedBy, Filter, Plugin, PreFiltered};
 use crate::cluster::capacity::{PODS, Series, requests};
 use crate::cluster::node_index::put;
-use crate::cluster::node_shape::{NodeShape, Origin};
+use crate::cluster::node_shape::{NodeShape, ShapeOrigin};
 use crate::cluster::{Map, NodeId, NodeSet};
 use crate::model::Str;
-use crate::model::additions::Source;
+use crate::model::additions::AddedBy;
 use crate::model::pod::Footprint;
 use crate::model::quantity::{display, phrase};
 use crate::model::resources::is_extended;
 use crate::model::text::{list, nearest};
-use crate::scheduler::budget::{Budgeted, cost};
 use crate::scheduler::new_nodes::NewNode;
 use crate::scheduler::reason::{Reason, Rejection, Reporting};
+use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::wording::{Explanation, Wording, usable_nodes};
 use crate::scheduler::{Task, World};
 
@@ -54,7 +54,7 @@ fn pre_filter<'a>(task: &Task<'a>, world: World) -> PreFiltered<'a> {
         if is_extended(resource) && named_node.is_some_and(|node| node.allocatable.get(resource).is_none()) {
             continue;
         }
-        task.budget.charge(cost::constraint(task.cluster))?;
+        task.steps.charge(cost::constraint(task.cluster))?;
         let column = task.cluster.capacity.column(resource);
         let available: &Series = if world == World::Now { &column.free } else { &column.healthy };
         let mut short = nodes.all_but(&available.at_least(amount));
@@ -75,7 +75,7 @@ fn rejection(resource: &str, requested: i64, nodes: NodeSet) -> Rejection {
     }
 }
 
-fn on_new_node(task: &Task, node: &mut NewNode) -> Budgeted<()> {
+fn on_new_node(task: &Task, node: &mut NewNode) -> WithinSteps<()> {
     for (resource, requested) in requests(&task.pod.footprint) {
         match node.shape.offers(resource) {
             Some(offered) if offered < requested => node.refuse(Insufficient { resource: resource.into(), requested }),
@@ -97,7 +97,7 @@ impl Filter for NodeResources<'_> {
         &self.rejections
     }
 
-    fn update_with_pod(&mut self, pod: &Footprint, node: NodeId, delta: i64) -> Budgeted<()> {
+    fn update_with_pod(&mut self, pod: &Footprint, node: NodeId, delta: i64) -> WithinSteps<()> {
         if self.is_unlimited(node) {
             return Ok(());
         }
@@ -132,12 +132,12 @@ impl Reason for TooManyPods {
         Reporting::WithOthers
     }
 
-    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> Budgeted<Explanation> {
+    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> WithinSteps<Explanation> {
         let cause = format!("its {} can hold no more pods", usable_nodes(nodes));
         Ok(wording.explanation("containers", cause, format!("Lower the {}, or add nodes.", wording.count_field)))
     }
 
-    fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> Budgeted<Explanation> {
+    fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
         let cause = if wording.is_daemon {
             format!("there is no room for another pod on {}", wording.node_names(nodes))
         } else {
@@ -175,8 +175,8 @@ impl Insufficient {
     fn counting(&self, wording: &Wording) -> String {
         let raised = wording.additions.requests.iter().filter(|(resource, _)| *resource == self.resource);
         let sources = list(raised.map(|(_, source)| match source {
-            Source::LimitRange(_) => format!("the default of {source}"),
-            Source::RuntimeClass(_) => format!("the overhead of {source}"),
+            AddedBy::LimitRange(_) => format!("the default of {source}"),
+            AddedBy::RuntimeClass(_) => format!("the overhead of {source}"),
             _ => source.to_string(),
         }));
         if sources.is_empty() { sources } else { format!(", counting {sources}") }
@@ -196,7 +196,7 @@ impl Reason for Insufficient {
         Some(&self.resource)
     }
 
-    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> Budgeted<Explanation> {
+    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> WithinSteps<Explanation> {
         let cluster = wording.task.cluster;
         let healthy = &cluster.capacity.column(&self.resource).healthy;
         let request = self.describe_request(wording);
@@ -236,7 +236,7 @@ impl Reason for Insufficient {
         Ok(wording.explanation("containers", cause, fix))
     }
 
-    fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> Budgeted<Explanation> {
+    fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
         let free = &wording.task.cluster.capacity.column(&self.resource).free;
         let amounts = nodes.ones().map(|node| free.get(node));
         // A daemon needs every node, and any other pod just one.
@@ -270,7 +270,7 @@ impl Reason for Insufficient {
         nodes.ones().min_by_key(|node| (std::cmp::Reverse(available.get(*node)), cluster.nodes.name(*node)))
     }
 
-    fn explain_node(&self, wording: &Wording, node: NodeId) -> Budgeted<String> {
+    fn explain_node(&self, wording: &Wording, node: NodeId) -> WithinSteps<String> {
         let column = wording.task.cluster.capacity.column(&self.resource);
         let size = column.healthy.get(node);
         if size < self.requested {
@@ -293,7 +293,7 @@ impl Reason for Insufficient {
         let offer = self.show(shape.offers(&self.resource)?);
         let cause = format!("it requests {}, and such a node offers {offer}", self.phrase(self.requested));
         let fix = match shape.origin {
-            Origin::NodePool => "Lower the request, or let the pool have larger instances.",
+            ShapeOrigin::NodePool => "Lower the request, or let the pool have larger instances.",
             _ => "Lower the request, or correct the template.",
         };
         Some(wording.explanation("containers", cause, fix))

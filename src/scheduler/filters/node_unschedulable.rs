@@ -6,8 +6,8 @@ use super::{CheckedBy, Plugin, PreFiltered, fixed};
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::taint::{NO_SCHEDULE, Toleration};
 use crate::model::well_known::UNSCHEDULABLE_TAINT;
-use crate::scheduler::budget::Budgeted;
 use crate::scheduler::reason::Reason;
+use crate::scheduler::steps::WithinSteps;
 use crate::scheduler::wording::{Explanation, Wording};
 use crate::scheduler::{Task, World};
 
@@ -31,11 +31,11 @@ impl Reason for Cordoned {
         "node(s) were unschedulable".into()
     }
 
-    fn explain_wait(&self, wording: &Wording, _: &NodeSet) -> Budgeted<Explanation> {
+    fn explain_wait(&self, wording: &Wording, _: &NodeSet) -> WithinSteps<Explanation> {
         Ok(wording.explanation("", "the nodes that suit it are cordoned", "It starts when one is uncordoned."))
     }
 
-    fn explain_node(&self, _: &Wording, _: NodeId) -> Budgeted<String> {
+    fn explain_node(&self, _: &Wording, _: NodeId) -> WithinSteps<String> {
         Ok("it is cordoned".into())
     }
 }

@@ -11,10 +11,10 @@ use crate::model::pod_terms::Spread;
 use crate::model::selector::{Operator, Requirement};
 use crate::model::text::count;
 use crate::model::well_known::REVISION_LABELS;
-use crate::scheduler::budget::{Budgeted, cost};
 use crate::scheduler::neighbours::DomainTotals;
 use crate::scheduler::new_nodes::NewNode;
 use crate::scheduler::reason::{Reason, Rejection};
+use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::wording::{Explanation, Wording};
 use crate::scheduler::{Pattern, Task, World};
 
@@ -22,18 +22,18 @@ pub const PLUGIN: Plugin =
     Plugin { checked_by: CheckedBy::Scheduler, pre_filter, on_new_node, add_evidence: |_, _| {} };
 
 /// The nodes that have the key of each of these constraints.
-pub fn having_keys<'a>(task: &Task, constraints: impl Iterator<Item = &'a Spread>) -> Budgeted<NodeSet> {
+pub fn having_keys<'a>(task: &Task, constraints: impl Iterator<Item = &'a Spread>) -> WithinSteps<NodeSet> {
     let mut nodes = task.cluster.nodes.all.clone();
     for spread in constraints {
-        task.budget.charge(cost::constraint(task.cluster))?;
+        task.steps.charge(cost::constraint(task.cluster))?;
         nodes.intersect_with(&task.cluster.nodes.topology(&spread.topology_key).nodes);
     }
     Ok(nodes)
 }
 
 /// The part of `nodes` that the constraint's policies let count.
-pub fn counted_nodes(task: &Task, world: World, spread: &Spread, mut nodes: NodeSet) -> Budgeted<NodeSet> {
-    task.budget.charge(cost::constraint(task.cluster))?;
+pub fn counted_nodes(task: &Task, world: World, spread: &Spread, mut nodes: NodeSet) -> WithinSteps<NodeSet> {
+    task.steps.charge(cost::constraint(task.cluster))?;
     if spread.honors_affinity {
         nodes.intersect_with(&node_affinity::selected(task)?);
     }
@@ -65,7 +65,7 @@ pub fn is_counted(task: &Task, spread: &Spread, pod: &Footprint) -> bool {
 }
 
 /// The existing pods that the constraint counts on these nodes.
-pub fn existing_totals<'a>(task: &Task<'a>, spread: &Spread, counted: &NodeSet) -> Budgeted<DomainTotals<'a>> {
+pub fn existing_totals<'a>(task: &Task<'a>, spread: &Spread, counted: &NodeSet) -> WithinSteps<DomainTotals<'a>> {
     let mut totals = DomainTotals::new(task.cluster, &spread.topology_key);
     let Some(selector) = spread.counting_selector() else { return Ok(totals) };
     for group in task.neighbours().in_namespace(&task.pod.footprint.namespace, selector)? {
@@ -90,7 +90,7 @@ struct HardConstraint<'a> {
 }
 
 impl<'a> HardConstraint<'a> {
-    fn new(task: &Task<'a>, world: World, spread: &'a Spread, with_keys: &NodeSet) -> Budgeted<Self> {
+    fn new(task: &Task<'a>, world: World, spread: &'a Spread, with_keys: &NodeSet) -> WithinSteps<Self> {
         let counted = counted_nodes(task, world, spread, with_keys.clone())?;
         let pods = match world {
             World::Now => existing_totals(task, spread, &counted)?,
@@ -164,7 +164,7 @@ fn pre_filter<'a>(task: &Task<'a>, world: World) -> PreFiltered<'a> {
 }
 
 /// The skew is left free, since new nodes may bring new domains.
-fn on_new_node(task: &Task, node: &mut NewNode) -> Budgeted<()> {
+fn on_new_node(task: &Task, node: &mut NewNode) -> WithinSteps<()> {
     for spread in task.pod.hard_spread() {
         node.required_labels.push(Requirement::exists(&spread.topology_key));
     }
@@ -176,7 +176,7 @@ impl Filter for PodTopologySpread<'_> {
         &self.rejections
     }
 
-    fn limits(&self, places: &mut Places) -> Budgeted<Vec<(u64, Rejection)>> {
+    fn limits(&self, places: &mut Places) -> WithinSteps<Vec<(u64, Rejection)>> {
         let mut limits = Vec::new();
         for (constraint, position) in &self.constraints {
             if constraint.spread.counts(&self.task.pod.footprint.labels) {
@@ -191,7 +191,7 @@ impl Filter for PodTopologySpread<'_> {
         self.constraints.len()
     }
 
-    fn update_with_pod(&mut self, pod: &Footprint, node: NodeId, delta: i64) -> Budgeted<()> {
+    fn update_with_pod(&mut self, pod: &Footprint, node: NodeId, delta: i64) -> WithinSteps<()> {
         for (constraint, position) in &mut self.constraints {
             if !constraint.counted.contains(node) || !is_counted(&self.task, constraint.spread, pod) {
                 continue;
@@ -204,7 +204,7 @@ impl Filter for PodTopologySpread<'_> {
             if constraint.most_allowed() == most_before {
                 constraint.pods.topology.domains[domain].mark(rejected, pods > most_before);
             } else {
-                self.task.budget.charge(constraint.pods.totals.len())?;
+                self.task.steps.charge(constraint.pods.totals.len())?;
                 *rejected = constraint.too_full();
             }
         }
@@ -215,8 +215,8 @@ impl Filter for PodTopologySpread<'_> {
 /// No domain can rise more than `maxSkew` above the most that the tightest domain could ever hold.
 ///
 /// Also returns the nodes of that domain.
-fn within_skew(task: &Task, constraint: &HardConstraint, places: &Places) -> Budgeted<(u64, NodeSet)> {
-    task.budget.charge(cost::MATCH * cost::node_scan(task.cluster))?;
+fn within_skew(task: &Task, constraint: &HardConstraint, places: &Places) -> WithinSteps<(u64, NodeSet)> {
+    task.steps.charge(cost::MATCH * cost::node_scan(task.cluster))?;
     let HardConstraint { spread, counted: possibly_counted, .. } = constraint;
     let nodes = &task.cluster.nodes;
     let topology = nodes.topology(&spread.topology_key);
@@ -282,7 +282,7 @@ impl Reason for MissingSpreadKey {
         "node(s) didn't match pod topology spread constraints (missing required label)".into()
     }
 
-    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> Budgeted<Explanation> {
+    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> WithinSteps<Explanation> {
         let spread = &wording.task.pod.spread[self.0];
         Ok(wording.missing_topology_key(&spread.path(), &spread.topology_key))
     }
@@ -302,7 +302,7 @@ impl Reason for Skew {
     }
 
     /// `tightest` holds the nodes of the domain that keeps the others low. Without any, there are too few domains.
-    fn explain_limit(&self, wording: &Wording, tightest: &NodeSet, _: u64) -> Budgeted<Explanation> {
+    fn explain_limit(&self, wording: &Wording, tightest: &NodeSet, _: u64) -> WithinSteps<Explanation> {
         let task = &wording.task;
         let spread = &task.pod.spread[self.0];
         let Spread { topology_key: key, min_domains, max_skew, .. } = spread;
@@ -338,7 +338,7 @@ impl Reason for Skew {
         Ok(wording.explanation(spread.path(), cause, fix))
     }
 
-    fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> Budgeted<Explanation> {
+    fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
         let spread = &wording.task.pod.spread[self.0];
         let Spread { topology_key: key, max_skew, .. } = spread;
         let cause = format!(

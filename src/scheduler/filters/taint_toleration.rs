@@ -7,9 +7,9 @@ use crate::cluster::node_shape::NodeShape;
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::taint::{NO_EXECUTE, Taint};
 use crate::model::text::list;
-use crate::scheduler::budget::{Budgeted, cost};
 use crate::scheduler::new_nodes::NewNode;
 use crate::scheduler::reason::{Nature, Reason};
+use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::transient_taints::{is_transient, will_pass};
 use crate::scheduler::wording::{Explanation, Wording};
 use crate::scheduler::{Task, World};
@@ -20,8 +20,8 @@ fn pre_filter<'a>(task: &Task<'a>, world: World) -> PreFiltered<'a> {
     fixed(UntoleratedTaint, untolerated(task, world)?)
 }
 
-fn on_new_node(task: &Task, node: &mut NewNode) -> Budgeted<()> {
-    task.budget.charge(node.shape.taints.len() * cost_per_taint(task))?;
+fn on_new_node(task: &Task, node: &mut NewNode) -> WithinSteps<()> {
+    task.steps.charge(node.shape.taints.len() * cost_per_taint(task))?;
     if node.shape.taints.iter().any(|taint| repels_from_new_node(task, taint)) {
         node.refuse(UntoleratedTaint);
     }
@@ -52,9 +52,9 @@ fn is_never_tolerated(task: &Task, taint: &Taint) -> bool {
     repels(task, World::Now, taint) && !taint.is_tolerated(&task.pod.possible_tolerations)
 }
 
-pub fn untolerated(task: &Task, world: World) -> Budgeted<NodeSet> {
+pub fn untolerated(task: &Task, world: World) -> WithinSteps<NodeSet> {
     let nodes = &task.cluster.nodes;
-    task.budget.charge(nodes.taints().len() * cost_per_taint(task))?;
+    task.steps.charge(nodes.taints().len() * cost_per_taint(task))?;
     let mut tainted = nodes.none();
     for (taint, members) in nodes.taints() {
         if repels(task, world, taint) {
@@ -85,7 +85,7 @@ impl Reason for UntoleratedTaint {
         Nature::Taint
     }
 
-    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> Budgeted<Explanation> {
+    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> WithinSteps<Explanation> {
         let taints = easiest_taints(wording, World::Emptied, nodes);
         if taints.is_empty() || wording.redacts_nodes {
             let cause = "every node that suits it has a taint that it does not tolerate";
@@ -99,7 +99,7 @@ impl Reason for UntoleratedTaint {
         Ok(wording.explanation("tolerations", cause, toleration_advice(wording, &taints)))
     }
 
-    fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> Budgeted<Explanation> {
+    fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
         let taints = easiest_taints(wording, World::Now, nodes);
         let named = if wording.redacts_nodes { "a taint".into() } else { format!("the taint {}", list(&taints)) };
         if taints.iter().all(|taint| will_pass(&wording.task, taint)) {
@@ -122,7 +122,7 @@ impl Reason for UntoleratedTaint {
         easiest_node(wording, world, nodes)
     }
 
-    fn explain_node(&self, wording: &Wording, node: NodeId) -> Budgeted<String> {
+    fn explain_node(&self, wording: &Wording, node: NodeId) -> WithinSteps<String> {
         let taints = wording.task.cluster.nodes.get(node).into_iter().flat_map(|node| &node.taints);
         Ok(format!("it has the taint {}", list(taints.filter(|taint| repels(&wording.task, World::Now, taint)))))
     }

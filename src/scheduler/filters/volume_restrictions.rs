@@ -8,8 +8,8 @@ use crate::cluster::kinds::persistent_volume_claim::{self, Claim};
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::Str;
 use crate::model::pod::Footprint;
-use crate::scheduler::budget::{Budgeted, cost};
 use crate::scheduler::reason::{Reason, Rejection};
+use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::wording::{Explanation, Wording};
 use crate::scheduler::{Task, World};
 
@@ -45,7 +45,7 @@ fn pre_filter<'a>(task: &Task<'a>, world: World) -> PreFiltered<'a> {
         && let Some(pods) = task.cluster.pods.namespace(filter.namespace)
     {
         for group in pods.mounting(&filter.claims) {
-            task.budget.charge(group.members.len() * cost::VISIT)?;
+            task.steps.charge(group.members.len() * cost::VISIT)?;
             for node in group.nodes() {
                 filter.update_with_pod(&group.footprint, node, ADDED)?;
             }
@@ -65,7 +65,7 @@ impl Filter for VolumeRestrictions<'_> {
         if self.users > 0 { std::slice::from_ref(&self.rejection) } else { &[] }
     }
 
-    fn update_with_pod(&mut self, pod: &Footprint, _: NodeId, delta: i64) -> Budgeted<()> {
+    fn update_with_pod(&mut self, pod: &Footprint, _: NodeId, delta: i64) -> WithinSteps<()> {
         if pod.namespace == *self.namespace && pod.claims.iter().any(|name| self.claims.binary_search(&name).is_ok()) {
             self.users += delta;
         }
@@ -76,7 +76,7 @@ impl Filter for VolumeRestrictions<'_> {
         Some((1, &self.rejection))
     }
 
-    fn limits(&self, places: &mut Places) -> Budgeted<Vec<(u64, Rejection)>> {
+    fn limits(&self, places: &mut Places) -> WithinSteps<Vec<(u64, Rejection)>> {
         Ok(vec![(1, self.rejection.with_nodes(places.eligible.clone()))])
     }
 }
@@ -93,12 +93,12 @@ impl Reason for ClaimInUse {
         true
     }
 
-    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> Budgeted<Explanation> {
+    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> WithinSteps<Explanation> {
         let cause = format!("its replicas share the claim {}, which is ReadWriteOncePod", self.0);
         Ok(wording.explanation("volumes", cause, "Run one replica, or use a StatefulSet with volumeClaimTemplates."))
     }
 
-    fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> Budgeted<Explanation> {
+    fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
         let cause = format!("another pod holds the ReadWriteOncePod claim {}", self.0);
         Ok(wording.explanation("volumes", cause, wording.wait_or(nodes, Some("give it a claim of its own"))?))
     }

@@ -2,15 +2,15 @@
 
 use super::node_pools::has_given_label;
 use crate::cluster::NodeSet;
-use crate::cluster::node_shape::{NodeShape, Origin};
+use crate::cluster::node_shape::{NodeShape, ShapeOrigin};
 use crate::model::Str;
 use crate::model::algebra::{Allowed, Conjunction};
 use crate::model::node_selector::NodeTerm;
 use crate::model::pod_terms::Polarity;
 use crate::model::selector::Requirement;
 use crate::model::well_known::{HOSTNAME, NODE_NAME_FIELD, ZONE};
-use crate::scheduler::budget::{Budgeted, cost};
 use crate::scheduler::reason::Reason;
+use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::{Task, filters};
 
 /// What the filters ask of a node of one shape, and how far they limit it.
@@ -28,7 +28,7 @@ pub struct NewNode<'a> {
 }
 
 impl<'a> NewNode<'a> {
-    pub(super) fn filtered(task: &Task<'a>, shape: &'a NodeShape, eligible: &'a NodeSet) -> Budgeted<Self> {
+    pub(super) fn filtered(task: &Task<'a>, shape: &'a NodeShape, eligible: &'a NodeSet) -> WithinSteps<Self> {
         let mut node = Self {
             shape,
             eligible,
@@ -58,13 +58,13 @@ impl<'a> NewNode<'a> {
         self.replicas_on_all = self.replicas_on_all.min(replicas);
     }
 
-    pub(super) fn replicas(&self, task: &Task) -> Budgeted<u64> {
+    pub(super) fn replicas(&self, task: &Task) -> WithinSteps<u64> {
         let each = self.replicas_on_each(task)?.unwrap_or_default();
         Ok(each.saturating_mul(self.shape.max_nodes.unwrap_or(u64::MAX)).min(self.replicas_on_all))
     }
 
     /// `None` if it would refuse the pod.
-    pub(super) fn replicas_on_each(&self, task: &Task) -> Budgeted<Option<u64>> {
+    pub(super) fn replicas_on_each(&self, task: &Task) -> WithinSteps<Option<u64>> {
         Ok((self.refusal.is_none() && self.can_have_labels(task)?).then_some(self.replicas_on_each))
     }
 
@@ -79,8 +79,8 @@ impl<'a> NewNode<'a> {
             || topology_keys.any(|key| key != HOSTNAME)
     }
 
-    pub(super) fn can_have_labels(&self, task: &Task) -> Budgeted<bool> {
-        task.budget.charge((self.shape.labels.len() + self.required_labels.len()) * cost::REQUIREMENT)?;
+    pub(super) fn can_have_labels(&self, task: &Task) -> WithinSteps<bool> {
+        task.steps.charge((self.shape.labels.len() + self.required_labels.len()) * cost::REQUIREMENT)?;
         let labels = Conjunction::of(self.shape.labels.iter().chain(&self.required_labels));
         if !self.can_meet(task, &labels, &self.required_names) {
             return Ok(false);
@@ -92,12 +92,12 @@ impl<'a> NewNode<'a> {
     }
 
     /// The requirements that every node for the pod has to meet: those that such a node can, and those that it cannot.
-    pub(super) fn met_and_unmet(&self, task: &Task) -> Budgeted<(Vec<Requirement>, Vec<Requirement>)> {
+    pub(super) fn met_and_unmet(&self, task: &Task) -> WithinSteps<(Vec<Requirement>, Vec<Requirement>)> {
         let only_terms = self.required_terms.iter().filter(|terms| terms.len() == 1).flat_map(|terms| terms.iter());
         let required: Vec<_> =
             self.required_labels.iter().chain(only_terms.flat_map(|term| &term.expressions)).collect();
         let values: usize = required.iter().map(|requirement| requirement.values.len()).sum();
-        task.budget.charge((self.shape.labels.len() + required.len()) * cost::REQUIREMENT + values * cost::MATCH)?;
+        task.steps.charge((self.shape.labels.len() + required.len()) * cost::REQUIREMENT + values * cost::MATCH)?;
         let labels = Conjunction::of(&self.shape.labels);
         Ok(required.into_iter().cloned().partition(|requirement| self.can_meet(task, &labels.and([requirement]), &[])))
     }
@@ -109,9 +109,9 @@ impl<'a> NewNode<'a> {
         labels: &Conjunction,
         terms: &[NodeTerm],
         others: &[&[NodeTerm]],
-    ) -> Budgeted<bool> {
+    ) -> WithinSteps<bool> {
         'terms: for term in terms {
-            task.budget.charge(
+            task.steps.charge(
                 term.requirements().map(|required| cost::REQUIREMENT + required.values.len() * cost::MATCH).sum(),
             )?;
             let labels = labels.and(&term.expressions);
@@ -144,7 +144,7 @@ impl<'a> NewNode<'a> {
 
     fn may_have(&self, task: &Task, key: &str, allowed: &Allowed) -> bool {
         self.shape.may_have(key)
-            || self.shape.origin == Origin::NodePool && has_given_label(task, self.shape, key, allowed)
+            || self.shape.origin == ShapeOrigin::NodePool && has_given_label(task, self.shape, key, allowed)
     }
 
     /// Only an autoscaler that we know nothing of could give a node a name that the pod asks for.
@@ -156,6 +156,6 @@ impl<'a> NewNode<'a> {
             return names.contains(name);
         }
         let is_declared = self.shape.labels.iter().any(|known| known.key == key);
-        is_declared || self.shape.origin == Origin::Unknown && !names.iter().all(is_taken)
+        is_declared || self.shape.origin == ShapeOrigin::Unknown && !names.iter().all(is_taken)
     }
 }

@@ -8,19 +8,19 @@ use std::borrow::Cow;
 
 pub use self::filtering::NewNode;
 pub use self::node_pools::reached_limit;
-use super::budget::{Budgeted, cost};
 use super::growth::{Doubt, GKE_POOL_LABEL, Growth};
 use super::reason::Reason;
 use super::simulation::suitable_nodes;
+use super::steps::{WithinSteps, cost};
 use super::transient_taints::will_pass;
 use super::{Assumptions, Elastic, Pattern, Task};
-use crate::cluster::elasticity::{self, Autoscaler, GKE_COMPUTE_CLASS, Sign};
+use crate::cluster::elasticity::{self, Autoscaler, AutoscalerSign, GKE_COMPUTE_CLASS};
 use crate::cluster::evidence::Evidence;
 use crate::cluster::kinds::node::Node;
 use crate::cluster::kinds::node_pool::NodePool;
 use crate::cluster::kinds::node_template::TemplateShape;
 use crate::cluster::kinds::{ObjectKind, autoscaler_status, node_pool, node_template};
-use crate::cluster::node_shape::{NodeShape, Origin};
+use crate::cluster::node_shape::{NodeShape, ShapeOrigin};
 use crate::cluster::{Cluster, NodeSet};
 use crate::model::Str;
 use crate::model::resources::is_extended;
@@ -73,7 +73,7 @@ impl Search<'_> {
         }
     }
 
-    fn count(&mut self, provider: Provider, shape: &NodeShape) -> Budgeted<()> {
+    fn count(&mut self, provider: Provider, shape: &NodeShape) -> WithinSteps<()> {
         if !self.is_done() {
             let replicas = NewNode::filtered(self.task, shape, self.eligible)?.replicas(self.task)?;
             self.add(Room { replicas, provider });
@@ -83,7 +83,7 @@ impl Search<'_> {
 }
 
 /// What new nodes could take beyond the replicas on `eligible`.
-pub fn room(task: &Task, eligible: &NodeSet) -> Budgeted<Option<Room>> {
+pub fn room(task: &Task, eligible: &NodeSet) -> WithinSteps<Option<Room>> {
     // A DaemonSet's pod is bound to a node that exists, so no new node helps it.
     if task.pattern == Pattern::OnePerNode {
         return Ok(None);
@@ -99,18 +99,18 @@ pub fn room(task: &Task, eligible: &NodeSet) -> Budgeted<Option<Room>> {
         search.add(found.room);
     }
     for node in virtual_nodes(task)? {
-        let shape = NodeShape { max_nodes: None, ..lasting_shape(task, node, Origin::Virtual) };
+        let shape = NodeShape { max_nodes: None, ..lasting_shape(task, node, ShapeOrigin::Virtual) };
         search.count(Provider::VirtualNode(node.name.clone()), &shape)?;
     }
     if let Some(doubt) = growth.doubt.clone().or_else(|| doubt_about_compute_class(task)) {
         search.count(Provider::Unknown(doubt), &NodeShape::default())?;
     }
     for node in starting_nodes(task, eligible)? {
-        let origin = if node.is_uninitialized() { Origin::Uninitialized } else { Origin::New };
+        let origin = if node.is_uninitialized() { ShapeOrigin::Uninitialized } else { ShapeOrigin::New };
         search.count(Provider::Starting(node.name.clone()), &lasting_shape(task, node, origin))?;
     }
     for node in task.cluster.recent.departed_nodes() {
-        let mut shape = NodeShape::of_node(node, Origin::Departed);
+        let mut shape = NodeShape::of_node(node, ShapeOrigin::Departed);
         // The node may have been the last of its group, and the status has yet to say so.
         if growth.may_count_departed_nodes {
             shape.max_nodes = None;
@@ -128,33 +128,33 @@ fn doubt_about_compute_class(task: &Task) -> Option<Doubt> {
         .then_some(Doubt::Undescribed(Autoscaler::AutoProvisioning))
 }
 
-fn lasting_shape(task: &Task, node: &Node, origin: Origin) -> NodeShape {
+fn lasting_shape(task: &Task, node: &Node, origin: ShapeOrigin) -> NodeShape {
     let mut shape = NodeShape::of_node(node, origin);
     shape.taints.retain(|taint| !will_pass(task, taint));
     shape
 }
 
 /// How many nodes the groups can add whose live nodes suit the pod. `None` if there is no such group.
-pub fn headroom(task: &Task, growth: &Growth) -> Budgeted<Option<u64>> {
+pub fn headroom(task: &Task, growth: &Growth) -> WithinSteps<Option<u64>> {
     Ok(node_groups::room(task, growth, &NodeSet::new())?.map(|found| found.headroom))
 }
 
-fn virtual_nodes<'a>(task: &Task<'a>) -> Budgeted<Vec<&'a Node>> {
+fn virtual_nodes<'a>(task: &Task<'a>) -> WithinSteps<Vec<&'a Node>> {
     let nodes = &task.cluster.nodes;
     if task.assumptions.elastic != Elastic::Auto || !nodes.autoscalers().any(|seen| seen == Autoscaler::VirtualNodes) {
         return Ok(Vec::new());
     }
-    task.budget.charge(cost::node_scan(task.cluster))?;
+    task.steps.charge(cost::node_scan(task.cluster))?;
     Ok(nodes.among(&nodes.all).filter(|node| node.autoscaler == Some(Autoscaler::VirtualNodes)).collect())
 }
 
 /// The nodes outside `eligible` that may yet gain what the pod needs.
-fn starting_nodes<'a>(task: &Task<'a>, eligible: &NodeSet) -> Budgeted<Vec<&'a Node>> {
+fn starting_nodes<'a>(task: &Task<'a>, eligible: &NodeSet) -> WithinSteps<Vec<&'a Node>> {
     let cluster = task.cluster;
     let mut starting = cluster.nodes.uninitialized.clone();
     let requests = &task.pod.footprint.demand.requests;
     if requests.iter().any(|(resource, _)| is_extended(resource)) && cluster.has_settled_node() {
-        task.budget.charge(cost::VISIT * cost::node_scan(cluster))?;
+        task.steps.charge(cost::VISIT * cost::node_scan(cluster))?;
         let awaits_device = |node: &Node| {
             cluster.recent.is_new(node)
                 && requests
@@ -181,12 +181,12 @@ pub fn kinds_that_add_nodes(cluster: &Cluster, assumptions: &Assumptions) -> imp
 }
 
 /// What could add a node for one more replica.
-pub fn provider(task: &Task) -> Budgeted<Option<Provider>> {
+pub fn provider(task: &Task) -> WithinSteps<Option<Provider>> {
     Ok(room(task, &NodeSet::new())?.map(|room| room.provider))
 }
 
 /// The groups that the cluster describes. A pool at its limits comes last, since any other would act sooner.
-fn declared<'a>(task: &Task<'a>, growth: &Growth) -> Budgeted<Vec<(Provider, Cow<'a, NodeShape>)>> {
+fn declared<'a>(task: &Task<'a>, growth: &Growth) -> WithinSteps<Vec<(Provider, Cow<'a, NodeShape>)>> {
     let objects = &task.cluster.objects;
     let mut groups = Vec::new();
     let mut full_pools = Vec::new();
@@ -222,11 +222,11 @@ pub fn has_untrusted_autoscaler(task: &Task) -> bool {
     task.assumptions.elastic == Elastic::Auto
         && task.assumptions.autoscaler_namespaces.is_empty()
         && !Growth::of(task.cluster, task.assumptions).has_cluster_autoscaler
-        && elasticity::signs(task.cluster).any(|sign| !matches!(sign, Sign::OnNode(_)))
+        && elasticity::signs(task.cluster).any(|sign| !matches!(sign, AutoscalerSign::OnNode(_)))
 }
 
 /// The declared groups whose nodes could have the labels that the pod asks for.
-pub fn groups_with_labels<'a>(task: &Task<'a>) -> Budgeted<Vec<MatchingGroup<'a>>> {
+pub fn groups_with_labels<'a>(task: &Task<'a>) -> WithinSteps<Vec<MatchingGroup<'a>>> {
     let no_nodes = NodeSet::new();
     let mut matching = Vec::new();
     for (provider, shape) in declared(task, &Growth::of(task.cluster, task.assumptions))? {
@@ -247,12 +247,12 @@ pub struct NearMiss<'a> {
     pub unmet: Requirement,
 }
 
-pub fn near_miss<'a>(task: &Task<'a>) -> Budgeted<Option<NearMiss<'a>>> {
+pub fn near_miss<'a>(task: &Task<'a>) -> WithinSteps<Option<NearMiss<'a>>> {
     let no_nodes = NodeSet::new();
     for (provider, shape) in declared(task, &Growth::of(task.cluster, task.assumptions))? {
         let (met, mut unmet) = NewNode::filtered(task, &shape, &no_nodes)?.met_and_unmet(task)?;
         let (Some(unmet), true) = (unmet.pop(), unmet.is_empty()) else { continue };
-        task.budget.charge(met.len() * cost::constraint(task.cluster))?;
+        task.steps.charge(met.len() * cost::constraint(task.cluster))?;
         let is_its_own = |requirement: &Requirement| {
             shape.labels.iter().any(|known| known.key == requirement.key)
                 && task.cluster.nodes.matching(requirement).is_clear()

@@ -11,12 +11,12 @@ use crate::cluster::karpenter::GPU_RESOURCES;
 use crate::cluster::kinds::autoscaler_status::NodeGroup;
 use crate::cluster::kinds::node_template::TemplateShape;
 use crate::cluster::node_models::NodeModel;
-use crate::cluster::node_shape::{NodeShape, Origin};
+use crate::cluster::node_shape::{NodeShape, ShapeOrigin};
 use crate::model::Str;
 use crate::model::resources::Resources;
 use crate::scheduler::Task;
-use crate::scheduler::budget::{Budgeted, cost};
 use crate::scheduler::growth::Growth;
+use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::transient_taints::{is_transient, will_pass};
 
 /// A group with a ready node, and what it can add for the pod.
@@ -66,12 +66,12 @@ pub struct GroupRoom {
 }
 
 /// `None` if no node like a live one of the groups would take the pod.
-pub fn room(task: &Task, growth: &Growth, eligible: &NodeSet) -> Budgeted<Option<GroupRoom>> {
+pub fn room(task: &Task, growth: &Growth, eligible: &NodeSet) -> WithinSteps<Option<GroupRoom>> {
     if growth.live_groups().next().is_none() {
         return Ok(None);
     }
     let models = task.cluster.nodes.models();
-    task.budget.charge(2 * models.len() * growth.groups.len())?;
+    task.steps.charge(2 * models.len() * growth.groups.len())?;
     let mut groups: Vec<_> = growth.live_groups().map(|group| LiveGroup::of(group, models)).collect();
     let listed: HashSet<&str> = groups.iter().filter_map(|live| live.stem).collect();
     let mut found: Option<Room> = None;
@@ -84,7 +84,7 @@ pub fn room(task: &Task, growth: &Growth, eligible: &NodeSet) -> Budgeted<Option
         }
     }
     for (model, each, provider) in suitable {
-        task.budget.charge(unsuitable.len() * groups.len())?;
+        task.steps.charge(unsuitable.len() * groups.len())?;
         // New nodes may be of a group that the status has yet to list, unless listed groups account for them all.
         let may_be_unlisted = task.cluster.recent.is_within_grace(model.created_at)
             && !model.stems.keys().all(|stem| listed.contains(stem.as_str()));
@@ -112,9 +112,9 @@ pub fn room(task: &Task, growth: &Growth, eligible: &NodeSet) -> Budgeted<Option
     Ok(found.map(|room| GroupRoom { room, headroom }))
 }
 
-fn replicas_on_one_like(task: &Task, eligible: &NodeSet, model: &NodeModel) -> Budgeted<Option<(u64, Provider)>> {
+fn replicas_on_one_like(task: &Task, eligible: &NodeSet, model: &NodeModel) -> WithinSteps<Option<(u64, Provider)>> {
     let cluster = task.cluster;
-    task.budget.charge(cost::REQUIREMENT * (1 + model.shape.taints.len()))?;
+    task.steps.charge(cost::REQUIREMENT * (1 + model.shape.taints.len()))?;
     let mut shape = Cow::Borrowed(&model.shape);
     if shape.taints.iter().any(|taint| will_pass(task, taint)) {
         shape.to_mut().taints.retain(|taint| !will_pass(task, taint));
@@ -126,7 +126,7 @@ fn replicas_on_one_like(task: &Task, eligible: &NodeSet, model: &NodeModel) -> B
     }
     // The first nodes of a group are ready before the daemons on them have added their labels and devices.
     if model.is_uninitialized || cluster.recent.is_within_grace(model.created_at) && cluster.has_settled_node() {
-        shape.to_mut().origin = Origin::Uninitialized;
+        shape.to_mut().origin = ShapeOrigin::Uninitialized;
         let each = NewNode::filtered(task, &shape, eligible)?.replicas_on_each(task)?;
         return Ok(each.map(|each| (each, Provider::Starting(model.example.clone()))));
     }
@@ -156,14 +156,14 @@ pub fn shape_of_template<'a>(task: &Task, growth: &Growth, template: &'a Templat
 }
 
 /// The groups of machines that have no node to go by. One that a NodeTemplate describes is left to that.
-pub fn of_machines<'a>(task: &Task<'a>, growth: &Growth) -> Budgeted<Vec<(&'a Str, NodeShape)>> {
+pub fn of_machines<'a>(task: &Task<'a>, growth: &Growth) -> WithinSteps<Vec<(&'a Str, NodeShape)>> {
     let cluster = task.cluster;
     let mut shapes = Vec::new();
     if !growth.has_cluster_autoscaler {
         return Ok(shapes);
     }
     for (machines, shape) in cluster.machine_groups() {
-        task.budget.charge(cost::REQUIREMENT + growth.groups.len())?;
+        task.steps.charge(cost::REQUIREMENT + growth.groups.len())?;
         let max_nodes = match growth.groups.iter().find(|group| group.name == machines.name) {
             Some(group) if group.ready == 0 => Some(group.max_size.max(shape.max_nodes.unwrap_or_default())),
             // The status has yet to list a new one. An older one that it lacks is another cluster's.

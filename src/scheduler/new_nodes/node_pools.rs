@@ -9,10 +9,10 @@ use crate::cluster::node_shape::NodeShape;
 use crate::model::Str;
 use crate::model::algebra::Allowed;
 use crate::scheduler::Task;
-use crate::scheduler::budget::{Budgeted, cost};
+use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::transient_taints::will_pass;
 
-pub fn shape<'a>(task: &Task, pool: &'a NodePool) -> Budgeted<Cow<'a, NodeShape>> {
+pub fn shape<'a>(task: &Task, pool: &'a NodePool) -> WithinSteps<Cow<'a, NodeShape>> {
     let mut shape = Cow::Borrowed(&pool.shape);
     if let Some(replicas) = pool.replicas {
         let staying = up_to_date_nodes(task, pool)?.count_ones(..) as u64;
@@ -37,9 +37,9 @@ fn nodes_of(task: &Task, shape: &NodeShape) -> NodeSet {
 }
 
 /// The others have drifted, and even a static pool replaces them.
-fn up_to_date_nodes(task: &Task, pool: &NodePool) -> Budgeted<NodeSet> {
+fn up_to_date_nodes(task: &Task, pool: &NodePool) -> WithinSteps<NodeSet> {
     let nodes = &task.cluster.nodes;
-    task.budget.charge((pool.requirements.len() + nodes.taints().len()) * cost::constraint(task.cluster))?;
+    task.steps.charge((pool.requirements.len() + nodes.taints().len()) * cost::constraint(task.cluster))?;
     let mut up_to_date = nodes.all.clone();
     for requirement in &pool.requirements {
         up_to_date.intersect_with(&nodes.matching(requirement));

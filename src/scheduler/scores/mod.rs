@@ -8,7 +8,7 @@ mod pod_topology_spread;
 mod taint_toleration;
 
 use super::Task;
-use super::budget::{Budgeted, cost};
+use super::steps::{WithinSteps, cost};
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::pod::Footprint;
 
@@ -24,7 +24,7 @@ trait Score {
 }
 
 /// `None` where every node would get the same score.
-type PreScored<'a> = Budgeted<Option<Box<dyn Score + 'a>>>;
+type PreScored<'a> = WithinSteps<Option<Box<dyn Score + 'a>>>;
 type PreScore = for<'a> fn(&Task<'a>) -> PreScored<'a>;
 
 const WEIGHTED: [(i64, PreScore); 6] = [
@@ -42,7 +42,7 @@ pub struct Scorer<'a> {
 }
 
 impl<'a> Scorer<'a> {
-    pub fn new(task: &Task<'a>) -> Budgeted<Self> {
+    pub fn new(task: &Task<'a>) -> WithinSteps<Self> {
         let mut plugins = Vec::new();
         for (weight, pre_score) in WEIGHTED {
             if let Some(plugin) = pre_score(task)? {
@@ -63,12 +63,12 @@ impl<'a> Scorer<'a> {
     }
 
     /// The nodes that tie for the highest score. The scheduler takes one of them at random.
-    pub fn highest_scored(&self, feasible: &NodeSet) -> Budgeted<Vec<NodeId>> {
+    pub fn highest_scored(&self, feasible: &NodeSet) -> WithinSteps<Vec<NodeId>> {
         let nodes: Vec<NodeId> = feasible.ones().collect();
         if nodes.len() < 2 {
             return Ok(nodes);
         }
-        self.task.budget.charge(nodes.len() * Self::cost_per_node(&self.task))?;
+        self.task.steps.charge(nodes.len() * Self::cost_per_node(&self.task))?;
         let mut totals = vec![0; nodes.len()];
         for (weight, plugin) in &self.plugins {
             for (total, score) in totals.iter_mut().zip(plugin.score(&nodes)) {

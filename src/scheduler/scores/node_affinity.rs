@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use super::{PreScored, Score, relative};
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::node_selector::preference_path;
-use crate::scheduler::budget::{Budgeted, cost};
 use crate::scheduler::filters::node_affinity::matching;
 use crate::scheduler::reason::{Reason, Rejection};
+use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::wording::{Explanation, Wording};
 use crate::scheduler::{Pattern, Task};
 
@@ -20,7 +20,7 @@ pub(super) fn pre_score<'a>(task: &Task<'a>) -> PreScored<'a> {
     let mut weights = vec![0; task.cluster.nodes.all.len()];
     for (weight, term) in &task.pod.nodes.preferred {
         // Adding to an array in order takes about a nanosecond for each entry.
-        task.budget.charge(cost::node_scan(task.cluster) / 8)?;
+        task.steps.charge(cost::node_scan(task.cluster) / 8)?;
         for node in matching(task, term)?.ones() {
             weights[node] += weight;
         }
@@ -53,7 +53,7 @@ impl Reason for BrokenPreference {
         true
     }
 
-    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> Budgeted<Explanation> {
+    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> WithinSteps<Explanation> {
         let cause = "the scheduler cannot parse one of its preferences";
         Ok(wording.explanation(preference_path(self.0), cause, "Give Gt and Lt a whole number."))
     }

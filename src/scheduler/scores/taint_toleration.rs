@@ -10,7 +10,7 @@ struct TaintsByNode(Vec<i64>);
 
 pub fn pre_score<'a>(task: &Task<'a>) -> PreScored<'a> {
     let nodes = &task.cluster.nodes;
-    task.budget.charge(nodes.taints().len() * cost_per_taint(task))?;
+    task.steps.charge(nodes.taints().len() * cost_per_taint(task))?;
     let soft = nodes.taints().filter(|(taint, _)| taint.effect == PREFER_NO_SCHEDULE);
     let untolerated: Vec<_> = soft.filter(|(taint, _)| !taint.is_tolerated(&task.pod.tolerations)).collect();
     if untolerated.is_empty() {

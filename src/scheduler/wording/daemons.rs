@@ -9,9 +9,9 @@ use crate::model::Str;
 use crate::model::pod::Footprint;
 use crate::model::text::{count, list};
 use crate::model::well_known::POD_TEMPLATE_HASH;
-use crate::scheduler::budget::Budgeted;
 use crate::scheduler::preemption::{self, HIGHEST_USER_PRIORITY};
 use crate::scheduler::reason::{Nature, Rejection};
+use crate::scheduler::steps::WithinSteps;
 
 /// Nodes that are a single pod's sandbox: what they are called, and the label and value that tell them apart.
 const SANDBOXES: [(Autoscaler, &str, &str, &str); 2] = [
@@ -34,7 +34,11 @@ impl Wording<'_> {
     }
 
     /// The few that hold most on these nodes, by `held`.
-    pub(in crate::scheduler) fn holders(&self, nodes: &NodeSet, held: impl Fn(&Footprint) -> i64) -> Budgeted<Holders> {
+    pub(in crate::scheduler) fn holders(
+        &self,
+        nodes: &NodeSet,
+        held: impl Fn(&Footprint) -> i64,
+    ) -> WithinSteps<Holders> {
         const MAX_NAMED: usize = 3;
         let mut totals = BTreeMap::<(&Str, &str, &str), i64>::new();
         for (pod, name) in
@@ -65,7 +69,7 @@ impl Wording<'_> {
     }
 
     /// `change` is what else the author could do, if anything.
-    pub(super) fn advice_for_daemon(&self, nodes: &NodeSet, change: Option<&str>) -> Budgeted<String> {
+    pub(super) fn advice_for_daemon(&self, nodes: &NodeSet, change: Option<&str>) -> WithinSteps<String> {
         let pod = self.task.pod;
         let otherwise = change.map(|change| format!("{change}, or ")).unwrap_or_default() + "keep it off those nodes";
         Ok(if pod.may_preempt && preemption::has_victims(&self.task, pod.footprint.priority, nodes, true)? {

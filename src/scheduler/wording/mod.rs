@@ -5,8 +5,8 @@ mod labels;
 mod new_nodes;
 mod staying;
 
-use super::budget::Budgeted;
 use super::reason::Rejection;
+use super::steps::WithinSteps;
 use super::{Task, preemption};
 use crate::cluster::NodeSet;
 use crate::model::additions::Additions;
@@ -55,7 +55,7 @@ impl Wording<'_> {
     }
 
     /// What keeps all but `most` replicas off the existing nodes for good.
-    pub fn limit(&self, limit: Option<&Rejection>, most: u64) -> Budgeted<Explanation> {
+    pub fn limit(&self, limit: Option<&Rejection>, most: u64) -> WithinSteps<Explanation> {
         if let Some(explanation) = limit.and_then(|limit| self.daemon_on_sandboxes(limit)) {
             return Ok(explanation);
         }
@@ -66,7 +66,7 @@ impl Wording<'_> {
     }
 
     /// What keeps a replica waiting for now.
-    pub fn wait(&self, obstacle: Option<&Rejection>) -> Budgeted<Explanation> {
+    pub fn wait(&self, obstacle: Option<&Rejection>) -> WithinSteps<Explanation> {
         if let Some(explanation) = obstacle.and_then(|obstacle| self.daemon_on_sandboxes(obstacle)) {
             return Ok(explanation);
         }
@@ -87,7 +87,7 @@ impl Wording<'_> {
     }
 
     /// The advice where other pods are in the way on `nodes`. `change` is what the author could do, short of adding a node.
-    pub(super) fn wait_or(&self, nodes: &NodeSet, change: Option<&str>) -> Budgeted<String> {
+    pub(super) fn wait_or(&self, nodes: &NodeSet, change: Option<&str>) -> WithinSteps<String> {
         if self.is_daemon {
             return self.advice_for_daemon(nodes, change);
         }

@@ -6,12 +6,12 @@ use crate::model::algebra::Conjunction;
 use crate::model::node_selector::required_path;
 use crate::model::quantity::{display, phrase};
 use crate::model::text::{count, list};
-use crate::scheduler::budget::Budgeted;
 use crate::scheduler::growth::Growth;
 use crate::scheduler::new_nodes::{
     MatchingGroup, NearMiss, Provider, groups_with_labels, headroom, near_miss, reached_limit,
 };
 use crate::scheduler::reason::Rejection;
+use crate::scheduler::steps::WithinSteps;
 
 const ANY_AUTOSCALER: &str = "An autoscaler may add a node for it.";
 
@@ -109,7 +109,7 @@ impl Wording<'_> {
     }
 
     /// Why a NodePool or NodeTemplate that has the right labels is still no help.
-    pub fn only_group_with_labels(&self) -> Budgeted<Option<Explanation>> {
+    pub fn only_group_with_labels(&self) -> WithinSteps<Option<Explanation>> {
         if self.redacts_nodes {
             return Ok(None);
         }
@@ -162,12 +162,12 @@ impl Wording<'_> {
     }
 
     /// Sentences on why no autoscaler lifts this limit, each after a space.
-    pub fn why_no_new_node_helps(&self, limit: Option<&Rejection>) -> Budgeted<String> {
+    pub fn why_no_new_node_helps(&self, limit: Option<&Rejection>) -> WithinSteps<String> {
         let sentences = [self.why_no_live_group_helps()?, self.why_no_declared_group_helps(limit)?];
         Ok(sentences.into_iter().flatten().map(|sentence| format!(" {sentence}")).collect())
     }
 
-    fn why_no_live_group_helps(&self) -> Budgeted<Option<String>> {
+    fn why_no_live_group_helps(&self) -> WithinSteps<Option<String>> {
         let growth = Growth::of(self.task.cluster, self.task.assumptions);
         if growth.live_groups().next().is_none() || growth.doubt.is_some() || self.is_daemon {
             return Ok(None);
@@ -179,7 +179,7 @@ impl Wording<'_> {
         }))
     }
 
-    fn why_no_declared_group_helps(&self, limit: Option<&Rejection>) -> Budgeted<Option<String>> {
+    fn why_no_declared_group_helps(&self, limit: Option<&Rejection>) -> WithinSteps<Option<String>> {
         if self.task.cluster.node_groups().next().is_none() {
             return Ok(None);
         }

@@ -9,8 +9,8 @@ use crate::cluster::pod_index::Group;
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::Str;
 use crate::model::text::list;
-use crate::scheduler::budget::{Budgeted, cost};
 use crate::scheduler::ceiling::{self, Surroundings};
+use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::{OwnPod, Task};
 
 /// Enough for ten DaemonSets on each of five thousand nodes. Past these steps, no DaemonSet is blamed.
@@ -18,21 +18,21 @@ const STEPS: u32 = 2_000_000;
 
 impl Wording<'_> {
     /// A sentence on the DaemonSets that would keep a replica off these nodes even if all other pods left.
-    pub(in crate::scheduler) fn daemons_in_the_way(&self, nodes: &NodeSet) -> Budgeted<Option<String>> {
+    pub(in crate::scheduler) fn daemons_in_the_way(&self, nodes: &NodeSet) -> WithinSteps<Option<String>> {
         // A daemon has advice of its own, and must not be told that its own pods are in its way.
         if self.is_daemon {
             return Ok(None);
         }
-        let budget = self.task.budget.child(STEPS);
-        let found = self.blocking_daemon_sets(&Task { budget: &budget, ..self.task }, nodes);
-        let names = self.task.budget.unless_child_ran_out(found)?.unwrap_or_default();
+        let steps = self.task.steps.child(STEPS);
+        let found = self.blocking_daemon_sets(&Task { steps: &steps, ..self.task }, nodes);
+        let names = self.task.steps.unless_child_ran_out(found)?.unwrap_or_default();
         if names.is_empty() {
             return Ok(None);
         }
         Ok(Some(format!("The pods of {} are in its way, and do not leave.", list(names))))
     }
 
-    fn blocking_daemon_sets(&self, task: &Task, nodes: &NodeSet) -> Budgeted<BTreeSet<String>> {
+    fn blocking_daemon_sets(&self, task: &Task, nodes: &NodeSet) -> WithinSteps<BTreeSet<String>> {
         let daemon_sets = daemon_sets(task)?;
         if daemon_sets.is_empty() {
             return Ok(BTreeSet::new());
@@ -42,7 +42,7 @@ impl Wording<'_> {
 
         // Most workloads would fit on a few nodes even with every daemon on each, which spares a visit to all the pods.
         let few: NodeSet = nodes.ones().take(task.missing_replicas() as usize).collect();
-        task.budget.charge(all.len() * few.count_ones(..) * cost::VISIT)?;
+        task.steps.charge(all.len() * few.count_ones(..) * cost::VISIT)?;
         let mut crowd = bound_pods(task, &siblings)?;
         crowd.extend(all.iter().flat_map(|group| few.ones().map(|node| pod_on(group, node))));
         let others = task.cluster.nodes.all_but(&few);
@@ -72,7 +72,7 @@ impl Wording<'_> {
     }
 
     /// The task for one replacement has none of the workload's other pods, which stay too unless they are a Job's.
-    fn siblings_outside<'t>(&self, task: &Task<'t>) -> Budgeted<Vec<&'t Group>> {
+    fn siblings_outside<'t>(&self, task: &Task<'t>) -> WithinSteps<Vec<&'t Group>> {
         let has_own_pods = !task.kept.is_empty() || !task.leaving.is_empty();
         let Some(selector) = task.siblings else { return Ok(Vec::new()) };
         if has_own_pods || self.workload.kind.is_job() {
@@ -85,10 +85,10 @@ impl Wording<'_> {
 }
 
 /// The pods of each DaemonSet, by its namespace and name.
-fn daemon_sets<'t>(task: &Task<'t>) -> Budgeted<BTreeMap<(&'t Str, &'t Str), Vec<&'t Group>>> {
+fn daemon_sets<'t>(task: &Task<'t>) -> WithinSteps<BTreeMap<(&'t Str, &'t Str), Vec<&'t Group>>> {
     let mut daemon_sets = BTreeMap::<_, Vec<_>>::new();
     for group in task.cluster.pods.namespaces().flat_map(|(_, pods)| pods.groups()) {
-        task.budget.charge(cost::VISIT)?;
+        task.steps.charge(cost::VISIT)?;
         let pod = &group.footprint;
         if let Some(owner) = &pod.owner
             && owner.kind == "DaemonSet"
@@ -104,8 +104,8 @@ fn pod_on(group: &Group, node: NodeId) -> OwnPod<'_> {
     OwnPod { footprint: &group.footprint, node, ordinal: None, is_ready: true }
 }
 
-fn bound_pods<'t>(task: &Task, groups: &[&'t Group]) -> Budgeted<Vec<OwnPod<'t>>> {
-    task.budget.charge(groups.iter().map(|group| group.members.len() * cost::VISIT).sum())?;
+fn bound_pods<'t>(task: &Task, groups: &[&'t Group]) -> WithinSteps<Vec<OwnPod<'t>>> {
+    task.steps.charge(groups.iter().map(|group| group.members.len() * cost::VISIT).sum())?;
     Ok(groups.iter().flat_map(|group| group.nodes().map(|node| pod_on(group, node))).collect())
 }
 
@@ -114,7 +114,7 @@ fn needed(task: &Task) -> u64 {
 }
 
 /// How many of the needed replicas could be added. Room elsewhere counts only if one of `nodes` could take a replica too.
-fn room(task: &Task, nodes: &NodeSet, around: Surroundings) -> Budgeted<u64> {
+fn room(task: &Task, nodes: &NodeSet, around: Surroundings) -> WithinSteps<u64> {
     let ceiling = ceiling::beside(task, task.leaving, around)?;
     Ok(if ceiling.eligible.is_disjoint(nodes) { 0 } else { ceiling.replicas.min(needed(task)) })
 }

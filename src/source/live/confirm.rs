@@ -14,7 +14,7 @@ use tokio::sync::Notify;
 use tokio::sync::watch::Sender;
 use tokio::time::{sleep_until, timeout, timeout_at};
 
-use super::{Live, Progress};
+use super::{Live, WatchProgress};
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::ObjectKind;
 use crate::source::listing::locate;
@@ -40,7 +40,7 @@ pub struct ListedState {
 
 impl ListedState {
     /// A watch delivers in order, so once the newest object is in, only deletions can be outstanding.
-    pub fn is_met(&self, progress: &Progress) -> bool {
+    pub fn is_met(&self, progress: &WatchProgress) -> bool {
         let is_past_list = self.list_version > 0 && progress.version >= self.list_version;
         progress.version >= self.newest_object && (progress.objects == self.objects || is_past_list)
     }
@@ -154,7 +154,7 @@ impl Rounds {
     }
 
     /// Succeeds if nothing at all has been written since the last list, or if the watch gets as far as etcd is now.
-    async fn confirm_by_version(&mut self, progress: &Progress) -> Result<bool> {
+    async fn confirm_by_version(&mut self, progress: &WatchProgress) -> Result<bool> {
         let Self { live, kind, .. } = self;
         let Some(collection) = &progress.collection else { return Ok(false) };
         self.asked_at = Instant::now();

@@ -27,7 +27,7 @@ const PUBLISH_PAUSE: std::ops::Range<Duration> = Duration::from_millis(2)..Durat
 
 /// How far the view has got with one kind.
 #[derive(Clone, Debug, Default)]
-pub struct Progress {
+pub struct WatchProgress {
     /// Whether its first list is in.
     pub is_loaded: bool,
     pub objects: usize,
@@ -43,7 +43,7 @@ pub struct Progress {
     owed: Option<ListedState>,
 }
 
-impl Progress {
+impl WatchProgress {
     pub fn silence(&self) -> Duration {
         self.last_event_at.map(|last_event_at| last_event_at.elapsed()).unwrap_or_default()
     }
@@ -61,12 +61,12 @@ pub struct Published {
     pub cluster: Cluster,
     pub policies: Policies,
     pub invalid_policies: usize,
-    pub progress: PerKind<Progress>,
+    pub progress: PerKind<WatchProgress>,
 }
 
 impl Published {
     /// `overlay` holds the policies from files.
-    pub fn of(inventory: &Inventory, overlay: &Policies, mut progress: PerKind<Progress>) -> Self {
+    pub fn of(inventory: &Inventory, overlay: &Policies, mut progress: PerKind<WatchProgress>) -> Self {
         for kind in watched() {
             progress[kind].objects = inventory.store.count(kind);
         }
@@ -101,7 +101,7 @@ impl Published {
 #[derive(Default)]
 struct WatchedState {
     inventory: Inventory,
-    progress: PerKind<Progress>,
+    progress: PerKind<WatchProgress>,
     /// Time spent on changes since the last copy was published.
     work: Duration,
     /// How many restores of etcd have been noticed.
@@ -142,7 +142,7 @@ impl Live {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn update(&self, kind: &'static ObjectKind, change: impl FnOnce(&mut Inventory, &mut Progress)) {
+    fn update(&self, kind: &'static ObjectKind, change: impl FnOnce(&mut Inventory, &mut WatchProgress)) {
         let state = &mut *self.lock();
         let started = Instant::now();
         change(&mut state.inventory, &mut state.progress[kind]);
@@ -168,7 +168,7 @@ impl Live {
         }
     }
 
-    fn forget_met_targets(&self, published: &PerKind<Progress>) {
+    fn forget_met_targets(&self, published: &PerKind<WatchProgress>) {
         let mut state = self.lock();
         for (kind, published) in published.iter() {
             state.progress[kind].owed.take_if(|target| target.is_met(published));

@@ -159,7 +159,7 @@ impl Follower {
                 );
             }
             inventory.store.clear(kind);
-            *progress = super::Progress { is_loaded: true, is_forbidden: true, ..Default::default() };
+            *progress = super::WatchProgress { is_loaded: true, is_forbidden: true, ..Default::default() };
         });
     }
 
@@ -184,7 +184,7 @@ impl Follower {
                 tracing::debug!(resource = kind.plural, objects = inventory.store.count(kind), "loaded");
             }
             let version = version.parse().unwrap_or_default();
-            *progress = super::Progress {
+            *progress = super::WatchProgress {
                 is_loaded: true,
                 collection: collection.clone(),
                 version,

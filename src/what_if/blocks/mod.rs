@@ -13,11 +13,11 @@ use super::results::{Outcome, Results, because};
 use super::roster::{CohortId, PodId};
 use crate::cluster::kinds::pod::Readiness;
 use crate::model::text::list;
-use crate::prepare::pod_labels;
+use crate::next_pod::pod_labels;
 use crate::rules::blocks_drain;
 use crate::scheduler::OwnPod;
-use crate::scheduler::budget::{Budget, Budgeted, cost};
 use crate::scheduler::simulation::suitable_nodes;
+use crate::scheduler::steps::{Steps, WithinSteps, cost};
 
 /// For all proofs that go through the other pods of the cluster. Past these, such a budget only `waits`.
 const CROWDED_STEPS: u32 = 200_000_000;
@@ -43,7 +43,7 @@ enum Moment {
 
 /// What may end a block by itself.
 #[derive(Clone, Copy)]
-enum Relief {
+enum Unblocking {
     JobEnds,
     /// It takes pods off their nodes without asking the budget.
     Rollout,
@@ -53,21 +53,21 @@ enum Relief {
 
 pub struct Blocks<'b, 'j, 'a> {
     judge: &'b Judge<'j, 'a>,
-    crowded_budget: &'b Budget<'b>,
+    crowded_steps: &'b Steps<'b>,
     proofs: BTreeMap<BudgetId, Option<Block>>,
 }
 
 impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
-    pub fn budget<'p>(parent: &'p Budget) -> Budget<'p> {
+    pub fn steps<'p>(parent: &'p Steps) -> Steps<'p> {
         parent.child(CROWDED_STEPS)
     }
 
-    pub fn new(judge: &'b Judge<'j, 'a>, crowded_budget: &'b Budget<'b>) -> Self {
-        Self { judge, crowded_budget, proofs: BTreeMap::new() }
+    pub fn new(judge: &'b Judge<'j, 'a>, crowded_steps: &'b Steps<'b>) -> Self {
+        Self { judge, crowded_steps, proofs: BTreeMap::new() }
     }
 
     /// The pods are of one cohort, and some play could not evict them.
-    pub fn add(&mut self, refused: &BTreeSet<PodId>, results: &mut Results) -> Budgeted<()> {
+    pub fn add(&mut self, refused: &BTreeSet<PodId>, results: &mut Results) -> WithinSteps<()> {
         let study = self.judge.study;
         for &pod in refused {
             let cohort = study.roster.cohort_of(pod);
@@ -108,7 +108,7 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
         Ok(())
     }
 
-    fn proof(&mut self, id: BudgetId) -> Budgeted<Option<Block>> {
+    fn proof(&mut self, id: BudgetId) -> WithinSteps<Option<Block>> {
         if let Some(known) = self.proofs.get(&id) {
             return Ok(*known);
         }
@@ -118,24 +118,24 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
         Ok(proof)
     }
 
-    fn relief(&self, budget: &Counted) -> Option<Relief> {
+    fn relief(&self, budget: &Counted) -> Option<Unblocking> {
         let roster = &self.judge.study.roster;
         let by_cohort = budget.pods.chunk_by(|one, other| roster.pods[*one].cohort == roster.pods[*other].cohort);
         let of_cohort = |pods: &[PodId]| {
             let cohort = roster.cohort_of(pods[0]);
             if takes_turns(cohort) {
-                Some(Relief::JobEnds)
+                Some(Unblocking::JobEnds)
             } else if budget.spec.has_owner || cohort.is_operated() || selects_by_role(budget, cohort) {
-                Some(Relief::Operator)
+                Some(Unblocking::Operator)
             } else {
-                cohort.is_in_flux().then_some(Relief::Rollout)
+                cohort.is_in_flux().then_some(Unblocking::Rollout)
             }
         };
         by_cohort.filter_map(of_cohort).next()
     }
 
     /// Every guess is in the drain's favour: a pod that is starting gets ready, and so does a replacement.
-    fn prove(&self, budget: &Counted) -> Budgeted<Option<Block>> {
+    fn prove(&self, budget: &Counted) -> WithinSteps<Option<Block>> {
         let roster = &self.judge.study.roster;
         let cohorts: Vec<&[PodId]> =
             budget.pods.chunk_by(|one, other| roster.pods[*one].cohort == roster.pods[*other].cohort).collect();
@@ -203,13 +203,13 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
     }
 
     /// How many of the budget's pods surely have no healthy counterpart at that moment, besides the unready ones.
-    fn never_healthy(&self, cohorts: &[&[PodId]], moment: Moment, is_crowded: bool) -> Budgeted<i64> {
+    fn never_healthy(&self, cohorts: &[&[PodId]], moment: Moment, is_crowded: bool) -> WithinSteps<i64> {
         let has_only_one = cohorts.len() == 1;
         cohorts.iter().map(|covered| Ok(self.never_placed(covered, moment, has_only_one, is_crowded)? as i64)).sum()
     }
 
     /// The same for one cohort. If it is the only one, the last pod to be evicted is its own.
-    fn never_placed(&self, covered: &[PodId], moment: Moment, is_only: bool, is_crowded: bool) -> Budgeted<u64> {
+    fn never_placed(&self, covered: &[PodId], moment: Moment, is_only: bool, is_crowded: bool) -> WithinSteps<u64> {
         let judge = self.judge;
         let roster = &judge.study.roster;
         let position = roster.pods[covered[0]].cohort;
@@ -229,18 +229,18 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
             return Ok(0);
         }
         let view = judge.changed.at_first();
-        let prove = |others: &[OwnPod], budget: &Budget| {
-            let prover = judge.prover(cohort, &view, budget);
+        let prove = |others: &[OwnPod], steps: &Steps| {
+            let prover = judge.prover(cohort, &view, steps);
             match moment {
                 Moment::FirstEviction => prover.on_nodes(&split, others, 0),
                 Moment::LastEviction => prover.beside_kept_pods(&split, others, is_only.into()),
             }
         };
         let stranding = if is_crowded {
-            let found = self.staying_pods(position).and_then(|others| prove(&others, self.crowded_budget));
-            judge.budget.unless_child_ran_out(found)?.flatten()
+            let found = self.staying_pods(position).and_then(|others| prove(&others, self.crowded_steps));
+            judge.steps.unless_child_ran_out(found)?.flatten()
         } else {
-            prove(&[], judge.budget)?
+            prove(&[], judge.steps)?
         };
         let stranding = stranding.filter(|stranding| stranding.doubt.is_none());
         let uncovered = roster.in_cohort(position).len() - covered.len();
@@ -250,11 +250,11 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
     }
 
     /// The pods of other cohorts, on the nodes that suit this one, that neither end nor can be preempted.
-    fn staying_pods(&self, position: CohortId) -> Budgeted<Vec<OwnPod<'a>>> {
+    fn staying_pods(&self, position: CohortId) -> WithinSteps<Vec<OwnPod<'a>>> {
         let judge = self.judge;
         let study = judge.study;
         let roster = &study.roster;
-        self.crowded_budget.charge(judge.departures.len() * cost::MATCH)?;
+        self.crowded_steps.charge(judge.departures.len() * cost::MATCH)?;
         let moving = judge.departures.iter().filter(|(_, how)| **how == Departure::Evicted).map(|(pod, _)| pod);
         let mut highest_priority = i64::MIN;
         for cohort in moving.chain(&study.owed).map(|pod| roster.cohort_of(*pod)) {
@@ -264,10 +264,10 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
         }
         let replacement = roster.cohorts[position].replacement(study.view);
         let nodes =
-            suitable_nodes(&replacement.task(&replacement.mildest, &judge.changed.at_first(), self.crowded_budget))?;
+            suitable_nodes(&replacement.task(&replacement.mildest, &judge.changed.at_first(), self.crowded_steps))?;
         let mut staying = Vec::new();
         for pod in nodes.ones().flat_map(|node| roster.on_node(node)) {
-            self.crowded_budget.charge(cost::MATCH)?;
+            self.crowded_steps.charge(cost::MATCH)?;
             let existing = &roster.pods[*pod];
             let cohort = roster.cohort_of(*pod);
             let may_leave =

@@ -1,6 +1,6 @@
 //! Why a budget holds a drain back, and what to do about it.
 
-use super::{Block, Relief};
+use super::{Block, Unblocking};
 use crate::cluster::kinds::pod::Readiness;
 use crate::model::text::{count, list};
 use crate::scheduler::wording::Explanation;
@@ -48,19 +48,19 @@ pub fn of_block(roster: &Roster, budget: &Counted, block: Block) -> Explanation 
     }
 }
 
-pub fn of_wait(budget: &Counted, relief: Option<Relief>) -> Explanation {
+pub fn of_wait(budget: &Counted, relief: Option<Unblocking>) -> Explanation {
     let named = format!("PodDisruptionBudget {} {}", budget.name, budget.spec.demand());
     let spent = format!("{named}, and allows no further eviction");
     match relief {
-        Some(Relief::JobEnds) if budget.fault.is_some() => because(
+        Some(Unblocking::JobEnds) if budget.fault.is_some() => because(
             format!("{named}, which allows no eviction while it covers a pod of a Job, even a finished one"),
             "Narrow its selector, or give it minAvailable as a whole number.",
         ),
-        Some(Relief::JobEnds) => because(spent, "It covers the pods of a Job, so let that finish first."),
-        Some(Relief::Rollout) => {
+        Some(Unblocking::JobEnds) => because(spent, "It covers the pods of a Job, so let that finish first."),
+        Some(Unblocking::Rollout) => {
             because(spent, "Its pods are being replaced or scaled down, so ask again once that is over.")
         }
-        Some(Relief::Operator) => because(
+        Some(Unblocking::Operator) => because(
             spent,
             "An operator may move the pod or loosen the budget once the node is cordoned. See that yours does.",
         ),

@@ -14,10 +14,10 @@ use crate::model::pod::Footprint;
 use crate::model::pod_terms::{PodTerm, Polarity};
 use crate::model::selector::Requirement;
 use crate::model::well_known::HOSTNAME;
-use crate::scheduler::budget::{Budgeted, cost};
 use crate::scheduler::neighbours::DomainTotals;
 use crate::scheduler::new_nodes::NewNode;
 use crate::scheduler::reason::Rejection;
+use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::{Task, World};
 
 pub const PLUGIN: Plugin = Plugin { checked_by: CheckedBy::Scheduler, pre_filter, on_new_node, add_evidence };
@@ -58,7 +58,7 @@ fn pre_filter<'a>(task: &Task<'a>, world: World) -> PreFiltered<'a> {
     };
     for (position, term) in task.pod.footprint.terms.iter().enumerate() {
         if term.weight.is_none() {
-            task.budget.charge(cost::constraint(task.cluster))?;
+            task.steps.charge(cost::constraint(task.cluster))?;
             filter.add_term(world, position, term);
         }
     }
@@ -68,7 +68,7 @@ fn pre_filter<'a>(task: &Task<'a>, world: World) -> PreFiltered<'a> {
     Ok(Some(Box::new(filter)))
 }
 
-fn on_new_node(task: &Task, node: &mut NewNode) -> Budgeted<()> {
+fn on_new_node(task: &Task, node: &mut NewNode) -> WithinSteps<()> {
     for term in task.pod.footprint.required_terms(Polarity::Attract) {
         node.required_labels.push(Requirement::exists(&term.topology_key));
     }
@@ -156,7 +156,7 @@ impl<'a> InterPodAffinity<'a> {
         }
     }
 
-    fn count_existing_pods(&mut self) -> Budgeted<()> {
+    fn count_existing_pods(&mut self) -> WithinSteps<()> {
         let neighbours = self.task.neighbours();
         if let Some(first) = self.affinity.first() {
             for group in neighbours.selected_by(first.term)? {
@@ -177,8 +177,8 @@ impl<'a> InterPodAffinity<'a> {
     }
 
     /// A pod counts only if it satisfies every affinity term.
-    fn is_affinity_target(&self, pod: &Footprint) -> Budgeted<bool> {
-        self.task.budget.charge(self.affinity.len() * cost::MATCH)?;
+    fn is_affinity_target(&self, pod: &Footprint) -> WithinSteps<bool> {
+        self.task.steps.charge(self.affinity.len() * cost::MATCH)?;
         let neighbours = self.task.neighbours();
         Ok(!self.affinity.is_empty() && self.affinity.iter().all(|affinity| neighbours.selects(affinity.term, pod)))
     }
@@ -188,12 +188,12 @@ impl<'a> InterPodAffinity<'a> {
         pod: &Footprint,
         nodes: impl Iterator<Item = NodeId>,
         delta: i64,
-    ) -> Budgeted<()> {
+    ) -> WithinSteps<()> {
         if !self.is_affinity_target(pod)? {
             return Ok(());
         }
         for node in nodes {
-            self.task.budget.charge(self.affinity.len() * cost::VISIT)?;
+            self.task.steps.charge(self.affinity.len() * cost::VISIT)?;
             for affinity in &mut self.affinity {
                 occupy(&mut affinity.pods, &mut affinity.satisfied_on, node, delta);
             }
@@ -201,7 +201,7 @@ impl<'a> InterPodAffinity<'a> {
         Ok(())
     }
 
-    fn update_unmet_affinity(&mut self) -> Budgeted<()> {
+    fn update_unmet_affinity(&mut self) -> WithinSteps<()> {
         self.rejections[0].nodes.clear();
         // The first pod of a group that attracts itself may go anywhere.
         let has_no_target = self.affinity.iter().all(|affinity| affinity.pods.totals.is_empty());
@@ -222,7 +222,7 @@ impl<'a> InterPodAffinity<'a> {
         pod: &Footprint,
         nodes: impl Iterator<Item = NodeId> + Clone,
         delta: i64,
-    ) -> Budgeted<()> {
+    ) -> WithinSteps<()> {
         let task = self.task;
         for term in pod.required_terms(Polarity::Repel) {
             if !task.neighbours().is_selected_by(&task.pod.footprint, term) {
@@ -234,7 +234,7 @@ impl<'a> InterPodAffinity<'a> {
                 Repulsion { pods: DomainTotals::new(task.cluster, key), rejection: self.rejections.len() - 1 }
             });
             for node in nodes.clone() {
-                task.budget.charge(cost::VISIT)?;
+                task.steps.charge(cost::VISIT)?;
                 repulsion.count(&mut self.rejections, node, delta);
             }
         }
@@ -247,11 +247,11 @@ impl Filter for InterPodAffinity<'_> {
         &self.rejections
     }
 
-    fn limits(&self, places: &mut Places) -> Budgeted<Vec<(u64, Rejection)>> {
+    fn limits(&self, places: &mut Places) -> WithinSteps<Vec<(u64, Rejection)>> {
         let task = &self.task;
         let mut limits = Vec::new();
         for (position, term) in self_repelling(task) {
-            task.budget.charge(cost::node_scan(task.cluster))?;
+            task.steps.charge(cost::node_scan(task.cluster))?;
             let most = one_per_domain(task.cluster.nodes.topology(&term.topology_key), &mut places.room);
             limits.push((most, Rejection::new(OwnAntiAffinity(position), places.eligible.clone())));
         }
@@ -266,7 +266,7 @@ impl Filter for InterPodAffinity<'_> {
         self.has_chosen_domain
     }
 
-    fn update_with_pod(&mut self, pod: &Footprint, node: NodeId, delta: i64) -> Budgeted<()> {
+    fn update_with_pod(&mut self, pod: &Footprint, node: NodeId, delta: i64) -> WithinSteps<()> {
         if !self.affinity.is_empty() {
             self.count_affinity_targets(pod, std::iter::once(node), delta)?;
             self.update_unmet_affinity()?;

@@ -10,8 +10,8 @@ use crate::model::pod_terms::Polarity;
 use crate::model::snippet::ADD_LABEL_SELECTOR;
 use crate::model::text::{count, list};
 use crate::model::well_known::PREFERRED;
-use crate::scheduler::budget::Budgeted;
 use crate::scheduler::reason::Reason;
+use crate::scheduler::steps::WithinSteps;
 use crate::scheduler::wording::{Explanation, Wording};
 
 const AFFINITY_TEXT: &str = "node(s) didn't match pod affinity rules";
@@ -25,7 +25,7 @@ impl Reason for MissingAffinityKey {
         AFFINITY_TEXT.into()
     }
 
-    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> Budgeted<Explanation> {
+    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> WithinSteps<Explanation> {
         let term = &wording.task.pod.footprint.terms[self.0];
         Ok(wording.missing_topology_key(&term.path(), &term.topology_key))
     }
@@ -43,7 +43,7 @@ impl Reason for NoSelector {
         true
     }
 
-    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> Budgeted<Explanation> {
+    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> WithinSteps<Explanation> {
         let path = wording.task.pod.footprint.terms[self.0].path();
         Ok(wording.explanation(path, "a pod affinity term without a labelSelector matches no pod", ADD_LABEL_SELECTOR))
     }
@@ -57,7 +57,7 @@ impl Reason for UnmetAffinity {
         AFFINITY_TEXT.into()
     }
 
-    fn explain_wait(&self, wording: &Wording, _: &NodeSet) -> Budgeted<Explanation> {
+    fn explain_wait(&self, wording: &Wording, _: &NodeSet) -> WithinSteps<Explanation> {
         let pod = &wording.task.pod.footprint;
         let neighbours = wording.task.neighbours();
         let wanted = list(pod.required_terms(Polarity::Attract).flat_map(|term| &term.selector));
@@ -86,7 +86,7 @@ impl Reason for OwnAntiAffinity {
         "node(s) didn't match pod anti-affinity rules".into()
     }
 
-    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> Budgeted<Explanation> {
+    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> WithinSteps<Explanation> {
         let term = &wording.task.pod.footprint.terms[self.0];
         let key = &term.topology_key;
         let domains = count(wording.task.cluster.nodes.topology(key).domains_meeting(nodes), "such value");
@@ -98,7 +98,7 @@ impl Reason for OwnAntiAffinity {
         Ok(wording.explanation(term.path(), cause, fix))
     }
 
-    fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> Budgeted<Explanation> {
+    fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
         let term = &wording.task.pod.footprint.terms[self.0];
         let selected = wording.task.neighbours().selected_by(term)?;
         let cause = format!(
@@ -122,7 +122,7 @@ impl Reason for ExistingAntiAffinity {
         "node(s) didn't satisfy existing pods anti-affinity rules".into()
     }
 
-    fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> Budgeted<Explanation> {
+    fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
         let key = &self.0;
         let pod = &wording.task.pod.footprint;
         let neighbours = wording.task.neighbours();

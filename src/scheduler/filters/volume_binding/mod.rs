@@ -3,7 +3,7 @@
 mod reasons;
 mod stock;
 
-use self::reasons::{ClaimProblem, Problem};
+use self::reasons::{ClaimFault, ClaimProblem};
 use self::stock::Stock;
 use super::node_affinity::matching_any;
 use super::{CheckedBy, Filter, Plugin, PreFiltered};
@@ -19,9 +19,9 @@ use crate::model::claim::ClaimSpec;
 use crate::model::node_selector::NodeTerm;
 use crate::model::selector::{Operator, Requirement};
 use crate::model::well_known::{REGION, ZONE, successor};
-use crate::scheduler::budget::{Budgeted, cost};
 use crate::scheduler::new_nodes::NewNode;
 use crate::scheduler::reason::Rejection;
+use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::{Task, World};
 
 pub const PLUGIN: Plugin = Plugin { checked_by: CheckedBy::Scheduler, pre_filter, on_new_node, add_evidence };
@@ -62,7 +62,7 @@ fn pre_filter<'a>(task: &Task<'a>, world: World) -> PreFiltered<'a> {
 }
 
 /// A new node has to reach each bound volume that all replicas share.
-fn on_new_node<'a>(task: &Task<'a>, node: &mut NewNode<'a>) -> Budgeted<()> {
+fn on_new_node<'a>(task: &Task<'a>, node: &mut NewNode<'a>) -> WithinSteps<()> {
     let objects = &task.cluster.objects;
     let pod = &task.pod.footprint;
     for name in &pod.claims {
@@ -78,7 +78,7 @@ fn on_new_node<'a>(task: &Task<'a>, node: &mut NewNode<'a>) -> Budgeted<()> {
     Ok(())
 }
 
-fn nodes_reaching(task: &Task, terms: Option<&[NodeTerm]>) -> Budgeted<NodeSet> {
+fn nodes_reaching(task: &Task, terms: Option<&[NodeTerm]>) -> WithinSteps<NodeSet> {
     match terms {
         Some(terms) => matching_any(task, terms),
         None => Ok(task.cluster.nodes.all.clone()),
@@ -86,54 +86,54 @@ fn nodes_reaching(task: &Task, terms: Option<&[NodeTerm]>) -> Budgeted<NodeSet> 
 }
 
 impl<'a> VolumeBinding<'a> {
-    fn reject(&mut self, claim: &Str, problem: Problem, nodes: NodeSet) {
+    fn reject(&mut self, claim: &Str, problem: ClaimFault, nodes: NodeSet) {
         self.rejections.push(Rejection::new(ClaimProblem { claim: claim.clone(), problem }, nodes));
     }
 
-    fn allow_only(&mut self, claim: &Str, problem: Problem, nodes: &NodeSet) {
+    fn allow_only(&mut self, claim: &Str, problem: ClaimFault, nodes: &NodeSet) {
         self.reject(claim, problem, self.task.cluster.nodes.all_but(nodes));
     }
 
     /// Refuses every node for now. What is awaited may yet be applied, so it proves nothing.
-    fn wait(&mut self, claim: &Str, problem: Problem) {
+    fn wait(&mut self, claim: &Str, problem: ClaimFault) {
         if self.world == World::Now {
             self.allow_only(claim, problem, &NodeSet::new());
         }
     }
 
-    fn filter_by_shared_claims(&mut self) -> Budgeted<()> {
+    fn filter_by_shared_claims(&mut self) -> WithinSteps<()> {
         self.rejections.clear();
         self.stock.forget_choices();
         let task = self.task;
         let pod = &task.pod.footprint;
-        task.budget.charge(pod.claims.len() * cost::constraint(task.cluster))?;
+        task.steps.charge(pod.claims.len() * cost::constraint(task.cluster))?;
         for name in &pod.claims {
             match task.cluster.objects.get_in::<Claim>(&pod.namespace, name) {
                 Some(claim) => self.filter_by_claim(name, claim)?,
-                None => self.wait(name, Problem::NotFound),
+                None => self.wait(name, ClaimFault::NotFound),
             }
         }
         Ok(())
     }
 
-    fn filter_by_claim(&mut self, name: &Str, claim: &'a Claim) -> Budgeted<()> {
+    fn filter_by_claim(&mut self, name: &Str, claim: &'a Claim) -> WithinSteps<()> {
         let cluster = self.task.cluster;
         let (_, class) = class_of(cluster, &claim.spec);
         let binds_late = class.is_some_and(|class| class.binds_late) && claim.spec.volume.is_empty();
         if claim.is_unusable {
-            self.wait(name, Problem::Unusable);
+            self.wait(name, ClaimFault::Unusable);
         } else if claim.is_bound {
             match cluster.objects.get::<Volume>(&claim.spec.volume) {
                 Some(volume) => self.filter_by_volume(name, volume)?,
-                None => self.wait(name, Problem::VolumeMissing),
+                None => self.wait(name, ClaimFault::VolumeMissing),
             }
         } else if let Some(volume) = self.reserved_volume(name) {
             self.filter_by_volume(name, volume)?;
         } else if !binds_late {
-            self.wait(name, Problem::Unbound);
+            self.wait(name, ClaimFault::Unbound);
         } else if !claim.selected_node.is_empty() && self.world == World::Now {
             let chosen = cluster.nodes.id(&claim.selected_node).into_iter().collect();
-            self.allow_only(name, Problem::NoVolumeToBind, &chosen);
+            self.allow_only(name, ClaimFault::NoVolumeToBind, &chosen);
         } else {
             self.filter_by_unbound_claim(name, &claim.spec)?;
         }
@@ -147,10 +147,10 @@ impl<'a> VolumeBinding<'a> {
         if self.world == World::Now { cluster.objects.get(name) } else { None }
     }
 
-    fn filter_by_volume(&mut self, claim: &Str, volume: &Volume) -> Budgeted<()> {
+    fn filter_by_volume(&mut self, claim: &Str, volume: &Volume) -> WithinSteps<()> {
         self.allow_only(
             claim,
-            Problem::NodeAffinityConflict,
+            ClaimFault::NodeAffinityConflict,
             &nodes_reaching(&self.task, volume.node_terms.as_deref())?,
         );
         let nodes = &self.task.cluster.nodes;
@@ -167,12 +167,12 @@ impl<'a> VolumeBinding<'a> {
             let mut outside = ZONE_LABELS.into_iter().fold(nodes.none(), |zoned, key| &zoned | &having(key));
             outside.difference_with(&nodes.matching(&inside));
             outside.difference_with(&nodes.matching(&by_new_name).difference(&having(key)).collect());
-            self.reject(claim, Problem::ZoneConflict, outside);
+            self.reject(claim, ClaimFault::ZoneConflict, outside);
         }
         Ok(())
     }
 
-    fn filter_by_unbound_claim(&mut self, name: &Str, claim: &'a ClaimSpec) -> Budgeted<()> {
+    fn filter_by_unbound_claim(&mut self, name: &Str, claim: &'a ClaimSpec) -> WithinSteps<()> {
         if let Some(volume) = self.reserved_volume(name) {
             return self.filter_by_volume(name, volume);
         }
@@ -194,9 +194,9 @@ impl<'a> VolumeBinding<'a> {
             nodes
         };
         if nodes.is_clear() && class.is_none_or(|class| !class.binds_late) {
-            self.wait(name, Problem::Unbound);
+            self.wait(name, ClaimFault::Unbound);
         } else {
-            self.allow_only(name, Problem::NoVolumeToBind, &nodes);
+            self.allow_only(name, ClaimFault::NoVolumeToBind, &nodes);
         }
         Ok(())
     }
@@ -207,10 +207,10 @@ impl Filter for VolumeBinding<'_> {
         &self.rejections
     }
 
-    fn start_replica(&mut self, ordinal: u64) -> Budgeted<()> {
+    fn start_replica(&mut self, ordinal: u64) -> WithinSteps<()> {
         self.filter_by_shared_claims()?;
         let task = self.task;
-        task.budget.charge(task.pod.claim_templates.len() * cost::constraint(task.cluster))?;
+        task.steps.charge(task.pod.claim_templates.len() * cost::constraint(task.cluster))?;
         for template in &task.pod.claim_templates {
             let name = template.claim_name(ordinal);
             match task.cluster.objects.get_in::<Claim>(&task.pod.footprint.namespace, &name) {

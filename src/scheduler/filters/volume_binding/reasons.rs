@@ -11,12 +11,12 @@ use crate::model::Str;
 use crate::model::claim::ClaimSpec;
 use crate::model::quantity::display;
 use crate::model::text::{list, nearest};
-use crate::scheduler::budget::Budgeted;
 use crate::scheduler::reason::{Reason, Reporting};
+use crate::scheduler::steps::WithinSteps;
 use crate::scheduler::wording::{Explanation, Wording};
 
 #[derive(Clone, Copy, Debug)]
-pub enum Problem {
+pub enum ClaimFault {
     NotFound,
     /// It is being deleted, or its volume is lost.
     Unusable,
@@ -30,37 +30,39 @@ pub enum Problem {
 #[derive(Debug)]
 pub struct ClaimProblem {
     pub claim: Str,
-    pub problem: Problem,
+    pub problem: ClaimFault,
 }
 
 impl Reason for ClaimProblem {
     fn scheduler_text(&self) -> Cow<'static, str> {
         let claim = &self.claim;
         match self.problem {
-            Problem::NotFound => format!("persistentvolumeclaim \"{claim}\" not found").into(),
-            Problem::Unusable => format!("persistentvolumeclaim \"{claim}\" is being deleted").into(),
-            Problem::Unbound => "pod has unbound immediate PersistentVolumeClaims".into(),
-            Problem::VolumeMissing => {
+            ClaimFault::NotFound => format!("persistentvolumeclaim \"{claim}\" not found").into(),
+            ClaimFault::Unusable => format!("persistentvolumeclaim \"{claim}\" is being deleted").into(),
+            ClaimFault::Unbound => "pod has unbound immediate PersistentVolumeClaims".into(),
+            ClaimFault::VolumeMissing => {
                 "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)".into()
             }
-            Problem::NoVolumeToBind => "node(s) didn't find available persistent volumes to bind".into(),
-            Problem::NodeAffinityConflict => "node(s) didn't match PersistentVolume's node affinity".into(),
-            Problem::ZoneConflict => "node(s) had no available volume zone".into(),
+            ClaimFault::NoVolumeToBind => "node(s) didn't find available persistent volumes to bind".into(),
+            ClaimFault::NodeAffinityConflict => "node(s) didn't match PersistentVolume's node affinity".into(),
+            ClaimFault::ZoneConflict => "node(s) had no available volume zone".into(),
         }
     }
 
     fn reporting(&self) -> Reporting {
         match self.problem {
-            Problem::NotFound => Reporting::Alone { precedence: 0 },
-            Problem::Unusable => Reporting::Alone { precedence: 1 },
-            Problem::Unbound => Reporting::Alone { precedence: 2 },
-            Problem::VolumeMissing | Problem::NoVolumeToBind | Problem::NodeAffinityConflict => Reporting::WithOthers,
-            Problem::ZoneConflict => Reporting::First,
+            ClaimFault::NotFound => Reporting::Alone { precedence: 0 },
+            ClaimFault::Unusable => Reporting::Alone { precedence: 1 },
+            ClaimFault::Unbound => Reporting::Alone { precedence: 2 },
+            ClaimFault::VolumeMissing | ClaimFault::NoVolumeToBind | ClaimFault::NodeAffinityConflict => {
+                Reporting::WithOthers
+            }
+            ClaimFault::ZoneConflict => Reporting::First,
         }
     }
 
-    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> Budgeted<Explanation> {
-        let Problem::NoVolumeToBind = self.problem else { return self.explain_wait(wording, nodes) };
+    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> WithinSteps<Explanation> {
+        let ClaimFault::NoVolumeToBind = self.problem else { return self.explain_wait(wording, nodes) };
         let cause =
             format!("the StorageClass of the claim {} cannot provision on any node that the pod may use", self.claim);
         Ok(wording.explanation(
@@ -70,20 +72,22 @@ impl Reason for ClaimProblem {
         ))
     }
 
-    fn explain_wait(&self, wording: &Wording, _: &NodeSet) -> Budgeted<Explanation> {
+    fn explain_wait(&self, wording: &Wording, _: &NodeSet) -> WithinSteps<Explanation> {
         let claim = &self.claim;
         Ok(match self.problem {
-            Problem::NotFound => wording.explanation(
+            ClaimFault::NotFound => wording.explanation(
                 "volumes",
                 format!("the claim {claim} does not exist"),
                 "Apply it, or correct the name.",
             ),
-            Problem::Unusable => {
+            ClaimFault::Unusable => {
                 let cause = format!("the claim {claim} is being deleted, or has lost its volume");
                 wording.explanation("volumes", cause, "Make it anew.")
             }
-            Problem::Unbound | Problem::VolumeMissing | Problem::NoVolumeToBind => self.explain_no_volume(wording),
-            Problem::NodeAffinityConflict | Problem::ZoneConflict => self.explain_unreachable_volume(wording),
+            ClaimFault::Unbound | ClaimFault::VolumeMissing | ClaimFault::NoVolumeToBind => {
+                self.explain_no_volume(wording)
+            }
+            ClaimFault::NodeAffinityConflict | ClaimFault::ZoneConflict => self.explain_unreachable_volume(wording),
         })
     }
 }
@@ -115,7 +119,7 @@ impl ClaimProblem {
         let claimant = Claimant { namespace, name: claim.clone(), class: class_name, spec };
         let piles: Vec<_> = cluster.free_volumes(&claimant).map(|(_, pile)| pile).collect();
         let is_served = piles.iter().any(|pile| pile.smallest(&claimant, |_| false, &mut 0).is_some());
-        if class.is_some_and(|class| class.can_provision) || is_served && matches!(self.problem, Problem::Unbound) {
+        if class.is_some_and(|class| class.can_provision) || is_served && matches!(self.problem, ClaimFault::Unbound) {
             return None;
         }
         let size = display("storage", spec.bytes);

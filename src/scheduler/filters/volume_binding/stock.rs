@@ -8,10 +8,10 @@ use crate::cluster::reservations::Reservation;
 use crate::cluster::{Map, NodeId, NodeSet};
 use crate::model::Str;
 use crate::scheduler::Task;
-use crate::scheduler::budget::{Budgeted, cost};
+use crate::scheduler::steps::{WithinSteps, cost};
 
 /// A claim of the next replica that could bind to one of the free volumes.
-struct Choice<'a> {
+struct OpenClaim<'a> {
     claimant: Claimant<'a>,
     /// Those that have one for it, with their positions.
     piles: Vec<(usize, &'a Pile)>,
@@ -21,7 +21,7 @@ pub struct Stock<'a> {
     task: Task<'a>,
     /// The nodes that reach each pile that a claim has needed, by its position.
     nodes: Map<usize, NodeSet>,
-    choices: Vec<Choice<'a>>,
+    choices: Vec<OpenClaim<'a>>,
     /// The name of the volume and the position of its pile, for each claim of a placed replica that has bound one.
     bound: Map<Str, (&'a Str, usize)>,
     taken: foldhash::HashSet<&'a Str>,
@@ -66,7 +66,7 @@ impl<'a> Stock<'a> {
     }
 
     /// Notes the claim for the next replica, and returns the nodes that reach some volume for it.
-    pub fn choose(&mut self, claimant: Claimant<'a>) -> Budgeted<NodeSet> {
+    pub fn choose(&mut self, claimant: Claimant<'a>) -> WithinSteps<NodeSet> {
         let task = self.task;
         let mut nodes = NodeSet::new();
         let mut piles = Vec::new();
@@ -74,7 +74,7 @@ impl<'a> Stock<'a> {
             let mut visits = 0;
             let has_one = pile.smallest(&claimant, |name| self.is_taken(name), &mut visits).is_some();
             // Binding may search the pile once more.
-            task.budget.charge(cost::node_set(task.cluster) + 2 * visits * cost::VISIT)?;
+            task.steps.charge(cost::node_set(task.cluster) + 2 * visits * cost::VISIT)?;
             if has_one {
                 let reaching = match self.nodes.entry(position) {
                     Entry::Occupied(known) => known.into_mut(),
@@ -84,14 +84,14 @@ impl<'a> Stock<'a> {
                 piles.push((position, pile));
             }
         }
-        self.choices.push(Choice { claimant, piles });
+        self.choices.push(OpenClaim { claimant, piles });
         Ok(nodes)
     }
 
     /// Each claim of the next replica takes the smallest volume that the node reaches.
     pub fn bind(&mut self, node: NodeId) {
         let mut claims = Vec::new();
-        for Choice { claimant, piles } in &self.choices {
+        for OpenClaim { claimant, piles } in &self.choices {
             let is_reached = |position: &usize| self.nodes.get(position).is_some_and(|nodes| nodes.contains(node));
             let smallest = piles.iter().filter(|(position, _)| is_reached(position)).filter_map(|(position, pile)| {
                 Some((pile.smallest(claimant, |name| self.is_taken(name), &mut 0)?, *position))

@@ -1,0 +1,152 @@
+//! Why a workload's verdict is `unknown`.
+
+use std::fmt;
+
+use crate::cluster::Cluster;
+use crate::model::Str;
+use crate::model::custom::GroupDoubt;
+use crate::model::pod::Pod;
+use crate::model::well_known::PER_POD_LABELS;
+use crate::model::workload::{Kind, Workload};
+use crate::next_pod::NextPod;
+use crate::scheduler::steps::OutOfSteps;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NotJudged {
+    NotUnderstood,
+    NotSimulated,
+    NoView,
+    IncompleteView(String),
+    NoNodes,
+    OtherScheduler,
+    SchedulingGates,
+    ResourceClaims,
+    Queued,
+    Finished,
+    TwoTemplates,
+    UnknownRevision,
+    DependsOnVersion,
+    DependsOnDefaults,
+    RulesDifferByReplica,
+    /// With the field of a custom resource that it comes from.
+    Operator(GroupDoubt, String),
+    UnknownLabel(Str),
+    /// A policy, and the key by which it may or may not select the pods.
+    UndecidedPolicy(Str, Str),
+    UnseenNamespace,
+    EarlierDefault,
+    FreeTextLeftOut,
+    /// What the cluster file has none of.
+    LeftOut(&'static str),
+    UnseenClaim(Str),
+    /// The kind of a controller that is not described.
+    UnknownOperator(Str),
+    MayBeRefused,
+    DeviceClass(Str),
+    UnlistedResource(Str),
+    PodsAreMutated,
+    RequestsAreLowered,
+    RequestsAreRaised,
+    MayBeSupplied,
+    OutOfSteps,
+}
+
+impl NotJudged {
+    /// Whether all that is in doubt is which nodes can serve an extended resource.
+    pub fn is_about_extended_resource(&self) -> bool {
+        matches!(self, Self::DeviceClass(_) | Self::UnlistedResource(_))
+    }
+}
+
+impl From<OutOfSteps> for NotJudged {
+    fn from(_: OutOfSteps) -> Self {
+        Self::OutOfSteps
+    }
+}
+
+impl fmt::Display for NotJudged {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::NotUnderstood => "it has fields or values that we do not understand",
+            Self::NotSimulated => "another object controls it, or it is a running pod, so only policy and syntax are checked",
+            Self::NoView => "there is no view of a cluster",
+            Self::IncompleteView(reason) => reason,
+            Self::NoNodes => "the cluster has no nodes",
+            Self::OtherScheduler => "another scheduler places its pods",
+            Self::SchedulingGates => "its pods have scheduling gates",
+            Self::ResourceClaims => "its pods have resource claims",
+            Self::Queued => "a queue or a gang scheduler has charge of its pods",
+            Self::Finished => "it has finished",
+            Self::TwoTemplates => "it needs pods on both sides of its partition, whose templates are placed differently",
+            Self::UnknownRevision => "the revision that its ordinals below the partition get is not known",
+            Self::DependsOnVersion => "the answer depends on the exact release of Kubernetes",
+            Self::DependsOnDefaults => "LimitRanges differ in their defaults, a pod may get any, and it fits only with the lower ones",
+            Self::RulesDifferByReplica => "its rules differ from one replica to the next",
+            Self::Operator(GroupDoubt::Inherited, field) => return write!(f, "without {field}, its pods inherit their placement"),
+            Self::Operator(GroupDoubt::Misread, field) => return write!(f, "the path {field} does not hold what the description of the kind expects"),
+            Self::UndecidedPolicy(policy, key) => return write!(f, "PlacementPolicy {policy} selects pods by {key}, and only the operator knows the value"),
+            Self::Operator(_, field) => return write!(f, "we cannot tell what {field} does to its pods"),
+            Self::UnknownLabel(key) => return write!(f, "its rules select by {key}, and only its operator knows the values"),
+            Self::UnseenNamespace => "the labels of its namespace, by which a policy selects, are not known",
+            Self::EarlierDefault => "its nodeSelector may be an earlier default of a policy, and its next pod fares differently with today's",
+            Self::FreeTextLeftOut => "a snapshot cannot show an edit of an environment value, an argument or an annotation, and the rollout of one would not go through",
+            Self::LeftOut(what) => return write!(f, "the cluster file leaves out {what}"),
+            Self::UnseenClaim(claim) => return write!(f, "we do not see its claim {claim}"),
+            Self::UnknownOperator(kind) => return write!(f, "we do not know whether, or how, a {kind} makes a pod again"),
+            Self::MayBeRefused => "a policy with denyControllerPods may refuse its next pod",
+            Self::DeviceClass(resource) => return write!(f, "a DeviceClass may serve {resource}"),
+            Self::UnlistedResource(resource) => return write!(f, "its pods run on nodes that do not list {resource}"),
+            Self::PodsAreMutated => {
+                "its pods run on nodes that its template rules out, so something that we do not see changes them"
+            }
+            Self::RequestsAreLowered => {
+                "its pods request less than their template does, so something that we do not see changes them"
+            }
+            Self::RequestsAreRaised => {
+                "its pods request more than their template does, and the answer hangs on whether the next ones will"
+            }
+            Self::MayBeSupplied => "its pods are refused unless another webhook or policy supplies what they lack",
+            Self::OutOfSteps => "the simulation ran past its step budget",
+        })
+    }
+}
+
+/// Fails if the default scheduler, as we model it, is not what decides about these pods.
+pub fn check_is_modelled(cluster: &Cluster, workload: &Workload, pod: &Pod) -> Result<(), NotJudged> {
+    let template = &workload.template;
+    if !template.has_default_scheduler {
+        Err(NotJudged::OtherScheduler)
+    } else if template.has_scheduling_gates {
+        Err(NotJudged::SchedulingGates)
+    } else if workload.metadata.has_queue_marker || template.is_in_pod_group || workload.spec.is_queued_job {
+        Err(NotJudged::Queued)
+    } else if workload.status.has_finished {
+        Err(NotJudged::Finished)
+    } else if let Some(key) = unknown_label(workload, pod) {
+        Err(NotJudged::UnknownLabel(key.clone()))
+    } else if workload.kind != Kind::Pod && pod.selects_by_any(&PER_POD_LABELS) {
+        Err(NotJudged::RulesDifferByReplica)
+    } else if cluster.nodes.all.is_clear() {
+        Err(NotJudged::NoNodes)
+    } else {
+        Ok(())
+    }
+}
+
+/// A label that a required rule selects by, and that the operator may add.
+fn unknown_label<'a>(workload: &'a Workload, pod: &'a Pod) -> Option<&'a Str> {
+    let group = workload.raw.operated_group()?;
+    let is_missing = |key: &&Str| !pod.footprint.labels.has(key);
+    let mut selected = pod.pod_selectors().flat_map(|selector| &selector.0).map(|requirement| &requirement.key);
+    // A key to merge is of use only if the pod has it, so whoever wrote it knows better than the kind's description.
+    let mut merged = workload.template.placement.required_label_keys();
+    selected.find(|key| is_missing(key) && group.may_add_label(key)).or_else(|| merged.find(is_missing))
+}
+
+/// Fails if a policy that may select the pods would change them, or the actions of their findings.
+pub fn check_policies_are_known(next_pod: &NextPod) -> Result<(), NotJudged> {
+    match next_pod.undecided_policies.iter().find(|(policy, _)| !policy.only_requires) {
+        Some((policy, key)) => Err(NotJudged::UndecidedPolicy(policy.name.clone(), (*key).clone())),
+        None => Ok(()),
+    }
+}

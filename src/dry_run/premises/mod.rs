@@ -1,0 +1,151 @@
+//! The signs that a premise fails. No bound is a proof, and no placement a promise, until its premises have been checked.
+//!
+//! Where more nodes or more quota may come, the bound itself says so, and its replicas only wait.
+
+mod mutations;
+
+pub use self::mutations::check_resources_are_listed;
+use super::NotJudged;
+use crate::cluster::evidence::Kinds;
+use crate::cluster::kinds::resource_quota::Quota;
+use crate::cluster::kinds::{device_class, pod};
+use crate::model::custom::GroupDoubt;
+use crate::model::finding::Verdict;
+use crate::model::pod_terms::Polarity;
+use crate::model::resources::is_extended;
+use crate::model::workload::{Kind, Workload};
+use crate::next_pod::own_pods::OwnPods;
+use crate::next_pod::{NextPod, Unseen};
+use crate::scheduler::bound::Premise;
+use crate::scheduler::{OwnPod, Task};
+use crate::view::View;
+
+type Sign = fn(&Conclusion, &Premise) -> Result<(), NotJudged>;
+
+fn signs_against(premise: &Premise) -> &'static [Sign] {
+    match premise {
+        Premise::PodIsPlacedAsPredicted => {
+            &[mutations::resource_is_unlisted, mutations::pods_are_misplaced, policy_is_undecided, operator_adds_more]
+        }
+        Premise::WeSeeTheCluster => &[file_leaves_a_kind_out, devices_are_unseen],
+        Premise::PodRequests(_) => &[pods_request_less],
+        Premise::PodUsesQuota { .. } => &[pods_use_less_quota],
+    }
+}
+
+/// What was concluded about a workload's next pods, before its premises are checked.
+pub struct Conclusion<'a> {
+    pub view: &'a View<'a>,
+    pub workload: &'a Workload<'a>,
+    pub next_pod: &'a NextPod<'a>,
+    pub task: Task<'a>,
+    /// `None` asks whether every verdict would be safe.
+    pub verdict: Option<Verdict>,
+    /// The rollout that starts now, or the next one, does not simply finish.
+    pub has_stalled_rollout: bool,
+    /// The stored workload and its pods, unless the next pod has been made like those already.
+    pub stored: Option<(&'a Workload<'a>, &'a OwnPods<'a>)>,
+}
+
+impl<'a> Conclusion<'a> {
+    pub fn check(&self, premises: &[Premise]) -> Result<(), NotJudged> {
+        premises.iter().try_for_each(|premise| signs_against(premise).iter().try_for_each(|sign| sign(self, premise)))
+    }
+
+    fn may_be(&self, verdict: Verdict) -> bool {
+        self.verdict.is_none_or(|known| known == verdict)
+    }
+
+    /// The stored workload and its running pods. Only with a single revision is it known which template made them.
+    pub(super) fn template_and_pods(&self) -> Option<(&'a Workload<'a>, impl Iterator<Item = &'a OwnPod<'a>>)> {
+        let (stored, own) = self.stored?;
+        let is_known = stored.kind != Kind::Pod && !own.has_several_revisions() && !stored.has_unfinished_rollout();
+        (is_known && own.running().next().is_some()).then(|| (stored, own.running()))
+    }
+}
+
+/// What the view lacks of the kinds that a proof, or else a fit, rests on. A review asks this for each finding instead.
+pub fn gap(view: &View, next_pod: &NextPod, task: &Task, is_for_proof: bool) -> Option<String> {
+    let mut evidence = next_pod.evidence.clone();
+    task.add_evidence(&mut evidence);
+    let kinds: &Kinds = if is_for_proof { &evidence.for_denial } else { &evidence.for_fit };
+    view.gaps.among(kinds)
+}
+
+/// A policy that may select the pods could ask more of them.
+fn policy_is_undecided(conclusion: &Conclusion, _: &Premise) -> Result<(), NotJudged> {
+    match conclusion.next_pod.undecided_policies.first() {
+        Some((policy, key)) if conclusion.may_be(Verdict::Fits) => {
+            Err(NotJudged::UndecidedPolicy(policy.name.clone(), (*key).clone()))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// An operator may ask more of its pods than we read, and inherited tolerations may open nodes that seem closed.
+fn operator_adds_more(conclusion: &Conclusion, _: &Premise) -> Result<(), NotJudged> {
+    let Some((doubt, field)) = conclusion.workload.raw.group.and_then(|group| group.doubt.clone()) else {
+        return Ok(());
+    };
+    let matters =
+        conclusion.may_be(Verdict::Fits) || doubt == GroupDoubt::Inherited && conclusion.may_be(Verdict::Pending);
+    if matters { Err(NotJudged::Operator(doubt, field)) } else { Ok(()) }
+}
+
+fn file_leaves_a_kind_out(conclusion: &Conclusion, _: &Premise) -> Result<(), NotJudged> {
+    let needs_other_pods = conclusion.task.pod.footprint.required_terms(Polarity::Attract).next().is_some();
+    let lacks_pods = needs_other_pods && conclusion.view.gaps.left_out.contains(&pod::KIND);
+    match conclusion.next_pod.unseen {
+        Unseen::RuntimeClass => Err(NotJudged::LeftOut("RuntimeClasses")),
+        Unseen::Volumes if conclusion.may_be(Verdict::Fits) => {
+            Err(NotJudged::LeftOut("claims, volumes or their classes"))
+        }
+        _ if lacks_pods && conclusion.may_be(Verdict::Pending) => {
+            Err(NotJudged::LeftOut("the pods that it may run beside"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// We do not see which nodes have the devices that a pod claims, or that a DeviceClass serves as an extended resource.
+fn devices_are_unseen(conclusion: &Conclusion, _: &Premise) -> Result<(), NotJudged> {
+    let Conclusion { task, verdict, has_stalled_rollout, .. } = conclusion;
+    if *verdict != Some(Verdict::Fits) || *has_stalled_rollout {
+        for (resource, _) in task.pod.footprint.demand.requests.iter() {
+            if may_be_device(resource) && device_class::serves(task.cluster, resource) {
+                return Err(NotJudged::DeviceClass(resource.clone()));
+            }
+        }
+    }
+    // A claim only narrows the nodes, so what stands in the way without it still does.
+    let has_claims = conclusion.workload.template.has_resource_claims;
+    if has_claims && conclusion.may_be(Verdict::Fits) { Err(NotJudged::ResourceClaims) } else { Ok(()) }
+}
+
+pub(super) fn may_be_device(resource: &str) -> bool {
+    is_extended(resource) || resource.starts_with("deviceclass.")
+}
+
+/// A vertical autoscaler sets the requests of pods as they are created, whatever their template says.
+fn pods_request_less(conclusion: &Conclusion, premise: &Premise) -> Result<(), NotJudged> {
+    let (Premise::PodRequests(resource), Some((stored, own))) = (premise, conclusion.stored) else { return Ok(()) };
+    let lowest = own.running().map(|pod| pod.footprint.demand.requests.amount(resource)).min();
+    let expected = || conclusion.next_pod.of_version(conclusion.view, stored, "").into_scheduled();
+    let is_lowered = !own.has_several_revisions()
+        && lowest.is_some_and(|lowest| lowest < expected().footprint.demand.requests.amount(resource));
+    if is_lowered { Err(NotJudged::RequestsAreLowered) } else { Ok(()) }
+}
+
+/// Pods that count for less than their template show that something which we do not see changes them.
+fn pods_use_less_quota(conclusion: &Conclusion, premise: &Premise) -> Result<(), NotJudged> {
+    if let Premise::PodUsesQuota { quota, resource } = premise
+        && let Some((stored, mut pods)) = conclusion.template_and_pods()
+        && let Some(quota) = conclusion.view.cluster.objects.get_in::<Quota>(stored.namespace, quota)
+    {
+        let expected = conclusion.next_pod.of_version(conclusion.view, stored, "").pod.footprint;
+        if pods.any(|pod| quota.pod_usage(resource, pod.footprint) < quota.pod_usage(resource, &expected)) {
+            return Err(NotJudged::RequestsAreLowered);
+        }
+    }
+    Ok(())
+}

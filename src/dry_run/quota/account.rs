@@ -1,0 +1,242 @@
+//! What a workload has and needs of one resource of one quota. Amounts are in thousandths.
+
+use super::QuotaLimit;
+use super::claims::Claims;
+use crate::cluster::Cluster;
+use crate::cluster::kinds::persistent_volume_claim::Claim;
+use crate::cluster::kinds::resource_quota::{Quota, Used};
+use crate::cluster::pod_index::NamespacePods;
+use crate::dry_run::replicas::Created;
+use crate::model::Str;
+use crate::model::claim::ClaimSpec;
+use crate::model::pod::Footprint;
+use crate::scheduler::steps::{Steps, WithinSteps, cost};
+use crate::scheduler::{Task, World};
+
+/// One object, in thousandths.
+const ONE: i128 = 1000;
+
+/// All that a workload brings to any quota.
+pub struct Holdings<'a> {
+    pub task: Task<'a>,
+    /// As the API server sees it.
+    pub pod: &'a Footprint,
+    pub created: Created<'a>,
+    pub claims: Claims<'a>,
+    /// The other objects that have to be made first: a quota's key for them, and whether an earlier one stays.
+    pub objects: Vec<(Str, bool)>,
+}
+
+#[derive(Clone)]
+pub struct Account<'a> {
+    pub name: &'a Str,
+    pub quota: &'a Quota,
+    pub resource: &'a Str,
+    pub hard: i128,
+    pub used_by_others: i128,
+    /// What a new pod adds, with its ephemeral claims.
+    pub each_pod: i128,
+    /// What a new replica adds in all.
+    pub each_replica: i128,
+    pub counts_finished_pods: bool,
+    /// Claims and other objects that exist, and those that do not yet.
+    standing: i128,
+    pub unmade: i128,
+    staying: Vec<i128>,
+    /// Smallest first.
+    pub old: Vec<i128>,
+    replicas: u64,
+}
+
+impl<'a> Account<'a> {
+    /// One for each resource of each quota that the workload adds to.
+    pub fn open_all(holdings: &Holdings<'a>) -> WithinSteps<Vec<Self>> {
+        let mut accounts = Vec::new();
+        for (name, quota) in holdings.task.cluster.objects.sorted_in::<Quota>(&holdings.pod.namespace) {
+            for (resource, hard) in &quota.hard {
+                accounts.extend(Self::open(holdings, name, quota, resource, *hard)?);
+            }
+        }
+        Ok(accounts)
+    }
+
+    fn open(
+        holdings: &Holdings<'a>,
+        name: &'a Str,
+        quota: &'a Quota,
+        resource: &'a Str,
+        hard: i128,
+    ) -> WithinSteps<Option<Self>> {
+        let Holdings { task, created, claims, .. } = holdings;
+        task.steps.charge(cost::POD + claims.count() * cost::MATCH)?;
+        let of_claim = |claim: &ClaimSpec| quota.claim_usage(task.cluster, resource, claim);
+        let of_claims = |claims: &[&ClaimSpec]| claims.iter().copied().map(of_claim).sum::<i128>();
+        let object = holdings.objects.iter().find(|(key, _)| key == resource && !quota.has_scopes());
+
+        let ephemeral = of_claims(&claims.ephemeral);
+        let each_pod = quota.pod_usage(resource, holdings.pod) + ephemeral;
+        let wanted: i128 = claims.wanted.iter().map(|(claim, count)| of_claim(claim) * i128::from(*count)).sum();
+        let applied = of_claims(&claims.unmade);
+        let unmade = wanted + applied + object.map_or(0, |_| ONE);
+        if each_pod + unmade == 0 {
+            return Ok(None);
+        }
+
+        task.steps.charge((created.staying.len() + created.old.len() + created.going.len()) * cost::POD)?;
+        let of_pods = |pods: &[&Footprint], claims: i128| {
+            pods.iter().map(|pod| quota.pod_usage(resource, pod) + claims).collect::<Vec<_>>()
+        };
+        let old_ephemeral = of_claims(&claims.old_ephemeral);
+        let staying = of_pods(&created.staying, ephemeral);
+        let mut old = of_pods(&created.old, old_ephemeral);
+        old.sort_unstable();
+        let standing =
+            of_claims(&claims.existing) + object.map_or(0, |(_, has_earlier)| ONE * i128::from(*has_earlier));
+        let of_own_pods: i128 = staying.iter().chain(&old).chain(&of_pods(&created.going, old_ephemeral)).sum();
+        let used = used(task.cluster, task.steps, &holdings.pod.namespace, quota, resource)?;
+        Ok(Some(Self {
+            name,
+            quota,
+            resource,
+            hard,
+            used_by_others: (used - standing - applied - of_own_pods).max(0),
+            each_pod,
+            each_replica: each_pod + claims.wanted.iter().map(|(claim, _)| of_claim(claim)).sum::<i128>(),
+            counts_finished_pods: resource == "count/pods" || ephemeral > 0,
+            standing,
+            unmade,
+            staying,
+            old,
+            replicas: task.replicas,
+        }))
+    }
+
+    /// What the workload may use.
+    pub fn room(&self, world: World) -> i128 {
+        if world == World::Now { self.hard - self.used_by_others } else { self.hard }
+    }
+
+    pub fn staying(&self) -> u64 {
+        self.staying.len() as u64
+    }
+
+    /// What it uses with this many pods and no old one. In the emptied world, a pod that stays may be made anew.
+    pub fn needed_for(&self, pods: u64, world: World) -> i128 {
+        let ceiling = if world == World::Now { i128::MAX } else { self.each_pod };
+        let staying: i128 = self.staying.iter().map(|usage| *usage.min(&ceiling)).sum();
+        self.standing + self.unmade + staying + i128::from(pods.saturating_sub(self.staying())) * self.each_pod
+    }
+
+    /// What it uses once every pod has been made anew.
+    pub fn needed_afresh(&self, pods: u64) -> i128 {
+        self.standing + self.unmade + i128::from(pods) * self.each_pod
+    }
+
+    /// A quota refuses only what adds to it, however far it is exceeded.
+    pub fn refuses(&self, pods: u64, world: World) -> bool {
+        let adds = self.unmade > 0 || pods > self.staying();
+        adds && self.needed_for(pods, world) > self.room(world)
+    }
+
+    /// How many replicas are left when enough have gone to free `excess`.
+    pub fn replicas_without(&self, excess: i128) -> u64 {
+        if self.each_replica == 0 {
+            return 0;
+        }
+        let going = (excess + self.each_replica - 1) / self.each_replica;
+        (i128::from(self.replicas) - going).max(0) as u64
+    }
+
+    pub fn ceiling(&self) -> Option<QuotaLimit> {
+        if self.each_replica == 0 || self.quota.is_elastic {
+            return None;
+        }
+        let more = (self.hard - self.needed_afresh(self.replicas)).div_euclid(self.each_replica);
+        let replicas = (i128::from(self.replicas) + more).clamp(0, u64::MAX.into()) as u64;
+        Some(QuotaLimit { replicas, quota: self.name.clone(), resource: self.resource.clone() })
+    }
+
+    /// The same beside what other workloads use.
+    pub fn ceiling_now(&self) -> Option<QuotaLimit> {
+        if self.each_replica == 0 {
+            return None;
+        }
+        let more = (self.room(World::Now) - self.needed_for(self.replicas, World::Now)).div_euclid(self.each_replica);
+        let replicas = (i128::from(self.replicas) + more).clamp(self.staying().into(), u64::MAX.into()) as u64;
+        Some(QuotaLimit { replicas, quota: self.name.clone(), resource: self.resource.clone() })
+    }
+
+    /// The most that each of these pods can ask for beside the others, in round units. A count cannot be lowered, nor a
+    /// claim that exists, and huge pages come in their own sizes.
+    pub fn affordable(&self, pods: u64) -> i128 {
+        const MEBIBYTE: i128 = ONE << 20;
+        let unit = match self.resource {
+            name if name.ends_with("cpu") => 1,
+            name if name.ends_with("memory") || name.ends_with("storage") => MEBIBYTE,
+            _ => ONE,
+        };
+        if self.standing > 0 || self.each_replica == 0 || self.resource.contains("hugepages-") {
+            return 0;
+        }
+        let fixed = (self.needed_afresh(pods) - i128::from(pods) * self.each_replica).max(0);
+        let each = (self.room(World::Now) - fixed).max(0) / i128::from(pods) / unit * unit;
+        if self.resource.ends_with("persistentvolumeclaims") || each >= self.each_replica { 0 } else { each }
+    }
+
+    pub fn with_each_pod(&self, each_pod: i128) -> Self {
+        Self { each_pod, ..self.clone() }
+    }
+
+    /// What is used once the workload has this many pods.
+    pub fn used_with(&self, pods: u64) -> Used {
+        let own = if pods == 0 { self.standing } else { self.needed_for(pods, World::Now) };
+        let amount = self.used_by_others + own;
+        Used { quota: self.name.clone(), resource: self.resource.clone(), amount }
+    }
+
+    /// Plays a rolling update, in which old pods leave as early as `unavailable` lets them. In the emptied world the
+    /// largest go first, and otherwise the smallest. `None` if it finishes.
+    pub fn stall(&self, unavailable: u64, world: World) -> Option<QuotaStall> {
+        let fewest = self.replicas.saturating_sub(unavailable);
+        let mut old = self.old.clone();
+        if world == World::Now {
+            old.reverse();
+        }
+        let without_new_pods = self.needed_for(0, world);
+        let mut held_by_old = 0;
+        let mut stall: Option<QuotaStall> = None;
+        // From the last move back to the first.
+        for (new_pods, usage) in (self.staying()..fewest).rev().zip(old) {
+            held_by_old += usage;
+            let needed = without_new_pods + i128::from(new_pods + 1 - self.staying()) * self.each_pod + held_by_old;
+            if self.each_pod > 0 && needed > self.room(world) {
+                stall = Some(QuotaStall { new_pods, needed: stall.map_or(needed, |later| later.needed.max(needed)) });
+            }
+        }
+        stall
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct QuotaStall {
+    pub new_pods: u64,
+    /// The most that the rollout uses at once.
+    pub needed: i128,
+}
+
+/// A quota that is new, or new to this resource, has yet to be counted by its controller.
+pub fn used(cluster: &Cluster, steps: &Steps, namespace: &str, quota: &Quota, resource: &str) -> WithinSteps<i128> {
+    if let Some(used) = quota.used.get(resource) {
+        return Ok(*used);
+    }
+    let mut used = 0;
+    for group in cluster.pods.namespace(namespace).into_iter().flat_map(NamespacePods::groups) {
+        steps.charge(cost::POD)?;
+        used += quota.pod_usage(resource, &group.footprint) * group.members.len() as i128;
+    }
+    for (_, claim) in cluster.objects.all_in::<Claim>(namespace) {
+        steps.charge(cost::POD)?;
+        used += quota.claim_usage(cluster, resource, &claim.spec);
+    }
+    Ok(used)
+}

@@ -1,0 +1,168 @@
+//! What LimitRanger refuses, and what validation refuses once the containers have their defaults.
+
+use smol_str::format_smolstr;
+
+use super::bounds::{Bounds, RangeViolation, Sizes};
+use super::{RangeDefaults, Rules};
+use crate::cluster::Cluster;
+use crate::cluster::kinds::limit_range::KIND;
+use crate::cluster::kinds::persistent_volume_claim;
+use crate::cluster::kinds::persistent_volume_claim::Claim;
+use crate::model::claim::ClaimSpec;
+use crate::model::field_path::FieldPath;
+use crate::model::quantity::{display_thousandths, name_amount};
+use crate::model::resources::{Container, PodLevel, Role, peak_of};
+use crate::model::version::Behaviour;
+use crate::model::workload::Workload;
+use crate::next_pod::refusal::MAX_REFUSALS;
+use crate::next_pod::{NextPod, Refusal};
+
+/// One resource of a pod.
+pub struct PodResource<'a, 'rules> {
+    pub behaviour: Behaviour,
+    pub workload: &'a Workload<'a>,
+    pub pod_level: &'a PodLevel<'a>,
+    pub resource: &'a str,
+    pub rules: &'a Rules<'rules>,
+}
+
+impl PodResource<'_, '_> {
+    pub fn refusals(&self, defaults: RangeDefaults) -> Vec<Refusal> {
+        let containers = self.workload.template.containers.iter();
+        let mut refusals: Vec<_> =
+            containers.filter_map(|container| self.check_container(container, defaults)).take(MAX_REFUSALS).collect();
+        let totals = self.totals(defaults);
+        let written = self.totals(RangeDefaults::default());
+        let defaulted_from = if self.behaviour.defaults_pod_level_requests_last { totals } else { written };
+        let own = Sizes {
+            request: self.pod_level.request(self.resource, defaulted_from.request),
+            limit: self.pod_level.limits.get(self.resource).copied(),
+        };
+        refusals.extend(self.check_pod_level(own, totals, defaults));
+        refusals.extend(self.check_pod(own, totals));
+        refusals
+    }
+
+    fn show(&self, size: i128) -> String {
+        display_thousandths(self.resource, size)
+    }
+
+    fn totals(&self, defaults: RangeDefaults) -> Sizes {
+        let containers = self.workload.template.containers.iter();
+        let sizes = containers.map(|container| (container.role, defaults.sizes(container, self.resource)));
+        Sizes {
+            request: peak_of(sizes.clone().map(|(role, sizes)| (role, sizes.request))),
+            limit: peak_of(sizes.map(|(role, sizes)| (role, sizes.limit))),
+        }
+    }
+
+    /// `holder` is the container or the pod that has the resource.
+    fn refusal(&self, holder: &str, field: impl Into<FieldPath>, violation: RangeViolation) -> Refusal {
+        let lacks = violation.lacks.map(|side| format_smolstr!("{side}.{}", self.resource));
+        let key = format!("{holder} {} {}", violation.check, lacks.as_deref().unwrap_or(self.resource));
+        let refusal = Refusal::new(self.workload, &key, field, violation.cause, violation.fix);
+        Refusal { lacks, ..refusal.resting_on(&KIND) }
+    }
+
+    fn check_container(&self, container: &Container, defaults: RangeDefaults) -> Option<Refusal> {
+        let resource = self.resource;
+        let sizes = defaults.sizes(container, resource);
+        let field = || container.path().field("resources");
+        if !container.limits.contains_key(resource)
+            && let Some((limit, range)) = defaults.limit
+            && let Some(request) = sizes.request.filter(|request| *request > limit)
+        {
+            let request = self.show(request);
+            let limit = self.show(limit);
+            let cause = format!(
+                "it requests {}, above the default limit of {limit} from LimitRange {range}",
+                name_amount(resource, &request)
+            );
+            let fix = format!("Set a {resource} limit of at least {request}.");
+            let key = format!("container {} default {resource}", container.name);
+            return Some(Refusal::new(self.workload, &key, field(), cause, fix).resting_on(&KIND));
+        }
+        let violation = self.rules.container.check(resource, sizes)?;
+        Some(self.refusal(&format!("container {}", container.name), field(), violation))
+    }
+
+    fn check_pod(&self, own: Sizes, totals: Sizes) -> Option<Refusal> {
+        let mut sizes = totals;
+        if matches!(self.resource, "cpu" | "memory") {
+            sizes = Sizes { request: own.request.or(totals.request), limit: own.limit.or(totals.limit) };
+        }
+        let mut violation = self.rules.pod.check(self.resource, sizes)?;
+        violation.cause = format!("for the pod as a whole, {}", violation.cause);
+        // An injected container adds to the totals.
+        if !violation.is_too_large {
+            violation.lacks.get_or_insert("requests");
+        }
+        Some(self.refusal("pod", if own.limit.is_some() { "resources" } else { "containers" }, violation))
+    }
+
+    fn check_pod_level(&self, own: Sizes, totals: Sizes, defaults: RangeDefaults) -> Option<Refusal> {
+        let resource = self.resource;
+        let main = self.workload.template.containers.iter().filter(|container| container.role == Role::Main);
+        let highest_limit = main.filter_map(|container| defaults.sizes(container, resource).limit).max();
+        let comparisons = [
+            ("its containers request", totals.request, "request", own.request),
+            ("it requests", own.request, "limit", own.limit),
+            ("a container has a limit of", highest_limit, "limit", own.limit),
+        ];
+        let (subject, size, side, bound) = comparisons
+            .into_iter()
+            .find_map(|(subject, size, side, bound)| (size? > bound?).then_some((subject, size?, side, bound?)))?;
+        let size = self.show(size);
+        let mut cause =
+            format!("{subject} {}, above the pod's own {side} of {}", name_amount(resource, &size), self.show(bound));
+        let mut rests_on = Vec::new();
+        if let Some((_, range)) = defaults.request {
+            cause += &format!(", counting the defaults of LimitRange {range}");
+            rests_on.push(&KIND);
+        }
+        let fix = format!("Set the pod's {side} to at least {size}, or give its containers less.");
+        let key = format!("pod-level {side} {resource}");
+        Some(Refusal { rests_on, ..Refusal::new(self.workload, &key, "resources", cause, fix) })
+    }
+}
+
+/// Only a claim that has yet to be made meets the bounds.
+pub fn check_claims(cluster: &Cluster, workload: &Workload, bounds: &Bounds, next_pod: &mut NextPod) {
+    let find = |name: &str| cluster.objects.get_in::<Claim>(workload.namespace, name);
+    let mut refusals = Vec::new();
+    let mut check = |name: &str, claim: &ClaimSpec, path: FieldPath, is_of_pod: bool| {
+        let Some(violation) = bounds.check_claim(i128::from(claim.bytes) * 1000) else { return };
+        let cause = format!("for its claim {name}, {}", violation.cause);
+        let key = format!("claim {name} {}", violation.check);
+        let mut refusal = Refusal {
+            path,
+            ..Refusal::new(workload, &key, "", cause, "Request a size within that.").resting_on(&KIND)
+        };
+        refusal.rests_on.extend((!is_of_pod).then_some(&persistent_volume_claim::KIND));
+        refusals.push(refusal);
+    };
+    let volumes = || workload.raw.spec_path("volumes");
+    for name in &next_pod.pod.footprint.claims {
+        if let Some(claim) = find(name).filter(|claim| claim.is_unmade) {
+            check(name, &claim.spec, volumes(), false);
+        }
+    }
+    for template in &next_pod.pod.claim_templates {
+        if !template.outlives_pod {
+            check(&template.volume, &template.spec, volumes(), true);
+            continue;
+        }
+        for ordinal in (workload.spec.first_ordinal..).take(workload.spec.replicas.max(1) as usize) {
+            let name = template.claim_name(ordinal);
+            match find(&name) {
+                Some(claim) if claim.is_unmade => check(&name, &claim.spec, workload.raw.claim_templates_path(), false),
+                Some(_) => {}
+                None => {
+                    check(&template.volume, &template.spec, workload.raw.claim_templates_path(), false);
+                    break;
+                }
+            }
+        }
+    }
+    next_pod.refusals.extend(refusals);
+}

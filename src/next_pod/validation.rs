@@ -1,0 +1,25 @@
+//! What the API server checks on a pod and not on its template.
+
+use std::collections::HashSet;
+
+use super::{NextPod, Refusal};
+use crate::model::Str;
+use crate::model::workload::Workload;
+
+pub fn check(workload: &Workload, next_pod: &mut NextPod) {
+    let template = &workload.template;
+    for (path, selector, keys) in template.placement.match_label_keys() {
+        let requirements = selector.iter().flat_map(|selector| &selector.0);
+        let mut used: HashSet<&Str> = requirements.map(|requirement| &requirement.key).collect();
+        if let Some(key) = keys.iter().find(|key| next_pod.pod.footprint.labels.has(key) && !used.insert(key)) {
+            let cause = format!("{key} is both in matchLabelKeys and in the labelSelector");
+            let check = format!("matchLabelKeys {key}");
+            let field = path.field("matchLabelKeys");
+            next_pod.refuse(Refusal::new(workload, &check, field, cause, "Keep it in one of them."));
+        }
+    }
+    if !template.node_name.is_empty() && template.has_scheduling_gates {
+        let cause = "a pod cannot have both nodeName and schedulingGates";
+        next_pod.refuse(Refusal::new(workload, "schedulingGates", "nodeName", cause, "Remove one of them."));
+    }
+}
