@@ -59,7 +59,7 @@ pub struct Rewriters {
 /// What the API server made of one of the workload's pods.
 #[derive(Clone, Copy, Debug)]
 pub enum RealPod<'a> {
-    /// It has been through admission, and is judged in place of the template.
+    /// The pod has been through admission, and is judged in place of the template.
     Admitted(&'a Value),
     /// With the API server's words.
     Refused(&'a str),

@@ -1,4 +1,4 @@
-//! The simulate step: runs a prepared pod through the scheduler, for its replicas, its rollout and the one after.
+//! The dry run: takes a workload's next pod through the scheduler, for its replicas, its rollout and the one after.
 
 mod not_judged;
 pub mod premises;
@@ -84,13 +84,10 @@ pub fn simulate<'a>(
         rollouts::play(view, request, next_pod, replicas, &mut run)?;
     }
     let conclusion = Conclusion {
-        view,
-        workload: request.workload,
-        next_pod,
-        task,
         verdict: Some(run.outcome.verdict),
         has_stalled_rollout: run.rollout.is_some(),
-        stored: request.stored().map(|stored| (stored, &replicas.own)),
+        stored: request.stored().zip(Some(&replicas.own)),
+        ..Conclusion::new(view, request.workload, next_pod, task)
     };
     conclusion.check(&run.outcome.premises)?;
     if run.outcome.verdict == Verdict::Fits && task.missing_replicas() > 0 && !next_pod.refusals.is_empty() {

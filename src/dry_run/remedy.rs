@@ -23,7 +23,7 @@ pub enum Afresh {
     Fit,
     /// The old pods would be stopped for nothing.
     LackRoom,
-    /// They fit in some orders, but not in the one that the scores lead to.
+    /// The new pods fit in some orders, but not in the one that the scores lead to.
     MayStrand,
 }
 

@@ -34,9 +34,9 @@ pub struct Replicas<'a> {
 #[derive(Default)]
 pub(super) struct Created<'a> {
     pub staying: Vec<&'a Footprint>,
-    /// Those that leave only as the rollout allows.
+    /// The pods that leave only as the rollout allows.
     pub old: Vec<&'a Footprint>,
-    /// Those that leave whatever becomes of the new ones.
+    /// The pods that leave whatever becomes of the new ones.
     pub going: Vec<&'a Footprint>,
 }
 

@@ -36,7 +36,7 @@ pub struct SharedVolume {
 /// Who wants the volume besides the first replica.
 pub enum Sharer {
     Replicas,
-    /// Those that an autoscaler may add.
+    /// The replicas that an autoscaler may add.
     LaterReplicas,
     /// The new pod of a rolling update.
     Surge,

@@ -1,4 +1,4 @@
-//! The prepare step: turns a template into the pod that will exist, in the order of the controllers and admission.
+//! Turns a template into the pod that will exist, in the order of the controllers and admission.
 
 mod controller;
 mod defaults;
@@ -23,12 +23,14 @@ use crate::cluster::evidence::Evidence;
 use crate::cluster::kinds::{ObjectKind, namespace, placement_policy, service_account};
 use crate::model::Str;
 use crate::model::additions::{AddedBy, Additions};
+use crate::model::field_path::FieldPath;
 use crate::model::pod::{Footprint, Pod};
 use crate::model::resources::{Container, Demand, PodLevel, Resources, Role, peak_requests};
 use crate::model::well_known::matches_pattern;
 use crate::model::workload::{Kind, PodTemplate, Workload};
 use crate::policy::Policy;
 use crate::request::{Origin, RealPod, Request};
+use crate::scheduler::wording::Explanation;
 use crate::settings::Mode;
 use crate::view::View;
 
@@ -211,6 +213,17 @@ impl NextPod<'_> {
             quotas::check(cluster, workload, &containers, self);
         }
         refusal::name_suppliers(cluster, workload, self);
+    }
+
+    /// Why no such pod is made at present.
+    pub fn why_refused(&self) -> Option<Explanation> {
+        if let Some(Refusal { path, cause, fix, .. }) = self.certain_refusals().next() {
+            let cause = format!("the API server will refuse a new pod, as {cause}");
+            return Some(Explanation { path: path.clone(), cause, fix: fix.clone() });
+        }
+        let MissingObject { kind, name, .. } = self.missing_objects.first()?;
+        let cause = format!("the {} {name} does not exist, so a new pod is refused", kind.name);
+        Some(Explanation { path: FieldPath::default(), cause, fix: "Apply it first.".into() })
     }
 
     pub fn check_service_account(&mut self, view: &View, name: &str) {

@@ -25,7 +25,7 @@ pub fn review_together(view: &View, requests: &[Request]) -> Vec<Report> {
     settle(view, requests, None)
 }
 
-/// One report for each group of one object, all within one budget.
+/// One report for each group of one object, all within the same steps.
 pub fn review_groups(view: &View, requests: &[Request], steps: &Steps) -> Vec<Report> {
     match requests {
         [only] => vec![review(view, only, steps)],
@@ -33,7 +33,7 @@ pub fn review_groups(view: &View, requests: &[Request], steps: &Steps) -> Vec<Re
     }
 }
 
-/// Without a shared budget, each review has one of its own.
+/// Without `shared` steps, each review has its own.
 fn settle(view: &View, requests: &[Request], shared: Option<&Steps>) -> Vec<Report> {
     let mut sandbox = Sandbox::over(view.cluster);
     let awaited = Awaited::of(requests.iter().map(|request| request.workload));

@@ -84,7 +84,7 @@ impl<'a> Companion<'a> {
         steps: &Steps,
     ) -> Option<Report> {
         let mut applied = self.object.clone();
-        // It is news, even if an earlier version is stored.
+        // The object is news, even if an earlier version is stored.
         set_at(&mut applied, "metadata.creationTimestamp", Value::Null);
         let unchanged = Request::new(workload, Some(workload), origin);
         let judge = |object: Option<&Value>| {

@@ -1,10 +1,10 @@
 //! The one entry point, for the webhook and every command:
 //!
 //! ```text
-//! read -> compare -> prepare -> simulate -> rules -> decide
+//! read -> compare -> next pod -> dry run -> rules -> decide
 //! ```
 //!
-//! It does no I/O. Where it lacks something it says so, and the caller may fetch that and ask again.
+//! A review does no I/O. Where it lacks something it says so, and the caller may fetch that and ask again.
 
 mod assess;
 pub mod batch;
@@ -12,7 +12,6 @@ pub mod companions;
 pub mod decide;
 pub mod denials;
 pub mod mutate;
-mod partition;
 pub mod policy_advice;
 mod question;
 mod report;
@@ -22,11 +21,12 @@ pub mod why;
 
 use std::rc::Rc;
 
+use self::assess::Variants;
 use self::assess::{Assessment, assess};
 use self::decide::decide;
 use self::question::{Depth, Question};
 pub use self::report::Report;
-use self::variant::{Variant, Variants};
+use self::variant::Variant;
 use crate::dry_run::NotJudged;
 use crate::model::finding::{Action, Finding, Softening, Verdict};
 use crate::model::workload::Workload;
@@ -38,7 +38,7 @@ pub use crate::scheduler::allowance::REVIEW_STEPS;
 use crate::scheduler::steps::Steps;
 use crate::view::View;
 
-/// If the budget ends up spent, a larger one might say more. Otherwise any larger one gives the same report.
+/// If the steps end up spent, more of them might say more. Otherwise any more give the same report.
 pub fn review(view: &View, request: &Request, steps: &Steps) -> Report {
     answer(&Question::new(view, request, steps))
 }

@@ -17,7 +17,7 @@ use crate::view::View;
 pub struct Report {
     pub verdict: Verdict,
     pub replicas: u64,
-    /// It wants no pod at present.
+    /// The workload wants no pod at present.
     pub is_idle: bool,
     pub placements: Vec<NodeId>,
     pub feasible_nodes: NodeSet,
@@ -29,11 +29,11 @@ pub struct Report {
     pub denial_rests_on: Kinds,
     /// The answer could change with the workload's revisions. If they were not fetched, they have to be.
     pub rests_on_history: bool,
-    /// Likewise with the owners above its controller, which may have an exception.
+    /// An exception for an owner above the workload's controller could change the answer.
     pub rests_on_ancestors: bool,
     /// A policy on trial under which it could not be judged, and why.
     pub unknown_on_trial: Vec<(Str, NotJudged)>,
-    /// It was sent with other objects, and one that comes later could lift its denial.
+    /// The workload was sent with other objects, and one that comes later could lift its denial.
     pub may_be_out_of_order: bool,
     pub footprint: Footprint,
     /// The API server will not let some of its next pods be made, for now or for good.
@@ -131,7 +131,7 @@ impl Report {
     pub fn why_not_clear(&self, view: &View, namespace: &str) -> Option<String> {
         match &self.not_judged {
             _ if !self.is_allowed() => None,
-            // It will make no pod, so there is nothing to judge.
+            // The workload will make no pod, so there is nothing to judge.
             Some(NotJudged::Finished) => None,
             Some(reason) => Some(reason.to_string()),
             None if view.lacks_namespace(namespace) => Some(NotJudged::UnseenNamespace.to_string()),
@@ -139,10 +139,10 @@ impl Report {
         }
     }
 
-    /// The same for what the trials have found.
+    /// Why the lack of a warning from the trials is no all-clear.
     pub fn why_not_tried(&self) -> Option<String> {
-        let (policy, reason) = self.unknown_on_trial.first().filter(|_| self.is_allowed())?;
-        Some(format!("under PlacementPolicy {policy}, which is on trial, {reason}"))
+        let (policy, reason) = self.unknown_on_trial.first()?;
+        self.is_allowed().then(|| format!("under PlacementPolicy {policy}, which is on trial, {reason}"))
     }
 
     pub fn is_allowed(&self) -> bool {

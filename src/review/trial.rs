@@ -38,7 +38,10 @@ pub fn add_trials(view: &View, requests: &[Request], reports: &mut [Report], rev
 }
 
 fn merge(trial: &Policy, report: &mut Report, tried: Report) {
-    if let Some(reason) = tried.not_judged.filter(|_| report.not_judged.is_none() && !trial.only_requires) {
+    if report.not_judged.is_none()
+        && !trial.only_requires
+        && let Some(reason) = tried.not_judged
+    {
         report.unknown_on_trial.push((trial.name.clone(), reason));
     }
     for finding in tried.findings {

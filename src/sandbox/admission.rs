@@ -33,7 +33,7 @@ pub struct QuotaState {
 impl Sandbox {
     /// Charges the quotas for the replica of this ordinal and for its new claims, unless something refuses it.
     pub fn admit(&mut self, next: &NextPod, ordinal: u64, steps: &Steps) -> WithinSteps<Result<(), Refused>> {
-        if next.certain_refusals().next().is_some() || !next.missing_objects.is_empty() {
+        if next.why_refused().is_some() {
             return Ok(Err(Refused::AnyPod));
         }
         let pod = next.scheduled();

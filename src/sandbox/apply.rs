@@ -55,7 +55,7 @@ impl Sandbox {
     /// The first half of `apply`, for a caller that chooses the nodes in between.
     pub fn retire(&mut self, succession: &Succession, steps: &Steps) -> WithinSteps<()> {
         let namespace = &succession.pod.footprint.namespace;
-        succession.leaving.iter().try_for_each(|(group, name)| self.remove_from(namespace, *group, name, steps))
+        succession.leaving.iter().try_for_each(|(group, name)| self.remove(namespace, *group, name, steps))
     }
 }
 

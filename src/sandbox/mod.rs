@@ -18,7 +18,7 @@ use std::sync::Arc;
 pub use self::admission::Refused;
 use crate::cluster::kinds::node::Node;
 use crate::cluster::kinds::pod::Readiness;
-use crate::cluster::pod_index::{Group, GroupId};
+use crate::cluster::pod_index::GroupId;
 use crate::cluster::preview::Preview;
 use crate::cluster::reservations::Reservation;
 use crate::cluster::store::Store;
@@ -94,11 +94,7 @@ impl Sandbox {
     }
 
     /// Takes the pod of this name away, and frees its quota. `group` is the one that had the name at first.
-    pub fn remove(&mut self, group: &Group, name: &Str, steps: &Steps) -> WithinSteps<()> {
-        self.remove_from(&group.footprint.namespace, group.id, name, steps)
-    }
-
-    fn remove_from(&mut self, namespace: &Str, group: GroupId, name: &Str, steps: &Steps) -> WithinSteps<()> {
+    pub fn remove(&mut self, namespace: &Str, group: GroupId, name: &Str, steps: &Steps) -> WithinSteps<()> {
         steps.charge(cost::POD)?;
         let Some(footprint) = self.store.footprint_of(namespace, name, Some(group)).cloned() else { return Ok(()) };
         self.charge_for_pod(&footprint, -1, steps)?;

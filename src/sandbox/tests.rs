@@ -42,7 +42,7 @@ fn start(scene: &Scene, sandbox: &mut Sandbox, ordinal: u64) -> Result<usize, Re
 fn remove_web(scene: &Scene, sandbox: &mut Sandbox) {
     let group = scene.store.cluster().pods.namespace("shop").unwrap().groups().next().unwrap();
     for member in &group.members {
-        sandbox.remove(group, &member.name, &Steps::new(1000)).unwrap();
+        sandbox.remove(&group.footprint.namespace, group.id, &member.name, &Steps::new(1000)).unwrap();
     }
 }
 

@@ -139,11 +139,11 @@ fn figures_at(size: Size, view: &View, request: &Request, steps: &Steps) -> Resu
         figures.ever.lower(by_quota(ceiling, "allows"));
     }
     let running = task.kept.len() as u64;
-    if let Some(refusal) = next_pod.certain_refusals().next() {
-        let cause = format!("the API server will refuse a new pod, as {}", refusal.cause);
-        figures = Figures { now: Figure::new(running, &cause), ever: Figure::new(running, cause) };
-    } else if let Some(missing) = next_pod.missing_objects.first() {
-        figures.now = Figure::new(running, format!("the {} {} does not exist", missing.kind.name, missing.name));
+    if let Some(why) = next_pod.why_refused() {
+        figures.now = Figure::new(running, why.cause);
+        if next_pod.certain_refusals().next().is_some() {
+            figures.ever = figures.now.clone();
+        }
     } else if !next_pod.refusals.is_empty() {
         return Err(NotJudged::MayBeSupplied);
     }

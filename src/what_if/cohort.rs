@@ -33,7 +33,7 @@ impl fmt::Display for Subject {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Controller {
     None,
-    /// It is the mirror of a static pod.
+    /// The pod is the mirror of a static pod.
     Kubelet,
     DaemonSet,
     /// Or a ReplicationController.
@@ -57,7 +57,7 @@ pub struct Cohort<'a> {
     /// For pods without a controller, only its namespace holds.
     pub subject: Subject,
     pub controller: Controller,
-    /// Where it is known. The server knows none.
+    /// The workload, where it is known. The server knows none.
     pub workload: Option<&'a Workload<'a>>,
     /// The footprint of one of its pods.
     pub example: &'a Footprint,
@@ -75,13 +75,13 @@ impl<'a> Cohort<'a> {
         self.groups.iter().copied().flat_map(each)
     }
 
-    /// It does not depend on the nodes, so it is made once, on the view that the cohort is of.
+    /// A replacement does not depend on the nodes, so it is made once, on the view that the cohort is of.
     pub fn replacement(&self, view: &View<'a>) -> &Replacement<'a> {
         self.replacement.get_or_init(|| Box::new(Replacement::of(view, self)))
     }
 
     pub fn ordinal(&self, pod_name: &str) -> Option<u64> {
-        pod_name.rsplit('-').next()?.parse().ok().filter(|_| self.controller == Controller::StatefulSet)
+        if self.controller == Controller::StatefulSet { pod_name.rsplit('-').next()?.parse().ok() } else { None }
     }
 
     /// Whether its controller is about to take some of its pods away by itself, in a rollout or a scale-down.
@@ -253,6 +253,6 @@ impl<'a> Owners<'a> {
 
 /// A Deployment names its ReplicaSets after itself and their hash.
 fn deployment_name<'a>(pod: &Footprint, owner: &'a Owner) -> Option<&'a str> {
-    let hash = pod.labels.get(POD_TEMPLATE_HASH).filter(|_| owner.kind == "ReplicaSet")?;
-    owner.name.strip_suffix(hash.as_str())?.strip_suffix('-')
+    let hash = pod.labels.get(POD_TEMPLATE_HASH)?;
+    if owner.kind == "ReplicaSet" { owner.name.strip_suffix(hash.as_str())?.strip_suffix('-') } else { None }
 }

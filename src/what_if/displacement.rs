@@ -11,15 +11,15 @@ use crate::scheduler::steps::{Steps, WithinSteps};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Departure {
-    /// If its budget allows.
+    /// The pod goes if its budget allows.
     Evicted,
     /// By a NoExecute taint, or with its Node.
     Deleted,
-    /// It is deleted, and stays Terminating since no kubelet confirms that.
+    /// The pod is deleted, and stays Terminating since no kubelet confirms that.
     Lingers,
-    /// It tolerates its lost node for ever.
+    /// The pod tolerates its lost node for ever.
     Stays,
-    /// It keeps running, and its node would not take its replacement.
+    /// The pod keeps running, and its node would not take its replacement.
     Unsuited,
 }
 
@@ -30,7 +30,7 @@ pub fn departures<'a>(changed: &Changed<'a>, roster: &Roster<'a>, steps: &Steps)
     let taints = scenario.evicting_taints();
     let mut departures = BTreeMap::new();
     let pods = roster.on_nodes(&scenario.nodes);
-    for same_cohort in pods.chunk_by(|one, other| roster.pods[*one].cohort == roster.pods[*other].cohort) {
+    for same_cohort in roster.by_cohort(&pods) {
         let cohort = roster.cohort_of(same_cohort[0]);
         let is_evicted = || {
             let tolerations = Toleration::read_all(&cohort.example.spec.parse()["tolerations"]);

@@ -16,20 +16,20 @@ pub type BudgetId = usize;
 pub struct Counted<'a> {
     pub name: &'a Str,
     pub spec: &'a DisruptionBudget,
-    /// Those that it covers, in the roster's order.
+    /// The pods that the budget covers, in the roster's order.
     pub pods: Vec<PodId>,
     pub healthy: i64,
     pub desired: i64,
-    /// Why it allows no eviction however many pods are healthy.
+    /// Why the budget allows no eviction however many pods are healthy.
     pub fault: Option<Fault>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     NoBound,
-    /// It needs the scale of their controllers, and none of its pods has one.
+    /// The budget needs the scale of its pods' controllers, and none of the pods has one.
     OnlyBarePods,
-    /// It needs that too, and one of the controllers has no scale.
+    /// The budget needs that scale, and one of the controllers has no scale.
     NoScale,
 }
 
@@ -100,7 +100,7 @@ impl<'a> Counted<'a> {
 fn expected_scale(spec: &DisruptionBudget, pods: &[PodId], roster: &Roster) -> Result<u64, Fault> {
     let mut scales = BTreeMap::new();
     let mut is_guessed = false;
-    for same_cohort in pods.chunk_by(|one, other| roster.pods[*one].cohort == roster.pods[*other].cohort) {
+    for same_cohort in roster.by_cohort(pods) {
         let position = roster.pods[same_cohort[0]].cohort;
         let cohort = &roster.cohorts[position];
         let scale = match (cohort.controller, cohort.workload) {

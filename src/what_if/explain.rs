@@ -72,7 +72,7 @@ pub fn of_wait<'a>(
     if scope.is_clear() {
         scope = view.cluster.nodes.all_but(&changed.out_of_service);
     }
-    let obstacle = simulation.obstacle(&scope).filter(|_| !scope.is_clear());
+    let obstacle = if scope.is_clear() { None } else { simulation.obstacle(&scope) };
     let wording = replacement.wording(&cohort.subject, view, &task);
     let mut why = wording.wait(obstacle.as_ref())?;
     if let Some(room) = new_nodes::room(&task, &NodeSet::new())? {

@@ -8,19 +8,15 @@
 //!
 //! As in a review, `moves` needs a witness, and `stranded` and `blocks` a proof.
 
-mod blocks;
 pub mod capacity;
 mod cohort;
 mod displacement;
 mod disruption;
 mod explain;
-mod idle;
 mod judge;
-mod losses;
 pub mod new_nodes;
 pub mod node_edit;
 mod play;
-mod preemption;
 mod proof;
 mod replacement;
 pub mod results;
@@ -33,8 +29,8 @@ pub mod usage;
 
 use self::displacement::{Departure, Departures};
 use self::disruption::Disruptions;
-use self::idle::Idle;
 use self::judge::Judge;
+use self::judge::idle::{self, Idle};
 use self::play::Play;
 use self::results::WorkloadResult;
 use self::roster::{PodId, Roster};
@@ -104,7 +100,8 @@ impl<'a> Study<'a> {
                 break;
             }
         }
-        let results = Judge::new(self, &changed, &departures, &tallies, steps).results()?;
+        let results =
+            Judge { study: self, changed: &changed, departures: &departures, tallies: &tallies, steps }.results()?;
         Ok(ScenarioResult { results, usage })
     }
 

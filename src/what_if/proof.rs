@@ -16,7 +16,6 @@ use crate::scheduler::bound::{self, Bound};
 use crate::scheduler::ceiling::Surroundings;
 use crate::scheduler::new_nodes::Provider;
 use crate::scheduler::steps::{Steps, WithinSteps};
-use crate::scheduler::wording::Explanation;
 use crate::scheduler::{Assumptions, OwnPod, Task};
 use crate::view::View;
 
@@ -70,7 +69,7 @@ impl<'p, 'a> Prover<'p, 'a> {
         self.cohort.replacement(self.changed.before)
     }
 
-    /// `None` if nothing that lasts is in the way.
+    /// What strands the running pods if all are made again. `None` if nothing that lasts is in the way.
     pub fn if_all_are_replaced(&self, running: &[OwnPod]) -> WithinSteps<Option<Stranding>> {
         let wanted: Vec<_> = running.iter().map(|pod| Wanted { old: pod.footprint, ordinal: pod.ordinal }).collect();
         let assumptions = self.assumptions()?;
@@ -81,7 +80,7 @@ impl<'p, 'a> Prover<'p, 'a> {
         Ok(worse(self.each_alone(&[], &wanted, around)?, together))
     }
 
-    /// The same for the wanted pods, beside the kept ones and `others`. At least `staying` displaced pods never leave.
+    /// What strands the wanted pods, beside the kept ones and `others`. At least `staying` displaced pods never leave.
     pub fn beside_kept_pods(&self, split: &Split, others: &[OwnPod], staying: u64) -> WithinSteps<Option<Stranding>> {
         match self.refused(split) {
             Some(refused) => Ok(Some(refused)),
@@ -89,7 +88,7 @@ impl<'p, 'a> Prover<'p, 'a> {
         }
     }
 
-    /// The same once the pods have been admitted.
+    /// What strands the wanted pods once they have been admitted.
     pub fn on_nodes(&self, split: &Split, others: &[OwnPod], staying: u64) -> WithinSteps<Option<Stranding>> {
         let wanted = split.wanted.len() as u64;
         let assumptions = self.assumptions()?;
@@ -133,8 +132,11 @@ impl<'p, 'a> Prover<'p, 'a> {
     /// The pods whose own claims leave them no node.
     fn each_alone(&self, kept: &[OwnPod], wanted: &[Wanted], around: Surroundings) -> WithinSteps<Option<Stranding>> {
         let replacement = self.replacement();
+        if !replacement.differs_by_pod {
+            return Ok(None);
+        }
         let mut total: Option<Stranding> = None;
-        for Wanted { old, ordinal } in wanted.iter().filter(|_| replacement.differs_by_pod) {
+        for Wanted { old, ordinal } in wanted {
             let pod = replacement.in_place_of(&replacement.mildest, old, *ordinal, self.view.cluster);
             let pod = bound::with_more_skew(&pod, ANY_SKEW);
             let kept: Vec<_> = kept.iter().map(|pod| OwnPod { ordinal: None, ..*pod }).collect();
@@ -176,10 +178,9 @@ impl<'p, 'a> Prover<'p, 'a> {
     }
 
     fn refused(&self, split: &Split) -> Option<Stranding> {
-        let refusal = self.replacement().next.certain_refusals().next()?;
-        let cause = format!("the API server will refuse a new pod, as {}", refusal.cause);
-        let why = Explanation { path: refusal.path.clone(), cause, fix: refusal.fix.clone() };
-        let rule = match refusal.by {
+        let next = &self.replacement().next;
+        let why = next.why_refused()?;
+        let rule = match next.certain_refusals().next()?.by {
             Refuser::ApiServer => pods_rejected::RULE.id,
             Refuser::Quota => quota::RULE.id,
             Refuser::Policy => policy::RULE.id,
@@ -209,7 +210,7 @@ impl<'p, 'a> Prover<'p, 'a> {
     }
 }
 
-/// The first, if they are as bad.
+/// Of two that are as bad, the first.
 fn worse(one: Option<Stranding>, other: Option<Stranding>) -> Option<Stranding> {
     let rank = |found: &Option<Stranding>| found.as_ref().map(|found| (found.for_good, found.on_existing_nodes));
     if rank(&other) > rank(&one) { other } else { one }

@@ -1,6 +1,6 @@
 //! The pod that a controller would make in place of one of a cohort.
 //!
-//! It comes from the workload's template where that is what the controller would use, with whatever the existing pods show
+//! A replacement comes from the workload's template where that is what the controller would use, with whatever the existing pods show
 //! to be added to it. Otherwise it is a copy of an existing pod. Either way it gets today's policy defaults.
 
 use std::borrow::Cow;
@@ -301,7 +301,5 @@ fn check_premises(view: &View, cohort: &Cohort, workload: &Workload, next: &Next
     check_resources_are_listed(cluster, next.scheduled(), &nodes)?;
     let steps = Steps::new(0);
     let task = Task::for_one(next.scheduled(), cluster, &view.settings.assumptions, &steps);
-    let conclusion =
-        Conclusion { view, workload, next_pod: next, task, verdict: None, has_stalled_rollout: false, stored: None };
-    conclusion.check(&bound::premises(None))
+    Conclusion::new(view, workload, next, task).check(&bound::premises(None))
 }

@@ -82,6 +82,11 @@ impl<'a> Roster<'a> {
         &self.cohorts[self.pods[pod].cohort]
     }
 
+    /// Splits pods that are in the roster's order.
+    pub fn by_cohort<'p>(&self, pods: &'p [PodId]) -> impl Iterator<Item = &'p [PodId]> {
+        pods.chunk_by(|one, other| self.pods[*one].cohort == self.pods[*other].cohort)
+    }
+
     pub fn in_cohort(&self, cohort: CohortId) -> Range<PodId> {
         self.by_cohort[cohort].clone()
     }

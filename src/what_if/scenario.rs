@@ -21,7 +21,7 @@ const MAX_NAMED: usize = 3;
 pub enum NodeEdit {
     SetLabel(Str, Str),
     RemoveLabel(Str),
-    /// It takes the place of one with the same key and effect.
+    /// The taint takes the place of one with the same key and effect.
     SetTaint(Taint),
     /// With the key, and the effect unless it is any.
     RemoveTaint(Str, Option<Str>),
@@ -93,7 +93,7 @@ impl Scenario {
         if matches!(self.change, Change::Edit(_)) { NodeSet::new() } else { self.nodes.clone() }
     }
 
-    /// Those on which a replacement that the scheduler put there would never run, or be evicted in its turn.
+    /// The nodes on which a replacement that the scheduler put there would never run, or be evicted in its turn.
     pub fn useless_nodes(&self) -> NodeSet {
         if self.evicting_taints().is_empty() && !self.deletes_nodes { NodeSet::new() } else { self.nodes.clone() }
     }
@@ -176,7 +176,7 @@ impl<'a> Changed<'a> {
     }
 
     pub fn delete_nodes(&self, sandbox: &mut Sandbox) {
-        // Its status goes on counting them, and it may have no other node of their group to go by.
+        // cluster-autoscaler's status goes on counting the nodes, and we may have no other node of their group to go by.
         let may_be_replaced = Growth::of(self.before.cluster, &self.before.settings.assumptions).has_cluster_autoscaler;
         for node in self.before.cluster.nodes.among(&self.out_of_service) {
             sandbox.delete_node(&node.name, may_be_replaced);

@@ -88,7 +88,7 @@ fn drop_terminating_pods(sandbox: &mut Sandbox, cluster: &Cluster, steps: &Steps
         |member: &Member| member.node().and_then(|node| cluster.nodes.get(node)).is_some_and(Node::is_unreachable);
     for group in cluster.pods.namespaces().flat_map(|(_, pods)| pods.groups()) {
         for member in group.members.iter().filter(|member| group.footprint.is_terminating && !is_stuck(member)) {
-            sandbox.remove(group, &member.name, steps)?;
+            sandbox.remove(&group.footprint.namespace, group.id, &member.name, steps)?;
         }
     }
     Ok(())

@@ -19,7 +19,7 @@ pub struct Tally {
     /// The most replacements that one play has left waiting, and why.
     pub waiting: Option<(usize, RuleCause)>,
     pub plays_with_waiting: usize,
-    /// Those that some play could not evict.
+    /// The pods that some play could not evict.
     pub refused: BTreeSet<PodId>,
     /// The victims of the first play that had any, each with the pod that took its place.
     pub preempted: Vec<(PodId, PodId)>,
@@ -61,13 +61,11 @@ impl Tallies {
             }
         }
 
-        let preempted: Vec<(PodId, PodId)> = play.preempted.iter().map(|(victim, by)| (*victim, *by)).collect();
-        for victims in preempted.chunk_by(|(one, _), (other, _)| roster.pods[*one].cohort == roster.pods[*other].cohort)
-        {
-            let tally = self.of(roster.pods[victims[0].0].cohort);
+        for victims in roster.by_cohort(&Vec::from_iter(play.preempted.keys().copied())) {
+            let tally = self.of(roster.pods[victims[0]].cohort);
             tally.plays_with_preemption += 1;
             if tally.preempted.is_empty() {
-                tally.preempted = victims.to_vec();
+                tally.preempted = victims.iter().map(|victim| (*victim, play.preempted[victim])).collect();
             }
         }
 
@@ -95,15 +93,11 @@ fn explain_hold<'a>(changed: &Changed<'a>, play: &Play<'_, 'a>, pod: PodId, hold
     let roster = &play.study.roster;
     let cohort = roster.cohort_of(pod);
     let replacement = cohort.replacement(changed.before);
-    Ok(match (hold, replacement.next.certain_refusals().next(), replacement.next.missing_objects.first()) {
-        (HeldAt::Refused(Refused::AnyPod), Some(refusal), _) => {
-            Explanation { path: refusal.path.clone(), cause: refusal.cause.clone(), fix: refusal.fix.clone() }
-        }
-        (HeldAt::Refused(Refused::AnyPod), None, Some(missing)) => because(
-            format!("the {} {} does not exist, so a new pod is refused", missing.kind.name, missing.name),
-            "Apply it first.",
-        ),
-        (HeldAt::Refused(Refused::Quota(account)), ..) => {
+    if let (HeldAt::Refused(Refused::AnyPod), Some(why)) = (hold, replacement.next.why_refused()) {
+        return Ok(why);
+    }
+    Ok(match hold {
+        HeldAt::Refused(Refused::Quota(account)) => {
             let show = |amount: i128| display(&account.resource, amount);
             let lingers = matches!(changed.scenario.change, Change::Lose { .. }) && !changed.scenario.deletes_nodes;
             let counting = if lingers { ", for some minutes counting those on the lost nodes" } else { "" };
@@ -116,10 +110,10 @@ fn explain_hold<'a>(changed: &Changed<'a>, play: &Play<'_, 'a>, pod: PodId, hold
             );
             because(cause, "Raise the quota, or wait for other workloads to free it.")
         }
-        (HeldAt::Ordinal(earlier), ..) => {
+        HeldAt::Ordinal(earlier) => {
             because(format!("its controller makes no pod until {earlier} is ready"), "Get that pod ready first.")
         }
-        (HeldAt::Refused(Refused::AnyPod) | HeldAt::NoNode | HeldAt::New, ..) => {
+        HeldAt::Refused(Refused::AnyPod) | HeldAt::NoNode | HeldAt::New => {
             let ordinal = roster.ordinal(pod);
             let next = replacement.in_place_of(replacement.pod(), roster.pods[pod].footprint, ordinal, &changed.edited);
             explain::of_wait(changed, cohort, &play.view(), &next, ordinal.unwrap_or_default(), play.steps)?

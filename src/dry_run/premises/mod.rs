@@ -6,7 +6,6 @@ mod mutations;
 
 pub use self::mutations::check_resources_are_listed;
 use super::NotJudged;
-use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::resource_quota::Quota;
 use crate::cluster::kinds::{device_class, pod};
 use crate::model::custom::GroupDoubt;
@@ -48,6 +47,10 @@ pub struct Conclusion<'a> {
 }
 
 impl<'a> Conclusion<'a> {
+    pub fn new(view: &'a View<'a>, workload: &'a Workload<'a>, next_pod: &'a NextPod<'a>, task: Task<'a>) -> Self {
+        Self { view, workload, next_pod, task, verdict: None, has_stalled_rollout: false, stored: None }
+    }
+
     pub fn check(&self, premises: &[Premise]) -> Result<(), NotJudged> {
         premises.iter().try_for_each(|premise| signs_against(premise).iter().try_for_each(|sign| sign(self, premise)))
     }
@@ -68,8 +71,7 @@ impl<'a> Conclusion<'a> {
 pub fn gap(view: &View, next_pod: &NextPod, task: &Task, is_for_proof: bool) -> Option<String> {
     let mut evidence = next_pod.evidence.clone();
     task.add_evidence(&mut evidence);
-    let kinds: &Kinds = if is_for_proof { &evidence.for_denial } else { &evidence.for_fit };
-    view.gaps.among(kinds)
+    view.gaps.among(if is_for_proof { &evidence.for_denial } else { &evidence.for_fit })
 }
 
 /// A policy that may select the pods could ask more of them.

@@ -147,22 +147,16 @@ impl<'a> Account<'a> {
         (i128::from(self.replicas) - going).max(0) as u64
     }
 
-    pub fn ceiling(&self) -> Option<QuotaLimit> {
-        if self.each_replica == 0 || self.quota.is_elastic {
-            return None;
-        }
-        let more = (self.hard - self.needed_afresh(self.replicas)).div_euclid(self.each_replica);
-        let replicas = (i128::from(self.replicas) + more).clamp(0, u64::MAX.into()) as u64;
-        Some(QuotaLimit { replicas, quota: self.name.clone(), resource: self.resource.clone() })
-    }
-
-    /// The same beside what other workloads use.
-    pub fn ceiling_now(&self) -> Option<QuotaLimit> {
-        if self.each_replica == 0 {
-            return None;
-        }
-        let more = (self.room(World::Now) - self.needed_for(self.replicas, World::Now)).div_euclid(self.each_replica);
-        let replicas = (i128::from(self.replicas) + more).clamp(self.staying().into(), u64::MAX.into()) as u64;
+    /// The most replicas that the quota holds: beside what other workloads use, or with the quota to themselves.
+    pub fn limit(&self, world: World) -> Option<QuotaLimit> {
+        let (needed, fewest) = match world {
+            _ if self.each_replica == 0 => return None,
+            World::Emptied if self.quota.is_elastic => return None,
+            World::Emptied => (self.needed_afresh(self.replicas), 0),
+            World::Now => (self.needed_for(self.replicas, world), self.staying()),
+        };
+        let more = (self.room(world) - needed).div_euclid(self.each_replica);
+        let replicas = (i128::from(self.replicas) + more).clamp(fewest.into(), u64::MAX.into()) as u64;
         Some(QuotaLimit { replicas, quota: self.name.clone(), resource: self.resource.clone() })
     }
 

@@ -13,13 +13,13 @@ use crate::scheduler::steps::{WithinSteps, cost};
 #[derive(Default)]
 pub struct Claims<'a> {
     pub existing: Vec<&'a ClaimSpec>,
-    /// Those that are applied with it.
+    /// The claims that are applied with the workload.
     pub unmade: Vec<&'a ClaimSpec>,
     /// A StatefulSet's templates, each with the number of ordinals that lack its claim.
     pub wanted: Vec<(&'a ClaimSpec, u64)>,
     /// Each pod has these for as long as it exists.
     pub ephemeral: Vec<&'a ClaimSpec>,
-    /// The same for the pods of the stored template.
+    /// The ephemeral claims of the stored template's pods.
     pub old_ephemeral: Vec<&'a ClaimSpec>,
 }
 

@@ -116,22 +116,16 @@ pub fn judge(
     let supplier = doubt_best_effort(view, request.workload, next_pod, &mut shortages, &mut rests_on);
     let worst = shortages.iter().map(|shortage| shortage.trouble).max();
     shortages.retain(|shortage| Some(shortage.trouble) == worst);
-    let conclusion = Conclusion {
-        view,
-        workload,
-        next_pod,
-        task,
-        verdict: None,
-        has_stalled_rollout: false,
-        stored: request.stored().map(|stored| (stored, &replicas.own)),
-    };
+    let stored = request.stored().zip(Some(&replicas.own));
+    let conclusion = Conclusion { stored, ..Conclusion::new(view, workload, next_pod, task) };
     conclusion.check(&shortages.iter().filter_map(Shortage::premise).collect::<Premises>())?;
+    let limit = |world| accounts.iter().filter_map(|account| account.limit(world)).min_by_key(|limit| limit.replicas);
     Ok(QuotaRun {
         remedy: worst.map(|trouble| remedy(&accounts, &question, trouble)),
         usage: accounts.iter().map(|account| account.used_with(replicas.count)).collect(),
         supplier,
-        ceiling: accounts.iter().filter_map(Account::ceiling).min_by_key(|ceiling| ceiling.replicas),
-        ceiling_now: accounts.iter().filter_map(Account::ceiling_now).min_by_key(|ceiling| ceiling.replicas),
+        ceiling: limit(World::Emptied),
+        ceiling_now: limit(World::Now),
         rests_on,
         shortages,
     })
@@ -161,8 +155,8 @@ fn question(request: &Request, replicas: &Replicas, has_old_pods: bool) -> Quota
     QuotaQuestion {
         replicas: replicas.task().replicas,
         takes_turns: workload.runs_in_turns(),
-        completions: workload.spec.completions.filter(|_| request.stored().is_none()),
-        unavailable: unavailable.filter(|_| stage.is_started),
+        completions: if request.stored().is_none() { workload.spec.completions } else { None },
+        unavailable: if stage.is_started { unavailable } else { None },
         replaces_kept_pods: replicas.are_replaced_from_template(request),
         needs_spare_pod: workload.spec.strategy.needs_spare_pod(),
         may_bring_hang: stage.may_bring_hang,

@@ -90,7 +90,7 @@ pub fn find(account: &Account, question: &QuotaQuestion) -> Option<Shortage> {
     })
 }
 
-/// It is advised only if the rollout finishes with it, and leaves room for the next.
+/// A smaller size is advised only if the rollout finishes with it, and leaves room for the next.
 fn affordable(account: &Account, question: &QuotaQuestion, trouble: Trouble) -> i128 {
     let pods = if trouble == Trouble::TooSmall && question.takes_turns { 1 } else { question.replicas };
     let each = account.affordable(pods + u64::from(question.needs_spare_pod));
@@ -119,7 +119,10 @@ fn of_replicas(account: &Account, question: &QuotaQuestion, world: World) -> Sho
 }
 
 fn of_finished_pods(account: &Account, question: &QuotaQuestion) -> Shortfall {
-    let completions = question.completions.filter(|_| account.counts_finished_pods && account.each_pod > 0)?;
+    let completions = question.completions?;
+    if !account.counts_finished_pods || account.each_pod == 0 {
+        return None;
+    }
     let needed = account.needed_for(completions, World::Now);
     let most = (account.room(World::Now) / account.each_pod).clamp(0, question.replicas.into()) as u64;
     (needed > account.room(World::Now) && most > 0).then_some((Trouble::FinishedPods, needed, most))

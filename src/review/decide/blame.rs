@@ -3,10 +3,11 @@
 use crate::model::Str;
 use crate::model::finding::{Category, PolicyLink};
 use crate::review::assess::Assessment;
-use crate::review::variant::{Variant, Variants};
+use crate::review::assess::Variants;
+use crate::review::variant::Variant;
 use crate::rules::{Draft, Rule};
 
-/// For all the policies together. No action depends on this work, so it spends nothing of the review's own budget.
+/// For all the policies together. No action depends on this work, so it spends nothing of the review's own steps.
 pub const STEPS: u32 = 300_000;
 
 pub struct Blame<'a> {

@@ -6,9 +6,9 @@ mod variables;
 
 use self::blame::Blame;
 use self::table::{Case, TABLE, gap_among};
+use super::assess::Variants;
 use super::assess::{Assessment, rule_actions};
 use super::question::Question;
-use super::variant::Variants;
 use crate::cluster::evidence::Kinds;
 use crate::model::field_path::FieldPath;
 use crate::model::finding::{Action, Category, Finding, PolicyLink, Softening, clean};

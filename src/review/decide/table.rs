@@ -12,8 +12,9 @@ use crate::model::workload::Kind;
 use crate::next_pod::Admitted;
 use crate::request::{Ancestors, History, Origin};
 use crate::review::assess::Assessment;
+use crate::review::assess::Variants;
 use crate::review::question::Question;
-use crate::review::variant::{Variant, Variants};
+use crate::review::variant::Variant;
 use crate::rules::{Draft, Rule};
 use crate::settings::Mode;
 

@@ -3,12 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::cohort::Controller;
-use super::displacement::Departure;
-use super::judge::Judge;
-use super::results::{Outcome, Results, WorkloadResult, because};
-use super::roster::PodId;
-use super::scenario::Change;
+use super::Judge;
 use crate::dry_run::shared_volume::attaches_to_one_node;
 use crate::model::Str;
 use crate::model::pod_terms::Polarity;
@@ -17,6 +12,11 @@ use crate::model::taint::Toleration;
 use crate::model::text::{count, list};
 use crate::model::well_known::{DEFAULT_TOLERATION_SECONDS, HOSTNAME, UNREACHABLE_TAINT};
 use crate::rules::{pending, single_node_volume, tolerates_everything};
+use crate::what_if::cohort::Controller;
+use crate::what_if::displacement::Departure;
+use crate::what_if::results::{Outcome, Results, WorkloadResult, because};
+use crate::what_if::roster::PodId;
+use crate::what_if::scenario::Change;
 
 pub const LOST_POD: &str = "lost-pod";
 pub const LOST_DATA: &str = "lost-data";
@@ -160,7 +160,7 @@ fn add_shared_volume(judge: &Judge, pods: &[PodId], result: &mut WorkloadResult)
                 && attaches_to_one_node(judge.study.view, &old.namespace, claim)
         };
         let follows_pods = old.required_terms(Polarity::Attract).any(|term| term.topology_key == HOSTNAME);
-        if let Some(claim) = old.claims.iter().find(is_shared).filter(|_| !follows_pods) {
+        if !follows_pods && let Some(claim) = old.claims.iter().find(is_shared) {
             let why = because(
                 format!(
                     "several pods share the claim {claim}, whose volume attaches to one node, and nothing keeps them together"

@@ -1,8 +1,11 @@
-//! Takes one version of a workload through prepare, simulate and the rules.
+//! Takes one version of a workload through its next pod, its dry run and the rules.
+
+mod partition;
+mod variants;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::partition;
+pub use self::variants::Variants;
 use super::question::{Depth, Question};
 use super::variant::Variant;
 use crate::cluster::evidence::Kinds;
@@ -43,7 +46,7 @@ pub struct Assessment {
     pub replicas: u64,
     /// No pod would wait, whatever is wrong.
     pub is_idle: bool,
-    /// It is a group of a custom resource that wants pods, and has some.
+    /// The workload is a group of a custom resource that wants pods, and has some.
     pub is_group_with_pods: bool,
     pub has_several_revisions: bool,
     pub is_held_at_creation: bool,

@@ -4,13 +4,7 @@ mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::cohort::{Cohort, Controller};
-use super::displacement::Departure;
-use super::disruption::{BudgetId, Counted, Fault};
-use super::judge::Judge;
-use super::proof::takes_turns;
-use super::results::{Outcome, Results, because};
-use super::roster::{CohortId, PodId};
+use super::Judge;
 use crate::cluster::kinds::pod::Readiness;
 use crate::model::text::list;
 use crate::next_pod::pod_labels;
@@ -18,9 +12,15 @@ use crate::rules::blocks_drain;
 use crate::scheduler::OwnPod;
 use crate::scheduler::simulation::suitable_nodes;
 use crate::scheduler::steps::{Steps, WithinSteps, cost};
+use crate::what_if::cohort::{Cohort, Controller};
+use crate::what_if::displacement::Departure;
+use crate::what_if::disruption::{BudgetId, Counted, Fault};
+use crate::what_if::proof::takes_turns;
+use crate::what_if::results::{Outcome, Results, because};
+use crate::what_if::roster::{CohortId, PodId};
 
 /// For all proofs that go through the other pods of the cluster. Past these, such a budget only `waits`.
-const CROWDED_STEPS: u32 = 200_000_000;
+pub const CROWDED_STEPS: u32 = 200_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Block {
@@ -45,9 +45,9 @@ enum Moment {
 #[derive(Clone, Copy)]
 enum Unblocking {
     JobEnds,
-    /// It takes pods off their nodes without asking the budget.
+    /// A rollout takes pods off their nodes without asking the budget.
     Rollout,
-    /// It may hand a role over, or loosen its budget, once it sees the cordon.
+    /// An operator may hand a role over, or loosen its budget, once it sees the cordon.
     Operator,
 }
 
@@ -58,10 +58,6 @@ pub struct Blocks<'b, 'j, 'a> {
 }
 
 impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
-    pub fn steps<'p>(parent: &'p Steps) -> Steps<'p> {
-        parent.child(CROWDED_STEPS)
-    }
-
     pub fn new(judge: &'b Judge<'j, 'a>, crowded_steps: &'b Steps<'b>) -> Self {
         Self { judge, crowded_steps, proofs: BTreeMap::new() }
     }
@@ -120,7 +116,7 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
 
     fn relief(&self, budget: &Counted) -> Option<Unblocking> {
         let roster = &self.judge.study.roster;
-        let by_cohort = budget.pods.chunk_by(|one, other| roster.pods[*one].cohort == roster.pods[*other].cohort);
+        let by_cohort = roster.by_cohort(&budget.pods);
         let of_cohort = |pods: &[PodId]| {
             let cohort = roster.cohort_of(pods[0]);
             if takes_turns(cohort) {
@@ -137,8 +133,7 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
     /// Every guess is in the drain's favour: a pod that is starting gets ready, and so does a replacement.
     fn prove(&self, budget: &Counted) -> WithinSteps<Option<Block>> {
         let roster = &self.judge.study.roster;
-        let cohorts: Vec<&[PodId]> =
-            budget.pods.chunk_by(|one, other| roster.pods[*one].cohort == roster.pods[*other].cohort).collect();
+        let cohorts: Vec<&[PodId]> = roster.by_cohort(&budget.pods).collect();
         if self.relief(budget).is_some() {
             return Ok(None);
         }
@@ -208,7 +203,7 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
         cohorts.iter().map(|covered| Ok(self.never_placed(covered, moment, has_only_one, is_crowded)? as i64)).sum()
     }
 
-    /// The same for one cohort. If it is the only one, the last pod to be evicted is its own.
+    /// How many of one cohort's pods surely have no counterpart on a node. If it is the only one, the last pod to be evicted is its own.
     fn never_placed(&self, covered: &[PodId], moment: Moment, is_only: bool, is_crowded: bool) -> WithinSteps<u64> {
         let judge = self.judge;
         let roster = &judge.study.roster;

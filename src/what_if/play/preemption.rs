@@ -2,15 +2,15 @@
 
 use std::cmp::Reverse;
 
-use super::disruption::BudgetId;
-use super::play::Play;
-use super::roster::{CohortId, PodId};
+use super::Play;
 use crate::cluster::{Map, NodeId};
 use crate::model::pod::Pod;
 use crate::scheduler::simulation::Simulation;
 use crate::scheduler::simulation::suitable_nodes;
 use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::{OwnPod, World};
+use crate::what_if::disruption::BudgetId;
+use crate::what_if::roster::{CohortId, PodId};
 
 /// The scheduler stops looking at about as many.
 const MAX_CANDIDATES: usize = 100;
@@ -18,7 +18,7 @@ const MAX_CANDIDATES: usize = 100;
 struct Victims {
     node: NodeId,
     pods: Vec<PodId>,
-    /// How many of them a disruption budget would have protected.
+    /// How many of the victims a disruption budget would have protected.
     violations: usize,
 }
 
@@ -86,7 +86,7 @@ fn victims_on(
     Ok((!victims.pods.is_empty()).then_some(victims))
 }
 
-/// Each with whether its budget has no eviction left for it.
+/// The pods to put back first, each with whether its budget has no eviction left for it.
 fn by_importance(play: &Play, mut pods: Vec<PodId>) -> Vec<(PodId, bool)> {
     let disruptions = &play.study.disruptions;
     let draw = play.order as usize;

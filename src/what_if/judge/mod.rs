@@ -1,13 +1,16 @@
 //! Gives each workload its outcome, from what the plays did to it and what can be proved.
 
+mod blocks;
+pub mod idle;
+mod losses;
+
 use std::collections::{BTreeMap, BTreeSet};
 
+use self::blocks::Blocks;
 use super::Study;
-use super::blocks::Blocks;
 use super::cohort::{Cohort, Controller};
 use super::displacement::{Departure, Departures};
 use super::explain::{self, RuleCause};
-use super::losses;
 use super::proof::{Prover, Split, Stranding, Wanted, takes_turns};
 use super::results::{Outcome, Results, WorkloadResult, because};
 use super::roster::{CohortId, PodId};
@@ -39,16 +42,6 @@ pub struct Judge<'j, 'a> {
 }
 
 impl<'j, 'a> Judge<'j, 'a> {
-    pub fn new(
-        study: &'j Study<'a>,
-        changed: &'j Changed<'a>,
-        departures: &'j Departures,
-        tallies: &'j Tallies,
-        steps: &'j Steps<'j>,
-    ) -> Self {
-        Self { study, changed, departures, tallies, steps }
-    }
-
     pub fn results(&self) -> WithinSteps<Vec<WorkloadResult>> {
         let roster = &self.study.roster;
         let mut results = Results::default();
@@ -66,7 +59,7 @@ impl<'j, 'a> Judge<'j, 'a> {
                 explained.insert(cohort);
             }
         }
-        let blocks_steps = Blocks::steps(self.steps);
+        let blocks_steps = self.steps.child(blocks::CROWDED_STEPS);
         let mut blocks = Blocks::new(self, &blocks_steps);
         for (&cohort, tally) in &self.tallies.by_cohort {
             self.add_preemption(tally, explained.contains(&cohort), &mut results);
@@ -239,7 +232,7 @@ impl<'j, 'a> Judge<'j, 'a> {
         let verb = if is_certain { "will" } else { "may" };
         let takers: BTreeSet<_> = tally.preempted.iter().map(|(_, by)| &roster.cohort_of(*by).subject).collect();
         let mut cause = format!("a pod of {} needs the room, and has a higher priority", list(takers));
-        if let Some((_, waits)) = tally.waiting.as_ref().filter(|_| !explained) {
+        if !explained && let Some((_, waits)) = &tally.waiting {
             cause += &format!(". Its replacement {verb} wait, as {}", waits.why.cause);
         }
         let why = because(cause, "Add room first.");

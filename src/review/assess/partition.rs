@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use super::assess::Assessment;
-use super::question::{Depth, Question};
+use super::Assessment;
 use crate::compare::Changes;
 use crate::dry_run::NotJudged;
 use crate::model::finding::Verdict;
 use crate::model::strategy::Strategy;
 use crate::model::workload::{RawWorkload, Workload};
 use crate::request::{History, RealPod, Request};
+use crate::review::question::{Depth, Question};
 use crate::rules::{Rule, quota};
 use crate::scheduler::verdict::{Cause, Judgement};
 

@@ -1,5 +1,7 @@
 //! Plays one order of events: pods leave as their budgets allow, and their replacements are admitted and scheduled.
 
+mod preemption;
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,7 +11,6 @@ use smol_str::format_smolstr;
 use super::Study;
 use super::cohort::Controller;
 use super::disruption::BudgetId;
-use super::preemption;
 use super::roster::{CohortId, PodId, Roster};
 use crate::cluster::kinds::pod::Readiness;
 use crate::cluster::pod_index::Group;
@@ -25,7 +26,7 @@ use crate::view::View;
 /// What has become of a pod that has left its node, or had none.
 #[derive(Clone, Debug)]
 pub enum Fate {
-    /// Nothing makes it again.
+    /// Nothing makes the pod again.
     Ended,
     Replaced(NodeId, Readiness),
     Held(HeldAt),
@@ -33,12 +34,12 @@ pub enum Fate {
 
 #[derive(Clone, Debug)]
 pub enum HeldAt {
-    /// It has yet to be tried.
+    /// The controller has yet to try.
     New,
     Refused(Refused),
     /// A StatefulSet waits for this earlier pod.
     Ordinal(Str),
-    /// It has been admitted.
+    /// The pod has been admitted.
     NoNode,
 }
 
@@ -134,7 +135,7 @@ impl<'p, 'a> Play<'p, 'a> {
         if let Some(Fate::Replaced(node, _)) = self.fates.get(&pod) {
             self.arrivals.entry(*node).or_default().retain(|other| *other != pod);
         }
-        self.sandbox.remove(existing.group, existing.name, self.steps)?;
+        self.sandbox.remove(&existing.footprint.namespace, existing.group.id, existing.name, self.steps)?;
         let controller = self.study.roster.cohort_of(pod).controller;
         if controller == Controller::None || controller.belongs_to_node() {
             self.fates.insert(pod, Fate::Ended);

@@ -1,11 +1,6 @@
 //! Workloads that have no pod to displace, and may still lose the last node for their next one.
 
-use super::cohort::Subject;
-use super::explain;
-use super::explain::RuleCause;
-use super::judge::add_unless_doubted;
-use super::results::{Outcome, Results};
-use super::scenario::{Change, Changed};
+use super::add_unless_doubted;
 use crate::cluster::NodeSet;
 use crate::compare::Changes;
 use crate::dry_run::premises::{self, Conclusion};
@@ -21,6 +16,11 @@ use crate::scheduler::ceiling::Surroundings;
 use crate::scheduler::simulation::suitable_nodes;
 use crate::scheduler::steps::{Steps, WithinSteps};
 use crate::view::View;
+use crate::what_if::cohort::Subject;
+use crate::what_if::explain;
+use crate::what_if::explain::RuleCause;
+use crate::what_if::results::{Outcome, Results};
+use crate::what_if::scenario::{Change, Changed};
 
 /// A CronJob, or a workload at zero replicas, that some node suits.
 pub struct Idle<'a> {
@@ -64,9 +64,8 @@ impl Idle<'_> {
         let is_lost = matches!(changed.scenario.change, Change::Lose { .. });
         let around = Surroundings { pods: &[], closed: is_lost.then_some(&changed.out_of_service) };
         let Some(bound) = bound::of_one(&task, around)?.filter(|bound| bound.most == 0) else { return Ok(()) };
-        let verdict = Some(Verdict::Unschedulable);
         let conclusion =
-            Conclusion { view: &view, workload, next_pod, task, verdict, has_stalled_rollout: false, stored: None };
+            Conclusion { verdict: Some(Verdict::Unschedulable), ..Conclusion::new(&view, workload, next_pod, task) };
         let sign = conclusion.check(&bound.premises).err().map(|sign| sign.to_string());
         let doubt = sign.or_else(|| premises::gap(&view, next_pod, &task, true));
         let request = Request::new(workload, None, Origin::Cluster);
