@@ -48,14 +48,8 @@ impl Engine {
     }
 
     fn view(&self) -> View<'_> {
-        View::new(
-            self.inventory.store.cluster(),
-            &self.inventory.policies,
-            &self.settings,
-            &self.gaps,
-            Audience::Tenant,
-            SystemTime::now(),
-        )
+        let Inventory { store, policies, .. } = &self.inventory;
+        View::new(store.cluster(), policies, &self.settings, &self.gaps, Audience::Tenant, SystemTime::now())
     }
 
     /// The verdict of a whole review, every rule included. With `old`, it is an update.
@@ -103,9 +97,8 @@ impl Engine {
 
     /// Reads manifests, and judges the workloads and policies among them. Returns how many there were.
     pub fn check(&self, text: String) -> usize {
-        let mut manifests = Manifests::default();
+        let manifests = Manifests::of(TextFile::new("manifests", text));
         let mut policies = Policies::default();
-        manifests.add(TextFile::new("manifests", text));
         for policy in manifests.objects.iter().filter_map(|manifest| manifest.policy().ok()) {
             policies.insert(policy);
         }
@@ -117,8 +110,7 @@ impl Engine {
     pub fn check_custom(&self, kinds: &str, object: &str) -> usize {
         let from_file = custom_kinds::parse(TextFile::new("kinds", kinds.into())).map(|file| file.kinds);
         let kinds = CustomKinds::with(from_file.unwrap_or_default().into_iter().chain(kinds.parse()));
-        let mut manifests = Manifests::default();
-        manifests.add(TextFile::new("manifests", object.into()));
+        let manifests = Manifests::of(TextFile::new("manifests", object.into()));
         let mut groups = 0;
         for manifest in manifests.objects {
             let Some(object) = WorkloadObject::of(manifest.object, "default", &kinds) else { continue };

@@ -40,7 +40,7 @@ pub struct Api {
 }
 
 /// The objects of one resource, perhaps narrowed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Collection {
     pub api_version: String,
     pub plural: String,
@@ -53,13 +53,7 @@ pub struct Collection {
 
 impl Collection {
     pub fn new(api_version: &str, plural: &str) -> Self {
-        Self {
-            api_version: api_version.into(),
-            plural: plural.into(),
-            namespace: None,
-            fields: String::new(),
-            labels: String::new(),
-        }
+        Self { api_version: api_version.into(), plural: plural.into(), ..Self::default() }
     }
 
     pub fn within(self, namespace: &str) -> Self {
@@ -206,11 +200,8 @@ impl Api {
         let Some(group) = optional(self.json(&format!("/apis/{group}")).await)? else { return Ok(None) };
         for version in group["versions"].items().iter().map(|version| version["groupVersion"].text()) {
             let resources = self.json(&root(version)).await?;
-            if let Some(found) = resources["resources"]
-                .items()
-                .iter()
-                .find(|found| found["kind"] == kind && !found["name"].text().contains('/'))
-            {
+            let is_wanted = |found: &&Value| found["kind"] == kind && !found["name"].text().contains('/');
+            if let Some(found) = resources["resources"].items().iter().find(is_wanted) {
                 return Ok(Some(Collection::new(version, found["name"].text())));
             }
         }
@@ -290,10 +281,11 @@ impl Api {
         loop {
             let text = fetching.join_next().await.context("no page was asked for")???;
             let Page::<&RawValue> { metadata, items } = serde_json::from_str(&text)?;
+            let is_last = metadata.r#continue.is_empty();
             // The API server prepares the next page while this one is parsed.
-            let next = (!metadata.r#continue.is_empty())
-                .then(|| self.fetch_page(collection, Some(metadata.r#continue)))
-                .transpose()?;
+            if !is_last {
+                fetching = self.fetch_page(collection, Some(metadata.r#continue))?;
+            }
             for item in items.unwrap_or_default() {
                 match collection.parse(item.get(), mask) {
                     Ok(object) => each(object)?,
@@ -303,9 +295,8 @@ impl Api {
                 }
                 tokio::task::coop::consume_budget().await;
             }
-            match next {
-                Some(next) => fetching = next,
-                None => return Ok(metadata.resource_version),
+            if is_last {
+                return Ok(metadata.resource_version);
             }
         }
     }
@@ -336,11 +327,8 @@ impl Api {
         version: &str,
         seconds: u32,
     ) -> Result<impl AsyncBufRead + use<>> {
-        let params = WatchParams {
-            field_selector: collection.list_params().field_selector,
-            timeout: Some(seconds),
-            ..WatchParams::default()
-        };
+        let field_selector = collection.list_params().field_selector;
+        let params = WatchParams { field_selector, timeout: Some(seconds), ..WatchParams::default() };
         self.stream(collection.requests().watch(&params, version)?).await
     }
 }
@@ -350,12 +338,10 @@ fn read_version(info: &Value) -> Option<Version> {
     // Providers add a suffix, as in "31+".
     let number = |text: &str| text.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
     let own_minor = number(info["minor"].text());
+    let patch = Version::parse(info["gitVersion"].text()).and_then(|version| version.patch);
     match number(info["emulationMinor"].text()) {
         Some(emulated) if Some(emulated) != own_minor => Some(Version::of_minor(emulated)),
-        _ => Some(Version {
-            minor: own_minor?,
-            patch: Version::parse(info["gitVersion"].text()).and_then(|version| version.patch),
-        }),
+        _ => Some(Version { minor: own_minor?, patch }),
     }
 }
 

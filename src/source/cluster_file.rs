@@ -3,10 +3,11 @@
 use std::cell::LazyCell;
 use std::sync::mpsc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::header::HEADER_FIELD;
 use super::input_error::InputError;
 use super::json_list::{self, Outline};
 use super::manifests::flatten;
@@ -20,7 +21,6 @@ use crate::model::field_path::{FieldPath, Step};
 use crate::model::json::Json;
 use crate::model::mask::Mask;
 
-pub const HEADER_FIELD: &str = "placementGuard";
 const BOOLEAN_WORDS: [&str; 6] = ["y", "n", "yes", "no", "on", "off"];
 /// All that is under one of these is text.
 const TEXT_FIELDS: [&str; 6] = ["labels", "matchLabels", "nodeSelector", "selector", "value", "values"];
@@ -34,12 +34,10 @@ pub struct Item<'a> {
     pub replica: Option<Replica<'a>>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
 struct TypeMeta {
-    #[serde(default)]
     api_version: String,
-    #[serde(default)]
     kind: String,
 }
 
@@ -107,13 +105,8 @@ fn each_in_yaml(file: &TextFile, each: &mut dyn FnMut(Item) -> Result<()>) -> Re
         errors.extend(document.duplicates.first().map(|duplicate| duplicate.as_error(file).into()));
         errors.extend(mistyped_label(&document.value, &document.spans, file).map(Into::into));
         let object = &document.value;
-        let taken = each(Item {
-            api_version: object["apiVersion"].text(),
-            kind: object["kind"].text(),
-            parse: &|mask| Ok(mask.apply(object)),
-            replica: None,
-        });
-        errors.extend(taken.err());
+        let (api_version, kind) = (object["apiVersion"].text(), object["kind"].text());
+        errors.extend(each(Item { api_version, kind, parse: &|mask| Ok(mask.apply(object)), replica: None }).err());
     };
     yaml::read(file, Some(&mut |item| flatten(item, &mut take)), |document| rest.push(document));
     for document in rest {
@@ -121,10 +114,7 @@ fn each_in_yaml(file: &TextFile, each: &mut dyn FnMut(Item) -> Result<()>) -> Re
         header = document.value.get(HEADER_FIELD).cloned().unwrap_or(header);
         flatten(document, &mut take);
     }
-    if let Some(error) = errors.into_iter().next() {
-        bail!(error);
-    }
-    Ok(header)
+    errors.into_iter().next().map_or(Ok(header), Err)
 }
 
 /// Other programs than kubectl write a label such as `y` or `on` without quotes. The API server has held it as text.
@@ -147,17 +137,12 @@ fn restore_words(value: &mut Value, spans: &Spans, text: &str, holds_text: bool)
 /// A hand-written `gpu: true` must not be read as an empty label, and so deny pods that would run.
 pub fn mistyped_label(object: &Value, spans: &Spans, file: &TextFile) -> Option<InputError> {
     let is_mistyped = |value: &Value| !value.is_string() && !value.is_null();
-    let label = object["metadata"]["labels"]
-        .entries()
-        .find(|(_, value)| is_mistyped(value))
-        .map(|(key, _)| FieldPath::of("metadata.labels").join(&[Step::Key(key.into())]));
-    let taint = || {
-        object["spec"]["taints"]
-            .items()
-            .iter()
-            .position(|taint| is_mistyped(&taint["value"]))
-            .map(|index| FieldPath::of("spec.taints").index(index).field("value"))
+    let path = match object["metadata"]["labels"].entries().find(|(_, value)| is_mistyped(value)) {
+        Some((key, _)) => FieldPath::of("metadata.labels").join(&[Step::Key(key.into())]),
+        None => {
+            let index = object["spec"]["taints"].items().iter().position(|taint| is_mistyped(&taint["value"]))?;
+            FieldPath::of("spec.taints").index(index).field("value")
+        }
     };
-    let path = label.or_else(taint)?;
     Some(file.error_at(spans.find(&path).start, format!("{path} must be a string; put it in quotes")))
 }

@@ -10,6 +10,9 @@ use crate::cluster::store::Store;
 use crate::model::version::Version;
 use crate::settings::Settings;
 
+/// The field of a snapshot that holds its header.
+pub const HEADER_FIELD: &str = "placementGuard";
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Header {
@@ -47,11 +50,6 @@ pub const FIRST_RESOURCES: [&str; 14] = [
 ];
 
 impl Header {
-    pub fn set_version(&mut self, version: Option<Version>) {
-        self.server_minor_version = version.map(|version| version.minor);
-        self.server_patch_version = version.and_then(|version| version.patch);
-    }
-
     /// To a later release, a kind that the maker did not know of is one that could not be listed, unless
     /// someone has added its objects.
     pub fn add_unknown_kinds(&mut self, store: &Store) {
@@ -69,9 +67,8 @@ impl Header {
 
 impl Inventory {
     pub fn describe(&mut self, header: Header, settings: &Settings) {
-        let taken_at = header.taken_at.and_then(|text| humantime::parse_rfc3339_weak(&text).ok());
-        self.taken_at = taken_at;
-        self.store.advance(taken_at.unwrap_or_else(SystemTime::now), settings.node_grace);
+        self.taken_at = header.taken_at.and_then(|text| humantime::parse_rfc3339_weak(&text).ok());
+        self.store.advance(self.taken_at.unwrap_or_else(SystemTime::now), settings.node_grace);
         let version = header.server_minor_version.map(|minor| Version { minor, patch: header.server_patch_version });
         self.store.set_version(version);
         self.unlisted = header.unlisted;

@@ -87,11 +87,8 @@ impl Inventory {
 
     /// Returns whether the object is a revision of a workload.
     pub fn add_revision(&mut self, object: &Value) -> bool {
-        let Some((owner, revision)) =
-            RevisionKind::of_object(object).and_then(|kind| kind.read(object, FreeText::Digested))
-        else {
-            return false;
-        };
+        let Some(kind) = RevisionKind::of_object(object) else { return false };
+        let Some((owner, revision)) = kind.read(object, FreeText::Digested) else { return false };
         let namespace = namespace_or(object, "default");
         self.revisions.entry((namespace.into(), owner.kind, owner.name)).or_default().push(revision);
         true
@@ -116,11 +113,8 @@ impl Inventory {
     /// A cluster's nodes and workloads move on, while a committed snapshot stays.
     pub fn why_outdated(&self, now: SystemTime) -> Option<String> {
         let days = now.duration_since(self.taken_at?).ok()?.as_secs() / (24 * 60 * 60);
-        (days > MAX_SNAPSHOT_DAYS).then(|| {
-            format!(
-                "the snapshot is {days} days old, so the cluster may have changed; run `placement-guard snapshot` again"
-            )
-        })
+        let doubt = "so the cluster may have changed; run `placement-guard snapshot` again";
+        (days > MAX_SNAPSHOT_DAYS).then(|| format!("the snapshot is {days} days old, {doubt}"))
     }
 
     pub fn gaps(&self) -> Gaps {

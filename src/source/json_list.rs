@@ -7,7 +7,7 @@ use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Seq
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::cluster_file::HEADER_FIELD;
+use super::header::HEADER_FIELD;
 
 /// Enough to be worth waking another thread for.
 const BATCH_ITEMS: usize = 1024;

@@ -11,7 +11,7 @@ use super::api::{Api, Collection};
 use super::cached_pods;
 use super::header::Header;
 use super::reduce::{Sink, mask_for, reduce_listed};
-use super::refusal::status_of;
+use super::refusal::{if_allowed, status_of};
 use crate::cluster::kinds::{KINDS, ObjectKind, pod};
 use crate::compare::revisions::{self, CONTROLLER_REVISION};
 use crate::model::custom::CustomKind;
@@ -49,9 +49,11 @@ pub fn resource_name(collection: &Collection) -> String {
 struct Lister<'a> {
     api: &'a Api,
     settings: &'a Settings,
+    scope: Scope<'a>,
     sink: &'a mut dyn Sink,
     progress: &'a dyn Fn(),
-    header: Header,
+    /// The resources that the user may not list as far as the scope reaches.
+    unlisted: Vec<String>,
 }
 
 impl Lister<'_> {
@@ -83,49 +85,47 @@ impl Lister<'_> {
             (self.progress)();
             self.add(&collection.api_version, kind, object)
         });
-        match listed.await {
-            Err(error) if status_of(&error) == Some(403) => Ok(false),
-            listed => listed.map(|_| true).with_context(|| format!("cannot list {}", collection.plural)),
-        }
+        let version = if_allowed(listed.await).with_context(|| format!("cannot list {}", collection.plural))?;
+        Ok(version.is_some())
     }
 
-    /// Returns whether the user was allowed to list the collection in all of the namespaces.
-    async fn try_list_within(&mut self, collection: &Collection, kind: &str, namespaces: &[&str]) -> Result<bool> {
+    /// Returns whether the user was allowed to list the collection in each of the scope's namespaces.
+    async fn try_list_within(&mut self, collection: &Collection, kind: &str) -> Result<bool> {
         let mut is_whole = true;
-        for namespace in namespaces {
+        for namespace in self.scope.namespaces {
             is_whole &= self.try_list(&collection.clone().within(namespace), kind).await?;
         }
         Ok(is_whole)
     }
 
-    async fn list_for_view(&mut self, collection: Collection, kind: &ObjectKind, scope: Scope<'_>) -> Result<()> {
+    async fn list_for_view(&mut self, collection: Collection, kind: &ObjectKind) -> Result<()> {
         let mut is_whole = self.try_list(&collection, kind.name).await?;
         if !is_whole && kind.is_namespaced {
-            let has_own_namespaces = self.try_list_within(&collection, kind.name, scope.namespaces).await?;
-            is_whole = has_own_namespaces && kind.is_local && !scope.has_all_namespaces;
+            let has_own_namespaces = self.try_list_within(&collection, kind.name).await?;
+            is_whole = has_own_namespaces && kind.is_local && !self.scope.has_all_namespaces;
         }
         if !is_whole {
-            self.header.unlisted.push(collection.plural);
+            self.unlisted.push(collection.plural);
         }
         Ok(())
     }
 
-    async fn list_workloads(&mut self, collection: Collection, kind: &str, scope: Scope<'_>) -> Result<()> {
-        if scope.has_all_namespaces && self.try_list(&collection, kind).await? {
+    async fn list_workloads(&mut self, collection: Collection, kind: &str) -> Result<()> {
+        if self.scope.has_all_namespaces && self.try_list(&collection, kind).await? {
             return Ok(());
         }
-        if !self.try_list_within(&collection, kind, scope.namespaces).await? || scope.has_all_namespaces {
-            self.header.unlisted.push(resource_name(&collection));
+        if !self.try_list_within(&collection, kind).await? || self.scope.has_all_namespaces {
+            self.unlisted.push(resource_name(&collection));
         }
         Ok(())
     }
 
-    async fn list_custom(&mut self, custom: &CustomKind, scope: Scope<'_>) -> Result<()> {
+    async fn list_custom(&mut self, custom: &CustomKind) -> Result<()> {
         let Some(collection) = self.api.discover(&custom.group, &custom.kind).await? else { return Ok(()) };
-        match self.list_workloads(collection.clone(), &custom.kind, scope).await {
+        match self.list_workloads(collection.clone(), &custom.kind).await {
             // The kind's conversion webhook may be down, and the user has not asked for this kind.
             Err(error) if custom.is_well_known && status_of(&error).is_some() => {
-                self.header.unlisted.push(resource_name(&collection));
+                self.unlisted.push(resource_name(&collection));
                 Ok(())
             }
             listed => listed,
@@ -148,10 +148,9 @@ pub async fn list_all(
     sink: &mut dyn Sink,
     progress: &dyn Fn(),
 ) -> Result<Header> {
-    let mut lister = Lister { api, settings, sink, progress, header: Header::default() };
-    lister.header.taken_at = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
+    let mut lister = Lister { api, settings, scope, sink, progress, unlisted: Vec::new() };
+    let taken_at = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
     let version = api.version().await.context("cannot reach the cluster")?;
-    lister.header.set_version(version);
     // The API server prepares its answer while the kinds before pods are read.
     let mut cached_pods = cached_pods::are_streamed_by(version).then(|| tokio::spawn(ask_for_cached_pods(api.clone())));
     for kind in KINDS {
@@ -161,7 +160,7 @@ pub async fn list_all(
             continue;
         }
         if let Some(collection) = locate(api, kind).await? {
-            lister.list_for_view(collection, kind, scope).await?;
+            lister.list_for_view(collection, kind).await?;
         }
     }
     let is_wanted = |kind: &str| scope.kinds.is_none_or(|kinds| kinds.contains(&kind));
@@ -172,14 +171,16 @@ pub async fn list_all(
         known.kind != Kind::Pod && is_wanted(known.name) || known.kind == Kind::ReplicaSet && needs_replica_sets
     };
     for known in BUILT_IN.iter().filter(is_needed) {
-        lister.list_workloads(Collection::new(known.api_version, known.plural), known.name, scope).await?;
+        lister.list_workloads(Collection::new(known.api_version, known.plural), known.name).await?;
     }
     if is_wanted("StatefulSet") || is_wanted("DaemonSet") {
         let collection = Collection::new(revisions::API_VERSION, CONTROLLER_REVISION.plural);
-        lister.list_workloads(collection, CONTROLLER_REVISION.name, scope).await?;
+        lister.list_workloads(collection, CONTROLLER_REVISION.name).await?;
     }
     for custom in settings.custom_kinds.iter().filter(|custom| is_wanted(&custom.kind)) {
-        lister.list_custom(custom, scope).await?;
+        lister.list_custom(custom).await?;
     }
-    Ok(lister.header)
+    let server_minor_version = version.map(|version| version.minor);
+    let server_patch_version = version.and_then(|version| version.patch);
+    Ok(Header { server_minor_version, server_patch_version, taken_at, unlisted: lister.unlisted, ..Header::default() })
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
+use walkdir::DirEntry;
 
 use super::input_error::{self, InputError, InputFault};
 use super::text_file::TextFile;
@@ -63,9 +64,8 @@ pub fn flatten(mut document: Document, each: &mut dyn FnMut(Document)) {
 }
 
 /// Hidden files and folders are left out.
-pub fn walk(folder: &Path) -> walkdir::FilterEntry<walkdir::IntoIter, fn(&walkdir::DirEntry) -> bool> {
-    let is_visible =
-        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+pub fn walk(folder: &Path) -> walkdir::FilterEntry<walkdir::IntoIter, fn(&DirEntry) -> bool> {
+    let is_visible = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
     walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_visible)
 }
 
@@ -79,26 +79,20 @@ fn files_under(path: &Path) -> Result<Vec<PathBuf>> {
         return Ok(vec![path.into()]);
     }
     let entries = walk(path).collect::<Result<Vec<_>, _>>().context("cannot read a folder")?;
-    if let Some(link) =
-        entries.iter().find(|entry| entry.depth() > 0 && entry.path_is_symlink() && entry.path().is_dir())
-    {
-        bail!(
-            "{} is a link to a folder, which is not followed; name the folders that are meant one by one",
-            link.path().display()
-        );
+    let is_link_to_folder = |entry: &&DirEntry| entry.depth() > 0 && entry.path_is_symlink() && entry.path().is_dir();
+    if let Some(link) = entries.iter().find(is_link_to_folder) {
+        let link = link.path().display();
+        bail!("{link} is a link to a folder, which is not followed; name the folders that are meant one by one");
     }
-    Ok(entries.into_iter().map(walkdir::DirEntry::into_path).filter(|path| is_yaml_or_json(path)).collect())
+    Ok(entries.into_iter().map(DirEntry::into_path).filter(|path| is_yaml_or_json(path)).collect())
 }
 
 /// The template that Helm names in a comment above the document that starts at `offset`.
 fn helm_source(file: &TextFile, offset: usize) -> Option<PathBuf> {
     let above = (1..file.position(offset).0).rev().map(|line| file.line(line));
     let comments = above.take_while(|line| line.starts_with('#') || line.trim().is_empty());
-    comments
-        .filter_map(|line| line.strip_prefix("# Source: "))
-        .last()
-        .map(|path| PathBuf::from(path.trim()))
-        .filter(|path| path.components().all(|part| matches!(part, Component::Normal(_))))
+    let path = Path::new(comments.filter_map(|line| line.strip_prefix("# Source: ")).last()?.trim());
+    path.components().all(|part| matches!(part, Component::Normal(_))).then(|| path.into())
 }
 
 impl Manifests {
@@ -106,19 +100,18 @@ impl Manifests {
         let mut manifests = Self::default();
         for path in paths {
             for path in files_under(path)? {
-                manifests.add(TextFile::read(&path, MAX_MEBIBYTES)?);
+                manifests.append(Self::in_file(&path)?);
             }
         }
         Ok(manifests)
     }
 
-    pub fn of(file: TextFile) -> Self {
-        let mut manifests = Self::default();
-        manifests.add(file);
-        manifests
+    pub fn in_file(path: &Path) -> Result<Self, InputError> {
+        TextFile::read(path, MAX_MEBIBYTES).map(Self::of)
     }
 
-    pub fn add(&mut self, file: TextFile) {
+    pub fn of(file: TextFile) -> Self {
+        let mut manifests = Self::default();
         let file = Arc::new(file);
         let mut is_template = false;
         yaml::read(&file, None, |document| match document {
@@ -128,14 +121,15 @@ impl Manifests {
                 flatten(document, &mut |Document { value, spans, duplicates }| {
                     if !value.is_null() {
                         let (file, rendered_from) = (file.clone(), rendered_from.clone());
-                        self.objects.push(Manifest { object: value, file, spans, duplicates, rendered_from });
+                        manifests.objects.push(Manifest { object: value, file, spans, duplicates, rendered_from });
                     }
                 })
             }
             // Every document of a template fails for the same reason.
             Err(error) if error.is_about_template() && std::mem::replace(&mut is_template, true) => {}
-            Err(error) => self.errors.push(error),
+            Err(error) => manifests.errors.push(error),
         });
+        manifests
     }
 
     pub fn append(&mut self, other: Self) {
@@ -160,15 +154,13 @@ impl Manifest {
     }
 
     pub fn policy(&self) -> Result<Policy, InputError> {
-        if let Some(duplicate) =
-            self.duplicates.iter().find(|one| one.parents.first().is_none_or(|top| top != "metadata"))
-        {
+        let is_outside_metadata = |one: &&Duplicate| one.parents.first().is_none_or(|top| top != "metadata");
+        if let Some(duplicate) = self.duplicates.iter().find(is_outside_metadata) {
             return Err(duplicate.as_error(&self.file));
         }
         if self.object["kind"] != "PlacementPolicy" || self.object["apiVersion"] != OWN_API_VERSION {
-            return Err(
-                self.error_at("kind", format!("expected kind: PlacementPolicy and apiVersion: {OWN_API_VERSION}"))
-            );
+            let expected = format!("expected kind: PlacementPolicy and apiVersion: {OWN_API_VERSION}");
+            return Err(self.error_at("kind", expected));
         }
         Policy::read(&self.object).map_err(|invalid| self.invalid(&invalid))
     }

@@ -47,9 +47,8 @@ pub async fn list(api: &Api, namespace: &str, kinds: Option<&[&str]>, settings: 
         collections.push((known.name, Collection::new(known.api_version, known.plural)));
     }
     for custom in settings.custom_kinds.iter().filter(|custom| is_wanted(&custom.kind)) {
-        collections.extend(
-            api.discover(&custom.group, &custom.kind).await?.map(|collection| (custom.kind.as_str(), collection)),
-        );
+        let collection = api.discover(&custom.group, &custom.kind).await?;
+        collections.extend(collection.map(|collection| (custom.kind.as_str(), collection)));
     }
     let mut records = Records::default();
     for (kind, collection) in collections {

@@ -53,6 +53,14 @@ pub fn retry_after(error: &anyhow::Error) -> Option<Duration> {
     error.downcast_ref::<ApiRefusal>()?.retry_after
 }
 
+/// Turns "forbidden" into `None`.
+pub fn if_allowed<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if status_of(&error) == Some(403) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
 /// Turns "not found" into `None`.
 pub fn optional<T>(result: Result<T>) -> Result<Option<T>> {
     match result {

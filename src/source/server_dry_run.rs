@@ -132,7 +132,6 @@ fn labels(raw: &RawWorkload) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::workload::Kind;
 
     #[test]
     fn only_a_refusal_of_the_pod_itself_counts() {

@@ -4,11 +4,11 @@
 
 use std::io::Write;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use serde_json::{Value, json};
 
-use super::cluster_file::{self, HEADER_FIELD, Item};
-use super::header::Header;
+use super::cluster_file::{self, Item};
+use super::header::{HEADER_FIELD, Header};
 use super::intake::{Intake, Keeps};
 use super::inventory::Inventory;
 use super::reduce::{Sink, mask_for, reduce};
@@ -50,11 +50,8 @@ impl<W: Write> SnapshotWriter<W> {
         let plurals = KINDS.iter().map(|kind| kind.plural).chain([CONTROLLER_REVISION.plural]);
         let resources = Some(plurals.map(Into::into).collect());
         let opening = self.separator.trim_start_matches(",\n");
-        writeln!(
-            self.out,
-            "{opening}\n],\"{HEADER_FIELD}\":{}}}",
-            json!(Header { format: FORMAT, resources, has_disruption_fields: true, ..header })
-        )?;
+        let header = json!(Header { format: FORMAT, resources, has_disruption_fields: true, ..header });
+        writeln!(self.out, "{opening}\n],\"{HEADER_FIELD}\":{header}}}")?;
         Ok(self.out.flush()?)
     }
 }
@@ -93,17 +90,17 @@ pub fn read(file: &TextFile, settings: &Settings, keeps: Keeps, progress: &dyn F
         reduced.map_or(Ok(()), |object| intake.add(object))
     })?;
     let mut inventory = intake.inventory;
-    ensure!(is_kubernetes, "{} holds no Kubernetes objects; make it with `placement-guard snapshot`", file.name);
-    let mut header: Header = serde_json::from_value::<Option<_>>(header)
-        .map_err(|error| anyhow::anyhow!("{}: {HEADER_FIELD}: {error}", file.name))?
-        .unwrap_or_default();
+    let name = &file.name;
+    ensure!(is_kubernetes, "{name} holds no Kubernetes objects; make it with `placement-guard snapshot`");
+    let header: Option<Header> =
+        serde_json::from_value(header).map_err(|error| anyhow!("{name}: {HEADER_FIELD}: {error}"))?;
+    let mut header = header.unwrap_or_default();
     ensure!(
         header.format <= FORMAT,
-        "{} has snapshot format {}; upgrade placement-guard to read it",
-        file.name,
+        "{name} has snapshot format {}; upgrade placement-guard to read it",
         header.format
     );
-    ensure!(!inventory.store.contains(&kinds::node::KIND, "", ""), "{} has a Node without a name", file.name);
+    ensure!(!inventory.store.contains(&kinds::node::KIND, "", ""), "{name} has a Node without a name");
     // Without our header it is a dump from kubectl, which holds whatever its maker chose.
     if header.format > 0 {
         header.add_unknown_kinds(&inventory.store);
@@ -120,6 +117,7 @@ pub fn read(file: &TextFile, settings: &Settings, keeps: Keeps, progress: &dyn F
 mod tests {
     use super::*;
     use crate::cluster::pod_index::Member;
+    use crate::model::custom::CustomKinds;
     use crate::model::json::Json;
     use crate::model::workload::WorkloadObject;
     use crate::source::header::FIRST_RESOURCES;
@@ -127,12 +125,8 @@ mod tests {
 
     #[test]
     fn a_snapshot_holds_only_what_the_checks_need() {
-        let settings = Settings {
-            custom_kinds: crate::model::custom::CustomKinds::with(["example.com/Rollout:spec.template:spec.replicas"
-                .parse()
-                .unwrap()]),
-            ..Settings::default()
-        };
+        let rollout = "example.com/Rollout:spec.template:spec.replicas".parse().unwrap();
+        let settings = Settings { custom_kinds: CustomKinds::with([rollout]), ..Settings::default() };
         let spec = "{nodeSelector: {a: b}, containers: [{name: app, image: secret, args: [secret], env: [{name: A, value: secret}], resources: {limits: {cpu: 1}}}]}";
         let mut bytes = Vec::new();
         let objects = [node("a", "{}", "[]"), pod(spec), deployment(2, spec), workload("Rollout", 2, spec)];
@@ -141,12 +135,8 @@ mod tests {
             object["metadata"]["annotations"] = json!({"note": "secret", "placement-guard.io/ignore": "pending"});
             let api_version = object["apiVersion"].text();
             let kind = object["kind"].text();
-            writer
-                .add(
-                    reduce(api_version, kind, mask_for(api_version, kind).apply(&object), &settings, FreeText::LeftOut)
-                        .unwrap(),
-                )
-                .unwrap();
+            let masked = mask_for(api_version, kind).apply(&object);
+            writer.add(reduce(api_version, kind, masked, &settings, FreeText::LeftOut).unwrap()).unwrap();
         }
         writer.finish(Header { unlisted: vec!["nodepools".into()], ..Header::default() }).unwrap();
         let text = String::from_utf8(bytes).unwrap();

@@ -11,6 +11,7 @@ use crate::model::text::printable;
 
 const BLOCK_BYTES: usize = 4096;
 
+#[derive(Default)]
 pub struct TextFile {
     pub name: String,
     pub text: String,
@@ -23,22 +24,15 @@ pub struct TextFile {
 
 impl TextFile {
     pub fn new(name: &str, text: String) -> Self {
-        Self {
-            name: printable(name).into(),
-            text,
-            is_stream: false,
-            line_starts: OnceLock::new(),
-            block_starts: OnceLock::new(),
-        }
+        Self { name: printable(name).into(), text, ..Self::default() }
     }
 
     /// `-` is standard input. A byte order mark decides the encoding; without one it is UTF-8.
     pub fn read(path: &Path, max_mebibytes: u64) -> Result<Self, InputError> {
-        let is_stdin = path == Path::new("-");
-        let name = if is_stdin { "<stdin>".into() } else { printable(&path.to_string_lossy()).into_owned() };
-        if is_stdin {
-            return Self::from_stream(&name, std::io::stdin(), max_mebibytes);
+        if path == Path::new("-") {
+            return Self::from_stream("<stdin>", std::io::stdin(), max_mebibytes);
         }
+        let name = printable(&path.to_string_lossy()).into_owned();
         let unreadable = |error| InputError::unreadable(&name, error);
         let file = std::fs::File::open(path).map_err(unreadable)?;
         let metadata = file.metadata().map_err(unreadable)?;

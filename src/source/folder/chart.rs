@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use super::repository::{GIT_FOLDER, Repository};
 use super::shown;
 use crate::model::json::Json;
-use crate::source::manifests::{MAX_MEBIBYTES, Manifest, Manifests, walk};
-use crate::source::text_file::TextFile;
+use crate::source::manifests::{Manifest, Manifests, walk};
 
 pub const FILE_NAME: &str = "Chart.yaml";
 /// How many entries are searched for a chart, since the working folder may be a home folder.
@@ -23,7 +22,7 @@ impl Chart {
     /// Helm is the one to complain of a Chart.yaml that cannot be read.
     pub fn in_folder(folder: &Path) -> Option<Self> {
         let path = Some(folder.join(FILE_NAME)).filter(|path| path.is_file())?;
-        let mut read = TextFile::read(&path, MAX_MEBIBYTES).map(Manifests::of).unwrap_or_default();
+        let mut read = Manifests::in_file(&path).unwrap_or_default();
         let chart = read.objects.pop().map(|manifest| manifest.object).unwrap_or_default();
         Some(Self { name: chart["name"].text().into(), is_library: chart["type"] == "library" })
     }
@@ -50,10 +49,8 @@ pub fn first_outside(folder: &Path, repository: &Repository) -> Option<String> {
                 continue;
             }
             if entry.file_name() == GIT_FOLDER && path.is_dir() {
-                return Some(format!(
-                    "{}, which needs the line .git/ in its .helmignore, and no line that starts with !",
-                    shown(&path)
-                ));
+                let needed = "the line .git/ in its .helmignore, and no line that starts with !";
+                return Some(format!("{}, which needs {needed}", shown(&path)));
             }
             if path.is_symlink() && repository.is_left_by(&path) {
                 return Some(format!("the link {}", shown(&path)));

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use self::kustomization::{FileRole, Kustomizations, Resource};
+use self::kustomization::{FileRole, Resource};
 use self::recognise::{is_object, is_snapshot, looks_like_object, may_be_patch, uses_helm_values};
 use self::render::{Renderable, Tool};
 use self::repository::Repository;
@@ -60,9 +60,7 @@ impl FoundFiles {
         }
         let folders: Vec<&PathBuf> = paths.iter().filter(|path| path.is_dir()).collect();
         let repository = Repository::around(folders.iter().copied());
-        let mut found = Self::default();
-        let mut kustomizations = Kustomizations::default();
-        let files = Walker::new(&mut found, &mut kustomizations, &repository, exclusions).files_under(&folders)?;
+        let Walker { mut found, mut kustomizations, files, .. } = Walker::through(&folders, &repository, exclusions)?;
         let all_files = files.values().flatten().filter_map(|file| file.path.canonicalize().ok()).collect();
         found.renderables.extend(kustomizations.settle(&all_files, will_render.then_some(&repository)));
         for chart in found.renderables.iter_mut().filter(|one| will_render && one.tool == Tool::Helm) {
@@ -70,7 +68,7 @@ impl FoundFiles {
         }
         for path in paths {
             let Some(files) = files.get(path) else {
-                found.plain.add(TextFile::read(path, MAX_MEBIBYTES)?);
+                found.plain.append(Manifests::in_file(path)?);
                 continue;
             };
             for file in files {

@@ -1,13 +1,20 @@
 //! Tells a manifest from the other YAML and JSON files of a repository.
 
+use std::path::{Path, PathBuf};
+
 use serde_json::Value;
 
 use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::workload::{Kind, RawWorkload};
-use crate::source::cluster_file::HEADER_FIELD;
+use crate::source::header::HEADER_FIELD;
 
 const TOP_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "items"];
+const KUSTOMIZATION_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+pub fn kustomization_in(folder: &Path) -> Option<PathBuf> {
+    KUSTOMIZATION_NAMES.iter().map(|name| folder.join(name)).find(|path| path.is_file())
+}
 
 /// Some of an object's keys may be missing or misspelt. A file of values that has a `kind` has none of the rest.
 fn are_enough(has: impl Fn(&str) -> bool) -> bool {

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use super::recognise::kustomization_in;
 use super::tool::Running;
-use super::{chart, kustomization, shown};
+use super::{chart, shown};
 use crate::cluster::kinds::KINDS;
 use crate::model::text::truncated;
 use crate::model::workload::BUILT_IN;
@@ -49,11 +50,8 @@ impl Renderable {
 
     pub fn name(&self) -> String {
         let sort = if self.tool == Tool::Helm { "chart" } else { "kustomization" };
-        if self.folder == Path::new(".") {
-            format!("the {sort} in this folder")
-        } else {
-            format!("the {sort} in {}", shown(&self.folder))
-        }
+        let place = if self.folder == Path::new(".") { "this folder".into() } else { shown(&self.folder) };
+        format!("the {sort} in {place}")
     }
 
     fn program_and_verb(&self) -> (&'static str, &'static str) {
@@ -62,11 +60,8 @@ impl Renderable {
 
     /// Neither tool may take the folder for a flag or for a remote address.
     fn argument(&self) -> PathBuf {
-        if self.folder.starts_with(".") || self.folder.starts_with("..") {
-            self.folder.clone()
-        } else {
-            Path::new(".").join(&self.folder)
-        }
+        let is_dotted = self.folder.starts_with(".") || self.folder.starts_with("..");
+        if is_dotted { self.folder.clone() } else { Path::new(".").join(&self.folder) }
     }
 
     /// The command as a user would type it in a shell.
@@ -108,10 +103,10 @@ impl Renderable {
         };
         let said = String::from_utf8_lossy(&output.stderr);
         let complaint = said.lines().filter(|line| !line.starts_with("# Warning")).collect::<Vec<_>>().join(" ");
-        if !output.has_succeeded && complaint.contains("missing in charts/ directory") {
+        if !output.status.success() && complaint.contains("missing in charts/ directory") {
             return Ok(None);
         }
-        if !output.has_succeeded {
+        if !output.status.success() {
             return Ok(Some(failed(format!("failed: {}", truncated(complaint.trim(), 1000)))));
         }
         let file =
@@ -121,7 +116,7 @@ impl Renderable {
             manifest.rendered_from = match (self.tool, &manifest.rendered_from) {
                 (Tool::Helm, Some(template)) => Some(chart::template_in(&self.folder, template)),
                 (Tool::Helm, None) => Some(self.folder.join(chart::FILE_NAME)),
-                (Tool::Kustomize, _) => kustomization::file_in(&self.folder),
+                (Tool::Kustomize, _) => kustomization_in(&self.folder),
             };
         }
         Ok(Some(manifests))

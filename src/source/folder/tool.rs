@@ -1,19 +1,13 @@
 //! Runs helm or kubectl on a pull request's files, which can make either loop or print without end.
 
 use std::io::Read;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
 use crate::source::manifests::MAX_MEBIBYTES;
-
-pub struct ToolOutput {
-    pub has_succeeded: bool,
-    pub stdout: Vec<u8>,
-    pub stderr: Vec<u8>,
-}
 
 /// A tool that is killed when this value is dropped.
 pub struct Running(Child);
@@ -24,7 +18,7 @@ impl Running {
     }
 
     /// The error completes a sentence that starts with the command.
-    pub fn finish(mut self, time: Duration) -> Result<ToolOutput> {
+    pub fn finish(mut self, time: Duration) -> Result<Output> {
         let started = Instant::now();
         let (sender, streams) = mpsc::channel();
         let pipes: [Box<dyn Read + Send>; 2] = [
@@ -44,7 +38,7 @@ impl Running {
             texts[index] = text?;
         }
         let [stdout, stderr] = texts;
-        Ok(ToolOutput { has_succeeded: self.0.wait()?.success(), stdout, stderr })
+        Ok(Output { status: self.0.wait()?, stdout, stderr })
     }
 }
 

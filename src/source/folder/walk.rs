@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::chart::{self, Chart};
-use super::kustomization::{self, Kustomizations};
+use super::kustomization::Kustomizations;
+use super::recognise::kustomization_in;
 use super::render::{Renderable, Tool};
 use super::repository::Repository;
 use super::{Exclusions, FoundFiles, shown};
@@ -19,8 +20,10 @@ pub struct File {
 }
 
 pub struct Walker<'a> {
-    found: &'a mut FoundFiles,
-    kustomizations: &'a mut Kustomizations,
+    pub found: FoundFiles,
+    pub kustomizations: Kustomizations,
+    /// The files under each given folder.
+    pub files: BTreeMap<&'a PathBuf, Vec<File>>,
     repository: &'a Repository,
     /// The canonical path of each exclusion, with whether the config file is what excludes it.
     excluded: BTreeMap<PathBuf, bool>,
@@ -28,33 +31,24 @@ pub struct Walker<'a> {
     visited: BTreeSet<PathBuf>,
     /// Each link to a folder, after the given folder under which the link was met.
     linked_folders: Vec<(&'a PathBuf, PathBuf)>,
-    files: BTreeMap<&'a PathBuf, Vec<File>>,
 }
 
 impl<'a> Walker<'a> {
-    pub fn new(
-        found: &'a mut FoundFiles,
-        kustomizations: &'a mut Kustomizations,
-        repository: &'a Repository,
-        exclusions: &Exclusions,
-    ) -> Self {
+    /// Links come last, so that what has a path of its own is reported by that, and once.
+    pub fn through(folders: &[&'a PathBuf], repository: &'a Repository, exclusions: &Exclusions) -> Result<Self> {
         let by_config = exclusions.by_config.iter().map(|path| (path, true));
         let all = by_config.chain(exclusions.by_flag.iter().map(|path| (path, false)));
         let excluded = all.filter_map(|(path, by_config)| Some((path.canonicalize().ok()?, by_config))).collect();
-        let (visited, linked_folders, files) = Default::default();
-        Self { found, kustomizations, repository, excluded, visited, linked_folders, files }
-    }
-
-    /// The files under each folder. Links come last, so that what has a path of its own is reported by that, and once.
-    pub fn files_under(mut self, folders: &[&'a PathBuf]) -> Result<BTreeMap<PathBuf, Vec<File>>> {
+        let (found, kustomizations, files, visited, linked_folders) = Default::default();
+        let mut walker = Self { found, kustomizations, files, repository, excluded, visited, linked_folders };
         for given in folders {
-            self.files.insert(given, Vec::new());
-            self.walk(given, given, false)?;
+            walker.files.insert(given, Vec::new());
+            walker.walk(given, given, false)?;
         }
-        while let Some((given, link)) = self.linked_folders.pop() {
-            self.walk(given, &link, true)?;
+        while let Some((given, link)) = walker.linked_folders.pop() {
+            walker.walk(given, &link, true)?;
         }
-        Ok(self.files.into_iter().map(|(given, files)| (given.clone(), files)).collect())
+        Ok(walker)
     }
 
     fn walk(&mut self, given: &'a PathBuf, start: &Path, skips_visited: bool) -> Result<()> {
@@ -113,7 +107,7 @@ impl<'a> Walker<'a> {
 
     /// Returns whether the folder is a chart.
     fn look_in(&mut self, folder: &Path) -> bool {
-        if kustomization::file_in(folder).is_some_and(|file| !self.leaves_repository(&file)) {
+        if kustomization_in(folder).is_some_and(|file| !self.leaves_repository(&file)) {
             self.found.plain.errors.extend(self.kustomizations.look_in(folder).err());
         }
         let chart = Chart::in_folder(folder);

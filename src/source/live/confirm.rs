@@ -96,8 +96,8 @@ impl Live {
 }
 
 /// The confirmations of one kind.
-struct Rounds {
-    live: Arc<Live>,
+struct Rounds<'a> {
+    live: &'a Live,
     kind: &'static ObjectKind,
     /// When the present round last asked the API server. It speaks for all that happened before.
     asked_at: Instant,
@@ -108,16 +108,11 @@ struct Rounds {
 }
 
 pub async fn serve(live: Arc<Live>, kind: &'static ObjectKind) {
+    let live = live.as_ref();
     let confirmer = &live.confirmers[kind];
     let now = Instant::now();
-    let mut rounds = Rounds {
-        live: live.clone(),
-        kind,
-        asked_at: now,
-        confirmed_version: None,
-        list_time: Duration::ZERO,
-        next_list_at: now,
-    };
+    let mut rounds =
+        Rounds { live, kind, asked_at: now, confirmed_version: None, list_time: Duration::ZERO, next_list_at: now };
     loop {
         confirmer.wanted.notified().await;
         // The last round may have served whoever asked.
@@ -133,7 +128,7 @@ pub async fn serve(live: Arc<Live>, kind: &'static ObjectKind) {
     }
 }
 
-impl Rounds {
+impl Rounds<'_> {
     async fn confirm(&mut self) -> Result<bool> {
         let progress = self.live.current().progress[self.kind].clone();
         let has_many = progress.objects >= MANY_OBJECTS;

@@ -72,12 +72,8 @@ impl Published {
         }
         let mut policies = inventory.policies.clone();
         policies.overlay(overlay);
-        Self {
-            cluster: inventory.store.cluster().clone(),
-            policies,
-            invalid_policies: inventory.invalid_policies.len(),
-            progress,
-        }
+        let cluster = inventory.store.cluster().clone();
+        Self { cluster, policies, invalid_policies: inventory.invalid_policies.len(), progress }
     }
 
     pub fn is_loaded(&self, kind: &'static ObjectKind) -> bool {

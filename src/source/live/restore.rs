@@ -35,11 +35,8 @@ impl Live {
         let mut state = self.lock();
         // Several lists may show the same restore.
         if state.restores == seen.restores {
-            tracing::warn!(
-                seen = seen.version,
-                now = list_version,
-                "the cluster has gone back in time, so every kind is listed again"
-            );
+            let message = "the cluster has gone back in time, so every kind is listed again";
+            tracing::warn!(seen = seen.version, now = list_version, "{message}");
             state.restores += 1;
             for kind in watched() {
                 state.progress[kind].version = 0;

@@ -13,7 +13,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::time::{sleep, timeout};
 
-use super::Live;
+use super::{Live, WatchProgress};
 use crate::cluster::kinds::{self, ObjectKind};
 use crate::cluster::store::key_of;
 use crate::model::json::Json;
@@ -41,12 +41,6 @@ struct WatchEvent<'a> {
     r#type: &'a str,
     #[serde(borrow)]
     object: &'a RawValue,
-}
-
-#[derive(Default)]
-struct Listed {
-    version: String,
-    has_pruned_object: bool,
 }
 
 fn is_pruned(object: &Value) -> bool {
@@ -87,11 +81,8 @@ pub async fn follow(live: Arc<Live>, kind: &'static ObjectKind) {
                 retry *= 2;
             }
             Err(error) => {
-                tracing::warn!(
-                    resource = kind.plural,
-                    error = format!("{error:#}"),
-                    "the watch is broken, and will be retried"
-                );
+                let cause = format!("{error:#}");
+                tracing::warn!(resource = kind.plural, error = cause, "the watch is broken, and will be retried");
                 live.update(kind, |_, progress| progress.is_broken = true);
                 // An API server that stays away may come back with a restored etcd, and pass our version before we see that.
                 let stays_away = has_failed && status_of(&error) != Some(429);
@@ -153,13 +144,11 @@ impl Follower {
         self.position = None;
         self.live.update(kind, |inventory, progress| {
             if !progress.is_forbidden {
-                tracing::warn!(
-                    resource = kind.plural,
-                    "not allowed to list and watch it, so the checks that need it are off"
-                );
+                let resource = kind.plural;
+                tracing::warn!(resource, "not allowed to list and watch it, so the checks that need it are off");
             }
             inventory.store.clear(kind);
-            *progress = super::WatchProgress { is_loaded: true, is_forbidden: true, ..Default::default() };
+            *progress = WatchProgress { is_loaded: true, is_forbidden: true, ..Default::default() };
         });
     }
 
@@ -173,8 +162,8 @@ impl Follower {
             Some(collection) if *kind == kinds::pod::KIND => self.list_from_cache(collection, seen.version).await?,
             _ => None,
         };
-        let Listed { version, has_pruned_object } = match cached {
-            Some(version) => Listed { version, has_pruned_object: false },
+        let (version, has_pruned_object) = match cached {
+            Some(version) => (version, false),
             None => self.list_in_pages(collection.as_deref()).await?,
         };
         live.notice_restore(seen, version.parse().unwrap_or_default());
@@ -184,7 +173,7 @@ impl Follower {
                 tracing::debug!(resource = kind.plural, objects = inventory.store.count(kind), "loaded");
             }
             let version = version.parse().unwrap_or_default();
-            *progress = super::WatchProgress {
+            *progress = WatchProgress {
                 is_loaded: true,
                 collection: collection.clone(),
                 version,
@@ -227,11 +216,12 @@ impl Follower {
         }
     }
 
-    async fn list_in_pages(&self, collection: Option<&Collection>) -> Result<Listed> {
+    /// Returns the list's resource version, and whether the API server has pruned any of the objects.
+    async fn list_in_pages(&self, collection: Option<&Collection>) -> Result<(String, bool)> {
         let live = &self.live;
         let kind = self.kind;
         live.update(kind, |inventory, _| inventory.store.begin_list(kind));
-        let Some(collection) = collection else { return Ok(Listed::default()) };
+        let Some(collection) = collection else { return Ok((String::new(), false)) };
         let mut has_pruned_object = false;
         let apply = |object| {
             has_pruned_object |= collection.is_of_our_crds() && is_pruned(&object);
@@ -239,7 +229,7 @@ impl Follower {
             Ok(())
         };
         let version = live.api.list(collection, kind.mask, apply).await?;
-        Ok(Listed { version, has_pruned_object })
+        Ok((version, has_pruned_object))
     }
 
     /// A watch prunes by the schema that the CRD had when it began, and a new request by the present one.
@@ -262,10 +252,8 @@ impl Follower {
         let live = self.live.clone();
         let kind = self.kind;
         let patience = Duration::from_secs(seconds.into()) + GRACE;
-        let stream = timeout(patience, live.api.watch(collection, version, seconds))
-            .await
-            .context("the watch did not start")??;
-        let mut stream = std::pin::pin!(stream);
+        let starting = timeout(patience, live.api.watch(collection, version, seconds));
+        let mut stream = std::pin::pin!(starting.await.context("the watch did not start")??);
         let mut line = String::new();
         loop {
             line.clear();
@@ -306,7 +294,6 @@ impl Follower {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::version::Version;
 
     #[test]
     fn a_failed_call_leaves_the_known_version() {

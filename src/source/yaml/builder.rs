@@ -1,6 +1,6 @@
 //! Builds values from the parser's events, with anchors, merge keys and limits.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use libyaml_safer::{Event, EventData, Parser, ScalarStyle};
@@ -60,16 +60,8 @@ impl Builder<'_, '_> {
         let text = if text.ends_with('\n') { text.into() } else { std::borrow::Cow::Owned(format!("{text}\n")) };
         let mut parser = Parser::new();
         parser.set_input(text.as_bytes());
-        let mut builder = Builder {
-            parser,
-            base,
-            reached: base,
-            anchors: HashMap::new(),
-            aliases_left,
-            duplicates: Vec::new(),
-            parents: Vec::new(),
-            items,
-        };
+        let (anchors, duplicates, parents) = Default::default();
+        let mut builder = Builder { parser, base, reached: base, anchors, aliases_left, duplicates, parents, items };
         let mut documents = Vec::new();
         loop {
             match builder.next()?.data {
@@ -105,24 +97,18 @@ impl Builder<'_, '_> {
 
     /// Pays for one copy of an anchored value.
     fn copy(&mut self, bytes: usize) -> Result<()> {
-        match self.aliases_left.checked_sub(bytes) {
-            Some(left) => {
-                *self.aliases_left = left;
-                Ok(())
-            }
-            None => {
-                self.fail(format!("its anchors and aliases expand past the limit of {} MiB", MAX_ALIAS_BYTES >> 20))
-            }
+        if bytes > *self.aliases_left {
+            return self
+                .fail(format!("its anchors and aliases expand past the limit of {} MiB", MAX_ALIAS_BYTES >> 20));
         }
+        *self.aliases_left -= bytes;
+        Ok(())
     }
 
     fn node(&mut self, event: Event, depth: usize) -> Result<YamlNode> {
         let range = self.base + event.start_mark.index as usize..self.base + event.end_mark.index as usize;
-        let mut node = YamlNode {
-            spans: Spans { range: range.clone(), children: Vec::new() },
-            bytes: BYTES_PER_NODE,
-            ..YamlNode::default()
-        };
+        let spans = Spans { range: range.clone(), children: Vec::new() };
+        let mut node = YamlNode { spans, bytes: BYTES_PER_NODE, ..YamlNode::default() };
         let anchor = match event.data {
             _ if depth > MAX_DEPTH => None,
             EventData::Alias { anchor } => {
@@ -168,11 +154,10 @@ impl Builder<'_, '_> {
             }
             let item = self.node(event, depth + 1)?;
             match &mut self.items {
-                Some(sink) if is_list_of_objects && item.value["kind"].is_string() => sink(Document {
-                    value: item.value,
-                    spans: item.spans,
-                    duplicates: std::mem::take(&mut self.duplicates),
-                }),
+                Some(sink) if is_list_of_objects && item.value["kind"].is_string() => {
+                    let duplicates = std::mem::take(&mut self.duplicates);
+                    sink(Document { value: item.value, spans: item.spans, duplicates });
+                }
                 _ => items.push(node.adopt(Str::default(), item)),
             }
         }
@@ -180,7 +165,7 @@ impl Builder<'_, '_> {
 
     fn mapping(&mut self, node: &mut YamlNode, depth: usize) -> Result<()> {
         let mut map = Map::new();
-        let mut written = std::collections::HashSet::new();
+        let mut written = HashSet::new();
         loop {
             let event = self.next()?;
             if event.data == EventData::MappingEnd {
@@ -190,15 +175,11 @@ impl Builder<'_, '_> {
             let is_merge =
                 matches!(&event.data, EventData::Scalar { value, style: ScalarStyle::Plain, .. } if value == "<<");
             let key = self.node(event, depth + 1)?;
+            let offset = key.spans.range.start;
             let name = match key.value {
                 Value::String(name) => name,
                 Value::Bool(_) | Value::Number(_) | Value::Null => key.value.to_string(),
-                _ => {
-                    return Err(SyntaxError {
-                        offset: key.spans.range.start,
-                        message: "invalid YAML: a key must be a plain value".into(),
-                    });
-                }
+                _ => return Err(SyntaxError { offset, message: "invalid YAML: a key must be a plain value".into() }),
             };
             let event = self.next()?;
             let mut child = YamlNode::default();
@@ -215,10 +196,9 @@ impl Builder<'_, '_> {
                 continue;
             }
             if !written.insert(name.clone()) && self.duplicates.len() < MAX_DUPLICATES {
-                let offset = key.spans.range.start;
                 self.duplicates.push(Duplicate { key: name.clone(), offset, parents: self.parents.clone() });
             }
-            child.spans.range = key.spans.range.start..child.spans.range.end.max(key.spans.range.end);
+            child.spans.range = offset..child.spans.range.end.max(key.spans.range.end);
             let value = node.adopt(name.as_str().into(), child);
             map.insert(name, value);
         }

@@ -40,17 +40,9 @@ pub fn read(file: &TextFile, mut items: Option<ItemSink>, mut each: impl FnMut(R
     }
     let mut aliases_left = builder::MAX_ALIAS_BYTES;
     for range in document_ranges(&file.text) {
-        match Builder::read(
-            &file.text[range.clone()],
-            range.start,
-            &mut aliases_left,
-            items.as_mut().map(|sink| &mut **sink as _),
-        ) {
-            Ok(documents) => {
-                for document in documents {
-                    each(Ok(document));
-                }
-            }
+        let sink = items.as_mut().map(|sink| &mut **sink as _);
+        match Builder::read(&file.text[range.clone()], range.start, &mut aliases_left, sink) {
+            Ok(documents) => documents.into_iter().map(Ok).for_each(&mut each),
             Err(error) => each(Err(with_likely_cause(file, range, error))),
         }
     }
@@ -101,10 +93,8 @@ fn read_json(file: &TextFile, range: Range<usize>) -> Result<Document, InputErro
     // JSON is YAML but for surrogate escapes. They are masked for the pass that only finds the places.
     let masked = text.replace("\\ud", "\\u0").replace("\\uD", "\\u0");
     let located = Builder::read(&masked, range.start, &mut 0, None).ok().and_then(|mut documents| documents.pop());
-    Ok(Document {
-        value,
-        ..located.unwrap_or(Document { spans: Spans { range, children: Vec::new() }, ..Document::default() })
-    })
+    let unlocated = Document { spans: Spans { range, children: Vec::new() }, ..Document::default() };
+    Ok(Document { value, ..located.unwrap_or(unlocated) })
 }
 
 /// A parser's complaint rarely names the cause, which is often on the line before.

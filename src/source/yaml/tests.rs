@@ -51,11 +51,8 @@ fn finds_the_place_of_a_path() {
 fn names_the_cause_and_the_line() {
     assert_eq!(error("a: 1\n---\nb:\n\tc: 1\n"), "f:4:1: a tab cannot indent YAML. Use spaces");
     for template in ["a: 1\nb: {{ .Values.b }}\n", "a: 1\n{{- if .Values.b }}\nb: 1\n{{- end }}\n"] {
-        assert!(
-            error(template).starts_with("f:2:") && error(template).contains("Helm template"),
-            "{}",
-            error(template)
-        );
+        let message = error(template);
+        assert!(message.starts_with("f:2:") && message.contains("Helm template"), "{message}");
     }
     assert_eq!(documents("a: 1\nb: 2\na: 3\n")[0].as_ref().unwrap().duplicates[0].offset, 10);
     for (text, cause) in

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::model::json::Json;
 use crate::model::names::is_dns_subdomain;
-use crate::source::manifests::{MAX_MEBIBYTES, Manifests};
+use crate::source::manifests::Manifests;
 use crate::source::text_file::TextFile;
 
 const LISTS: [&str; 3] = ["resources", "bases", "components"];
@@ -103,8 +103,8 @@ fn targets(folder: &Path, fields: &Value) -> Vec<PatchTarget> {
 
 /// `written` is the patch's path, or the patch itself.
 fn named_by_patch(folder: &Path, written: &str) -> Vec<PatchTarget> {
-    let path = Some(folder.join(written)).filter(|path| path.is_file());
-    let file = path.and_then(|path| TextFile::read(&path, MAX_MEBIBYTES).ok());
-    let read = Manifests::of(file.unwrap_or_else(|| TextFile::new("patch", written.into())));
+    let path = folder.join(written);
+    let from_file = if path.is_file() { Manifests::in_file(&path).ok() } else { None };
+    let read = from_file.unwrap_or_else(|| Manifests::of(TextFile::new("patch", written.into())));
     read.objects.iter().map(|patch| PatchTarget::of(&patch.object["kind"], &patch.object["metadata"]["name"])).collect()
 }

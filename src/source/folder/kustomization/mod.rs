@@ -9,14 +9,12 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use self::file::{Kustomization, PatchTarget};
+use super::recognise::kustomization_in;
 use super::render::{Renderable, Tool};
 use super::repository::Repository;
 use crate::model::json::Json;
 use crate::source::input_error::InputError;
-use crate::source::manifests::{MAX_MEBIBYTES, Manifests};
-use crate::source::text_file::TextFile;
-
-const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+use crate::source::manifests::Manifests;
 
 /// What the kustomizations that lead to a file do to it.
 #[derive(Default)]
@@ -57,14 +55,10 @@ pub struct Kustomizations {
     resources: BTreeMap<PathBuf, Resource>,
 }
 
-pub fn file_in(folder: &Path) -> Option<PathBuf> {
-    FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| path.is_file())
-}
-
 impl Kustomizations {
     pub fn look_in(&mut self, folder: &Path) -> Result<(), InputError> {
-        let Some(path) = file_in(folder) else { return Ok(()) };
-        let read = Manifests::of(TextFile::read(&path, MAX_MEBIBYTES)?);
+        let Some(path) = kustomization_in(folder) else { return Ok(()) };
+        let read = Manifests::in_file(&path)?;
         let fields = read.objects.into_iter().next().map(|manifest| manifest.object).unwrap_or_default();
         // Flux has a kind of this name, which people keep in files of this name.
         if fields["apiVersion"].text().contains("fluxcd.io") {

@@ -5,12 +5,11 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::file_in;
 use crate::model::json::Json;
 use crate::model::text::quoted;
+use crate::source::folder::recognise::kustomization_in;
 use crate::source::folder::repository::{Repository, without_dots};
-use crate::source::manifests::{MAX_MEBIBYTES, Manifests};
-use crate::source::text_file::TextFile;
+use crate::source::manifests::Manifests;
 
 /// Nothing under these is a path. Any other text may be one, since kustomize takes a field's name in any case.
 const DATA_FIELDS: [&str; 10] = [
@@ -33,11 +32,11 @@ pub fn first_outside(folder: &Path, repository: &Repository) -> Option<String> {
     let mut waiting = vec![folder.canonicalize().ok()?];
     let mut seen = BTreeSet::new();
     while let Some(folder) = waiting.pop() {
-        let Some(file) = file_in(&folder).filter(|file| seen.insert(file.clone())) else { continue };
+        let Some(file) = kustomization_in(&folder).filter(|file| seen.insert(file.clone())) else { continue };
         if repository.is_left_by(&file) {
             return Some("a linked kustomization file".into());
         }
-        let read = match TextFile::read(&file, MAX_MEBIBYTES).map(Manifests::of) {
+        let read = match Manifests::in_file(&file) {
             Ok(read) if read.errors.is_empty() => read,
             _ => return Some("whatever a kustomization file that we cannot read names".into()),
         };
@@ -47,7 +46,8 @@ pub fn first_outside(folder: &Path, repository: &Repository) -> Option<String> {
         }
         for reference in references {
             // kustomize itself refuses a file from outside its folder. It is another kustomization that it follows anywhere.
-            let base = without_dots(&folder.join(reference)).canonicalize().ok().filter(|base| file_in(base).is_some());
+            let base = without_dots(&folder.join(reference)).canonicalize().ok();
+            let base = base.filter(|base| kustomization_in(base).is_some());
             if is_remote(reference) || base.as_ref().is_some_and(|base| repository.is_left_by(base)) {
                 return Some(quoted(reference));
             }
