@@ -92,29 +92,20 @@ impl<'a> Audit<'a> {
 /// One report for each workload of the object, with what the trials would do. The revisions are those of `inventory`.
 pub fn judge(view: &View, stored: &WorkloadObject, inventory: &Inventory, owners: &CustomOwners) -> Vec<Report> {
     let ancestors = owners.above_controller_of(stored);
-    match successor::of(stored) {
-        Some(pod) => {
-            successor::judge(view, &pod, |pod| review_object(view, pod, inventory, &ancestors, Origin::Successor))
+    let review_object = |object: &WorkloadObject, origin| {
+        let workloads: Vec<_> = object.workloads().map(Workload::read).collect();
+        let mut requests = Vec::new();
+        for workload in &workloads {
+            let request = Request::for_stored(workload, inventory.history(&workload.raw));
+            requests.push(Request { ancestors: Ancestors::Known(&ancestors), origin, ..request });
         }
-        None => review_object(view, stored, inventory, &ancestors, Origin::Cluster),
+        let review = |view: &View| view.with_review_steps(|steps| review_groups(view, &requests, steps));
+        let mut reports = review(view);
+        add_trials(view, &requests, &mut reports, review);
+        reports
+    };
+    match successor::of(stored) {
+        Some(pod) => successor::judge(view, &pod, |pod| review_object(pod, Origin::Successor)),
+        None => review_object(stored, Origin::Cluster),
     }
-}
-
-fn review_object(
-    view: &View,
-    object: &WorkloadObject,
-    inventory: &Inventory,
-    ancestors: &[Owner],
-    origin: Origin,
-) -> Vec<Report> {
-    let workloads: Vec<_> = object.workloads().map(Workload::read).collect();
-    let mut requests = Vec::new();
-    for workload in &workloads {
-        let request = Request::for_stored(workload, inventory.history(&workload.raw));
-        requests.push(Request { ancestors: Ancestors::Known(ancestors), origin, ..request });
-    }
-    let review = |view: &View| view.with_review_steps(|budget| review_groups(view, &requests, budget));
-    let mut reports = review(view);
-    add_trials(view, &requests, &mut reports, review);
-    reports
 }

@@ -24,11 +24,9 @@ pub fn judge(view: &View, pod: &WorkloadObject, review: impl Fn(&WorkloadObject)
     let mut reports = review(pod);
     let Some(without) = without_earlier_defaults(view, pod) else { return reports };
     for (report, other) in reports.iter_mut().zip(review(&without)) {
-        let is_in = |findings: &[Finding], finding: &Finding| findings.iter().any(|one| one.id() == finding.id());
-        if report.findings.len() != other.findings.len()
-            || !report.findings.iter().all(|one| is_in(&other.findings, one))
-        {
-            report.findings.retain(|finding| is_in(&other.findings, finding));
+        let is_in_other = |finding: &Finding| other.findings.iter().any(|one| one.id() == finding.id());
+        if report.findings.len() != other.findings.len() || !report.findings.iter().all(is_in_other) {
+            report.findings.retain(is_in_other);
             report.verdict = Verdict::Unknown;
             report.not_judged = Some(NotJudged::EarlierDefault);
         }

@@ -107,10 +107,7 @@ impl AuditTally {
             self.denied.extend(in_force().filter_map(standing_of).max());
         }
         // What an operator made is held to the requirements, and simulated through its owner.
-        let is_unknown = report
-            .not_judged
-            .as_ref()
-            .is_some_and(|reason| !matches!(reason, NotJudged::Finished | NotJudged::NotSimulated));
+        let is_unknown = !matches!(report.not_judged, None | Some(NotJudged::Finished | NotJudged::NotSimulated));
         for policy in selecting(view, workload, report) {
             let tally = self.policies.entry(policy.name.clone()).or_default();
             let is_own = |finding: &&Finding| finding.policy.as_ref().is_some_and(|link| link.name == policy.name);

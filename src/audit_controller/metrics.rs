@@ -10,7 +10,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
 use super::pass::Pass;
-use crate::metrics::add;
+use crate::metrics::{add, encode};
 use crate::model::finding::Softening;
 use crate::model::names::is_dns_subdomain;
 
@@ -59,12 +59,7 @@ impl AuditMetrics {
     }
 
     pub fn encode(&self) -> Result<String, std::fmt::Error> {
-        let mut text = String::new();
-        prometheus_client::encoding::text::encode(
-            &mut text,
-            &self.registry.lock().unwrap_or_else(PoisonError::into_inner),
-        )?;
-        Ok(text)
+        encode(&self.registry.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub(super) fn count_pass(&self, result: &'static str) {
@@ -85,8 +80,7 @@ impl AuditMetrics {
     }
 
     pub(super) fn show(&self, pass: &Pass) {
-        let (mut findings, mut stranded, mut exceptions) =
-            (SeriesCounts::new(), SeriesCounts::new(), SeriesCounts::new());
+        let [mut findings, mut stranded, mut exceptions]: [SeriesCounts; 3] = Default::default();
         let mut workloads =
             SeriesCounts::from(["judged", "not_judged"].map(|result| (labels([("result", result)]), 0)));
         for entry in &pass.entries {

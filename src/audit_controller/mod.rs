@@ -20,7 +20,6 @@ pub use self::metrics::AuditMetrics;
 use self::pass::Pass;
 use self::policies::StoredPolicies;
 pub use self::reports::{ReportApi, ReportOptions};
-use self::status::Statuses;
 use self::stored::StoredWorkloads;
 use self::writer::{PassWriter, WriteCounts};
 use crate::audit::Coverage;
@@ -61,12 +60,11 @@ pub struct Auditor {
     options: Arc<AuditOptions>,
     metrics: Arc<AuditMetrics>,
     events: Events,
-    statuses: Statuses,
 }
 
 impl Auditor {
     pub fn new(live: Arc<Live>, options: AuditOptions, metrics: Arc<AuditMetrics>) -> Self {
-        Self { live, options: Arc::new(options), metrics, events: Events::default(), statuses: Statuses::default() }
+        Self { live, options: Arc::new(options), metrics, events: Events::default() }
     }
 
     pub async fn run(mut self) {
@@ -113,11 +111,8 @@ impl Auditor {
         let options = self.options.clone();
         let now = policies.listed_at;
         let judging = tokio::task::spawn_blocking(move || {
-            Pass::judge(
-                &View::new(&published.cluster, &in_view, &options.settings, &gaps, Audience::Tenant, now),
-                &options,
-                stored,
-            )
+            let view = View::new(&published.cluster, &in_view, &options.settings, &gaps, Audience::Tenant, now);
+            Pass::judge(&view, &options, stored)
         });
         let pass = judging.await?;
 
@@ -139,7 +134,7 @@ impl Auditor {
     async fn write(&mut self, policies: &StoredPolicies, pass: &Pass) -> [WriteCounts; 3] {
         let writer_of = |kind, time| PassWriter::new(&self.live.api, &self.metrics, kind, time);
         let mut writer = writer_of("status", TIME_FOR_STATE);
-        let outcome = self.statuses.write(&mut writer, policies, pass, self.options.mode).await;
+        let outcome = status::write(&mut writer, policies, pass, self.options.mode).await;
         let statuses = writer.finish(outcome);
 
         let mut writer = writer_of("report", TIME_FOR_STATE);

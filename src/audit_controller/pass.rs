@@ -19,6 +19,7 @@ use crate::settings::Mode;
 use crate::view::{View, unlisted};
 
 /// One object, with all of its groups.
+#[derive(Default)]
 pub struct AuditedObject {
     pub reference: Reference,
     /// The custom resource that controls it.
@@ -59,11 +60,10 @@ impl Pass {
     pub fn judge(view: &View, options: &AuditOptions, mut stored: StoredWorkloads) -> Self {
         let workloads = std::mem::take(&mut stored.workloads);
         let audit = Audit::new(view, &stored.revisions, &stored.owners);
-        let mut judge = PassBuilder { view, options, stored: &stored, audit };
-        let mut entries: Vec<AuditedObject> =
-            workloads.into_iter().filter_map(|workload| judge.entry(workload)).collect();
+        let mut builder = PassBuilder { view, options, stored: &stored, audit };
+        let mut entries: Vec<_> = workloads.into_iter().filter_map(|workload| builder.entry(workload)).collect();
         entries.sort_by(|one, other| one.reference.cmp(&other.reference));
-        let policies = view.policies.all().map(|policy| (policy.name.clone(), judge.outcome(policy))).collect();
+        let policies = view.policies.all().map(|policy| (policy.name.clone(), builder.outcome(policy))).collect();
         Self { entries, policies, is_whole: stored.unlisted.is_empty() }
     }
 }
@@ -76,15 +76,8 @@ impl PassBuilder<'_> {
         if !self.options.coverage.has(view.cluster, &object) {
             return None;
         }
-        let mut entry = AuditedObject {
-            reference,
-            owner,
-            policies: BTreeSet::new(),
-            findings: Vec::new(),
-            stranded_because: None,
-            verdicts: Vec::new(),
-            not_judged: object.shortfalls().next(),
-        };
+        let not_judged = object.shortfalls().next();
+        let mut entry = AuditedObject { reference, owner, not_judged, ..AuditedObject::default() };
         // One object that we cannot judge must not end the audit of all others.
         match catch_unwind(AssertUnwindSafe(|| self.fill(&mut entry, &object))) {
             Ok(()) if entry.verdicts.is_empty() && entry.not_judged.is_none() => None,
@@ -111,12 +104,9 @@ impl PassBuilder<'_> {
     fn stranded_because(&self, object: &WorkloadObject, findings: &[Finding]) -> Option<String> {
         let mode = self.options.mode;
         let first_cause = |findings: &[Finding]| {
-            let is_real = |finding: &&Finding| {
-                finding.strands
-                    && !finding.is_on_trial()
-                    && (mode == Mode::Enforce || finding.standing != Some(Standing::Refused))
-            };
-            let finding = findings.iter().find(is_real)?;
+            let mut stranding = findings.iter().filter(|finding| finding.strands && !finding.is_on_trial());
+            let finding =
+                stranding.find(|finding| mode == Mode::Enforce || finding.standing != Some(Standing::Refused))?;
             Some(match (&finding.note, finding.standing) {
                 (Some(refusal), Some(Standing::Refused)) => format!("{} {refusal} {}", finding.message, finding.help),
                 _ => format!("{} {}", finding.message, finding.help),

@@ -1,5 +1,6 @@
 //! Writes each policy's status, where it differs from the stored one.
 
+use std::sync::Once;
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -14,44 +15,30 @@ use crate::policy::Policy;
 use crate::policy::status::{Condition, PlacementPolicyStatus};
 use crate::settings::Mode;
 
-#[derive(Default)]
-pub struct Statuses {
-    has_told_of_old_crd: bool,
-}
-
-impl Statuses {
-    pub async fn write(
-        &mut self,
-        writer: &mut PassWriter<'_>,
-        policies: &StoredPolicies,
-        pass: &Pass,
-        mode: Mode,
-    ) -> Result<()> {
-        let Some(collection) = &policies.collection else { return Ok(()) };
-        if !writer.api.serves(&collection.api_version, &format!("{}/status", collection.plural)).await? {
-            if !std::mem::replace(&mut self.has_told_of_old_crd, true) {
-                tracing::warn!(
-                    "the PlacementPolicy CRD is of an earlier release and has no status; apply `placement-guard crds`"
-                );
-            }
-            return Ok(());
-        }
-        for object in &policies.objects {
-            let name = object["metadata"]["name"].text();
-            let stored: PlacementPolicyStatus = serde_json::from_value(object["status"].clone()).unwrap_or_default();
-            let mut status = status_of(object, pass.policies.get(name), mode, policies.listed_at);
-            for (condition, before) in status.conditions.iter_mut().zip(&stored.conditions) {
-                if condition.status == before.status {
-                    condition.last_transition_time.clone_from(&before.last_transition_time);
-                }
-            }
-            if status != stored {
-                let patch = json!({"status": status});
-                writer.send(name, async |api| api.merge(collection, &format!("{name}/status"), &patch).await).await;
-            }
-        }
-        Ok(())
+pub async fn write(writer: &mut PassWriter<'_>, policies: &StoredPolicies, pass: &Pass, mode: Mode) -> Result<()> {
+    static WARNED: Once = Once::new();
+    let Some(collection) = &policies.collection else { return Ok(()) };
+    if !writer.api.serves(&collection.api_version, &format!("{}/status", collection.plural)).await? {
+        let message =
+            "the PlacementPolicy CRD is of an earlier release and has no status; apply `placement-guard crds`";
+        WARNED.call_once(|| tracing::warn!("{message}"));
+        return Ok(());
     }
+    for object in &policies.objects {
+        let name = object["metadata"]["name"].text();
+        let stored: PlacementPolicyStatus = serde_json::from_value(object["status"].clone()).unwrap_or_default();
+        let mut status = status_of(object, pass.policies.get(name), mode, policies.listed_at);
+        for (condition, before) in status.conditions.iter_mut().zip(&stored.conditions) {
+            if condition.status == before.status {
+                condition.last_transition_time.clone_from(&before.last_transition_time);
+            }
+        }
+        if status != stored {
+            let patch = json!({"status": status});
+            writer.send(name, async |api| api.merge(collection, &format!("{name}/status"), &patch).await).await;
+        }
+    }
+    Ok(())
 }
 
 fn status_of(object: &Value, outcome: Option<&PolicyOutcome>, mode: Mode, now: SystemTime) -> PlacementPolicyStatus {

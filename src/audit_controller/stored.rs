@@ -25,7 +25,7 @@ use crate::source::reduce::{mask_for, reduce_listed};
 use crate::source::refusal::status_of;
 
 /// An object, as an Event and a report refer to it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Reference {
     pub namespace: String,
@@ -67,13 +67,8 @@ struct WorkloadLister<'a> {
 impl StoredWorkloads {
     /// Most pods and ReplicaSets belong to a workload, so they are listed only where the view has pods that none explains.
     pub async fn list(api: &Api, settings: &Settings, cluster: &Cluster) -> Result<Self> {
-        let mut lister = WorkloadLister {
-            api,
-            settings,
-            found: Self::default(),
-            seen: HashSet::new(),
-            partitioned: BTreeSet::new(),
-        };
+        let (found, seen, partitioned) = Default::default();
+        let mut lister = WorkloadLister { api, settings, found, seen, partitioned };
         lister.list_custom_kinds().await?;
         for known in BUILT_IN.iter().filter(|known| known.kind != Kind::Pod) {
             let labels = if known.kind == Kind::ReplicaSet { format!("!{POD_TEMPLATE_HASH}") } else { String::new() };

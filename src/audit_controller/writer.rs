@@ -46,12 +46,8 @@ impl<'a> PassWriter<'a> {
             self.written.done += 1;
             return true;
         };
-        tracing::warn!(
-            kind = self.kind,
-            name,
-            error = format!("{error:#}"),
-            "a write failed, and is left to the next audit"
-        );
+        let cause = format!("{error:#}");
+        tracing::warn!(kind = self.kind, name, error = cause, "a write failed, and is left to the next audit");
         self.written.failed += 1;
         self.written.is_cut_short = status_of(&error).is_none_or(|status| matches!(status, 429 | 503 | 504));
         false

@@ -111,11 +111,8 @@ async fn stored_digests(client: &Api, api: ReportApi) -> Result<BTreeMap<(String
     let mut digests =
         list_digests(client, Collection { labels: format!("{MANAGED_BY}={NAME}"), ..api.collection() }).await?;
     for name in (1..=MAX_NAMES_LOOKED_FOR).map(report_name) {
-        let unlabelled = Collection {
-            labels: format!("{MANAGED_BY}!={NAME}"),
-            fields: format!("metadata.name={name}"),
-            ..api.collection()
-        };
+        let (labels, fields) = (format!("{MANAGED_BY}!={NAME}"), format!("metadata.name={name}"));
+        let unlabelled = Collection { labels, fields, ..api.collection() };
         digests.extend(list_digests(client, unlabelled).await?.into_keys().map(|key| (key, String::new())));
         if digests.keys().all(|(_, stored)| *stored != name) {
             break;
@@ -137,10 +134,8 @@ async fn list_digests(client: &Api, reports: Collection) -> Result<BTreeMap<(Str
 
 async fn owner_references(client: &Api, options: &ReportOptions) -> Result<Value> {
     let Some(name) = &options.owner else { return Ok(Value::Null) };
-    let role = client
-        .get(&Collection::new(RBAC, "clusterroles"), name, METADATA)
-        .await
-        .context("cannot get the reports' owner")?;
+    let roles = Collection::new(RBAC, "clusterroles");
+    let role = client.get(&roles, name, METADATA).await.context("cannot get the reports' owner")?;
     Ok(json!([{"apiVersion": RBAC, "kind": "ClusterRole", "name": name, "uid": role["metadata"]["uid"]}]))
 }
 
