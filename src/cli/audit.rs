@@ -67,7 +67,7 @@ pub fn run(args: &Args) -> Result<Status> {
     audit.settle(&mut audited);
 
     let cluster = Rc::new(view.cluster.clone());
-    let checked = audited.into_iter().map(|(workload, report)| Checked::new(&view, &cluster, workload, report, None));
+    let checked = audited.into_iter().map(|(workload, report)| Checked::new(&view, &cluster, workload, report));
     let is_covered = |name: &str| is_in_scope(name) && coverage.has_namespace(view.cluster, name);
     notes.extend(view.policies.all().flat_map(|policy| policy_advice::about_mistakes(&view, policy)));
     if stored.is_empty() && unchecked.is_empty() && !args.all_namespaces {

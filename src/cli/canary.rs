@@ -1,6 +1,6 @@
 //! `placement-guard canary`: checks an installed webhook from end to end.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::cluster_source::KubeconfigArgs;
@@ -56,14 +56,9 @@ pub fn run(args: &Args) -> Result<Status> {
         ModeArg::Warn => "allowed with a warning",
         ModeArg::Audit => "allowed",
     };
-    if answer != expected {
-        bail!(
-            "an impossible pod was {answer}, and should have been {expected}. Is the webhook up, and does it cover this namespace?"
-        );
-    }
-    print(&format!(
-        "An impossible pod was {answer}, as it should be. {}\n",
-        printable(&reply.refusal.unwrap_or_default())
-    ))
-    .map(|()| Status::Allowed)
+    let doubt = "Is the webhook up, and does it cover this namespace?";
+    ensure!(answer == expected, "an impossible pod was {answer}, and should have been {expected}. {doubt}");
+    let refusal = reply.refusal.unwrap_or_default();
+    print(&format!("An impossible pod was {answer}, as it should be. {}\n", printable(&refusal)))?;
+    Ok(Status::Allowed)
 }

@@ -10,10 +10,10 @@ use super::load::{Loader, ViewArgs};
 use super::output::TextOrJson;
 use super::output::json::{Identity, with_present};
 use super::output::text::{GREEN, RED, YELLOW};
-use super::{Status, did_you_mean, target};
+use super::{Status, target};
 use crate::apply;
 use crate::model::names::is_dns_label;
-use crate::model::text::{count, nearest, printable};
+use crate::model::text::{count, did_you_mean, printable};
 use crate::model::workload::{RawWorkload, Workload, WorkloadObject};
 use crate::request::{Origin, Request};
 use crate::source::inventory::object_key;
@@ -83,7 +83,7 @@ fn load_stored<'a>(args: &Args, loader: &'a Loader) -> Result<(Loaded<'a>, Vec<W
     let Some(object) = stored.get(&(namespace.into(), kind.into(), name.into())).cloned() else {
         let hint = match loaded.view().gaps.of_stored_workloads() {
             Some(gap) => format!(", but {gap}"),
-            None => did_you_mean(nearest(name, stored.values().map(WorkloadObject::name))),
+            None => did_you_mean(name, stored.values().map(WorkloadObject::name)),
         };
         bail!("found no {kind} {name} in the namespace {namespace}{hint}");
     };
@@ -97,9 +97,8 @@ fn load_files<'a>(args: &Args, loader: &'a Loader) -> Result<(Loaded<'a>, Vec<Wo
     let input = Input::whole(&manifests, loader)?;
     let mut loaded = input::load_counterparts(loader, std::slice::from_ref(&input), &[])?;
     super::load::warn_if_outdated(&loaded);
-    for note in
-        loaded.take_absent_kinds_for_left_out().into_iter().chain(apply::put_in_view(&mut loaded, &input.others))
-    {
+    let left_out = loaded.take_absent_kinds_for_left_out();
+    for note in left_out.into_iter().chain(apply::put_in_view(&mut loaded, &input.others)) {
         super::tell("note", &note);
     }
     let objects = input.workloads.into_iter().map(|(_, written)| apply::merged(&loaded, written)).collect();

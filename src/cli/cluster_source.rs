@@ -1,21 +1,14 @@
 //! The flags that choose a cluster, and loading it once.
 
 use std::path::PathBuf;
-use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::tell;
-use crate::model::text::list;
-use crate::review::why::Records;
-use crate::settings::Settings;
 use crate::source::api::Api;
-use crate::source::intake::{Intake, Keeps};
-use crate::source::inventory::Inventory;
-use crate::source::listing::{Scope, list_all};
+use crate::source::snapshot;
 use crate::source::text_file::TextFile;
-use crate::source::{records, snapshot};
 use crate::view::Gaps;
 
 #[derive(clap::Args)]
@@ -80,47 +73,5 @@ pub fn tell_gaps(unlisted: &[String]) {
     if !auxiliaries.is_empty() {
         let advice = "To turn them on, use a role that may list them, and make any snapshot again with it.";
         tell("note", &format!("the checks that need {} are off. {advice}", auxiliaries.join(", ")));
-    }
-}
-
-impl ClusterSource {
-    pub fn default_namespace(&self) -> &str {
-        match self {
-            Self::File(_) => "default",
-            Self::Live(api) => api.default_namespace(),
-        }
-    }
-
-    /// `kinds` are the workload kinds that are wanted, or `None` for all.
-    pub async fn records(&self, namespace: &str, kinds: Option<&[&str]>, settings: &Settings) -> Result<Records> {
-        match self {
-            Self::File(file) => records::read(file, namespace, settings),
-            Self::Live(api) => records::list(api, namespace, kinds, settings).await,
-        }
-    }
-
-    pub async fn load(&self, settings: &Settings, scope: Scope<'_>, keeps: Keeps<'_>) -> Result<Inventory> {
-        let progress = progress();
-        let inventory = match self {
-            Self::File(file) => snapshot::read(file, settings, keeps, &|| progress.inc(1))?,
-            Self::Live(api) => {
-                let mut intake = Intake::new(settings, keeps);
-                let header = list_all(api, settings, scope, &mut intake, &|| progress.inc(1)).await?;
-                let mut inventory = intake.inventory;
-                inventory.describe(header, settings);
-                inventory.store.set_clock(SystemTime::now());
-                inventory
-            }
-        };
-        drop(progress);
-        tell_gaps(&inventory.unlisted);
-        if !inventory.invalid_policies.is_empty() {
-            let policies = inventory.invalid_policies.iter().map(|(name, invalid)| format!("{name} ({invalid})"));
-            tell(
-                "note",
-                &format!("these policies of the cluster cannot be used, and are left out: {}", list(policies)),
-            );
-        }
-        Ok(inventory)
     }
 }

@@ -64,10 +64,8 @@ pub struct ConfigArgs {
 /// The arguments of the process, and those of the file that its subcommand takes and was not given.
 pub fn arguments(command: &Command, given: Vec<OsString>, matches: &ArgMatches) -> Result<Vec<OsString>> {
     let Some((name, matches)) = matches.subcommand() else { return Ok(given) };
-    let Some(subcommand) = command.find_subcommand(name).filter(|one| flag(one, "no-config").is_some()) else {
-        return Ok(given);
-    };
-    if matches.get_flag("no_config") {
+    let Some(subcommand) = command.find_subcommand(name) else { return Ok(given) };
+    if flag(subcommand, "no-config").is_none() || matches.get_flag("no_config") {
         return Ok(given);
     }
     let named = matches.get_one::<PathBuf>("config").cloned();

@@ -1,6 +1,5 @@
 //! `placement-guard demo`: the real server on loopback, and real reviews sent to it over TLS.
 
-use std::fmt::Write;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -46,7 +45,7 @@ pub fn run() -> Result<Status> {
         print(&format!("The webhook is listening on https://{address}, with a built-in cluster of {nodes} nodes.\n"))?;
         for workload in samples.objects.iter().filter_map(|sample| RawWorkload::built_in(&sample.object, "default")) {
             let response = send(&mut client, &workload).await?;
-            print(&format!("\nPOST /validate  {workload}\n{}", describe(&response["response"])?))?;
+            print(&format!("\nPOST /validate  {workload}\n{}", describe(&response["response"])))?;
         }
         Ok(Status::Allowed)
     })
@@ -55,12 +54,8 @@ pub fn run() -> Result<Status> {
 async fn connect(stream: TcpStream, chain_pem: &str) -> Result<SendRequest<Full<Bytes>>> {
     let mut roots = rustls::RootCertStore::empty();
     roots.add(CertificateDer::pem_slice_iter(chain_pem.as_bytes()).last().context("the chain is empty")??)?;
-    let tls = TlsConnector::from(Arc::new(
-        rustls::ClientConfig::builder_with_provider(crypto())
-            .with_safe_default_protocol_versions()?
-            .with_root_certificates(roots)
-            .with_no_client_auth(),
-    ));
+    let config = rustls::ClientConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions()?;
+    let tls = TlsConnector::from(Arc::new(config.with_root_certificates(roots).with_no_client_auth()));
     let (client, connection) = handshake(TokioIo::new(tls.connect("localhost".try_into()?, stream).await?)).await?;
     tokio::spawn(connection);
     Ok(client)
@@ -83,17 +78,16 @@ async fn send(client: &mut SendRequest<Full<Bytes>>, workload: &RawWorkload<'_>)
     Ok(serde_json::from_slice(&response.collect().await?.to_bytes())?)
 }
 
-fn describe(response: &Value) -> Result<String> {
+fn describe(response: &Value) -> String {
     let warnings = response["warnings"].items();
-    let mut text = String::new();
     let (style, decision) = match response["allowed"].is_true() {
         true if warnings.is_empty() => (GREEN, "allowed"),
         true => (YELLOW, "allowed, with a warning"),
         false => (RED, "denied"),
     };
-    writeln!(text, "  {style}{decision}{style:#}")?;
+    let mut text = format!("  {style}{decision}{style:#}\n");
     for line in response["status"]["message"].text().lines().chain(warnings.iter().map(Json::text)) {
-        writeln!(text, "  {line}")?;
+        text += &format!("  {line}\n");
     }
-    Ok(text)
+    text
 }

@@ -18,18 +18,13 @@ const NOT_TAKEN: [&str; 3] = ["policy", KINDS_FILE, "redact-nodes"];
 /// The flags of `serve` that bear on an answer. Its mode does not: the commands show what enforcement does.
 #[derive(Default, Parser)]
 #[command(no_binary_name = true, args_override_self = true)]
-struct Flags {
-    #[arg(long = "controller-user")]
-    controller_users: Vec<String>,
-    #[command(flatten)]
-    judging: JudgingArgs,
-}
-
-#[derive(Default)]
 pub struct WebhookSettings {
-    pub judging: JudgingArgs,
+    #[arg(long = "controller-user")]
     pub controller_users: Vec<String>,
+    #[command(flatten)]
+    pub judging: JudgingArgs,
     /// The webhook is called for a namespace that any of these selectors matches. `None` without a webhook.
+    #[arg(skip)]
     pub namespace_selectors: Option<Vec<Selector>>,
 }
 
@@ -39,17 +34,14 @@ impl WebhookSettings {
             return Ok(Self::default());
         };
         let tell_unread = |what: &str| {
-            let namespace = &installed.namespace;
-            tell(
-                "note",
-                &format!("the webhook's {what} in {namespace} cannot be read, so its answers may differ from these."),
-            );
+            let unread = format!("the webhook's {what} in {}", installed.namespace);
+            tell("note", &format!("{unread} cannot be read, so its answers may differ from these."));
         };
         let arguments = installed.arguments.as_deref();
-        let flags = arguments.and_then(|arguments| Flags::try_parse_from(known(arguments)).ok());
-        let Flags { controller_users, mut judging } = flags.unwrap_or_else(|| {
+        let flags = arguments.and_then(|arguments| Self::try_parse_from(known(arguments)).ok());
+        let Self { controller_users, mut judging, .. } = flags.unwrap_or_else(|| {
             tell_unread("settings");
-            Flags::default()
+            Self::default()
         });
         if arguments.unwrap_or_default().iter().any(|argument| flag_name(argument) == Some(KINDS_FILE)) {
             judging.kinds.of_webhook = installed.kinds_file(api).await?.and_then(|file| custom_kinds::parse(file).ok());
@@ -67,15 +59,12 @@ fn flag_name(argument: &str) -> Option<&str> {
 
 /// Each flag that is taken, with any value that follows it. The webhook may be of a later release, and have more.
 fn known(arguments: &[Str]) -> Vec<&str> {
-    let command = Flags::command();
+    let command = WebhookSettings::command();
     let is_taken =
         |name: &str| !NOT_TAKEN.contains(&name) && command.get_arguments().any(|arg| arg.get_long() == Some(name));
     let flags = arguments.chunk_by(|_, next| !next.starts_with('-'));
-    flags
-        .filter(|flag| flag.first().and_then(|first| flag_name(first)).is_some_and(is_taken))
-        .flatten()
-        .map(Str::as_str)
-        .collect()
+    let taken = flags.filter(|flag| flag.first().and_then(|first| flag_name(first)).is_some_and(is_taken));
+    taken.flatten().map(Str::as_str).collect()
 }
 
 #[cfg(test)]

@@ -95,11 +95,8 @@ pub fn run() -> ExitCode {
 fn parse() -> Result<Command> {
     let given: Vec<OsString> = std::env::args_os().collect();
     let mut command = Cli::command();
-    if given
-        .first()
-        .and_then(|program| Path::new(program).file_stem())
-        .is_some_and(|name| name == "kubectl-placement_guard")
-    {
+    let program = given.first().and_then(|program| Path::new(program).file_stem());
+    if program.is_some_and(|name| name == "kubectl-placement_guard") {
         command = command.bin_name("kubectl placement-guard");
     }
     let matches = command.clone().get_matches_from(&given);
@@ -130,7 +127,7 @@ fn run_command(command: Command) -> Result<Status> {
     }
 }
 
-/// The chain of causes, less those that an outer message already quotes.
+/// The chain of causes, each said once. The errors of libraries such as kube quote their own causes.
 fn describe(error: &anyhow::Error) -> String {
     error
         .chain()

@@ -1,13 +1,13 @@
 //! `placement-guard rules` and `crds`: the text of the rule reference and of the chart's CRDs.
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use kube::CustomResourceExt;
 use serde_json::Value;
 
-use super::{Status, did_you_mean, print};
+use super::{Status, print};
 use crate::cluster::kinds::node_template::NodeTemplate;
 use crate::model::finding::Category;
-use crate::model::text::nearest;
+use crate::model::text::did_you_mean;
 use crate::policy::spec::PlacementPolicy;
 use crate::rules::{self, Rule};
 
@@ -41,16 +41,15 @@ fn section(rule: &Rule) -> String {
 pub fn rules(args: &RulesArgs) -> Result<Status> {
     let rows = |row: fn(&Rule) -> String| rules::ALL.iter().copied().map(row).collect::<String>();
     let text = match &args.rule {
-        Some(id) => section(rules::ALL.iter().find(|rule| rule.id == id).with_context(|| {
-            format!("there is no rule {id}{}", did_you_mean(nearest(id, rules::ALL.iter().map(|rule| rule.id))))
-        })?),
+        Some(id) => match rules::ALL.iter().find(|rule| rule.id == id) {
+            Some(rule) => section(rule),
+            None => bail!("there is no rule {id}{}", did_you_mean(id, rules::ALL.iter().map(|rule| rule.id))),
+        },
         None if args.markdown => {
             let table =
                 rows(|rule| format!("| [`{0}`](#{0}) | {1} | {2} |\n", rule.id, default_action(rule), rule.summary));
-            format!(
-                "{PAGE_INTRODUCTION}\n| Rule | Action | Finds |\n|---|---|---|\n{table}{}",
-                rows(|rule| format!("\n{}", section(rule)))
-            )
+            let sections = rows(|rule| format!("\n{}", section(rule)));
+            format!("{PAGE_INTRODUCTION}\n| Rule | Action | Finds |\n|---|---|---|\n{table}{sections}")
         }
         None => {
             rows(|rule| format!("{:<27} {:<13} {}\n", rule.id, default_action(rule), rule.summary))

@@ -132,25 +132,14 @@ async fn start(args: &Args, settings: Settings) -> Result<Arc<Webhook>> {
     } else if let (Some(secret), Some(configuration), Some(live)) =
         (tls.tls_secret.clone(), tls.webhook_configuration.clone(), webhook.source.live())
     {
-        if tls.tls_lifetime / 6 < tls.tls_overlap || tls.tls_lifetime > parse_duration("100y")? {
+        let (lifetime, overlap) = (tls.tls_lifetime, tls.tls_overlap);
+        if lifetime / 6 < overlap || lifetime > parse_duration("100y")? {
             bail!("--tls-lifetime must be at least six times --tls-overlap, and at most 100 years");
         }
         let api = live.api.clone();
         let namespace = live.api.default_namespace().into();
         let names = tls.tls_names.clone();
-        tokio::spawn(
-            Rotator {
-                api,
-                serving,
-                namespace,
-                secret,
-                configuration,
-                names,
-                lifetime: tls.tls_lifetime,
-                overlap: tls.tls_overlap,
-            }
-            .run(),
-        );
+        tokio::spawn(Rotator { api, serving, namespace, secret, configuration, names, lifetime, overlap }.run());
     } else {
         tracing::warn!(
             "no certificate was given, so one that nothing trusts is served; see --tls-cert and --tls-secret"

@@ -155,10 +155,9 @@ fn toleration(text: &str) -> Result<Toleration, String> {
 }
 
 fn request(text: &str) -> Result<(Str, i64), String> {
-    let parsed = text
-        .split_once('=')
-        .and_then(|(name, size)| Some((name.into(), quantity::amount(name, quantity::thousandths(&size.into())?))));
-    parsed.ok_or_else(|| "write it like cpu=100m".into())
+    let expected = "write it like cpu=100m";
+    let (name, size) = text.split_once('=').ok_or(expected)?;
+    Ok((name.into(), quantity::amount(name, quantity::thousandths(&size.into()).ok_or(expected)?)))
 }
 
 impl JudgingArgs {

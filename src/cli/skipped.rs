@@ -70,9 +70,8 @@ impl<'a> Skipped<'a> {
                 let note = format!("skipped the kind {kind}. Did you mean {meant}?");
                 notes.extend(manifests.iter().map(|manifest| manifest.error_at("kind", &note)));
             } else if kind.is_empty() {
-                notes.extend(
-                    manifests.iter().map(|manifest| manifest.error_at("", "skipped an object that has no kind")),
-                );
+                let note = "skipped an object that has no kind";
+                notes.extend(manifests.iter().map(|manifest| manifest.error_at("", note)));
             } else if let Some(first) = manifests.first() {
                 let is_near = |own: &CustomKind| !own.is_well_known && own.kind.eq_ignore_ascii_case(kind);
                 let flags = flags_for(group, kind, manifests);

@@ -46,11 +46,10 @@ impl Batches {
                 batches.notes.push(format!("skipped {} that {what}: {}", count(files.len(), "file"), list(files)));
             }
         }
+        let may_be_patch =
+            "a workload there is incomplete and in no kustomization's list, so it may be an unused patch";
         for (paths, reason) in [
-            (
-                found.unused_patches,
-                "a workload there is incomplete and in no kustomization's list, so it may be an unused patch",
-            ),
+            (found.unused_patches, may_be_patch),
             (found.large_files, &format!("larger than the limit of {MAX_MEBIBYTES} MiB")),
             (found.templated_files, "a manifest with placeholders, outside its chart's templates"),
             (Vec::from_iter(found.outside_links), "a link that leads out of the repository, or nowhere"),

@@ -21,8 +21,7 @@ use super::skipped::Skipped;
 use crate::apply;
 use crate::cluster::kinds;
 use crate::model::text::{count, list};
-use crate::model::workload::RawWorkload;
-use crate::model::workload::WorkloadObject;
+use crate::model::workload::{RawWorkload, WorkloadObject};
 use crate::policy::Policy;
 use crate::request::Rewriters;
 use crate::review::policy_advice;
@@ -155,15 +154,17 @@ fn judge<'a>(
     let view = loaded.view();
     let cluster = Rc::new(view.cluster.clone());
     for (&(manifest, workload), judged) in workloads.iter().zip(judged) {
-        let mut one = Checked::new(&view, &cluster, workload, judged.report, Some(manifest));
-        if let Some(reason) = judged.inconclusive.filter(|_| one.report.is_allowed()) {
+        let mut one = Checked { manifest: Some(manifest), ..Checked::new(&view, &cluster, workload, judged.report) };
+        if let Some(reason) = judged.inconclusive
+            && one.report.is_allowed()
+        {
             one.not_judged.get_or_insert(format!("the API server's dry run shows nothing, because {reason}"));
             one.is_in_doubt_only_on_trial = false;
         }
         results.checked.push(one);
     }
     for (manifest, workload, report) in apply::judge_companions(&loaded, &before.inventory, &workloads, &input.others) {
-        results.checked.push(Checked::new(&view, &cluster, workload, report, Some(manifest)));
+        results.checked.push(Checked { manifest: Some(manifest), ..Checked::new(&view, &cluster, workload, report) });
     }
     results.warnings.extend_from_slice(&input.warnings);
     results.notes.extend(input.notes.iter().cloned().map(Note::InFile));
@@ -194,18 +195,15 @@ fn add_remarks(results: &mut CheckResult, loader: &Loader, skipped: &Skipped, un
         let kind_of =
             |manifest: &&Manifest| manifest.object["kind"].as_str().unwrap_or("documents without a kind").to_owned();
         let kinds: BTreeSet<_> = skipped.all.iter().map(kind_of).collect();
-        let found = if kinds.is_empty() {
-            String::new()
-        } else {
-            format!(" Skipped {}: {}.", count(skipped.all.len(), "object"), list(kinds))
-        };
-        results.notes.push(Note::General(format!("the input has no workloads.{found}")));
+        let mut note = String::from("the input has no workloads.");
+        if !kinds.is_empty() {
+            note += &format!(" Skipped {}: {}.", count(skipped.all.len(), "object"), list(kinds));
+        }
+        results.notes.push(Note::General(note));
     }
     results.notes.extend(skipped.advice(&loader.settings.custom_kinds).into_iter().map(Note::InFile));
     if !unseen.is_empty() {
-        results.notes.push(Note::General(format!(
-            "a policy selects namespaces by label, and the labels of {} are not known. Add the Namespace to the input.",
-            list(unseen)
-        )));
+        let doubt = format!("a policy selects namespaces by label, and the labels of {} are not known", list(unseen));
+        results.notes.push(Note::General(format!("{doubt}. Add the Namespace to the input.")));
     }
 }

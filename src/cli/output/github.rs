@@ -18,9 +18,9 @@ pub fn render(results: &CheckResult) -> String {
         out += &command(level, place, finding.rule, &finding.sentence());
     }
     for (level, errors) in [("error", &results.errors), ("warning", &results.warnings)] {
-        out.extend(
-            errors.iter().map(|error| command(level, AnnotationPlace::of_error(error), "input", &error.to_string())),
-        );
+        for error in errors {
+            out += &command(level, AnnotationPlace::of_error(error), "input", &error.to_string());
+        }
     }
     for note in &results.notes {
         let place = if let Note::InFile(error) = note { AnnotationPlace::of_error(error) } else { None };

@@ -97,14 +97,8 @@ struct Location<'a> {
 
 impl<'a> Identity<'a> {
     pub fn of(workload: &'a RawWorkload) -> Self {
-        let RawWorkload { kind_name, namespace, .. } = *workload;
-        Self {
-            kind: kind_name,
-            namespace,
-            name: workload.name(),
-            group: workload.group_name(),
-            owner: workload.custom_owner(),
-        }
+        let RawWorkload { kind_name: kind, namespace, .. } = *workload;
+        Self { kind, namespace, name: workload.name(), group: workload.group_name(), owner: workload.custom_owner() }
     }
 
     /// The object `fields`, with the keys of the identity added.

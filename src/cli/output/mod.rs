@@ -193,17 +193,11 @@ impl CheckResult<'_> {
 }
 
 impl<'a> Checked<'a> {
-    pub fn new(
-        view: &View,
-        cluster: &Rc<Cluster>,
-        workload: RawWorkload<'a>,
-        report: Report,
-        manifest: Option<&'a Manifest>,
-    ) -> Self {
+    pub fn new(view: &View, cluster: &Rc<Cluster>, workload: RawWorkload<'a>, report: Report) -> Self {
         let in_force = report.why_not_clear(view, workload.namespace);
         let is_in_doubt_only_on_trial = in_force.is_none() && !report.unknown_on_trial.is_empty();
         let not_judged = in_force.or_else(|| report.why_not_tried());
-        Self { workload, cluster: cluster.clone(), report, manifest, not_judged, is_in_doubt_only_on_trial }
+        Self { workload, cluster: cluster.clone(), report, manifest: None, not_judged, is_in_doubt_only_on_trial }
     }
 
     fn qualified_name(&self) -> String {

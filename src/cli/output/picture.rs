@@ -20,19 +20,18 @@ pub fn render(checked: &Checked) -> String {
     let most = zones.values().map(|nodes| total(nodes)).max().unwrap_or(1);
     let name_width = zones.keys().map(|zone| zone.len().min(64)).max().unwrap_or_default();
     let bar_width = most.min(MAX_BAR);
-    let rows = zones.iter().take(MAX_ZONES).map(|(zone, nodes)| {
+    let digits = most.to_string().len();
+    let label =
+        |&(name, replicas): &(&str, usize)| if replicas > 1 { format!("{name} ×{replicas}") } else { name.into() };
+    let mut out = String::new();
+    for (zone, nodes) in zones.iter().take(MAX_ZONES) {
         let bar = "█".repeat((total(nodes) * bar_width).div_ceil(most));
-        let named = list(
-            nodes
-                .iter()
-                .map(|(name, replicas)| if *replicas > 1 { format!("{name} ×{replicas}") } else { (*name).into() }),
-        );
-        format!(
-            "  {zone:<name_width$}  {bar:<bar_width$} {:>digits$}  {named}",
-            total(nodes),
-            digits = most.to_string().len()
-        )
-    });
-    let others = (zones.len() > MAX_ZONES).then(|| format!("  and {}", count(zones.len() - MAX_ZONES, "more zone")));
-    rows.chain(others).map(|row| format!("{}\n", printable(&row))).collect()
+        let names = list(nodes.iter().map(label));
+        let row = format!("  {zone:<name_width$}  {bar:<bar_width$} {:>digits$}  {names}", total(nodes));
+        out += &format!("{}\n", printable(&row));
+    }
+    if zones.len() > MAX_ZONES {
+        out += &format!("  and {}\n", count(zones.len() - MAX_ZONES, "more zone"));
+    }
+    out
 }

@@ -28,8 +28,8 @@ pub fn diagnostics(results: &CheckResult) -> String {
             let summary = if finding.category.is_about_fit() { checked.report.summary.as_deref() } else { None };
             out += &diagnostic(checked, finding, summary);
         }
-        if checked.report.is_allowed() && results.has_cluster {
-            out += &verdict(checked);
+        if results.has_cluster && checked.report.is_allowed() && checked.report.verdict == Verdict::Fits {
+            out += &fits(checked);
         }
     }
     out + &tally(results)
@@ -48,13 +48,10 @@ pub(super) fn diagnostic(checked: &Checked, finding: &Finding, summary: Option<&
             None => file.name.clone(),
         };
         group = match excerpt(file, range.clone()) {
-            Some((line, source, span)) => group.element(
-                Snippet::source(source)
-                    .path(name)
-                    .line_start(line)
-                    .fold(false)
-                    .annotation(AnnotationKind::Primary.span(span)),
-            ),
+            Some((line, source, span)) => {
+                let snippet = Snippet::source(source).path(name).line_start(line).fold(false);
+                group.element(snippet.annotation(AnnotationKind::Primary.span(span)))
+            }
             None => {
                 let (line, column) = file.position(range.start);
                 group.element(Level::NOTE.message(format!("at {}:{line}:{column}", file.name)))
@@ -66,9 +63,9 @@ pub(super) fn diagnostic(checked: &Checked, finding: &Finding, summary: Option<&
         (Level::NOTE, finding.note.as_deref().unwrap_or_default()),
         (Level::NOTE, summary.unwrap_or_default()),
     ];
-    let group = group.elements(
-        footers.into_iter().filter(|(_, text)| !text.is_empty()).map(|(level, text)| level.message(printable(text))),
-    );
+    for (level, text) in footers.into_iter().filter(|(_, text)| !text.is_empty()) {
+        group = group.element(level.message(printable(text)));
+    }
     Renderer::styled().render(&[group]) + "\n\n"
 }
 
@@ -79,29 +76,20 @@ fn excerpt(file: &TextFile, range: Range<usize>) -> Option<(usize, String, Range
     let last = if last - first < MAX_UNDERLINED_LINES { last } else { first };
     let start = file.line_start(first);
     let end = file.line_start(last) + file.line(last).len();
-    let clean = |text: &str| {
-        text.split('\n')
-            .map(|line| printable(&line.trim_end_matches('\r').replace('\t', " ")).into_owned())
-            .collect::<Vec<_>>()
-            .join("\n")
-    };
+    let clean_line = |line: &str| printable(&line.trim_end_matches('\r').replace('\t', " ")).into_owned();
+    let clean = |text: &str| Vec::from_iter(text.split('\n').map(clean_line)).join("\n");
     let offset = |at: usize| clean(&file.text[start..at.clamp(start, end)]).len();
     (end - start <= MAX_SHOWN_BYTES)
         .then(|| (first, clean(&file.text[start..end]), offset(range.start)..offset(range.end)))
 }
 
-fn verdict(checked: &Checked) -> String {
+fn fits(checked: &Checked) -> String {
     let report = &checked.report;
     let name = printable(&checked.workload.to_string()).into_owned();
-    match report.verdict {
-        Verdict::Fits if report.replicas == 0 => format!("{GREEN}fits{GREEN:#}: {name}, with no replicas\n\n"),
-        Verdict::Fits => format!(
-            "{GREEN}fits{GREEN:#}: {name}, {}\n{}\n",
-            count(report.replicas, "replica"),
-            picture::render(checked)
-        ),
-        Verdict::Pending | Verdict::Unschedulable | Verdict::Unknown => String::new(),
+    if report.replicas == 0 {
+        return format!("{GREEN}fits{GREEN:#}: {name}, with no replicas\n\n");
     }
+    format!("{GREEN}fits{GREEN:#}: {name}, {}\n{}\n", count(report.replicas, "replica"), picture::render(checked))
 }
 
 pub fn not_judged(reasons: &[String]) -> String {

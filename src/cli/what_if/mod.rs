@@ -73,15 +73,14 @@ pub struct Args {
 }
 
 fn addition(text: &str) -> Result<(Str, u64), String> {
-    let parsed = text.split_once('=').and_then(|(name, count)| Some((Str::new(name), count.parse().ok()?)));
-    parsed
-        .filter(|(_, count)| *count <= MAX_NEW_NODES)
-        .ok_or(format!("write it like new-pool=3, with at most {MAX_NEW_NODES}"))
+    match text.split_once('=').map(|(name, count)| (name, count.parse())) {
+        Some((name, Ok(count))) if count <= MAX_NEW_NODES => Ok((name.into(), count)),
+        _ => Err(format!("write it like new-pool=3, with at most {MAX_NEW_NODES}")),
+    }
 }
 
 struct WhatIfResult<'a> {
     answers: Vec<(&'a NamedScenario, ScenarioResult)>,
-    is_of_each: bool,
     /// What the answers leave out, each as a clause.
     not_judged: Vec<String>,
     /// When the snapshot was taken, in RFC 3339. `None` for a live cluster.
@@ -133,7 +132,7 @@ pub fn run(args: &Args) -> Result<Status> {
     not_judged.extend(scenarios.iter().filter_map(|named| unreachable_nodes(view.cluster, &named.scenario)));
     let taken_at = if args.view.cluster.cluster.is_some() { loaded.inventory.taken_at } else { None };
     let taken_at = taken_at.map(|time| humantime::format_rfc3339_seconds(time).to_string());
-    let mut report = WhatIfResult { answers: Vec::new(), is_of_each: wish.is_of_each(), not_judged, taken_at };
+    let mut report = WhatIfResult { answers: Vec::new(), not_judged, taken_at };
     for named in &scenarios {
         report.answers.push((named, study.run(&named.scenario, &Steps::new(STEPS)).map_err(too_large)?));
     }
@@ -209,16 +208,12 @@ fn read_applied<'a>(
 
 fn gaps(view: &View, inventory: &Inventory, change: &Change) -> Vec<String> {
     let mut gaps = Vec::from_iter(inventory.why_outdated(view.now));
-    if *change == Change::Drain && view.gaps.lacks(&pod_disruption_budget::KIND) {
+    let budgets = &pod_disruption_budget::KIND;
+    if *change == Change::Drain && view.gaps.lacks(budgets) {
         gaps.push("we do not see the PodDisruptionBudgets, so any of them may block the drain".into());
-    } else if *change == Change::Drain
-        && inventory.is_hand_picked
-        && inventory.store.count(&pod_disruption_budget::KIND) == 0
-    {
-        let advice = "`placement-guard snapshot` also records that there are none";
-        gaps.push(format!(
-            "the file has no PodDisruptionBudgets, and any that it leaves out may block the drain; {advice}"
-        ));
+    } else if *change == Change::Drain && inventory.is_hand_picked && inventory.store.count(budgets) == 0 {
+        let doubt = "the file has no PodDisruptionBudgets, and any that it leaves out may block the drain";
+        gaps.push(format!("{doubt}; `placement-guard snapshot` also records that there are none"));
     }
     if view.gaps.lacks(&resource_quota::KIND) {
         gaps.push("we do not see the ResourceQuotas, so one of them may refuse a replacement".into());

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail, ensure};
+use clap::ValueEnum;
 
 use crate::cli::did_you_mean;
 use crate::cluster::{Cluster, NodeSet};
@@ -14,7 +15,7 @@ use crate::model::taint::{EFFECTS, Taint};
 use crate::model::text::{count, list, nearest, quoted};
 use crate::what_if::scenario::{Change, NodeEdit, Scenario, is_zone_key};
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Verb {
     /// Cordon the nodes and evict their pods, as their disruption budgets allow
     Drain,
@@ -69,6 +70,7 @@ struct KubectlArgs {
 /// A command line that has been read, and has yet to meet the cluster.
 pub struct Wish<'a> {
     args: &'a ScenarioArgs,
+    verb: String,
     names: Vec<&'a str>,
     edits: Vec<&'a str>,
     pub change: Change,
@@ -82,20 +84,9 @@ pub struct NamedScenario {
     pub scenario: Scenario,
 }
 
-impl Verb {
-    fn as_str(self) -> &'static str {
-        match self {
-            Self::Drain => "drain",
-            Self::Lose => "lose",
-            Self::Label => "label",
-            Self::Taint => "taint",
-        }
-    }
-}
-
 impl ScenarioArgs {
     pub fn read(&self) -> Result<Wish<'_>> {
-        let verb = self.verb.as_str();
+        let verb = self.verb.to_possible_value().unwrap_or_default().get_name().to_owned();
         let is_edit = |word: &&str| word.contains(['=', ':']) || word.ends_with('-');
         let (edits, names): (Vec<&str>, Vec<&str>) = self.words.iter().map(String::as_str).partition(is_edit);
         let change = match self.verb {
@@ -119,7 +110,7 @@ impl ScenarioArgs {
             !names.is_empty() || self.selects_nodes(),
             "say which nodes to {verb}: by name, with -l SELECTOR, or with --each LABEL_KEY"
         );
-        Ok(Wish { args: self, names, edits, change })
+        Ok(Wish { args: self, verb, names, edits, change })
     }
 
     fn selects_nodes(&self) -> bool {
@@ -128,14 +119,13 @@ impl ScenarioArgs {
 }
 
 fn label_edit(word: &str) -> Result<NodeEdit> {
-    let edit = match (word.split_once('='), word.strip_suffix('-')) {
+    match (word.split_once('='), word.strip_suffix('-')) {
         (Some((key, value)), _) if is_label_key(key) && is_label_value(value) => {
-            NodeEdit::SetLabel(key.into(), value.into())
+            Ok(NodeEdit::SetLabel(key.into(), value.into()))
         }
-        (None, Some(key)) if is_label_key(key) => NodeEdit::RemoveLabel(key.into()),
+        (None, Some(key)) if is_label_key(key) => Ok(NodeEdit::RemoveLabel(key.into())),
         _ => bail!("{} is no change to a label; write it like disk=ssd, or disk- to remove it", quoted(word)),
-    };
-    Ok(edit)
+    }
 }
 
 fn taint_edit(word: &str) -> Result<NodeEdit> {
@@ -150,10 +140,6 @@ fn taint_edit(word: &str) -> Result<NodeEdit> {
 }
 
 impl Wish<'_> {
-    pub fn is_of_each(&self) -> bool {
-        self.args.each.is_some()
-    }
-
     pub fn scenarios(&self, cluster: &Cluster) -> Result<Vec<NamedScenario>> {
         let nodes = self.nodes(cluster)?;
         let mut selectors = Vec::from_iter(self.args.selector.iter().flat_map(|one| &one.0).map(ToString::to_string));
@@ -183,7 +169,7 @@ impl Wish<'_> {
     }
 
     fn named(&self, which: &str, value: Option<Str>, nodes: NodeSet) -> NamedScenario {
-        let words = [self.args.verb.as_str(), which].into_iter().chain(self.edits.iter().copied());
+        let words = [self.verb.as_str(), which].into_iter().chain(self.edits.iter().copied());
         let name = Vec::from_iter(words.chain(self.args.delete.then_some("--delete"))).join(" ");
         let scenario = Scenario { change: self.change.clone(), nodes, deletes_nodes: self.args.delete };
         NamedScenario { name, value, scenario }
@@ -239,9 +225,9 @@ impl Wish<'_> {
         }
         if let (Some(key), Ok(selected)) = (&self.args.each, self.nodes(cluster)) {
             let without = selected.count_ones(..) - nodes().count();
-            notes.extend(
-                (without > 0).then(|| format!("no scenario has the {} without {key}.", count(without, "node"))),
-            );
+            if without > 0 {
+                notes.push(format!("no scenario has the {} without {key}.", count(without, "node")));
+            }
         }
         notes
     }

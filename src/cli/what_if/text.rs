@@ -18,17 +18,10 @@ const MAX_SHOWN: usize = 30;
 const BAR_WIDTH: usize = 20;
 
 pub fn render(report: &WhatIfResult) -> String {
-    let mut out = String::new();
-    if report.is_of_each {
-        out += &table(report);
-        out += &details(report.answers.iter().map(|(named, answer)| (Some(*named), answer)));
-    } else {
-        for (named, answer) in &report.answers {
-            out += &details([(None, answer)].into_iter());
-            out += &moves(answer);
-            out += &bars(named, &answer.usage);
-        }
-    }
+    let out = match report.answers.as_slice() {
+        [(named, answer)] if named.value.is_none() => details(report) + &moves(answer) + &bars(named, &answer.usage),
+        _ => table(report) + &details(report),
+    };
     out + &not_judged(&report.not_judged) + &summary(report)
 }
 
@@ -41,13 +34,13 @@ fn style(outcome: Outcome) -> Style {
 }
 
 /// A workload that fares alike in several scenarios is shown once, as it is in the first.
-fn details<'a>(answers: impl Iterator<Item = (Option<&'a NamedScenario>, &'a ScenarioResult)>) -> String {
+fn details(report: &WhatIfResult) -> String {
     let mut troubled = BTreeMap::new();
-    for (named, answer) in answers {
+    for (named, answer) in &report.answers {
         for result in answer.results.iter().filter(|one| one.outcome != Outcome::Moves || !one.findings.is_empty()) {
             let (_, values) =
                 troubled.entry((Reverse(result.outcome), &result.subject)).or_insert((result, Vec::new()));
-            values.extend(named.and_then(|named| named.value.as_ref()));
+            values.extend(named.value.as_ref());
         }
     }
     let troubled = Vec::from_iter(troubled.into_values());
@@ -157,7 +150,7 @@ fn summary(report: &WhatIfResult) -> String {
     let outcome = report.answers.iter().map(|(_, answer)| worst(answer)).max().unwrap_or(Outcome::Moves);
     let style = if report.not_judged.is_empty() { style(outcome) } else { style(outcome.max(Outcome::Unknown)) };
     let mut line = match report.answers.as_slice() {
-        [(named, answer)] if !report.is_of_each => {
+        [(named, answer)] if named.value.is_none() => {
             let nodes = count(named.scenario.nodes.count_ones(..), "node");
             match answer.results.len() {
                 0 => format!("On {nodes}, no workload is displaced or gets worse."),

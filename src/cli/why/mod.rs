@@ -125,10 +125,6 @@ fn not_found(records: &Records, namespace: &str, kind: &str, name: &str) -> Stri
     }
     let other = ownership::top_level(records).into_iter().find(|workload| workload.name() == name);
     let hint = did_you_mean(other.map(|workload| format!("{}/{name}", workload.kind_name.to_lowercase())));
-    match plural {
-        Some(_) => format!("there is no {kind} {name} in the namespace {namespace}{hint}"),
-        None => {
-            format!("there is no {kind} {name} in the namespace {namespace}, or it has made no workload or pod{hint}")
-        }
-    }
+    let or_idle = if plural.is_none() { ", or it has made no workload or pod" } else { "" };
+    format!("there is no {kind} {name} in the namespace {namespace}{or_idle}{hint}")
 }

@@ -18,10 +18,8 @@ fn tally(why: &WhyResult, examined: usize) -> String {
     let mut text = match (stuck, examined) {
         (_, 0) => format!("Found no workload in the namespace {namespace}.\n"),
         (0, _) => format!("Of {total} in the namespace {namespace}, none lacks a ready pod.\n"),
-        _ => format!(
-            "\n\nOf {total} in the namespace {namespace}, {stuck} {} stuck.\n",
-            if stuck == 1 { "is" } else { "are" }
-        ),
+        (1, _) => format!("\n\nOf {total} in the namespace {namespace}, 1 is stuck.\n"),
+        _ => format!("\n\nOf {total} in the namespace {namespace}, {stuck} are stuck.\n"),
     };
     if let Some(reason) = &why.unseen {
         text += &format!("There may be more, since {reason}.\n");
@@ -30,30 +28,27 @@ fn tally(why: &WhyResult, examined: usize) -> String {
 }
 
 fn lines(explanation: &StuckWorkload) -> Vec<String> {
+    let StuckWorkload { holds, state, injected, findings, not_judged, nodes, .. } = explanation;
     let mut lines = vec![heading(explanation)];
-    lines.extend(explanation.state.map(Into::into));
-    for hold in &explanation.holds {
+    lines.extend(state.map(Into::into));
+    for hold in holds {
         lines.extend([String::new(), sentence(hold)]);
         lines.extend(hold.reported.iter().map(|message| format!("The cluster says: {message}")));
     }
-    if !explanation.injected.is_empty() {
-        let names = list(&explanation.injected);
+    if !injected.is_empty() {
+        let names = list(injected);
         lines.extend([String::new(), format!("Admission has added {names} to the pod, and that is counted.")]);
     }
-    for finding in &explanation.findings {
+    for finding in findings {
         lines.extend([String::new(), finding.message.clone(), format!("Smallest change: {}", finding.help)]);
     }
-    if let Some(reason) = &explanation.not_judged {
+    if let Some(reason) = not_judged {
         lines.extend([String::new(), format!("Its placement is not judged: {reason}.")]);
     }
-    if let Some(diagnosis) = &explanation.nodes {
+    if let Some(diagnosis) = nodes {
         lines.extend(node_lines(diagnosis));
     }
-    if explanation.holds.is_empty()
-        && explanation.state.is_none()
-        && explanation.findings.is_empty()
-        && explanation.not_judged.is_none()
-    {
+    if holds.is_empty() && state.is_none() && findings.is_empty() && not_judged.is_none() {
         lines.extend([String::new(), "It has every pod that it wants. Nothing waits for the scheduler.".into()]);
     }
     lines
@@ -99,10 +94,8 @@ fn node_lines(diagnosis: &Diagnosis) -> Vec<String> {
         lines.extend(diagnosis.near_misses.iter().map(|(node, details)| format!("  {node}: {}", details.join("; "))));
     }
     if !diagnosis.nominated.is_empty() {
-        let kept = format!(
-            "The scheduler also keeps room, which is not counted above, for the nominated pod {}.",
-            list(&diagnosis.nominated)
-        );
+        let pods = list(&diagnosis.nominated);
+        let kept = format!("The scheduler also keeps room, which is not counted above, for the nominated pod {pods}.");
         lines.extend([String::new(), kept]);
     } else if !diagnosis.feasible.is_empty() {
         let doubt = "If it goes on waiting, the scheduler sees something that we do not, such as pods that a file leaves out, or it is down.";
