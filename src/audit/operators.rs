@@ -44,7 +44,7 @@ impl Operators {
         }
     }
 
-    /// Whether the operator is known not to be listed. One whose user was not found may be any that is.
+    /// Whether the operator is known not to be listed. If its user was not found, it may be any listed user.
     pub fn is_unlisted(&self, kind: &OperatedKind, settings: &Settings) -> bool {
         match self.0.get(kind).filter(|operator| !operator.users.is_empty()) {
             Some(operator) => operator.users.iter().all(|user| !settings.controller_users.contains(user)),

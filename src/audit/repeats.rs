@@ -1,4 +1,4 @@
-//! Where a custom resource is judged itself, its revisions say no more, and nor does what it made unless that fares worse.
+//! Finds the reports that repeat that of a custom resource: on its ReplicaSets, and on what it made that fares no worse.
 
 use std::collections::BTreeMap;
 

@@ -8,7 +8,7 @@ use crate::model::workload::{Kind, WorkloadObject};
 use crate::review::Report;
 use crate::view::View;
 
-/// `None` unless it is a pod that an operator made, and that has a node.
+/// The pod without its node. `None` unless the object is a pod that an operator made, and that has a node.
 pub fn of(stored: &WorkloadObject) -> Option<WorkloadObject> {
     let is_operated_pod = stored.kind == Kind::Pod && stored.workloads().any(|pod| pod.custom_owner().is_some());
     if !is_operated_pod || stored.object["spec"]["nodeName"].text().is_empty() {
@@ -34,7 +34,9 @@ pub fn judge(view: &View, pod: &WorkloadObject, review: impl Fn(&WorkloadObject)
     reports
 }
 
-/// Less each entry for which a policy that has patched the pod would now give another value. `None` if there is none.
+/// The pod without each nodeSelector entry for which a policy that patched it would now give another value.
+///
+/// `None` if the pod has no such entry.
 fn without_earlier_defaults(view: &View, pod: &WorkloadObject) -> Option<WorkloadObject> {
     let names = pod.object["metadata"]["annotations"][POLICIES_ANNOTATION].text().split(',');
     let defaults =

@@ -27,7 +27,7 @@ pub struct PolicyTally {
     pub stranded: usize,
     #[serde(skip)]
     pub not_judged: usize,
-    /// The first in name order of those that break the policy, or that it strands.
+    /// The first few workloads, in name order, that break the policy or that it strands.
     #[serde(skip)]
     pub examples: BTreeSet<String>,
     #[serde(skip)]
@@ -39,7 +39,7 @@ pub enum ExceptionState {
     Active,
     Expiring,
     Expired,
-    /// No stored workload needs it.
+    /// No stored workload needs the exception.
     Unused,
 }
 

@@ -71,7 +71,7 @@ impl Events {
     }
 }
 
-/// So that a restart repeats none of the Events that the cluster still has.
+/// The uids of the objects for which the cluster still has our Event, so that a restart repeats none.
 async fn already_told(api: &Api) -> Result<HashSet<String>> {
     let mut told = HashSet::new();
     let keep = |event: Value| told.extend([event["involvedObject"]["uid"].text().into()]);

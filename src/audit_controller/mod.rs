@@ -162,7 +162,7 @@ impl Auditor {
         (published, gaps)
     }
 
-    /// Until the interval is over, an exception expires, or a policy changes.
+    /// Waits until the interval is over, an exception expires, or a policy changes.
     async fn wait_until_due(&self, began: Instant, audited: &StoredPolicies) {
         let expiry = audited.next_expiry();
         let mut compared_at = None;

@@ -22,12 +22,12 @@ use crate::view::{View, unlisted};
 #[derive(Default)]
 pub struct AuditedObject {
     pub reference: Reference,
-    /// The custom resource that controls it.
+    /// The custom resource that controls the object.
     pub owner: Option<Box<Reference>>,
     /// The policies that select the object, on trial or not.
     pub policies: BTreeSet<Str>,
     pub findings: Vec<Finding>,
-    /// Why some of its next pods cannot run, as things are.
+    /// Why some of the object's next pods cannot run, as things are.
     pub stranded_because: Option<String>,
     pub not_judged: Option<String>,
     /// The verdict on each of the object's workloads.

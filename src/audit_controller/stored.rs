@@ -37,7 +37,7 @@ pub struct Reference {
 
 pub struct StoredWorkload {
     pub reference: Reference,
-    /// The custom resource that controls it.
+    /// The custom resource that controls the workload.
     pub owner: Option<Box<Reference>>,
     /// The object, reduced as for a snapshot.
     pub json: Box<str>,

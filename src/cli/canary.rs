@@ -23,7 +23,7 @@ pub struct Args {
     cluster: KubeconfigArgs,
 }
 
-/// No autoscaler and no stale view can excuse it, and it passes the restricted Pod Security level and most quotas.
+/// A pod that no autoscaler and no stale view can excuse, and that passes restricted Pod Security and most quotas.
 fn impossible_pod() -> Value {
     let amounts = json!({"cpu": "100m", "memory": "64Mi"});
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"generateName": "placement-guard-canary-"}, "spec": {

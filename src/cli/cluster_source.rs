@@ -1,4 +1,4 @@
-//! The flags that choose a cluster, and loading it once.
+//! The flags that choose a cluster, and what the user is told while it is read.
 
 use std::path::PathBuf;
 
@@ -54,7 +54,7 @@ impl ClusterArgs {
     }
 }
 
-/// Shown only on a terminal.
+/// A count of the objects that have been read, which is shown only on a terminal.
 pub fn progress() -> ProgressBar {
     let style = ProgressStyle::with_template("{spinner} Reading the cluster: {human_pos} objects, {elapsed}");
     ProgressBar::new_spinner()

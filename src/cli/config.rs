@@ -1,4 +1,4 @@
-//! `.placement-guard.yaml`, which holds flags by their names. Those of the command line win.
+//! `.placement-guard.yaml`, which holds flags by their names. A flag on the command line wins.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ use crate::source::yaml::{self, Document};
 
 const FILE_NAMES: [&str; 2] = [".placement-guard.yaml", ".placement-guard.yml"];
 const MAX_MEBIBYTES: u64 = 1;
-/// A pull request can edit the file, so it cannot choose credentials or have a program run.
+/// The flags that the file may hold. A pull request can edit it, so none chooses credentials or runs a program.
 const KEYS: [&str; 23] = [
     "exclude",
     "mode",
@@ -85,7 +85,7 @@ pub fn arguments(command: &Command, given: Vec<OsString>, matches: &ArgMatches) 
         let offset = document.spans.child(key).map_or(0, |spans| spans.range.start);
         let at_key = |problem: String| file.error_at(offset, problem);
         ensure!(KEYS.contains(&key.as_str()), at_key(unknown(key)));
-        // A preview is about named nodes.
+        // `what-if` is about named nodes, so it ignores the file's `redact-nodes`.
         let is_taken = |arg: &&Arg| {
             matches.value_source(arg.get_id().as_str()) != Some(ValueSource::CommandLine)
                 && (name, key.as_str()) != ("what-if", "redact-nodes")

@@ -57,7 +57,7 @@ fn flag_name(argument: &str) -> Option<&str> {
     argument.strip_prefix("--")?.split('=').next()
 }
 
-/// Each flag that is taken, with any value that follows it. The webhook may be of a later release, and have more.
+/// Each flag that is taken, with any value that follows it. The webhook may be of a later version, and have more.
 fn known(arguments: &[Str]) -> Vec<&str> {
     let command = WebhookSettings::command();
     let is_taken =

@@ -144,7 +144,7 @@ fn print(text: &str) -> Result<()> {
     }
 }
 
-/// On standard error, so that it never spoils JSON. A pipeline's runner may take `##[` for a command anywhere in a line.
+/// Writes to standard error, which never spoils JSON. A pipeline's runner may take `##[` for a command anywhere in a line.
 fn tell(label: &str, message: &str) {
     for line in message.lines() {
         let _ = writeln!(std::io::stderr(), "{label}: {}", printable(line).replace("##[", "## ["));

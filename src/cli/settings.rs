@@ -60,7 +60,7 @@ pub struct KindArgs {
 }
 
 impl KindArgs {
-    /// A kind that both described would have each of its groups twice.
+    /// The own kinds, or else those of `fallback`. Merged, a kind that both describe would have each group twice.
     pub fn or(&self, fallback: &Self) -> Self {
         if self.custom_kinds.is_empty() && self.kind_files.is_empty() { fallback.clone() } else { self.clone() }
     }

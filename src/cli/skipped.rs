@@ -119,7 +119,7 @@ fn has_pod_field(value: &Value) -> bool {
         }
         "replicas" | "minReplicas" | "instances" | "cores" => field.is_number(),
         "chart" => field.is_string() || field.is_object(),
-        // With these keys it selects nodes for something other than a pod.
+        // A nodeSelector with these keys selects nodes for something other than a pod.
         "nodeSelector" => field.is_object() && field["matchLabels"].is_null() && field["matchExpressions"].is_null(),
         _ => false,
     };

@@ -64,7 +64,7 @@ impl Collection {
         self.api_version == OWN_API_VERSION
     }
 
-    /// One of its objects. Every reader of our own kinds learns from the mark that a field is hidden.
+    /// Parses one object. If it is of our own kinds and has been pruned, an annotation names the hidden field.
     fn parse(&self, json: &str, mask: Mask) -> serde_json::Result<Value> {
         let mut object = mask.parse(json)?;
         if self.is_of_our_crds()
@@ -333,7 +333,7 @@ impl Api {
     }
 }
 
-/// An API server that emulates an earlier release has that one's features.
+/// An API server that emulates an earlier version has that version's features.
 fn read_version(info: &Value) -> Option<Version> {
     // Providers add a suffix, as in "31+".
     let number = |text: &str| text.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();

@@ -22,7 +22,7 @@ use crate::model::json::Json;
 use crate::model::mask::Mask;
 
 const BOOLEAN_WORDS: [&str; 6] = ["y", "n", "yes", "no", "on", "off"];
-/// All that is under one of these is text.
+/// The fields under which every value is text.
 const TEXT_FIELDS: [&str; 6] = ["labels", "matchLabels", "nodeSelector", "selector", "value", "values"];
 
 pub struct Item<'a> {

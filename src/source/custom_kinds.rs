@@ -12,14 +12,14 @@ use crate::model::json::Json;
 use crate::model::text::quoted;
 
 const MAX_MEBIBYTES: u64 = 1;
-/// The key under which the chart's values have them, so that a values file will do.
+/// The key under which the chart's values have the kinds, so that a values file will do.
 const VALUES_KEY: &str = "workloadKinds";
 const SWITCHES_KEY: &str = "wellKnownKinds";
 
 #[derive(Clone, Default)]
 pub struct KindsFile {
     pub kinds: Vec<CustomKind>,
-    /// The names of the well-known kinds that it leaves out.
+    /// The names of the well-known kinds that the file leaves out.
     pub switched_off: Vec<String>,
 }
 

@@ -20,18 +20,18 @@ pub struct Header {
     pub server_minor_version: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub server_patch_version: Option<u32>,
-    /// In RFC 3339. Nodes are as old as they were then.
+    /// When the listing began, in RFC 3339. The ages of nodes are counted up to this time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub taken_at: Option<String>,
-    /// The resources that its maker was not allowed to list.
+    /// The resources that the listing's maker was not allowed to list.
     pub unlisted: Vec<String>,
-    /// The resources of the view that its maker knew of. The first release does not say.
+    /// The resources of the view that the listing's maker knew of. The first version of placement-guard does not say.
     pub resources: Option<Vec<String>>,
     /// The snapshot has what only a disruption needs: emptyDir volumes, and how budgets and Jobs treat a disrupted pod.
     pub has_disruption_fields: bool,
 }
 
-/// What the first release looked for.
+/// The resources that the first version of placement-guard listed.
 pub const FIRST_RESOURCES: [&str; 14] = [
     "nodes",
     "namespaces",
@@ -50,7 +50,7 @@ pub const FIRST_RESOURCES: [&str; 14] = [
 ];
 
 impl Header {
-    /// To a later release, a kind that the maker did not know of is one that could not be listed, unless
+    /// To a later version, a kind that the maker did not know of is one that could not be listed, unless
     /// someone has added its objects.
     pub fn add_unknown_kinds(&mut self, store: &Store) {
         for kind in KINDS {

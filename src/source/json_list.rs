@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use super::header::HEADER_FIELD;
 
-/// Enough to be worth waking another thread for.
+/// Enough items to be worth waking another thread for.
 const BATCH_ITEMS: usize = 1024;
 
 /// The list's own fields.

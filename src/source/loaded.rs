@@ -26,9 +26,9 @@ pub struct Loaded<'a> {
     pub inventory: Inventory,
     pub gaps: Gaps,
     pub settings: &'a Settings,
-    /// Of an object that names none.
+    /// The namespace of an object that names none.
     pub default_namespace: &'a str,
-    /// From `--policy`. They win over any other of the same name.
+    /// The policies from `--policy`, which win over any other of the same name.
     pub file_policies: &'a Policies,
     pub allowances: &'a Allowances,
 }
@@ -43,7 +43,7 @@ impl Loaded<'_> {
 
     /// Every cluster has namespaces, so a file without any holds only the kinds that its maker happened to ask for.
     ///
-    /// Returns a note for the user, if it leaves any out.
+    /// Returns a note for the user, if the file leaves any out.
     pub fn take_absent_kinds_for_left_out(&mut self) -> Option<String> {
         let is_absent = |kind: &&'static ObjectKind| self.inventory.store.count(kind) == 0;
         if !self.inventory.is_hand_picked || !is_absent(&&kinds::namespace::KIND) {

@@ -25,7 +25,7 @@ pub struct Manifest {
     pub file: Arc<TextFile>,
     pub spans: Spans,
     pub duplicates: Vec<Duplicate>,
-    /// The file that a tool made it from, if it comes straight from that tool.
+    /// The file that a tool made the object from, if the object comes straight from that tool.
     pub rendered_from: Option<PathBuf>,
 }
 

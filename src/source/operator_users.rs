@@ -18,7 +18,7 @@ const MASK: Mask = Only(&[
     ("roleRef", All),
     ("subjects", All),
 ]);
-/// Operators add their rules to these, and people and pipelines are bound to them.
+/// Operators add their rules to these roles, and people and pipelines are bound to them.
 const USER_FACING_ROLES: [&str; 4] = ["cluster-admin", "admin", "edit", "view"];
 
 #[derive(Default)]
@@ -31,7 +31,7 @@ pub struct Rbac {
 /// What a binding gives one service account.
 struct Grant<'a> {
     user: String,
-    /// Empty across the cluster.
+    /// Empty for a grant across the cluster.
     namespace: &'a str,
     rules: &'a [Value],
 }

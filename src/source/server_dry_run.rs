@@ -29,7 +29,7 @@ const BESIDE_THE_POINT: [(&str, &str); 8] = [
 pub enum ServerAnswer {
     Admitted(Value),
     Refused(String),
-    /// Why it shows nothing.
+    /// Why the dry run shows nothing.
     Inconclusive(String),
 }
 

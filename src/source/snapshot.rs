@@ -20,7 +20,7 @@ use crate::model::text::printable_json;
 use crate::settings::Settings;
 
 pub const MAX_MEBIBYTES: u64 = 2048;
-/// Format 1 has the same form, but its digests cover free text, and it may repeat fields for the first release to read.
+/// Format 1 has the same form, but its digests cover free text, and it may repeat fields for the first version to read.
 const FORMAT: u32 = 2;
 
 /// Writes one object on each line, so that a snapshot can be searched and compared.
@@ -101,7 +101,7 @@ pub fn read(file: &TextFile, settings: &Settings, keeps: Keeps, progress: &dyn F
         header.format
     );
     ensure!(!inventory.store.contains(&kinds::node::KIND, "", ""), "{name} has a Node without a name");
-    // Without our header it is a dump from kubectl, which holds whatever its maker chose.
+    // A file without our header is a dump from kubectl, which holds whatever its maker chose.
     if header.format > 0 {
         header.add_unknown_kinds(&inventory.store);
         inventory.predates_disruption_fields = !header.has_disruption_fields;

@@ -15,7 +15,7 @@ struct BorrowedPod<'a> {
     spec: BorrowedSpec<'a>,
 }
 
-/// A string can be borrowed only if it has no escape, so each of these is a part of the pod's text.
+/// A string can be borrowed only if it has no escape, so each field here is a part of the pod's text.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct BorrowedMetadata<'a> {

@@ -45,7 +45,7 @@ impl ReportApi {
 }
 
 pub struct ReportOptions {
-    /// The first that the cluster serves is used.
+    /// The first of the APIs that the cluster serves is used.
     pub apis: Vec<ReportApi>,
     /// A ClusterRole with which the reports are deleted.
     pub owner: Option<String>,

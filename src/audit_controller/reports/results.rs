@@ -6,7 +6,7 @@ use crate::audit_controller::NAME;
 use crate::audit_controller::pass::AuditedObject;
 use crate::model::finding::{Category, Finding, Softening, Standing, Verdict};
 
-/// Under which it is said that a workload can be scheduled, or was not judged.
+/// The rule of the result which says that a workload can be scheduled, or was not judged.
 const OVERALL_RULE: &str = "unschedulable";
 
 pub fn of(entry: &AuditedObject) -> Vec<Value> {

@@ -12,7 +12,7 @@ use crate::source::manifests::{MAX_MEBIBYTES, Manifests};
 
 pub struct Batch {
     pub manifests: Manifests,
-    /// A kustomization may change them before they are applied, so nothing in them is denied.
+    /// A kustomization may change the manifests before they are applied, so nothing in them is denied.
     pub is_kustomized: bool,
 }
 

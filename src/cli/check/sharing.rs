@@ -19,7 +19,7 @@ pub fn shared_with<'a>(own: &Sorted, all: &[Sorted<'a>]) -> Vec<Other<'a>> {
     let mut by_key = BTreeMap::<_, Vec<Other>>::new();
     for other in all.iter().filter(|other| !std::ptr::eq(other.batch, own.batch) && !is_alternative(other)) {
         for &(kind, manifest) in &other.input.others {
-            // A patch may loosen it.
+            // A patch may loosen a quota, a limit range or a policy.
             let may_not_bind = other.batch.is_kustomized
                 && [&resource_quota::KIND, &limit_range::KIND, &placement_policy::KIND].contains(&kind);
             if !is_companion(kind) && !may_not_bind {

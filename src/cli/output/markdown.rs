@@ -41,7 +41,7 @@ pub fn render(results: &CheckResult) -> String {
     out
 }
 
-/// So that it can make no markup, link or emoji, and notify nobody.
+/// Escapes the text so that it can make no markup, link or emoji, and notify nobody.
 fn escaped(text: &str) -> String {
     let mut out = String::new();
     let text = printable(text);

@@ -34,7 +34,7 @@ use crate::what_if::scenario::{Change, Scenario};
 use crate::what_if::staging::{self, Staging};
 use crate::what_if::{STEPS, ScenarioResult, Study, new_nodes};
 
-/// Twice what Kubernetes supports.
+/// Twice as many nodes as Kubernetes supports.
 const MAX_NEW_NODES: u64 = 10_000;
 
 #[derive(clap::Args)]
@@ -147,7 +147,7 @@ fn too_large(_: OutOfSteps) -> anyhow::Error {
     anyhow!("the simulation ran past its step budget; try fewer nodes at once")
 }
 
-/// A Deployment's ReplicaSets say no more than it and its pods do.
+/// A Deployment's ReplicaSets say no more than the Deployment and its pods do.
 fn makes_pods(stored: &WorkloadObject) -> bool {
     let is_revision =
         stored.kind == Kind::ReplicaSet && stored.controller().is_some_and(|owner| owner.kind == "Deployment");
@@ -168,7 +168,7 @@ fn check_view(loaded: &Loaded) -> Result<()> {
     Ok(())
 }
 
-/// A template may be given twice.
+/// The nodes to add for each template, which `--add` may name twice.
 fn totals(additions: &[(Str, u64)]) -> BTreeMap<&Str, u64> {
     let mut totals = BTreeMap::new();
     for (template, count) in additions {

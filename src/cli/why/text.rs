@@ -77,6 +77,7 @@ fn heading(explanation: &StuckWorkload) -> String {
 
 fn sentence(hold: &Hold) -> String {
     let pods = if hold.pods.is_empty() { String::new() } else { format!(" ({})", list(&hold.pods)) };
+    // A cause may end in a question, which takes no full stop.
     let stop = if hold.cause.ends_with('?') { "" } else { "." };
     format!("{}{pods}: {}{stop}", hold.gate.names().1, hold.cause)
 }

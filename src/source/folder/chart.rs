@@ -61,7 +61,7 @@ pub fn first_outside(folder: &Path, repository: &Repository) -> Option<String> {
     None
 }
 
-/// A negation could bring it back, and so could a link, past a rule that holds only at the root.
+/// Whether Helm surely skips Git's folder. A negation could bring it back, and a link could pass a rule for the root.
 fn ignores_git(folder: &Path) -> bool {
     let rules = std::fs::read_to_string(folder.join(".helmignore")).unwrap_or_default();
     let rules = || rules.lines().map(str::trim);

@@ -25,7 +25,7 @@ use crate::model::json::set_at;
 /// Files and folders to leave out.
 pub struct Exclusions {
     pub by_flag: Vec<PathBuf>,
-    /// A pull request can add to these, so they count as not judged.
+    /// A pull request can add to the config file's exclusions, so they count as not judged.
     pub by_config: Vec<PathBuf>,
 }
 

@@ -16,7 +16,7 @@ use crate::source::input_error::{InputError, InputFault};
 use crate::source::manifests::{MAX_MEBIBYTES, Manifests};
 use crate::source::text_file::TextFile;
 
-/// Nothing can listen there.
+/// A proxy address at which nothing can listen.
 const NO_PORT: &str = "http://127.0.0.1:0";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,7 +39,7 @@ pub struct Renderable {
     pub is_included: bool,
     /// Rendering would show no more than the folder's files do.
     pub is_read_as_written: bool,
-    /// What its tool would read outside the repository, which keeps it from being rendered.
+    /// What the tool would read outside the repository, which keeps the folder from being rendered.
     pub outside_source: Option<String>,
 }
 

@@ -24,7 +24,7 @@ const MIN_SPACING: Duration = Duration::from_millis(250);
 const SPACING_IN_LIST_TIMES: u32 = 15;
 /// Leaves a denial time for the list, within its deadline.
 const MAX_SPACING: Duration = Duration::from_secs(1);
-/// Fewer cost no more to list than a few requests for the current version do.
+/// Fewer objects cost no more to list than a few requests for the current version do.
 const MANY_OBJECTS: usize = 200;
 const LIST_PATIENCE: Duration = Duration::from_secs(5);
 /// How long a watch gets to deliver before it is restarted, and again after.
@@ -99,7 +99,7 @@ impl Live {
 struct Rounds<'a> {
     live: &'a Live,
     kind: &'static ObjectKind,
-    /// When the present round last asked the API server. It speaks for all that happened before.
+    /// When the present round last asked the API server. The round speaks for all that happened before.
     asked_at: Instant,
     /// The version of the last list that confirmed the view.
     confirmed_version: Option<u64>,
@@ -140,7 +140,7 @@ impl Rounds<'_> {
         let target = timeout(LIST_PATIENCE, self.live.target(self.kind)).await;
         self.list_time = self.asked_at.elapsed();
         let spacing = if has_many { MAX_SPACING.min(SPACING_IN_LIST_TIMES * self.list_time) } else { Duration::ZERO };
-        // A slow list means a large cluster or a busy API server, so it rests at least as long again.
+        // A slow list means a large cluster or a busy API server, so the next list waits at least as long again.
         self.next_list_at = self.asked_at + spacing.max(2 * self.list_time);
         let target = target??;
         let is_confirmed = self.live.reach(self.kind, target).await;

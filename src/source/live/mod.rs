@@ -21,19 +21,19 @@ use crate::cluster::kinds::{ObjectKind, PerKind, watched};
 use crate::policy::Policies;
 use crate::view::{Gap, Gaps};
 
-/// A healthy watch delivers something well within this, since the API server is asked to end it sooner.
+/// A healthy watch delivers something well within this time, since the API server is asked to end it sooner.
 const MAX_SILENCE: Duration = Duration::from_secs(30);
 const PUBLISH_PAUSE: std::ops::Range<Duration> = Duration::from_millis(2)..Duration::from_millis(200);
 
 /// How far the view has got with one kind.
 #[derive(Clone, Debug, Default)]
 pub struct WatchProgress {
-    /// Whether its first list is in.
+    /// Whether the kind's first list is in.
     pub is_loaded: bool,
     pub objects: usize,
     /// `None` while the cluster does not serve the kind.
     collection: Option<Arc<Collection>>,
-    /// The resource version that it has reached.
+    /// The resource version that the watch has reached.
     pub version: u64,
     last_event_at: Option<Instant>,
     pub is_broken: bool,

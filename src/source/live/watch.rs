@@ -50,9 +50,9 @@ fn is_pruned(object: &Value) -> bool {
 struct Follower {
     live: Arc<Live>,
     kind: &'static ObjectKind,
-    /// Where the next watch resumes. `None` if it takes a list.
+    /// Where the next watch resumes. `None` if a list has to come first.
     position: Option<(Arc<Collection>, String)>,
-    /// How many restores of etcd had been noticed when its last list began.
+    /// How many restores of etcd had been noticed when the kind's last list began.
     restores: u64,
 }
 
@@ -138,7 +138,7 @@ impl Follower {
         }
     }
 
-    /// An image may be upgraded before its role is.
+    /// Goes on without a kind that may not be listed, since an image may be upgraded before its role is.
     fn do_without(&mut self) {
         let kind = self.kind;
         self.position = None;
@@ -187,7 +187,7 @@ impl Follower {
         Ok(())
     }
 
-    /// `None` if it takes a consistent list after all.
+    /// Returns the list's resource version, or `None` if the pods have to be listed in pages after all.
     async fn list_from_cache(&self, collection: &Collection, seen: u64) -> Result<Option<String>> {
         let live = &self.live;
         let kind = self.kind;

@@ -1,4 +1,4 @@
-//! Live nodes. Those that are alike give one template.
+//! Templates from live nodes. Nodes that are alike give one template.
 
 use serde_json::Value;
 

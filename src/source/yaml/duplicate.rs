@@ -7,14 +7,14 @@ use crate::source::text_file::TextFile;
 
 const PLACEMENT_FIELDS: [&str; 5] =
     ["nodeName", "nodeSelector", "affinity", "tolerations", "topologySpreadConstraints"];
-/// A second one replaces all the placement fields in the first.
+/// The keys whose second value replaces all the placement fields in the first.
 const HOLDERS: [&str; 3] = ["spec", "template", "jobTemplate"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Duplicate {
     pub key: String,
     pub offset: usize,
-    /// The keys above it, from the top.
+    /// The keys above the duplicate, from the top.
     pub parents: Vec<Str>,
 }
 

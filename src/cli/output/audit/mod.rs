@@ -77,7 +77,7 @@ fn row(names: &[&str], counts: &[usize]) -> Vec<String> {
     names.iter().map(|name| printable(name).into_owned()).chain(counts.iter().map(usize::to_string)).collect()
 }
 
-/// The first `names` columns are text, and the rest numbers. Without rows it is nothing.
+/// The first `names` columns are text, and the rest numbers. A table without rows is left out.
 fn table(header: &[&str], names: usize, rows: impl Iterator<Item = Vec<String>>) -> String {
     let rows: Vec<Vec<String>> = std::iter::once(row(header, &[])).chain(rows).collect();
     if rows.len() == 1 {

@@ -22,7 +22,7 @@ pub struct PatchTarget {
 }
 
 impl PatchTarget {
-    /// Either may be a regular expression.
+    /// The kind and the name may each be a regular expression, which is taken to match anything.
     fn of(kind: &Value, name: &Value) -> Self {
         let kind = kind.as_str().filter(|kind| !kind.is_empty() && kind.chars().all(char::is_alphanumeric));
         let name = name.as_str().filter(|name| is_dns_subdomain(name));
@@ -36,7 +36,7 @@ impl PatchTarget {
     }
 }
 
-/// Every path in it is canonical, but for the folder.
+/// Every path in a kustomization is canonical, but for its folder.
 pub struct Kustomization {
     /// The folder as the user gave it.
     pub folder: PathBuf,

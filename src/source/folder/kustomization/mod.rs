@@ -19,7 +19,7 @@ use crate::source::manifests::Manifests;
 /// What the kustomizations that lead to a file do to it.
 #[derive(Default)]
 pub struct Resource {
-    /// One of them can be rendered, and is not only a component that none uses.
+    /// One of the kustomizations can be rendered, and is not only a component that none uses.
     pub is_rendered: bool,
     /// For each outermost kustomization, the namespace that the resource ends up in if any is set on the way.
     namespaces: BTreeSet<Option<String>>,
@@ -27,7 +27,7 @@ pub struct Resource {
 }
 
 impl Resource {
-    /// The one namespace that its objects are moved to.
+    /// The one namespace that the resource's objects are moved to.
     pub fn namespace(&self) -> Option<&str> {
         if self.namespaces.len() == 1 { self.namespaces.first()?.as_deref() } else { None }
     }
@@ -38,16 +38,16 @@ impl Resource {
 }
 
 pub enum FileRole<'a> {
-    /// There is no kustomization in its folder or above.
+    /// There is no kustomization in the file's folder or above.
     Outside,
-    /// There is one, and none lists it.
+    /// There is a kustomization in the file's folder or above, and none lists the file.
     Unlisted,
     Resource(&'a Resource),
     /// A patch, the input of a generator, or the kustomization itself.
     Part,
 }
 
-/// Every path in it is canonical.
+/// All kustomizations that were found. Every path here is canonical.
 #[derive(Default)]
 pub struct Kustomizations {
     by_folder: BTreeMap<PathBuf, Kustomization>,
@@ -74,7 +74,7 @@ impl Kustomizations {
 
     /// Once all have been looked in: follows their lists, and returns how to render each. `files` are those that are read.
     ///
-    /// With a repository they are going to be rendered, as far as they keep within it.
+    /// `repository` is given if the kustomizations are going to be rendered, as far as they keep within it.
     pub fn settle(&mut self, files: &BTreeSet<PathBuf>, repository: Option<&Repository>) -> Vec<Renderable> {
         let included: BTreeSet<&PathBuf> = self.by_folder.values().flat_map(|one| &one.listed).collect();
         let outermost = self.by_folder.keys().filter(|path| !included.contains(path));
@@ -118,7 +118,7 @@ impl Kustomizations {
         targets
     }
 
-    /// All that its lists lead to, each with the outermost namespace that is set on the way.
+    /// All that the lists of `start` lead to, each with the outermost namespace that is set on the way.
     fn reached_from<'a>(&'a self, start: &'a Kustomization) -> BTreeSet<(&'a PathBuf, Option<&'a String>)> {
         let listed = |one: &'a Kustomization, outer: Option<&'a String>| {
             one.listed.iter().map(move |path| (path, outer.or(one.namespace.as_ref())))

@@ -11,7 +11,7 @@ use crate::source::folder::recognise::kustomization_in;
 use crate::source::folder::repository::{Repository, without_dots};
 use crate::source::manifests::Manifests;
 
-/// Nothing under these is a path. Any other text may be one, since kustomize takes a field's name in any case.
+/// The fields under which nothing is a path. Any other text may be one, since kustomize takes a field's name in any case.
 const DATA_FIELDS: [&str; 10] = [
     "annotations",
     "commonAnnotations",
@@ -24,7 +24,7 @@ const DATA_FIELDS: [&str; 10] = [
     "patch",
     "sourceValue",
 ];
-/// Besides a URL, kustomize takes these for the start of a Git address.
+/// Besides a URL, kustomize takes each of these prefixes for the start of a Git address.
 const GIT_PREFIXES: [&str; 4] = ["git@", "git::", "github.com/", "github.com:"];
 
 /// The first reference that leaves the repository, as it is written in the kustomization of this folder or in one that it leads to.
@@ -45,7 +45,7 @@ pub fn first_outside(folder: &Path, repository: &Repository) -> Option<String> {
             collect(&manifest.object, &mut references);
         }
         for reference in references {
-            // kustomize itself refuses a file from outside its folder. It is another kustomization that it follows anywhere.
+            // kustomize itself refuses a file from outside its folder. Only another kustomization is followed anywhere.
             let base = without_dots(&folder.join(reference)).canonicalize().ok();
             let base = base.filter(|base| kustomization_in(base).is_some());
             if is_remote(reference) || base.as_ref().is_some_and(|base| repository.is_left_by(base)) {
