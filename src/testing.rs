@@ -28,9 +28,11 @@ use crate::view::{Gaps, View};
 
 pub const ONE_PER_NODE: &str = "{affinity: {podAntiAffinity: {REQUIRED: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}]}}}";
 pub const HOST_PORT: &str = "{containers: [{ports: [{containerPort: 80, hostPort: 80}]}]}";
+pub const WORKERS: &[&str] = &["worker-1", "worker-2"];
+pub const NOON: &str = "2026-01-01T12:00:00Z";
 pub const WEBHOOK: Origin = Origin::Admission { is_live: true };
 
-/// The same cases on every run.
+/// A configuration that gives the same cases on every run.
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
@@ -43,11 +45,24 @@ pub fn yaml(text: &str) -> Value {
     value
 }
 
+/// The object with the fields of `patch`, which is a JSON merge patch written as YAML.
+pub fn patched(mut object: Value, patch: &str) -> Value {
+    json_patch::merge(&mut object, &yaml(patch));
+    object
+}
+
+/// An object of a kind that the view keeps, in `shop` if the kind has a namespace. `rest` is what follows its metadata.
+pub fn manifest(kind: &str, name: &str, rest: &str) -> String {
+    let known = kinds::KINDS.iter().find(|known| known.name == kind).unwrap();
+    let namespace = if known.is_namespaced { ", namespace: shop" } else { "" };
+    format!("{{apiVersion: {}, kind: {kind}, metadata: {{name: {name}{namespace}}}, {rest}}}", known.api_version)
+}
+
 pub fn required_terms(terms: &str) -> String {
     format!("{{affinity: {{nodeAffinity: {{REQUIRED: {{nodeSelectorTerms: {terms}}}}}}}}}")
 }
 
-/// With four cores.
+/// A node with four cores.
 pub fn node(name: &str, labels: &str, taints: &str) -> Value {
     let mut labels = yaml(labels);
     labels[HOSTNAME] = name.into();
@@ -85,7 +100,7 @@ pub fn pod(spec: &str) -> Value {
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web", "namespace": "shop", "labels": {"app": "web"}}, "spec": yaml(spec)})
 }
 
-/// The same workload, with a template that differs in nothing that bears on placement.
+/// A copy of the workload, with a template that differs in nothing that bears on placement.
 pub fn with_new_image(workload: &Value) -> Value {
     let mut changed = workload.clone();
     changed["spec"]["template"]["metadata"]["annotations"] = json!({"image": "new"});
@@ -100,7 +115,7 @@ pub struct Scene {
     pub user: &'static str,
     pub gaps: Gaps,
     pub now: SystemTime,
-    /// `None` if they cannot be listed.
+    /// `None` if the workload's revisions cannot be listed.
     pub revisions: Option<Vec<Revision>>,
     pub ancestors: Option<Vec<Owner>>,
 }
@@ -108,17 +123,12 @@ pub struct Scene {
 impl Scene {
     /// A tainted control plane and two workers.
     pub fn new() -> Self {
+        let role = "node-role.kubernetes.io/control-plane";
+        let docs =
+            "{team: docs, topology.kubernetes.io/zone: a, kubernetes.io/os: linux, beta.kubernetes.io/os: linux}";
         Self::of(&[
-            node(
-                "control",
-                "{node-role.kubernetes.io/control-plane: ''}",
-                "[{key: node-role.kubernetes.io/control-plane, effect: NoSchedule}]",
-            ),
-            node(
-                "worker-1",
-                "{team: docs, topology.kubernetes.io/zone: a, kubernetes.io/os: linux, beta.kubernetes.io/os: linux}",
-                "[]",
-            ),
+            node("control", &format!("{{{role}: ''}}"), &format!("[{{key: {role}, effect: NoSchedule}}]")),
+            node("worker-1", docs, "[]"),
             node("worker-2", "{team: ops, topology.kubernetes.io/zone: b, kubernetes.io/os: linux}", "[]"),
         ])
     }
@@ -135,7 +145,7 @@ impl Scene {
             settings: Settings::default(),
             user: "alice",
             gaps: Gaps::default(),
-            now: humantime::parse_rfc3339("2026-01-01T12:00:00Z").unwrap(),
+            now: humantime::parse_rfc3339(NOON).unwrap(),
             revisions: Some(Vec::new()),
             ancestors: None,
         }
@@ -156,15 +166,26 @@ impl Scene {
         self
     }
 
+    pub fn with_object(self, kind: &str, name: &str, rest: &str) -> Self {
+        self.with(&manifest(kind, name, rest))
+    }
+
+    pub fn with_node(self, name: &str, labels: &str, taints: &str) -> Self {
+        self.with(&node(name, labels, taints).to_string())
+    }
+
+    /// The scene in which this resource, and no other, could not be listed.
+    pub fn without(self, plural: &str) -> Self {
+        Self { gaps: Gaps::of_unlisted(&[plural.into()]), ..self }
+    }
+
     /// The quota is named `team`. `rest` is what follows its metadata.
     pub fn with_quota(self, rest: &str) -> Self {
-        self.with(&format!(
-            "{{apiVersion: v1, kind: ResourceQuota, metadata: {{name: team, namespace: shop}}, {rest}}}"
-        ))
+        self.with_object("ResourceQuota", "team", rest)
     }
 
     pub fn with_limit_range(self, name: &str, limits: &str) -> Self {
-        self.with(&format!("{{apiVersion: v1, kind: LimitRange, metadata: {{name: {name}, namespace: shop}}, spec: {{limits: [{limits}]}}}}"))
+        self.with_object("LimitRange", name, &format!("spec: {{limits: [{limits}]}}"))
     }
 
     /// The policy is named `tenants`.
@@ -260,7 +281,7 @@ impl Scene {
         self.review(None, object, Origin::Manifest)
     }
 
-    /// Each is a stored version, if there is one, and a manifest.
+    /// Each item of `input` is a stored version, if there is one, and a manifest.
     pub fn outlines_together(&self, input: &[(Option<&Value>, &Value)]) -> Vec<String> {
         let read = |object| Workload::read(RawWorkload::built_in(object, "shop").unwrap());
         let versions: Vec<_> = input.iter().map(|(old, new)| (old.map(read), read(new))).collect();
@@ -275,6 +296,11 @@ impl Scene {
 
     pub fn update(&self, old: &Value, new: &Value) -> Report {
         self.review(Some(old), new, WEBHOOK)
+    }
+
+    /// The review of an update that changes nothing but the workload's image.
+    pub fn roll_out(&self, stored: &Value) -> Report {
+        self.update(stored, &with_new_image(stored))
     }
 }
 

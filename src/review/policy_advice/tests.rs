@@ -7,7 +7,7 @@ fn scene() -> Scene {
         .with("{apiVersion: v1, kind: Namespace, metadata: {name: kube-system, labels: {owner: platform}}}")
         .with("{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: standard}, value: 1}")
         .with("{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: gvisor}}")
-        .with(&node("reserved", "{}", "[{key: dedicated, value: billing, effect: NoSchedule}]").to_string())
+        .with_node("reserved", "{}", "[{key: dedicated, value: billing, effect: NoSchedule}]")
         .with(include_str!("../../../examples/node-template.yaml"))
         .with_pod("{name: web, labels: {app: web}}", "worker-1", "{}")
 }

@@ -7,30 +7,17 @@ use crate::rules;
 use crate::settings::Mode;
 use crate::testing::*;
 
-/// What the comment in a rule's example says that the cluster has.
-const NEEDED: [(&str, &str); 4] = [
-    (
-        "blocks-drain",
-        "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web, namespace: shop}, spec: {selector: {}, minAvailable: 1}}",
-    ),
-    (
-        "autoscaler-maximum",
-        "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web, namespace: shop}, spec: {scaleTargetRef: {name: web}, maxReplicas: 100}}",
-    ),
-    (
-        "single-node-volume",
-        "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: disk, namespace: shop}, spec: {volumeName: disk}}",
-    ),
-    (
-        "single-node-volume",
-        "{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}, spec: {accessModes: [ReadWriteOnce], csi: {driver: a.io}}}",
-    ),
-];
-
-fn ignoring(rules: &str, spec: &str) -> serde_json::Value {
-    let mut workload = deployment(1, spec);
-    workload["metadata"]["annotations"] = yaml(&format!("{{placement-guard.io/ignore: '{rules}'}}"));
-    workload
+/// The scene with what the comment in the rule's example says that the cluster has.
+fn with_needs_of(rule: &str, scene: Scene) -> Scene {
+    let scaling = "spec: {scaleTargetRef: {name: web}, maxReplicas: 100}";
+    match rule {
+        "blocks-drain" => scene.with_object("PodDisruptionBudget", "web", "spec: {selector: {}, minAvailable: 1}"),
+        "autoscaler-maximum" => scene.with_object("HorizontalPodAutoscaler", "web", scaling),
+        "single-node-volume" => scene
+            .with_object("PersistentVolumeClaim", "disk", "spec: {volumeName: disk}")
+            .with_object("PersistentVolume", "disk", "spec: {accessModes: [ReadWriteOnce], csi: {driver: a.io}}"),
+        _ => scene,
+    }
 }
 
 #[test]
@@ -40,36 +27,31 @@ fn the_example_of_each_rule_triggers_it() {
         .with_quota("spec: {hard: {requests.nvidia.com/gpu: 0}}");
     // The order of an apply takes several manifests, and the edit of a Node is no workload. Each has tests of its own.
     for rule in rules::ALL.iter().filter(|rule| !["apply-order", "strands-workloads"].contains(&rule.id)) {
-        let scene =
-            NEEDED.iter().filter(|(id, _)| *id == rule.id).fold(scene.clone(), |scene, (_, object)| scene.with(object));
-        scene.check(&deployment(1, rule.example)).finding(rule.id);
+        with_needs_of(rule.id, scene.clone()).check(&deployment(1, rule.example)).finding(rule.id);
     }
 }
 
 #[test]
 fn the_annotation_silences_all_but_policy_and_what_a_policy_sets() {
-    let workload = ignoring("policy, unschedulable", TYPO);
+    let workload =
+        with_metadata(deployment(1, TYPO), "{annotations: {placement-guard.io/ignore: 'policy, unschedulable'}}");
     assert_eq!(Scene::new().admit(&workload).outline(), "unschedulable:");
     assert_eq!(Scene::new().with_policy("{rules: {unschedulable: Warn}}").admit(&workload).outline(), SOFTENED);
-    assert_eq!(
-        Scene::new().with_policy("{require: {forbiddenFields: [nodeSelector]}}").admit(&workload).outline(),
-        "unschedulable: policy=deny"
-    );
+    let forbidding = Scene::new().with_policy("{require: {forbiddenFields: [nodeSelector]}}");
+    assert_eq!(forbidding.admit(&workload).outline(), "unschedulable: policy=deny");
 }
 
 #[test]
 fn modes_and_exemptions_lower_every_action() {
+    let warns = "unschedulable: policy=warn unschedulable=warn";
     let outline = |change: fn(&mut Scene)| {
         let mut scene = Scene::new().with_policy("{require: {forbiddenFields: [nodeSelector]}}");
         change(&mut scene);
         scene.admit(&deployment(1, TYPO)).outline()
     };
-    assert_eq!(outline(|scene| scene.settings.mode = Mode::Warn), "unschedulable: policy=warn unschedulable=warn");
+    assert_eq!(outline(|scene| scene.settings.mode = Mode::Warn), warns);
     assert_eq!(outline(|scene| scene.settings.mode = Mode::Audit), "unschedulable: policy=audit unschedulable=audit");
-    assert_eq!(
-        outline(|scene| scene.settings.exempt_users.push("alice".into())),
-        "unschedulable: policy=warn unschedulable=warn"
-    );
+    assert_eq!(outline(|scene| scene.settings.exempt_users.push("alice".into())), warns);
 }
 
 #[test]
@@ -82,8 +64,7 @@ fn a_policy_can_deny_waiting_but_not_where_nothing_waits() {
 
 #[test]
 fn what_a_controller_owns_is_not_simulated() {
-    let mut replacement = pod(TYPO);
-    replacement["metadata"]["ownerReferences"] = yaml("[{kind: ReplicaSet, name: web, controller: true}]");
+    let replacement = with_metadata(pod(TYPO), "{ownerReferences: [{kind: ReplicaSet, name: web, controller: true}]}");
     assert_eq!(Scene::new().admit(&replacement).outline(), UNKNOWN);
 }
 

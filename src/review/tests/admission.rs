@@ -1,6 +1,6 @@
 //! What LimitRanger, Priority and ServiceAccount refuse, and what another webhook may cure.
 
-use super::{FITS, PENDING};
+use super::{FITS, MOUNT, PENDING};
 use crate::testing::*;
 use crate::view::Gaps;
 
@@ -12,10 +12,8 @@ fn outline(scene: &Scene, spec: &str) -> String {
     scene.check(&deployment(1, spec)).outline()
 }
 
-fn with_webhook(scene: Scene, webhook: &str) -> Scene {
-    scene.with(&format!(
-        "{{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {{name: tuner}}, webhooks: [{webhook}]}}"
-    ))
+fn small_claims_only() -> Scene {
+    Scene::new().with_limit_range("caps", "{type: PersistentVolumeClaim, max: {storage: 500Mi}}")
 }
 
 #[test]
@@ -38,10 +36,8 @@ fn a_pod_is_held_to_its_totals() {
 
 #[test]
 fn defaults_count_towards_ratios_and_the_pods_own_resources() {
-    let scene = Scene::new().with_limit_range(
-        "caps",
-        "{type: Container, default: {cpu: 2}, defaultRequest: {cpu: 1}, maxLimitRequestRatio: {cpu: 4}}",
-    );
+    let limits = "{type: Container, default: {cpu: 2}, defaultRequest: {cpu: 1}, maxLimitRequestRatio: {cpu: 4}}";
+    let scene = Scene::new().with_limit_range("caps", limits);
     for (spec, expected) in [
         (sized("{requests: {cpu: 10m}}"), REFUSED),
         (sized("{requests: {cpu: 500m}}"), FITS),
@@ -74,9 +70,7 @@ fn a_fit_has_to_hold_with_the_highest_default() {
 
 #[test]
 fn only_a_claim_that_is_yet_to_be_made_meets_the_bounds() {
-    let scene = Scene::new()
-        .with_limit_range("caps", "{type: PersistentVolumeClaim, max: {storage: 500Mi}}")
-        .with("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data-web-0, namespace: shop}}");
+    let scene = small_claims_only().with_object("PersistentVolumeClaim", "data-web-0", "");
     assert!(scene.check(&stateful_set(1, "{}")).is_allowed());
     let report = scene.check(&stateful_set(2, "{}"));
     let finding = report.finding("pods-rejected");
@@ -111,7 +105,8 @@ fn a_missing_value_only_warns_where_a_mutator_sees_the_pod() {
         (format!("{{name: a.example.com, {on_pods}, namespaceSelector: {{matchLabels: {{mesh: 'on'}}}}}}"), REFUSED),
         (format!("{{name: a.example.com, {on_pods}, objectSelector: {{matchLabels: {{app: db}}}}}}"), REFUSED),
     ] {
-        let scene = with_webhook(capped.clone(), &webhook);
+        let scene =
+            capped.clone().with_object("MutatingWebhookConfiguration", "tuner", &format!("webhooks: [{webhook}]"));
         assert_eq!(outline(&scene, "{containers: [{}]}"), expected, "{webhook}");
         assert_eq!(outline(&scene, &sized("{limits: {cpu: 3}}")), REFUSED);
     }
@@ -120,14 +115,12 @@ fn a_missing_value_only_warns_where_a_mutator_sees_the_pod() {
           spec: {matchConstraints: {resourceRules: [{operations: ['*'], apiGroups: [apps], resources: [deployments]}]}}}",
     );
     assert_eq!(outline(&with_policy, "{containers: [{}]}"), IN_DOUBT);
-    let unlisted = Scene { gaps: Gaps::of_unlisted(&["mutatingwebhookconfigurations".into()]), ..capped };
-    assert_eq!(outline(&unlisted, "{containers: [{}]}"), IN_DOUBT);
+    assert_eq!(outline(&capped.without("mutatingwebhookconfigurations"), "{containers: [{}]}"), IN_DOUBT);
 }
 
 #[test]
 fn an_account_is_missed_only_where_accounts_were_listed() {
-    let account =
-        |name: &str| format!("{{apiVersion: v1, kind: ServiceAccount, metadata: {{name: {name}, namespace: shop}}}}");
+    let account = |name: &str| manifest("ServiceAccount", name, "");
     let scene = Scene::new().with(&account("other"));
     assert_eq!(outline(&scene, "{serviceAccountName: certs}"), FITS);
     let scene = scene.with(&account("default"));
@@ -138,11 +131,9 @@ fn an_account_is_missed_only_where_accounts_were_listed() {
 
 #[test]
 fn a_claim_of_the_input_meets_the_bounds_too() {
-    let scene = Scene::new().with_limit_range("caps", "{type: PersistentVolumeClaim, max: {storage: 500Mi}}").with(
-        "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: shop}, status: {phase: Unmade},
-          spec: {resources: {requests: {storage: 1Gi}}}}",
-    );
-    assert_eq!(outline(&scene, "{volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}"), REFUSED);
+    let unmade = "status: {phase: Unmade}, spec: {resources: {requests: {storage: 1Gi}}}";
+    let scene = small_claims_only().with_object("PersistentVolumeClaim", "data", unmade);
+    assert_eq!(outline(&scene, MOUNT), REFUSED);
 }
 
 #[test]

@@ -19,7 +19,7 @@ fn hpa(min: u32, max: u32) -> Scene {
     Scene::new().with(&scaled_by("HorizontalPodAutoscaler", "", &format!("minReplicas: {min}, maxReplicas: {max}")))
 }
 
-/// Two of them fit.
+/// A StatefulSet of which two replicas fit.
 fn apart(replicas: u32) -> Value {
     workload("StatefulSet", replicas, ONE_PER_NODE)
 }
@@ -47,7 +47,7 @@ fn a_maximum_that_never_fits_is_told_once() {
     let scene = hpa(1, 5);
     assert!(scene.check(&old).finding("autoscaler-maximum").message.contains("more than 2 of the 5 replicas"));
     let scene = scene.running(&old, &["worker-1"]);
-    assert_eq!(scene.update(&old, &with_new_image(&old)).outline(), FITS);
+    assert_eq!(scene.roll_out(&old).outline(), FITS);
     assert_eq!(scene.update(&old, &workload("StatefulSet", 1, HOST_PORT)).outline(), TOO_MANY);
 }
 

@@ -6,10 +6,7 @@ use crate::testing::*;
 const BLOCKS: &str = "fits: blocks-drain=warn";
 
 fn budget(name: &str, bound: &str) -> String {
-    format!(
-        "{{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {{name: {name}, namespace: shop}},
-          spec: {{selector: {{matchLabels: {{app: web}}}}, {bound}}}}}"
-    )
+    manifest("PodDisruptionBudget", name, &format!("spec: {{selector: {{matchLabels: {{app: web}}}}, {bound}}}"))
 }
 
 #[test]
@@ -24,11 +21,8 @@ fn percentages_round_up() {
         ("maxUnavailable: 1%", 1, FITS),
         ("", 5, BLOCKS),
     ] {
-        assert_eq!(
-            Scene::new().with(&budget("web", bound)).check(&deployment(replicas, "{}")).outline(),
-            expected,
-            "{bound}"
-        );
+        let report = Scene::new().with(&budget("web", bound)).check(&deployment(replicas, "{}"));
+        assert_eq!(report.outline(), expected, "{bound}");
     }
 }
 
@@ -37,10 +31,8 @@ fn other_pods_under_the_budget_count_and_its_own_count_once() {
     let one = deployment(1, "{}");
     let scene = Scene::new().with(&budget("web", "minAvailable: 1")).running(&one, &["worker-1"]);
     assert_eq!(scene.update(&one, &one).outline(), BLOCKS);
-    assert_eq!(
-        scene.with_pod("{name: canary, labels: {app: web}}", "worker-2", "{}").update(&one, &one).outline(),
-        FITS
-    );
+    let scene = scene.with_pod("{name: canary, labels: {app: web}}", "worker-2", "{}");
+    assert_eq!(scene.update(&one, &one).outline(), FITS);
 }
 
 #[test]
@@ -54,11 +46,8 @@ fn two_budgets_block_what_each_would_allow() {
 
 #[test]
 fn an_autoscaled_workload_counts_at_its_minimum() {
-    let scene = Scene::new().with(&budget("web", "minAvailable: 1")).with(
-        "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web, namespace: shop},
-          spec: {scaleTargetRef: {kind: Deployment, name: web}, maxReplicas: 4}}",
-    );
-    assert!(
-        scene.check(&deployment(3, "{}")).finding("blocks-drain").message.contains("1 pod at its autoscaler's minimum")
-    );
+    let scaling = "spec: {scaleTargetRef: {kind: Deployment, name: web}, maxReplicas: 4}";
+    let scene = Scene::new().with(&budget("web", "minAvailable: 1"));
+    let report = scene.with_object("HorizontalPodAutoscaler", "web", scaling).check(&deployment(3, "{}"));
+    assert!(report.finding("blocks-drain").message.contains("1 pod at its autoscaler's minimum"));
 }

@@ -27,11 +27,8 @@ fn a_daemon_set_is_told_the_node_what_holds_it_and_a_priority_that_works() {
          so that it preempts them. Otherwise lower the request to 500m, or keep it off those nodes."
     );
     assert!(scene.admit(&agent).findings[0].message.contains("held by a Deployment of another namespace"));
-    assert!(
-        scene.check(&workload("DaemonSet", 1, &using("1", "priorityClassName: high"))).findings[0]
-            .help
-            .starts_with(PREEMPTS)
-    );
+    let outranking = scene.check(&workload("DaemonSet", 1, &using("1", "priorityClassName: high")));
+    assert!(outranking.findings[0].help.starts_with(PREEMPTS));
 
     let critical = Scene::new().with_pod(&holder, "worker-2", &using("4", "priority: 2000001000"));
     assert_eq!(critical.check(&agent).findings[0].help, "Its pods cannot go elsewhere, so keep it off those nodes.");
@@ -51,16 +48,11 @@ fn fargate_is_to_be_left_out_however_it_refuses_the_pod() {
     fargate["status"]["allocatable"] = yaml("{cpu: 1, pods: 1}");
     let scene = Scene::new().with(&fargate.to_string()).with_pod("{name: task}", "fargate-1", "{}");
     for cpu in ["100m", "2"] {
-        assert!(
-            scene.check(&workload("DaemonSet", 1, &using(cpu, ""))).findings[0]
-                .help
-                .contains("NotIn, values: [fargate]")
-        );
+        let report = scene.check(&workload("DaemonSet", 1, &using(cpu, "")));
+        assert!(report.findings[0].help.contains("NotIn, values: [fargate]"));
     }
-    let left_out = required_terms(
-        "[{matchExpressions: [{key: eks.amazonaws.com/compute-type, operator: NotIn, values: [fargate]}]}]",
-    );
-    assert_eq!(scene.check(&workload("DaemonSet", 1, &left_out)).outline(), super::FITS);
+    let terms = "[{matchExpressions: [{key: eks.amazonaws.com/compute-type, operator: NotIn, values: [fargate]}]}]";
+    assert_eq!(scene.check(&workload("DaemonSet", 1, &required_terms(terms))).outline(), super::FITS);
 }
 
 #[test]

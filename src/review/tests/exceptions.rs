@@ -25,17 +25,8 @@ fn sent_by(user: &'static str, scene: &Scene) -> Scene {
     Scene { user, ..scene.clone() }
 }
 
-fn owned(mut object: Value, api_version: &str, kind: &str, name: &str) -> Value {
-    object["metadata"]["ownerReferences"] =
-        json!([{"apiVersion": api_version, "kind": kind, "name": name, "controller": true}]);
-    object
-}
-
 fn pod_of(api_version: &str, kind: &str, name: &str) -> Value {
-    let mut pod = owned(pod(BREAKS), api_version, kind, name);
-    pod["metadata"]["name"] = "one".into();
-    pod["metadata"]["labels"]["pod-template-hash"] = "7d9f".into();
-    pod
+    with_metadata(owned(pod(BREAKS), api_version, kind, name), "{name: one, labels: {pod-template-hash: 7d9f}}")
 }
 
 fn action(report: &Report) -> Action {
@@ -53,8 +44,7 @@ fn every_listed_field_has_to_match() {
     ] {
         assert_eq!(action(&excepting(fields).admit(&deployment(1, BREAKS))), expected, "{fields}");
     }
-    let mut elsewhere = deployment(1, BREAKS);
-    elsewhere["metadata"]["namespace"] = "shop-2".into();
+    let elsewhere = with_metadata(deployment(1, BREAKS), "{namespace: shop-2}");
     assert!(!excepting("").admit(&elsewhere).is_allowed());
 }
 
@@ -62,9 +52,7 @@ fn every_listed_field_has_to_match() {
 fn it_excuses_from_nothing_but_its_own_policys_requirements() {
     let scene = excepting("");
     assert_eq!(scene.admit(&deployment(1, TYPO)).outline(), DENIED);
-    let with_another = scene.with(
-        "{apiVersion: placement-guard.io/v1alpha1, kind: PlacementPolicy, metadata: {name: other}, spec: {require: {allowedTolerations: []}}}",
-    );
+    let with_another = scene.with_object("PlacementPolicy", "other", "spec: {require: {allowedTolerations: []}}");
     assert_eq!(with_another.admit(&deployment(1, BREAKS)).outline(), "fits: policy=deny policy=audit");
 }
 
@@ -75,9 +63,8 @@ fn it_warns_before_it_expires_and_the_denial_says_that_it_has() {
     assert_eq!((action(&lasting), lasting.findings[0].spared_by()), (Action::Audit, Some(Softening::Exception)));
     let expiring = until("2026-01-01T12:00:01Z");
     assert_eq!(action(&expiring), Action::Warn);
-    assert!(
-        expiring.findings[0].sentence().contains("(Collects metrics), which expires soon, at 2026-01-01T12:00:01Z")
-    );
+    let sentence = expiring.findings[0].sentence();
+    assert!(sentence.contains("(Collects metrics), which expires soon, at 2026-01-01T12:00:01Z"));
     for time in ["2026-01-01T12:00:00Z", "2026-01-01T12:59:00+01:00", "0000-01-01T00:00:00+23:59"] {
         let expired = until(time);
         assert_eq!(action(&expired), Action::Deny);
@@ -99,20 +86,17 @@ fn a_renewal_counts_whichever_comes_first() {
 #[test]
 fn what_it_let_in_is_tolerated_after_it_expires_as_any_stored_violation_is() {
     let stored = deployment(1, BREAKS);
-    let report = excepting("expires: '2020-01-01T00:00:00Z'").update(&stored, &with_new_image(&stored));
+    let report = excepting("expires: '2020-01-01T00:00:00Z'").roll_out(&stored);
     assert_eq!(report.findings[0].spared_by(), Some(Softening::NoWorse));
 }
 
 #[test]
 fn it_covers_what_the_controllers_make_and_nothing_that_merely_claims_the_owner() {
+    let of_rollout = pod_of("apps/v1", "ReplicaSet", "agent-5c");
     let cases = [
         ("Deployment", owned(workload("ReplicaSet", 1, BREAKS), "apps/v1", "Deployment", "agent")),
         ("Deployment", pod_of("apps/v1", "ReplicaSet", "agent-7d9f")),
-        ("Rollout", {
-            let mut pod = pod_of("apps/v1", "ReplicaSet", "agent-5c");
-            pod["metadata"]["labels"]["rollouts-pod-template-hash"] = "5c".into();
-            pod
-        }),
+        ("Rollout", with_metadata(of_rollout, "{labels: {rollouts-pod-template-hash: 5c}}")),
         ("DaemonSet", pod_of("apps/v1", "DaemonSet", "agent")),
         ("StatefulSet", pod_of("apps/v1", "StatefulSet", "agent")),
         ("CronJob", owned(workload("Job", 1, BREAKS), "batch/v1", "CronJob", "agent")),
@@ -175,7 +159,7 @@ fn a_stored_workload_cannot_be_moved_under_it() {
     let scene = excepting("kinds: [Prometheus], names: [agent]");
     let claiming = |object: Value| owned(object, "monitoring.coreos.com/v1", "Prometheus", "agent");
     let stored = workload("StatefulSet", 1, BREAKS);
-    assert!(scene.update(&stored, &with_new_image(&stored)).is_allowed());
+    assert!(scene.roll_out(&stored).is_allowed());
     assert!(!scene.update(&stored, &claiming(stored.clone())).is_allowed());
     // The claim is planted while there is nothing to deny, and used later.
     assert!(!scene.update(&claiming(workload("StatefulSet", 1, "{}")), &claiming(stored)).is_allowed());
@@ -223,17 +207,13 @@ fn a_stored_claim_to_an_owner_counts_only_where_it_could_be_true() {
 
 #[test]
 fn a_claim_cannot_be_planted_before_the_policy_denies_controllers() {
-    let scene = Scene::new().with_policy(
-        "{require: {allowedTolerations: []}, exceptions: [{namespaces: [shop], names: [agent], reason: r}]}",
-    );
+    let policy = "{require: {allowedTolerations: []}, exceptions: [{namespaces: [shop], names: [agent], reason: r}]}";
+    let scene = Scene::new().with_policy(policy);
     let stored = deployment(1, BREAKS);
     let report = scene.update(&stored, &owned(stored.clone(), "example.com/v1", "Database", "agent"));
     assert!(!report.is_allowed());
-    assert!(
-        report.findings[0]
-            .message
-            .contains("The exception for the Database agent covers only what its controller makes")
-    );
+    let message = &report.findings[0].message;
+    assert!(message.contains("The exception for the Database agent covers only what its controller makes"));
 }
 
 #[test]
@@ -248,11 +228,7 @@ fn one_for_the_kinds_that_a_workload_makes_keeps_its_pods_coming() {
 #[test]
 fn a_finding_is_owed_to_each_policy_that_has_a_hand_in_it() {
     let culprits = |specs: &[&str]| {
-        let policy = |(name, spec)| {
-            format!(
-                "{{apiVersion: placement-guard.io/v1alpha1, kind: PlacementPolicy, metadata: {{name: p{name}}}, spec: {spec}}}"
-            )
-        };
+        let policy = |(index, spec)| manifest("PlacementPolicy", &format!("p{index}"), &format!("spec: {spec}"));
         let scene = specs.iter().enumerate().map(policy).fold(Scene::new(), |scene, policy| scene.with(&policy));
         let link = scene.admit(&deployment(1, "{}")).findings[0].policy.clone().unwrap();
         [vec![link.name], link.shared_with].concat().join(" ")

@@ -21,16 +21,15 @@ fn a_requirement_on_nodes_is_met_by_what_the_fix_says() {
         "{matchExpressions: [{key: team, operator: In, values: [docs, '1', a, b, c, d, e]}, {key: spot, operator: DoesNotExist}]}",
     ] {
         let scene = Scene::new()
-            .with(&node("odd", "{'on': 'true'}", "[]").to_string())
+            .with_node("odd", "{'on': 'true'}", "[]")
             .with_policy(&format!("{{require: {{nodes: {nodes}}}}}"));
         let pasted = snippet(&scene, &deployment(1, "{}"), "Set ");
         assert_eq!(scene.check(&deployment(1, &format!("{{{pasted}}}"))).outline(), FITS, "{pasted}");
     }
     let scene = Scene::new()
         .with_policy("{require: {nodes: {matchExpressions: [{key: team, operator: NotIn, values: [ops]}]}}}");
-    let with = |more: &str| {
-        deployment(1, &required_terms(&format!("[{{matchExpressions: [{{key: team, operator: Exists}}, {more}]}}]")))
-    };
+    let terms = |more: &str| format!("[{{matchExpressions: [{{key: team, operator: Exists}}, {more}]}}]");
+    let with = |more: &str| deployment(1, &required_terms(&terms(more)));
     assert_eq!(scene.check(&with(&snippet(&scene, &with(""), "every term: "))).outline(), FITS);
 }
 
@@ -46,11 +45,8 @@ fn a_required_spread_is_met_by_what_the_fix_says_with_the_workloads_own_selector
     assert!(!constraint.contains("version"), "{constraint}");
     assert_eq!(scene.check(&with(&constraint)).outline(), FITS);
 
-    let selecting = |selector: &str| {
-        with(&format!(
-            "{{topologyKey: topology.kubernetes.io/zone, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway, {selector}}}"
-        ))
-    };
+    let by_zone = "topologyKey: topology.kubernetes.io/zone, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway";
+    let selecting = |selector: &str| with(&format!("{{{by_zone}, {selector}}}"));
     assert_eq!(scene.check(&selecting(&snippet(&scene, &selecting(""), ", set "))).outline(), FITS);
 }
 

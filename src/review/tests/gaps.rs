@@ -5,19 +5,13 @@ use serde_json::Value;
 use super::*;
 use crate::cluster::kinds::KINDS;
 use crate::testing::*;
-use crate::view::Gaps;
-
-const CAPPED: &str = "{apiVersion: v1, kind: LimitRange, metadata: {name: caps, namespace: shop}, spec: {limits: [{type: Container, max: {cpu: 1}}]}}";
-
-fn without(scene: &Scene, plural: &str) -> Scene {
-    Scene { gaps: Gaps::of_unlisted(&[plural.into()]), ..scene.clone() }
-}
 
 /// The resources whose absence changes the answer.
 fn rests_on(scene: &Scene, workload: &Value) -> String {
     let whole = scene.check(workload).outline();
     let plurals = KINDS.iter().map(|kind| kind.plural).chain(["deployments", "jobs", "rollouts"]);
-    plurals.filter(|plural| without(scene, plural).check(workload).outline() != whole).collect::<Vec<_>>().join(" ")
+    let matters = |plural: &&str| scene.clone().without(plural).check(workload).outline() != whole;
+    plurals.filter(matters).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -28,27 +22,27 @@ fn a_denial_rests_on_what_could_cure_it() {
     assert!(rests_on(&Scene::new(), &deployment(1, with_claim)).contains("persistentvolumes storageclasses"));
     let with_gpu = "{containers: [{resources: {limits: {nvidia.com/gpu: 1}}}]}";
     assert!(rests_on(&Scene::new(), &deployment(1, with_gpu)).contains("deviceclasses"));
-    let too_large = deployment(1, "{containers: [{resources: {limits: {cpu: 2}}}]}");
-    assert_eq!(rests_on(&Scene::new().with(CAPPED), &too_large), "limitranges deployments");
+    let capped = Scene::new().with_limit_range("caps", "{type: Container, max: {cpu: 1}}");
+    assert_eq!(rests_on(&capped, &limited(1, "cpu: 2")), "limitranges deployments");
 }
 
 #[test]
 fn a_fit_rests_on_what_could_stand_in_its_way() {
     assert_eq!(rests_on(&Scene::new(), &deployment(1, "{}")), "nodes pods limitranges placementpolicies deployments");
-    let report = without(&Scene::new(), "pods").check(&deployment(1, "{}"));
+    let report = Scene::new().without("pods").check(&deployment(1, "{}"));
     assert_eq!(report.outline(), UNKNOWN);
     assert_eq!(report.not_judged.unwrap().to_string(), "the cluster's pods could not be listed");
 }
 
 #[test]
 fn nodes_that_cannot_be_listed_are_not_said_to_be_absent() {
-    let report = without(&Scene::of(&[]), "nodes").check(&deployment(1, TYPO));
+    let report = Scene::of(&[]).without("nodes").check(&deployment(1, TYPO));
     assert_eq!(report.not_judged.unwrap().to_string(), "the cluster's nodes could not be listed");
 }
 
 #[test]
 fn contradictions_and_policy_need_no_view() {
-    let scene = without(&Scene::new(), "nodes");
+    let scene = Scene::new().without("nodes");
     assert_eq!(scene.admit(&deployment(1, TYPO)).outline(), "unknown: unschedulable=warn");
     assert!(!scene.admit(&deployment(1, &required_terms("[{}]"))).is_allowed());
     let scene = scene.with_policy("{require: {forbiddenFields: [nodeSelector]}}");

@@ -11,29 +11,26 @@ const DEVICE_CLASS: &str = "{apiVersion: resource.k8s.io/v1, kind: DeviceClass, 
 const GPU: &str = "{containers: [{resources: {limits: {nvidia.com/gpu: 1}}}]}";
 
 fn template(spec: &str) -> Scene {
-    Scene::new().with(&format!(
-        "{{apiVersion: placement-guard.io/v1alpha1, kind: NodeTemplate, metadata: {{name: t}}, spec: {spec}}}"
-    ))
+    Scene::new().with_object("NodeTemplate", "t", &format!("spec: {spec}"))
 }
 
 #[test]
 fn a_node_pool_gives_its_own_and_well_known_labels_only() {
-    let outline =
-        |labels: &str| Scene::new().with(POOL).check(&deployment(1, &format!("{{nodeSelector: {labels}}}"))).outline();
+    let outline = |label: &str| Scene::new().with(POOL).check(&selecting(label)).outline();
     for possible in [
-        "{accelerator: a100}",
-        "{topology.kubernetes.io/zone: z}",
-        "{karpenter.sh/nodepool: gpu}",
-        "{karpenter.k8s.aws/instance-cpu: '8'}",
+        "accelerator: a100",
+        "topology.kubernetes.io/zone: z",
+        "karpenter.sh/nodepool: gpu",
+        "karpenter.k8s.aws/instance-cpu: '8'",
     ] {
         assert_eq!(outline(possible), PENDING, "{possible}");
     }
     for impossible in [
-        "{team: doc}",
-        "{accelerator: h100}",
-        "{kubernetes.io/arch: arm64}",
-        "{karpenter.k8s.aws/instance-cpu: '4'}",
-        "{kubernetes.io/hostname: x}",
+        "team: doc",
+        "accelerator: h100",
+        "kubernetes.io/arch: arm64",
+        "karpenter.k8s.aws/instance-cpu: '4'",
+        "kubernetes.io/hostname: x",
     ] {
         assert_eq!(outline(impossible), DENIED, "{impossible}");
     }
@@ -52,20 +49,14 @@ fn a_node_template_has_a_size_a_taint_and_a_limit() {
 
 #[test]
 fn any_other_autoscaler_stops_denials_until_the_list_is_declared_complete() {
-    let with_node = |name: &str, labels: &str, taints: &str| Scene::new().with(&node(name, labels, taints).to_string());
+    let autoscaler = "{name: ca, namespace: kube-system, labels: {app.kubernetes.io/name: aws-cluster-autoscaler}}";
     for mut scene in [
-        Scene::new().with(
-            "{apiVersion: v1, kind: ConfigMap, metadata: {name: cluster-autoscaler-status, namespace: kube-system}}",
-        ),
-        Scene::new().with_pod(
-            "{name: ca, namespace: kube-system, labels: {app.kubernetes.io/name: aws-cluster-autoscaler}}",
-            "control",
-            "{}",
-        ),
-        with_node("gk3-prod-1", "{}", "[]"),
-        with_node("n", "{cloud.google.com/gke-nodepool: nap-e2-1}", "[]"),
-        with_node("n", "{eks.amazonaws.com/compute-type: fargate}", "[]"),
-        with_node("n", "{karpenter.sh/nodepool: unseen}", "[]"),
+        Scene::new().with(&status_without_data("kube-system")),
+        Scene::new().with_pod(autoscaler, "control", "{}"),
+        Scene::new().with_node("gk3-prod-1", "{}", "[]"),
+        Scene::new().with_node("n", "{cloud.google.com/gke-nodepool: nap-e2-1}", "[]"),
+        Scene::new().with_node("n", "{eks.amazonaws.com/compute-type: fargate}", "[]"),
+        Scene::new().with_node("n", "{karpenter.sh/nodepool: unseen}", "[]"),
     ] {
         assert!(scene.check(&deployment(1, TYPO)).finding("pending").help.contains("`placement-guard audit` tells"));
         assert!(crate::review::denials::why_off(&scene.view())[0].remedy.contains("--elastic=false"));
@@ -77,7 +68,7 @@ fn any_other_autoscaler_stops_denials_until_the_list_is_declared_complete() {
 #[test]
 fn a_virtual_node_excuses_only_the_pods_that_can_use_it() {
     let taints = "[{key: virtual-kubelet.io/provider, value: azure, effect: NoSchedule}]";
-    let scene = Scene::new().with(&node("aci", "{type: virtual-kubelet}", taints).to_string());
+    let scene = Scene::new().with_node("aci", "{type: virtual-kubelet}", taints);
     let tolerating =
         |rest: &str| format!("{{tolerations: [{{key: virtual-kubelet.io/provider, operator: Exists}}], {}", &rest[1..]);
     for (replicas, spec) in
@@ -96,32 +87,28 @@ fn no_new_node_cures_a_pod_that_is_tied_to_an_existing_one() {
     assert_eq!(scene.check(&deployment(1, "{nodeSelector: {kubernetes.io/hostname: control}}")).outline(), DENIED);
     assert_eq!(scene.check(&deployment(1, "{nodeSelector: {kubernetes.io/hostname: next}}")).outline(), PENDING);
     let old = deployment(2, HOST_PORT);
-    assert_eq!(scene.running(&old, &["worker-1", "worker-2"]).update(&old, &with_new_image(&old)).outline(), PENDING);
+    assert_eq!(scene.running(&old, WORKERS).roll_out(&old).outline(), PENDING);
 }
 
 #[test]
 fn transient_taints_and_unhealthy_nodes_pass() {
-    let mut scene = Scene::of(&[node(
-        "a",
-        "{}",
-        "[{key: example.com/booting, effect: NoSchedule}, {key: node.cilium.io/agent-not-ready, effect: NoExecute}]",
-    )]);
+    let taints =
+        "[{key: example.com/booting, effect: NoSchedule}, {key: node.cilium.io/agent-not-ready, effect: NoExecute}]";
+    let mut scene = Scene::of(&[node("a", "{}", taints)]);
     assert_eq!(scene.check(&deployment(1, "{}")).outline(), DENIED);
     scene.settings.assumptions.transient_taints.push("example.com/*".into());
     assert_eq!(scene.check(&deployment(1, "{}")).outline(), PENDING);
 
     for status in ["{}", "{capacity: {pods: 9, nvidia.com/gpu: 1}, allocatable: {pods: 9, nvidia.com/gpu: 0}}"] {
-        let scene =
-            Scene::new().with(&format!("{{apiVersion: v1, kind: Node, metadata: {{name: gpu}}, status: {status}}}"));
+        let scene = Scene::new().with_object("Node", "gpu", &format!("status: {status}"));
         assert_eq!(scene.check(&deployment(1, GPU)).outline(), PENDING, "{status}");
     }
 }
 
 #[test]
 fn a_template_is_not_denied_for_a_taint_that_a_plugin_may_tolerate() {
-    let mut gpu_node = node("gpu", "{}", "[{key: nvidia.com/gpu, value: present, effect: NoSchedule}]");
-    gpu_node["status"]["allocatable"]["nvidia.com/gpu"] = 4.into();
-    let mut scene = Scene::of(&[gpu_node]);
+    let gpu_node = node("gpu", "{}", "[{key: nvidia.com/gpu, value: present, effect: NoSchedule}]");
+    let mut scene = Scene::of(&[offering(gpu_node, "nvidia.com/gpu: 4")]);
     assert_eq!(scene.admit(&deployment(1, GPU)).outline(), PENDING);
     assert_eq!(scene.admit(&pod(GPU)).outline(), DENIED);
     let annotated = scene.clone().with(
@@ -156,22 +143,18 @@ fn a_device_only_narrows_the_nodes() {
 
 #[test]
 fn a_device_class_may_serve_the_surge_of_a_rollout() {
-    let mut gpu_node = node("gpu", "{}", "[]");
-    gpu_node["status"]["allocatable"]["nvidia.com/gpu"] = 1.into();
+    let gpu_node = offering(node("gpu", "{}", "[]"), "nvidia.com/gpu: 1");
     let old = deployment(1, GPU);
     let scene = Scene::new().with(&gpu_node.to_string()).running(&old, &["gpu"]);
-    assert!(!scene.update(&old, &with_new_image(&old)).is_allowed());
-    assert_eq!(scene.with(DEVICE_CLASS).update(&old, &with_new_image(&old)).outline(), UNKNOWN);
+    assert!(!scene.roll_out(&old).is_allowed());
+    assert_eq!(scene.with(DEVICE_CLASS).roll_out(&old).outline(), UNKNOWN);
 }
 
 #[test]
 fn some_pods_are_outside_the_model() {
     for field in ["schedulerName: volcano", "schedulingGates: [{name: g}]", "schedulingGroup: {podGroupName: g}"] {
-        assert_eq!(
-            Scene::new().admit(&deployment(1, &format!("{{{field}, nodeSelector: {{team: doc}}}}"))).outline(),
-            UNKNOWN,
-            "{field}"
-        );
+        let workload = deployment(1, &format!("{{{field}, nodeSelector: {{team: doc}}}}"));
+        assert_eq!(Scene::new().admit(&workload).outline(), UNKNOWN, "{field}");
     }
     assert_eq!(Scene::of(&[]).admit(&deployment(1, TYPO)).outline(), UNKNOWN);
 }

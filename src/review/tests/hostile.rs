@@ -17,31 +17,20 @@ use crate::view::View;
 #[test]
 fn two_billion_replicas() {
     for kind in ["Deployment", "ReplicaSet"] {
-        assert!(
-            Scene::new()
-                .admit(&workload(kind, 2_000_000_000, "{}"))
-                .finding("unschedulable")
-                .message
-                .contains("220 of its 2000000000")
-        );
+        let report = Scene::new().admit(&workload(kind, 2_000_000_000, "{}"));
+        assert!(report.finding("unschedulable").message.contains("220 of its 2000000000"));
     }
-    let mut boundless = node("a", "{}", "[]");
-    boundless["status"]["allocatable"]["pods"] = "1e30".into();
-    let scene = Scene::of(&[boundless]);
+    let scene = Scene::of(&[offering(node("a", "{}", "[]"), "pods: '1e30'")]);
     let workload = deployment(2_000_000_000, "{}");
     let steps = Steps::new(100_000);
-    assert_eq!(
-        scene.with_request(None, &workload, WEBHOOK, |view, request| review(view, request, &steps)).outline(),
-        UNKNOWN
-    );
+    let report = scene.with_request(None, &workload, WEBHOOK, |view, request| review(view, request, &steps));
+    assert_eq!(report.outline(), UNKNOWN);
     assert!(steps.is_spent());
 }
 
 #[test]
 fn the_reviews_of_one_command_draw_on_the_same_reserves() {
-    let mut boundless = node("a", "{}", "[]");
-    boundless["status"]["allocatable"]["pods"] = "1e30".into();
-    let scene = Scene::of(&[boundless]);
+    let scene = Scene::of(&[offering(node("a", "{}", "[]"), "pods: '1e30'")]);
     let allowances = Allowances::default();
     let left = |allowance: &Allowance| allowance.spend(|steps| steps.limit());
     while left(&allowances.reviews) == REVIEW_STEPS {
@@ -86,9 +75,8 @@ fn users_text_stays_on_one_line() {
     workload["spec"]["template"]["spec"] = json!({"nodeSelector": {"a\nb": "c\td"}});
     let report = Scene::new().check(&workload);
     assert_eq!(report.findings.len(), 2);
-    assert!(
-        report.findings.iter().all(|finding| !(finding.sentence() + &finding.shown_path()).contains(char::is_control))
-    );
+    let mut shown = report.findings.iter().map(|finding| finding.sentence() + &finding.shown_path());
+    assert!(shown.all(|text| !text.contains(char::is_control)));
 }
 
 /// Replaces the value that `route` leads to.

@@ -16,10 +16,7 @@ fn ids(scene: &Scene, spec: &str, first: &str, second: &str) -> Vec<String> {
 
 #[test]
 fn the_id_of_a_refusal_names_its_container_and_no_amount() {
-    let scene = Scene::new().with(
-        "{apiVersion: v1, kind: LimitRange, metadata: {name: caps, namespace: shop},
-        spec: {limits: [{type: Container, max: {cpu: 2}}]}}",
-    );
+    let scene = Scene::new().with_limit_range("caps", "{type: Container, max: {cpu: 2}}");
     let [app, log] = ["app", "log"].map(|name| format!("{{name: {name}, resources: {{limits: {{cpu: 3}}}}}}"));
     assert_eq!(
         ids(&scene, "{containers: [ITEMS]}", &app, &log),

@@ -8,7 +8,7 @@ use crate::testing::*;
 
 const GPUS: &str = "{limits: {nvidia.com/gpu: 2}}";
 
-/// `main`, whose keys in `requirements` start with `$/` for the provider's domain.
+/// The NodePool `main`, whose keys in `requirements` start with `$/` for the provider's domain.
 fn pool(group: &str, requirements: &str) -> Value {
     let requirements = requirements.replace("$/", &format!("{group}/"));
     yaml(&format!(
@@ -23,10 +23,6 @@ fn on_aws(requirements: &str) -> Value {
 
 fn with_one_node(pool: &Value, labels: &str) -> Scene {
     Scene::of(&[node("a", &format!("{{karpenter.sh/nodepool: main, {labels}}}"), "[]")]).with(&pool.to_string())
-}
-
-fn selecting(labels: &str) -> Value {
-    deployment(1, &format!("{{nodeSelector: {{{labels}}}}}"))
 }
 
 #[test]
@@ -52,7 +48,7 @@ fn requirements_bound_the_size_of_an_instance() {
 
 #[test]
 fn other_requirements_and_other_providers_set_no_bound() {
-    let huge = deployment(1, &sized("{limits: {cpu: 900, memory: 9Ti, nvidia.com/gpu: 64, example.com/fpga: 1}}"));
+    let huge = limited(1, "cpu: 900, memory: 9Ti, nvidia.com/gpu: 64, example.com/fpga: 1");
     for pool in [
         on_aws("{key: $/instance-cpu, operator: Gt, values: ['8']}"),
         on_aws("{key: $/instance-cpu, operator: NotIn, values: ['8']}"),
@@ -81,8 +77,7 @@ fn a_pool_may_rule_gpus_out() {
 
 #[test]
 fn sliced_gpus_lift_the_bound() {
-    let mut sliced = node("b", "{karpenter.sh/nodepool: main}", "[]");
-    sliced["status"]["allocatable"]["nvidia.com/gpu"] = 2.into();
+    let sliced = offering(node("b", "{karpenter.sh/nodepool: main}", "[]"), "nvidia.com/gpu: 2");
     let scene = with_one_node(&on_aws("{key: $/instance-gpu-count, operator: In, values: ['1']}"), "");
     assert_eq!(scene.check(&deployment(3, &sized(GPUS))).outline(), DENIED);
     assert_eq!(scene.with(&sliced.to_string()).check(&deployment(3, &sized(GPUS))).outline(), PENDING);
@@ -94,13 +89,9 @@ fn a_static_pool_adds_only_what_is_missing_or_has_drifted() {
     pool["spec"]["replicas"] = 1.into();
     let full = with_one_node(&pool, "team: docs");
     let report = full.check(&deployment(2, HOST_PORT));
-    assert!(
-        report
-            .finding("unschedulable")
-            .message
-            .ends_with("NodePool main is static, with 1 replica, and does not grow.")
-    );
-    assert_eq!(full.check(&deployment(1, &sized("{limits: {cpu: 5}}"))).outline(), DENIED);
+    let message = &report.finding("unschedulable").message;
+    assert!(message.ends_with("NodePool main is static, with 1 replica, and does not grow."));
+    assert_eq!(full.check(&limited(1, "cpu: 5")).outline(), DENIED);
     assert_eq!(with_one_node(&pool, "team: old").check(&selecting("team: docs")).outline(), PENDING);
     let tainted = node("a", "{karpenter.sh/nodepool: main, team: docs}", "[{key: dedicated, effect: NoSchedule}]");
     assert_eq!(full.with(&tainted.to_string()).check(&deployment(1, "{}")).outline(), PENDING);
@@ -112,8 +103,7 @@ fn a_static_pool_adds_only_what_is_missing_or_has_drifted() {
 
 #[test]
 fn a_key_that_karpenter_refuses_gets_the_right_one_suggested() {
-    let system = node("system", "{eks.amazonaws.com/nodegroup: system}", "[]").to_string();
-    let scene = with_one_node(&on_aws(""), "").with(&system);
+    let scene = with_one_node(&on_aws(""), "").with_node("system", "{eks.amazonaws.com/nodegroup: system}", "[]");
     for (label, hint) in [
         ("eks.amazonaws.com/nodegroup: old", "Use karpenter.sh/nodepool, set to main."),
         ("eks.amazonaws.com/nodegroup: sytsem", "Did you mean eks.amazonaws.com/nodegroup=system (1 node)?"),
@@ -145,7 +135,7 @@ fn a_pool_at_its_limits_says_so_unless_another_can_help() {
     let mut pool = on_aws("");
     pool["spec"]["limits"] = yaml("{cpu: 100, nvidia.com/gpu: 0}");
     let help = |pool: &Value, scene: Scene| {
-        let report = scene.with(&pool.to_string()).check(&deployment(1, &sized("{limits: {cpu: 8}}")));
+        let report = scene.with(&pool.to_string()).check(&limited(1, "cpu: 8"));
         assert_eq!(report.outline(), PENDING);
         report.findings[0].help.clone()
     };

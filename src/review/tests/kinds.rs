@@ -6,12 +6,10 @@ use crate::testing::*;
 
 #[test]
 fn a_job_may_run_in_turns_and_a_suspended_one_waits_for_nothing() {
-    assert!(
-        Scene::new().check(&workload("Job", 5, HOST_PORT)).finding("pending").message.contains("in turns, 2 at a time")
-    );
+    let in_turns = Scene::new().check(&workload("Job", 5, HOST_PORT));
+    assert!(in_turns.finding("pending").message.contains("in turns, 2 at a time"));
     let job = workload("Job", 5, TYPO);
-    let mut suspended = workload("Job", 5, TYPO);
-    suspended["spec"]["suspend"] = true.into();
+    let suspended = patched(job.clone(), "{spec: {suspend: true}}");
     assert_eq!(Scene::new().admit(&suspended).outline(), SOFTENED);
     assert_eq!(Scene::new().update(&suspended, &job).outline(), DENIED);
 }
@@ -22,22 +20,15 @@ fn a_cron_job_is_judged_by_its_job() {
     cron_job["spec"] = serde_json::json!({"jobTemplate": {"spec": workload("Job", 3, TYPO)["spec"]}});
     cron_job["spec"]["jobTemplate"]["spec"]["completions"] = 2.into();
     let report = Scene::new().check(&cron_job);
-    assert_eq!(
-        (report.replicas, report.findings[0].path.as_str()),
-        (2, "spec.jobTemplate.spec.template.spec.nodeSelector")
-    );
+    assert_eq!(report.replicas, 2);
+    assert_eq!(report.findings[0].path.as_str(), "spec.jobTemplate.spec.template.spec.nodeSelector");
 }
 
 #[test]
 fn a_daemon_set_needs_each_node_that_it_selects() {
     assert_eq!(Scene::new().check(&workload("DaemonSet", 0, TYPO)).outline(), SOFTENED);
-    let mut small = node("small", "{}", "[]");
-    small["status"]["allocatable"]["cpu"] = 1.into();
-    let report = Scene::new().with(&small.to_string()).check(&workload(
-        "DaemonSet",
-        0,
-        "{containers: [{resources: {limits: {cpu: 2}}}]}",
-    ));
+    let scene = Scene::new().with(&offering(node("small", "{}", "[]"), "cpu: 1").to_string());
+    let report = scene.check(&workload("DaemonSet", 0, "{containers: [{resources: {limits: {cpu: 2}}}]}"));
     assert_eq!((report.outline(), report.replicas, report.placements.len()), (DENIED.into(), 3, 2));
     assert_eq!(
         report.summary.unwrap(),
@@ -48,10 +39,8 @@ fn a_daemon_set_needs_each_node_that_it_selects() {
 #[test]
 fn a_daemon_sets_pod_sees_only_its_own_domain() {
     let spec = "{topologySpreadConstraints: [{topologyKey: zone, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}]}";
-    let scene = Scene::of(
-        &[("a", "x"), ("b", "x"), ("c", "x"), ("d", "w")]
-            .map(|(name, zone)| node(name, &format!("{{zone: {zone}}}"), "[]")),
-    );
+    let zones = [("a", "x"), ("b", "x"), ("c", "x"), ("d", "w")];
+    let scene = Scene::of(&zones.map(|(name, zone)| node(name, &format!("{{zone: {zone}}}"), "[]")));
     assert_eq!(scene.check(&workload("DaemonSet", 0, spec)).outline(), FITS);
 }
 
@@ -63,7 +52,7 @@ fn a_custom_kind_gets_the_syntax_check_that_no_api_server_gives_it() {
     assert_eq!(scene.admit(&workload("Rollout", 3, HOST_PORT)).outline(), DENIED);
     let misspelt = workload("Rollout", 1, "{nodeSelecter: {}}");
     assert_eq!(scene.admit(&misspelt).outline(), "unknown: unknown-field=deny");
-    assert_eq!(scene.update(&misspelt, &with_new_image(&misspelt)).outline(), "unknown: unknown-field=warn");
+    assert_eq!(scene.roll_out(&misspelt).outline(), "unknown: unknown-field=warn");
 }
 
 #[test]
@@ -76,8 +65,7 @@ fn a_greedy_failure_is_no_proof_unless_a_bound_settles_it() {
 
 #[test]
 fn pods_that_lift_a_closed_domain_may_outlast_those_in_the_way() {
-    let spread = "{containers: [{resources: {limits: {cpu: 1}}}],
-        topologySpreadConstraints: [{topologyKey: kubernetes.io/hostname, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}]}";
+    let spread = &format!("{{containers: [{{resources: {{limits: {{cpu: 1}}}}}}], {HOST_SPREAD}}}");
     let scene = Scene::new().with_pod("{name: job}", "worker-1", "{containers: [{resources: {limits: {cpu: 4}}}]}");
     assert_eq!(scene.admit(&deployment(4, spread)).outline(), DENIED);
     let lifted = scene.with_pod("{name: canary, labels: {app: web}}", "control", "{}");

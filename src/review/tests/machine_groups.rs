@@ -1,7 +1,5 @@
 //! Empty node groups that a MachineDeployment or a MachineSet describes.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 
 use super::*;
@@ -64,10 +62,8 @@ fn the_annotations_describe_an_empty_group() {
             (asking(4, "cpu: 16"), "3 of its 4 replicas"),
         ] {
             let report = scene.admit(&workload);
-            assert!(
-                !report.is_allowed() && report.finding("unschedulable").sentence().contains(said),
-                "{kind}: {said}"
-            );
+            assert!(!report.is_allowed(), "{kind}: {said}");
+            assert!(report.finding("unschedulable").sentence().contains(said), "{kind}: {said}");
         }
         assert_eq!(scene.admit(&asking(1, "example.com/fpga: 1, hugepages-2Mi: 2Mi")).outline(), PENDING);
     }
@@ -95,13 +91,9 @@ fn a_node_template_overrides_the_annotations() {
 
 #[test]
 fn a_group_that_the_status_lacks_counts_only_while_it_is_new() {
-    let outline = |time: &str| {
-        let mut scene = with_status(&machine_deployment(), None);
-        scene.store.advance(humantime::parse_rfc3339(time).unwrap(), Duration::from_secs(600));
-        scene.admit(&asking(1, "cpu: 1")).outline()
-    };
-    assert_eq!(outline("2026-01-01T12:09:00Z"), PENDING);
-    assert_eq!(outline("2026-01-01T12:11:00Z"), DENIED);
+    let scene = |minute: u64| at_minute(with_status(&machine_deployment(), None), minute);
+    assert_eq!(scene(9).admit(&asking(1, "cpu: 1")).outline(), PENDING);
+    assert_eq!(scene(11).admit(&asking(1, "cpu: 1")).outline(), DENIED);
 }
 
 #[test]

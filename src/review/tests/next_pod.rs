@@ -21,7 +21,7 @@ fn with_fields(replicas: u32, fields: &str) -> Value {
     deployment(replicas, &format!("{{{fields}}}"))
 }
 
-/// Also shows that applying it again, in either way, gets the same answer.
+/// Also shows that applying the stored workload again, in either way, gets the same answer.
 fn audit(scene: &Scene, stored: &Value) -> Report {
     let report = scene.review(None, stored, Origin::Cluster);
     for origin in [WEBHOOK, Origin::Manifest] {
@@ -49,7 +49,7 @@ fn pods_that_carry_their_rules_show_that_the_node_changed() {
         assert!(report.findings[0].message.contains("runs now, but its next pod can never be scheduled"));
         assert_eq!(scene.update(&stored, &with_fields(1, fields)).outline(), SOFTENED, "{fields}");
         assert_eq!(scene.update(&stored, &with_fields(3, fields)).outline(), DENIED, "{fields}");
-        assert_eq!(scene.update(&stored, &with_new_image(&stored)).outline(), DENIED, "{fields}");
+        assert_eq!(scene.roll_out(&stored).outline(), DENIED, "{fields}");
         assert_eq!(scene.update(&stored, &with_fields(2, "")).outline(), FITS, "{fields}");
     }
 }
@@ -59,6 +59,7 @@ fn pods_that_lack_their_rules_make_the_verdict_unknown() {
     let tolerating =
         format!("{ON_CONTROL}, tolerations: [{{key: node-role.kubernetes.io/control-plane, operator: Exists}}]");
     let batch = format!("{ON_CONTROL}, schedulerName: batch");
+    let requesting = |cpu: u32| format!("containers: [{{resources: {{requests: {{cpu: {cpu}}}}}}}]");
     let widened = SSD_AFFINITY.replace("key: ssd", "key: team");
     for (written, admitted, node) in [
         ("nodeSelector: {disk: ssd}", "nodeSelector: {team: docs}", "worker-1"),
@@ -66,11 +67,7 @@ fn pods_that_lack_their_rules_make_the_verdict_unknown() {
         (SSD_AFFINITY, &widened, "worker-1"),
         (RACK_SPREAD, "", "worker-1"),
         (RACK_AFFINITY, "", "worker-1"),
-        (
-            "containers: [{resources: {requests: {cpu: 9}}}]",
-            "containers: [{resources: {requests: {cpu: 1}}}]",
-            "worker-1",
-        ),
+        (&requesting(9), &requesting(1), "worker-1"),
         (IGNORED_RESOURCE, IGNORED_RESOURCE, "worker-1"),
         (ON_CONTROL, &tolerating, "control"),
         (ON_CONTROL, &batch, "control"),
@@ -99,7 +96,7 @@ fn a_new_policys_defaults_are_previewed_and_the_older_pods_do_not_excuse_them() 
     for defaults in ["nodeSelector: {team: doc}", "nodeSelector: {kubernetes.io/hostname: control}"] {
         let scene = Scene::new().running(&stored, &["worker-1"]).with_policy(&format!("{{defaults: {{{defaults}}}}}"));
         assert_eq!(audit(&scene, &stored).outline(), SOFTENED, "{defaults}");
-        assert_eq!(scene.update(&stored, &with_new_image(&stored)).outline(), DENIED, "{defaults}");
+        assert_eq!(scene.roll_out(&stored).outline(), DENIED, "{defaults}");
     }
 }
 
@@ -120,8 +117,8 @@ fn a_bare_pod_has_no_next_pod_and_one_below_a_partition_keeps_its_revision() {
     let scene = Scene::new().with_pod("{name: web, labels: {app: web}}", "worker-1", TYPO);
     assert_eq!(scene.review(None, &pod(TYPO), Origin::Cluster).outline(), FITS);
 
-    let mut staged = workload("StatefulSet", 1, TYPO);
-    staged["spec"]["updateStrategy"] = yaml("{rollingUpdate: {partition: 1}}");
+    let mut staged =
+        patched(workload("StatefulSet", 1, TYPO), "{spec: {updateStrategy: {rollingUpdate: {partition: 1}}}}");
     let scene = Scene::new().running(&staged, &["worker-1"]);
     staged["status"] = yaml("{updateRevision: v1}");
     assert_eq!(audit(&scene, &staged).outline(), SOFTENED);
@@ -132,9 +129,7 @@ fn a_bare_pod_has_no_next_pod_and_one_below_a_partition_keeps_its_revision() {
 #[test]
 fn pods_that_are_older_than_a_limit_range_still_show_that_the_node_changed() {
     let stored = with_fields(1, "nodeSelector: {disk: ssd}, containers: [{name: app}]");
-    let scene = Scene::new().running(&stored, &["worker-1"]).with(
-        "{apiVersion: v1, kind: LimitRange, metadata: {name: newer, namespace: shop},
-        spec: {limits: [{type: Container, defaultRequest: {cpu: 100m}}]}}",
-    );
+    let scene = Scene::new().running(&stored, &["worker-1"]);
+    let scene = scene.with_limit_range("newer", "{type: Container, defaultRequest: {cpu: 100m}}");
     assert_eq!(audit(&scene, &stored).outline(), SOFTENED);
 }

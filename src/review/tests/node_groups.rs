@@ -1,16 +1,11 @@
 //! What cluster-autoscaler's status proves of the nodes to come.
 
-use std::time::Duration;
-
 use serde_json::Value;
 
 use super::*;
 use crate::cluster::kinds::node as node_kind;
 use crate::model::json::Json;
 use crate::testing::*;
-
-const NOON: &str = "2026-01-01T12:00:00Z";
-const GRACE: Duration = Duration::from_secs(600);
 
 fn with_groups(scene: Scene, groups: &[(&str, u32, u32)]) -> Scene {
     scene.with(&autoscaler_status(groups).to_string())
@@ -26,11 +21,7 @@ fn one_node(labels: &str) -> Scene {
 }
 
 fn template(spec: &str) -> String {
-    format!("{{apiVersion: placement-guard.io/v1alpha1, kind: NodeTemplate, metadata: {{name: t}}, spec: {spec}}}")
-}
-
-fn selecting(labels: &str) -> Value {
-    deployment(1, &format!("{{nodeSelector: {{{labels}}}}}"))
+    manifest("NodeTemplate", "t", &format!("spec: {spec}"))
 }
 
 fn one_per(key: &str, replicas: u32) -> Value {
@@ -71,7 +62,7 @@ fn the_groups_end_at_their_maximum() {
     assert!(full.admit(&deployment(3, HOST_PORT)).finding("unschedulable").message.ends_with("at their maximum."));
 
     let old = deployment(2, HOST_PORT);
-    let rollout = |scene: Scene| scene.running(&old, &["worker-1", "worker-2"]).update(&old, &with_new_image(&old));
+    let rollout = |scene: Scene| scene.running(&old, WORKERS).roll_out(&old);
     assert_eq!(rollout(growing()).outline(), PENDING);
     assert!(!rollout(full).is_allowed());
 }
@@ -141,7 +132,7 @@ fn a_new_node_does_not_have_the_troubles_of_its_model() {
 #[test]
 fn the_nodes_of_karpenter_are_no_models() {
     let pool = "{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: fixed}, spec: {replicas: 1}}";
-    let scene = growing().with(pool).with(&node("k", "{karpenter.sh/nodepool: fixed}", "[]").to_string());
+    let scene = growing().with(pool).with_node("k", "{karpenter.sh/nodepool: fixed}", "[]");
     let spec = HOST_PORT.replacen('{', "{nodeSelector: {karpenter.sh/nodepool: fixed}, ", 1);
     assert_eq!(scene.admit(&deployment(2, &spec)).outline(), DENIED);
 }
@@ -172,7 +163,7 @@ fn the_status_may_have_a_higher_maximum_than_the_template() {
 
 #[test]
 fn a_template_of_a_live_group_is_no_larger_than_the_nodes_unless_it_says_so() {
-    let big = deployment(1, &sized("{limits: {cpu: 5}}"));
+    let big = limited(1, "cpu: 5");
     for (spec, outline) in [
         ("{nodeGroup: general}", DENIED),
         ("{nodeGroup: general, allocatable: {cpu: 8}}", PENDING),
@@ -181,7 +172,7 @@ fn a_template_of_a_live_group_is_no_larger_than_the_nodes_unless_it_says_so() {
         assert_eq!(growing().with(&template(spec)).admit(&big).outline(), outline, "{spec}");
     }
     let open = template("{nodeGroup: general, otherLabels: ['*'], allocatable: {pods: 9}, otherResources: ['*']}");
-    for workload in [deployment(1, TYPO), deployment(1, &sized("{limits: {nvidia.com/gpu: 1}}"))] {
+    for workload in [deployment(1, TYPO), limited(1, "nvidia.com/gpu: 1")] {
         assert_eq!(growing().with(&open).admit(&workload).outline(), DENIED);
         assert_eq!(with_groups(Scene::new(), &[("general", 0, 5)]).with(&open).admit(&workload).outline(), PENDING);
     }
@@ -194,12 +185,10 @@ fn a_status_that_cannot_be_relied_on_proves_nothing() {
     let good = autoscaler_status(&[("general", 2, 5)]);
     let text = good["data"]["status"].text();
     let bomb: String = (0..40).map(|n| format!("a{}: &a{0} [*a{n}, *a{n}]\n", n + 1)).collect();
+    let old_format = "Cluster-autoscaler status at 2024-01-01 12:00:00 +0000 UTC:\nCluster-wide:\n  Health: Healthy";
     for (status, said) in [
         (text.replace("Running", "Initializing"), "still starting"),
-        (
-            "Cluster-autoscaler status at 2024-01-01 12:00:00 +0000 UTC:\nCluster-wide:\n  Health: Healthy".into(),
-            "format of 1.30",
-        ),
+        (old_format.into(), "format of 1.30"),
         (text.replace("maxSize", "limit"), "format of 1.30"),
         (text.replace("maxSize: 5", "maxSize: -1"), "format of 1.30"),
         (text.replace("nodeGroups", "groups"), "format of 1.30"),
@@ -214,9 +203,7 @@ fn a_status_that_cannot_be_relied_on_proves_nothing() {
     let second =
         growing().with_pod("{name: p, namespace: autoscaler, labels: {app: cluster-autoscaler}}", "control", "{}");
     assert_eq!(second.admit(&deployment(1, TYPO)).outline(), DENIED);
-    let unreadable =
-        "{apiVersion: v1, kind: ConfigMap, metadata: {name: cluster-autoscaler-status, namespace: autoscaler}}";
-    assert!(why_not_denied(&second.with(unreadable)).contains("format of 1.30"));
+    assert!(why_not_denied(&second.with(&status_without_data("autoscaler"))).contains("format of 1.30"));
 }
 
 #[test]
@@ -248,15 +235,14 @@ fn on_gke_the_administrator_has_to_rule_out_auto_provisioning() {
     assert!(why_not_denied(&scene).contains("if node auto-provisioning is on"));
     scene.settings.assumptions.rules_out_auto_provisioning = true;
     assert_eq!(scene.admit(&deployment(1, TYPO)).outline(), DENIED);
-    let scene = scene.with(&node("b", "{cloud.google.com/gke-nodepool: nap-e2-1}", "[]").to_string());
+    let scene = scene.with_node("b", "{cloud.google.com/gke-nodepool: nap-e2-1}", "[]");
     assert!(why_not_denied(&scene).contains("GKE node auto-provisioning may add any node"));
 }
 
 #[test]
 fn a_group_whose_last_node_has_just_left_can_grow_again() {
     let nodes = [node("a", "{}", "[]"), node("last", "{team: ml}", "[]")];
-    let mut scene = with_groups(Scene::of(&nodes), &[("general", 1, 1), ("ml", 1, 9)]);
-    scene.store.advance(humantime::parse_rfc3339(NOON).unwrap(), GRACE);
+    let mut scene = at_minute(with_groups(Scene::of(&nodes), &[("general", 1, 1), ("ml", 1, 9)]), 0);
     scene.store.remove(&node_kind::KIND, "", "last");
     let spec = HOST_PORT.replacen('{', "{nodeSelector: {team: ml}, ", 1);
     assert_eq!(scene.admit(&deployment(9, &spec)).outline(), PENDING);
@@ -268,9 +254,8 @@ fn the_first_node_of_a_group_may_yet_be_labelled_by_a_daemon() {
     let mut first = node("first", "{team: ml}", "[]");
     first["metadata"]["creationTimestamp"] = NOON.into();
     let outline = |minutes: u64, labels: &str| {
-        let mut scene = with_groups(Scene::new().with(&first.to_string()), &[("general", 2, 5), ("ml", 1, 5)]);
-        scene.store.advance(humantime::parse_rfc3339(NOON).unwrap() + Duration::from_secs(60 * minutes), GRACE);
-        scene.admit(&selecting(labels)).outline()
+        let scene = with_groups(Scene::new().with(&first.to_string()), &[("general", 2, 5), ("ml", 1, 5)]);
+        at_minute(scene, minutes).admit(&selecting(labels)).outline()
     };
     assert_eq!(outline(1, "team: ml, nvidia.com/gpu.product: A10G"), PENDING);
     assert_eq!(outline(1, "team: lm"), DENIED);
@@ -299,8 +284,7 @@ fn five_thousand_nodes_in_a_hundred_groups_fit_in_the_budget() {
 #[test]
 fn the_taints_of_a_cordoned_node_count_only_if_a_node_like_it_has_them() {
     let tainted = |name: &str| node(name, "{team: ml}", "[{key: maintenance, effect: NoSchedule}]");
-    let mut cordoned = tainted("ml-a");
-    cordoned["spec"]["unschedulable"] = true.into();
+    let cordoned = patched(tainted("ml-a"), "{spec: {unschedulable: true}}");
     let outline = |nodes: &[Value]| {
         with_groups(Scene::of(nodes), &[("ml", nodes.len() as u32, 5)]).admit(&selecting("team: ml")).outline()
     };
@@ -310,12 +294,11 @@ fn the_taints_of_a_cordoned_node_count_only_if_a_node_like_it_has_them() {
 
 #[test]
 fn a_full_group_may_replace_the_nodes_that_are_of_no_use_to_the_pod() {
-    let mut large = node("ml-c", "{}", "[]");
-    large["status"]["allocatable"]["cpu"] = "16".into();
+    let large = offering(node("ml-c", "{}", "[]"), "cpu: '16'");
     let scene = Scene::of(&[node("ml-a", "{}", "[]"), node("ml-b", "{}", "[]"), large]);
     for group in ["ml", "named-otherwise"] {
         let scene = with_groups(scene.clone(), &[(group, 3, 3)]);
-        let outline = |replicas| scene.admit(&deployment(replicas, &sized("{limits: {cpu: 12}}"))).outline();
+        let outline = |replicas| scene.admit(&limited(replicas, "cpu: 12")).outline();
         assert_eq!([outline(3), outline(4)], [PENDING, DENIED], "{group}");
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::operators::{outlines, ray, reports, resource, taking, with_metadata};
+use super::operators::{outlines, ray, reports, resource, taking};
 use super::*;
 use crate::model::workload::{Workload, WorkloadObject};
 use crate::request::{Origin, Request};
@@ -59,11 +59,8 @@ fn ending_a_pause_makes_nothing_worse_unless_the_pods_were_gone() {
 
 #[test]
 fn a_finished_resource_is_judged_again_once_its_placement_changes() {
-    let finished = |spec: &str| {
-        let mut object = resource("SparkApplication", spec);
-        object["status"] = yaml("{applicationState: {state: COMPLETED}}");
-        object
-    };
+    let finished =
+        |spec: &str| patched(resource("SparkApplication", spec), "{status: {applicationState: {state: COMPLETED}}}");
     let mistyped = finished("{driver: {nodeSelector: {team: doc}}}");
     assert_eq!(updated(&Scene::new(), &mistyped, &mistyped), [UNKNOWN]);
     assert_eq!(updated(&Scene::new(), &finished("{driver: {}}"), &mistyped), [DENIED]);

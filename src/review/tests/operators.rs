@@ -15,16 +15,11 @@ use crate::testing::*;
 const MISTYPED: &str = "{spec: {nodeSelector: {team: doc}}}";
 const PLAIN: &str = "{spec: {containers: [{}]}}";
 
-/// `web`. `spec` may have `MISTYPED` and `PLAIN` for templates.
+/// A custom resource named `web`. `spec` may have `MISTYPED` and `PLAIN` for templates.
 pub(super) fn resource(kind: &str, spec: &str) -> Value {
     let group = CustomKinds::default().iter().find(|known| known.kind == kind).unwrap().group.clone();
     let spec = yaml(&spec.replace("MISTYPED", MISTYPED).replace("PLAIN", PLAIN));
     json!({"apiVersion": format!("{group}/v1"), "kind": kind, "metadata": {"name": "web", "namespace": "shop"}, "spec": spec})
-}
-
-pub(super) fn with_metadata(mut object: Value, metadata: &str) -> Value {
-    json_patch::merge(&mut object["metadata"], &yaml(metadata));
-    object
 }
 
 pub(super) fn reports(scene: &Scene, old: Option<&Value>, new: &Value) -> Vec<Report> {
@@ -34,6 +29,11 @@ pub(super) fn reports(scene: &Scene, old: Option<&Value>, new: &Value) -> Vec<Re
     let versions: Vec<_> = new.workloads().map(|raw| (previous(raw), Workload::read(raw))).collect();
     let requests: Vec<_> = versions.iter().map(|(old, new)| Request::new(new, old.as_ref(), WEBHOOK)).collect();
     review_groups(&scene.view(), &requests, &Steps::new(REVIEW_STEPS))
+}
+
+/// The report on the first group of a new object.
+fn first_report(scene: &Scene, new: &Value) -> Report {
+    reports(scene, None, new).remove(0)
 }
 
 pub(super) fn outlines(scene: &Scene, new: &Value) -> Vec<String> {
@@ -46,12 +46,6 @@ pub(super) fn ray(workers: &str) -> Value {
 
 pub(super) fn taking(cpu: u32) -> String {
     format!("{{spec: {}}}", sized(&format!("{{requests: {{cpu: {cpu}}}}}")))
-}
-
-fn owned(mut workload: Value, api_version: &str, kind: &str) -> Value {
-    workload["metadata"]["ownerReferences"] =
-        json!([{"apiVersion": api_version, "kind": kind, "name": "orders", "controller": true}]);
-    workload
 }
 
 #[test]
@@ -113,20 +107,19 @@ fn each_kind_is_denied_at_the_field_that_its_author_wrote() {
         let denied: Vec<_> = found.iter().filter(|report| !report.is_allowed()).collect();
         assert_eq!(denied.len(), 1, "{kind} {spec}");
         let finding = &denied[0].findings[0];
-        assert!(
-            finding.path.as_str().starts_with(path) && finding.message.contains(finding.path.as_str()),
-            "{kind}: {finding:?}"
-        );
+        assert!(finding.path.as_str().starts_with(path), "{kind}: {finding:?}");
+        assert!(finding.message.contains(finding.path.as_str()), "{kind}: {finding:?}");
     }
 }
 
 #[test]
 fn what_makes_no_pod_yet_or_is_left_to_others_is_not_denied() {
     let mistyped_worker = "{groupName: a, replicas: 1, template: MISTYPED}";
-    let mut autoscaled = ray(mistyped_worker);
-    autoscaled["spec"]["enableInTreeAutoscaling"] = true.into();
+    let autoscaled = patched(ray(mistyped_worker), "{spec: {enableInTreeAutoscaling: true}}");
     let postgres = resource("Cluster", "{affinity: {nodeSelector: {team: doc}}}");
     let scaled_job = resource("ScaledJob", "{minReplicaCount: 1, jobTargetRef: {template: MISTYPED}}");
+    let lone_leader = "{leaderWorkerTemplate: {leaderTemplate: PLAIN, workerTemplate: MISTYPED}}";
+    let not_apart = "{instances: 3, affinity: {podAntiAffinityType: required, enablePodAntiAffinity: false}}";
     for (object, outline) in [
         (ray("{groupName: a, template: MISTYPED}"), SOFTENED),
         (ray("{groupName: a, replicas: 1, suspend: true, template: MISTYPED}"), SOFTENED),
@@ -142,21 +135,12 @@ fn what_makes_no_pod_yet_or_is_left_to_others_is_not_denied() {
         (with_metadata(postgres, "{annotations: {cnpg.io/podPatch: '[]'}}"), UNKNOWN),
         (resource("SparkApplication", "{batchScheduler: volcano, nodeSelector: {team: doc}, driver: {}}"), UNKNOWN),
         (resource("SparkApplication", "{executor: {instances: 9, cores: 4}}"), PENDING),
-        (
-            resource("LeaderWorkerSet", "{leaderWorkerTemplate: {leaderTemplate: PLAIN, workerTemplate: MISTYPED}}"),
-            FITS,
-        ),
+        (resource("LeaderWorkerSet", lone_leader), FITS),
         (resource("SparkApplication", "{executor: {memory: 64Gi}}"), UNKNOWN),
         (resource("SparkApplication", "{sparkConf: {spark.memory.offHeap.enabled: 'true'}, executor: {}}"), UNKNOWN),
         (resource("SparkApplication", "{volumes: [{}, {persistentVolumeClaim: {claimName: a}}], driver: {}}"), UNKNOWN),
         (resource("Cluster", "{instances: 3}"), FITS),
-        (
-            resource(
-                "Cluster",
-                "{instances: 3, affinity: {podAntiAffinityType: required, enablePodAntiAffinity: false}}",
-            ),
-            FITS,
-        ),
+        (resource("Cluster", not_apart), FITS),
         (resource("Prometheus", "{replicas: '${COUNT}', nodeSelector: {team: doc}}"), UNKNOWN),
     ] {
         assert_eq!(outlines(&Scene::new(), &object).last().unwrap(), outline, "{object}");
@@ -166,7 +150,7 @@ fn what_makes_no_pod_yet_or_is_left_to_others_is_not_denied() {
 #[test]
 fn an_operator_gives_its_own_sizes() {
     let requests = |kind: &str, spec: &str| {
-        let demand = reports(&Scene::new(), None, &resource(kind, spec)).remove(0).footprint.demand;
+        let demand = first_report(&Scene::new(), &resource(kind, spec)).footprint.demand;
         (demand.requests.amount("cpu"), demand.requests.amount("memory") >> 20)
     };
     let search = |rest: &str| requests("Elasticsearch", &format!("{{nodeSets: [{{name: a, count: 1, {rest}}}]}}"));
@@ -176,13 +160,11 @@ fn an_operator_gives_its_own_sizes() {
     assert_eq!(search(sized), (1000, 0));
     assert_eq!(search(&format!("{sized}, resources: {{requests: {{cpu: 2}}}}")), (2000, 0));
     assert_eq!(requests("SparkApplication", "{driver: {}}"), (1000, 1024 + 384));
-    assert_eq!(
-        requests("SparkApplication", "{type: Python, driver: {memory: 5g, cores: 2, coreRequest: 500m}}"),
-        (500, 7168)
-    );
+    let python_driver = "{type: Python, driver: {memory: 5g, cores: 2, coreRequest: 500m}}";
+    assert_eq!(requests("SparkApplication", python_driver), (500, 7168));
     assert_eq!(requests("SparkApplication", "{driver: {memory: 512m, memoryOverhead: '100'}}"), (1000, 612));
     let python = "{type: Python, sparkConf: {spark.executor.pyspark.memory: 1g}, executor: {memory: 1g}}";
-    let demand = reports(&Scene::new(), None, &resource("SparkApplication", python)).remove(0).footprint.demand;
+    let demand = first_report(&Scene::new(), &resource("SparkApplication", python)).footprint.demand;
     assert_eq!(demand.requests.amount("memory"), (1024 + 409 + 1024) << 20);
 }
 
@@ -190,6 +172,7 @@ fn an_operator_gives_its_own_sizes() {
 fn a_container_that_its_operator_sizes_gets_no_default_from_a_limit_range() {
     let scene = Scene::new().with_limit_range("large", "{type: Container, default: {memory: 99Gi}}");
     let small = "resources: {limits: {memory: 1Gi}}";
+    let init_reloader = "initContainers: [{name: init-config-reloader, resources: {}}]";
     let search = |containers: &str| {
         let spec = format!("{{initContainers: [{{name: sysctl}}], containers: [{containers}]}}");
         format!("{{nodeSets: [{{name: a, count: 1, podTemplate: {{spec: {spec}}}}}]}}")
@@ -199,11 +182,7 @@ fn a_container_that_its_operator_sizes_gets_no_default_from_a_limit_range() {
         ("Elasticsearch", search("{name: elasticsearch, resources: {}}"), FITS),
         ("Elasticsearch", search(&format!("{{name: elasticsearch, {small}}}")), FITS),
         ("Prometheus", format!("{{{small}, containers: [{{name: config-reloader}}]}}"), FITS),
-        (
-            "Alertmanager",
-            format!("{{{small}, initContainers: [{{name: init-config-reloader, resources: {{}}}}]}}"),
-            FITS,
-        ),
+        ("Alertmanager", format!("{{{small}, {init_reloader}}}"), FITS),
         ("Prometheus", format!("{{{small}, containers: [{{name: proxy}}]}}"), DENIED),
     ] {
         assert_eq!(outlines(&scene, &resource(kind, &spec)), [outline], "{spec}");
@@ -240,7 +219,7 @@ fn advice_names_what_the_author_can_change() {
 fn a_kafka_pool_passes_on_only_some_of_its_labels() {
     let labels = "{labels: {team: a, app.kubernetes.io/name: chart, kustomize.toolkit.fluxcd.io/name: b}}";
     let pool = with_metadata(resource("KafkaNodePool", "{template: {pod: {}}}"), labels);
-    let labels = reports(&Scene::new(), None, &pool).remove(0).footprint.labels;
+    let labels = first_report(&Scene::new(), &pool).footprint.labels;
     let keys = ["team", "app.kubernetes.io/name", "kustomize.toolkit.fluxcd.io/name"];
     assert_eq!(keys.map(|key| labels.has(key)), [true, false, false]);
 }
@@ -264,9 +243,7 @@ fn the_groups_of_an_object_see_each_other() {
 #[test]
 fn a_rule_on_a_label_that_only_the_operator_knows_is_not_judged() {
     let apart = |term: &str| {
-        let spec = format!(
-            "{{affinity: {{podAntiAffinity: {{REQUIRED: [{{topologyKey: kubernetes.io/hostname, {term}}}]}}}}}}"
-        );
+        let spec = ONE_PER_NODE.replace("labelSelector: {matchLabels: {app: web}}", term);
         let object = format!("{{replicas: 3, leaderWorkerTemplate: {{workerTemplate: {{spec: {spec}}}}}}}");
         outlines(&Scene::new(), &resource("LeaderWorkerSet", &object)).remove(0)
     };
@@ -288,7 +265,7 @@ fn a_pool_that_inherits_its_placement_is_judged_by_its_size_alone() {
 #[test]
 fn a_value_that_a_quota_demands_may_come_from_the_operator() {
     let scene = Scene::new().with_quota("spec: {hard: {limits.cpu: 9}}");
-    let report = reports(&scene, None, &resource("Prometheus", "{}")).remove(0);
+    let report = first_report(&scene, &resource("Prometheus", "{}"));
     assert!(report.is_allowed() && report.findings[0].sentence().contains("its operator"), "{:?}", report.findings);
     let too_many = resource("Prometheus", "{replicas: 4, resources: {limits: {cpu: 3}, requests: {cpu: 1}}}");
     assert_eq!(reports(&scene, None, &too_many)[0].finding("quota").path.as_str(), "spec.replicas");
@@ -297,13 +274,10 @@ fn a_value_that_a_quota_demands_may_come_from_the_operator() {
 #[test]
 fn claims_are_judged_when_a_resource_is_created() {
     let postgres = resource("Cluster", "{storage: {size: 1Gi, storageClass: fsat}}");
-    let report = reports(&Scene::new(), None, &postgres).remove(0);
+    let report = first_report(&Scene::new(), &postgres);
     assert_eq!((report.outline().as_str(), report.findings[0].path.as_str()), (PENDING, "spec.storage"));
     assert_eq!(reports(&Scene::new(), Some(&postgres), &postgres)[0].outline(), FITS);
-    let with_claim = |name: &str| {
-        let metadata = format!("{{name: {name}, namespace: shop}}");
-        Scene::new().with(&format!("{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {metadata}}}"))
-    };
+    let with_claim = |name: &str| Scene::new().with_object("PersistentVolumeClaim", name, "");
     assert_eq!(outlines(&with_claim("web-1"), &postgres), [FITS]);
     assert_eq!(outlines(&with_claim("webhooks-1"), &postgres), [PENDING]);
 }
@@ -312,11 +286,9 @@ fn claims_are_judged_when_a_resource_is_created() {
 fn policies_hold_and_their_defaults_count() {
     let scene = Scene::new().with_policy("{require: {forbiddenTaints: [{key: dedicated}]}}");
     let tolerating = resource("Cluster", "{affinity: {tolerations: [{key: dedicated, operator: Exists}]}}");
-    let report = reports(&scene, None, &tolerating).remove(0);
-    assert_eq!(
-        (report.outline().as_str(), report.findings[0].path.as_str()),
-        ("fits: policy=deny", "spec.affinity.tolerations[0]")
-    );
+    let report = first_report(&scene, &tolerating);
+    assert_eq!(report.outline(), "fits: policy=deny");
+    assert_eq!(report.findings[0].path.as_str(), "spec.affinity.tolerations[0]");
 
     let scene = Scene::new().with_policy("{require: {spread: [{topologyKey: kubernetes.io/hostname}]}}");
     assert_eq!(outlines(&scene, &resource("Cluster", "{instances: 2}")), [FITS]);
@@ -353,25 +325,26 @@ fn a_policy_that_selects_by_a_label_of_the_operator_neither_denies_nor_clears() 
 fn what_a_custom_resource_owns_is_simulated_and_only_warned_about() {
     for kind in ["Deployment", "StatefulSet", "Job"] {
         for origin in [WEBHOOK, Origin::Manifest, Origin::Cluster] {
-            let report =
-                Scene::new().review(None, &owned(workload(kind, 1, TYPO), "example.com/v1", "Database"), origin);
+            let of_database = owned(workload(kind, 1, TYPO), "example.com/v1", "Database", "orders");
+            let report = Scene::new().review(None, &of_database, origin);
             assert_eq!(report.outline(), SOFTENED, "{kind}");
             assert_eq!(report.findings[0].softened, Some(Softening::Operator));
             assert!(report.findings[0].message.ends_with("It belongs to the Database orders."));
         }
     }
     let too_big = workload("DaemonSet", 0, &sized("{requests: {cpu: 5}}"));
-    assert_eq!(Scene::new().admit(&owned(too_big, "example.com/v1", "Agent")).outline(), SOFTENED);
+    assert_eq!(Scene::new().admit(&owned(too_big, "example.com/v1", "Agent", "orders")).outline(), SOFTENED);
 
-    let of_operator = owned(pod(TYPO), "example.com/v1", "StatefulSet");
+    let of_operator = owned(pod(TYPO), "example.com/v1", "StatefulSet", "orders");
     assert_eq!(Scene::new().admit(&of_operator).outline(), UNKNOWN);
     assert_eq!(Scene::new().review(None, &of_operator, Origin::Cluster).outline(), SOFTENED);
-    assert_eq!(Scene::new().admit(&owned(workload("Job", 1, TYPO), "batch/v1", "CronJob")).outline(), UNKNOWN);
+    let of_cron_job = owned(workload("Job", 1, TYPO), "batch/v1", "CronJob", "orders");
+    assert_eq!(Scene::new().admit(&of_cron_job).outline(), UNKNOWN);
 }
 
 #[test]
 fn an_owner_spares_a_workload_the_lints_and_not_the_policies() {
-    let workload = owned(deployment(1, "{tolerations: [{operator: Exists}]}"), "example.com/v1", "Database");
+    let workload = owned(deployment(1, "{tolerations: [{operator: Exists}]}"), "example.com/v1", "Database", "orders");
     assert_eq!(Scene::new().admit(&workload).outline(), FITS);
     let scene = Scene::new().with_policy("{require: {forbiddenTaints: [{key: dedicated}]}}");
     assert_eq!(scene.admit(&workload).outline(), "fits: policy=deny");

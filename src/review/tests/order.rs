@@ -14,17 +14,13 @@ const IN_ONE_ZONE_APART: &str = "{containers: [{resources: {requests: {cpu: 1}}}
 
 /// Three nodes of four cores in one zone, and last by name a node that is alone in another.
 fn with_lone_node(cores: u32) -> Scene {
-    let mut nodes: Vec<Value> =
-        ["a", "b", "c"].map(|name| node(name, "{topology.kubernetes.io/zone: wide}", "[]")).into();
-    nodes.push(node("lone", "{topology.kubernetes.io/zone: narrow}", "[]"));
-    nodes[3]["status"]["allocatable"]["cpu"] = cores.into();
-    Scene::of(&nodes)
+    let [a, b, c] = ["a", "b", "c"].map(|name| node(name, "{topology.kubernetes.io/zone: wide}", "[]"));
+    let lone = node("lone", "{topology.kubernetes.io/zone: narrow}", "[]");
+    Scene::of(&[a, b, c, offering(lone, &format!("cpu: {cores}"))])
 }
 
 fn together() -> Value {
-    let mut workload = deployment(3, IN_ONE_ZONE_APART);
-    workload["spec"]["strategy"] = yaml("{rollingUpdate: {maxUnavailable: 1}}");
-    workload
+    patched(deployment(3, IN_ONE_ZONE_APART), "{spec: {strategy: {rollingUpdate: {maxUnavailable: 1}}}}")
 }
 
 #[test]
@@ -51,14 +47,14 @@ fn new_pods_that_attract_only_their_own_revision_start_afresh() {
     old["spec"]["template"]["spec"]["affinity"]["podAffinity"][REQUIRED][0]["matchLabelKeys"] =
         yaml("[pod-template-hash]");
     let scene = with_lone_node(64).running(&old, &["a", "b", "c"]);
-    assert_eq!(scene.update(&old, &with_new_image(&old)).outline(), PENDING);
+    assert_eq!(scene.roll_out(&old).outline(), PENDING);
 }
 
 #[test]
 fn recreate_is_not_advised_where_it_leads_to_a_dead_end() {
     let old = deployment(3, IN_ONE_ZONE_APART);
     let scene = with_lone_node(64).running(&old, &["a", "b", "c"]);
-    let help = scene.update(&old, &with_new_image(&old)).finding("pending").help.clone();
+    let help = scene.roll_out(&old).finding("pending").help.clone();
     assert_eq!(help, "Set spec.strategy.rollingUpdate.maxUnavailable: 1. Or make room.");
 }
 
@@ -74,18 +70,15 @@ fn the_next_update_meets_the_pods_where_the_scores_put_them() {
     assert_eq!(Scene::new().admit(&deployment(2, spec)).outline(), "fits: rollout-deadlock=warn");
 }
 
-/// The webhook tries a small budget first, and a larger one only if that is spent.
+/// The webhook tries a few steps first, and more only if those are spent.
 #[test]
 fn a_smaller_budget_gives_the_same_answer_or_is_spent() {
     let apart = deployment(3, ONE_PER_NODE);
+    let on_port = deployment(4, HOST_PORT);
     for (scene, old, new) in [
         (with_lone_node(64), None, together()),
         (Scene::new().running(&apart, &["worker-1", "worker-2", "control"]), Some(&apart), apart.clone()),
-        (
-            with_lone_node(4).running(&deployment(4, HOST_PORT), &["a", "b", "c", "lone"]),
-            Some(&deployment(4, HOST_PORT)),
-            with_new_image(&deployment(4, HOST_PORT)),
-        ),
+        (with_lone_node(4).running(&on_port, &["a", "b", "c", "lone"]), Some(&on_port), with_new_image(&on_port)),
     ] {
         let expected = scene.review(old, &new, WEBHOOK);
         let mut was_enough = false;

@@ -8,15 +8,7 @@ fn with_taint(taint: &str) -> Scene {
 }
 
 fn node_pool(spec: &str) -> String {
-    format!(
-        "{{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {{name: p}}, spec: {{template: {{spec: {spec}}}}}}}"
-    )
-}
-
-fn status_without_data(namespace: &str) -> String {
-    format!(
-        "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: cluster-autoscaler-status, namespace: {namespace}}}}}"
-    )
+    manifest("NodePool", "p", &format!("spec: {{template: {{spec: {spec}}}}}"))
 }
 
 fn with_pod_named(scene: Scene, namespace: &str, name: &str) -> Scene {
@@ -79,11 +71,7 @@ fn a_node_pool_gives_the_labels_of_its_own_provider() {
         ("''", "karpenter.azure.com/sku-family", PENDING),
     ] {
         let scene = Scene::new().with(&node_pool(&format!("{{nodeClassRef: {{group: {group}}}}}")));
-        assert_eq!(
-            scene.check(&deployment(1, &format!("{{nodeSelector: {{{key}: spot}}}}"))).outline(),
-            outline,
-            "{key} under {group}"
-        );
+        assert_eq!(scene.check(&selecting(&format!("{key}: spot"))).outline(), outline, "{key} under {group}");
     }
 }
 
@@ -99,19 +87,14 @@ fn gke_tolerates_the_taint_of_the_nodes_that_a_pod_selects() {
         };
         let gke = cluster("cloud.google.com/gke-nodepool");
         let by_selector = format!("{{nodeSelector: {{{label}: {value}}}}}");
-        let by_affinity = required_terms(&format!(
-            "[{{matchExpressions: [{{key: {label}, operator: In, values: [other, {value}]}}]}}]"
-        ));
+        let terms = format!("[{{matchExpressions: [{{key: {label}, operator: In, values: [other, {value}]}}]}}]");
         assert_eq!(gke.admit(&deployment(1, &by_selector)).outline(), FITS);
-        assert_eq!(gke.admit(&deployment(1, &by_affinity)).outline(), FITS);
+        assert_eq!(gke.admit(&deployment(1, &required_terms(&terms))).outline(), FITS);
         assert_eq!(gke.admit(&deployment(1, "{}")).outline(), DENIED);
-        let preferred = format!(
-            "[{{weight: 1, preference: {{matchExpressions: [{{key: {label}, operator: In, values: [{value}]}}]}}}}]"
-        );
-        assert!(
-            !gke.admit(&deployment(1, &format!("{{affinity: {{nodeAffinity: {{PREFERRED: {preferred}}}}}}}")))
-                .is_allowed()
-        );
+        let term = format!("{{matchExpressions: [{{key: {label}, operator: In, values: [{value}]}}]}}");
+        let by_preference =
+            format!("{{affinity: {{nodeAffinity: {{PREFERRED: [{{weight: 1, preference: {term}}}]}}}}}}");
+        assert!(!gke.admit(&deployment(1, &by_preference)).is_allowed());
         assert_eq!(cluster("pool").admit(&deployment(1, &by_selector)).outline(), DENIED);
     }
 }

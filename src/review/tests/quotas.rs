@@ -2,14 +2,11 @@
 
 use serde_json::Value;
 
-use super::{FITS, PENDING, UNKNOWN};
+use super::{DEADLOCK, FITS, PENDING, RECREATE, UNKNOWN, limited, with_metadata};
 use crate::testing::*;
-use crate::view::Gaps;
 
 const TOO_SMALL: &str = "unschedulable: quota=deny";
-const DEADLOCK: &str = "unschedulable: rollout-deadlock=deny";
 const LATENT: &str = "fits: rollout-deadlock=warn";
-const BOTH: [&str; 2] = ["worker-1", "worker-2"];
 
 const MUTATOR: &str =
     "{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: tuner},
@@ -20,12 +17,7 @@ fn hard(bounds: &str) -> Scene {
 }
 
 fn one_core(replicas: u32) -> Value {
-    deployment(replicas, &sized("{limits: {cpu: 1}}"))
-}
-
-fn with_strategy(mut workload: Value, strategy: &str) -> Value {
-    workload["spec"]["strategy"] = yaml(strategy);
-    workload
+    limited(replicas, "cpu: 1")
 }
 
 #[test]
@@ -40,7 +32,7 @@ fn a_denial_gives_the_quota_the_resource_and_advice_that_works() {
     );
     assert_eq!(hard("requests.cpu: 3").check(&one_core(3)).outline(), LATENT);
     assert_eq!(hard("requests.cpu: 4").check(&one_core(3)).outline(), FITS);
-    assert_eq!(hard("requests.cpu: 2").check(&deployment(3, &sized("{limits: {cpu: 500m}}"))).outline(), FITS);
+    assert_eq!(hard("requests.cpu: 2").check(&limited(3, "cpu: 500m")).outline(), FITS);
 }
 
 #[test]
@@ -72,16 +64,13 @@ fn a_scope_decides_whether_a_pod_counts() {
         |operator: &str| format!("scopeSelector: {{matchExpressions: [{{scopeName: PriorityClass, {operator}}}]}}");
     let critical = "{priorityClassName: system-node-critical}";
     let requesting = sized("{requests: {memory: 1Mi}}");
+    let across = ONE_PER_NODE.replace("topologyKey", "namespaces: [shop], topologyKey");
     for (scope, inside, outside) in [
         ("scopes: [Terminating]".into(), "{activeDeadlineSeconds: 5}", "{}"),
         ("scopes: [NotTerminating]".into(), "{}", "{activeDeadlineSeconds: 5}"),
         ("scopes: [BestEffort]".into(), "{}", &*requesting),
         ("scopes: [NotBestEffort]".into(), &*requesting, "{}"),
-        (
-            "scopes: [CrossNamespacePodAffinity]".into(),
-            &*ONE_PER_NODE.replace("topologyKey", "namespaces: [shop], topologyKey"),
-            ONE_PER_NODE,
-        ),
+        ("scopes: [CrossNamespacePodAffinity]".into(), &*across, ONE_PER_NODE),
         (class("operator: Exists"), critical, "{}"),
         (class("operator: NotIn, values: [system-node-critical]"), "{}", critical),
     ] {
@@ -96,15 +85,13 @@ fn a_bounded_value_must_be_written_or_supplied() {
     let bare = deployment(1, "{containers: [{name: app}]}");
     assert_eq!(scene.check(&bare).outline(), TOO_SMALL);
     assert_eq!(scene.check(&deployment(1, "{containers: [{}], resources: {limits: {cpu: 1}}}")).outline(), FITS);
-    assert_eq!(
-        scene.clone().with_limit_range("usual", "{type: Container, default: {memory: 1Mi}}").check(&bare).outline(),
-        FITS
-    );
+    let with_default = scene.clone().with_limit_range("usual", "{type: Container, default: {memory: 1Mi}}");
+    assert_eq!(with_default.check(&bare).outline(), FITS);
 
     let scene = scene.with(MUTATOR);
     assert_eq!(scene.check(&bare).outline(), "unknown: quota=warn");
-    let supplied = scene.running(&deployment(1, &sized("{limits: {memory: 1Mi}}")), &["worker-1"]);
-    assert_eq!(supplied.update(&bare, &with_new_image(&bare)).outline(), FITS);
+    let supplied = scene.running(&limited(1, "memory: 1Mi"), &["worker-1"]);
+    assert_eq!(supplied.roll_out(&bare).outline(), FITS);
 }
 
 #[test]
@@ -122,33 +109,28 @@ fn what_others_use_only_keeps_it_waiting() {
 #[test]
 fn a_surge_needs_quota_too() {
     let old = one_core(2);
-    let scene = hard("cpu: 2").running(&old, &BOTH);
-    let update =
-        |scene: &Scene, strategy: &str| scene.update(&old, &with_strategy(with_new_image(&old), strategy)).outline();
-    assert_eq!(update(&scene, "{}"), DEADLOCK);
-    assert_eq!(update(&scene, "{rollingUpdate: {maxUnavailable: 1}}"), FITS);
-    assert_eq!(update(&scene, "{type: Recreate}"), FITS);
+    let scene = hard("cpu: 2").running(&old, WORKERS);
+    let update = |scene: &Scene, patch: &str| scene.update(&old, &patched(with_new_image(&old), patch)).outline();
+    assert_eq!(update(&scene, "{spec: {strategy: {}}}"), DEADLOCK);
+    assert_eq!(update(&scene, "{spec: {strategy: {rollingUpdate: {maxUnavailable: 1}}}}"), FITS);
+    assert_eq!(update(&scene, RECREATE), FITS);
     assert_eq!(scene.update(&old, &old).outline(), FITS);
     let with_others = scene.with_quota("spec: {hard: {cpu: 3}}, status: {used: {cpu: 3}}");
-    assert_eq!(update(&with_others, "{}"), PENDING);
+    assert_eq!(update(&with_others, "{spec: {strategy: {}}}"), PENDING);
 }
 
 #[test]
 fn larger_pods_can_hang_a_rollout_halfway() {
-    let old = deployment(2, &sized("{limits: {cpu: 500m}}"));
-    let report = hard("cpu: 2").running(&old, &BOTH).update(&old, &one_core(2));
-    assert!(
-        report
-            .finding("rollout-deadlock")
-            .message
-            .contains("hangs after 1 pod: with old pods beside new ones it needs 2500m")
-    );
+    let old = limited(2, "cpu: 500m");
+    let report = hard("cpu: 2").running(&old, WORKERS).update(&old, &one_core(2));
+    let message = &report.finding("rollout-deadlock").message;
+    assert!(message.contains("hangs after 1 pod: with old pods beside new ones it needs 2500m"));
 }
 
 #[test]
 fn a_quota_that_was_lowered_denies_only_what_needs_a_new_pod() {
     let old = one_core(2);
-    let scene = hard("cpu: 1").running(&old, &BOTH);
+    let scene = hard("cpu: 1").running(&old, WORKERS);
     assert_eq!(scene.update(&old, &old).outline(), "unschedulable: quota=warn");
     assert_eq!(scene.update(&old, &one_core(1)).outline(), LATENT);
     assert_eq!(scene.update(&old, &one_core(3)).outline(), TOO_SMALL);
@@ -157,8 +139,8 @@ fn a_quota_that_was_lowered_denies_only_what_needs_a_new_pod() {
 #[test]
 fn pods_that_count_for_less_than_their_template_prove_nothing() {
     let old = one_core(2);
-    let scene = hard("cpu: 1").running(&deployment(2, &sized("{limits: {cpu: 100m}}")), &BOTH);
-    assert_eq!(scene.update(&old, &with_new_image(&old)).outline(), UNKNOWN);
+    let scene = hard("cpu: 1").running(&limited(2, "cpu: 100m"), WORKERS);
+    assert_eq!(scene.roll_out(&old).outline(), UNKNOWN);
 }
 
 #[test]
@@ -200,11 +182,10 @@ fn named(name: &str, workload: Value) -> Value {
 
 #[test]
 fn the_workloads_of_one_apply_share_a_quota_whatever_their_names() {
-    let recreated = |replicas: u32| with_strategy(one_core(replicas), "{type: Recreate}");
-    let mut other_scheduler = recreated(2);
-    other_scheduler["spec"]["template"]["spec"]["schedulerName"] = "batch".into();
-    let mut hook = workload("Job", 2, &sized("{limits: {cpu: 1}}"));
-    hook["metadata"]["annotations"] = yaml("{helm.sh/hook: pre-install}");
+    let recreated = |replicas: u32| patched(one_core(replicas), RECREATE);
+    let other_scheduler = patched(recreated(2), "{spec: {template: {spec: {schedulerName: batch}}}}");
+    let hook =
+        with_metadata(workload("Job", 2, &sized("{limits: {cpu: 1}}")), "{annotations: {helm.sh/hook: pre-install}}");
     for (first, second, expected) in [
         (named("a", recreated(2)), recreated(2), [FITS, PENDING]),
         (named("a", other_scheduler), recreated(2), [UNKNOWN, PENDING]),
@@ -217,11 +198,9 @@ fn the_workloads_of_one_apply_share_a_quota_whatever_their_names() {
         assert_eq!(scene.outlines_together(&[(None, &first), (None, &second)]), expected, "{first}");
     }
     let old = one_core(2);
-    let scene = hard("cpu: 3").running(&old, &BOTH);
-    assert_eq!(
-        scene.outlines_together(&[(Some(&old), &with_new_image(&old)), (None, &named("z", recreated(1)))]),
-        [PENDING, FITS]
-    );
+    let scene = hard("cpu: 3").running(&old, WORKERS);
+    let outlines = scene.outlines_together(&[(Some(&old), &with_new_image(&old)), (None, &named("z", recreated(1)))]);
+    assert_eq!(outlines, [PENDING, FITS]);
 }
 
 #[test]
@@ -234,13 +213,13 @@ fn a_sidecar_may_take_a_pod_out_of_the_best_effort_scope() {
 #[test]
 fn a_smaller_pod_is_not_advised_where_the_old_ones_would_still_hang_the_rollout() {
     let old = one_core(2);
-    let report = hard("cpu: 2").running(&old, &BOTH).update(&old, &deployment(2, &sized("{limits: {cpu: 2}}")));
+    let report = hard("cpu: 2").running(&old, WORKERS).update(&old, &limited(2, "cpu: 2"));
     assert!(!report.finding("quota").help.contains("at most"));
 }
 
 #[test]
 fn without_the_list_of_quotas_the_rest_is_still_judged() {
-    let scene = Scene { gaps: Gaps::of_unlisted(&["resourcequotas".into()]), ..Scene::new() };
+    let scene = Scene::new().without("resourcequotas");
     assert_eq!(scene.check(&one_core(1)).outline(), FITS);
     assert!(!scene.check(&deployment(1, super::TYPO)).is_allowed());
 }
@@ -255,16 +234,16 @@ fn agent(cpu: &str, node_selector: &str, rolling_update: &str) -> Value {
 #[test]
 fn a_daemon_set_over_its_quota_shrinks_only_if_enough_old_pods_leave_at_once() {
     let old = agent("1", "{}", "{}");
-    let scene = hard("requests.cpu: 1").running(&old, &BOTH);
+    let scene = hard("requests.cpu: 1").running(&old, WORKERS);
     let report = scene.update(&old, &agent("500m", "{}", "{}"));
     assert_eq!(report.outline(), DEADLOCK);
     assert_eq!(
         report.finding("rollout-deadlock").help,
         "Set spec.updateStrategy.rollingUpdate.maxUnavailable: 100%. Or raise requests.cpu in the quota to 1500m."
     );
-    for (budget, outline) in [("2", FITS), ("100%", FITS), ("51%", FITS), ("50%", DEADLOCK)] {
-        let new = agent("500m", "{}", &format!("{{maxUnavailable: {budget}}}"));
-        assert_eq!(scene.update(&old, &new).outline(), outline, "{budget}");
+    for (unavailable, outline) in [("2", FITS), ("100%", FITS), ("51%", FITS), ("50%", DEADLOCK)] {
+        let new = agent("500m", "{}", &format!("{{maxUnavailable: {unavailable}}}"));
+        assert_eq!(scene.update(&old, &new).outline(), outline, "{unavailable}");
     }
 }
 
@@ -274,6 +253,6 @@ fn a_daemon_set_that_moves_to_other_nodes_frees_its_quota_at_once() {
         |node: &str| agent("1", &format!("{{kubernetes.io/hostname: {node}}}"), "{maxSurge: 1, maxUnavailable: 0}");
     let old = on("worker-1");
     let scene = hard("requests.cpu: 1").running(&old, &["worker-1"]);
-    assert_eq!(scene.update(&old, &with_new_image(&old)).outline(), DEADLOCK);
+    assert_eq!(scene.roll_out(&old).outline(), DEADLOCK);
     assert!(scene.update(&old, &on("worker-2")).is_allowed());
 }

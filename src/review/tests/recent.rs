@@ -1,18 +1,8 @@
 //! Nodes and autoscalers that came or went minutes ago.
 
-use std::time::Duration;
-
 use super::*;
 use crate::cluster::kinds::{autoscaler_status, node as node_kind};
 use crate::testing::*;
-
-const NOON: &str = "2026-01-01T12:00:00Z";
-
-fn at_minute(mut scene: Scene, minute: u64) -> Scene {
-    let now = humantime::parse_rfc3339(NOON).unwrap() + Duration::from_secs(60 * minute);
-    scene.store.advance(now, Duration::from_secs(600));
-    scene
-}
 
 fn joined_at_noon(name: &str, labels: &str, taint: &str) -> String {
     let mut node = node(name, labels, &format!("[{{{taint}, effect: NoSchedule}}]"));
@@ -75,21 +65,19 @@ fn a_node_that_left_counts_for_some_minutes_as_what_it_was() {
 fn a_rollout_waits_for_the_spare_node_that_left() {
     let old = deployment(1, HOST_PORT);
     let scene = without_node(Scene::new().running(&old, &["worker-2"]), "worker-1");
-    assert_eq!(scene.update(&old, &with_new_image(&old)).outline(), PENDING);
-    assert!(!at_minute(scene, 11).update(&old, &with_new_image(&old)).is_allowed());
+    assert_eq!(scene.roll_out(&old).outline(), PENDING);
+    assert!(!at_minute(scene, 11).roll_out(&old).is_allowed());
 }
 
 #[test]
 fn a_node_that_comes_back_is_taken_as_it_is_now() {
-    let scene = without_node(Scene::new(), "worker-1").with(&node("worker-1", "{}", "[]").to_string());
+    let scene = without_node(Scene::new(), "worker-1").with_node("worker-1", "{}", "[]");
     assert_eq!(scene.admit(&deployment(1, "{nodeSelector: {team: docs}}")).outline(), DENIED);
 }
 
 #[test]
 fn cluster_autoscaler_is_remembered_through_a_restart() {
-    let status =
-        "{apiVersion: v1, kind: ConfigMap, metadata: {name: cluster-autoscaler-status, namespace: kube-system}}";
-    let mut scene = at_minute(Scene::new().with(status), 0);
+    let mut scene = at_minute(Scene::new().with(&status_without_data("kube-system")), 0);
     scene.store.remove(&autoscaler_status::KIND, "kube-system", "cluster-autoscaler-status");
     let scene = at_minute(scene, 30);
     assert_eq!(at_minute(scene.clone(), 39).admit(&deployment(1, TYPO)).outline(), PENDING);
@@ -99,21 +87,10 @@ fn cluster_autoscaler_is_remembered_through_a_restart() {
 #[test]
 fn a_new_node_may_still_get_its_devices() {
     let scene = Scene::new().with(&joined_at_noon("new", "{pool: gpu}", "key: nvidia.com/gpu"));
-    let wanting = |pool: &str| {
-        deployment(
-            1,
-            &format!(
-                "{{nodeSelector: {{pool: {pool}}}, containers: [{{resources: {{limits: {{nvidia.com/gpu: 1}}}}}}]}}"
-            ),
-        )
-    };
-    assert!(
-        at_minute(scene.clone(), 1)
-            .admit(&wanting("gpu"))
-            .finding("pending")
-            .help
-            .contains("the node new is still starting")
-    );
+    let gpu = "containers: [{resources: {limits: {nvidia.com/gpu: 1}}}]";
+    let wanting = |pool: &str| deployment(1, &format!("{{nodeSelector: {{pool: {pool}}}, {gpu}}}"));
+    let report = at_minute(scene.clone(), 1).admit(&wanting("gpu"));
+    assert!(report.finding("pending").help.contains("the node new is still starting"));
     assert_eq!(at_minute(scene.clone(), 1).admit(&wanting("gup")).outline(), DENIED);
     assert_eq!(at_minute(scene, 10).admit(&wanting("gpu")).outline(), DENIED);
 }

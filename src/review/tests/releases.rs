@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::*;
 use crate::model::finding::Softening;
+use crate::request::Origin;
 use crate::testing::*;
 
 const HELM: &str = "annotations: {meta.helm.sh/release-name: shop, meta.helm.sh/release-namespace: shop}";
@@ -15,35 +16,27 @@ fn scene_with(object: &str, marks: &str) -> Scene {
 }
 
 fn marked(spec: &str, marks: &str) -> Value {
-    let mut workload = deployment(1, spec);
-    workload["metadata"] = yaml(&format!("{{name: web, namespace: shop, {marks}}}"));
-    workload
+    with_metadata(deployment(1, spec), &format!("{{{marks}}}"))
 }
 
 #[test]
 fn an_object_of_the_same_release_only_warns() {
+    let class = "apiVersion: node.k8s.io/v1, kind: RuntimeClass, scheduling: {nodeSelector: {team: doc}}";
+    let template = "apiVersion: placement-guard.io/v1alpha1, kind: NodeTemplate, spec: {labels: {pool: a}}";
+    let policy =
+        "apiVersion: placement-guard.io/v1alpha1, kind: PlacementPolicy, spec: {defaults: {nodeSelector: {team: doc}}}";
+    let other_release = HELM.replace("name: shop", "name: other");
     for (object, spec) in [
         (LIMIT_RANGE, TWO_CORES),
-        (
-            "apiVersion: node.k8s.io/v1, kind: RuntimeClass, scheduling: {nodeSelector: {team: doc}}",
-            "{runtimeClassName: own}",
-        ),
-        (
-            "apiVersion: placement-guard.io/v1alpha1, kind: NodeTemplate, spec: {labels: {pool: a}}",
-            "{nodeSelector: {pool: b}}",
-        ),
+        (class, "{runtimeClassName: own}"),
+        (template, "{nodeSelector: {pool: b}}"),
         ("apiVersion: karpenter.sh/v1, kind: NodePool", "{nodeSelector: {pool: b}}"),
-        (
-            "apiVersion: placement-guard.io/v1alpha1, kind: PlacementPolicy, spec: {defaults: {nodeSelector: {team: doc}}}",
-            "{}",
-        ),
+        (policy, "{}"),
     ] {
         let report = scene_with(object, HELM).admit(&marked(spec, HELM));
         assert_eq!(report.findings[0].softened, Some(Softening::SameRelease), "{object}");
         assert!(report.is_allowed(), "{object}");
-        assert!(
-            !scene_with(object, HELM).admit(&marked(spec, &HELM.replace("name: shop", "name: other"))).is_allowed()
-        );
+        assert!(!scene_with(object, HELM).admit(&marked(spec, &other_release)).is_allowed());
         assert!(!scene_with(object, "").admit(&marked(spec, "")).is_allowed(), "{object}");
     }
 }
@@ -62,12 +55,8 @@ fn each_tool_marks_its_releases_in_its_own_way() {
 
 #[test]
 fn a_rendered_chart_is_of_the_stored_workloads_release() {
-    let report = scene_with(LIMIT_RANGE, HELM).review(
-        Some(&marked("{}", HELM)),
-        &marked(TWO_CORES, ""),
-        crate::request::Origin::Manifest,
-    );
-    assert!(report.is_allowed());
+    let scene = scene_with(LIMIT_RANGE, HELM);
+    assert!(scene.review(Some(&marked("{}", HELM)), &marked(TWO_CORES, ""), Origin::Manifest).is_allowed());
 }
 
 #[test]
@@ -78,22 +67,16 @@ fn a_release_excuses_neither_what_holds_without_it_nor_a_broken_policy() {
     let with_class = marked("{runtimeClassName: own, nodeSelector: {team: doc}}", HELM);
     assert_eq!(scene_with("apiVersion: node.k8s.io/v1, kind: RuntimeClass", HELM).admit(&with_class).outline(), DENIED);
     let policy = "apiVersion: placement-guard.io/v1alpha1, kind: PlacementPolicy, spec: {require: {forbiddenFields: [nodeSelector]}}";
-    assert_eq!(
-        scene_with(policy, HELM).admit(&marked("{nodeSelector: {team: docs}}", HELM)).outline(),
-        "fits: policy=deny"
-    );
+    let report = scene_with(policy, HELM).admit(&marked("{nodeSelector: {team: docs}}", HELM));
+    assert_eq!(report.outline(), "fits: policy=deny");
 }
 
 #[test]
 fn another_workload_of_the_release_may_fill_the_domains_of_a_shared_spread() {
     let outline = |labels: &str, marks: &str| {
-        let constraint = format!(
-            "{{topologyKey: kubernetes.io/hostname, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, labelSelector: {{matchLabels: {labels}}}}}"
-        );
-        let mut workload = marked(&format!("{{topologySpreadConstraints: [{constraint}]}}"), marks);
-        workload["spec"]["replicas"] = 3.into();
-        workload["spec"]["template"]["metadata"]["labels"]["tier"] = "front".into();
-        Scene::new().admit(&workload).outline()
+        let spec = format!("{{{}}}", HOST_SPREAD.replace("{app: web}", labels));
+        let in_front = "{spec: {replicas: 3, template: {metadata: {labels: {tier: front}}}}}";
+        Scene::new().admit(&patched(marked(&spec, marks), in_front)).outline()
     };
     assert_eq!(outline("{tier: front}", HELM), SOFTENED);
     assert_eq!(outline("{tier: front}", ""), DENIED);

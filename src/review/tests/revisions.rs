@@ -7,8 +7,6 @@ use crate::model::finding::Softening;
 use crate::request::Origin;
 use crate::testing::*;
 
-const WORKERS: &[&str] = &["worker-1", "worker-2"];
-
 fn restarted(workload: &Value, time: &str) -> Value {
     let mut restarted = workload.clone();
     restarted["spec"]["template"]["metadata"]["annotations"]["kubectl.kubernetes.io/restartedAt"] = time.into();
@@ -63,8 +61,7 @@ fn a_revision_excuses_neither_a_scale_up_nor_a_broken_policy() {
 #[test]
 fn without_its_revisions_only_a_workload_that_has_had_one_template_is_denied() {
     let mut stored = deployment(1, "{}");
-    let mut scene = Scene::new();
-    scene.revisions = None;
+    let scene = Scene { revisions: None, ..Scene::new() };
     assert_eq!(scene.update(&stored, &deployment(1, TYPO)).outline(), DENIED);
     stored["metadata"]["annotations"]["deployment.kubernetes.io/revision"] = "2".into();
     let report = scene.update(&stored, &deployment(1, TYPO));
@@ -79,12 +76,9 @@ fn a_new_ordinal_below_the_partition_gets_the_stored_template() {
     assert_eq!(scene.update(&fine, &partitioned(3, 3, TYPO)).outline(), FITS);
     assert_eq!(scene.update(&fine, &partitioned(4, 3, TYPO)).outline(), DENIED);
     assert_eq!(scene.update(&fine, &partitioned(4, 3, "{nodeSelector: {team: docs}}")).outline(), UNKNOWN);
-    let spread = "topologySpreadConstraints: [{topologyKey: kubernetes.io/hostname, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}]";
-    assert_eq!(scene.update(&fine, &partitioned(7, 3, &format!("{{{spread}}}"))).outline(), UNKNOWN);
-    assert_eq!(
-        scene.update(&fine, &partitioned(4, 3, &format!("{{{spread}, nodeSelector: {{team: doc}}}}"))).outline(),
-        DENIED
-    );
+    assert_eq!(scene.update(&fine, &partitioned(7, 3, &format!("{{{HOST_SPREAD}}}"))).outline(), UNKNOWN);
+    let mistyped = format!("{{{HOST_SPREAD}, nodeSelector: {{team: doc}}}}");
+    assert_eq!(scene.update(&fine, &partitioned(4, 3, &mistyped)).outline(), DENIED);
     assert_eq!(scene.admit(&partitioned(3, 3, TYPO)).outline(), DENIED);
 
     let full = partitioned(2, 0, HOST_PORT);

@@ -11,16 +11,14 @@ fn requesting(replicas: u32, cpu: &str) -> Value {
 }
 
 fn assuming(name: &str, app: &str, assume: &str) -> String {
-    format!(
-        "{{apiVersion: placement-guard.io/v1alpha1, kind: PlacementPolicy, metadata: {{name: {name}}},
-        spec: {{match: {{podSelector: {{matchLabels: {{app: {app}}}}}}}, assume: {assume}}}}}"
-    )
+    let spec = format!("spec: {{match: {{podSelector: {{matchLabels: {{app: {app}}}}}}}, assume: {assume}}}");
+    manifest("PlacementPolicy", name, &spec)
 }
 
 /// Two pods of one core, each with a sidecar of one more. The two workers have four cores each.
 fn meshed() -> Scene {
     let containers = "[{name: app, resources: {limits: {cpu: 1}}}, {name: proxy, resources: {limits: {cpu: 1}}}]";
-    Scene::new().running(&deployment(2, &format!("{{containers: {containers}}}")), &["worker-1", "worker-2"])
+    Scene::new().running(&deployment(2, &format!("{{containers: {containers}}}")), WORKERS)
 }
 
 #[test]
@@ -35,11 +33,8 @@ fn a_policy_assumes_a_sidecar_only_for_the_pods_that_it_matches() {
 
 #[test]
 fn the_requests_of_policies_and_of_the_flag_add_up() {
-    let mut scene = Scene::new().with(&assuming("mesh", "web", "{requests: {cpu: 200m}}")).with(&assuming(
-        "logs",
-        "web",
-        "{requests: {cpu: 200m}}",
-    ));
+    let policy = |name: &str| assuming(name, "web", "{requests: {cpu: 200m}}");
+    let mut scene = Scene::new().with(&policy("mesh")).with(&policy("logs"));
     assert_eq!(scene.admit(&requesting(1, "3600m")).outline(), FITS);
     scene.settings.assumed.requests.add("cpu", 1);
     assert_eq!(scene.admit(&requesting(1, "3600m")).outline(), DENIED);
@@ -48,7 +43,7 @@ fn the_requests_of_policies_and_of_the_flag_add_up() {
 #[test]
 fn a_policy_assumes_tolerations_and_resources_and_patches_neither() {
     let nodes = [node("a", "{}", "[{key: tenant, effect: NoSchedule}]")];
-    let workload = deployment(1, &sized("{limits: {example.com/vgpu: 1}}"));
+    let workload = limited(1, "example.com/vgpu: 1");
     let scene = |assume: &str| Scene::of(&nodes).with(&assuming("others", "web", assume));
     let tolerating = "tolerations: [{key: tenant, operator: Exists}]";
     let both = scene(&format!("{{{tolerating}, resources: [example.com/*]}}"));
@@ -74,9 +69,7 @@ fn what_the_existing_pods_were_given_warns_and_never_denies() {
     assert!(report.findings[0].message.contains("more than 4 of its 5 replicas"), "{:?}", report.findings);
     assert!(report.denial_rests_on.is_empty());
 
-    let mut larger = requesting(2, "3500m");
-    larger["spec"]["strategy"] = yaml("{type: Recreate}");
-    let larger = meshed().update(&stored, &larger);
+    let larger = meshed().update(&stored, &patched(requesting(2, "3500m"), RECREATE));
     assert!(larger.is_allowed());
     assert!(larger.findings[0].message.contains("4500m of cpu, counting what was added to its existing pods"));
 }
@@ -101,25 +94,22 @@ fn only_what_every_pod_has_counts_and_an_assumed_sidecar_counts_once() {
 #[test]
 fn the_limits_of_a_sidecar_count_against_a_quota() {
     let scene = meshed().with_quota("spec: {hard: {limits.cpu: 7}}, status: {used: {limits.cpu: 4}}");
-    let limited = |replicas: u32| deployment(replicas, &sized("{limits: {cpu: 1}}"));
-    let report = scene.update(&limited(2), &limited(4));
+    let report = scene.update(&limited(2, "cpu: 1"), &limited(4, "cpu: 1"));
     assert_eq!(report.finding("quota").softened, Some(Softening::Injected));
 }
 
 #[test]
 fn an_injected_init_container_runs_before_the_others_and_not_beside_them() {
     let spec = "{initContainers: [{name: setup, resources: {requests: {cpu: 1}}}], containers: [{name: app, resources: {requests: {cpu: 1}}}]}";
-    let scene = Scene::new().running(&deployment(2, spec), &["worker-1", "worker-2"]);
+    let scene = Scene::new().running(&deployment(2, spec), WORKERS);
     assert_eq!(scene.update(&requesting(2, "1"), &requesting(7, "1")).outline(), FITS);
 }
 
 #[test]
 fn pods_that_are_merely_larger_show_no_sidecar_and_give_no_all_clear() {
-    let resized = Scene::new().running(&requesting(2, "2"), &["worker-1", "worker-2"]);
+    let resized = Scene::new().running(&requesting(2, "2"), WORKERS);
     assert_eq!(resized.update(&requesting(2, "1"), &requesting(3, "1")).outline(), FITS);
     let report = resized.update(&requesting(2, "1"), &requesting(5, "1"));
-    assert_eq!(
-        (report.outline().as_str(), report.not_judged),
-        (UNKNOWN, Some(crate::dry_run::NotJudged::RequestsAreRaised))
-    );
+    assert_eq!(report.outline(), UNKNOWN);
+    assert_eq!(report.not_judged, Some(crate::dry_run::NotJudged::RequestsAreRaised));
 }

@@ -52,8 +52,7 @@ fn it_lifts_no_denial_and_repeats_none() {
 #[test]
 fn it_reports_the_running_workload_that_it_would_strand() {
     let web = deployment(2, "{}");
-    let scene =
-        trying("message: Ask us., defaults: {nodeSelector: {team: doc}}").running(&web, &["worker-1", "worker-2"]);
+    let scene = trying("message: Ask us., defaults: {nodeSelector: {team: doc}}").running(&web, WORKERS);
     let report = scene.review(None, &web, Origin::Cluster);
     let finding = report.finding("unschedulable");
     assert!(finding.strands && finding.is_on_trial() && !finding.would_be_denied, "{finding:?}");

@@ -1,10 +1,8 @@
-//! What differs between releases of Kubernetes.
+//! What differs between versions of Kubernetes.
 
 use super::*;
 use crate::model::version::Version;
 use crate::testing::*;
-
-const DEADLOCK: &str = "unschedulable: rollout-deadlock=deny";
 
 /// As in a dump from kubectl.
 fn without_version(kubelet: &str) -> Scene {
@@ -13,12 +11,6 @@ fn without_version(kubelet: &str) -> Scene {
     let mut scene = Scene::of(&[only]);
     scene.store.set_version(None);
     scene
-}
-
-fn limit_range(limits: &str) -> String {
-    format!(
-        "{{apiVersion: v1, kind: LimitRange, metadata: {{name: limits, namespace: shop}}, spec: {{limits: [{limits}]}}}}"
-    )
 }
 
 #[test]
@@ -42,11 +34,9 @@ fn what_every_release_agrees_on_is_denied_without_a_version() {
 
 #[test]
 fn the_namespace_selector_fault_denies_only_on_a_release_that_is_known_to_have_it() {
-    let old = deployment(
-        2,
-        "{affinity: {podAntiAffinity: {REQUIRED: [{topologyKey: kubernetes.io/hostname, labelSelector: {},
-          namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [shop]}]}}]}}}",
-    );
+    let spec = "{affinity: {podAntiAffinity: {REQUIRED: [{topologyKey: kubernetes.io/hostname, labelSelector: {},
+        namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [shop]}]}}]}}}";
+    let old = deployment(2, spec);
     let rolls_out = "fits: selector-matches-nothing=warn";
     let in_doubt = "unknown: rollout-deadlock=warn";
     for (minor, patch, outline) in [
@@ -58,9 +48,9 @@ fn the_namespace_selector_fault_denies_only_on_a_release_that_is_known_to_have_i
         (36, Some(0), in_doubt),
         (37, Some(0), rolls_out),
     ] {
-        let mut scene = Scene::new().running(&old, &["worker-1", "worker-2"]);
+        let mut scene = Scene::new().running(&old, WORKERS);
         scene.store.set_version(Some(Version { minor, patch }));
-        assert_eq!(scene.update(&old, &with_new_image(&old)).outline(), outline, "1.{minor}.{patch:?}");
+        assert_eq!(scene.roll_out(&old).outline(), outline, "1.{minor}.{patch:?}");
     }
 }
 
@@ -76,7 +66,7 @@ fn a_fit_that_needs_the_namespace_selector_fault_is_no_all_clear() {
 
 #[test]
 fn from_1_37_a_limit_range_comes_before_the_default_of_a_pod_level_request() {
-    let scene = Scene::new().with(&limit_range("{type: Container, defaultRequest: {cpu: 100m}}"));
+    let scene = Scene::new().with_limit_range("limits", "{type: Container, defaultRequest: {cpu: 100m}}");
     let workload = deployment(3, "{containers: [{name: app}], resources: {limits: {cpu: 3}}}");
     assert_eq!(scene.clone().on(36).check(&workload).outline(), DENIED);
     let mut dump = scene.clone();
@@ -87,7 +77,7 @@ fn from_1_37_a_limit_range_comes_before_the_default_of_a_pod_level_request() {
 
 #[test]
 fn a_limit_range_checks_the_pod_level_limit_and_not_the_containers_sum() {
-    let scene = Scene::new().with(&limit_range("{type: Pod, max: {cpu: 3}}"));
+    let scene = Scene::new().with_limit_range("limits", "{type: Pod, max: {cpu: 3}}");
     let limited = |cpu: u32| {
         let container = "{resources: {requests: {cpu: 100m}, limits: {cpu: 2}}}";
         deployment(1, &format!("{{containers: [{container}, {container}], resources: {{limits: {{cpu: {cpu}}}}}}}"))
@@ -99,11 +89,9 @@ fn a_limit_range_checks_the_pod_level_limit_and_not_the_containers_sum() {
 
 #[test]
 fn from_1_36_a_pod_waits_for_a_node_that_declares_its_features() {
+    let restarts_all = "{containers: [{restartPolicyRules: [{action: RestartAllContainers}]}]}";
     for (spec, feature) in [
-        (
-            "{containers: [{restartPolicyRules: [{action: RestartAllContainers}]}]}",
-            "RestartAllContainersOnContainerExits",
-        ),
+        (restarts_all, "RestartAllContainersOnContainerExits"),
         ("{hostNetwork: true, hostUsers: false}", "UserNamespacesHostNetworkSupport"),
     ] {
         let workload = deployment(1, spec);
@@ -133,13 +121,10 @@ fn from_1_36_a_node_scores_by_how_much_the_pod_improves_its_balance() {
 #[test]
 fn a_stateful_set_with_an_unready_old_pod_is_not_proved_stuck() {
     let old = workload("StatefulSet", 2, "{}");
-    let new = workload(
-        "StatefulSet",
-        2,
-        "{affinity: {podAntiAffinity: {REQUIRED: [{topologyKey: kubernetes.io/os,
-        labelSelector: {matchLabels: {app: web}}, mismatchLabelKeys: [controller-revision-hash]}]}}}",
-    );
-    let scene = Scene::new().on(37).running(&old, &["worker-1", "worker-2"]);
+    let apart_from_old = "{affinity: {podAntiAffinity: {REQUIRED: [{topologyKey: kubernetes.io/os,
+        labelSelector: {matchLabels: {app: web}}, mismatchLabelKeys: [controller-revision-hash]}]}}}";
+    let new = workload("StatefulSet", 2, apart_from_old);
+    let scene = Scene::new().on(37).running(&old, WORKERS);
     assert_eq!(scene.update(&old, &new).outline(), DEADLOCK);
     let unready = scene.with(
         "{apiVersion: v1, kind: Pod, metadata: {name: web-0, namespace: shop, labels: {app: web, controller-revision-hash: v1}},

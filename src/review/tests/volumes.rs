@@ -3,7 +3,7 @@
 use super::*;
 use crate::testing::*;
 
-const MOUNT: &str = "{volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}";
+const STATIC: &str = "provisioner: kubernetes.io/no-provisioner, volumeBindingMode: WaitForFirstConsumer";
 
 fn class(rest: &str) -> Scene {
     Scene::new().with(&format!(
@@ -27,9 +27,8 @@ fn bound_claim(name: &str, volume: &str, mode: &str) -> String {
 
 #[test]
 fn each_replica_takes_a_local_volume_of_its_own() {
-    let scene = class("provisioner: kubernetes.io/no-provisioner, volumeBindingMode: WaitForFirstConsumer");
-    let scene =
-        scene.with(&local_volume("a", "worker-1", "Available")).with(&local_volume("b", "worker-2", "Available"));
+    let scene = class(STATIC).with(&local_volume("a", "worker-1", "Available"));
+    let scene = scene.with(&local_volume("b", "worker-2", "Available"));
     let mut nodes = scene.check(&stateful_set(2, "{}")).placements;
     nodes.dedup();
     assert_eq!(nodes.len(), 2);
@@ -50,7 +49,7 @@ fn a_free_volume_serves_by_its_size_labels_and_reservation_as_they_are_now() {
         workload["spec"]["volumeClaimTemplates"][0]["spec"] = yaml(claim);
         scene.check(&workload).placements.len()
     };
-    let mut scene = class("provisioner: kubernetes.io/no-provisioner, volumeBindingMode: WaitForFirstConsumer");
+    let mut scene = class(STATIC);
     for (volume, replicas) in [
         (volume("small", "1Gi", "ssd", ""), 0),
         (volume("slow", "3Gi", "hdd", ""), 0),
@@ -69,20 +68,16 @@ fn a_free_volume_serves_by_its_size_labels_and_reservation_as_they_are_now() {
 fn a_claim_template_needs_a_class_that_reaches_its_nodes() {
     assert_eq!(Scene::new().check(&stateful_set(1, "{}")).outline(), PENDING);
     assert_eq!(class("provisioner: csi").check(&stateful_set(2, "{}")).outline(), FITS);
-    let zonal = class(
-        "provisioner: csi, volumeBindingMode: WaitForFirstConsumer, allowedTopologies: [{matchLabelExpressions: [{key: team, values: [ops]}]}]",
-    );
+    let in_ops = "allowedTopologies: [{matchLabelExpressions: [{key: team, values: [ops]}]}]";
+    let zonal = class(&format!("provisioner: csi, volumeBindingMode: WaitForFirstConsumer, {in_ops}"));
     assert_eq!(zonal.check(&stateful_set(2, "{}")).outline(), FITS);
     assert_eq!(zonal.check(&stateful_set(2, "{nodeSelector: {team: docs}}")).outline(), DENIED);
 }
 
 #[test]
 fn one_ordinal_can_be_stranded_by_its_old_volume() {
-    let scene = class("provisioner: csi").with(&local_volume("old", "worker-2", "Bound")).with(&bound_claim(
-        "data-web-1",
-        "old",
-        "ReadWriteOnce",
-    ));
+    let scene = class("provisioner: csi").with(&local_volume("old", "worker-2", "Bound"));
+    let scene = scene.with(&bound_claim("data-web-1", "old", "ReadWriteOnce"));
     assert_eq!(scene.check(&stateful_set(1, "{nodeSelector: {team: docs}}")).outline(), FITS);
     let message =
         scene.check(&stateful_set(3, "{nodeSelector: {team: docs}}")).finding("unschedulable").message.clone();
@@ -101,10 +96,8 @@ fn read_write_once_pod_serves_one_replica_and_stops_a_surge() {
 #[test]
 fn a_volumes_zone_label_spares_nodes_that_have_no_zone() {
     let volume = "{apiVersion: v1, kind: PersistentVolume, metadata: {name: v, labels: {failure-domain.beta.kubernetes.io/zone: b__c}}}";
-    let scene = Scene::new()
-        .with(volume)
-        .with(&bound_claim("data", "v", "ReadWriteOnce"))
-        .with(&node("zoneless", "{}", "[]").to_string());
+    let scene =
+        Scene::new().with(volume).with(&bound_claim("data", "v", "ReadWriteOnce")).with_node("zoneless", "{}", "[]");
     let names: Vec<_> =
         scene.check(&pod(MOUNT)).feasible_nodes.ones().map(|id| scene.store.cluster().nodes.name(id)).collect();
     assert_eq!(names, ["worker-2", "zoneless"]);
@@ -115,10 +108,8 @@ fn a_misspelt_class_is_named() {
     let mut set = stateful_set(1, "{}");
     set["spec"]["volumeClaimTemplates"][0]["spec"]["storageClassName"] = "disc".into();
     let report = class("provisioner: csi").check(&set);
-    assert_eq!(
-        (report.findings[0].path.as_str(), &*report.findings[0].help),
-        ("spec.volumeClaimTemplates", "Did you mean disk?")
-    );
+    assert_eq!(report.findings[0].path.as_str(), "spec.volumeClaimTemplates");
+    assert_eq!(report.findings[0].help, "Did you mean disk?");
 }
 
 #[test]
@@ -158,7 +149,7 @@ fn an_in_tree_volume_is_reached_by_the_keys_of_its_csi_driver() {
 
 #[test]
 fn what_is_wrong_with_the_static_volumes_is_named() {
-    let scene = class("provisioner: kubernetes.io/no-provisioner, volumeBindingMode: WaitForFirstConsumer");
+    let scene = class(STATIC);
     let volume = local_volume("a", "worker-1", "Available");
     let gold = volume.replace("storageClassName", "volumeAttributesClassName: gold, storageClassName");
     for (volume, said) in [
