@@ -22,7 +22,7 @@ const DEMANDED: [(&str, &str); 6] = [
     ("limits.memory", "limits.memory"),
 ];
 
-/// `containers` have their defaults.
+/// Refuses each container that lacks a demanded value. `containers` have their defaults.
 pub fn check(cluster: &Cluster, workload: &Workload, containers: &[Container], next_pod: &mut NextPod) {
     // Each demanded value, with the first quota that demands it.
     let mut demanded = BTreeMap::new();

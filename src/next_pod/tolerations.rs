@@ -47,7 +47,7 @@ pub fn add_for_daemon_set(workload: &Workload, pod: &mut Pod) {
     }
 }
 
-/// GKE gives these to a pod that requires its Arm or its Windows nodes.
+/// The tolerations that GKE gives to a pod that requires its Arm or its Windows nodes.
 pub fn from_gke(cluster: &Cluster, pod: &Pod) -> Vec<Toleration> {
     let mut tolerations = Vec::new();
     if cluster.nodes.value_count(GKE_NODE_POOL_LABEL) == 0 {

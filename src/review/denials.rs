@@ -13,7 +13,7 @@ use crate::view::View;
 
 #[derive(Debug, Serialize)]
 pub struct DenialsOff {
-    /// From a fixed list, as it is a metric's label.
+    /// A word from a fixed list, as it is a metric's label.
     pub reason: &'static str,
     /// A clause.
     pub cause: String,
@@ -22,7 +22,7 @@ pub struct DenialsOff {
     pub remedy: &'static str,
 }
 
-/// Empty while denials are on.
+/// The reasons that denials are off. Empty while they are on.
 pub fn why_off(view: &View) -> Vec<DenialsOff> {
     let assumptions = &view.settings.assumptions;
     let mut reasons = Vec::new();

@@ -28,13 +28,22 @@ pub struct RangeViolation {
     pub fix: String,
     /// `requests` or `limits`, where that is missing.
     pub lacks: Option<&'static str>,
-    /// No container that is added could cure it.
+    /// No container that is added could cure the violation.
     pub is_too_large: bool,
 }
 
 impl RangeViolation {
     fn new(check: &'static str, cause: String, fix: impl Into<String>) -> Self {
         Self { check, cause, fix: fix.into(), lacks: None, is_too_large: false }
+    }
+
+    /// `check` is `max` or `min`.
+    fn outside(check: &'static str, resource: &str, side: &str, size: i128, (bound, range): RangeAmount) -> Self {
+        let beyond = if size > bound { "above the maximum" } else { "below the minimum" };
+        let size = display_thousandths(resource, size);
+        let bound = display_thousandths(resource, bound);
+        let cause = format!("its {resource} {side} of {size} is {beyond} of {bound} in LimitRange {range}");
+        Self::new(check, cause, "Keep its resources within that.")
     }
 
     fn missing(side: &'static str, resource: &str, bound: &str, range: &str) -> Self {
@@ -68,10 +77,8 @@ impl<'a> Bounds<'a> {
         let (max, range) = self.max?;
         for (side, size) in [("limit", sizes.limit), ("request", sizes.request)] {
             if let Some(size) = size.filter(|size| *size > max) {
-                return Some(RangeViolation {
-                    is_too_large: true,
-                    ..outside("max", resource, side, size, "above the maximum", (max, range))
-                });
+                let violation = RangeViolation::outside("max", resource, side, size, (max, range));
+                return Some(RangeViolation { is_too_large: true, ..violation });
             }
         }
         sizes.limit.is_none().then(|| RangeViolation::missing("limits", resource, "maximum", range))
@@ -84,7 +91,7 @@ impl<'a> Bounds<'a> {
         };
         let (side, lowest) =
             sizes.limit.filter(|limit| *limit < request).map_or(("request", request), |limit| ("limit", limit));
-        (lowest < min).then(|| outside("min", resource, side, lowest, "below the minimum", (min, range)))
+        (lowest < min).then(|| RangeViolation::outside("min", resource, side, lowest, (min, range)))
     }
 
     fn check_ratio(&self, resource: &str, sizes: Sizes) -> Option<RangeViolation> {
@@ -104,21 +111,4 @@ impl<'a> Bounds<'a> {
         );
         Some(RangeViolation::new("maxLimitRequestRatio", cause, "Raise the request, or set a lower limit."))
     }
-}
-
-fn outside(
-    check: &'static str,
-    resource: &str,
-    side: &str,
-    size: i128,
-    beyond: &str,
-    (bound, range): RangeAmount,
-) -> RangeViolation {
-    let size = display_thousandths(resource, size);
-    let bound = display_thousandths(resource, bound);
-    RangeViolation::new(
-        check,
-        format!("its {resource} {side} of {size} is {beyond} of {bound} in LimitRange {range}"),
-        "Keep its resources within that.",
-    )
 }

@@ -74,10 +74,8 @@ impl PodResource<'_, '_> {
         {
             let request = self.show(request);
             let limit = self.show(limit);
-            let cause = format!(
-                "it requests {}, above the default limit of {limit} from LimitRange {range}",
-                name_amount(resource, &request)
-            );
+            let requested = name_amount(resource, &request);
+            let cause = format!("it requests {requested}, above the default limit of {limit} from LimitRange {range}");
             let fix = format!("Set a {resource} limit of at least {request}.");
             let key = format!("container {} default {resource}", container.name);
             return Some(Refusal::new(self.workload, &key, field(), cause, fix).resting_on(&KIND));
@@ -129,17 +127,13 @@ impl PodResource<'_, '_> {
 /// Only a claim that has yet to be made meets the bounds.
 pub fn check_claims(cluster: &Cluster, workload: &Workload, bounds: &Bounds, next_pod: &mut NextPod) {
     let find = |name: &str| cluster.objects.get_in::<Claim>(workload.namespace, name);
-    let mut refusals = Vec::new();
     let mut check = |name: &str, claim: &ClaimSpec, path: FieldPath, is_of_pod: bool| {
         let Some(violation) = bounds.check_claim(i128::from(claim.bytes) * 1000) else { return };
         let cause = format!("for its claim {name}, {}", violation.cause);
         let key = format!("claim {name} {}", violation.check);
-        let mut refusal = Refusal {
-            path,
-            ..Refusal::new(workload, &key, "", cause, "Request a size within that.").resting_on(&KIND)
-        };
+        let mut refusal = Refusal::new(workload, &key, "", cause, "Request a size within that.").resting_on(&KIND);
         refusal.rests_on.extend((!is_of_pod).then_some(&persistent_volume_claim::KIND));
-        refusals.push(refusal);
+        next_pod.refusals.push(Refusal { path, ..refusal });
     };
     let volumes = || workload.raw.spec_path("volumes");
     for name in &next_pod.pod.footprint.claims {
@@ -164,5 +158,4 @@ pub fn check_claims(cluster: &Cluster, workload: &Workload, bounds: &Bounds, nex
             }
         }
     }
-    next_pod.refusals.extend(refusals);
 }

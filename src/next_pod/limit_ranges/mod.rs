@@ -19,7 +19,8 @@ use crate::model::workload::Workload;
 
 /// Past this many choices of defaults for one resource, only the lowest is taken, and nothing is refused.
 const MAX_CHOICES: usize = 16;
-/// Besides cpu and memory. Each is a pass over the containers, so any more are given their defaults unchecked.
+/// The most resources to check besides cpu and memory. Each is a pass over the containers, so any more are given
+/// their defaults unchecked.
 const MAX_CHECKED_RESOURCES: usize = 16;
 
 /// What all the ranges of a namespace say of one resource.
@@ -73,11 +74,8 @@ fn rules_by_resource<'a>(cluster: &'a Cluster, namespace: &str) -> BTreeMap<&'a 
     let mut by_resource = BTreeMap::<&str, Rules>::new();
     for (name, range) in cluster.objects.sorted_in::<LimitRange>(namespace) {
         for (scope, limits) in range.limits() {
-            let mentioned: BTreeSet<&str> = [&limits.min, &limits.max, &limits.max_ratio, &limits.default_request]
-                .into_iter()
-                .flat_map(Quantities::keys)
-                .copied()
-                .collect();
+            let fields = [&limits.min, &limits.max, &limits.max_ratio, &limits.default_request];
+            let mentioned: BTreeSet<&str> = fields.into_iter().flat_map(Quantities::keys).copied().collect();
             for resource in mentioned {
                 let rules = by_resource.entry(resource).or_default();
                 let bounds = match scope {

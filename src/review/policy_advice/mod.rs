@@ -71,11 +71,8 @@ fn sentence(policy: &str, problem: &str) -> String {
 }
 
 fn stranding_defaults(view: &View, policy: &Policy) -> WithinSteps<Option<&'static str>> {
-    let pod = Pod {
-        nodes: policy.defaults.nodes.clone(),
-        tolerations: policy.defaults.tolerations.clone(),
-        ..Pod::default()
-    };
+    let defaults = &policy.defaults;
+    let pod = Pod { nodes: defaults.nodes.clone(), tolerations: defaults.tolerations.clone(), ..Pod::default() };
     let narrows = !pod.nodes.selector.0.is_empty() || pod.nodes.required.is_some();
     if !narrows || !view.gaps.has_nodes_and_pods() || view.cluster.nodes.all.is_clear() {
         return Ok(None);

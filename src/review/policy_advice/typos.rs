@@ -18,7 +18,7 @@ use crate::view::View;
 /// Each search for a near match may go through the name of every node.
 const MAX_SEARCHES: usize = 32;
 
-/// Each is the rest of a sentence that starts with the policy's name.
+/// Each typo is the rest of a sentence that starts with the policy's name.
 pub fn find(view: &View, policy: &Policy) -> Vec<String> {
     let mut typos = Typos { view, policy, found: Vec::new(), searches: 0 };
     if view.cluster.objects.has_any::<Namespace>() && !view.gaps.lacks(&namespace::KIND) {
@@ -201,17 +201,12 @@ impl Typos<'_> {
         }
         let require = &policy.require;
         for (kind, field, names, known) in [
-            (
-                &priority_class::KIND,
-                "spec.require.allowedPriorityClasses",
-                &require.allowed_priority_classes,
-                priorities,
-            ),
-            (&runtime_class::KIND, "spec.require.allowedRuntimeClasses", &require.allowed_runtime_classes, runtimes),
+            (&priority_class::KIND, "allowedPriorityClasses", &require.allowed_priority_classes, priorities),
+            (&runtime_class::KIND, "allowedRuntimeClasses", &require.allowed_runtime_classes, runtimes),
         ] {
             let is_missing = |name: &&String| !view.gaps.lacks(kind) && known.iter().all(|known| known != name);
             for name in names.iter().flatten().filter(is_missing) {
-                self.check_name(kind.name, field, name, known.iter().copied());
+                self.check_name(kind.name, &format!("spec.require.{field}"), name, known.iter().copied());
             }
         }
     }

@@ -55,7 +55,7 @@ pub struct Inquiry<'a> {
 
 impl<'a> Inquiry<'a> {
     pub fn new(view: &'a View<'a>, records: &'a Records, history: &'a dyn Fn(&RawWorkload) -> History<'a>) -> Self {
-        let mut pods: Vec<_> = records.pods().map(PodRecord::read).collect();
+        let mut pods: Vec<_> = records.pods.iter().map(PodRecord::read).collect();
         pods.sort_by_key(|pod| pod.name);
         Self { view, records, pods, history }
     }
@@ -135,12 +135,9 @@ impl<'a> Inquiry<'a> {
         };
         let mut template = pod.raw.object.clone();
         if workload.kind == Kind::DaemonSet {
-            // The controller has put the name of one node in its place.
-            set_at(
-                &mut template,
-                "spec.affinity.nodeAffinity",
-                workload.raw.pod_spec()["affinity"]["nodeAffinity"].clone(),
-            );
+            // The controller has put the name of one node in place of the template's node affinity.
+            let written = workload.raw.pod_spec()["affinity"]["nodeAffinity"].clone();
+            set_at(&mut template, "spec.affinity.nodeAffinity", written);
         }
         let of_workload = judge(Request { real_pod: Some(RealPod::Admitted(&template)), ..request });
         let of_pod = judge(Request::for_stored(pod, History::Known(&[])));
@@ -156,29 +153,25 @@ impl<'a> Inquiry<'a> {
 }
 
 fn is_own(workload: &Workload, pod: &PodRecord) -> bool {
-    match (workload.kind, &workload.spec.selector) {
-        (Kind::Pod, _) => pod.name == workload.name,
-        (_, selector) => {
-            selector.iter().all(|selector| selector.matches(&pod.footprint.labels)) && workload.owns(&pod.footprint)
-        }
+    if workload.kind == Kind::Pod {
+        return pod.name == workload.name;
     }
+    workload.spec.selector.iter().all(|selector| selector.matches(&pod.footprint.labels))
+        && workload.owns(&pod.footprint)
 }
 
 /// Whether the pod was made from an earlier template than the workload has now.
 fn is_outdated(workload: &Workload, pod: &PodRecord, own: &[&PodRecord]) -> bool {
     let Some(revision) = pod.footprint.revision() else { return false };
-    match workload.status.update_revision {
-        Some(newest) => revision != newest && matches!(workload.spec.strategy, Strategy::Ordered { partition: 0, .. }),
-        None => {
-            let first_of = |is_same: bool| {
-                let pods = own
-                    .iter()
-                    .filter(|other| other.is_active() && (other.footprint.revision() == Some(revision)) == is_same);
-                pods.map(|other| other.created_at()).min()
-            };
-            first_of(false) > first_of(true)
-        }
+    if let Some(newest) = workload.status.update_revision {
+        return revision != newest && matches!(workload.spec.strategy, Strategy::Ordered { partition: 0, .. });
     }
+    let first_of = |is_same: bool| {
+        let active = own.iter().filter(|other| other.is_active());
+        let pods = active.filter(|other| (other.footprint.revision() == Some(revision)) == is_same);
+        pods.map(|other| other.created_at()).min()
+    };
+    first_of(false) > first_of(true)
 }
 
 /// Leaves one hold for each gate and cause.

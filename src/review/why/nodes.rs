@@ -29,9 +29,9 @@ pub struct Diagnosis {
     pub feasible: Vec<Str>,
     /// The scheduler's reason, and the nodes that it is the first reason for. The largest group comes first.
     pub groups: Vec<(String, Vec<Str>)>,
-    /// The nodes with the least in the way, and all that is.
+    /// The nodes with the least in the way, each with all that is in the way there.
     pub near_misses: Vec<(Str, Vec<String>)>,
-    /// Pods of at least its priority for which the scheduler keeps room on those nodes, which we do not count.
+    /// Pods of at least this pod's priority for which the scheduler keeps room on those nodes, which we do not count.
     pub nominated: Vec<String>,
 }
 
@@ -57,10 +57,8 @@ fn nominated(cluster: &Cluster, pod: &Workload, diagnosis: &Diagnosis) -> Vec<St
         if let Some(node) = other.nominated_node.as_deref().filter(|node| is_near(node))
             && other.priority >= pod.template.priority.unwrap_or_default()
         {
-            let others = group
-                .members
-                .iter()
-                .filter(|member| (other.namespace.as_str(), member.name.as_str()) != (pod.namespace, pod.name));
+            let is_itself = |name: &str| other.namespace == pod.namespace && name == pod.name;
+            let others = group.members.iter().filter(|member| !is_itself(&member.name));
             found.extend(others.map(|member| format!("{}/{} on {node}", other.namespace, member.name)));
         }
     }

@@ -38,11 +38,8 @@ pub fn named<'a>(records: &'a Records, target: &Owner) -> Vec<RawWorkload<'a>> {
             found.push(workload);
         }
     }
-    let revisions_of: BTreeSet<_> = found
-        .iter()
-        .filter(|workload| workload.group.is_some_and(|group| group.makes_replica_sets))
-        .map(as_owner)
-        .collect();
+    let makes_replica_sets = |workload: &&RawWorkload| workload.group.is_some_and(|group| group.makes_replica_sets);
+    let revisions_of: BTreeSet<_> = found.iter().filter(makes_replica_sets).map(as_owner).collect();
     found.retain(|workload| workload.controller().is_none_or(|owner| !revisions_of.contains(&owner)));
     nearest_to_pods(records, found)
 }

@@ -51,7 +51,7 @@ impl<'a> PodRecord<'a> {
         self.object["metadata"]["creationTimestamp"].text()
     }
 
-    /// Init containers first.
+    /// The statuses of the pod's containers, init containers first.
     fn container_statuses(&self) -> impl Iterator<Item = &'a Value> + use<'a> {
         let status = &self.object["status"];
         status["initContainerStatuses"].items().iter().chain(status["containerStatuses"].items())
@@ -80,29 +80,26 @@ impl<'a> PodRecord<'a> {
         self.container_statuses().filter(|container| !container["ready"].is_true()).find_map(|container| {
             let waiting = &container["state"]["waiting"];
             let reason = Some(waiting["reason"].text()).filter(|reason| !STARTING_REASONS.contains(reason));
-            let trouble =
-                match (reason, failed_exit(&container["state"]).or_else(|| failed_exit(&container["lastState"]))) {
-                    (Some(reason), Some(exit)) => format!("is in {reason}, and last {exit}"),
-                    (Some(reason), None) => format!("is in {reason}"),
-                    (None, Some(exit)) => format!("last {exit}"),
-                    (None, None) => return None,
-                };
-            Some(ContainerTrouble {
-                cause: format!("the container {} {trouble}", container["name"].text()),
-                message: waiting["message"].as_str(),
-            })
+            let exit = failed_exit(&container["state"]).or_else(|| failed_exit(&container["lastState"]));
+            let trouble = match (reason, exit) {
+                (Some(reason), Some(exit)) => format!("is in {reason}, and last {exit}"),
+                (Some(reason), None) => format!("is in {reason}"),
+                (None, Some(exit)) => format!("last {exit}"),
+                (None, None) => return None,
+            };
+            let cause = format!("the container {} {trouble}", container["name"].text());
+            Some(ContainerTrouble { cause, message: waiting["message"].as_str() })
         })
     }
 
     /// The progress of a pod that is on a node, is not ready, and has no container in trouble.
     pub fn how_far_it_got(&self) -> String {
         let status = &self.object["status"];
-        let mut init_containers = status["initContainerStatuses"].items().iter();
+        let is_at_work =
+            |container: &&Value| container["state"]["running"].is_object() && !container["ready"].is_true();
         if status["phase"] == "Running" {
             "it runs and is not ready, as when a readiness probe or gate has not passed".into()
-        } else if let Some(container) =
-            init_containers.find(|container| container["state"]["running"].is_object() && !container["ready"].is_true())
-        {
+        } else if let Some(container) = status["initContainerStatuses"].items().iter().find(is_at_work) {
             format!("the init container {} is still at work", container["name"].text())
         } else {
             "no container has started".into()

@@ -17,7 +17,7 @@ use crate::model::well_known::DEFAULT_TOLERATED;
 use crate::view::View;
 
 const PROVISIONING_REASONS: [&str; 3] = ["ExternalProvisioning", "Provisioning", "ProvisioningFailed"];
-/// cluster-autoscaler's and Karpenter's.
+/// The reasons of cluster-autoscaler's and Karpenter's events.
 const AUTOSCALER_REASONS: [&str; 4] = ["TriggeredScaleUp", "NotTriggerScaleUp", "FailedScaleUp", "Nominated"];
 
 pub struct Examiner<'a> {
@@ -174,13 +174,7 @@ impl Examiner<'_> {
 
     fn trouble_of_node(&self, name: &str) -> Option<&'static str> {
         let nodes = &self.view.cluster.nodes;
-        match nodes.find(name) {
-            Some(node) => node
-                .taints
-                .iter()
-                .any(|taint| DEFAULT_TOLERATED.contains(&taint.key.as_str()))
-                .then_some("is not ready"),
-            None => (!nodes.all.is_clear()).then_some("is gone"),
-        }
+        let Some(node) = nodes.find(name) else { return (!nodes.all.is_clear()).then_some("is gone") };
+        node.taints.iter().any(|taint| DEFAULT_TOLERATED.contains(&taint.key.as_str())).then_some("is not ready")
     }
 }

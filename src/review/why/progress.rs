@@ -15,7 +15,7 @@ use crate::model::workload::{Kind, Workload, is_replica_failure};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Counts {
     pub desired: u64,
-    /// Neither ended nor terminating.
+    /// The pods that have neither ended nor begun to terminate.
     pub existing: u64,
     /// `None` where the pods cannot be seen, and the rest is from the workload's status.
     pub scheduled: Option<u64>,
@@ -46,12 +46,8 @@ impl<'a> Progress<'a> {
         };
         let said_to_exist = number(["replicas", "currentNumberScheduled", "active"]);
         if pods.is_empty() && said_to_exist > 0 {
-            counts = Counts {
-                existing: said_to_exist,
-                scheduled: None,
-                ready: number(["readyReplicas", "numberReady", "ready"]),
-                ..counts
-            };
+            let ready = number(["readyReplicas", "numberReady", "ready"]);
+            counts = Counts { existing: said_to_exist, scheduled: None, ready, ..counts };
         }
         if workload.kind == Kind::DaemonSet && counts.scheduled.is_some() && !status["numberReady"].is_null() {
             counts = on_wanted_nodes(counts, status);
@@ -81,12 +77,10 @@ impl<'a> Progress<'a> {
         let Workload { spec, status, .. } = self.workload;
         if spec.is_suspended {
             Some("It is suspended.")
+        } else if spec.is_paused && status.has_old_pods {
+            Some("It is paused, with a change that has not rolled out.")
         } else if spec.is_paused {
-            Some(if status.has_old_pods {
-                "It is paused, with a change that has not rolled out."
-            } else {
-                "It is paused."
-            })
+            Some("It is paused.")
         } else if status.has_finished && self.condition(has_given_up).is_none()
             || self.workload.raw.object["status"]["phase"] == "Succeeded"
         {
@@ -118,14 +112,10 @@ impl<'a> Progress<'a> {
         if self.is_ordered() && ready < existing {
             return vec![Hold::new(Gate::Controller, "it makes its next pod only when the earlier ones are ready")];
         }
-        let terminating = || {
-            self.pods
-                .iter()
-                .find(|pod| !pod.has_ended && pod.footprint.is_terminating)
-                .map(|pod| examiner.terminating(pod))
-        };
-        let hold = self.refusal(examiner.records, is_foreseen).or_else(terminating).or_else(|| self.by_controller());
-        hold.or_else(|| self.last_failure()).into_iter().collect()
+        let terminating = self.pods.iter().find(|pod| !pod.has_ended && pod.footprint.is_terminating);
+        let hold =
+            self.refusal(examiner.records, is_foreseen).or_else(|| terminating.map(|pod| examiner.terminating(pod)));
+        hold.or_else(|| self.by_controller()).or_else(|| self.last_failure()).into_iter().collect()
     }
 
     pub fn is_ordered(&self) -> bool {
@@ -152,10 +142,8 @@ impl<'a> Progress<'a> {
         if self.workload.spec.is_paused {
             Some(Hold::new(Gate::Controller, "it is paused"))
         } else if seconds > 0 && is_in_turns {
-            Some(Hold::new(
-                Gate::Controller,
-                format!("it goes on once its last pod has been ready for {seconds} seconds (minReadySeconds)"),
-            ))
+            let cause = format!("it goes on once its last pod has been ready for {seconds} seconds (minReadySeconds)");
+            Some(Hold::new(Gate::Controller, cause))
         } else {
             None
         }
@@ -195,12 +183,8 @@ fn on_wanted_nodes(counts: Counts, status: &Value) -> Counts {
         existing = existing.min(number("currentNumberScheduled"));
     }
     let waiting = counts.existing - counts.scheduled.unwrap_or_default();
-    Counts {
-        existing,
-        scheduled: Some(existing.saturating_sub(waiting)),
-        ready: counts.ready.min(number("numberReady")),
-        ..counts
-    }
+    let ready = counts.ready.min(number("numberReady"));
+    Counts { existing, scheduled: Some(existing.saturating_sub(waiting)), ready, ..counts }
 }
 
 fn desired(workload: &Workload, existing: u64, judged: u64) -> u64 {

@@ -12,7 +12,7 @@ use crate::model::workload::{BuiltIn, RawWorkload, WorkloadObject, group_of};
 
 #[derive(Default)]
 pub struct Records {
-    pods: Vec<Value>,
+    pub(super) pods: Vec<Value>,
     /// The workloads of every kind but Pod.
     workloads: Vec<WorkloadObject>,
     /// The owners of each object that has any, whether or not they control it.
@@ -89,11 +89,7 @@ impl Records {
         });
     }
 
-    pub fn pods(&self) -> impl Iterator<Item = &Value> {
-        self.pods.iter()
-    }
-
-    /// Pods too, after the rest.
+    /// The workloads, with the pods after the rest.
     pub fn workloads(&self) -> impl Iterator<Item = RawWorkload<'_>> {
         let pods = self.pods.iter().filter_map(|pod| RawWorkload::built_in(pod, "default"));
         self.workloads.iter().flat_map(WorkloadObject::workloads).chain(pods)
@@ -109,7 +105,7 @@ impl Records {
         self.unlisted.iter().any(|unlisted| unlisted == plural)
     }
 
-    /// The newest that is wanted. With an empty uid, any object of that name will do.
+    /// The object's newest event that is wanted. With an empty uid, any object of that name will do.
     pub fn last_event(&self, kind: &str, name: &str, uid: &str, is_wanted: impl Fn(&Event) -> bool) -> Option<&Event> {
         let events = self.events.get(&(kind.into(), name.into()))?;
         let is_its_own = |event: &&Event| uid.is_empty() || event.uid.is_empty() || event.uid == uid;
