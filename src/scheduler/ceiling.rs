@@ -58,9 +58,7 @@ pub fn with_kept_pods_replaced(task: &Task) -> WithinSteps<Ceiling> {
 /// How many replicas can be added to the kept ones, once the `replaced` pods are gone.
 pub fn beside(task: &Task, replaced: &[OwnPod], around: Surroundings) -> WithinSteps<Ceiling> {
     let mut simulation = Simulation::emptied_but_for(task, task.kept)?;
-    for pod in around.pods {
-        simulation.add_pod(pod)?;
-    }
+    simulation.add_pods(around.pods)?;
     if let Some(closed) = around.closed {
         simulation.candidates.difference_with(closed);
     }

@@ -121,13 +121,12 @@ impl<'a> Growth<'a> {
     fn detected(cluster: &'a Cluster, assumptions: &Assumptions) -> Self {
         let mut signs = elasticity::trusted_signs(cluster, &assumptions.autoscaler_namespaces);
         let mut growth = Self::default();
-        signs.retain(|sign| match sign {
-            AutoscalerSign::OnNode(other) if *other != Autoscaler::Cluster => {
-                growth.doubt.get_or_insert(Doubt::Undescribed(*other));
-                false
-            }
-            _ => true,
-        });
+        let other_autoscaler = |sign: &AutoscalerSign| match sign {
+            AutoscalerSign::OnNode(other) if *other != Autoscaler::Cluster => Some(*other),
+            _ => None,
+        };
+        growth.doubt = signs.iter().find_map(other_autoscaler).map(Doubt::Undescribed);
+        signs.retain(|sign| other_autoscaler(sign).is_none());
         if signs.is_empty() {
             return growth;
         }
@@ -151,11 +150,10 @@ impl<'a> Growth<'a> {
             return Some(Doubt::AutoProvisioning);
         }
         let machine_groups = cluster.machine_groups();
-        let is_declared = |group: &NodeGroup| {
-            cluster.objects.all::<TemplateShape>().any(|(_, template)| template.describes(&group.name))
-                || machine_groups.iter().any(|(machines, _)| machines.name == group.name)
+        let is_declared = |name: &Str| {
+            has_template(cluster, name) || machine_groups.iter().any(|(machines, _)| machines.name == *name)
         };
-        let unknown = self.empty_groups().filter(|group| !is_declared(group));
+        let unknown = self.empty_groups().filter(|group| !is_declared(&group.name));
         let mut names: Vec<Str> = unknown.map(|group| group.name.clone()).collect();
         names.sort_unstable();
         (!names.is_empty()).then_some(Doubt::UnknownGroups(names))
@@ -169,18 +167,15 @@ impl<'a> Growth<'a> {
 
     /// The names of what declares a group and lets its nodes have any label.
     pub fn groups_with_any_label(&self, cluster: &Cluster) -> Vec<Str> {
-        let templates = cluster.objects.sorted_in::<TemplateShape>("");
         let mut names = Vec::new();
-        for (name, template) in &templates {
+        for (name, template) in cluster.objects.sorted_in::<TemplateShape>("") {
             if template.shape.may_have_any_label() && !self.has_live_nodes_of(template) {
-                names.push((*name).clone());
+                names.push(name.clone());
             }
         }
         for (machines, shape) in cluster.machine_groups() {
-            if shape.may_have_any_label()
-                && self.empty_groups().any(|group| group.name == machines.name)
-                && !templates.iter().any(|(_, template)| template.describes(&machines.name))
-            {
+            let is_empty = self.empty_groups().any(|group| group.name == machines.name);
+            if is_empty && shape.may_have_any_label() && !has_template(cluster, &machines.name) {
                 names.push(machines.name.clone());
             }
         }
@@ -195,6 +190,11 @@ impl<'a> Growth<'a> {
     pub fn live_groups(&self) -> impl Iterator<Item = &'a NodeGroup> {
         self.groups.iter().copied().filter(|group| group.ready > 0)
     }
+}
+
+/// Whether a NodeTemplate describes the node group of this name.
+pub fn has_template(cluster: &Cluster, group: &str) -> bool {
+    cluster.objects.all::<TemplateShape>().any(|(_, template)| template.describes(group))
 }
 
 /// The status of each cluster-autoscaler that has left a sign.

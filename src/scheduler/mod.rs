@@ -23,7 +23,7 @@ pub mod verdict;
 pub mod wording;
 
 use self::neighbours::Neighbours;
-use self::steps::Steps;
+use self::steps::{Steps, WithinSteps};
 use crate::cluster::evidence::Evidence;
 use crate::cluster::kinds::{node, pod};
 use crate::cluster::{Cluster, NodeId};
@@ -118,6 +118,12 @@ impl<'a> Task<'a> {
 
     pub fn neighbours(&self) -> Neighbours<'a> {
         Neighbours { cluster: self.cluster, steps: self.steps }
+    }
+
+    /// Runs work that may be given up, on a share of `limit` steps. `None` if that share runs out.
+    pub fn attempt<T>(&self, limit: u32, work: impl FnOnce(&Task) -> WithinSteps<T>) -> WithinSteps<Option<T>> {
+        let steps = self.steps.child(limit);
+        self.steps.unless_child_ran_out(work(&Task { steps: &steps, ..*self }))
     }
 
     pub fn add_evidence(&self, evidence: &mut Evidence) {

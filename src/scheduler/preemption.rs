@@ -38,16 +38,12 @@ pub fn has_victims(task: &Task, priority: i64, nodes: &NodeSet, needs_each: bool
     if task.cluster.pods.lowest_priority().is_none_or(|lowest| lowest >= priority) {
         return Ok(false);
     }
-    let steps = task.steps.child(STEPS);
-    let found = search(&Task { steps: &steps, ..*task }, priority, nodes, needs_each);
-    Ok(task.steps.unless_child_ran_out(found)?.unwrap_or_default())
+    Ok(task.attempt(STEPS, |task| search(task, priority, nodes, needs_each))?.unwrap_or_default())
 }
 
 fn search(task: &Task, priority: i64, nodes: &NodeSet, needs_each: bool) -> WithinSteps<bool> {
     let mut simulation = Simulation::new(task, World::Now)?;
-    for pod in task.leaving {
-        simulation.remove_pod(pod)?;
-    }
+    simulation.remove_pods(task.leaving)?;
     simulation.start_replica(task.first_ordinal)?;
     let pods = pods_on(task, nodes)?;
     for node in nodes.ones() {
@@ -69,12 +65,8 @@ fn makes_room(simulation: &mut Simulation, node: NodeId, victims: &[OwnPod]) -> 
         Ok(if simulation.feasible()?.contains(node) { replicas } else { 0 })
     };
     let before = room(simulation)?;
-    for pod in victims {
-        simulation.remove_pod(pod)?;
-    }
+    simulation.remove_pods(victims)?;
     let after = room(simulation)?;
-    for pod in victims {
-        simulation.add_pod(pod)?;
-    }
+    simulation.add_pods(victims)?;
     Ok(after > before)
 }

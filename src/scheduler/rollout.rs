@@ -74,11 +74,8 @@ fn play_without_preemption(task: &Task, strategy: Strategy, unseen: u64) -> With
     let is_uncertain =
         |spread: &Spread| !task.pod.possible_selector.is_empty() || is_shared_with_later_workload(task, spread);
     let has_uncertain_spread = task.pod.hard_spread().any(is_uncertain);
-    let is_proven = now == Ending::Stuck
-        && provider.is_none()
-        && !has_uncertain_spread
-        && search(task, &plan, World::Emptied)? == Ending::Stuck;
-    if !is_proven {
+    let may_be_proven = now == Ending::Stuck && provider.is_none() && !has_uncertain_spread;
+    if !may_be_proven || search(task, &plan, World::Emptied)? != Ending::Stuck {
         return Ok(RolloutProgress::Waits(stall, provider));
     }
     // With nothing else on the nodes, the obstacle that is named is the one that never passes.
@@ -105,9 +102,8 @@ pub fn finishes_in_sampled_orders(
 }
 
 fn search(task: &Task, plan: &Plan, world: World) -> WithinSteps<Ending> {
-    let steps = task.steps.child(MAX_SEARCH_STEPS);
-    let ending = RolloutState::new(&Task { steps: &steps, ..*task }, plan, world).and_then(|mut play| play.search(0));
-    Ok(task.steps.unless_child_ran_out(ending)?.unwrap_or(Ending::Undecided))
+    let ending = task.attempt(MAX_SEARCH_STEPS, |task| RolloutState::new(task, plan, world)?.search(0))?;
+    Ok(ending.unwrap_or(Ending::Undecided))
 }
 
 /// What would stop the next update of the `current` pods. The task's pod is of the next revision.
@@ -138,9 +134,7 @@ fn first_refused_surge(task: &Task, world: World) -> WithinSteps<Option<Stall>> 
     let mut simulation = start(task, world)?;
     simulation.start_replica(task.first_ordinal)?;
     // Old pods on other nodes may be gone by a node's turn, so each is tried alone.
-    for pod in &old {
-        simulation.remove_pod(pod)?;
-    }
+    simulation.remove_pods(&old)?;
     for pod in old.iter().filter(|pod| pod.is_ready) {
         simulation.add_pod(pod)?;
         if simulation.candidates.contains(pod.node) && !simulation.feasible()?.contains(pod.node) {
@@ -184,13 +178,9 @@ impl<'a> Plan<'a> {
         let new: Vec<u64> = task.missing_ordinals().collect();
         let mut old = vec![None; unseen as usize];
         old.extend(old_pods(task).into_iter().map(Some));
-        Ok(Self {
-            old,
-            is_ordered: false,
-            fewest: new.len().saturating_sub(unavailable as usize),
-            most: new.len().saturating_add(surge as usize),
-            new,
-        })
+        let fewest = new.len().saturating_sub(unavailable as usize);
+        let most = new.len().saturating_add(surge as usize);
+        Ok(Self { old, is_ordered: false, new, fewest, most })
     }
 
     fn node_by_node(&mut self) {
@@ -255,14 +245,9 @@ impl<'a, 'p> RolloutState<'a, 'p> {
     }
 
     fn removable(&self) -> impl Iterator<Item = usize> {
-        let choices = if self.old_count + self.placed.len() <= self.plan.fewest {
-            0
-        } else if self.plan.is_ordered {
-            1
-        } else {
-            usize::MAX
-        };
-        self.old.ones().take(choices)
+        let has_pod_to_spare = self.old_count + self.placed.len() > self.plan.fewest;
+        let choices = if self.plan.is_ordered { 1 } else { usize::MAX };
+        self.old.ones().take(if has_pod_to_spare { choices } else { 0 })
     }
 
     /// Starts the next new pod, if the surge allows one, and says where it could go.

@@ -45,9 +45,7 @@ pub fn suitable_nodes(task: &Task) -> WithinSteps<NodeSet> {
 /// A node that the workload's own replicas close never opens, so the rule that closes it is not the cause.
 pub fn passing_obstacle(task: &Task, placements: &[NodeId]) -> WithinSteps<Option<Rejection>> {
     let mut now = Simulation::new(task, World::Now)?;
-    for pod in task.leaving {
-        now.remove_pod(pod)?;
-    }
+    now.remove_pods(task.leaving)?;
     let mut emptied = Simulation::emptied_but_for(task, task.kept)?;
     for simulation in [&mut now, &mut emptied] {
         simulation.skip_nodes_of_kept_pods();
@@ -95,9 +93,7 @@ impl<'a> Simulation<'a> {
     /// The emptied world, but for these of the workload's own pods.
     pub fn emptied_but_for(task: &Task<'a>, present: &[OwnPod]) -> WithinSteps<Self> {
         let mut simulation = Self::new(task, World::Emptied)?;
-        for pod in present {
-            simulation.add_pod(pod)?;
-        }
+        simulation.add_pods(present)?;
         Ok(simulation)
     }
 
@@ -107,6 +103,14 @@ impl<'a> Simulation<'a> {
 
     pub fn remove_pod(&mut self, pod: &OwnPod) -> WithinSteps<()> {
         self.update_with_pod(pod.footprint, pod.node, REMOVED)
+    }
+
+    pub fn add_pods(&mut self, pods: &[OwnPod]) -> WithinSteps<()> {
+        pods.iter().try_for_each(|pod| self.add_pod(pod))
+    }
+
+    pub fn remove_pods(&mut self, pods: &[OwnPod]) -> WithinSteps<()> {
+        pods.iter().try_for_each(|pod| self.remove_pod(pod))
     }
 
     fn update_with_pod(&mut self, pod: &Footprint, node: NodeId, delta: i64) -> WithinSteps<()> {
@@ -232,8 +236,8 @@ impl<'a> Simulation<'a> {
             let reaching_filter = left.clone();
             let (with_others, first): (Vec<_>, Vec<_>) = filter.rejections().iter().partition(is_with_others);
             for rejection in with_others.into_iter().chain(first) {
-                let mut counted = if is_with_others(&rejection) { reaching_filter.clone() } else { left.clone() };
-                counted.intersect_with(&rejection.nodes);
+                let reaching = if is_with_others(&rejection) { &reaching_filter } else { &left };
+                let counted = reaching & &rejection.nodes;
                 left.difference_with(&counted);
                 refused.entry(rejection.reason.scheduler_text()).or_default().union_with(&counted);
             }
@@ -252,23 +256,14 @@ impl<'a> Simulation<'a> {
         let mut rejections: Vec<_> = self.distinct_rejections().collect();
         rejections.sort_by_key(|rejection| rejection.reason.nature() != Nature::Selection);
         let one_change_away = refused_at_most_once(scope, &rejections);
-        let opened_by = |rejection: &Rejection| {
-            let mut nodes = one_change_away.clone();
-            nodes.intersect_with(&rejection.nodes);
-            rejection.with_nodes(nodes)
-        };
 
         if let Some(total) = rejections.iter().find(|rejection| scope.is_subset(&rejection.nodes)) {
-            let opened = opened_by(total);
-            return Some(if opened.nodes.is_clear() {
-                total.with_nodes(meant_for_pod(scope, &rejections))
-            } else {
-                opened
-            });
+            let opened = &one_change_away & &total.nodes;
+            return Some(total.with_nodes(if opened.is_clear() { meant_for_pod(scope, &rejections) } else { opened }));
         }
-        let singles = rejections.iter().map(|rejection| opened_by(rejection)).filter(|opened| !opened.nodes.is_clear());
-        if let Some(easiest) = singles.min_by_key(|opened| opened.reason.nature()) {
-            return Some(easiest);
+        let singles = rejections.iter().filter(|rejection| !rejection.nodes.is_disjoint(&one_change_away));
+        if let Some(easiest) = singles.min_by_key(|rejection| rejection.reason.nature()) {
+            return Some(easiest.with_nodes(&one_change_away & &easiest.nodes));
         }
         let mut left = scope.clone();
         for rejection in rejections {
@@ -294,9 +289,8 @@ fn refused_at_most_once(scope: &NodeSet, rejections: &[&Rejection]) -> NodeSet {
     let mut nodes = scope.clone();
     let mut refused = NodeSet::new();
     for rejection in rejections {
-        let mut again = rejection.nodes.clone();
-        again.intersect_with(&refused);
-        nodes.difference_with(&again);
+        let refused_again = &rejection.nodes & &refused;
+        nodes.difference_with(&refused_again);
         refused.union_with(&rejection.nodes);
     }
     nodes

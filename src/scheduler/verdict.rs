@@ -81,10 +81,8 @@ pub fn judge(task: &Task, start: Start) -> WithinSteps<Judgement> {
     let fits_in_some_order = run.is_complete();
     let order_matters = start == Start::Afresh && task.missing_replicas() > 1 && run.simulation.order_matters();
     if !run.placed.is_empty() && (order_matters || !fits_in_some_order) {
-        run = replicas::place(
-            task,
-            if order_matters { Choice::Unlucky(SCORED_STEPS) } else { Choice::Scored(SCORED_STEPS) },
-        )?;
+        let choice = if order_matters { Choice::Unlucky(SCORED_STEPS) } else { Choice::Scored(SCORED_STEPS) };
+        run = replicas::place(task, choice)?;
     }
     let mut outcome = if run.is_complete() {
         Judgement { verdict: Verdict::Fits, has_spare_place: run.has_spare_place()?, ..Judgement::unknown() }
@@ -106,8 +104,7 @@ fn shortfall(task: &Task, run: &Run, fits_in_some_order: bool) -> WithinSteps<Ju
         let wanted = if run.total() >= task.places_needed() { 0 } else { task.places_needed() };
         return Ok(Judgement { summary, ..limited_by(task, Bound::new(task, ceiling, run.total(), wanted)?) });
     }
-    let mut scope = run.simulation.candidates.clone();
-    scope.intersect_with(&ceiling.eligible);
+    let scope = &run.simulation.candidates & &ceiling.eligible;
     let obstacle = run.simulation.obstacle(&scope);
     let cause = if fits_in_some_order { Cause::Order(obstacle) } else { Cause::Waits(obstacle) };
     Ok(Judgement { verdict: Verdict::Pending, summary, cause: Some(cause), ..Judgement::unknown() })
@@ -132,13 +129,8 @@ fn limited_by(task: &Task, bound: Bound) -> Judgement {
         Some(_) => (Verdict::Pending, on_existing_nodes, 0),
         None => (Verdict::Unschedulable, most, task.replicas - most),
     };
-    Judgement {
-        verdict,
-        unplaceable,
-        premises,
-        cause: Some(Cause::Limited { most, limit, relief }),
-        ..Judgement::unknown()
-    }
+    let cause = Some(Cause::Limited { most, limit, relief });
+    Judgement { verdict, unplaceable, premises, cause, ..Judgement::unknown() }
 }
 
 /// The nodes of all replicas, as the scores spread them. `None` if they do not all fit in that order.
@@ -170,9 +162,8 @@ pub fn show_scored(task: &Task, steps: &Steps, outcome: &mut Judgement) {
 /// Where the first replica could go with the workload's own pods out of the way.
 fn first_feasible_afresh(task: &Task) -> WithinSteps<NodeSet> {
     let mut simulation = Simulation::new(task, World::Now)?;
-    for pod in task.kept.iter().chain(task.leaving) {
-        simulation.remove_pod(pod)?;
-    }
+    simulation.remove_pods(task.kept)?;
+    simulation.remove_pods(task.leaving)?;
     simulation.start_replica(task.first_ordinal)?;
     simulation.feasible()
 }

@@ -29,10 +29,7 @@ const CHECK_LABELS: &str = "Correct it, or label a node; `kubectl get nodes --sh
 
 fn pre_filter<'a>(task: &Task<'a>, _: World) -> PreFiltered<'a> {
     let rejections = rejections(task)?;
-    if rejections.is_empty() {
-        return Ok(None);
-    }
-    Ok(Some(Box::new(rejections)))
+    Ok(if rejections.is_empty() { None } else { Some(Box::new(rejections)) })
 }
 
 fn on_new_node<'a>(task: &Task<'a>, node: &mut NewNode<'a>) -> WithinSteps<()> {

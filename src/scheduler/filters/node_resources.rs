@@ -61,18 +61,13 @@ fn pre_filter<'a>(task: &Task<'a>, world: World) -> PreFiltered<'a> {
         if let Some(unlimited) = unlimited {
             short.difference_with(unlimited);
         }
-        filter.rejections.push(rejection(resource, amount, short));
+        filter.rejections.push(match resource {
+            PODS => Rejection::new(TooManyPods, short),
+            _ => Rejection::new(Insufficient { resource: resource.into(), requested: amount }, short),
+        });
         filter.needs.push(Need { resource, amount, available, taken: Map::default() });
     }
     Ok(Some(Box::new(filter)))
-}
-
-fn rejection(resource: &str, requested: i64, nodes: NodeSet) -> Rejection {
-    if resource == PODS {
-        Rejection::new(TooManyPods, nodes)
-    } else {
-        Rejection::new(Insufficient { resource: resource.into(), requested }, nodes)
-    }
 }
 
 fn on_new_node(task: &Task, node: &mut NewNode) -> WithinSteps<()> {

@@ -111,9 +111,8 @@ impl<'a> NewNode<'a> {
         others: &[&[NodeTerm]],
     ) -> WithinSteps<bool> {
         'terms: for term in terms {
-            task.steps.charge(
-                term.requirements().map(|required| cost::REQUIREMENT + required.values.len() * cost::MATCH).sum(),
-            )?;
+            let cost_of = |required: &Requirement| cost::REQUIREMENT + required.values.len() * cost::MATCH;
+            task.steps.charge(term.requirements().map(cost_of).sum())?;
             let labels = labels.and(&term.expressions);
             if term.is_void() || !self.can_meet(task, &labels, &term.fields) {
                 continue;

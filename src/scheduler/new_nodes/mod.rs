@@ -155,12 +155,9 @@ fn starting_nodes<'a>(task: &Task<'a>, eligible: &NodeSet) -> WithinSteps<Vec<&'
     let requests = &task.pod.footprint.demand.requests;
     if requests.iter().any(|(resource, _)| is_extended(resource)) && cluster.has_settled_node() {
         task.steps.charge(cost::VISIT * cost::node_scan(cluster))?;
-        let awaits_device = |node: &Node| {
-            cluster.recent.is_new(node)
-                && requests
-                    .iter()
-                    .any(|(resource, _)| is_extended(resource) && node.allocatable.get(resource).is_none())
-        };
+        let lacks = |node: &Node, resource: &str| is_extended(resource) && node.allocatable.get(resource).is_none();
+        let awaits_device =
+            |node: &Node| cluster.recent.is_new(node) && requests.iter().any(|(resource, _)| lacks(node, resource));
         starting.extend(cluster.nodes.all.ones().filter(|id| cluster.nodes.get(*id).is_some_and(awaits_device)));
     }
     Ok(starting.difference(eligible).filter_map(|id| cluster.nodes.get(id)).collect())

@@ -15,7 +15,7 @@ use crate::cluster::node_shape::{NodeShape, ShapeOrigin};
 use crate::model::Str;
 use crate::model::resources::Resources;
 use crate::scheduler::Task;
-use crate::scheduler::growth::Growth;
+use crate::scheduler::growth::{Growth, has_template};
 use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::transient_taints::{is_transient, will_pass};
 
@@ -170,8 +170,7 @@ pub fn of_machines<'a>(task: &Task<'a>, growth: &Growth) -> WithinSteps<Vec<(&'a
             None if cluster.recent.is_within_grace(machines.created_at) => shape.max_nodes,
             _ => None,
         };
-        let has_template = || cluster.objects.all::<TemplateShape>().any(|(_, known)| known.describes(&machines.name));
-        if max_nodes.is_some() && !has_template() {
+        if max_nodes.is_some() && !has_template(cluster, &machines.name) {
             let mut shape = NodeShape { max_nodes, ..shape.clone() };
             shape.taints.retain(|taint| !is_transient(task.assumptions, taint));
             // The autoscaler adds a node by its count of GPUs, but with time slicing that node then offers more.

@@ -28,9 +28,8 @@ impl Score for BalancedAllocation<'_> {
         let balance = |node: NodeId, extra: [i64; 2]| {
             let share = |index: usize| {
                 let size = columns[index].allocatable.get(node) as f64;
-                let used = size - columns[index].free.get(node) as f64
-                    + self.added.0[node][index] as f64
-                    + extra[index] as f64;
+                let free = columns[index].free.get(node) as f64;
+                let used = size - free + self.added.0[node][index] as f64 + extra[index] as f64;
                 (size > 0.0).then(|| (used / size).min(1.0))
             };
             let deviation = share(0).zip(share(1)).map_or(0.0, |(cpu, memory)| ((cpu - memory) / 2.0).abs());

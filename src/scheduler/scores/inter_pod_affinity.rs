@@ -46,10 +46,8 @@ impl InterPodAffinityScore<'_> {
             (Polarity::Repel, Some(weight)) => -weight,
             (Polarity::Repel, None) => return,
         };
-        let totals = self
-            .by_key
-            .entry(term.topology_key.clone())
-            .or_insert_with(|| DomainTotals::new(self.task.cluster, &term.topology_key));
+        let key = &term.topology_key;
+        let totals = self.by_key.entry(key.clone()).or_insert_with(|| DomainTotals::new(self.task.cluster, key));
         for node in nodes {
             totals.add(node, delta * weight);
         }

@@ -23,10 +23,8 @@ impl Score for LeastAllocated<'_> {
             let mut total = 0;
             let mut resources = 0;
             for (index, size) in sizes.iter().map(|sizes| sizes.get(*node)).enumerate().filter(|(_, size)| *size > 0) {
-                let used = capacity.scored[index]
-                    .get(*node)
-                    .saturating_add(self.added.0[*node][index])
-                    .saturating_add(wanted[index]);
+                let present = capacity.scored[index].get(*node).saturating_add(self.added.0[*node][index]);
+                let used = present.saturating_add(wanted[index]);
                 total += (size - used.clamp(0, size)) * MAX_SCORE / size;
                 resources += 1;
             }

@@ -45,15 +45,9 @@ impl<'a> Scorer<'a> {
     pub fn new(task: &Task<'a>) -> WithinSteps<Self> {
         let mut plugins = Vec::new();
         for (weight, pre_score) in WEIGHTED {
-            if let Some(plugin) = pre_score(task)? {
-                plugins.push((weight, plugin));
-            }
+            plugins.extend(pre_score(task)?.map(|plugin| (weight, plugin)));
         }
         Ok(Self { task: *task, plugins })
-    }
-
-    pub fn cost_per_node(task: &Task) -> usize {
-        cost::MATCH + task.pod.spread.len() + task.pod.footprint.terms.len()
     }
 
     pub fn update_with_pod(&mut self, pod: &Footprint, node: NodeId, delta: i64) {
@@ -68,7 +62,8 @@ impl<'a> Scorer<'a> {
         if nodes.len() < 2 {
             return Ok(nodes);
         }
-        self.task.steps.charge(nodes.len() * Self::cost_per_node(&self.task))?;
+        let cost_per_node = cost::MATCH + self.task.pod.spread.len() + self.task.pod.footprint.terms.len();
+        self.task.steps.charge(nodes.len() * cost_per_node)?;
         let mut totals = vec![0; nodes.len()];
         for (weight, plugin) in &self.plugins {
             for (total, score) in totals.iter_mut().zip(plugin.score(&nodes)) {

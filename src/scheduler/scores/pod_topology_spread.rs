@@ -63,19 +63,18 @@ impl Score for PodTopologySpreadScore<'_> {
                 pods.topology.domains_meeting(&scored) + usize::from(!scored.is_subset(&pods.topology.nodes))
             };
             let weight = (domains as f64 + 2.0).ln();
-            for (node, crowding) in
-                nodes.iter().zip(&mut crowding).filter(|(node, _)| pods.topology.nodes.contains(**node))
-            {
-                *crowding += pods.at(*node) as f64 * weight + (spread.max_skew - 1) as f64;
+            for (node, crowding) in nodes.iter().zip(&mut crowding) {
+                if pods.topology.nodes.contains(*node) {
+                    *crowding += pods.at(*node) as f64 * weight + (spread.max_skew - 1) as f64;
+                }
             }
         }
         let raw = || {
             nodes.iter().zip(&crowding).map(|(node, crowding)| scored.contains(*node).then(|| crowding.round() as i64))
         };
         let (least, most) = raw().flatten().fold((i64::MAX, 0), |(least, most), raw| (least.min(raw), most.max(raw)));
-        raw()
-            .map(|raw| raw.map_or(0, |raw| if most == 0 { MAX_SCORE } else { MAX_SCORE * (most + least - raw) / most }))
-            .collect()
+        let score = |raw: i64| if most == 0 { MAX_SCORE } else { MAX_SCORE * (most + least - raw) / most };
+        raw().map(|raw| raw.map_or(0, score)).collect()
     }
 
     fn update_with_pod(&mut self, pod: &Footprint, node: NodeId, delta: i64) {

@@ -23,9 +23,7 @@ impl Wording<'_> {
         if self.is_daemon {
             return Ok(None);
         }
-        let steps = self.task.steps.child(STEPS);
-        let found = self.blocking_daemon_sets(&Task { steps: &steps, ..self.task }, nodes);
-        let names = self.task.steps.unless_child_ran_out(found)?.unwrap_or_default();
+        let names = self.task.attempt(STEPS, |task| self.blocking_daemon_sets(task, nodes))?.unwrap_or_default();
         if names.is_empty() {
             return Ok(None);
         }

@@ -148,11 +148,8 @@ impl<'a> VolumeBinding<'a> {
     }
 
     fn filter_by_volume(&mut self, claim: &Str, volume: &Volume) -> WithinSteps<()> {
-        self.allow_only(
-            claim,
-            ClaimFault::NodeAffinityConflict,
-            &nodes_reaching(&self.task, volume.node_terms.as_deref())?,
-        );
+        let reaching = nodes_reaching(&self.task, volume.node_terms.as_deref())?;
+        self.allow_only(claim, ClaimFault::NodeAffinityConflict, &reaching);
         let nodes = &self.task.cluster.nodes;
         let having = |key: &str| nodes.matching(&Requirement::exists(key));
         for (key, zones) in ZONE_LABELS.into_iter().filter_map(|key| Some((key, volume.labels.get(key)?))) {
