@@ -63,11 +63,8 @@ pub trait Reason: Debug {
 
     /// Why this reason keeps all but `most` replicas off these nodes for good.
     fn explain_limit(&self, wording: &Wording, _nodes: &NodeSet, _most: u64) -> WithinSteps<Explanation> {
-        Ok(wording.explanation(
-            "",
-            "its own pods leave no node for another",
-            format!("Lower the {}.", wording.count_field),
-        ))
+        let fix = format!("Lower the {}.", wording.count_field);
+        Ok(wording.explanation("", "its own pods leave no node for another", fix))
     }
 
     /// Why this reason keeps a replica off these nodes for now.

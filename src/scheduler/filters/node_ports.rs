@@ -108,11 +108,8 @@ impl Reason for PortInUse {
 
     fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> WithinSteps<Explanation> {
         let verb = if nodes.count_ones(..) == 1 { "is" } else { "are" };
-        let cause = format!(
-            "each replica needs host port {} to itself, and there {verb} {}",
-            ports(wording),
-            usable_nodes(nodes)
-        );
+        let usable = usable_nodes(nodes);
+        let cause = format!("each replica needs host port {} to itself, and there {verb} {usable}", ports(wording));
         let fix = format!("Lower the {}, or expose the pods through a Service instead.", wording.count_field);
         Ok(wording.explanation("containers", cause, fix))
     }

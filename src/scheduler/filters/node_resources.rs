@@ -161,11 +161,6 @@ impl Insufficient {
         phrase(&self.resource, amount)
     }
 
-    /// The request, such as `2 cpus`, with whatever raised it above what the author wrote.
-    fn describe_request(&self, wording: &Wording) -> String {
-        self.phrase(self.requested) + &self.counting(wording)
-    }
-
     /// A clause on what raised the request, which is empty where nothing did.
     fn counting(&self, wording: &Wording) -> String {
         let raised = wording.additions.requests.iter().filter(|(resource, _)| *resource == self.resource);
@@ -194,12 +189,11 @@ impl Reason for Insufficient {
     fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> WithinSteps<Explanation> {
         let cluster = wording.task.cluster;
         let healthy = &cluster.capacity.column(&self.resource).healthy;
-        let request = self.describe_request(wording);
-        let largest = nodes.ones().map(|node| healthy.get(node)).max().unwrap_or_default();
-        let largest_names =
-            nodes.ones().filter(|node| healthy.get(*node) == largest).map(|node| cluster.nodes.name(node));
-        let named = match largest_names.min() {
-            Some(name) if !wording.redacts_nodes => format!(", {name},"),
+        let request = self.phrase(self.requested) + &self.counting(wording);
+        let largest_node = self.nearest_node(wording, nodes, World::Emptied);
+        let largest = largest_node.map_or(0, |node| healthy.get(node));
+        let named = match largest_node {
+            Some(node) if !wording.redacts_nodes => format!(", {},", cluster.nodes.name(node)),
             _ => String::new(),
         };
         let offer = self.show(largest);
@@ -236,25 +230,18 @@ impl Reason for Insufficient {
         let amounts = nodes.ones().map(|node| free.get(node));
         // A daemon needs every node, and any other pod just one.
         let fitting = if wording.is_daemon { amounts.min() } else { amounts.max() };
-        let change = fitting.filter(|amount| (1..self.requested).contains(amount)).map(|amount| {
-            format!(
-                "lower the {} to {}",
-                if self.counting(wording).is_empty() { "request" } else { "pod's total" },
-                self.show(amount)
-            )
-        });
+        let counting = self.counting(wording);
+        let lowered = if counting.is_empty() { "request" } else { "pod's total" };
+        let enough = fitting.filter(|amount| (1..self.requested).contains(amount));
+        let change = enough.map(|amount| format!("lower the {lowered} to {}", self.show(amount)));
         let request = self.phrase(self.requested);
-        let mut cause = if wording.is_daemon {
-            let holders = wording.holders(nodes, |pod| pod.demand.requests.amount(&self.resource))?;
-            format!(
-                "there is no room for {request} on {}, where most is held by {}",
-                wording.node_names(nodes),
-                holders.names
-            )
+        let cause = if wording.is_daemon {
+            let holders = wording.holders(nodes, |pod| pod.demand.requests.amount(&self.resource))?.names;
+            let names = wording.node_names(nodes);
+            format!("there is no room for {request} on {names}, where most is held by {holders}{counting}")
         } else {
-            format!("no node that suits it has {request} free")
+            format!("no node that suits it has {request} free{counting}")
         };
-        cause += &self.counting(wording);
         Ok(wording.explanation("containers", cause, wording.wait_or(nodes, change.as_deref())?))
     }
 
@@ -268,16 +255,9 @@ impl Reason for Insufficient {
     fn explain_node(&self, wording: &Wording, node: NodeId) -> WithinSteps<String> {
         let column = wording.task.cluster.capacity.column(&self.resource);
         let size = column.healthy.get(node);
-        if size < self.requested {
-            return Ok(format!(
-                "it has only {} in all, and needs {} more",
-                self.phrase(size),
-                self.show(self.requested - size)
-            ));
-        }
-        let free = column.free.get(node);
-        let shortage = self.show(self.requested.saturating_sub(free));
-        Ok(format!("it has only {} free, and needs {shortage} more", self.phrase(free.max(0))))
+        let (amount, state) = if size < self.requested { (size, "in all") } else { (column.free.get(node), "free") };
+        let shortage = self.show(self.requested.saturating_sub(amount));
+        Ok(format!("it has only {} {state}, and needs {shortage} more", self.phrase(amount.max(0))))
     }
 
     fn explain_old_pods(&self, _: &Wording) -> Option<String> {

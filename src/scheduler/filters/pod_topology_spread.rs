@@ -306,10 +306,10 @@ impl Reason for Skew {
         let task = &wording.task;
         let spread = &task.pod.spread[self.0];
         let Spread { topology_key: key, min_domains, max_skew, .. } = spread;
+        let pods = count(*max_skew, "pod");
         let Some(node) = task.cluster.nodes.among(tightest).next() else {
             let cause = format!(
-                "its nodes have fewer values of {key} than minDomains ({min_domains}), so each value can have only {}",
-                count(*max_skew, "pod")
+                "its nodes have fewer values of {key} than minDomains ({min_domains}), so each value can have only {pods}"
             );
             let fix = "Lower minDomains, or use whenUnsatisfiable: ScheduleAnyway.";
             return Ok(wording.explanation(spread.path().field("minDomains"), cause, fix));
@@ -332,8 +332,7 @@ impl Reason for Skew {
             ("is too small", "Raise maxSkew, or use whenUnsatisfiable: ScheduleAnyway.")
         };
         let cause = format!(
-            "{domain} {state}, but still counts for its spread, so the others can each run only {} more than it does",
-            count(*max_skew, "pod")
+            "{domain} {state}, but still counts for its spread, so the others can each run only {pods} more than it does"
         );
         Ok(wording.explanation(spread.path(), cause, fix))
     }
@@ -344,11 +343,9 @@ impl Reason for Skew {
         let cause = format!(
             "the nodes that have room would make its spread over {key} more uneven than maxSkew ({max_skew}) allows"
         );
-        if let Some(daemons) = wording.daemons_in_the_way(nodes)? {
-            let fix = format!("{daemons} With ScheduleAnyway, it would not wait.");
-            return Ok(wording.explanation(spread.path(), cause, fix));
-        }
-        let fix = if is_shared_with_later_workload(&wording.task, spread) {
+        let fix = if let Some(daemons) = wording.daemons_in_the_way(nodes)? {
+            &format!("{daemons} With ScheduleAnyway, it would not wait.")
+        } else if is_shared_with_later_workload(&wording.task, spread) {
             "It starts when another workload that the labelSelector matches runs on the other nodes. Otherwise set nodeAffinityPolicy: Honor."
         } else {
             "It starts when there is room where it has the fewest pods. With ScheduleAnyway, it would not wait."

@@ -89,11 +89,8 @@ impl Reason for UntoleratedTaint {
         let taints = easiest_taints(wording, World::Emptied, nodes);
         if taints.is_empty() || wording.redacts_nodes {
             let cause = "every node that suits it has a taint that it does not tolerate";
-            return Ok(wording.explanation(
-                "tolerations",
-                cause,
-                "Select other nodes, or ask which toleration to use.",
-            ));
+            let fix = "Select other nodes, or ask which toleration to use.";
+            return Ok(wording.explanation("tolerations", cause, fix));
         }
         let cause = format!("every node that suits it is tainted, and it does not tolerate {}", list(&taints));
         Ok(wording.explanation("tolerations", cause, toleration_advice(wording, &taints)))

@@ -9,7 +9,7 @@ use crate::model::Str;
 use crate::model::pod::Footprint;
 use crate::model::text::{count, list};
 use crate::model::well_known::POD_TEMPLATE_HASH;
-use crate::scheduler::preemption::{self, HIGHEST_USER_PRIORITY};
+use crate::scheduler::preemption::pods_on;
 use crate::scheduler::reason::{Nature, Rejection};
 use crate::scheduler::steps::WithinSteps;
 
@@ -26,7 +26,7 @@ pub struct Holders {
 }
 
 impl Wording<'_> {
-    pub(in crate::scheduler) fn node_names(&self, nodes: &NodeSet) -> String {
+    pub fn node_names(&self, nodes: &NodeSet) -> String {
         if self.redacts_nodes {
             return count(nodes.count_ones(..), "node");
         }
@@ -34,16 +34,10 @@ impl Wording<'_> {
     }
 
     /// The few that hold most on these nodes, by `held`.
-    pub(in crate::scheduler) fn holders(
-        &self,
-        nodes: &NodeSet,
-        held: impl Fn(&Footprint) -> i64,
-    ) -> WithinSteps<Holders> {
+    pub fn holders(&self, nodes: &NodeSet, held: impl Fn(&Footprint) -> i64) -> WithinSteps<Holders> {
         const MAX_NAMED: usize = 3;
         let mut totals = BTreeMap::<(&Str, &str, &str), i64>::new();
-        for (pod, name) in
-            preemption::pods_on(&self.task, nodes)?.into_values().flatten().filter(|(pod, _)| held(pod) > 0)
-        {
+        for (pod, name) in pods_on(&self.task, nodes)?.into_values().flatten().filter(|(pod, _)| held(pod) > 0) {
             let (kind, name) = workload_of(pod, name);
             let total = totals.entry((&pod.namespace, kind, name)).or_default();
             *total = total.saturating_add(held(pod));
@@ -68,21 +62,6 @@ impl Wording<'_> {
         }
     }
 
-    /// `change` is what else the author could do, if anything.
-    pub(super) fn advice_for_daemon(&self, nodes: &NodeSet, change: Option<&str>) -> WithinSteps<String> {
-        let pod = self.task.pod;
-        let otherwise = change.map(|change| format!("{change}, or ")).unwrap_or_default() + "keep it off those nodes";
-        Ok(if pod.may_preempt && preemption::has_victims(&self.task, pod.footprint.priority, nodes, true)? {
-            format!("The scheduler may preempt pods of lower priority for it. Otherwise {otherwise}.")
-        } else if preemption::has_victims(&self.task, HIGHEST_USER_PRIORITY, nodes, true)? {
-            format!(
-                "Give it a priorityClassName that outranks the pods there, so that it preempts them. Otherwise {otherwise}."
-            )
-        } else {
-            format!("Its pods cannot go elsewhere, so {otherwise}.")
-        })
-    }
-
     /// Whatever the scheduler's reason, no daemon belongs on such a node.
     pub(super) fn daemon_on_sandboxes(&self, obstacle: &Rejection) -> Option<Explanation> {
         if !self.is_daemon || obstacle.reason.nature() != Nature::Obstacle {
@@ -92,10 +71,8 @@ impl Wording<'_> {
         SANDBOXES.into_iter().find_map(|(provider, called, key, value)| {
             let is_sandbox = |node: &NodeId| nodes.get(*node).is_some_and(|node| node.autoscaler == Some(provider));
             let sandboxes: NodeSet = obstacle.nodes.ones().filter(is_sandbox).collect();
-            let cause = format!(
-                "it tolerates {called} nodes, which have no room for a DaemonSet's pod: {}",
-                self.node_names(&sandboxes)
-            );
+            let names = self.node_names(&sandboxes);
+            let cause = format!("it tolerates {called} nodes, which have no room for a DaemonSet's pod: {names}");
             let fix = format!(
                 "Leave them out with a required node affinity: {{key: {key}, operator: NotIn, values: [{value}]}}."
             );

@@ -79,10 +79,10 @@ impl<'a> Wording<'a> {
     /// Where the nodes have the key that was meant, their hint says more.
     fn hint_from_keys_of_groups(&self, key: &str) -> Option<String> {
         let nodes = &self.task.cluster.nodes;
-        let guess = self.nearest_key_of_groups(key).filter(|_| nodes.value_count(key) == 0)?;
+        let guess = self.nearest_key_of_groups(key)?;
         let distance = |known: &str| strsim::osa_distance(known, key);
         let is_nearest = self.nearest_key(key).is_none_or(|of_nodes| distance(guess) < distance(of_nodes));
-        is_nearest.then(|| format!("Did you mean {guess}?"))
+        (is_nearest && nodes.value_count(key) == 0).then(|| format!("Did you mean {guess}?"))
     }
 
     fn hint_from_node_groups(&self, requirement: &Requirement) -> Option<String> {
@@ -91,10 +91,9 @@ impl<'a> Wording<'a> {
         }
         let key = &requirement.key;
         let declared = self.task.cluster.node_groups().flat_map(|(_, shape)| &shape.labels);
-        let values = declared
-            .filter(|known| known.key == *key && known.operator == Operator::In)
-            .flat_map(|known| &known.values);
-        let values = values.map(|value| value.as_str()).filter(|value| self.may_suggest(key, Some(value)));
+        let lists = declared.filter(|known| known.key == *key && known.operator == Operator::In);
+        let values = lists.flat_map(|known| &known.values).map(Str::as_str);
+        let values = values.filter(|value| self.may_suggest(key, Some(value)));
         let guess = nearest(requirement.values.first()?, values)?;
         if self.task.cluster.nodes.has_value(key, guess) {
             None
@@ -112,11 +111,8 @@ impl<'a> Wording<'a> {
 
     fn hint_from_nodes(&self, requirement: &Requirement) -> Option<String> {
         let nodes = &self.task.cluster.nodes;
-        let key = if nodes.value_count(&requirement.key) > 0 {
-            &requirement.key
-        } else {
-            self.nearest_key(&requirement.key)?
-        };
+        let is_known = nodes.value_count(&requirement.key) > 0;
+        let key = if is_known { &requirement.key } else { self.nearest_key(&requirement.key)? };
         if key != requirement.key
             && requirement.values.iter().all(|value| self.may_suggest(key, Some(value)))
             && let Some(hint) = self.did_you_mean(&Requirement { key: key.into(), ..requirement.clone() })

@@ -5,9 +5,10 @@ mod labels;
 mod new_nodes;
 mod staying;
 
+use super::Task;
+use super::preemption::{HIGHEST_USER_PRIORITY, has_victims};
 use super::reason::Rejection;
 use super::steps::WithinSteps;
-use super::{Task, preemption};
 use crate::cluster::NodeSet;
 use crate::model::additions::Additions;
 use crate::model::audience::Audience;
@@ -56,28 +57,19 @@ impl Wording<'_> {
 
     /// What keeps all but `most` replicas off the existing nodes for good.
     pub fn limit(&self, limit: Option<&Rejection>, most: u64) -> WithinSteps<Explanation> {
-        if let Some(explanation) = limit.and_then(|limit| self.daemon_on_sandboxes(limit)) {
-            return Ok(explanation);
-        }
-        match limit {
-            Some(limit) => limit.reason.explain_limit(self, &limit.nodes, most),
-            None => Ok(self.explanation("", "no node meets all of its constraints", "Relax one of them.")),
-        }
+        let Some(limit) = limit else {
+            return Ok(self.explanation("", "no node meets all of its constraints", "Relax one of them."));
+        };
+        self.daemon_on_sandboxes(limit).map_or_else(|| limit.reason.explain_limit(self, &limit.nodes, most), Ok)
     }
 
     /// What keeps a replica waiting for now.
     pub fn wait(&self, obstacle: Option<&Rejection>) -> WithinSteps<Explanation> {
-        if let Some(explanation) = obstacle.and_then(|obstacle| self.daemon_on_sandboxes(obstacle)) {
-            return Ok(explanation);
-        }
-        match obstacle {
-            Some(obstacle) => obstacle.reason.explain_wait(self, &obstacle.nodes),
-            None => Ok(self.explanation(
-                "",
-                "no node meets all of its constraints at the moment",
-                "It starts when one does.",
-            )),
-        }
+        let Some(obstacle) = obstacle else {
+            let cause = "no node meets all of its constraints at the moment";
+            return Ok(self.explanation("", cause, "It starts when one does."));
+        };
+        self.daemon_on_sandboxes(obstacle).map_or_else(|| obstacle.reason.explain_wait(self, &obstacle.nodes), Ok)
     }
 
     /// What the old pods of a rollout deny to a new one.
@@ -88,13 +80,21 @@ impl Wording<'_> {
 
     /// The advice where other pods are in the way on `nodes`. `change` is what the author could do, short of adding a node.
     pub(super) fn wait_or(&self, nodes: &NodeSet, change: Option<&str>) -> WithinSteps<String> {
-        if self.is_daemon {
-            return self.advice_for_daemon(nodes, change);
-        }
         let pod = self.task.pod;
-        let change = change.unwrap_or("add a node");
-        Ok(if pod.may_preempt && preemption::has_victims(&self.task, pod.footprint.priority, nodes, false)? {
+        let change = match change {
+            Some(change) if self.is_daemon => format!("{change}, or keep it off those nodes"),
+            None if self.is_daemon => "keep it off those nodes".into(),
+            _ => change.unwrap_or("add a node").into(),
+        };
+        let preempts_at = |priority: i64| has_victims(&self.task, priority, nodes, self.is_daemon);
+        Ok(if pod.may_preempt && preempts_at(pod.footprint.priority)? {
             format!("The scheduler may preempt pods of lower priority for it. Otherwise {change}.")
+        } else if self.is_daemon && preempts_at(HIGHEST_USER_PRIORITY)? {
+            format!(
+                "Give it a priorityClassName that outranks the pods there, so that it preempts them. Otherwise {change}."
+            )
+        } else if self.is_daemon {
+            format!("Its pods cannot go elsewhere, so {change}.")
         } else if let Some(daemons) = self.daemons_in_the_way(nodes)? {
             format!("{daemons} Instead of waiting, {change}.")
         } else {
@@ -109,11 +109,8 @@ impl Wording<'_> {
         if self.task.cluster.nodes.value_count(key) > 0 {
             return self.explanation(field, format!("no node that it may use has the label {key}"), general_fix);
         }
-        self.explanation(
-            field,
-            format!("no node has the label {key}"),
-            self.key_hint(key).unwrap_or(general_fix.into()),
-        )
+        let fix = self.key_hint(key).unwrap_or(general_fix.into());
+        self.explanation(field, format!("no node has the label {key}"), fix)
     }
 }
 

@@ -28,42 +28,27 @@ fn source(provider: &Provider) -> String {
 impl Wording<'_> {
     /// Says why a new node keeps this from being a denial. With a declared group that suits it, there is nothing to fix.
     pub fn with_provider(&self, why: Explanation, provider: &Provider) -> Explanation {
+        let not_denied = |reason: &str| format!("{} Not denied because {reason}.", why.fix);
+        let as_node = |name: &str, state: &str| not_denied(&format!("{} {state}", self.node_called(name)));
         let fix = match provider {
             Provider::NodePool(name) => self.about_node_pool(name),
             Provider::NodeTemplate(_) | Provider::Machines(_) if self.redacts_nodes => ANY_AUTOSCALER.into(),
-            Provider::NodeTemplate(name) | Provider::Machines(name) if self.may_give_any_label(name) => format!(
-                "{} Not denied because {} may add a node, and does not say which labels it will have.",
-                why.fix,
-                source(provider)
-            ),
+            Provider::NodeTemplate(name) | Provider::Machines(name) if self.may_give_any_label(name) => {
+                not_denied(&format!("{} may add a node, and does not say which labels it will have", source(provider)))
+            }
             Provider::Machines(_) => format!("{} may add a node for it.", source(provider)),
             Provider::NodeTemplate(name) => format!("The node group of NodeTemplate {name} may add a node for it."),
-            Provider::Departed(name) => format!(
-                "{} Not denied because {} left minutes ago, and may be replaced.",
-                why.fix,
-                self.node_called(name)
-            ),
-            Provider::Starting(name) => format!(
-                "{} Not denied because {} is still starting, and may gain labels or devices.",
-                why.fix,
-                self.node_called(name)
-            ),
-            Provider::VirtualNode(name) => format!(
-                "{} Not denied because {} is virtual, and its provider may add others like it.",
-                why.fix,
-                self.node_called(name)
-            ),
-            Provider::NodeGroup { like, may_differ: false } if !self.redacts_nodes => {
-                format!("cluster-autoscaler may add a node like {like} for it.")
+            Provider::Departed(name) => as_node(name, "left minutes ago, and may be replaced"),
+            Provider::Starting(name) => as_node(name, "is still starting, and may gain labels or devices"),
+            Provider::VirtualNode(name) => as_node(name, "is virtual, and its provider may add others like it"),
+            Provider::NodeGroup { may_differ: true, .. } => {
+                not_denied("cluster-autoscaler may add a node, and its zone and instance type are not known")
             }
-            Provider::NodeGroup { may_differ: false, .. } => ANY_AUTOSCALER.into(),
-            Provider::NodeGroup { may_differ: true, .. } => format!(
-                "{} Not denied because cluster-autoscaler may add a node, and its zone and instance type are not known.",
-                why.fix
-            ),
+            Provider::NodeGroup { .. } if self.redacts_nodes => ANY_AUTOSCALER.into(),
+            Provider::NodeGroup { like, .. } => format!("cluster-autoscaler may add a node like {like} for it."),
             Provider::Unknown(doubt) => {
                 let cause = doubt.cause(self.redacts_nodes);
-                format!("{} Not denied because {cause}. {}", why.fix, doubt.remedy_for_author()).trim_end().into()
+                format!("{} {}", not_denied(&cause), doubt.remedy_for_author()).trim_end().into()
             }
         };
         Explanation { fix, ..why }
@@ -77,9 +62,7 @@ impl Wording<'_> {
                 format!("{} may add a node for it.", source(provider))
             }
             Provider::NodeGroup { .. } => "cluster-autoscaler may add a node for it.".into(),
-            Provider::Starting(name) => {
-                format!("It may get {}, which is still starting.", self.node_called(name))
-            }
+            Provider::Starting(name) => format!("It may get {}, which is still starting.", self.node_called(name)),
             Provider::Unknown(doubt) => format!("A node may come for it: {}.", doubt.cause(self.redacts_nodes)),
             _ => ANY_AUTOSCALER.into(),
         }
@@ -145,11 +128,14 @@ impl Wording<'_> {
         let labels = Conjunction::of(&shape.labels);
         let values = labels.allowed(key).finite().into_iter().flatten();
         let values = list(values.filter(|value| self.may_suggest(key, Some(value))));
-        let fix = if values.is_empty() {
-            let hint = self.key_hint(key).filter(|_| self.task.cluster.nodes.value_count(key) == 0);
-            hint.unwrap_or(format!("Remove that, or give {source} the label."))
-        } else {
+        let fix = if !values.is_empty() {
             format!("Its nodes have {key} set to {values}.")
+        } else if self.task.cluster.nodes.value_count(key) == 0
+            && let Some(hint) = self.key_hint(key)
+        {
+            hint
+        } else {
+            format!("Remove that, or give {source} the label.")
         };
         let is_in_selector = self.task.pod.nodes.selector.0.contains(unmet);
         self.explanation(if is_in_selector { "nodeSelector".into() } else { required_path() }, cause, fix)

@@ -18,7 +18,7 @@ const STEPS: u32 = 2_000_000;
 
 impl Wording<'_> {
     /// A sentence on the DaemonSets that would keep a replica off these nodes even if all other pods left.
-    pub(in crate::scheduler) fn daemons_in_the_way(&self, nodes: &NodeSet) -> WithinSteps<Option<String>> {
+    pub fn daemons_in_the_way(&self, nodes: &NodeSet) -> WithinSteps<Option<String>> {
         // A daemon has advice of its own, and must not be told that its own pods are in its way.
         if self.is_daemon {
             return Ok(None);

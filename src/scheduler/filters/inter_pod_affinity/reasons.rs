@@ -101,10 +101,8 @@ impl Reason for OwnAntiAffinity {
     fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
         let term = &wording.task.pod.footprint.terms[self.0];
         let selected = wording.task.neighbours().selected_by(term)?;
-        let cause = format!(
-            "its anti-affinity keeps it away from {}",
-            pod_in_the_way(wording, &selected, &term.topology_key, nodes)
-        );
+        let other = pod_in_the_way(wording, &selected, &term.topology_key, nodes);
+        let cause = format!("its anti-affinity keeps it away from {other}");
         Ok(wording.explanation(term.path(), cause, wording.wait_or(nodes, Some("make the rule a preference"))?))
     }
 
@@ -154,12 +152,7 @@ fn pod_in_the_way(wording: &Wording, groups: &[&Group], key: &str, closed: &Node
             }
         }
     }
-    match pods.into_iter().min() {
-        None => "its own replicas".into(),
-        Some((false, _, name)) => format!("the pod {name}"),
-        Some((true, namespace, name)) => match wording.visible_name(namespace, name) {
-            Some(name) => format!("the pod {name}"),
-            None => "a pod in another namespace".into(),
-        },
-    }
+    let Some((is_foreign, namespace, name)) = pods.into_iter().min() else { return "its own replicas".into() };
+    let shown = if is_foreign { wording.visible_name(namespace, name) } else { Some(name.to_string()) };
+    shown.map_or("a pod in another namespace".into(), |name| format!("the pod {name}"))
 }

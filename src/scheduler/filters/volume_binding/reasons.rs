@@ -15,6 +15,8 @@ use crate::scheduler::reason::{Reason, Reporting};
 use crate::scheduler::steps::WithinSteps;
 use crate::scheduler::wording::{Explanation, Wording};
 
+const APPLY_IT: &str = "Apply it, or correct the name.";
+
 #[derive(Clone, Copy, Debug)]
 pub enum ClaimFault {
     NotFound,
@@ -65,21 +67,16 @@ impl Reason for ClaimProblem {
         let ClaimFault::NoVolumeToBind = self.problem else { return self.explain_wait(wording, nodes) };
         let cause =
             format!("the StorageClass of the claim {} cannot provision on any node that the pod may use", self.claim);
-        Ok(wording.explanation(
-            "volumes",
-            cause,
-            "Let the pod run within the class's allowedTopologies, or use another class.",
-        ))
+        let fix = "Let the pod run within the class's allowedTopologies, or use another class.";
+        Ok(wording.explanation("volumes", cause, fix))
     }
 
     fn explain_wait(&self, wording: &Wording, _: &NodeSet) -> WithinSteps<Explanation> {
         let claim = &self.claim;
         Ok(match self.problem {
-            ClaimFault::NotFound => wording.explanation(
-                "volumes",
-                format!("the claim {claim} does not exist"),
-                "Apply it, or correct the name.",
-            ),
+            ClaimFault::NotFound => {
+                wording.explanation("volumes", format!("the claim {claim} does not exist"), APPLY_IT)
+            }
             ClaimFault::Unusable => {
                 let cause = format!("the claim {claim} is being deleted, or has lost its volume");
                 wording.explanation("volumes", cause, "Make it anew.")
@@ -110,8 +107,8 @@ impl ClaimProblem {
         wording.explanation("volumes", cause, "Let the pod run where the volume is, or move the data to a new claim.")
     }
 
-    /// `None` where a volume is on its way.
-    fn explain_static_volumes(&self, wording: &Wording, spec: &ClaimSpec) -> Option<Explanation> {
+    /// A cause and a fix. `None` where a volume is on its way.
+    fn explain_static_volumes(&self, wording: &Wording, spec: &ClaimSpec) -> Option<(String, String)> {
         let claim = &self.claim;
         let cluster = wording.task.cluster;
         let (class_name, class) = class_of(cluster, spec);
@@ -134,11 +131,7 @@ impl ClaimProblem {
             }
             Some(_) => "no free volume of that size matches its accessModes, volumeMode, selector and volumeAttributesClassName".into(),
         };
-        Some(wording.explanation(
-            "volumes",
-            format!("nothing provisions the {size} of the claim {claim}, and {shortage}"),
-            fix + ".",
-        ))
+        Some((format!("nothing provisions the {size} of the claim {claim}, and {shortage}"), fix + "."))
     }
 
     fn explain_no_volume(&self, wording: &Wording) -> Explanation {
@@ -148,38 +141,25 @@ impl ClaimProblem {
         let template = wording.task.pod.claim_templates.iter().find(|template| prefix == Some(&template.name_prefix));
         let spec = self.stored(wording).map(|claim| &claim.spec).or(template.map(|template| &template.spec));
 
-        let mut explanation = match spec.map(|spec| spec.class.as_deref()) {
-            _ if spec.is_some_and(|spec| !spec.volume.is_empty()) => {
-                let cause = format!("the claim {claim} is not bound to the volume that it names");
-                wording.explanation(
-                    "volumes",
-                    cause,
-                    "It starts once that volume exists, matches the claim and is bound.",
-                )
-            }
+        let (cause, fix) = match spec.map(|spec| spec.class.as_deref()) {
+            _ if spec.is_some_and(|spec| !spec.volume.is_empty()) => (
+                format!("the claim {claim} is not bound to the volume that it names"),
+                "It starts once that volume exists, matches the claim and is bound.".into(),
+            ),
             Some(Some(class)) if !class.is_empty() && objects.get::<StorageClass>(class).is_none() => {
-                let fix = match nearest(class, objects.all::<StorageClass>().map(|(name, _)| name.as_str())) {
-                    Some(guess) => format!("Did you mean {guess}?"),
-                    None => "Apply it, or correct the name.".into(),
-                };
-                wording.explanation(
-                    "volumes",
-                    format!("the StorageClass {class} of the claim {claim} does not exist"),
-                    fix,
-                )
+                let guess = nearest(class, objects.all::<StorageClass>().map(|(name, _)| name.as_str()));
+                let fix = guess.map_or(APPLY_IT.into(), |guess| format!("Did you mean {guess}?"));
+                (format!("the StorageClass {class} of the claim {claim} does not exist"), fix)
             }
-            Some(None) if objects.all::<StorageClass>().all(|(_, class)| class.default_since.is_none()) => {
-                let cause = format!("the claim {claim} names no StorageClass, and none is the default");
-                wording.explanation("volumes", cause, "Set its storageClassName.")
-            }
+            Some(None) if objects.all::<StorageClass>().all(|(_, class)| class.default_since.is_none()) => (
+                format!("the claim {claim} names no StorageClass, and none is the default"),
+                "Set its storageClassName.".into(),
+            ),
             _ => spec.and_then(|spec| self.explain_static_volumes(wording, spec)).unwrap_or_else(|| {
-                wording.explanation(
-                    "volumes",
-                    format!("the claim {claim} has no volume yet"),
-                    "It starts when one is provisioned and bound.",
-                )
+                (format!("the claim {claim} has no volume yet"), "It starts when one is provisioned and bound.".into())
             }),
         };
+        let mut explanation = wording.explanation("volumes", cause, fix);
         if template.is_some_and(|template| template.outlives_pod) {
             explanation.path = wording.workload.claim_templates_path();
         }
