@@ -38,10 +38,8 @@ pub fn draft(workload: &Workload, denial: &EarlyDenial) -> Draft {
     let message = format!("{workload} is denied if it is sent before {needs}: {}", finding.message);
     let mut help = String::from(if *is_about_position { WRITE_FIRST } else { APPLY_FIRST });
     if finding.category != Category::Policy {
-        help += &format!(
-            " If the order cannot be changed, annotate the workload with {IGNORE_ANNOTATION}: {}.",
-            finding.rule
-        );
+        let rule = finding.rule;
+        help += &format!(" If the order cannot be changed, annotate the workload with {IGNORE_ANNOTATION}: {rule}.");
     }
     Draft::new(ONLY, finding.path.clone(), message, help)
 }

@@ -48,9 +48,8 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
 
 fn on_nodes(context: &Context, replicas: u64) -> WithinSteps<Option<(u64, String)>> {
     let Some(run) = context.dry_run else { return Ok(None) };
-    let steps = context.steps.child(STEPS);
-    let outcome = verdict::of_replacements(&Task { replicas, steps: &steps, ..run.task });
-    match context.steps.unless_child_ran_out(outcome)?.flatten().and_then(|outcome| outcome.cause) {
+    let judgement = run.task.attempt(STEPS, |task| verdict::of_replacements(&Task { replicas, ..*task }))?;
+    match judgement.flatten().and_then(|judgement| judgement.cause) {
         Some(Cause::Limited { most, limit, relief: None }) => {
             Ok(Some((most, context.wording(run).limit(limit.as_ref(), most)?.cause)))
         }

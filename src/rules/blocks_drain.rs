@@ -3,7 +3,7 @@ use super::{Draft, MAX_DRAFTS, Rule};
 use crate::cluster::kinds::pod_disruption_budget;
 use crate::cluster::scaler;
 use crate::model::finding::{Action, Category};
-use crate::model::selector::{Operator, Selector};
+use crate::model::selector::{Operator, Requirement, Selector};
 use crate::model::text::{count, list};
 use crate::model::well_known::PER_POD_LABELS;
 use crate::model::workload::Workload;
@@ -38,8 +38,7 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     }
     let draft = |key: &str, cause: String, help: String| {
         let path = workload.raw.replicas_field().unwrap_or_default();
-        let message = format!("{workload} will block every drain of its nodes: {cause} ({path}).");
-        Draft::new(key, path, message, help)
+        context.draft(key, path, &format!("will block every drain of its nodes: {cause}"), help)
     };
 
     let mut drafts = Vec::new();
@@ -57,11 +56,8 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
         if budget.evictions_allowed(pods) > 0 {
             continue;
         }
-        let size = if own < workload.spec.replicas && scaler::of(context.view.cluster, workload).is_some() {
-            " at its autoscaler's minimum"
-        } else {
-            ""
-        };
+        let is_scaled_down = own < workload.spec.replicas && scaler::of(context.view.cluster, workload).is_some();
+        let size = if is_scaled_down { " at its autoscaler's minimum" } else { "" };
         let cause = format!("PodDisruptionBudget {name} {}, and covers {}{size}", budget.demand(), count(pods, "pod"));
         let mut help = "Give the budget maxUnavailable: 1 instead".to_owned();
         if let Some(available) = budget.min_available.as_u64() {
@@ -73,9 +69,8 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
 }
 
 fn own_pods(context: &Context, selector: &Selector) -> u64 {
-    if PER_POD_LABELS.iter().any(|key| {
-        selector.0.iter().any(|own| own.key == *key && own.operator == Operator::In && own.values.len() == 1)
-    }) {
+    let names_one = |own: &Requirement| own.operator == Operator::In && own.values.len() == 1;
+    if selector.0.iter().any(|own| PER_POD_LABELS.contains(&own.key.as_str()) && names_one(own)) {
         return 1;
     }
     let workload = context.workload();
@@ -101,9 +96,8 @@ fn other_pods(context: &Context, selector: &Selector) -> WithinSteps<u64> {
             applied.push(other);
         }
     }
-    for group in (Neighbours { cluster: context.view.cluster, steps: context.steps })
-        .in_namespace(workload.namespace, selector)?
-    {
+    let neighbours = Neighbours { cluster: context.view.cluster, steps: context.steps };
+    for group in neighbours.in_namespace(workload.namespace, selector)? {
         context.steps.charge(applied.len() * cost::VISIT)?;
         let pod = &group.footprint;
         if !pod.is_terminating && !applied.iter().any(|workload| pod.owner.is_some() && workload.owns(pod)) {

@@ -1,5 +1,6 @@
 //! All that a rule may look at: the results of the steps before it.
 
+use super::Draft;
 use super::awaited::{Awaited, AwaitedPods};
 use crate::dry_run::quota::QuotaRun;
 use crate::dry_run::{self, DryRun};
@@ -41,6 +42,12 @@ impl<'a> Context<'a> {
     /// The full path of a field of the pod spec.
     pub fn path(&self, field: impl Into<FieldPath>) -> FieldPath {
         self.workload().raw.spec_path(field)
+    }
+
+    /// A draft whose message names the workload, says its `problem`, and ends with the path.
+    pub fn draft(&self, key: impl Into<String>, path: FieldPath, problem: &str, help: impl Into<String>) -> Draft {
+        let message = format!("{} {problem} ({path}).", self.workload());
+        Draft::new(key, path, message, help)
     }
 
     /// The pods of the same apply that the selector matches, and perhaps others.

@@ -40,13 +40,14 @@ fn retired<'a, T, I: Iterator<Item = (&'a str, T)>>(
     path: impl Fn(T) -> FieldPath,
 ) -> Vec<Draft> {
     let old = uses().filter_map(|(key, place)| Some((key, successor(key)?, place))).take(MAX_DRAFTS);
-    let drafts =
-        old.filter(|(_, successor, _)| !uses().any(|(key, _)| key == *successor)).map(|(key, successor, place)| {
-            let path = context.path(path(place));
-            let message = format!("{} uses the retired key {key} ({path}).", context.workload());
-            Draft::new(key, path, message, format!("Use {successor}."))
-        });
-    drafts.collect()
+    let mut drafts = Vec::new();
+    for (key, successor, place) in old {
+        if !uses().any(|(other, _)| other == successor) {
+            let problem = format!("uses the retired key {key}");
+            drafts.push(context.draft(key, context.path(path(place)), &problem, format!("Use {successor}.")));
+        }
+    }
+    drafts
 }
 
 #[cfg(test)]

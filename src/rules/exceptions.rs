@@ -72,8 +72,8 @@ impl<'a> Exceptions<'a> {
     /// Excuses the draft, or says why an exception that its reader may count on does not.
     pub fn apply(&self, mut draft: Draft) -> Draft {
         let Some(exception) = self.longest() else {
-            if let Some(owner) =
-                self.workload.metadata.controller.as_ref().filter(|owner| self.valid_for(owner).is_some())
+            if let Some(owner) = &self.workload.metadata.controller
+                && self.valid_for(owner).is_some()
             {
                 draft.message += &format!(
                     " The exception for the {} {} covers only what its controller makes, or an operator among the controller users.",

@@ -28,19 +28,16 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     });
     let Some(exclusion) = undone else { return Ok(Vec::new()) };
     let path = context.path(required_path().field("nodeSelectorTerms"));
-    let message = format!(
-        "{} does not exclude what it means to: a node has to meet only one term, so one that fails {exclusion} is let in by another term ({path}).",
-        context.workload()
+    let problem = format!(
+        "does not exclude what it means to: a node has to meet only one term, so one that fails {exclusion} is let in by another term"
     );
     let help = if terms.iter().all(|term| term.fields.is_empty()) {
-        format!(
-            "Replace those terms with one: {}.",
-            snippet::node_term(terms.iter().flat_map(|term| &term.expressions))
-        )
+        let joined = snippet::node_term(terms.iter().flat_map(|term| &term.expressions));
+        format!("Replace those terms with one: {joined}.")
     } else {
         "Move the matchExpressions and the matchFields of those terms into one.".into()
     };
-    Ok(vec![Draft::new(ONLY, path, message, help)])
+    Ok(vec![context.draft(ONLY, path, &problem, help)])
 }
 
 #[cfg(test)]

@@ -16,9 +16,7 @@ pub static RULE: Rule = Rule {
         built-in kinds before it calls a webhook, so this matters most in files and on custom kinds, whose pods would \
         otherwise be refused one by one. A value that a newer API server has accepted is never denied.",
     example: "tolerations:\n- {key: pool, operator: Exist}",
-    check: |context| {
-        Ok(report(context, |kind| !matches!(kind, ProblemKind::UnknownField | ProblemKind::MistakenField)))
-    },
+    check: |context| Ok(report(context, |kind| !is_unknown_field(kind))),
 };
 
 /// The newest API server that these checks are tested against. A later one may have more behind its feature gates.
@@ -36,7 +34,7 @@ enum Validity {
 fn validity(problem: &Problem, request: &Request, cluster: &Cluster) -> Validity {
     let is_newer = cluster.version.is_some_and(|version| version.minor > TESTED_MINOR_VERSION);
     let may_be_newer = is_newer || cluster.version.is_none();
-    let is_unknown_release = cluster.version.is_some_and(|version| !version.is_known());
+    let is_unknown_version = cluster.version.is_some_and(|version| !version.is_known());
     match problem.kind {
         ProblemKind::UnknownField | ProblemKind::MistakenField if request.is_decoded() => Validity::Valid,
         ProblemKind::GatedValue if request.is_validated() => Validity::Valid,
@@ -48,7 +46,7 @@ fn validity(problem: &Problem, request: &Request, cluster: &Cluster) -> Validity
         ProblemKind::GatedValue | ProblemKind::UnknownValue | ProblemKind::UnknownField if is_newer => {
             Validity::MaybeValid
         }
-        ProblemKind::Invalid | ProblemKind::MistakenValue | ProblemKind::MistakenField if is_unknown_release => {
+        ProblemKind::Invalid | ProblemKind::MistakenValue | ProblemKind::MistakenField if is_unknown_version => {
             Validity::MaybeValid
         }
         ProblemKind::Unreadable if request.is_decoded() || request.workload.kind == workload::Kind::Custom => {
@@ -61,6 +59,10 @@ fn validity(problem: &Problem, request: &Request, cluster: &Cluster) -> Validity
 /// Whether we know what the field means all the same, so that the workload can be simulated.
 pub fn is_understood(problem: &Problem, request: &Request, cluster: &Cluster) -> bool {
     problem.kind == ProblemKind::GatedValue && validity(problem, request, cluster) != Validity::Invalid
+}
+
+pub(super) fn is_unknown_field(kind: ProblemKind) -> bool {
+    matches!(kind, ProblemKind::UnknownField | ProblemKind::MistakenField)
 }
 
 pub(super) fn report(context: &Context, is_ours: fn(ProblemKind) -> bool) -> Vec<Draft> {
@@ -123,7 +125,7 @@ mod tests {
     }
 
     #[test]
-    fn a_file_is_denied_only_for_what_its_release_cannot_accept() {
+    fn a_file_is_denied_only_for_what_its_version_cannot_accept() {
         for (spec, denied_up_to) in [
             ("{tolerations: [{key: a, operator: SemverGt, value: 1.2.3}]}", 34),
             ("{tolerations: [{key: a, scope: Pod}]}", 34),

@@ -31,12 +31,9 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
         nodes.label_values(OS).filter(|(_, members)| members.meets(&possible)).map(|(os, _)| os.as_str()).collect();
     systems.sort_unstable();
     let is_about_os = |key: &str| successor(key).unwrap_or(key) == OS;
-    let lists_systems = run
-        .task
-        .pod
-        .nodes
-        .required_requirements()
-        .any(|own| is_about_os(&own.key) && own.operator == Operator::In && own.values.len() > 1);
+    let mut required = run.task.pod.nodes.required_requirements();
+    let lists_systems =
+        required.any(|own| is_about_os(&own.key) && own.operator == Operator::In && own.values.len() > 1);
     let problem = if !own.is_empty() && systems.iter().any(|os| *os != own) {
         format!("is for {own}, and may land on a node that runs {}", list(systems.iter().filter(|os| **os != own)))
     } else if own.is_empty() && systems.len() > 1 && !lists_systems {
@@ -44,10 +41,9 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     } else {
         return Ok(Vec::new());
     };
-    let path = context.path("nodeSelector");
-    let message = format!("{} {problem}, and cannot start on the wrong one ({path}).", context.workload());
+    let problem = problem + ", and cannot start on the wrong one";
     let help = format!("Add {OS}: {} to its nodeSelector.", if own.is_empty() { "linux (or windows)" } else { own });
-    Ok(vec![Draft::new(ONLY, path, message, help)])
+    Ok(vec![context.draft(ONLY, context.path("nodeSelector"), &problem, help)])
 }
 
 #[cfg(test)]

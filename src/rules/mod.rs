@@ -6,6 +6,7 @@ pub mod context;
 mod exceptions;
 mod lineage;
 mod policy_in_effect;
+mod remedy;
 
 pub mod autoscaler_maximum;
 pub mod blocks_drain;

@@ -35,22 +35,19 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
 
 /// Why a rule can never hold.
 struct Contradiction {
-    /// The expression at fault, if one is.
-    expression: Option<usize>,
     cause: String,
     fix: &'static str,
 }
 
 impl Contradiction {
     fn new(cause: impl Into<String>, fix: &'static str) -> Self {
-        Self { expression: None, cause: cause.into(), fix }
+        Self { cause: cause.into(), fix }
     }
 
     fn draft(self, context: &Context, key: String, field: FieldPath, is_fatal: bool) -> Draft {
-        let path = context.path(field);
         let effect = if is_fatal { "can never be scheduled" } else { "has a rule with no effect" };
-        let message = format!("{} {effect}: {} ({path}).", context.workload(), self.cause);
-        Draft::new(key, path, message, self.fix).only_warning_if(!is_fatal)
+        let problem = format!("{effect}: {}", self.cause);
+        context.draft(key, context.path(field), &problem, self.fix).only_warning_if(!is_fatal)
     }
 }
 
@@ -60,7 +57,7 @@ fn contradiction(term: &NodeTerm, selector: &Conjunction, selector_entries: &[Re
         return Some(Contradiction::new("an empty term matches no node", "Give it a requirement, or remove it."));
     }
     if let Some(index) = term.unparsable() {
-        return Some(Contradiction { expression: Some(index), ..unparsable(&term.expressions[index]) });
+        return Some(unparsable(&term.expressions[index]));
     }
     let labels = selector.and(&term.expressions);
     let names = Conjunction::of(&term.fields);
@@ -78,13 +75,11 @@ fn unparsable(expression: &Requirement) -> Contradiction {
     let Requirement { operator, values, .. } = expression;
     let invalid = values.iter().find(|value| !names::is_label_value(value)).or(values.first());
     let invalid = invalid.map(|value| quoted(value)).unwrap_or_default();
-    match operator {
-        Operator::Gt | Operator::Lt => Contradiction::new(
-            format!("{operator:?} needs a whole number, not {invalid}"),
-            "Compare integers, or list the values with In.",
-        ),
-        _ => Contradiction::new(format!("{invalid} is not a label value"), "Correct the value."),
+    if matches!(operator, Operator::Gt | Operator::Lt) {
+        let cause = format!("{operator:?} needs a whole number, not {invalid}");
+        return Contradiction::new(cause, "Compare integers, or list the values with In.");
     }
+    Contradiction::new(format!("{invalid} is not a label value"), "Correct the value.")
 }
 
 pub fn is_unsatisfiable(term: &NodeTerm) -> bool {
@@ -111,7 +106,7 @@ fn required_terms(context: &Context) -> Vec<Draft> {
     let is_fatal = found.len() == terms.len() && !context.workload().template.has_scheduling_gates;
     let mut drafts = Vec::new();
     for (index, contradiction) in found.into_iter().take(MAX_DRAFTS) {
-        let field = match contradiction.expression {
+        let field = match terms[index].unparsable() {
             Some(expression) => Place::Required(index, expression).path(),
             None => term_path(index),
         };
@@ -130,7 +125,7 @@ fn preferences(context: &Context) -> Vec<Draft> {
         }
         let Some(mut contradiction) = contradiction(term, &Conjunction::default(), &[]) else { continue };
         let key = format!("preferred {}", term.key());
-        if let Some(expression) = contradiction.expression {
+        if let Some(expression) = term.unparsable() {
             contradiction.cause += ", and the scheduler fails on that wherever it has a choice of nodes";
             let is_fatal = is_scheduled_by_default(context) && !runs_anyway;
             drafts.push(contradiction.draft(context, key, Place::Preferred(index, expression).path(), is_fatal));
@@ -145,8 +140,8 @@ fn rules_about_pods(context: &Context) -> Vec<Draft> {
     let pod = context.written();
     let is_enforced = is_scheduled_by_default(context);
     let mut drafts = Vec::new();
-    for term in pod.footprint.required_terms(Polarity::Attract).filter(|term| term.selector.is_none()).take(MAX_DRAFTS)
-    {
+    let without_selector = pod.footprint.required_terms(Polarity::Attract).filter(|term| term.selector.is_none());
+    for term in without_selector.take(MAX_DRAFTS) {
         let found =
             Contradiction::new("a pod affinity term without a labelSelector matches no pod", ADD_LABEL_SELECTOR);
         drafts.push(found.draft(context, format!("affinity {}", term.topology_key), term.path(), is_enforced));

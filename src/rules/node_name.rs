@@ -21,10 +21,8 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     if name.is_empty() || context.workload().kind == Kind::Pod {
         return Ok(Vec::new());
     }
-    let path = context.path("nodeName");
-    let message =
-        format!("{} bypasses the scheduler, and stops when the node {name} goes ({path}).", context.workload());
-    Ok(vec![Draft::new(name.as_str(), path, message, "Select the node by a label instead.")])
+    let problem = format!("bypasses the scheduler, and stops when the node {name} goes");
+    Ok(vec![context.draft(name.as_str(), context.path("nodeName"), &problem, "Select the node by a label instead.")])
 }
 
 #[cfg(test)]

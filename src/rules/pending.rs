@@ -1,9 +1,8 @@
 use super::context::Context;
-use super::{Draft, ONLY, Rule, quota, rollout_deadlock};
+use super::{Draft, ONLY, Rule, quota, remedy};
 use crate::dry_run::{DryRun, Rollout};
 use crate::model::finding::{Action, Category, Verdict};
 use crate::model::text::count;
-use crate::scheduler::Task;
 use crate::scheduler::new_nodes::Provider;
 use crate::scheduler::reason::Rejection;
 use crate::scheduler::rollout::RolloutProgress;
@@ -34,10 +33,9 @@ fn on_nodes(context: &Context) -> WithinSteps<Option<Draft>> {
         return Ok(None);
     };
     let Some((problem, why)) = describe(context, run)? else { return Ok(None) };
-    let message = format!("{} {problem}: {} ({}).", context.workload(), why.cause, why.path);
-    let draft = Draft::new(ONLY, why.path, message, why.fix).resting_on(run.evidence.for_denial.iter());
+    let draft = context.draft(ONLY, why.path, &format!("{problem}: {}", why.cause), why.fix);
     let may_fit = matches!(run.outcome.cause, Some(Cause::Order(_)));
-    Ok(Some(draft.only_warning_if(run.is_about_next_pod || may_fit)))
+    Ok(Some(draft.resting_on(run.evidence.for_denial.iter()).only_warning_if(run.is_about_next_pod || may_fit)))
 }
 
 fn describe(context: &Context, run: &DryRun) -> WithinSteps<Option<(String, Explanation)>> {
@@ -75,16 +73,17 @@ fn describe(context: &Context, run: &DryRun) -> WithinSteps<Option<(String, Expl
                     why.fix = now.fix;
                 }
             }
+            let is_daemon = context.workload().is_daemon();
             match relief {
                 Relief::Turns if obstacle.is_some() => Some((format!("{shortfall}, and run its pods in turns"), why)),
                 Relief::Turns => Some((format!("will run its pods in turns, {most} at a time"), why)),
                 // A DaemonSet has no pod until its node comes, and brings no node about.
                 Relief::NewNodes(Provider::NodePool(_) | Provider::NodeTemplate(_) | Provider::Machines(_))
-                    if context.workload().is_daemon() =>
+                    if is_daemon =>
                 {
                     None
                 }
-                Relief::NewNodes(_) if context.workload().is_daemon() => Some(("matches no node yet".into(), why)),
+                Relief::NewNodes(_) if is_daemon => Some(("matches no node yet".into(), why)),
                 Relief::NewNodes(provider) => {
                     Some((format!("{shortfall} for a new node"), wording.with_provider(why, provider)))
                 }
@@ -92,7 +91,7 @@ fn describe(context: &Context, run: &DryRun) -> WithinSteps<Option<(String, Expl
         }
         (None, Some(Rollout::Started { progress: RolloutProgress::Waits(stall, provider), remedy })) => {
             let mut why = wording.wait(stall.obstacle.as_ref())?;
-            why.fix = format!("{} Or make room.", rollout_deadlock::advice(context.workload().spec.strategy, *remedy));
+            why.fix = format!("{} Or make room.", remedy::advice(context.workload().spec.strategy, *remedy));
             if let Some(provider) = provider {
                 why = wording.with_provider(why, provider);
             }
@@ -109,9 +108,7 @@ fn obstacle_now(run: &DryRun) -> WithinSteps<Option<Rejection>> {
     if run.is_about_next_pod {
         return Ok(None);
     }
-    let steps = run.task.steps.child(STEPS);
-    let found = passing_obstacle(&Task { steps: &steps, ..run.task }, &run.outcome.placements);
-    Ok(run.task.steps.unless_child_ran_out(found)?.flatten())
+    Ok(run.task.attempt(STEPS, |task| passing_obstacle(task, &run.outcome.placements))?.flatten())
 }
 
 #[cfg(test)]

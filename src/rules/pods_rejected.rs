@@ -26,14 +26,13 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
 
 pub fn draft(context: &Context, refusal: &Refusal) -> Draft {
     let Refusal { key, path, cause, fix, .. } = refusal;
-    let workload = context.workload();
     let draft = match &refusal.supplier {
-        None => Draft::new(key, path.clone(), format!("{workload} will have its pods refused: {cause} ({path})."), fix),
+        None => context.draft(key, path.clone(), &format!("will have its pods refused: {cause}"), fix),
         Some(supplier) => {
-            let message = format!("{workload} may have its pods refused: {cause} ({path}).");
+            let problem = format!("may have its pods refused: {cause}");
             let help = format!("{fix} `check --server-dry-run` shows whether it is supplied.");
             let clause = format!("{supplier} may supply what is missing");
-            Draft::new(key, path.clone(), message, help).excused(Action::Warn, Softening::MayBeSupplied, clause)
+            context.draft(key, path.clone(), &problem, help).excused(Action::Warn, Softening::MayBeSupplied, clause)
         }
     };
     draft.resting_on(refusal.rests_on.iter().copied())

@@ -45,7 +45,7 @@ pub fn violations(context: &Context) -> Vec<Draft> {
     };
     let violations = subject(context).violations();
     for (policy, violation) in &violations {
-        let draft = under(policy, Some(violation), Action::Deny, view, request, draft_of(policy, violation));
+        let draft = under(policy, Some(violation), view, request, draft_of(policy, violation));
         // The workload may inherit what it lacks, or get it as a default. Its pods are held to the policy when they are made.
         let inherits = workload.raw.group.is_some_and(|group| group.has_doubt(GroupDoubt::Inherited));
         let mut undecided = context.next_pod.undecided_policies.iter();
@@ -63,7 +63,8 @@ pub fn violations(context: &Context) -> Vec<Draft> {
     for &policy in context.next_pod.policies.iter().filter(|policy| policy.has_requirements) {
         let own = violations.iter().filter(|(broken, _)| broken.name == policy.name);
         for shortcoming in shortcomings(context, policy, &own.map(|(_, violation)| violation.requirement).collect()) {
-            drafts.push(under(policy, Some(&shortcoming), Action::Warn, view, request, draft_of(policy, &shortcoming)));
+            let warning = Draft { at_most: Action::Warn, ..draft_of(policy, &shortcoming) };
+            drafts.push(under(policy, Some(&shortcoming), view, request, warning));
         }
     }
     drafts
@@ -78,26 +79,20 @@ pub fn unreadable(view: &View, request: &Request) -> Vec<Draft> {
         let message =
             format!("{workload} cannot be read, so it cannot be shown to meet PlacementPolicy {}.", policy.name);
         let draft = Draft::new(policy.name.as_str(), "", message, "Correct the object.");
-        drafts.push(under(policy, None, Action::Deny, view, request, draft));
+        drafts.push(under(policy, None, view, request, draft));
     }
     drafts
 }
 
-/// Gives the draft the policy's action up to `at_most`, unless an exception excuses it. Without a violation, any requirement may be broken.
-fn under(
-    policy: &Policy,
-    violation: Option<&Violation>,
-    at_most: Action,
-    view: &View,
-    request: &Request,
-    mut draft: Draft,
-) -> Draft {
+/// Lowers the draft to the policy's action, and applies its exceptions. Without a violation, any requirement may be broken.
+fn under(policy: &Policy, violation: Option<&Violation>, view: &View, request: &Request, mut draft: Draft) -> Draft {
     let requirement = violation.map(|violation| violation.requirement);
     let exceptions = Exceptions::of(policy, requirement, view, request);
     let granted = exceptions.granted();
     let for_its_pods = exceptions.for_what_it_makes();
-    let action = policy.action.min(at_most);
+    let action = policy.action.min(draft.at_most);
     let denies = action == Action::Deny;
+    let denies_pods = denies && policy.denies_controller_pods;
     let holds_for_next_pod =
         request.workload.kind == Kind::CronJob || violation.is_none_or(|violation| !violation.takes_replicas);
 
@@ -112,10 +107,7 @@ fn under(
         exception: granted.map(|exception| exception.index),
         exception_for_pods: for_its_pods.map(|exception| exception.index),
         needs_listed_operator: denies && granted.is_some() && exceptions.need_an_owner(),
-        refuses_pods: denies
-            && policy.denies_controller_pods
-            && granted.or(for_its_pods).is_none()
-            && holds_for_next_pod,
+        refuses_pods: denies_pods && granted.or(for_its_pods).is_none() && holds_for_next_pod,
         ..PolicyLink::default()
     });
     exceptions.apply(draft)

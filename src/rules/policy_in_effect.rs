@@ -45,12 +45,10 @@ fn pods_on_other_nodes(context: &Context, policy: &Policy) -> Option<Violation> 
         return None;
     }
     let pods = count(outside.len(), "running pod");
-    let names = if context.view.settings.redacts_nodes {
-        String::new()
-    } else {
-        format!(" ({})", list(BTreeSet::from_iter(outside)))
-    };
-    let fault = format!("it has {pods} outside the nodes with {}{names}", policy.nodes);
+    let mut fault = format!("it has {pods} outside the nodes with {}", policy.nodes);
+    if !context.view.settings.redacts_nodes {
+        fault += &format!(" ({})", list(BTreeSet::from_iter(outside)));
+    }
     let fix = "Restart it: its next pods keep to those nodes.";
     Some(violation(RequirementName::Nodes, "running pods", "", fault, fix))
 }

@@ -29,21 +29,15 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
         if drafts.len() == MAX_DRAFTS {
             break;
         }
-        if !matching(task, term)?.is_clear()
-            || never_matches::is_unsatisfiable(term)
-            || node_group_can_meet(task, term)?
-        {
+        let is_met = !matching(task, term)?.is_clear();
+        if is_met || never_matches::is_unsatisfiable(term) || node_group_can_meet(task, term)? {
             continue;
         }
         let path = context.path(preference_path(index));
         let (cause, hint) = context.wording(run).unmet_term(term);
-        let message = format!("{} has a preference with no effect: {cause} ({path}).", context.workload());
         let fix = hint.unwrap_or_else(|| "Correct the preference, or remove it.".into());
-        let draft = Draft::new(term.key(), path, message, fix).resting_on([
-            &node::KIND,
-            &node_pool::KIND,
-            &node_template::KIND,
-        ]);
+        let draft = context.draft(term.key(), path, &format!("has a preference with no effect: {cause}"), fix);
+        let draft = draft.resting_on([&node::KIND, &node_pool::KIND, &node_template::KIND]);
         let unmet = term.expressions.iter().find(|requirement| task.cluster.nodes.matching(requirement).is_clear());
         drafts.push(Draft { missing_label: unmet.map(|requirement| requirement.key.clone()), ..draft });
     }

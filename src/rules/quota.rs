@@ -1,5 +1,5 @@
 use super::context::Context;
-use super::{Draft, MAX_DRAFTS, Rule, pods_rejected, rollout_deadlock};
+use super::{Draft, MAX_DRAFTS, Rule, pods_rejected, remedy};
 use crate::cluster::kinds::resource_quota::display;
 use crate::dry_run::quota::{Shortage, Trouble};
 use crate::model::field_path::FieldPath;
@@ -86,21 +86,17 @@ fn draft(context: &Context, shortage: &Shortage, problem: &str, mut help: String
     let show = |amount: i128| display(resource, amount);
     let is_rollout = matches!(trouble, Trouble::NextUpdate | Trouble::RolloutWaits | Trouble::Deadlock);
     let subject = if is_rollout { "with old pods beside new ones it" } else { "it" };
-    let mut cause = format!(
-        "{subject} needs {}, and ResourceQuota {quota} allows {}",
-        name_amount(resource, &show(shortage.needed)),
-        show(shortage.hard)
-    );
+    let needed = name_amount(resource, &show(shortage.needed));
+    let mut cause = format!("{subject} needs {needed}, and ResourceQuota {quota} allows {}", show(shortage.hard));
     if shortage.used_by_others > 0 && !matches!(trouble, Trouble::NextPod | Trouble::Deadlock | Trouble::TooSmall) {
         cause += &format!(", of which others use {}", show(shortage.used_by_others));
     }
-    let path = path(context, shortage, is_rollout);
-    let message = format!("{} {problem}: {cause} ({path}).", context.workload());
     if shortage.is_for_best_effort {
         help += " The quota covers only pods that request neither cpu nor memory, so a request would do too.";
     }
-    let draft =
-        Draft::new(format!("{quota} {resource}"), path, message, help).resting_on(context.quota.rests_on.iter());
+    let path = path(context, shortage, is_rollout);
+    let draft = context.draft(format!("{quota} {resource}"), path, &format!("{problem}: {cause}"), help);
+    let draft = draft.resting_on(context.quota.rests_on.iter());
     match &context.quota.supplier {
         Some(supplier) => {
             draft.excused(Action::Warn, Softening::MayBeSupplied, format!("{supplier} may add a request"))
@@ -161,6 +157,6 @@ fn free(shortage: &Shortage, higher: &str) -> String {
 
 fn change_strategy(context: &Context, higher: &str) -> String {
     let strategy = context.workload().spec.strategy;
-    let advice = context.quota.remedy.map(|remedy| rollout_deadlock::advice(strategy, remedy)).unwrap_or_default();
+    let advice = context.quota.remedy.map(|remedy| remedy::advice(strategy, remedy)).unwrap_or_default();
     format!("{advice} Or raise {higher}.")
 }

@@ -1,6 +1,6 @@
 use super::context::Context;
-use super::{Draft, ONLY, Rule, quota};
-use crate::dry_run::{Afresh, Remedy, Rollout};
+use super::{Draft, ONLY, Rule, quota, remedy};
+use crate::dry_run::Rollout;
 use crate::model::finding::{Action, Category};
 use crate::model::strategy::Strategy;
 use crate::model::text::count;
@@ -29,61 +29,29 @@ fn on_nodes(context: &Context) -> Option<Draft> {
     let strategy = context.workload().spec.strategy;
     let (problem, obstacle, remedy) = match &run.rollout {
         Some(Rollout::Started { progress: RolloutProgress::Deadlock(stall), remedy }) => {
-            let after = if stall.placed.is_empty() {
-                String::new()
-            } else {
-                format!(" after {}", count(stall.placed.len(), "pod"))
+            let problem = match stall.placed.len() {
+                0 => "has a rollout that hangs".to_owned(),
+                pods => format!("has a rollout that hangs after {}", count(pods, "pod")),
             };
-            (format!("has a rollout that hangs{after}"), stall.obstacle.as_ref(), *remedy)
+            (problem, stall.obstacle.as_ref(), *remedy)
         }
         Some(Rollout::Latent { obstacle, remedy }) => ("will hang on its next update".into(), Some(obstacle), *remedy),
         _ => return None,
     };
-    let (path, allowance) = match strategy {
-        Strategy::Rolling { unavailable: 0, .. } => {
-            ("spec.strategy", "maxUnavailable works out to 0, so no old pod leaves first".into())
-        }
+    let allowance = match strategy {
+        Strategy::Rolling { unavailable: 0, .. } => "maxUnavailable works out to 0, so no old pod leaves first",
         Strategy::Rolling { unavailable, .. } => {
-            ("spec.strategy", format!("maxUnavailable works out to {unavailable}, so too few old pods leave first"))
+            &format!("maxUnavailable works out to {unavailable}, so too few old pods leave first")
         }
-        Strategy::NodeSurge => {
-            ("spec.updateStrategy", "with maxSurge, the new pod must start beside the old one".into())
-        }
-        _ => ("spec.updateStrategy", "its pods are replaced one at a time".into()),
+        Strategy::NodeSurge => "with maxSurge, the new pod must start beside the old one",
+        _ => "its pods are replaced one at a time",
     };
-    let fix = advice(strategy, remedy);
+    let path = if matches!(strategy, Strategy::Rolling { .. }) { "spec.strategy" } else { "spec.updateStrategy" };
+    let fix = remedy::advice(strategy, remedy);
     let message =
         format!("{} {problem}: {}, and {allowance}.", context.workload(), context.wording(run).old_pods(obstacle));
     let is_latent = matches!(run.rollout, Some(Rollout::Latent { .. }));
     Some(Draft::new(ONLY, path, message, fix).resting_on(run.evidence.for_denial.iter()).only_warning_if(is_latent))
-}
-
-/// The strategy with which a stalled rollout finishes.
-pub fn advice(strategy: Strategy, remedy: Remedy) -> String {
-    let rolling = |value: u64| format!("spec.strategy.rollingUpdate.maxUnavailable: {value}");
-    let change = match (strategy, remedy.max_unavailable) {
-        (Strategy::Rolling { .. }, Some(value)) if remedy.afresh == Afresh::Fit => {
-            format!("{}, or spec.strategy.type: Recreate", rolling(value))
-        }
-        (Strategy::Rolling { .. }, Some(value)) => rolling(value),
-        (Strategy::Rolling { .. }, None) => "spec.strategy.type: Recreate".into(),
-        (Strategy::NodeSurge, _) => "spec.updateStrategy.rollingUpdate to {maxSurge: 0, maxUnavailable: 1}".into(),
-        (Strategy::NodeByNode(_), value) => {
-            let value = value.map_or("100%".into(), |value| value.to_string());
-            format!("spec.updateStrategy.rollingUpdate.maxUnavailable: {value}")
-        }
-        _ => "spec.updateStrategy.type: OnDelete and delete the old pods together, or scale to zero first".into(),
-    };
-    match remedy.afresh {
-        Afresh::LackRoom => {
-            format!("Make room first, since the new pods would wait even with the old ones gone. Then set {change}.")
-        }
-        Afresh::MayStrand if remedy.max_unavailable.is_none() && strategy != Strategy::NodeSurge => {
-            "Add a node for the new pods. With all the old ones gone first, they could start where they do not all fit."
-                .into()
-        }
-        Afresh::Fit | Afresh::MayStrand => format!("Set {change}."),
-    }
 }
 
 #[cfg(test)]

@@ -1,3 +1,4 @@
+use super::awaited::AwaitedPods;
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
 use crate::cluster::kinds;
@@ -40,8 +41,7 @@ fn anti_affinity(context: &Context, run: &DryRun) -> WithinSteps<Vec<Draft>> {
             continue;
         }
         // An exclusion selects other revisions or other tenants on purpose, which need not exist yet.
-        let has_exclusion =
-            term.selector.iter().flat_map(|selector| &selector.0).any(|requirement| requirement.is_exclusion());
+        let has_exclusion = term.selector.iter().flat_map(|selector| &selector.0).any(Requirement::is_exclusion);
         let is_excused = has_exclusion
             || term.selector.is_some() && cannot_see_pods(context)
             || has_unknown_label(context, term.selector.as_ref())
@@ -81,14 +81,10 @@ fn spread(context: &Context, run: &DryRun) -> WithinSteps<Vec<Draft>> {
             None => nothing_selected(None),
             Some(selector) if selector.0.is_empty() => "in a spread constraint, an empty selector counts no pod".into(),
             Some(selector) => {
-                let is_awaited = context
-                    .awaited(selector)
-                    .iter()
-                    .any(|pods| pods.workload.namespace == *namespace && selector.matches(&pods.labels));
-                if is_awaited
-                    || cannot_see_pods(context)
-                    || !run.task.neighbours().in_namespace(namespace, selector)?.is_empty()
-                {
+                let is_counted =
+                    |pods: &&AwaitedPods| pods.workload.namespace == *namespace && selector.matches(&pods.labels);
+                let may_count_others = context.awaited(selector).iter().any(is_counted) || cannot_see_pods(context);
+                if may_count_others || !run.task.neighbours().in_namespace(namespace, selector)?.is_empty() {
                     continue;
                 }
                 nothing_selected(Some(selector))
@@ -126,21 +122,15 @@ fn nothing_selected(selector: Option<&Selector>) -> String {
     }
 }
 
-/// The key is the selector as written, since merged label keys differ from one revision to the next.
-fn wrong_selector(
-    context: &Context,
-    rule_key: &str,
-    rule_path: &FieldPath,
-    as_written: Option<&Selector>,
-    cause: &str,
-) -> Draft {
-    let requirements = as_written.iter().flat_map(|selector| &selector.0);
-    let key = format!("{rule_key} labelSelector {}", Requirement::key_of_all(requirements));
+/// The draft's key has the `written` selector, since merged label keys differ from one revision to the next.
+fn wrong_selector(context: &Context, rule: &str, path: &FieldPath, written: Option<&Selector>, cause: &str) -> Draft {
+    let requirements = written.iter().flat_map(|selector| &selector.0);
+    let key = format!("{rule} labelSelector {}", Requirement::key_of_all(requirements));
     let fix = match context.workload().raw.own_selector() {
         Some(own) => format!("To keep its replicas apart, set {}.", snippet::label_selector(&own)),
         None => "To keep its replicas apart, give its pods a label and select that.".into(),
     };
-    draft(context, key, rule_path.field("labelSelector"), cause, fix)
+    draft(context, key, path.field("labelSelector"), cause, fix)
 }
 
 fn wrong_key(context: &Context, run: &DryRun, term: &PodTerm) -> Option<Draft> {
@@ -157,9 +147,8 @@ fn wrong_key(context: &Context, run: &DryRun, term: &PodTerm) -> Option<Draft> {
 }
 
 fn draft(context: &Context, key: String, field: FieldPath, cause: &str, fix: String) -> Draft {
-    let path = context.path(field);
-    let message = format!("{} has a rule with no effect: {cause} ({path}).", context.workload());
-    Draft::new(key, path, message, fix).resting_on([&kinds::node::KIND, &kinds::pod::KIND, &kinds::namespace::KIND])
+    let draft = context.draft(key, context.path(field), &format!("has a rule with no effect: {cause}"), fix);
+    draft.resting_on([&kinds::node::KIND, &kinds::pod::KIND, &kinds::namespace::KIND])
 }
 
 #[cfg(test)]

@@ -34,24 +34,20 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
         ),
         _ => "Use a ReadWriteMany volume, or give that pod a label to which a pod affinity can refer.".into(),
     };
-    let (problem, path, help) = match sharer {
-        Sharer::LaterReplicas => ("its autoscaler may add replicas".into(), context.path("volumes"), CLAIM_FOR_EACH),
+    let volumes = context.path("volumes");
+    let (cause, path, help) = match sharer {
+        Sharer::LaterReplicas => ("its autoscaler may add replicas".into(), volumes, CLAIM_FOR_EACH),
         Sharer::Replicas | Sharer::Surge if context.workload().kind == Kind::DaemonSet => {
-            ("its nodes share it".into(), context.path("volumes"), "Use a hostPath or a ReadWriteMany volume.")
+            ("its nodes share it".into(), volumes, "Use a hostPath or a ReadWriteMany volume.")
         }
-        Sharer::Replicas => {
-            (format!("its {} replicas share it", context.replicas), context.path("volumes"), CLAIM_FOR_EACH)
+        Sharer::Replicas => (format!("its {} replicas share it", context.replicas), volumes, CLAIM_FOR_EACH),
+        Sharer::Surge => {
+            let cause = "a rolling update starts the new pod while the old one has it";
+            (cause.into(), "spec.strategy".into(), "Set spec.strategy.type: Recreate.")
         }
-        Sharer::Surge => (
-            "a rolling update starts the new pod while the old one has it".into(),
-            "spec.strategy".into(),
-            "Set spec.strategy.type: Recreate.",
-        ),
-        Sharer::Pod(name, _) => (format!("the pod {name} has it"), context.path("volumes"), following.as_str()),
+        Sharer::Pod(name, _) => (format!("the pod {name} has it"), volumes, following.as_str()),
     };
-    let message = format!(
-        "{} may get a pod that never starts (Multi-Attach): the claim {claim} attaches to one node, and {problem} ({path}).",
-        context.workload()
-    );
-    Ok(vec![Draft::new(claim.as_str(), path, message, help)])
+    let problem =
+        format!("may get a pod that never starts (Multi-Attach): the claim {claim} attaches to one node, and {cause}");
+    Ok(vec![context.draft(claim.as_str(), path, &problem, help)])
 }

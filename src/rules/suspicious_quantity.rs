@@ -38,9 +38,8 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
 /// `holder` is a container, or the pod's spec.
 fn inspect(context: &Context, holder: &Value, path: &dyn Fn() -> FieldPath, drafts: &mut Vec<Draft>) {
     let resources = &holder["resources"];
-    for (bound, resource) in
-        ["requests", "limits"].into_iter().flat_map(|bound| [(bound, "memory"), (bound, "ephemeral-storage")])
-    {
+    let sizes = ["requests", "limits"].into_iter().flat_map(|bound| [(bound, "memory"), (bound, "ephemeral-storage")]);
+    for (bound, resource) in sizes {
         let size = quantity::thousandths(&resources[bound][resource]).unwrap_or_default();
         if !(1..SMALLEST_PLAUSIBLE_BYTES * 1000).contains(&size) || drafts.len() == MAX_DRAFTS {
             continue;
@@ -54,13 +53,9 @@ fn inspect(context: &Context, holder: &Value, path: &dyn Fn() -> FieldPath, draf
             Err(_) => "Mi or Gi".into(),
         };
         let path = context.path(path().field(bound).field(resource));
-        let message = format!(
-            "{} has {written} of {resource}, which is {} bytes ({path}).",
-            context.workload(),
-            size as f64 / 1000.0
-        );
+        let problem = format!("has {written} of {resource}, which is {} bytes", size as f64 / 1000.0);
         let key = format!("{} {bound} {resource} {size}", holder["name"].text());
-        drafts.push(Draft::new(key, path, message, format!("Did you mean {meant}?")));
+        drafts.push(context.draft(key, path, &problem, format!("Did you mean {meant}?")));
     }
 }
 

@@ -22,11 +22,8 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     }
     let Some(index) = context.written().tolerations.iter().position(is_blanket) else { return Ok(Vec::new()) };
     let path = context.path(FieldPath::of("tolerations").index(index));
-    let message = format!(
-        "{} tolerates taints of every key, so it can run on cordoned, failed or reserved nodes ({path}).",
-        context.workload()
-    );
-    Ok(vec![Draft::new(ONLY, path, message, "Tolerate only the taints that it needs, by key.")])
+    let problem = "tolerates taints of every key, so it can run on cordoned, failed or reserved nodes";
+    Ok(vec![context.draft(ONLY, path, problem, "Tolerate only the taints that it needs, by key.")])
 }
 
 fn is_blanket(toleration: &Toleration) -> bool {

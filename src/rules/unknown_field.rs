@@ -1,6 +1,5 @@
 use super::{Rule, invalid_syntax};
 use crate::model::finding::{Action, Category};
-use crate::model::syntax::ProblemKind;
 
 pub static RULE: Rule = Rule {
     id: "unknown-field",
@@ -11,11 +10,7 @@ pub static RULE: Rule = Rule {
         was meant to have. Reported for files and custom kinds. In a review of a built-in kind the API server has dropped \
         what it does not know, so a field that is new to us means a newer Kubernetes, and the verdict is `unknown`.",
     example: "affinity:\n  nodeAfinity: {}",
-    check: |context| {
-        Ok(invalid_syntax::report(context, |kind| {
-            matches!(kind, ProblemKind::UnknownField | ProblemKind::MistakenField)
-        }))
-    },
+    check: |context| Ok(invalid_syntax::report(context, invalid_syntax::is_unknown_field)),
 };
 
 #[cfg(test)]

@@ -25,17 +25,6 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-const PLATFORMS: [(&str, &str); 8] = [
-    (OS, "linux"),
-    (OS, "windows"),
-    (ARCH, "amd64"),
-    (ARCH, "arm64"),
-    (ARCH, "arm"),
-    (ARCH, "ppc64le"),
-    (ARCH, "s390x"),
-    (ARCH, "riscv64"),
-];
-
 fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     let Some(run) = context.dry_run.filter(|run| run.outcome.verdict == Verdict::Unschedulable) else {
         return Ok(Vec::new());
@@ -78,12 +67,19 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
 fn is_for_another_platform(task: &Task) -> bool {
     task.pod.nodes.required_requirements().any(|required| {
         let key = successor(&required.key).unwrap_or(&required.key);
-        let is_real = required.values.iter().all(|value| PLATFORMS.contains(&(key, value)));
+        let is_real = required.values.iter().all(|value| is_platform(key, value));
         required.operator == Operator::In
             && is_real
             && task.cluster.nodes.value_count(key) > 0
             && required.values.iter().all(|value| !task.cluster.nodes.has_value(key, value))
     })
+}
+
+fn is_platform(key: &str, value: &str) -> bool {
+    matches!(
+        (key, value),
+        (OS, "linux" | "windows") | (ARCH, "amd64" | "arm64" | "arm" | "ppc64le" | "s390x" | "riscv64")
+    )
 }
 
 #[cfg(test)]
