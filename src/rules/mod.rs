@@ -162,9 +162,7 @@ mod tests {
 
     #[test]
     fn a_policy_can_set_the_action_of_every_rule_but_its_own() {
-        assert_eq!(
-            super::ALL.iter().map(|rule| rule.id).filter(|id| *id != "policy").collect::<Vec<_>>(),
-            ADJUSTABLE_RULES
-        );
+        let ids: Vec<_> = super::ALL.iter().map(|rule| rule.id).filter(|id| *id != "policy").collect();
+        assert_eq!(ids, ADJUSTABLE_RULES);
     }
 }

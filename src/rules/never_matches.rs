@@ -175,13 +175,8 @@ mod tests {
     fn the_selector_counts_in_each_term() {
         let mut workload = deployment(1, &required_terms(&format!("[{{matchExpressions: [{OPS}]}}]")));
         workload["spec"]["template"]["spec"]["nodeSelector"] = yaml("{team: docs}");
-        assert!(
-            Scene::new()
-                .check(&workload)
-                .finding("never-matches")
-                .message
-                .contains("the nodeSelector's team=docs, team=ops")
-        );
+        let report = Scene::new().check(&workload);
+        assert!(report.finding("never-matches").message.contains("the nodeSelector's team=docs, team=ops"));
     }
 
     #[test]

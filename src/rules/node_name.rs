@@ -32,9 +32,8 @@ mod tests {
     #[test]
     fn the_kubelet_checks_only_no_execute() {
         let outline = |effect: &str| {
-            Scene::of(&[node("a", "{}", &format!("[{{key: k, effect: {effect}}}]"))])
-                .check(&pod("{nodeName: a}"))
-                .outline()
+            let scene = Scene::of(&[node("a", "{}", &format!("[{{key: k, effect: {effect}}}]"))]);
+            scene.check(&pod("{nodeName: a}")).outline()
         };
         assert_eq!(outline("NoSchedule"), "fits:");
         assert_eq!(outline("NoExecute"), "unschedulable: unschedulable=deny");

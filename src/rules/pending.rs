@@ -130,10 +130,8 @@ mod tests {
 
     #[test]
     fn mentions_preemption_when_lower_priority_pods_hold_the_room() {
-        let scene =
-            Scene::new().with_pod("{name: batch}", "worker-1", "{containers: [{resources: {requests: {cpu: 4}}}]}");
         let spec = "{priorityClassName: system-cluster-critical, nodeSelector: {team: docs}, containers: [{resources: {requests: {cpu: 1}}}]}";
-        assert!(scene.check(&deployment(1, spec)).finding("pending").help.contains("preempt"));
+        assert!(half_full().check(&deployment(1, spec)).finding("pending").help.contains("preempt"));
     }
 
     /// Another pod takes all the cpu of worker-1.
@@ -158,10 +156,8 @@ mod tests {
                 scene.with(template).check(&workload(kind, 3, PORT_AND_CORE)).finding("pending").message.clone()
             };
             let both = message(half_full());
-            assert!(
-                both.contains("has 1 cpu free, and the existing nodes can never run more than 2, as each"),
-                "{both}"
-            );
+            let expected = "has 1 cpu free, and the existing nodes can never run more than 2, as each";
+            assert!(both.contains(expected), "{both}");
             let only_the_limit = message(Scene::new());
             assert!(only_the_limit.contains("host port 80") && !only_the_limit.contains("cpu"), "{only_the_limit}");
         }

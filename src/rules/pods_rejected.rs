@@ -44,13 +44,9 @@ mod tests {
 
     #[test]
     fn a_limit_range_refuses_what_is_outside_it() {
-        let scene = Scene::new().with(
-            "{apiVersion: v1, kind: LimitRange, metadata: {name: caps, namespace: shop},
-            spec: {limits: [{type: Container, default: {cpu: 1}, min: {cpu: 100m}, max: {cpu: 2}}]}}",
-        );
-        let check = |resources: &str| {
-            scene.check(&deployment(1, &format!("{{containers: [{{name: app, resources: {resources}}}]}}")))
-        };
+        let limits = "{type: Container, default: {cpu: 1}, min: {cpu: 100m}, max: {cpu: 2}}";
+        let scene = Scene::new().with_limit_range("caps", limits);
+        let check = |resources: &str| scene.check(&deployment(1, &sized(resources)));
         for refused in ["{requests: {cpu: 1500m}}", "{limits: {cpu: 3}}", "{requests: {cpu: 10m}}"] {
             assert!(check(refused).finding("pods-rejected").message.contains("LimitRange caps"), "{refused}");
         }

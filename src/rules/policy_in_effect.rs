@@ -142,11 +142,8 @@ mod tests {
         ] {
             let spread = "topologySpreadConstraints: [{topologyKey: topology.kubernetes.io/zone, maxSkew: 1,
                 whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {app: web}}}]";
-            assert_eq!(
-                scene.admit(&deployment(replicas, &format!("{{{rules}, {spread}}}"))).outline(),
-                expected,
-                "{rules}"
-            );
+            let report = scene.admit(&deployment(replicas, &format!("{{{rules}, {spread}}}")));
+            assert_eq!(report.outline(), expected, "{rules}");
         }
     }
 }

@@ -58,6 +58,11 @@ fn on_nodes(context: &Context) -> Option<Draft> {
 mod tests {
     use crate::testing::*;
 
+    /// Each zone must lose all of its old pods before it takes a new one.
+    const APART_FROM_OTHER_REVISIONS: &str =
+        "{affinity: {podAntiAffinity: {REQUIRED: [{topologyKey: topology.kubernetes.io/zone,
+        labelSelector: {matchLabels: {app: web}}, mismatchLabelKeys: [pod-template-hash]}]}}}";
+
     #[test]
     fn the_strategy_that_it_gives_works() {
         let old = deployment(2, ONE_PER_NODE);
@@ -89,30 +94,17 @@ mod tests {
         let four_nodes =
             Scene::of(&["a", "b", "c", "d"].map(|name| node(name, "{topology.kubernetes.io/zone: z}", "[]")));
         assert_eq!(four_nodes.clone().running(&old, &["a", "a", "b", "b"]).update(&old, &new).outline(), "fits:");
-        new["spec"]["template"]["spec"]["affinity"] = yaml(
-            "{podAntiAffinity: {REQUIRED: [{topologyKey: topology.kubernetes.io/zone,
-            labelSelector: {matchLabels: {app: web}}, mismatchLabelKeys: [pod-template-hash]}]}}",
-        );
+        new["spec"]["template"]["spec"]["affinity"] = yaml(APART_FROM_OTHER_REVISIONS)["affinity"].take();
         let report = four_nodes.running(&old, &["a", "a", "b", "b"]).update(&old, &new);
         assert_eq!(report.finding("rollout-deadlock").help, "Set spec.strategy.type: Recreate.");
-    }
-
-    /// Each zone must lose all of its old pods before it takes a new one.
-    fn apart_from_other_revisions(replicas: u32, max_unavailable: u32) -> serde_json::Value {
-        let mut workload = deployment(
-            replicas,
-            "{affinity: {podAntiAffinity: {REQUIRED: [{topologyKey: topology.kubernetes.io/zone,
-            labelSelector: {matchLabels: {app: web}}, mismatchLabelKeys: [pod-template-hash]}]}}}",
-        );
-        workload["spec"]["strategy"] =
-            yaml(&format!("{{rollingUpdate: {{maxSurge: 0, maxUnavailable: {max_unavailable}}}}}"));
-        workload
     }
 
     #[test]
     fn neither_an_undecided_search_nor_one_lucky_order_is_a_remedy() {
         for (pods_per_zone, max_unavailable) in [(30, 2), (2, 1)] {
-            let old = apart_from_other_revisions(2 * pods_per_zone, max_unavailable);
+            let mut old = deployment(2 * pods_per_zone, APART_FROM_OTHER_REVISIONS);
+            old["spec"]["strategy"] =
+                yaml(&format!("{{rollingUpdate: {{maxSurge: 0, maxUnavailable: {max_unavailable}}}}}"));
             let scene = Scene::new().running(&old, &["worker-1", "worker-2"].repeat(pods_per_zone as usize));
             let help = scene.update(&old, &with_new_image(&old)).finding("rollout-deadlock").help.clone();
             // Two of four could empty a zone, but the controller takes one from each.

@@ -164,10 +164,8 @@ mod tests {
     #[test]
     fn a_preference_against_absent_pods_matters_only_with_replicas_to_keep_apart() {
         let spec = "{affinity: {podAntiAffinity: {PREFERRED: [{weight: 5, podAffinityTerm: {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: other}}}}]}}}";
-        assert_eq!(
-            [1, 2].map(|replicas| Scene::new().check(&deployment(replicas, spec)).outline()),
-            ["fits:", "fits: selector-matches-nothing=warn"]
-        );
+        let outlines = [1, 2].map(|replicas| Scene::new().check(&deployment(replicas, spec)).outline());
+        assert_eq!(outlines, ["fits:", "fits: selector-matches-nothing=warn"]);
     }
 
     #[test]

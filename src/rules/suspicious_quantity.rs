@@ -65,10 +65,8 @@ mod tests {
 
     #[test]
     fn only_tiny_amounts_are_suspicious() {
-        let check = |memory: &str| {
-            Scene::new()
-                .check(&deployment(1, &format!("{{containers: [{{resources: {{requests: {{memory: {memory}}}}}}}]}}")))
-        };
+        let spec = |memory: &str| sized(&format!("{{requests: {{memory: {memory}}}}}"));
+        let check = |memory: &str| Scene::new().check(&deployment(1, &spec(memory)));
         for (written, meant) in [("512m", "512Mi"), ("512", "512Mi"), ("2", "2Gi")] {
             assert_eq!(check(written).finding(super::RULE.id).help, format!("Did you mean {meant}?"));
         }

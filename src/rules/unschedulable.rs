@@ -92,6 +92,9 @@ mod tests {
 
     #[test]
     fn names_the_cause_and_the_fix() {
+        let spread = |fields: &str| {
+            format!("{{topologySpreadConstraints: [{{maxSkew: 1, whenUnsatisfiable: DoNotSchedule, {fields}}}]}}")
+        };
         let specs = [
             (1, "{nodeSelector: {team: doc}}"),
             (1, "{nodeSelector: {taem: docs}}"),
@@ -104,14 +107,8 @@ mod tests {
             (5, "{containers: [{resources: {limits: {cpu: 2}}}]}"),
             (3, HOST_PORT),
             (3, ONE_PER_NODE),
-            (
-                3,
-                "{topologySpreadConstraints: [{topologyKey: kubernetes.io/hostname, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}]}",
-            ),
-            (
-                1,
-                "{topologySpreadConstraints: [{topologyKey: topology.kubernetes.io/zones, maxSkew: 1, whenUnsatisfiable: DoNotSchedule}]}",
-            ),
+            (3, &spread("topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}")),
+            (1, &spread("topologyKey: topology.kubernetes.io/zones")),
         ];
         insta::assert_snapshot!(specs.map(|(replicas, spec)| sentence(&Scene::new(), replicas, spec)).join("\n"));
     }
@@ -120,6 +117,7 @@ mod tests {
     fn names_what_stands_between_it_and_a_node_group() {
         let scene = Scene::new().with(include_str!("../../examples/node-template.yaml"));
         let tolerating = "nodeSelector: {pool: gpu}, tolerations: [{key: nvidia.com/gpu, operator: Exists}]";
+        let with_cpu = |cpu: u32| format!("{tolerating}, containers: [{{resources: {{limits: {{cpu: {cpu}}}}}}}]");
         for (replicas, spec, said) in [
             (1, "nodeSelector: {pool: gpuu}".into(), "Did you mean pool=gpu, which a node group can add?"),
             (
@@ -129,12 +127,8 @@ mod tests {
             ),
             (1, "nodeSelector: {pool: gpu, team: docs}".into(), "Remove that, or give NodeTemplate gpu the label."),
             (1, "nodeSelector: {pool: gpu}".into(), "add to its tolerations: {key: nvidia.com/gpu"),
-            (1, format!("{tolerating}, containers: [{{resources: {{limits: {{cpu: 32}}}}}}]"), "such a node offers 31"),
-            (
-                9,
-                format!("{tolerating}, containers: [{{resources: {{limits: {{cpu: 30}}}}}}]"),
-                "8 of its 9 replicas: only NodeTemplate gpu",
-            ),
+            (1, with_cpu(32), "such a node offers 31"),
+            (9, with_cpu(30), "8 of its 9 replicas: only NodeTemplate gpu"),
         ] {
             let text = sentence(&scene, replicas, &format!("{{{spec}}}"));
             assert!(text.contains(said), "{text}");
@@ -173,10 +167,8 @@ mod tests {
             "{containers: [{resources: {limits: {cpu: 9}}}]}",
         ] {
             let text = sentence(&scene, 1, spec);
-            assert!(
-                !["docs", "worker-1", "worker-2", "node-role"].iter().any(|secret| text.contains(secret)),
-                "{text}"
-            );
+            let secrets = ["docs", "worker-1", "worker-2", "node-role"];
+            assert!(!secrets.iter().any(|secret| text.contains(secret)), "{text}");
         }
     }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::replicas::{Choice, place};
 use super::steps::Steps;
-use super::{Assumptions, OwnPod, Pattern, Task, ceiling};
+use super::{Assumptions, OwnPod, Task, ceiling};
 use crate::model::well_known::{HOSTNAME, REQUIRED, ZONE};
 use crate::testing::{Scene, deployment, node, seeded};
 
@@ -202,18 +202,9 @@ impl Generated {
                 kept.extend(group.nodes().map(own));
             }
         }
-        test(&Task {
-            cluster,
-            assumptions: &Assumptions::default(),
-            steps: &Steps::new(1_000_000),
-            pod: &scene.prepared_pod(&workload),
-            pattern: Pattern::Together,
-            replicas,
-            first_ordinal: 0,
-            kept: &kept,
-            leaving: &[],
-            siblings: None,
-        })
+        let pod = scene.prepared_pod(&workload);
+        let steps = Steps::new(1_000_000);
+        test(&Task { replicas, kept: &kept, ..Task::for_one(&pod, cluster, &Assumptions::default(), &steps) })
     }
 
     /// More replicas than any of these clusters holds, so that the ceiling is what limits them.
@@ -275,7 +266,7 @@ proptest! {
         prop_assert!(case.ceiling() >= case.most_replicas_ever());
     }
 
-        #[test]
+    #[test]
     fn where_order_is_said_not_to_matter_every_order_places_as_many(case in case()) {
         let (placed, order_matters) = case.with_task(100, |task| {
             let run = place(task, Choice::FirstFeasible).unwrap();
