@@ -27,9 +27,9 @@ const WRITE_FIRST: &str =
 /// A denial that other manifests of the same input would lift.
 pub struct EarlyDenial {
     pub finding: Finding,
-    /// Those manifests, in words.
+    /// The manifests that would lift the denial, in words.
     pub needs: String,
-    /// Moving them up in the input is enough.
+    /// Moving those manifests up in the input is enough.
     pub is_about_position: bool,
 }
 

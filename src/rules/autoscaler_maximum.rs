@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-/// Past these, nothing is said of the nodes.
+/// The share of the search for the nodes' limit. If it runs out, nothing is said of the nodes.
 const STEPS: u32 = 1_000_000;
 
 fn check(context: &Context) -> WithinSteps<Vec<Draft>> {

@@ -18,7 +18,7 @@ use crate::scheduler::filters::node_affinity;
 use crate::scheduler::neighbours::Neighbours;
 use crate::scheduler::steps::Steps;
 
-/// No action depends on this work, so it spends nothing of the review's budget, which a trial does not have.
+/// No action depends on this work, so it spends none of the review's steps, which a trial does not have.
 const STEPS: u32 = 300_000;
 
 /// `broken` are the requirements of the policy that the template itself breaks.

@@ -4,10 +4,10 @@ use std::cell::Cell;
 
 use super::steps::Steps;
 
-/// For one review. It is about 50 ms of work.
+/// The steps of one review, which are about 50 ms of work.
 pub const REVIEW_STEPS: u32 = 5_000_000;
 
-/// For a series of like tasks. Each has some steps of its own, and takes more from a reserve while that lasts.
+/// The steps of a series of like tasks. Each task has some steps of its own, and takes more from a reserve while that lasts.
 #[derive(Debug)]
 pub struct Allowance {
     own: u32,
@@ -28,7 +28,7 @@ impl Allowance {
 #[derive(Debug)]
 pub struct Allowances {
     pub reviews: Allowance,
-    /// For the scored placements that the commands show.
+    /// The steps of the scored placements that the commands show.
     pub scoring: Allowance,
 }
 

@@ -47,7 +47,7 @@ pub struct Assumptions {
     pub transient_taints: Vec<String>,
     /// Where cluster-autoscaler runs. With none, it is sought in the system's namespaces.
     pub autoscaler_namespaces: Vec<String>,
-    /// GKE leaves no sign of it until it is used.
+    /// GKE's node auto-provisioning is off. The cluster shows no sign of that feature until it is used.
     pub rules_out_auto_provisioning: bool,
     /// More workloads are on their way, whose pods a spread constraint may count.
     pub expects_other_workloads: bool,
@@ -76,7 +76,7 @@ pub enum Pattern {
 pub struct OwnPod<'a> {
     pub footprint: &'a Footprint,
     pub node: NodeId,
-    /// Its ordinal in a StatefulSet.
+    /// The pod's ordinal in a StatefulSet.
     pub ordinal: Option<u64>,
     pub is_ready: bool,
 }

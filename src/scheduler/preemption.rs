@@ -11,7 +11,7 @@ use crate::model::pod::Footprint;
 
 /// The highest value that a PriorityClass of a user's may have.
 pub const HIGHEST_USER_PRIORITY: i64 = 1_000_000_000;
-/// Past these, no victim is claimed.
+/// The share of the search for victims. If it runs out, no victim is claimed.
 const STEPS: u32 = 1_500_000;
 
 /// The pods that are bound to these nodes, by node.

@@ -11,7 +11,7 @@ use super::{Pattern, Task, World};
 use crate::cluster::{NodeId, NodeSet};
 
 pub struct Run<'a> {
-    /// As it stands after the last replica that was placed.
+    /// The simulation as it stands after the last replica that was placed.
     pub simulation: Simulation<'a>,
     /// The node of each replica that was added.
     pub placed: Vec<NodeId>,
@@ -31,7 +31,7 @@ impl Run<'_> {
         self.total() >= self.simulation.task.replicas
     }
 
-    /// False also where that could hang on the next replica's own claims, or on kept pods of an earlier template.
+    /// Whether one more replica is sure to fit. False where that could hang on the next replica's own claims, or on kept pods of an earlier template.
     pub fn has_spare_place(&self) -> WithinSteps<bool> {
         let task = &self.simulation.task;
         Ok(task.kept.is_empty() && task.pod.claim_templates.is_empty() && !self.simulation.feasible()?.is_clear())
@@ -51,7 +51,7 @@ pub enum Choice<'a> {
     Drawn(&'a Dice),
 }
 
-/// For more replicas than can fit. Where the order decides how many do, it is the one that the scores lead to.
+/// Places replicas until no more fit. Where the order decides how many do, the scores choose the order.
 pub fn place_until_full<'a>(task: &Task<'a>) -> WithinSteps<Run<'a>> {
     const SCORED_STEPS: u32 = 100_000_000;
     let run = place(task, Choice::FirstFeasible)?;

@@ -31,13 +31,13 @@ pub struct Stall {
 #[derive(Clone, Debug)]
 pub enum RolloutProgress {
     Finishes,
-    /// It stalls on the cluster as it is, but that may pass.
+    /// The rollout stalls on the cluster as it is, but that may pass.
     Waits(Stall, Option<Provider>),
-    /// It cannot finish even with other workloads gone.
+    /// The rollout cannot finish even with other workloads gone.
     Deadlock(Stall),
 }
 
-/// Replaces the task's leaving pods. `unseen` old pods count towards the budgets but hold no known place.
+/// Replaces the task's leaving pods. `unseen` old pods count towards maxSurge and maxUnavailable, but hold no known place.
 pub fn play(task: &Task, strategy: Strategy, unseen: u64) -> WithinSteps<RolloutProgress> {
     let outranks = |old: &OwnPod| task.pod.may_preempt && old.footprint.priority < task.pod.footprint.priority;
     // From 1.37, a parallel StatefulSet deletes its unready old pods out of turn.
@@ -83,7 +83,7 @@ fn play_without_preemption(task: &Task, strategy: Strategy, unseen: u64) -> With
     Ok(RolloutProgress::Deadlock(Stall { obstacle, ..stall }))
 }
 
-/// Whether it finishes in each of a few very different orders of removal. Unlike `play`, it takes no doubt for a yes.
+/// Whether the rollout finishes in each of a few very different orders of removal. `play` needs only one order.
 pub fn finishes_in_sampled_orders(
     task: &Task,
     surge: u64,
@@ -163,7 +163,7 @@ fn start<'a>(task: &Task<'a>, world: World) -> WithinSteps<Simulation<'a>> {
 struct Plan<'a> {
     /// The old pods. `None` is one whose place is not known.
     old: Vec<Option<OwnPod<'a>>>,
-    /// Whether they must go in that order.
+    /// Whether the old pods must go in the order of that list.
     is_ordered: bool,
     /// The ordinal of each new pod, in the order of their creation.
     new: Vec<u64>,
@@ -278,7 +278,7 @@ impl<'a, 'p> RolloutState<'a, 'p> {
         self.simulation.reserve(node)
     }
 
-    /// Scanning or copying the set of old pods, which is done a word at a time.
+    /// The cost of scanning or copying the set of old pods, which is done a word at a time.
     fn cost_of_old_pods(&self) -> usize {
         self.old.len() / 128
     }
@@ -301,7 +301,7 @@ impl<'a, 'p> RolloutState<'a, 'p> {
         Ok(None)
     }
 
-    /// Every way through.
+    /// Tries every order of removals and placements, until one finishes.
     fn search(&mut self, depth: usize) -> WithinSteps<Ending> {
         if depth > MAX_SEARCH_DEPTH {
             return Ok(Ending::Undecided);

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-/// The budget ended before the work did. Nothing partial is returned beside it.
+/// The steps ran out before the work was done. No partial result comes with this error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OutOfSteps;
 
@@ -53,7 +53,7 @@ pub mod cost {
 
 #[derive(Debug)]
 pub struct Steps<'parent> {
-    /// Below zero once a charge has failed.
+    /// The steps that are left, which are below zero once a charge has failed.
     remaining: Cell<i64>,
     limit: u32,
     parent: Option<&'parent Steps<'parent>>,
@@ -64,25 +64,25 @@ impl Steps<'_> {
         Self { remaining: Cell::new(limit.into()), limit, parent: None }
     }
 
-    /// For work that may be given up. What it spends, this budget spends too.
+    /// A share of these steps, for work that may be given up. What the child spends is charged to its parent too.
     ///
-    /// `limit` must not depend on what is left here. Then a smaller budget gives either the same answer or none.
+    /// `limit` must not depend on what is left here. Then fewer steps give either the same answer or none.
     pub fn child(&self, limit: u32) -> Steps<'_> {
         Steps { remaining: Cell::new(limit.into()), limit, parent: Some(self) }
     }
 
-    pub fn charge(&self, limit: usize) -> WithinSteps<()> {
-        self.remaining.set(self.remaining.get().saturating_sub_unsigned(limit as u64));
+    pub fn charge(&self, amount: usize) -> WithinSteps<()> {
+        self.remaining.set(self.remaining.get().saturating_sub_unsigned(amount as u64));
         if self.is_spent() {
             return Err(OutOfSteps);
         }
         match self.parent {
-            Some(parent) => parent.charge(limit),
+            Some(parent) => parent.charge(amount),
             None => Ok(()),
         }
     }
 
-    /// Turns the end of a child's own steps into `None`. The end of this budget stays an error.
+    /// Turns the end of a child's own steps into `None`. The end of the parent's steps stays an error.
     pub fn unless_child_ran_out<T>(&self, result: WithinSteps<T>) -> WithinSteps<Option<T>> {
         match result {
             Ok(value) => Ok(Some(value)),

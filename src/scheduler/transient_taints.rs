@@ -57,7 +57,7 @@ const LASTING: [&str; 14] = [
     "virtual-kubelet.io/*",
 ];
 
-/// By the taint alone, wherever it is.
+/// Whether the taint's key or value says that it will be removed, whichever node has it.
 pub fn is_transient(assumptions: &Assumptions, taint: &Taint) -> bool {
     let key = taint.key.as_str();
     let lower_case = key.to_ascii_lowercase();
@@ -69,7 +69,7 @@ pub fn is_transient(assumptions: &Assumptions, taint: &Taint) -> bool {
         || patterns.any(|pattern| matches_pattern(pattern, key))
 }
 
-/// For a taint of the existing nodes.
+/// Whether a taint of the existing nodes will be removed, going also by the NodePools and the age of its nodes.
 pub fn will_pass(task: &Task, taint: &Taint) -> bool {
     if task.cluster.preview.taints.contains(taint) {
         return false;
@@ -80,7 +80,7 @@ pub fn will_pass(task: &Task, taint: &Taint) -> bool {
         || may_be_startup_taint(task.cluster, taint)
 }
 
-/// Whether only nodes that are minutes old have it, and nothing says that it stays.
+/// Whether only nodes that are minutes old have the taint, and nothing says that it stays.
 fn may_be_startup_taint(cluster: &Cluster, taint: &Taint) -> bool {
     // A pool that is set apart has a label to select it by, usually of the same key.
     let may_be_starting = |node: &Node| cluster.recent.is_new(node) && !node.labels.has(&taint.key);

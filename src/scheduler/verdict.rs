@@ -11,7 +11,7 @@ use super::{Task, World};
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::finding::Verdict;
 
-/// For the scored placement that can change a verdict.
+/// The share of steps for the scored placement that can change a verdict.
 const SCORED_STEPS: u32 = 1_000_000;
 
 /// Why some replica was left over.
@@ -19,7 +19,7 @@ const SCORED_STEPS: u32 = 1_000_000;
 pub enum Cause {
     /// Something that passes is in the way. The rejection's nodes are those that it alone closes.
     Waits(Option<Rejection>),
-    /// They all fit in some order, but not in the one that the scores lead to.
+    /// The replicas all fit in some order, but not in the one that the scores lead to.
     Order(Option<Rejection>),
     /// The existing nodes can hold no more than `most` replicas, ever.
     Limited {
@@ -84,14 +84,14 @@ pub fn judge(task: &Task, start: Start) -> WithinSteps<Judgement> {
         let choice = if order_matters { Choice::Unlucky(SCORED_STEPS) } else { Choice::Scored(SCORED_STEPS) };
         run = replicas::place(task, choice)?;
     }
-    let mut outcome = if run.is_complete() {
+    let mut judgement = if run.is_complete() {
         Judgement { verdict: Verdict::Fits, has_spare_place: run.has_spare_place()?, ..Judgement::unknown() }
     } else {
         shortfall(task, &run, fits_in_some_order)?
     };
-    outcome.placements = task.kept.iter().map(|pod| pod.node).chain(run.placed).collect();
-    outcome.first_feasible = run.first_feasible;
-    Ok(outcome)
+    judgement.placements = task.kept.iter().map(|pod| pod.node).chain(run.placed).collect();
+    judgement.first_feasible = run.first_feasible;
+    Ok(judgement)
 }
 
 fn shortfall(task: &Task, run: &Run, fits_in_some_order: bool) -> WithinSteps<Judgement> {
@@ -141,21 +141,21 @@ pub fn scored_placements(task: &Task) -> WithinSteps<Option<Vec<NodeId>>> {
 
 /// Moves the placements to where the scores would put them, for a person to look at.
 ///
-/// It comes after every decision and has a budget of its own, so it changes no answer about this workload.
-pub fn show_scored(task: &Task, steps: &Steps, outcome: &mut Judgement) {
+/// This scoring comes after every decision and has steps of its own, so it changes no answer about this workload.
+pub fn show_scored(task: &Task, steps: &Steps, judgement: &mut Judgement) {
     let task = Task { steps, ..*task };
     // Replicas that are not scored take the first feasible node, and need steps for that.
     let step_limit = steps.limit() - steps.limit() / 4;
     if !task.kept.is_empty()
         && let Ok(feasible) = first_feasible_afresh(&task)
     {
-        outcome.first_feasible = feasible;
+        judgement.first_feasible = feasible;
     }
     if let Ok(run) = replicas::place(&task, Choice::Scored(step_limit))
-        && run.total() == outcome.placements.len() as u64
+        && run.total() == judgement.placements.len() as u64
     {
-        outcome.placements.truncate(task.kept.len());
-        outcome.placements.extend(run.placed);
+        judgement.placements.truncate(task.kept.len());
+        judgement.placements.extend(run.placed);
     }
 }
 

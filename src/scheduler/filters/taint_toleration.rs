@@ -148,7 +148,7 @@ fn difficulty<'a>(wording: &Wording, taint: &'a Taint) -> (bool, bool, &'a Taint
     (!may_be_tolerated(wording, taint), taint.key.starts_with("node-role.kubernetes.io/"), taint)
 }
 
-/// The taints that keep the pod off that node.
+/// The taints that keep the pod off the easiest of `nodes` to open.
 fn easiest_taints<'a>(wording: &Wording<'a>, world: World, nodes: &NodeSet) -> Vec<&'a Taint> {
     let task = &wording.task;
     let node = easiest_node(wording, world, nodes).and_then(|node| task.cluster.nodes.get(node));

@@ -63,7 +63,7 @@ impl<'a> NewNode<'a> {
         Ok(each.saturating_mul(self.shape.max_nodes.unwrap_or(u64::MAX)).min(self.replicas_on_all))
     }
 
-    /// `None` if it would refuse the pod.
+    /// How many replicas one such node can take. `None` if the node would refuse the pod.
     pub(super) fn replicas_on_each(&self, task: &Task) -> WithinSteps<Option<u64>> {
         Ok((self.refusal.is_none() && self.can_have_labels(task)?).then_some(self.replicas_on_each))
     }

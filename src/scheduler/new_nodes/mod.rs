@@ -169,7 +169,7 @@ pub fn add_evidence(task: &Task, evidence: &mut Evidence) {
     }
 }
 
-/// An object of one of these that we have missed could bring a node.
+/// An object of one of these kinds that we have missed could bring a node.
 pub fn kinds_that_add_nodes(cluster: &Cluster, assumptions: &Assumptions) -> impl Iterator<Item = &'static ObjectKind> {
     let is_detected = assumptions.elastic == Elastic::Auto;
     // Without any group of machines in the view, an empty group is unknown, and no denial rests on them.
@@ -210,7 +210,7 @@ fn declared<'a>(task: &Task<'a>, growth: &Growth) -> WithinSteps<Vec<(Provider, 
 pub struct MatchingGroup<'a> {
     pub provider: Provider,
     pub shape: Cow<'a, NodeShape>,
-    /// Why its nodes would refuse the pod all the same.
+    /// Why the group's nodes would refuse the pod all the same.
     pub refusal: Option<Box<dyn Reason>>,
 }
 

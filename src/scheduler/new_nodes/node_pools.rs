@@ -36,7 +36,7 @@ fn nodes_of(task: &Task, shape: &NodeShape) -> NodeSet {
     own_label.map(|requirement| task.cluster.nodes.matching(requirement)).unwrap_or_default()
 }
 
-/// The others have drifted, and even a static pool replaces them.
+/// The pool's nodes that still meet its template. The others have drifted, and even a static pool replaces them.
 fn up_to_date_nodes(task: &Task, pool: &NodePool) -> WithinSteps<NodeSet> {
     let nodes = &task.cluster.nodes;
     task.steps.charge((pool.requirements.len() + nodes.taints().len()) * cost::constraint(task.cluster))?;

@@ -33,7 +33,7 @@ impl Wording<'_> {
         list(nodes.ones().map(|node| self.task.cluster.nodes.name(node)).collect::<BTreeSet<_>>())
     }
 
-    /// The few that hold most on these nodes, by `held`.
+    /// The few workloads that hold most on these nodes, by `held`.
     pub fn holders(&self, nodes: &NodeSet, held: impl Fn(&Footprint) -> i64) -> WithinSteps<Holders> {
         const MAX_NAMED: usize = 3;
         let mut totals = BTreeMap::<(&Str, &str, &str), i64>::new();
@@ -81,7 +81,7 @@ impl Wording<'_> {
     }
 }
 
-/// A kind and a name.
+/// The kind and the name of the pod's workload.
 fn workload_of<'a>(pod: &'a Footprint, name: &'a str) -> (&'a str, &'a str) {
     let Some(owner) = &pod.owner else { return ("Pod", name) };
     let deployment =

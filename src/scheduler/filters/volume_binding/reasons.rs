@@ -20,7 +20,7 @@ const APPLY_IT: &str = "Apply it, or correct the name.";
 #[derive(Clone, Copy, Debug)]
 pub enum ClaimFault {
     NotFound,
-    /// It is being deleted, or its volume is lost.
+    /// The claim is being deleted, or its volume is lost.
     Unusable,
     Unbound,
     VolumeMissing,

@@ -13,7 +13,7 @@ use crate::scheduler::steps::{WithinSteps, cost};
 /// A claim of the next replica that could bind to one of the free volumes.
 struct OpenClaim<'a> {
     claimant: Claimant<'a>,
-    /// Those that have one for it, with their positions.
+    /// The piles that have a free volume for the claim, with their positions.
     piles: Vec<(usize, &'a Pile)>,
 }
 
