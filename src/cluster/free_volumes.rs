@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::kinds::persistent_volume::Volume;
+use super::kinds::persistent_volume::{Offer, Volume};
 use super::label_index::ByLabel;
 use super::objects::Index;
 use super::{Cluster, Map};
@@ -35,8 +35,24 @@ pub struct Claimant<'a> {
 impl FreeVolume {
     /// The binder takes the lowest: one that is kept for the claim, and otherwise the smallest.
     pub fn preference(&self) -> (bool, i64, &Str) {
-        let is_kept = self.volume.offer.as_ref().is_some_and(|offer| offer.terms.reserved_for.is_some());
-        (!is_kept, self.bytes, &self.name)
+        (!self.is_kept(), self.bytes, &self.name)
+    }
+
+    fn is_kept(&self) -> bool {
+        self.volume.offer.as_ref().is_some_and(|offer| offer.terms.reserved_for.is_some())
+    }
+
+    /// Whether the claim could bind to the volume, its labels aside.
+    fn has_offer_for(&self, claimant: &Claimant) -> bool {
+        let Some(Offer { bytes, terms }) = self.volume.offer.as_deref() else { return false };
+        let claim = claimant.spec;
+        let has_mode = |mode| terms.access_modes.contains(mode);
+        let suits = match &terms.reserved_for {
+            Some((namespace, name)) => namespace == claimant.namespace && *name == claimant.name,
+            None => terms.class == claimant.class && claim.access_modes.iter().all(has_mode),
+        };
+        let is_alike = terms.is_block == claim.is_block && terms.attributes_class == claim.attributes_class;
+        suits && is_alike && *bytes >= claim.bytes
     }
 }
 
@@ -45,26 +61,29 @@ impl Pile {
         self.volumes.first()?.volume.node_terms.as_deref()
     }
 
-    /// The size of the largest, if they are of this class and kept for no claim.
+    /// The size of the largest volume, if the pile is of this class and kept for no claim.
     pub fn most_bytes_in(&self, class: &str) -> Option<i64> {
-        self.volumes.last()?.volume.free_bytes_in(class)
+        let Offer { bytes, terms } = self.volumes.last()?.volume.offer.as_deref()?;
+        (terms.class == class && terms.reserved_for.is_none()).then_some(*bytes)
     }
 
-    /// The smallest that can serve the claim and is not taken. `visits` counts the work.
+    /// The smallest volume that can serve the claim and is not taken. `visits` counts the work.
     pub fn smallest(
         &self,
         claimant: &Claimant,
         is_taken: impl Fn(&Str) -> bool,
         visits: &mut usize,
     ) -> Option<&FreeVolume> {
-        let largest = self.volumes.last().filter(|largest| largest.volume.has_offer_for(claimant))?;
-        let selector = largest.volume.selector_of(claimant);
+        let largest = self.volumes.last().filter(|largest| largest.has_offer_for(claimant))?;
+        // A claim's selector does not count for a volume that is kept for it.
+        let selector = if largest.is_kept() { None } else { claimant.spec.selector.as_ref() };
         let requirements = selector.map_or(&[][..], |selector| &selector.0);
         *visits += requirements.iter().map(|requirement| requirement.values.len()).sum::<usize>();
         let mut is_open = |position: &usize| {
             let free = &self.volumes[*position];
             *visits += 1 + requirements.len();
-            !is_taken(&free.name) && free.volume.can_serve(claimant)
+            let is_selected = || selector.is_none_or(|selector| selector.matches(&free.volume.labels));
+            !is_taken(&free.name) && free.bytes >= claimant.spec.bytes && is_selected()
         };
         let first_large_enough = self.volumes.partition_point(|free| free.bytes < claimant.spec.bytes);
         let position = match selector.and_then(|selector| self.positions.candidates_by_value(selector, |_| true)) {
@@ -114,12 +133,8 @@ impl Cluster {
     pub fn free_volumes(&self, claimant: &Claimant) -> impl Iterator<Item = (usize, &Pile)> + use<'_> {
         let reservations = [Some((claimant.namespace.clone(), claimant.name.clone())), None];
         let free = self.objects.index_in::<FreeVolumes>("");
-        reservations
-            .into_iter()
-            .filter_map(move |reservation| {
-                let FreeVolumes { piles, by_reservation } = free?;
-                Some(by_reservation.get(&reservation)?.iter().map(|position| (*position, &piles[*position])))
-            })
-            .flatten()
+        let positions = move |reservation| Some(free?.by_reservation.get(&reservation)?.iter().copied());
+        let numbered = move |position: usize| Some((position, free?.piles.get(position)?));
+        reservations.into_iter().filter_map(positions).flatten().filter_map(numbered)
     }
 }

@@ -4,10 +4,6 @@ use std::time::SystemTime;
 
 use serde_json::Value;
 
-use super::Cluster;
-use super::kinds::machine_deployment::MachineDeployment;
-use super::kinds::machine_set::MachineSet;
-use super::kinds::{self, ObjectKind};
 use super::node_shape::{NodeShape, ShapeOrigin};
 use crate::model::Str;
 use crate::model::json::Json;
@@ -55,13 +51,13 @@ pub struct MachineGroup {
 
 impl MachineGroup {
     /// `max_size` is the annotation that hands the group to the autoscaler.
-    pub fn new(kind: &ObjectKind, object: &Value, max_size: &str, shape: NodeShape) -> Self {
+    pub fn new(kind: &str, object: &Value, max_size: &str, shape: NodeShape) -> Self {
         let metadata = &object["metadata"];
         let annotations = &metadata["annotations"];
         let max_nodes = annotations[max_size].text().parse::<u64>().ok();
         let is_described = !shape.allocatable.is_empty() || annotations[LABELS].is_string();
         Self {
-            name: format!("{}/{}/{}", kind.name, namespace_or(object, "default"), metadata["name"].text()).into(),
+            name: format!("{kind}/{}/{}", namespace_or(object, "default"), metadata["name"].text()).into(),
             created_at: humantime::parse_rfc3339(metadata["creationTimestamp"].text()).ok(),
             shape: is_described.then_some(NodeShape { max_nodes, ..shape }),
         }
@@ -99,21 +95,4 @@ pub fn amounts(annotations: &Value, keys: &[(&str, &str)]) -> Resources {
         sizes.extend(quantity::thousandths(&annotations[key]).filter(|size| *size > 0).map(|size| (*resource, size)));
     }
     Resources::of(&sizes)
-}
-
-impl Cluster {
-    /// The groups that say what their nodes are like, sorted by name.
-    pub fn machine_groups(&self) -> Vec<(&MachineGroup, &NodeShape)> {
-        let deployments = self.objects.all::<MachineDeployment>().map(|(_, deployment)| &deployment.0);
-        let sets = self.objects.all::<MachineSet>().map(|(_, set)| &set.0);
-        let mut groups: Vec<_> =
-            deployments.chain(sets).filter_map(|group| Some((group, group.shape.as_ref()?))).collect();
-        groups.sort_unstable_by_key(|(group, _)| &group.name);
-        groups
-    }
-
-    pub fn machine_kinds(&self) -> impl Iterator<Item = &'static ObjectKind> {
-        let deployments = self.objects.has_any::<MachineDeployment>().then_some(&kinds::machine_deployment::KIND);
-        deployments.into_iter().chain(self.objects.has_any::<MachineSet>().then_some(&kinds::machine_set::KIND))
-    }
 }

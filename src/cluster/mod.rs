@@ -40,10 +40,13 @@ use std::time::SystemTime;
 use serde_json::Value;
 
 use self::capacity::NodeTotals;
+use self::kinds::machine_deployment::MachineDeployment;
+use self::kinds::machine_set::MachineSet;
 use self::kinds::namespace::Namespace;
 use self::kinds::node_pool::NodePool;
 use self::kinds::node_template::TemplateShape;
 use self::kinds::{ObjectKind, Storage};
+use self::machine_group::MachineGroup;
 use self::node_index::NodeIndex;
 use self::node_shape::NodeShape;
 use self::objects::Objects;
@@ -81,14 +84,12 @@ pub struct Cluster {
 impl Cluster {
     /// A namespace that is not in the view still has the label that every namespace has.
     pub fn namespace_labels(&self, name: &str) -> Cow<'_, Labels> {
-        match self.objects.get::<Namespace>(name) {
-            Some(namespace) => Cow::Borrowed(&namespace.labels),
-            None => {
-                let mut labels = Labels::default();
-                labels.set(NAMESPACE_NAME, name);
-                Cow::Owned(labels)
-            }
+        if let Some(namespace) = self.objects.get::<Namespace>(name) {
+            return Cow::Borrowed(&namespace.labels);
         }
+        let mut labels = Labels::default();
+        labels.set(NAMESPACE_NAME, name);
+        Cow::Owned(labels)
     }
 
     /// A copy with this object in place of the one of its name, or without that one. It is for the kinds in tables.
@@ -107,6 +108,21 @@ impl Cluster {
     /// While every node is new, a node's age says nothing about it.
     pub fn has_settled_node(&self) -> bool {
         self.nodes.among(&self.nodes.all).any(|node| !self.recent.is_new(node))
+    }
+
+    /// The groups of machines that say what their nodes are like, sorted by name.
+    pub fn machine_groups(&self) -> Vec<(&MachineGroup, &NodeShape)> {
+        let deployments = self.objects.all::<MachineDeployment>().map(|(_, deployment)| &deployment.0);
+        let sets = self.objects.all::<MachineSet>().map(|(_, set)| &set.0);
+        let mut groups: Vec<_> =
+            deployments.chain(sets).filter_map(|group| Some((group, group.shape.as_ref()?))).collect();
+        groups.sort_unstable_by_key(|(group, _)| &group.name);
+        groups
+    }
+
+    pub fn machine_kinds(&self) -> impl Iterator<Item = &'static ObjectKind> {
+        let deployments = self.objects.has_any::<MachineDeployment>().then_some(&kinds::machine_deployment::KIND);
+        deployments.into_iter().chain(self.objects.has_any::<MachineSet>().then_some(&kinds::machine_set::KIND))
     }
 
     /// The NodePools, the NodeTemplates and the autoscaled groups of machines, each by name.

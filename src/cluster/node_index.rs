@@ -226,7 +226,7 @@ impl NodeIndex {
     }
 
     pub fn models(&self) -> &[NodeModel] {
-        self.models.get_or_init(|| node_models::of(self).into())
+        self.models.get_or_init(|| node_models::of(self.among(&self.all), |key| self.value_count(key)).into())
     }
 
     pub fn topology(&self, key: &str) -> &Topology {

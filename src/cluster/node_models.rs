@@ -7,7 +7,6 @@ use super::elasticity::Autoscaler;
 use super::group_names::stem_of_node;
 use super::karpenter::NODE_POOL_LABEL;
 use super::kinds::node::Node;
-use super::node_index::NodeIndex;
 use super::node_shape::{NodeShape, ShapeOrigin};
 use crate::model::Str;
 use crate::model::resources::Resources;
@@ -36,7 +35,7 @@ const MAX_VALUES: usize = 256;
 const BYTES_ALIKE: i64 = 64 << 20;
 
 /// Whether two nodes of one group may differ in this label.
-pub fn varies_within_group(node: &Node, key: &str, value: &str) -> bool {
+fn varies_within_group(node: &Node, key: &str, value: &str) -> bool {
     let key = successor(key).unwrap_or(key);
     let is_own_name = node.name == value || node.labels.get(HOSTNAME).is_some_and(|hostname| hostname == value);
     is_own_name || key != REGION && VARYING_LABELS.iter().any(|pattern| matches_pattern(pattern, key))
@@ -55,14 +54,14 @@ pub struct NodeModel {
     pub stems: Map<Str, u64>,
 }
 
-/// The models of these nodes, sorted by the names of their examples.
-pub(super) fn of(nodes: &NodeIndex) -> Vec<NodeModel> {
+/// The models of these nodes, sorted by the names of their examples. `value_count` is of a label key, over all nodes.
+pub(super) fn of<'a>(nodes: impl Iterator<Item = &'a Node>, value_count: impl Fn(&str) -> usize) -> Vec<NodeModel> {
     let mut models = Map::<_, NodeModel>::default();
     let mut taints_by_labels = Map::default();
-    let mut candidates: Vec<&Node> = nodes.among(&nodes.all).filter(|node| may_be_in_group(node)).collect();
+    let mut candidates: Vec<&Node> = nodes.filter(|node| may_be_in_group(node)).collect();
     candidates.sort_by_key(|node| node.is_cordoned);
     for node in candidates {
-        let mut shape = shape_like(nodes, node);
+        let mut shape = shape_like(node, &value_count);
         // The autoscaler takes no cordoned node for a model, and such a node has often been tainted by hand.
         if node.is_cordoned {
             shape.taints = taints_by_labels.get(&shape.labels).cloned().unwrap_or_default();
@@ -99,7 +98,7 @@ fn may_be_in_group(node: &Node) -> bool {
         && !matches!(node.autoscaler, Some(Autoscaler::Fargate | Autoscaler::VirtualNodes))
 }
 
-fn shape_like(nodes: &NodeIndex, node: &Node) -> NodeShape {
+fn shape_like(node: &Node, value_count: impl Fn(&str) -> usize) -> NodeShape {
     let mut shape = NodeShape { max_nodes: None, name: None, ..NodeShape::of_node(node, ShapeOrigin::NodeGroup) };
     let mut open: Vec<Str> = ALWAYS_OPEN.map(Str::new_static).into();
     // A group of kOps may mix both kinds of instance.
@@ -107,7 +106,7 @@ fn shape_like(nodes: &NodeIndex, node: &Node) -> NodeShape {
         open.push(SPOT_WORKER.into());
     }
     for (key, value) in node.labels.iter().filter(|(key, _)| key != HOSTNAME) {
-        if varies_within_group(node, key, value) || nodes.value_count(key) > MAX_VALUES {
+        if varies_within_group(node, key, value) || value_count(key) > MAX_VALUES {
             open.push(key.clone());
         }
     }

@@ -6,12 +6,16 @@ use std::sync::{Arc, OnceLock};
 use serde_json::Value;
 
 use super::Map;
-use super::kinds::Object;
 use super::table::Table;
 use crate::model::Str;
 
 /// By namespace, then by name. What has no namespace is under the empty one.
 type Tables<T> = Table<Rows<T>>;
+
+/// What the view keeps of each object of a kind.
+pub trait Object: PartialEq + Send + Sync + 'static {
+    fn read(object: &Value) -> Self;
+}
 
 /// A quicker way to some objects of one namespace. A type may have one.
 pub trait Index: Send + Sync + 'static {

@@ -42,6 +42,6 @@ impl Object for MachineDeployment {
         // Cluster API copies some of a machine's labels to its node.
         let of_machines = object.at("spec.template.metadata.labels").entries();
         shape.other_labels.extend(of_machines.map(|(key, _)| key.into()));
-        Self(MachineGroup::new(&KIND, object, MAX_SIZE, shape))
+        Self(MachineGroup::new(KIND.name, object, MAX_SIZE, shape))
     }
 }

@@ -48,7 +48,7 @@ impl Object for MachineSet {
         shape.other_labels.extend(OWN_LABELS.map(Str::new_static));
         // Huge pages and devices come from the machine's configuration and from operators.
         shape.other_resources.extend(["hugepages-*", "*/*"].map(Str::new_static));
-        Self(MachineGroup::new(&KIND, object, MAX_SIZE, shape))
+        Self(MachineGroup::new(KIND.name, object, MAX_SIZE, shape))
     }
 }
 

@@ -29,6 +29,7 @@ pub mod storage_class;
 
 use serde_json::Value;
 
+pub use super::objects::Object;
 use super::objects::Objects;
 use crate::model::mask::Mask;
 use crate::model::workload::group_of;
@@ -65,11 +66,6 @@ pub static KINDS: &[&ObjectKind] = &[
 /// The kinds that the server watches.
 pub fn watched() -> impl Iterator<Item = &'static ObjectKind> {
     KINDS.iter().copied().filter(|kind| !kind.is_for_commands)
-}
-
-/// What the view keeps of each object of a kind.
-pub trait Object: PartialEq + Send + Sync + 'static {
-    fn read(object: &Value) -> Self;
 }
 
 /// Where the objects of a kind go.

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
+use super::mutating_webhook_configuration::{Mutator, SELECTORS};
 use super::{Object, ObjectKind, Storage, USUAL};
-use crate::cluster::mutator::{self, Mutator};
 use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::METADATA;
 
@@ -18,7 +18,7 @@ pub static KIND: ObjectKind = ObjectKind {
     ..USUAL
 };
 
-const CONSTRAINTS: Mask = Joined(&[&[("resourceRules", All)], mutator::SELECTORS]);
+const CONSTRAINTS: Mask = Joined(&[&[("resourceRules", All)], SELECTORS]);
 const MASK: Mask = Only(&[METADATA, ("spec", Only(&[("matchConstraints", CONSTRAINTS)]))]);
 
 #[derive(Debug, PartialEq)]

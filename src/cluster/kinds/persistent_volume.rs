@@ -3,16 +3,15 @@
 use serde_json::Value;
 
 use super::{Object, ObjectKind, Storage, USUAL};
-use crate::cluster::free_volumes::Claimant;
 use crate::model::Str;
 use crate::model::attachment::{self, Attachment};
 use crate::model::json::Json;
 use crate::model::labels::Labels;
+use crate::model::mask::Fields;
 use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::IDENTITY;
 use crate::model::node_selector::NodeTerm;
 use crate::model::resources::Resources;
-use crate::model::selector::Selector;
 use crate::model::well_known::{LEGACY_CLASS_ANNOTATION, REGION, ZONE, successor};
 
 pub static KIND: ObjectKind = ObjectKind {
@@ -24,24 +23,19 @@ pub static KIND: ObjectKind = ObjectKind {
     ..USUAL
 };
 
+const SPEC: Fields = &[
+    ("accessModes", All),
+    ("capacity", All),
+    ("claimRef", Only(&[("namespace", All), ("name", All)])),
+    ("nodeAffinity", All),
+    ("storageClassName", All),
+    ("volumeAttributesClassName", All),
+    ("volumeMode", All),
+];
 const MASK: Mask = Only(&[
     ("metadata", Joined(&[IDENTITY, &[("annotations", Only(&[(LEGACY_CLASS_ANNOTATION, All)]))]])),
     ("status", Only(&[("phase", All)])),
-    (
-        "spec",
-        Joined(&[
-            attachment::FIELDS,
-            &[
-                ("accessModes", All),
-                ("capacity", All),
-                ("claimRef", Only(&[("namespace", All), ("name", All)])),
-                ("nodeAffinity", All),
-                ("storageClassName", All),
-                ("volumeAttributesClassName", All),
-                ("volumeMode", All),
-            ],
-        ]),
-    ),
+    ("spec", Joined(&[attachment::FIELDS, SPEC])),
 ]);
 
 /// The in-tree sources whose node affinity the scheduler translates: the field, and the CSI driver's zone and region keys.
@@ -70,11 +64,11 @@ pub struct Offer {
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct OfferTerms {
-    class: Str,
-    attributes_class: Str,
-    access_modes: Vec<Str>,
-    is_block: bool,
-    /// The namespace and name of the claim that it is kept for.
+    pub class: Str,
+    pub attributes_class: Str,
+    pub access_modes: Vec<Str>,
+    pub is_block: bool,
+    /// The namespace and name of the claim that the volume is kept for.
     pub reserved_for: Option<(Str, Str)>,
 }
 
@@ -84,17 +78,14 @@ impl Object for Volume {
         let spec = &volume["spec"];
         let is_free = matches!(volume["status"]["phase"].text(), "" | "Pending" | "Available")
             && metadata["deletionTimestamp"].is_null();
+        let legacy_class = metadata["annotations"][LEGACY_CLASS_ANNOTATION].as_str();
+        let claim = &spec["claimRef"];
         let terms = || OfferTerms {
-            class: metadata["annotations"][LEGACY_CLASS_ANNOTATION]
-                .as_str()
-                .unwrap_or(spec["storageClassName"].text())
-                .into(),
+            class: legacy_class.unwrap_or(spec["storageClassName"].text()).into(),
             attributes_class: spec["volumeAttributesClassName"].string(),
             access_modes: spec["accessModes"].strings(),
             is_block: spec["volumeMode"] == "Block",
-            reserved_for: spec["claimRef"]
-                .is_object()
-                .then(|| (spec["claimRef"]["namespace"].string(), spec["claimRef"]["name"].string())),
+            reserved_for: claim.is_object().then(|| (claim["namespace"].string(), claim["name"].string())),
         };
         let offer = || Offer { bytes: Resources::read(&spec["capacity"]).amount("storage"), terms: terms() };
         // The scheduler tests a volume's affinity against a node with no name, which passes any matchFields.
@@ -127,38 +118,4 @@ fn node_terms(spec: &Value) -> Option<Vec<NodeTerm>> {
         terms.extend(translated);
     }
     Some(terms)
-}
-
-impl Volume {
-    /// Its size, if it is free, of this class and kept for no claim.
-    pub fn free_bytes_in(&self, class: &str) -> Option<i64> {
-        let is_open = |terms: &OfferTerms| terms.class == class && terms.reserved_for.is_none();
-        self.offer.as_ref().filter(|offer| is_open(&offer.terms)).map(|offer| offer.bytes)
-    }
-
-    /// Whether the claim could bind to it, its labels aside.
-    pub fn has_offer_for(&self, claimant: &Claimant) -> bool {
-        let Some(Offer { bytes, terms }) = self.offer.as_deref() else { return false };
-        let claim = claimant.spec;
-        let suits = match &terms.reserved_for {
-            Some((namespace, name)) => namespace == claimant.namespace && *name == claimant.name,
-            None => {
-                terms.class == claimant.class && claim.access_modes.iter().all(|mode| terms.access_modes.contains(mode))
-            }
-        };
-        suits
-            && *bytes >= claim.bytes
-            && terms.is_block == claim.is_block
-            && terms.attributes_class == claim.attributes_class
-    }
-
-    /// A claim's selector does not count for a volume that is kept for it.
-    pub fn selector_of<'a>(&self, claimant: &Claimant<'a>) -> Option<&'a Selector> {
-        let is_reserved = self.offer.as_ref().is_some_and(|offer| offer.terms.reserved_for.is_some());
-        claimant.spec.selector.as_ref().filter(|_| !is_reserved)
-    }
-
-    pub fn can_serve(&self, claimant: &Claimant) -> bool {
-        self.has_offer_for(claimant) && self.selector_of(claimant).is_none_or(|selector| selector.matches(&self.labels))
-    }
 }

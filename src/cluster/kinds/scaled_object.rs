@@ -1,9 +1,11 @@
 //! The bounds within which KEDA keeps a workload.
 
+use std::borrow::Borrow;
+
 use serde_json::Value;
 
+use super::horizontal_pod_autoscaler::Scaler;
 use super::{Object, ObjectKind, Storage, USUAL};
-use crate::cluster::scaler::Scaler;
 use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::IDENTITY;
@@ -32,12 +34,13 @@ const SPEC: Mask =
 const MASK: Mask = Only(&[("metadata", Joined(&[IDENTITY, &[("annotations", ANNOTATIONS)]])), ("spec", SPEC)]);
 
 #[derive(Debug, PartialEq)]
-pub struct ScaledObject(pub Scaler);
+pub struct ScaledObject(Scaler);
 
 impl Object for ScaledObject {
     fn read(object: &Value) -> Self {
         let spec = &object["spec"];
         let annotations = &object["metadata"]["annotations"];
+        // The target is written as in a HorizontalPodAutoscaler, and the bounds are not.
         let mut scaler = Scaler::read(object);
         scaler.min = spec["minReplicaCount"].replicas().unwrap_or_default();
         scaler.max = spec["maxReplicaCount"].replicas();
@@ -51,5 +54,11 @@ impl Object for ScaledObject {
             scaler.is_paused = annotations[PAUSED] == "true";
         }
         Self(scaler)
+    }
+}
+
+impl Borrow<Scaler> for ScaledObject {
+    fn borrow(&self) -> &Scaler {
+        &self.0
     }
 }
