@@ -5,6 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
 use axum::body::Bytes;
+use axum::http::StatusCode;
 use serde_json::Value;
 use tokio::time::{self, timeout_at};
 
@@ -13,9 +14,9 @@ use super::advice_lookups::Workloads;
 use super::answer::Answer;
 use super::judge::{Admission, Attempt, Missing, Route};
 use super::lanes::{INLINE_BYTES, INLINE_STEPS, Lane};
-use super::request::{AdmissionRequest, Extent, Review};
+use super::request::{AdmissionRequest, Review};
 use crate::cluster::evidence::Kinds;
-use crate::cluster::kinds;
+use crate::cluster::kinds::namespace;
 use crate::model::audience::Audience;
 use crate::model::pod::Owner;
 use crate::model::text::truncated;
@@ -27,10 +28,18 @@ use crate::view::{Gap, View};
 /// How long a review may take, which leaves time to answer within the chart's three-second timeout.
 const DEADLINE: Duration = Duration::from_millis(2000);
 
-pub enum Failure {
-    NotAReview(String),
+/// Why a request gets no AdmissionReview for an answer: the status, a reason for the metrics, and a message.
+pub struct HttpError(pub StatusCode, pub &'static str, pub String);
+
+impl HttpError {
+    fn not_a_review(why: String) -> Self {
+        Self(StatusCode::BAD_REQUEST, "not-a-review", format!("the body is not an AdmissionReview: {why}"))
+    }
+
     /// Policy cannot be judged, so the API server's failurePolicy has to decide.
-    Unavailable(&'static str),
+    pub fn unavailable(why: &str) -> Self {
+        Self(StatusCode::SERVICE_UNAVAILABLE, "unavailable", why.into())
+    }
 }
 
 /// What has been fetched for one review. `Some(None)` stands for a look-up that failed.
@@ -49,15 +58,15 @@ struct Fetched {
 }
 
 impl Webhook {
-    pub async fn admit(self: &Arc<Self>, route: Route, body: Bytes) -> Result<Vec<u8>, Failure> {
+    pub async fn admit(self: &Arc<Self>, route: Route, body: Bytes) -> Result<Vec<u8>, HttpError> {
         let arrived = Instant::now();
         let mut fetched = Fetched::default();
         let mut lane = if body.len() > INLINE_BYTES { Lane::Large } else { Lane::Inline };
         let mut provisional = None;
-        let inline = |fetched: &Fetched| self.judge(route, &body, fetched, INLINE_STEPS).map_err(Failure::NotAReview);
+        let inline = |fetched: &_| self.judge(route, &body, fetched, INLINE_STEPS).map_err(HttpError::not_a_review);
         let (review, mut first_attempt) = match lane {
             Lane::Inline => inline(&fetched).map(|(review, attempt)| (review, Some(attempt)))?,
-            _ => (Review::parse(&body, &|_| Extent::Nothing).map_err(Failure::NotAReview)?.0, None),
+            _ => (Review::parse(&body).map_err(HttpError::not_a_review)?, None),
         };
         let request = &review.request;
         let deadline = time::Instant::from(arrived + DEADLINE);
@@ -72,7 +81,10 @@ impl Webhook {
                 None => {
                     match timeout_at(deadline, self.judge_aside(route, lane, body.clone(), fetched.clone())).await {
                         Ok(Some(attempt)) => attempt,
-                        _ => break provisional.ok_or(Failure::Unavailable("too many large reviews at once"))?,
+                        _ => {
+                            break provisional
+                                .ok_or_else(|| HttpError::unavailable("too many large reviews at once"))?;
+                        }
                     }
                 }
             };
@@ -104,7 +116,7 @@ impl Webhook {
                         Some(namespace) => fetched.namespace = Some((name, namespace)),
                         // Where the webhook fails closed, the API server would refuse the controller's pod.
                         None if self.settings.is_controller(request.user()) => fetched.lacks_namespace = true,
-                        None => return Err(Failure::Unavailable("the namespace's labels cannot be read")),
+                        None => return Err(HttpError::unavailable("the namespace's labels cannot be read")),
                     }
                 }
                 Err(Missing::Confirmation(kinds)) => {
@@ -136,27 +148,20 @@ impl Webhook {
         step_limit: u32,
     ) -> Result<(Review<'b>, Attempt), String> {
         let published = self.source.current();
+        let cluster = &published.cluster;
         let mut gaps = self.source.gaps(&published);
         gaps.kinds.extend(fetched.unconfirmed.iter().map(|kind| (kind, Gap::Unconfirmed)));
-        let completed = fetched
-            .namespace
-            .as_ref()
-            .map(|(name, namespace)| published.cluster.with_object(&kinds::namespace::KIND, "", name, Some(namespace)));
+        let namespace = fetched.namespace.as_ref();
+        let completed = namespace.map(|(name, object)| cluster.with_object(&namespace::KIND, "", name, Some(object)));
         // A default of a policy that is left out would count against the requirements of the others.
         let regardless_of_labels = fetched.lacks_namespace.then(|| match route {
             Route::Mutate => published.policies.regardless_of_namespace_labels(),
             Route::Validate => Policies::default(),
         });
-        let view = View::new(
-            completed.as_ref().unwrap_or(&published.cluster),
-            regardless_of_labels.as_ref().unwrap_or(&published.policies),
-            &self.settings,
-            &gaps,
-            Audience::Tenant,
-            SystemTime::now(),
-        );
+        let cluster = completed.as_ref().unwrap_or(cluster);
+        let policies = regardless_of_labels.as_ref().unwrap_or(&published.policies);
         Admission {
-            view,
+            view: View::new(cluster, policies, &self.settings, &gaps, Audience::Tenant, SystemTime::now()),
             metrics: &self.metrics,
             is_live: self.source.live().is_some(),
             step_limit,
@@ -198,6 +203,7 @@ impl Webhook {
             metrics.verdicts.get_or_create(&[("verdict", verdict.as_str())]).inc();
         }
         let short = |text: &str| truncated(text, 256).into_owned();
+        let uid = &*truncated(&request.uid, 256);
         for finding in &answer.findings {
             let rule = finding.rule;
             let action = finding.action.as_str();
@@ -206,7 +212,7 @@ impl Webhook {
                 metrics.softened_denials.get_or_create(&[("rule", rule), ("reason", reason.as_str())]).inc();
             }
             tracing::info!(
-                uid = short(&request.uid),
+                uid,
                 user = short(request.user().name),
                 namespace = short(request.namespace_name()),
                 operation = short(&request.operation),
@@ -221,23 +227,12 @@ impl Webhook {
             );
         }
         if answer.withholds_patch {
-            tracing::info!(
-                uid = short(&request.uid),
-                namespace = short(request.namespace_name()),
-                "defaults not applied, in audit mode"
-            );
+            let namespace = short(request.namespace_name());
+            tracing::info!(uid, namespace, "defaults not applied, in audit mode");
         }
         let verdict = answer.verdict.map(|verdict| verdict.as_str());
-        tracing::debug!(
-            uid = short(&request.uid),
-            route,
-            kind = answer.kind,
-            decision,
-            verdict,
-            because = answer.unknown_because,
-            ?took,
-            "review"
-        );
+        let because = answer.unknown_because.as_deref();
+        tracing::debug!(uid, route, kind = answer.kind, decision, verdict, because, ?took, "review");
     }
 }
 
@@ -252,12 +247,12 @@ async fn fetch_by<T>(deadline: time::Instant, what: &str, fetching: impl Future<
 
 #[cfg(test)]
 mod tests {
-    use crate::webhook::ViewSource;
     use serde_json::json;
 
     use super::*;
     use crate::source::inventory::Inventory;
     use crate::testing::*;
+    use crate::webhook::ViewSource;
 
     #[tokio::test]
     async fn a_large_pod_waits_for_no_costly_review_and_is_mutated_whatever_validation_does() {
@@ -274,10 +269,7 @@ mod tests {
             let reply = webhook.admit(route, body.clone().into()).await.ok().unwrap();
             serde_json::from_slice::<Value>(&reply).unwrap()["response"].take()
         };
-        let fill = |lane| {
-            let places = webhook.lanes.places(Route::Validate, lane);
-            places.forget_permits(usize::MAX);
-        };
+        let fill = |lane| webhook.lanes.places(Route::Validate, lane).forget_permits(usize::MAX);
 
         fill(Lane::Costly);
         assert_eq!(answer(Route::Validate).await["allowed"], true);

@@ -77,11 +77,10 @@ impl Webhook {
         };
         ensure!(is_dns_subdomain(namespace), "its namespace is invalid");
         let api = &live.api.without_retries();
+        let lookups = &self.advice_lookups;
         match target {
-            Some((kind, name)) => {
-                self.advice_lookups.target(api, &self.settings, (namespace.into(), kind), &name).await
-            }
-            None => self.advice_lookups.all_in(api, &self.settings, namespace).await,
+            Some((kind, name)) => lookups.target(api, &self.settings, (namespace.into(), kind), &name).await,
+            None => lookups.all_in(api, &self.settings, namespace).await,
         }
     }
 
@@ -150,10 +149,8 @@ impl Webhook {
         let is_one_label =
             |requirement: &&Requirement| requirement.operator == Operator::In && requirement.values.len() == 1;
         let labels: Vec<String> = wanted.selector.0.iter().filter(is_one_label).map(ToString::to_string).collect();
-        let collection = Collection {
-            labels: labels.join(","),
-            ..Collection::new(revisions::API_VERSION, wanted.kind.plural).within(namespace)
-        };
+        let mut collection = Collection::new(revisions::API_VERSION, wanted.kind.plural).within(namespace);
+        collection.labels = labels.join(",");
         let mut found = Vec::new();
         let keep_own = |object: Value| {
             if Owner::controller_of(&object).is_some_and(|owner| owner.kind == *kind && owner.name == *name) {

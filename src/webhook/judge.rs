@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::answer::Answer;
-use super::request::{AdmissionRequest, Extent, RequestObjects, Review};
+use super::request::{AdmissionRequest, Review};
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::node::{self, Node};
 use crate::cluster::kinds::{KINDS, ObjectKind, placement_policy};
@@ -16,10 +16,14 @@ use crate::model::Str;
 use crate::model::audience::Audience;
 use crate::model::custom::PodGroup;
 use crate::model::json::Json;
+use crate::model::mask::Mask;
+use crate::model::metadata::WHOLE;
 use crate::model::pod::controller_reference;
 use crate::model::selector::Selector;
 use crate::model::text::printable;
-use crate::model::workload::{BUILT_IN, BuiltIn, Kind, RawWorkload, Workload, WorkloadObject, group_of};
+use crate::model::workload::{
+    BUILT_IN, BuiltIn, Kind, RawWorkload, TEMPLATE, WORKLOAD, Workload, WorkloadObject, group_of,
+};
 use crate::request::{Ancestors, History, Origin, Request};
 use crate::review::batch::review_groups;
 use crate::review::companions::{Companion, is_companion};
@@ -88,82 +92,39 @@ pub struct Admission<'a> {
     pub ancestors: Ancestors<'a>,
 }
 
-/// What a request calls for.
-#[derive(Clone, Copy)]
-enum Handling {
-    Pass,
-    Mutate,
-    KeepDefaults,
-    Scale,
-    AdvisePolicy,
-    AdviseCompanion(&'static ObjectKind),
-    AdviseNode,
-    Validate(Extent),
-}
-
 impl Admission<'_> {
     /// The error is why the body is no review. The parsed objects end here, so a review that waits holds only its body.
     pub fn answer<'b>(&self, route: Route, body: &'b [u8]) -> Result<(Review<'b>, Attempt), String> {
-        let (review, objects) = Review::parse(body, &|request| match self.handling(route, request) {
-            Handling::Pass => Extent::Nothing,
-            Handling::Mutate if !mutate::has_defaults(&self.view) => Extent::Nothing,
-            Handling::Mutate
-            | Handling::KeepDefaults
-            | Handling::Scale
-            | Handling::AdvisePolicy
-            | Handling::AdviseCompanion(_) => Extent::Whole,
-            Handling::AdviseNode => Extent::Node,
-            Handling::Validate(extent) => extent,
-        })?;
-        let answer = match self.handling(route, &review.request) {
-            Handling::Pass => Ok(Answer::default()),
-            Handling::Mutate => self.mutate(&review.request, objects.new),
-            Handling::KeepDefaults => Ok(self.keep_defaults(&review.request, objects)),
-            Handling::Scale => self.scale(&review.request, objects),
-            Handling::AdvisePolicy if self.view.settings.mode == Mode::Audit => Ok(Answer::default()),
-            Handling::AdvisePolicy => {
-                let advice = objects
-                    .new
-                    .and_then(|policy| self.guarded(|| policy_advice::about_object(&self.view, &policy)))
-                    .unwrap_or_default();
-                Ok(Answer { advice, ..Answer::default() })
-            }
-            Handling::AdviseCompanion(kind) => self.advise_companion(kind, &review.request, objects),
-            Handling::AdviseNode => self.advise_node(objects),
-            Handling::Validate(_) => self.validate(&review.request, objects),
-        };
-        Ok((review, answer))
+        let review = Review::parse(body)?;
+        let attempt = self.attempt(route, &review.request);
+        Ok((review, attempt))
     }
 
-    fn handling(&self, route: Route, request: &AdmissionRequest) -> Handling {
-        let group = &*request.kind.group;
-        let kind = &*request.kind.kind;
+    fn attempt(&self, route: Route, request: &AdmissionRequest) -> Attempt {
+        let kind = (&*request.kind.group, &*request.kind.kind);
         match (route, request.sub_resource.as_deref().unwrap_or_default(), &*request.operation) {
-            (Route::Mutate, "", "CREATE") if (group, kind) == ("", "Pod") => Handling::Mutate,
-            (Route::Mutate, "", "UPDATE") if (group, kind) == ("", "Pod") => Handling::KeepDefaults,
-            (Route::Validate, "scale", "UPDATE") => Handling::Scale,
-            (Route::Validate, "", "UPDATE") if (group, kind) == ("", "Node") => {
-                if self.view.settings.is_automation(request.user()) { Handling::Pass } else { Handling::AdviseNode }
-            }
-            (Route::Validate, "", operation @ ("CREATE" | "UPDATE")) => match BuiltIn::find(group, kind) {
-                Some(known) if known.kind == Kind::Pod => Handling::Validate(Extent::Pod),
-                Some(_) if operation == "CREATE" => Handling::Validate(Extent::Workload),
-                Some(_) => Handling::Validate(Extent::Whole),
-                None if kind == placement_policy::KIND.name
-                    && group == group_of(placement_policy::KIND.api_version) =>
-                {
-                    Handling::AdvisePolicy
-                }
-                None if self.view.settings.custom_kinds.find(group, kind).is_some() => {
-                    Handling::Validate(Extent::Whole)
-                }
-                None => {
-                    let mut companions = KINDS.iter().copied().filter(|known| is_companion(known));
-                    let found = companions.find(|known| known.name == kind && group_of(known.api_version) == group);
-                    found.map_or(Handling::Pass, Handling::AdviseCompanion)
-                }
+            (Route::Mutate, "", "CREATE") if kind == ("", "Pod") => self.mutate(request),
+            (Route::Mutate, "", "UPDATE") if kind == ("", "Pod") => Ok(self.keep_defaults(request)),
+            (Route::Validate, "scale", "UPDATE") => self.scale(request),
+            (Route::Validate, "", "UPDATE") if kind == ("", "Node") => self.advise_node(request),
+            (Route::Validate, "", "CREATE" | "UPDATE") => self.validate_or_advise(request),
+            _ => Ok(Answer::default()),
+        }
+    }
+
+    fn validate_or_advise(&self, request: &AdmissionRequest) -> Attempt {
+        let (group, kind) = (&*request.kind.group, &*request.kind.kind);
+        let is_it = |known: &ObjectKind| known.name == kind && group_of(known.api_version) == group;
+        match BuiltIn::find(group, kind) {
+            Some(known) if known.kind == Kind::Pod => self.validate(request, TEMPLATE),
+            Some(_) if request.operation == "CREATE" => self.validate(request, WORKLOAD),
+            Some(_) => self.validate(request, WHOLE),
+            None if is_it(&placement_policy::KIND) => Ok(self.advise_policy(request)),
+            None if self.view.settings.custom_kinds.find(group, kind).is_some() => self.validate(request, WHOLE),
+            None => match KINDS.iter().find(|known| is_it(known) && is_companion(known)) {
+                Some(companion) => self.advise_companion(companion, request),
+                None => Ok(Answer::default()),
             },
-            _ => Handling::Pass,
         }
     }
 
@@ -197,8 +158,9 @@ impl Admission<'_> {
         if self.is_live && !outstanding.is_empty() { Err(Missing::Confirmation(Box::new(outstanding))) } else { Ok(()) }
     }
 
-    fn mutate(&self, request: &AdmissionRequest, pod: Option<Value>) -> Attempt {
+    fn mutate(&self, request: &AdmissionRequest) -> Attempt {
         let mut answer = Answer { kind: Some("Pod"), ..Answer::default() };
+        let pod = if mutate::has_defaults(&self.view) { request.objects(WHOLE).new } else { None };
         let Some(pod) = pod else { return Ok(answer) };
         self.need_namespace(request.namespace_name())?;
         if let Some(patch) = self.guarded(|| mutate::patch(&self.view, request.namespace_name(), pod))
@@ -214,7 +176,8 @@ impl Admission<'_> {
     }
 
     /// In every mode, since the pod has its defaults already and its update would be refused without them.
-    fn keep_defaults(&self, request: &AdmissionRequest, objects: RequestObjects) -> Answer {
+    fn keep_defaults(&self, request: &AdmissionRequest) -> Answer {
+        let objects = request.objects(WHOLE);
         let patch = objects.new.zip(objects.old).and_then(|(updated, stored)| {
             self.guarded(|| mutate::patch_update(&self.view, request.namespace_name(), updated, &stored))
         });
@@ -222,16 +185,16 @@ impl Admission<'_> {
         Answer { kind: Some("Pod"), patch, ..Answer::default() }
     }
 
-    fn validate(&self, request: &AdmissionRequest, objects: RequestObjects) -> Attempt {
-        let group = &*request.kind.group;
-        let kind = &*request.kind.kind;
+    fn validate(&self, request: &AdmissionRequest, mask: Mask) -> Attempt {
+        let objects = request.objects(mask);
+        let (group, kind) = (&*request.kind.group, &*request.kind.kind);
         let custom_kinds = &self.view.settings.custom_kinds;
         let Some(object) = objects.new else { return self.review_unreadable(request) };
         let written = object["metadata"]["namespace"].as_str();
         let namespace = Str::new(request.namespace.as_deref().or(written).unwrap_or("default"));
         let locate = |object: Value| WorkloadObject::locate(group, kind, &namespace, object, custom_kinds);
         let Some(new) = locate(object) else { return Ok(Answer::default()) };
-        let old = objects.old.filter(|_| request.operation == "UPDATE").and_then(locate);
+        let old = if request.operation == "UPDATE" { objects.old.and_then(locate) } else { None };
         let mut answer = self.review(request, &new, old.as_ref())?;
         // A mistyped path would otherwise check nothing, and nobody would know.
         let is_own_kind = custom_kinds.find(group, kind).is_some_and(|custom| !custom.is_well_known);
@@ -241,18 +204,17 @@ impl Admission<'_> {
         Ok(answer)
     }
 
-    fn scale(&self, request: &AdmissionRequest, objects: RequestObjects) -> Attempt {
+    fn scale(&self, request: &AdmissionRequest) -> Attempt {
+        let objects = request.objects(WHOLE);
         // A Scale leaves out zero.
         let replicas =
             |scale: Option<Value>| scale.and_then(|scale| scale["spec"]["replicas"].integer()).unwrap_or_default();
         let wanted = replicas(objects.new);
         let current = replicas(objects.old);
         let custom_kinds = &self.view.settings.custom_kinds;
-        let is_ours = BUILT_IN.iter().any(|known| {
-            known.plural == request.resource.kind && group_of(known.api_version) == request.resource.group
-        }) || custom_kinds.iter().any(|custom| {
-            custom.scale_path.is_some() && custom.is_served_as(&request.resource.group, &request.resource.kind)
-        });
+        let (group, plural) = (&*request.resource.group, &*request.resource.kind);
+        let is_ours = BUILT_IN.iter().any(|known| known.plural == plural && group_of(known.api_version) == group)
+            || custom_kinds.iter().any(|custom| custom.scale_path.is_some() && custom.is_served_as(group, plural));
         if !is_ours || wanted <= current || self.view.settings.may_be_autoscaler(request.user()) {
             return Ok(Answer::default());
         }
@@ -280,12 +242,14 @@ impl Admission<'_> {
         answer
     }
 
-    fn advise_companion(
-        &self,
-        kind: &'static ObjectKind,
-        request: &AdmissionRequest,
-        objects: RequestObjects,
-    ) -> Attempt {
+    fn advise_policy(&self, request: &AdmissionRequest) -> Answer {
+        let policy = if self.view.settings.mode == Mode::Audit { None } else { request.objects(WHOLE).new };
+        let advice = policy.and_then(|policy| self.guarded(|| policy_advice::about_object(&self.view, &policy)));
+        Answer { advice: advice.unwrap_or_default(), ..Answer::default() }
+    }
+
+    fn advise_companion(&self, kind: &'static ObjectKind, request: &AdmissionRequest) -> Attempt {
+        let objects = request.objects(WHOLE);
         let mut answer = Answer { kind: Some(kind.name), ..Answer::default() };
         let namespace = request.namespace_name();
         let changed = objects.new.filter(|new| objects.old.is_none_or(|old| old["spec"] != new["spec"]));
@@ -305,18 +269,18 @@ impl Admission<'_> {
                 stored.filter(|workload| companion.bears_on(workload)).map(Workload::read).collect();
             let awaited = Awaited::of(&workloads);
             for workload in workloads.iter().take(MAX_ADVISED) {
-                answer.findings.extend(
-                    companion
-                        .review(&self.view, workload, origin, &awaited, &steps)
-                        .into_iter()
-                        .flat_map(|report| report.findings),
-                );
+                let report = companion.review(&self.view, workload, origin, &awaited, &steps);
+                answer.findings.extend(report.into_iter().flat_map(|report| report.findings));
             }
         });
         if steps.is_spent() { Err(Missing::Steps(Box::new(answer))) } else { Ok(answer) }
     }
 
-    fn advise_node(&self, objects: RequestObjects) -> Attempt {
+    fn advise_node(&self, request: &AdmissionRequest) -> Attempt {
+        if self.view.settings.is_automation(request.user()) {
+            return Ok(Answer::default());
+        }
+        let objects = request.objects(node::KIND.mask);
         let mut answer = Answer { kind: Some(node::KIND.name), ..Answer::default() };
         let (Some(old), Some(new)) = (objects.old, objects.new) else { return Ok(answer) };
         let steps = Steps::new(self.step_limit);
@@ -375,11 +339,9 @@ impl Admission<'_> {
         let outline = serde_json::json!({"metadata": {"name": admission.name}});
         let namespace = admission.namespace_name();
         let kind = &admission.kind;
-        let Some(mut object) =
-            WorkloadObject::locate(&kind.group, &kind.kind, namespace, outline, &self.view.settings.custom_kinds)
-        else {
-            return Ok(Answer::default());
-        };
+        let custom_kinds = &self.view.settings.custom_kinds;
+        let located = WorkloadObject::locate(&kind.group, &kind.kind, namespace, outline, custom_kinds);
+        let Some(mut object) = located else { return Ok(Answer::default()) };
         if object.kind == Kind::Custom {
             object.pods.groups = vec![PodGroup::default()];
         }
@@ -401,15 +363,11 @@ impl Admission<'_> {
             let previous = |raw: &RawWorkload| old?.counterpart(raw).map(Workload::read);
             let versions: Vec<_> = new.workloads().map(|raw| (Workload::read(raw), previous(&raw))).collect();
             let origin = Origin::Admission { is_live: self.is_live };
+            let user = admission.user();
             let mut requests = Vec::new();
             for (workload, previous) in &versions {
                 let request = Request::new(workload, previous.as_ref(), origin);
-                requests.push(Request {
-                    user: admission.user(),
-                    history: self.history,
-                    ancestors: self.ancestors,
-                    ..request
-                });
+                requests.push(Request { user, history: self.history, ancestors: self.ancestors, ..request });
             }
             review(&requests)
         })
@@ -445,7 +403,7 @@ mod tests {
             metrics: &Metrics::default(),
             is_live: true,
             step_limit: review::REVIEW_STEPS,
-            confirmed: &crate::cluster::kinds::KINDS.iter().copied().collect(),
+            confirmed: &KINDS.iter().copied().collect(),
             parent,
             workloads: None,
         })
@@ -482,10 +440,8 @@ mod tests {
     fn an_object_that_does_not_parse_is_denied_only_under_a_policy() {
         let request = json!({"kind": {"group": "apps", "kind": "Deployment"}, "operation": "CREATE", "object": 7});
         assert_eq!(decision(&Scene::new(), None, request.clone()), Some("allow"));
-        assert_eq!(
-            decision(&Scene::new().with_policy("{require: {allowedTolerations: []}}"), None, request),
-            Some("deny")
-        );
+        let scene = Scene::new().with_policy("{require: {allowedTolerations: []}}");
+        assert_eq!(decision(&scene, None, request), Some("deny"));
     }
 
     #[test]

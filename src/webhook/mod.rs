@@ -45,11 +45,9 @@ impl ViewSource {
             inventory.store.clear(kind);
         }
         let view = Arc::new(Published::of(&inventory, policies, Default::default()));
-        Self::File {
-            view,
-            gaps: inventory.gaps(),
-            inventory: Box::new(Inventory { store: Store::default(), ..inventory }),
-        }
+        let gaps = inventory.gaps();
+        inventory.store = Store::default();
+        Self::File { view, gaps, inventory: Box::new(inventory) }
     }
 
     pub fn current(&self) -> Arc<Published> {

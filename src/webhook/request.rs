@@ -9,10 +9,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::cluster::kinds::node;
-use crate::model::metadata::WHOLE;
+use crate::model::mask::Mask;
 use crate::model::text::truncated;
-use crate::model::workload::{TEMPLATE, WORKLOAD};
 use crate::settings::User;
 
 #[derive(Default, Deserialize)]
@@ -77,57 +75,31 @@ impl AdmissionRequest<'_> {
     pub fn namespace_name(&self) -> &str {
         self.namespace.as_deref().filter(|name| !name.is_empty()).unwrap_or("default")
     }
+
+    pub fn objects(&self, mask: Mask) -> RequestObjects {
+        let parse = |object: Option<&RawValue>| mask.parse(object?.get()).ok().filter(Value::is_object);
+        RequestObjects { new: parse(self.object), old: parse(self.old_object) }
+    }
 }
 
-/// A request's new and old object, each `None` if it is absent, unwanted or unreadable.
+/// A request's new and old object, each `None` if it is absent or unreadable.
 #[derive(Debug, Default, PartialEq)]
 pub struct RequestObjects {
     pub new: Option<Value>,
     pub old: Option<Value>,
 }
 
-/// How much of a request's objects is parsed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Extent {
-    Nothing,
-    Pod,
-    Workload,
-    Node,
-    Whole,
-}
-
-impl Extent {
-    fn parse(self, object: Option<&RawValue>) -> Option<Value> {
-        let mask = match self {
-            Self::Nothing => return None,
-            Self::Pod => TEMPLATE,
-            Self::Workload => WORKLOAD,
-            Self::Node => node::KIND.mask,
-            Self::Whole => WHOLE,
-        };
-        mask.parse(object?.get()).ok().filter(Value::is_object)
-    }
-}
-
 impl<'a> Review<'a> {
     /// The error says why the body is no review.
-    pub fn parse(
-        body: &'a [u8],
-        wanted: &dyn Fn(&AdmissionRequest) -> Extent,
-    ) -> Result<(Self, RequestObjects), String> {
+    pub fn parse(body: &'a [u8]) -> Result<Self, String> {
         let body = str::from_utf8(body).map_err(|error| error.to_string())?;
         let review: Self =
             serde_json::from_str(body).map_err(|error| truncated(&error.to_string(), 200).into_owned())?;
-        let request = &review.request;
-        if review.kind != "AdmissionReview"
-            || !review.api_version.starts_with("admission.k8s.io/")
-            || request.uid.is_empty()
-        {
+        let is_review = review.kind == "AdmissionReview" && review.api_version.starts_with("admission.k8s.io/");
+        if !is_review || review.request.uid.is_empty() {
             return Err("it needs that kind, an admission.k8s.io apiVersion and a request with a uid".into());
         }
-        let extent = wanted(request);
-        let objects = RequestObjects { new: extent.parse(request.object), old: extent.parse(request.old_object) };
-        Ok((review, objects))
+        Ok(review)
     }
 }
 
@@ -136,6 +108,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::model::workload::TEMPLATE;
 
     const NEW: &str = r#""object": {"spec": {"nodeName": "new", "hostname": "unwanted"}}"#;
     const OLD: &str = r#""oldObject": {"spec": {"nodeName": "old"}}"#;
@@ -146,11 +119,9 @@ mod tests {
             r#"{{"request": {{{}, "uid": "\u0075"}}, "kind": "AdmissionReview", "apiVersion": "admission.k8s.io/v1"}}"#,
             fields.join(",")
         );
-        let wanted =
-            |request: &AdmissionRequest| if request.kind.kind == "Pod" { Extent::Pod } else { Extent::Nothing };
-        let (review, objects) = Review::parse(body.as_bytes(), &wanted).unwrap();
-        assert_eq!(review.request.uid, "u");
-        objects
+        let request = Review::parse(body.as_bytes()).unwrap().request;
+        assert_eq!(request.uid, "u");
+        if request.kind.kind == "Pod" { request.objects(TEMPLATE) } else { RequestObjects::default() }
     }
 
     fn on(node: &str) -> Option<Value> {

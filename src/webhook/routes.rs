@@ -15,7 +15,7 @@ use http_body_util::BodyExt;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::Webhook;
-use super::admission::Failure;
+use super::admission::HttpError;
 use super::judge::Route;
 use super::lanes::INLINE_BYTES;
 use crate::model::text::printable;
@@ -23,8 +23,6 @@ use crate::model::text::printable;
 /// An update carries two objects of up to 3 MiB each, which grow when protobuf becomes JSON.
 pub const MAX_BODY_BYTES: usize = 8 << 20;
 const BODY_TIME: Duration = Duration::from_secs(5);
-
-struct HttpError(StatusCode, &'static str, String);
 
 pub fn router(webhook: Arc<Webhook>) -> Router {
     let handler = |route: Route| {
@@ -59,12 +57,7 @@ async fn answer(webhook: &Arc<Webhook>, route: Route, body: Body) -> Result<Vec<
     };
     let (body, _buffered) =
         tokio::time::timeout(BODY_TIME, read(webhook.lanes.bytes(route), body)).await.map_err(too_slow)??;
-    webhook.admit(route, body).await.map_err(|failure| match failure {
-        Failure::NotAReview(why) => {
-            HttpError(StatusCode::BAD_REQUEST, "not-a-review", format!("the body is not an AdmissionReview: {why}"))
-        }
-        Failure::Unavailable(why) => HttpError(StatusCode::SERVICE_UNAVAILABLE, "unavailable", why.into()),
-    })
+    webhook.admit(route, body).await
 }
 
 /// Memory is granted as bytes arrive, so a client cannot hold it by announcing a body that it never sends.
@@ -86,8 +79,7 @@ async fn read(memory: &Semaphore, mut body: Body) -> Result<(Bytes, Option<Semap
             return Err(too_large());
         }
         if bytes.len() + chunk.len() > INLINE_BYTES {
-            let busy =
-                |_| HttpError(StatusCode::SERVICE_UNAVAILABLE, "unavailable", "too many large bodies at once".into());
+            let busy = |_| HttpError::unavailable("too many large bodies at once");
             let permit = memory.try_acquire_many(chunk.len() as u32).map_err(busy)?;
             match &mut granted {
                 Some(held) => SemaphorePermit::merge(held, permit),

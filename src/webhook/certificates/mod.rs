@@ -43,12 +43,12 @@ impl Pair {
         let (_, leaf) = x509_parser::parse_x509_certificate(chain.first().context("there is no PEM certificate")?)
             .context("the certificate is malformed")?;
         let valid = leaf.validity().not_before.timestamp()..leaf.validity().not_after.timestamp();
-        let alternative_names =
-            leaf.subject_alternative_name()?.map(|names| names.value.general_names.clone()).unwrap_or_default();
-        let names = alternative_names
-            .iter()
-            .filter_map(|name| if let GeneralName::DNSName(name) = name { Some((*name).into()) } else { None })
-            .collect();
+        let mut names = Vec::new();
+        for name in leaf.subject_alternative_name()?.iter().flat_map(|extension| &extension.value.general_names) {
+            if let GeneralName::DNSName(name) = name {
+                names.push((*name).into());
+            }
+        }
         let certified =
             CertifiedKey::from_der(chain.clone(), key, &crypto()).context("the key does not fit the certificate")?;
         Ok(Self { chain_pem: chain_pem.into(), key_pem: key_pem.into(), valid, names, certified: Arc::new(certified) })

@@ -126,10 +126,8 @@ mod tests {
     fn an_emptied_secret_is_refilled_with_what_is_being_served() {
         let names = ["guard.svc".to_owned()];
         let first = advance(None, &at(&names, 0, false)).unwrap().unwrap();
-        let refilled =
-            advance(None, &Situation { in_use: Some(&first.serving), trusted: &first.bundle, ..at(&names, 1, false) })
-                .unwrap()
-                .unwrap();
+        let emptied = Situation { in_use: Some(&first.serving), trusted: &first.bundle, ..at(&names, 1, false) };
+        let refilled = advance(None, &emptied).unwrap().unwrap();
         assert_eq!((&refilled.serving.key_pem, refilled.bundle.len()), (&first.serving.key_pem, 2));
     }
 }

@@ -110,11 +110,8 @@ impl Rotator {
             }
             let patch = json!({"metadata": metadata, "data": write_material(material)});
             self.api.patch(&secrets, &self.secret, &patch).await?;
-            tracing::info!(
-                authorities = material.bundle.len(),
-                is_staged = material.next.is_some(),
-                "updated the certificate Secret"
-            );
+            let is_staged = material.next.is_some();
+            tracing::info!(authorities = material.bundle.len(), is_staged, "updated the certificate Secret");
         }
         let material = advanced.or(stored).context("the Secret holds no certificate")?;
         for (collection, configuration) in &configurations {
