@@ -38,14 +38,11 @@ mod tests {
 
     #[test]
     fn a_node_and_its_group_have_one_stem() {
+        let amazon = "eks-gpu-large-1cc5a1b2-0f3e-77aa-9c1d-5e6f7a8b9c0d";
         let google =
             "https://www.googleapis.com/compute/v1/projects/p/zones/z/instanceGroups/gke-shop-gpus-1a2b3c4d-grp";
         for (name, labels, group) in [
-            (
-                "ip-10-0-1-7.ec2.internal",
-                "{eks.amazonaws.com/nodegroup: gpu-large}",
-                "eks-gpu-large-1cc5a1b2-0f3e-77aa-9c1d-5e6f7a8b9c0d",
-            ),
+            ("ip-10-0-1-7.ec2.internal", "{eks.amazonaws.com/nodegroup: gpu-large}", amazon),
             ("gke-shop-gpus-1a2b3c4d-x9z1", "{}", google),
             ("aks-gpus-31718369-vmss00000a", "{}", "aks-gpus-31718369-vmss"),
             ("akswin000001", "{}", "akswin"),

@@ -68,13 +68,8 @@ pub(super) fn of<'a>(nodes: impl Iterator<Item = &'a Node>, value_count: impl Fn
         } else {
             taints_by_labels.insert(shape.labels.clone(), shape.taints.clone());
         }
-        let likeness = (
-            shape.labels.clone(),
-            shape.other_labels.clone(),
-            shape.zone_prefix.clone(),
-            shape.taints.clone(),
-            rounded(&shape.allocatable),
-        );
+        let NodeShape { labels, other_labels, zone_prefix, taints, allocatable, .. } = shape.clone();
+        let likeness = (labels, other_labels, zone_prefix, taints, rounded(&allocatable));
         let model = models.entry(likeness).or_insert_with(|| NodeModel {
             example: node.name.clone(),
             created_at: node.created_at,

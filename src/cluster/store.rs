@@ -266,7 +266,7 @@ impl Store {
                 self.cluster.recent.note_departure(old);
             }
         }
-        self.release_slot(id);
+        self.close_slot_if_unused(id);
     }
 
     fn remove_pod(&mut self, namespace: &str, group: GroupId, name: &str) -> Option<TakenPod> {
@@ -279,19 +279,17 @@ impl Store {
         if let Some(node) = member.node() {
             node_name = self.cluster.nodes.name(node).into();
             self.cluster.capacity.count_pod(node, &pod, -1);
-            self.release_slot(node);
+            self.close_slot_if_unused(node);
         }
         Some((pod, node_name, member.readiness))
     }
 
     fn slot(&mut self, node_name: &str) -> NodeId {
-        self.cluster
-            .nodes
-            .slot(node_name)
-            .unwrap_or_else(|| Arc::make_mut(&mut self.cluster.nodes).open_slot(node_name))
+        let nodes = &mut self.cluster.nodes;
+        nodes.slot(node_name).unwrap_or_else(|| Arc::make_mut(nodes).open_slot(node_name))
     }
 
-    fn release_slot(&mut self, id: NodeId) {
+    fn close_slot_if_unused(&mut self, id: NodeId) {
         if self.cluster.nodes.get(id).is_none() && !self.cluster.capacity.has_pods(id) {
             Arc::make_mut(&mut self.cluster.nodes).close_slot(id);
         }

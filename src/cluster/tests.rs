@@ -51,11 +51,8 @@ fn observed(cluster: &Cluster) -> BTreeSet<String> {
         let roomy = cluster.capacity.column("cpu").free.at_least(1000).contains(id);
         let ports = cluster.capacity.port_users(1).iter().filter(|(user, _)| *user == id).count();
         let scored = cluster.capacity.scored[1].get(id);
-        facts.insert(format!(
-            "{:?} {amounts:?} {roomy} {ports} {scored} {}",
-            nodes.get(id),
-            nodes.cordoned.contains(id)
-        ));
+        let cordoned = nodes.cordoned.contains(id);
+        facts.insert(format!("{:?} {amounts:?} {roomy} {ports} {scored} {cordoned}", nodes.get(id)));
     }
     for key in nodes.label_keys() {
         facts.extend(
@@ -72,13 +69,10 @@ fn observed(cluster: &Cluster) -> BTreeSet<String> {
         let selected =
             pods.candidates(&Selector(vec![Requirement::equals("app", "a1")])).map(|group| ("selected", group));
         for (role, group) in pods.groups().map(|group| ("exists", group)).chain(selected) {
-            let on = |member: &pod_index::Member| member.node().map(|id| nodes.name(id).to_owned());
-            facts.extend(
-                group
-                    .members
-                    .iter()
-                    .map(|m| format!("{namespace} {role} {} {:?} {:?}", m.name, on(m), group.footprint)),
-            );
+            for member in &group.members {
+                let node = member.node().map(|id| nodes.name(id));
+                facts.insert(format!("{namespace} {role} {} {node:?} {:?}", member.name, group.footprint));
+            }
         }
     }
     facts.insert(format!("{:?}", cluster.pods.lowest_priority()));
@@ -153,8 +147,10 @@ proptest! {
         prop_assert_eq!(observed(relisted.cluster()), observed(fresh.cluster()));
 
         let earlier = watched.cluster().clone();
-for (kind, namespace, name) in truth.keys() { watched.remove(ObjectKind::find("v1", kind).unwrap(), namespace, name); }
-prop_assert_eq!(watched.entry_count(), 0);
+        for (kind, namespace, name) in truth.keys() {
+            watched.remove(ObjectKind::find("v1", kind).unwrap(), namespace, name);
+        }
+        prop_assert_eq!(watched.entry_count(), 0);
         prop_assert_eq!(observed(&earlier), observed(fresh.cluster()));
     }
 }

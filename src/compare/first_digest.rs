@@ -18,21 +18,16 @@ const CONTAINER: Mask = Only(&[
     ("ports", Only(&[("containerPort", All), ("hostPort", All), ("hostIP", All), ("protocol", All)])),
 ]);
 
-const HELD_IN_FULL: Mask = Only(&[
-    ("metadata", Only(&[("labels", All)])),
-    (
-        "spec",
-        Only(&[
-            ("containers", CONTAINER),
-            ("initContainers", CONTAINER),
-            ("hostNetwork", All),
-            ("nodeSelector", All),
-            ("affinity", All),
-            ("tolerations", All),
-            ("topologySpreadConstraints", All),
-        ]),
-    ),
+const POD_SPEC: Mask = Only(&[
+    ("containers", CONTAINER),
+    ("initContainers", CONTAINER),
+    ("hostNetwork", All),
+    ("nodeSelector", All),
+    ("affinity", All),
+    ("tolerations", All),
+    ("topologySpreadConstraints", All),
 ]);
+const HELD_IN_FULL: Mask = Only(&[("metadata", Only(&[("labels", All)])), ("spec", POD_SPEC)]);
 
 pub(super) fn digest(template: &Value) -> String {
     normal_form::digest(&lossy_form("", template))

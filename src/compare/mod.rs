@@ -57,23 +57,18 @@ pub fn compare(request: &Request) -> Changes {
 }
 
 fn compare_templates(stored: &RawWorkload, new: &RawWorkload, origin: Origin) -> TemplateChange {
-    if new.kind == Kind::Pod {
-        TemplateChange::Unchanged
+    let is_same = if new.kind == Kind::Pod {
+        true
     } else if new.operated_group().is_some() {
         // Only the operator knows what else makes it replace pods, so they are taken to stay.
-        if NormalForm::of_placement(stored.template) == NormalForm::of_placement(new.template) {
-            TemplateChange::Unchanged
-        } else {
-            TemplateChange::Changed
-        }
+        NormalForm::of_placement(stored.template) == NormalForm::of_placement(new.template)
     } else if origin == Origin::Manifest {
         // A manifest has yet to be merged into what is stored. In an AdmissionReview, that has been done.
-        Applied::of(stored, FreeText::Digested).compare(stored.template, new.template)
-    } else if stored.template == new.template || NormalForm::of(stored.template) == NormalForm::of(new.template) {
-        TemplateChange::Unchanged
+        return Applied::of(stored, FreeText::Digested).compare(stored.template, new.template);
     } else {
-        TemplateChange::Changed
-    }
+        stored.template == new.template || NormalForm::of(stored.template) == NormalForm::of(new.template)
+    };
+    if is_same { TemplateChange::Unchanged } else { TemplateChange::Changed }
 }
 
 #[cfg(test)]

@@ -16,6 +16,20 @@ const STRING_MAPS: [&str; 7] =
     ["labels", "annotations", "nodeSelector", "matchLabels", "volumeAttributes", "options", "userAnnotations"];
 const QUANTITY_MAPS: [&str; 3] = ["requests", "limits", "overhead"];
 
+/// The booleans that are no pointers in Go, so that false is the same as unset.
+const PLAIN_FLAGS: [&str; 10] = [
+    "hostNetwork",
+    "hostPID",
+    "hostIPC",
+    "stdin",
+    "stdinOnce",
+    "tty",
+    "readOnly",
+    "sslEnabled",
+    "chapAuthDiscovery",
+    "chapAuthSession",
+];
+
 /// The fields that tell the items of a list apart when an apply merges it. Other lists are replaced whole.
 const MERGE_KEYS: [&str; 4] = ["name", "containerPort", "ip", "maxSkew"];
 
@@ -105,22 +119,7 @@ fn is_not_stored(place: &ValuePlace, value: &Value) -> bool {
         Value::Null => true,
         Value::Array(items) => items.is_empty(),
         Value::String(text) => text.is_empty() && field != "storageClassName",
-        Value::Bool(flag) => {
-            !flag
-                && matches!(
-                    field,
-                    "hostNetwork"
-                        | "hostPID"
-                        | "hostIPC"
-                        | "stdin"
-                        | "stdinOnce"
-                        | "tty"
-                        | "readOnly"
-                        | "sslEnabled"
-                        | "chapAuthDiscovery"
-                        | "chapAuthSession"
-                )
-        }
+        Value::Bool(flag) => !flag && PLAIN_FLAGS.contains(&field),
         Value::Number(_) => {
             let is_probe_setting = place.parent.ends_with("Probe") && field != "terminationGracePeriodSeconds";
             value == 0 && (is_probe_setting || matches!(field, "hostPort" | "partition"))

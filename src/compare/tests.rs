@@ -16,7 +16,12 @@ fn last_applied(mut stored: Value, manifest: &Value) -> Value {
     stored
 }
 
-/// As the first release put it into a snapshot.
+/// What applying the manifest again does to the workload that it was last applied to.
+fn reapplied(stored: Value, manifest: &Value) -> TemplateChange {
+    change(&last_applied(stored, manifest), manifest, Origin::Manifest)
+}
+
+/// The workload as the first version of placement-guard put it into a snapshot.
 fn in_first_snapshot(stored: &Value, last_applied: &Value) -> Value {
     let templates = [stored, last_applied].map(|workload| first_digest::digest(&workload["spec"]["template"]));
     let mut reduced = WORKLOAD.apply(stored);
@@ -35,11 +40,8 @@ fn an_edit_is_a_change_where_the_api_server_says_so() {
             let before = manifest(&recorded["template"]);
             let mut after = before.clone();
             let patch = json!([{"op": "add", "path": edit[0], "value": edit[1]}]);
-            json_patch::patch(
-                &mut after["spec"]["template"],
-                &serde_json::from_value::<json_patch::Patch>(patch).unwrap(),
-            )
-            .unwrap();
+            let patch: json_patch::Patch = serde_json::from_value(patch).unwrap();
+            json_patch::patch(&mut after["spec"]["template"], &patch).unwrap();
             for origin in [Origin::Manifest, WEBHOOK] {
                 assert_eq!(change(&before, &after, origin), expected, "{edit}");
                 assert_eq!(change(&after, &before, origin), expected, "{edit}, taken back");
@@ -66,11 +68,7 @@ fn an_apply_leaves_what_others_added_and_may_undo_what_they_changed() {
         ("{containers: [{name: app, image: 'app:2', args: [a]}]}", Uncertain),
         ("{containers: [{name: app, image: 'app:1', args: [a, b]}]}", Uncertain),
     ] {
-        assert_eq!(
-            change(&last_applied(deployment(1, stored), &manifest), &manifest, Origin::Manifest),
-            expected,
-            "{stored}"
-        );
+        assert_eq!(reapplied(deployment(1, stored), &manifest), expected, "{stored}");
     }
 }
 
@@ -85,16 +83,8 @@ fn an_empty_or_default_value_that_the_file_writes_out_undoes_an_edit() {
         ("{tolerations: []}", "{tolerations: [{operator: Exists}]}"),
     ] {
         let manifest = deployment(1, written);
-        assert_eq!(
-            change(&last_applied(deployment(1, edited), &manifest), &manifest, Origin::Manifest),
-            Uncertain,
-            "{written}"
-        );
-        assert_eq!(
-            change(&last_applied(manifest.clone(), &manifest), &manifest, Origin::Manifest),
-            Unchanged,
-            "{written}"
-        );
+        assert_eq!(reapplied(deployment(1, edited), &manifest), Uncertain, "{written}");
+        assert_eq!(reapplied(manifest.clone(), &manifest), Unchanged, "{written}");
     }
 }
 
@@ -102,11 +92,8 @@ fn an_empty_or_default_value_that_the_file_writes_out_undoes_an_edit() {
 fn what_an_apply_leaves_in_the_template_is_judged_with_it() {
     let on_control = "nodeSelector: {kubernetes.io/hostname: control}";
     let manifest = deployment(1, &format!("{{{on_control}}}"));
-    let tolerating = deployment(
-        1,
-        &format!("{{{on_control}, tolerations: [{{operator: Exists, key: node-role.kubernetes.io/control-plane}}]}}"),
-    );
-    let stored = last_applied(tolerating, &manifest);
+    let tolerations = "tolerations: [{operator: Exists, key: node-role.kubernetes.io/control-plane}]";
+    let stored = last_applied(deployment(1, &format!("{{{on_control}, {tolerations}}}")), &manifest);
     let mut scaled = manifest.clone();
     scaled["spec"]["replicas"] = 2.into();
     let raw = |object| RawWorkload::built_in(object, "shop").unwrap();

@@ -87,10 +87,6 @@ impl Allowed {
         }
     }
 
-    pub fn is_impossible(&self) -> bool {
-        !self.absent && self.finite().is_some_and(BTreeSet::is_empty)
-    }
-
     fn implies(&self, requirement: &Requirement) -> bool {
         let when_present = match &self.present {
             Values::Only(values) => values.iter().all(|value| requirement.accepts(Some(value))),
@@ -147,7 +143,8 @@ impl<'a> Conjunction<'a> {
 
     /// One of the conjunction's own keys that no node could satisfy.
     pub fn contradiction(&self) -> Option<&Str> {
-        self.own_keys().find(|(_, allowed)| allowed.is_impossible()).map(|(key, _)| key)
+        let is_impossible = |allowed: &Allowed| !allowed.absent && allowed.finite().is_some_and(BTreeSet::is_empty);
+        self.own_keys().find(|(_, allowed)| is_impossible(allowed)).map(|(key, _)| key)
     }
 
     /// Whether every node that meets this also meets `requirement`.

@@ -10,18 +10,16 @@ use super::resources::Resources;
 use super::selector::Selector;
 use super::well_known::LEGACY_CLASS_ANNOTATION;
 
-pub const SPEC: (&str, Mask) = (
-    "spec",
-    Only(&[
-        ("accessModes", All),
-        ("resources", All),
-        ("selector", All),
-        ("storageClassName", All),
-        ("volumeAttributesClassName", All),
-        ("volumeMode", All),
-        ("volumeName", All),
-    ]),
-);
+const SPEC_FIELDS: Mask = Only(&[
+    ("accessModes", All),
+    ("resources", All),
+    ("selector", All),
+    ("storageClassName", All),
+    ("volumeAttributesClassName", All),
+    ("volumeMode", All),
+    ("volumeName", All),
+]);
+pub const SPEC: (&str, Mask) = ("spec", SPEC_FIELDS);
 
 pub const TEMPLATE: Mask =
     Only(&[("metadata", Only(&[("name", All), ("annotations", Only(&[(LEGACY_CLASS_ANNOTATION, All)]))])), SPEC]);

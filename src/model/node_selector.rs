@@ -19,10 +19,8 @@ pub struct NodeTerm {
 
 impl NodeTerm {
     pub fn read(raw: &Value) -> Self {
-        Self {
-            expressions: Requirement::read_all(&raw["matchExpressions"]),
-            fields: Requirement::read_all(&raw["matchFields"]),
-        }
+        let [expressions, fields] = ["matchExpressions", "matchFields"].map(|list| Requirement::read_all(&raw[list]));
+        Self { expressions, fields }
     }
 
     /// The terms of a `NodeSelector`, or `None` where there is none and so every node matches.

@@ -9,7 +9,7 @@ use super::labels::Labels;
 use super::mask::Fields;
 use super::mask::Mask::All;
 use super::node_selector::NodeRules;
-use super::pod_terms::{PodTerm, Spread, raw_terms};
+use super::pod_terms::{PodTerm, Spread};
 use super::selector::{Operator, Requirement, Selector};
 use super::taint::Toleration;
 
@@ -50,20 +50,16 @@ impl LabelKeys {
 
 impl Placement {
     pub fn read(spec: &Value, namespace: &Str) -> Self {
+        let terms = PodTerm::read_all(spec, namespace);
         let mut label_keys = Vec::new();
-        for (position, term) in raw_terms(spec).iter().enumerate() {
-            label_keys.extend(LabelKeys::read(Position::Term(position), term.json));
+        for (position, term) in terms.iter().enumerate() {
+            label_keys.extend(LabelKeys::read(Position::Term(position), term.raw(spec)));
         }
         for (position, spread) in spec["topologySpreadConstraints"].items().iter().enumerate() {
             label_keys.extend(LabelKeys::read(Position::Spread(position), spread));
         }
-        Self {
-            nodes: NodeRules::read(spec),
-            tolerations: Toleration::read_all(&spec["tolerations"]),
-            terms: PodTerm::read_all(spec, namespace),
-            spread: Spread::read_all(spec),
-            label_keys,
-        }
+        let tolerations = Toleration::read_all(&spec["tolerations"]);
+        Self { nodes: NodeRules::read(spec), tolerations, terms, spread: Spread::read_all(spec), label_keys }
     }
 
     pub fn has_hard_spread(&self) -> bool {
@@ -102,12 +98,8 @@ impl Placement {
     /// Each rule that has `matchLabelKeys`: its path, its selector as written, and those keys.
     pub fn match_label_keys(&self) -> impl Iterator<Item = (FieldPath, Option<&Selector>, &[Str])> {
         self.label_keys.iter().map(|keys| match keys.position {
-            Position::Term(position) => {
-                (self.terms[position].path(), self.terms[position].selector.as_ref(), &*keys.matching)
-            }
-            Position::Spread(position) => {
-                (self.spread[position].path(), self.spread[position].selector.as_ref(), &*keys.matching)
-            }
+            Position::Term(at) => (self.terms[at].path(), self.terms[at].selector.as_ref(), &*keys.matching),
+            Position::Spread(at) => (self.spread[at].path(), self.spread[at].selector.as_ref(), &*keys.matching),
         })
     }
 }

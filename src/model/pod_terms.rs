@@ -41,53 +41,42 @@ pub struct PodTerm {
     pub names_namespaces: bool,
 }
 
-/// A term as JSON, and where it stands.
-pub(super) struct RawTerm<'a> {
-    pub json: &'a Value,
-    polarity: Polarity,
-    weight: Option<i64>,
-    index: usize,
-}
-
-/// A pod's terms, with affinity before anti-affinity and required terms before preferred ones.
-pub(super) fn raw_terms(spec: &Value) -> Vec<RawTerm<'_>> {
-    let mut terms = Vec::new();
-    for polarity in [Polarity::Attract, Polarity::Repel] {
-        let rules = &spec["affinity"][polarity.field()];
-        for (index, json) in rules[REQUIRED].items().iter().enumerate() {
-            terms.push(RawTerm { json, polarity, weight: None, index });
-        }
-        for (index, preference) in rules[PREFERRED].items().iter().enumerate() {
-            let json = &preference["podAffinityTerm"];
-            terms.push(RawTerm { json, polarity, weight: Some(weight(preference)), index });
-        }
-    }
-    terms
-}
-
 impl PodTerm {
+    /// A pod's terms, with affinity before anti-affinity and required terms before preferred ones.
     pub fn read_all(spec: &Value, namespace: &Str) -> Vec<Self> {
-        raw_terms(spec).iter().map(|term| Self::read(term, namespace)).collect()
+        let mut terms = Vec::new();
+        for polarity in [Polarity::Attract, Polarity::Repel] {
+            let rules = &spec["affinity"][polarity.field()];
+            for (index, raw) in rules[REQUIRED].items().iter().enumerate() {
+                terms.push(Self::read(raw, polarity, None, index, namespace));
+            }
+            for (index, raw) in rules[PREFERRED].items().iter().enumerate() {
+                terms.push(Self::read(&raw["podAffinityTerm"], polarity, Some(weight(raw)), index, namespace));
+            }
+        }
+        terms
     }
 
-    fn read(term: &RawTerm, namespace: &Str) -> Self {
-        let namespace_selector = Selector::read(&term.json["namespaceSelector"]);
-        let mut namespaces = term.json["namespaces"].strings();
+    fn read(raw: &Value, polarity: Polarity, weight: Option<i64>, index: usize, namespace: &Str) -> Self {
+        let namespace_selector = Selector::read(&raw["namespaceSelector"]);
+        let mut namespaces = raw["namespaces"].strings();
         let names_namespaces = !namespaces.is_empty() || namespace_selector.is_some();
         if !names_namespaces {
             namespaces.push(namespace.clone());
         }
         namespaces.sort_unstable();
         namespaces.dedup();
-        Self {
-            polarity: term.polarity,
-            weight: term.weight,
-            index: term.index,
-            topology_key: term.json["topologyKey"].string(),
-            selector: Selector::read(&term.json["labelSelector"]),
-            namespaces,
-            namespace_selector,
-            names_namespaces,
+        let topology_key = raw["topologyKey"].string();
+        let selector = Selector::read(&raw["labelSelector"]);
+        Self { polarity, weight, index, topology_key, selector, namespaces, namespace_selector, names_namespaces }
+    }
+
+    /// The term as JSON, in the pod spec that it was read from.
+    pub(super) fn raw<'a>(&self, spec: &'a Value) -> &'a Value {
+        let rules = &spec["affinity"][self.polarity.field()];
+        match self.weight {
+            Some(_) => &rules[PREFERRED][self.index]["podAffinityTerm"],
+            None => &rules[REQUIRED][self.index],
         }
     }
 

@@ -146,16 +146,13 @@ pub fn fill_missing<'a>(target: &mut Quantities<'a>, defaults: &Quantities<'a>) 
 }
 
 /// The peak over the pod's life: each init container runs beside the sidecars declared before it.
-pub fn peak<'a, 'b>(containers: impl Iterator<Item = (Role, &'b Quantities<'a>)>) -> Quantities<'a>
-where
-    'a: 'b,
-{
+pub fn peak_requests<'a>(containers: &[Container<'a>]) -> Quantities<'a> {
     let mut running = Quantities::new();
     let mut init_peak = Quantities::new();
-    for (role, amounts) in containers {
-        for (name, size) in amounts {
+    for container in containers {
+        for (name, size) in &container.requests {
             let total = running.entry(name).or_default();
-            if role == Role::Init {
+            if container.role == Role::Init {
                 let highest = init_peak.entry(name).or_default();
                 *highest = (*highest).max(*total + size);
             } else {
@@ -181,10 +178,6 @@ pub fn peak_of(containers: impl Iterator<Item = (Role, Option<i128>)>) -> Option
         }
     }
     highest
-}
-
-pub fn peak_requests<'a>(containers: &[Container<'a>]) -> Quantities<'a> {
-    peak(containers.iter().map(|container| (container.role, &container.requests)))
 }
 
 /// A pod's own `spec.resources`, which take the place of its containers' totals.
@@ -276,20 +269,9 @@ impl HostPort {
                     port = raw["containerPort"].integer().unwrap_or_default();
                 }
                 if port > 0 {
-                    let protocol = match raw["protocol"].text() {
-                        "" => "TCP",
-                        named => named,
-                    };
-                    let ip = match raw["hostIP"].text() {
-                        "0.0.0.0" => "",
-                        address => address,
-                    };
-                    ports.push(Self {
-                        port,
-                        protocol: protocol.into(),
-                        ip: ip.into(),
-                        is_of_sidecar: role == Role::Sidecar,
-                    });
+                    let protocol = raw["protocol"].as_str().filter(|named| !named.is_empty()).unwrap_or("TCP").into();
+                    let ip = if raw["hostIP"] == "0.0.0.0" { Str::default() } else { raw["hostIP"].string() };
+                    ports.push(Self { port, protocol, ip, is_of_sidecar: role == Role::Sidecar });
                 }
             }
         }
@@ -311,9 +293,8 @@ mod tests {
 
     fn cpu(spec: Value) -> i64 {
         let containers = Container::read_all(&spec);
-        Demand::of(&containers, PodLevel::read(&spec).defaulted_requests(&containers), &Resources::default())
-            .requests
-            .amount("cpu")
+        let pod_level = PodLevel::read(&spec).defaulted_requests(&containers);
+        Demand::of(&containers, pod_level, &Resources::default()).requests.amount("cpu")
     }
 
     #[test]

@@ -51,62 +51,49 @@ pub enum Softening {
 }
 
 impl Softening {
-    /// A clause for the user.
-    pub fn explanation(self) -> &'static str {
-        match self {
-            Self::NoReplicas => "it asks for no pod at present",
-            Self::BeingDeleted => "it is being deleted",
-            Self::MidRollout => "its last rollout is unfinished, so this may be a rollback",
-            Self::Rollback => "it goes back to an earlier revision",
-            Self::MayBeRollback => "it may be a rollback, and the workload's revisions could not be listed",
-            Self::MayBeUnchanged => "it may leave the stored template as it is",
-            Self::NoWorse => "the stored workload is no better",
-            Self::Controller => "a controller sent it",
-            Self::Operator => "an operator made it",
-            Self::Autoscaler => "a service account only adds replicas, as an autoscaler does",
-            Self::MayScaleDown => "its autoscaler may lower the replicas far enough",
-            Self::SameRelease => "the rest of its own release may be about to change this",
-            Self::UnknownVersion => "releases of Kubernetes differ in this, and the cluster's may let it run",
-            Self::Injected => "its next pods may not get what was added to the existing ones",
-            Self::MayBeSupplied => "another webhook or policy may supply what is missing",
-            Self::MayInherit => "its pods may get what is missing from their operator or from a policy",
-            Self::Companion => "the workload itself is not being applied",
-            Self::IncompleteView => "our view of the cluster is incomplete",
-            Self::Kustomization => "a kustomization may change it; --render checks the result",
-            Self::Exception => "the policy has an exception for it",
-            Self::MayHaveException => "its owners could not be looked up, and one of them may have an exception",
-            Self::Trial => "the policy is on trial",
-            Self::ExemptUser => "its sender is exempt",
-            Self::Mode => "placement-guard is not in enforce mode",
-        }
+    pub fn as_str(self) -> &'static str {
+        self.words().0
     }
 
-    pub fn as_str(self) -> &'static str {
+    /// A clause for the user.
+    pub fn explanation(self) -> &'static str {
+        self.words().1
+    }
+
+    fn words(self) -> (&'static str, &'static str) {
         match self {
-            Self::NoReplicas => "no-replicas",
-            Self::BeingDeleted => "being-deleted",
-            Self::MidRollout => "mid-rollout",
-            Self::Rollback => "rollback",
-            Self::MayBeRollback => "may-be-rollback",
-            Self::MayBeUnchanged => "may-be-unchanged",
-            Self::NoWorse => "no-worse",
-            Self::Controller => "controller",
-            Self::Operator => "operator",
-            Self::Autoscaler => "autoscaler",
-            Self::MayScaleDown => "may-scale-down",
-            Self::SameRelease => "same-release",
-            Self::UnknownVersion => "unknown-version",
-            Self::Injected => "injected",
-            Self::MayBeSupplied => "may-be-supplied",
-            Self::MayInherit => "may-inherit",
-            Self::Companion => "companion",
-            Self::IncompleteView => "incomplete-view",
-            Self::Kustomization => "kustomization",
-            Self::Exception => "exception",
-            Self::MayHaveException => "may-have-exception",
-            Self::Trial => "trial",
-            Self::ExemptUser => "exempt-user",
-            Self::Mode => "mode",
+            Self::NoReplicas => ("no-replicas", "it asks for no pod at present"),
+            Self::BeingDeleted => ("being-deleted", "it is being deleted"),
+            Self::MidRollout => ("mid-rollout", "its last rollout is unfinished, so this may be a rollback"),
+            Self::Rollback => ("rollback", "it goes back to an earlier revision"),
+            Self::MayBeRollback => {
+                ("may-be-rollback", "it may be a rollback, and the workload's revisions could not be listed")
+            }
+            Self::MayBeUnchanged => ("may-be-unchanged", "it may leave the stored template as it is"),
+            Self::NoWorse => ("no-worse", "the stored workload is no better"),
+            Self::Controller => ("controller", "a controller sent it"),
+            Self::Operator => ("operator", "an operator made it"),
+            Self::Autoscaler => ("autoscaler", "a service account only adds replicas, as an autoscaler does"),
+            Self::MayScaleDown => ("may-scale-down", "its autoscaler may lower the replicas far enough"),
+            Self::SameRelease => ("same-release", "the rest of its own release may be about to change this"),
+            Self::UnknownVersion => {
+                ("unknown-version", "releases of Kubernetes differ in this, and the cluster's may let it run")
+            }
+            Self::Injected => ("injected", "its next pods may not get what was added to the existing ones"),
+            Self::MayBeSupplied => ("may-be-supplied", "another webhook or policy may supply what is missing"),
+            Self::MayInherit => {
+                ("may-inherit", "its pods may get what is missing from their operator or from a policy")
+            }
+            Self::Companion => ("companion", "the workload itself is not being applied"),
+            Self::IncompleteView => ("incomplete-view", "our view of the cluster is incomplete"),
+            Self::Kustomization => ("kustomization", "a kustomization may change it; --render checks the result"),
+            Self::Exception => ("exception", "the policy has an exception for it"),
+            Self::MayHaveException => {
+                ("may-have-exception", "its owners could not be looked up, and one of them may have an exception")
+            }
+            Self::Trial => ("trial", "the policy is on trial"),
+            Self::ExemptUser => ("exempt-user", "its sender is exempt"),
+            Self::Mode => ("mode", "placement-guard is not in enforce mode"),
         }
     }
 }

@@ -90,14 +90,8 @@ impl Toleration {
             "Lt" => TolerationOperator::Lt,
             _ => TolerationOperator::Unknown,
         };
-        let seconds = raw["tolerationSeconds"].integer();
-        Self {
-            key: raw["key"].string(),
-            operator,
-            value: raw["value"].string(),
-            effect: raw["effect"].string(),
-            seconds,
-        }
+        let [key, value, effect] = ["key", "value", "effect"].map(|field| raw[field].string());
+        Self { key, operator, value, effect, seconds: raw["tolerationSeconds"].integer() }
     }
 
     pub fn read_all(list: &Value) -> Vec<Self> {
@@ -105,13 +99,8 @@ impl Toleration {
     }
 
     pub fn exists(key: &str, effect: &str) -> Self {
-        Self {
-            key: key.into(),
-            operator: TolerationOperator::Exists,
-            value: "".into(),
-            effect: effect.into(),
-            seconds: None,
-        }
+        let operator = TolerationOperator::Exists;
+        Self { key: key.into(), operator, value: "".into(), effect: effect.into(), seconds: None }
     }
 
     pub fn reaches(&self, key: &str, effect: &str) -> bool {
@@ -135,12 +124,10 @@ impl Toleration {
 
     /// Whether this tolerates all that `other` does, for at least as long.
     pub fn covers(&self, other: &Self) -> bool {
-        let values = match other.operator {
-            TolerationOperator::Equal => self.accepts_value(&other.value),
-            _ => {
-                self.operator == TolerationOperator::Exists
-                    || (self.operator, &self.value) == (other.operator, &other.value)
-            }
+        let values = match (self.operator, other.operator) {
+            (_, TolerationOperator::Equal) => self.accepts_value(&other.value),
+            (TolerationOperator::Exists, _) => true,
+            _ => self.operator == other.operator && self.value == other.value,
         };
         let long_enough = self.seconds.is_none_or(|limit| other.seconds.is_some_and(|seconds| seconds <= limit));
         self.reaches(&other.key, &other.effect) && values && long_enough
@@ -175,10 +162,8 @@ mod tests {
     #[test]
     fn gt_compares_the_taint_against_the_toleration() {
         let toleration = Toleration::read(&json!({"key": "sla", "operator": "Gt", "value": "900"}));
-        assert_eq!(
-            ["950", "900", "0950", "x"].map(|value| toleration.accepts_value(value)),
-            [true, false, false, false]
-        );
+        let accepted = ["950", "900", "0950", "x"].map(|value| toleration.accepts_value(value));
+        assert_eq!(accepted, [true, false, false, false]);
     }
 
     #[test]

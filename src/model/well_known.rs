@@ -46,15 +46,18 @@ pub fn varies_by_pod(key: &str) -> bool {
 pub const UNREACHABLE_TAINT: &str = "node.kubernetes.io/unreachable";
 pub const MEMORY_PRESSURE_TAINT: &str = "node.kubernetes.io/memory-pressure";
 pub const UNSCHEDULABLE_TAINT: &str = "node.kubernetes.io/unschedulable";
+const DISK_PRESSURE_TAINT: &str = "node.kubernetes.io/disk-pressure";
+const PID_PRESSURE_TAINT: &str = "node.kubernetes.io/pid-pressure";
+const NO_NETWORK_TAINT: &str = "node.kubernetes.io/network-unavailable";
 /// The taints that Kubernetes sets for a node's state. Other keys of this domain, such as `os`, are an administrator's.
 pub const CONDITION_TAINTS: [&str; 8] = [
     "node.kubernetes.io/not-ready",
     UNREACHABLE_TAINT,
     UNSCHEDULABLE_TAINT,
     MEMORY_PRESSURE_TAINT,
-    "node.kubernetes.io/disk-pressure",
-    "node.kubernetes.io/pid-pressure",
-    "node.kubernetes.io/network-unavailable",
+    DISK_PRESSURE_TAINT,
+    PID_PRESSURE_TAINT,
+    NO_NETWORK_TAINT,
     "node.kubernetes.io/out-of-service",
 ];
 pub const DEFAULT_TOLERATED: [&str; 2] = ["node.kubernetes.io/not-ready", UNREACHABLE_TAINT];
@@ -91,13 +94,8 @@ pub fn successor(key: &str) -> Option<&'static str> {
 
 /// What the DaemonSet controller adds to each of its pods.
 pub fn daemon_tolerations(host_network: bool) -> impl Iterator<Item = Toleration> {
-    let conditions = [
-        "node.kubernetes.io/disk-pressure",
-        MEMORY_PRESSURE_TAINT,
-        "node.kubernetes.io/pid-pressure",
-        UNSCHEDULABLE_TAINT,
-    ];
-    let no_schedule = conditions.into_iter().chain(host_network.then_some("node.kubernetes.io/network-unavailable"));
+    let conditions = [DISK_PRESSURE_TAINT, MEMORY_PRESSURE_TAINT, PID_PRESSURE_TAINT, UNSCHEDULABLE_TAINT];
+    let no_schedule = conditions.into_iter().chain(host_network.then_some(NO_NETWORK_TAINT));
     let no_execute = DEFAULT_TOLERATED.into_iter().map(|key| Toleration::exists(key, NO_EXECUTE));
     no_execute.chain(no_schedule.map(|key| Toleration::exists(key, NO_SCHEDULE)))
 }

@@ -66,7 +66,9 @@ pub fn apply(patcher: &mut Patcher, policies: &[&Policy], is_daemon: bool) {
         let before = patcher.operation_count();
         patcher.tolerations(&policy.defaults);
         if !is_daemon {
-            patcher.node_selector(&policy.defaults);
+            for (key, value) in policy.defaults.raw["nodeSelector"].entries() {
+                patcher.insert(&["spec", "nodeSelector"], key, value);
+            }
             patcher.node_affinity(&policy.defaults);
             for (key, weight) in &policy.defaults.anti_affinity {
                 patcher.anti_affinity(key, *weight);
@@ -97,15 +99,8 @@ impl Patcher<'_> {
             let default = Toleration::read(default);
             !own.iter().any(|own| own.key == default.key || own.covers(&default))
         };
-        let new: Vec<_> = defaults.raw["tolerations"].items().iter().filter(is_new).cloned().collect();
-        for toleration in new {
-            self.append(&list, toleration);
-        }
-    }
-
-    fn node_selector(&mut self, defaults: &PodDefaults) {
-        for (key, value) in defaults.raw["nodeSelector"].entries() {
-            self.insert(&["spec", "nodeSelector"], key, value);
+        for toleration in defaults.raw["tolerations"].items().iter().filter(is_new) {
+            self.append(&list, toleration.clone());
         }
     }
 
@@ -137,11 +132,9 @@ impl Patcher<'_> {
         }
         for (index, own) in own_terms.iter().enumerate() {
             let is_malformed = TERM_LISTS.iter().any(|field| !own[field].is_null() && !own[field].is_array());
+            let is_narrow_enough = || defaults.iter().any(|default| lacking(own, default).is_empty());
             // An empty term matches no node, and a requirement would bring it to life.
-            if is_malformed
-                || NodeTerm::read(own).is_empty()
-                || defaults.iter().any(|default| lacking(own, default).is_empty())
-            {
+            if is_malformed || NodeTerm::read(own).is_empty() || is_narrow_enough() {
                 continue;
             }
             let mut targets = vec![(index, first)];
@@ -173,10 +166,8 @@ impl Patcher<'_> {
             return;
         }
         let Some(selector) = self.sibling_selector() else { return };
-        self.append(
-            &list,
-            json!({"weight": weight, "podAffinityTerm": {"topologyKey": key, "labelSelector": selector}}),
-        );
+        let term = json!({"topologyKey": key, "labelSelector": selector});
+        self.append(&list, json!({"weight": weight, "podAffinityTerm": term}));
     }
 
     fn spread(&mut self, key: &str, max_skew: i64) {
@@ -190,10 +181,9 @@ impl Patcher<'_> {
         if let Some(revision) = self.pod()["metadata"]["labels"][POD_TEMPLATE_HASH].as_str() {
             selector["matchLabels"][POD_TEMPLATE_HASH] = revision.into();
         }
-        self.append(
-            &list,
-            json!({"topologyKey": key, "maxSkew": max_skew, "whenUnsatisfiable": "ScheduleAnyway", "labelSelector": selector}),
-        );
+        let mut constraint = json!({"topologyKey": key, "maxSkew": max_skew, "whenUnsatisfiable": "ScheduleAnyway"});
+        constraint["labelSelector"] = selector;
+        self.append(&list, constraint);
     }
 }
 

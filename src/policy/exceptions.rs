@@ -50,12 +50,8 @@ impl Exception {
         let check = |field: &str, items: Option<&[String]>, is_valid: fn(&str) -> bool, wanted: &str| {
             let Some(items) = items else { return Ok(()) };
             check_length(items.len()).map_err(|message| invalid(field, message))?;
-            match items.iter().position(|item| !is_valid(item)) {
-                Some(bad) => {
-                    Err(Invalid::new(path(field).index(bad), format!("{} is not {wanted}", quoted(&items[bad]))))
-                }
-                None => Ok(()),
-            }
+            let Some(bad) = items.iter().position(|item| !is_valid(item)) else { return Ok(()) };
+            Err(Invalid::new(path(field).index(bad), format!("{} is not {wanted}", quoted(&items[bad]))))
         };
         check("namespaces", Some(&spec.namespaces), is_dns_label, "the exact name of a namespace")?;
         check("kinds", spec.kinds.as_deref(), is_kind, "a kind as a manifest has it, such as DaemonSet")?;

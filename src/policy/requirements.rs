@@ -71,11 +71,8 @@ fn choices<T: Display>(allowed: impl ExactSizeIterator<Item = T>) -> String {
 
 impl TaintPattern {
     fn effects(&self) -> impl Iterator<Item = &'static str> {
-        EFFECTS
-            .into_iter()
-            .enumerate()
-            .filter(|(index, _)| self.effect.is_none_or(|only| only as usize == *index))
-            .map(|(_, effect)| effect)
+        let only = self.effect.map(|effect| EFFECTS[effect as usize]);
+        EFFECTS.into_iter().filter(move |effect| only.is_none_or(|only| only == *effect))
     }
 
     fn is_tolerated_by(&self, toleration: &Toleration) -> bool {
@@ -99,7 +96,7 @@ impl<'a> PolicySubject<'a> {
     pub fn violations(&self) -> Vec<(&'a Policy, Violation)> {
         let tolerations = self.tolerations();
         let mut found = Vec::new();
-        for &policy in self.policies {
+        for &policy in self.policies.iter().filter(|policy| policy.has_requirements) {
             found.extend(policy.violations(self, &tolerations).into_iter().map(|violation| (policy, violation)));
         }
         found
@@ -109,16 +106,14 @@ impl<'a> PolicySubject<'a> {
 impl Policy {
     fn violations(&self, subject: &PolicySubject, tolerations: &[OwnToleration]) -> Vec<Violation> {
         let mut found = Vec::new();
-        if self.has_requirements {
-            self.check_nodes(subject, &mut found);
-            self.check_tolerations(subject, tolerations, &mut found);
-            for field in self.require.forbidden_fields.iter().flatten() {
-                check_field(*field, subject, &mut found);
-            }
-            self.check_keys(subject, &mut found);
-            self.check_classes(subject, &mut found);
-            self.check_spread(subject, &mut found);
+        self.check_nodes(subject, &mut found);
+        self.check_tolerations(subject, tolerations, &mut found);
+        for field in self.require.forbidden_fields.iter().flatten() {
+            check_field(*field, subject, &mut found);
         }
+        self.check_keys(subject, &mut found);
+        self.check_classes(subject, &mut found);
+        self.check_spread(subject, &mut found);
         found
     }
 
@@ -163,13 +158,8 @@ impl Policy {
             && !self.nodes.matches(&node.labels)
         {
             let fault = format!("it names the node {}, which is not among those with {}", node.name, self.nodes);
-            found.push(violation(
-                Name::Nodes,
-                format!("nodeName {}", node.name),
-                "nodeName",
-                fault,
-                "Remove nodeName.",
-            ));
+            let value = format!("nodeName {}", node.name);
+            found.push(violation(Name::Nodes, value, "nodeName", fault, "Remove nodeName."));
         }
     }
 
@@ -194,10 +184,8 @@ impl Policy {
             let has_taint = |taints: &[Taint]| {
                 taints.iter().any(|taint| taint.key == key && pattern.is_tolerated_by(&taint.toleration()))
             };
-            let may_have_taint =
-                |name: &&str| subject.cluster.nodes.find(name).is_none_or(|node| has_taint(&node.taints));
-            if subject.named_node().filter(may_have_taint).is_some()
-                && pattern.effects().any(|effect| effect != NO_EXECUTE)
+            let may_have_taint = |name| subject.cluster.nodes.find(name).is_none_or(|node| has_taint(&node.taints));
+            if subject.named_node().is_some_and(may_have_taint) && pattern.effects().any(|effect| effect != NO_EXECUTE)
             {
                 let fault = format!("naming its node gets it past the forbidden taint {key}");
                 let fix = "Remove nodeName, and let the scheduler choose.";
@@ -223,20 +211,14 @@ impl Policy {
             keep(found, violations);
         }
         if let Some(keys) = &self.require.allowed_topology_keys {
-            let is_unlisted = |key: &str| !lists(keys, key);
             let forbidden = |path: FieldPath, key: &str| {
                 let fault = format!("it may not use the topology key {key}");
                 violation(Name::AllowedTopologyKeys, key, path.field("topologyKey"), fault, fix(keys))
             };
-            let terms = pod
-                .footprint
-                .terms
-                .iter()
-                .filter(|term| is_unlisted(&term.topology_key) && !subject.is_default_term(term));
-            let spread = pod
-                .spread
-                .iter()
-                .filter(|spread| is_unlisted(&spread.topology_key) && !subject.is_default_spread(spread));
+            let terms = pod.footprint.terms.iter().filter(|term| !lists(keys, &term.topology_key));
+            let terms = terms.filter(|term| !subject.is_default_term(term));
+            let spread = pod.spread.iter().filter(|spread| !lists(keys, &spread.topology_key));
+            let spread = spread.filter(|spread| !subject.is_default_spread(spread));
             let in_terms = terms.map(|term| forbidden(term.path(), &term.topology_key));
             keep(found, in_terms.chain(spread.map(|spread| forbidden(spread.path(), &spread.topology_key))));
         }
@@ -249,13 +231,8 @@ impl Policy {
                 && !allowed.iter().any(|class| class == name)
             {
                 let fault = format!("it may not use the {kind} class {name}");
-                found.push(violation(
-                    requirement,
-                    name,
-                    FieldPath::of(&format!("{kind}ClassName")),
-                    fault,
-                    choices(allowed.iter()),
-                ));
+                let path = FieldPath::of(&format!("{kind}ClassName"));
+                found.push(violation(requirement, name, path, fault, choices(allowed.iter())));
             }
         };
         let PolicySubject { priority_class, runtime_class, cluster, .. } = subject;

@@ -57,10 +57,8 @@ pub struct NodeGroup {
 impl Object for AutoscalerStatus {
     fn read(status: &Value) -> Self {
         let written = serde_saphyr::from_str::<StatusDocument>(status["data"]["status"].text());
-        Self {
-            namespace: status["metadata"]["namespace"].string(),
-            report: written.ok().and_then(StatusDocument::report),
-        }
+        let report = written.ok().and_then(StatusDocument::report);
+        Self { namespace: status["metadata"]["namespace"].string(), report }
     }
 }
 
@@ -110,14 +108,9 @@ impl StatusDocument {
     fn report(self) -> Option<AutoscalerReport> {
         let mut groups = Vec::new();
         for Section { name, health } in self.node_groups {
-            let ready = health.node_counts.registered.ready.into();
-            groups.push(NodeGroup {
-                name: name.into(),
-                nodes: health.node_counts.registered.total.into(),
-                ready,
-                min_size: health.min_size.into(),
-                max_size: health.max_size?,
-            });
+            let counts = health.node_counts.registered;
+            let (nodes, ready, min_size) = (counts.total.into(), counts.ready.into(), health.min_size.into());
+            groups.push(NodeGroup { name: name.into(), nodes, ready, min_size, max_size: health.max_size? });
         }
         // A loop that fails writes the status too, with the counts and the probe time of the last one that did not.
         let health = self.cluster_wide.health;

@@ -26,24 +26,10 @@ pub const UNMADE_PHASE: &str = "Unmade";
 const BIND_COMPLETED_ANNOTATION: &str = "pv.kubernetes.io/bind-completed";
 const SELECTED_NODE_ANNOTATION: &str = "volume.kubernetes.io/selected-node";
 
-const MASK: Mask = Only(&[
-    (
-        "metadata",
-        Joined(&[
-            IDENTITY,
-            &[(
-                "annotations",
-                Only(&[
-                    (BIND_COMPLETED_ANNOTATION, All),
-                    (SELECTED_NODE_ANNOTATION, All),
-                    (LEGACY_CLASS_ANNOTATION, All),
-                ]),
-            )],
-        ]),
-    ),
-    claim::SPEC,
-    ("status", Only(&[("phase", All)])),
-]);
+const ANNOTATIONS: Mask =
+    Only(&[(BIND_COMPLETED_ANNOTATION, All), (SELECTED_NODE_ANNOTATION, All), (LEGACY_CLASS_ANNOTATION, All)]);
+const METADATA: (&str, Mask) = ("metadata", Joined(&[IDENTITY, &[("annotations", ANNOTATIONS)]]));
+const MASK: Mask = Only(&[METADATA, claim::SPEC, ("status", Only(&[("phase", All)]))]);
 
 #[derive(Debug, PartialEq)]
 pub struct Claim {

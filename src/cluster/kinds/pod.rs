@@ -48,18 +48,6 @@ pub enum Readiness {
     Ready,
 }
 
-impl Readiness {
-    fn of(pod: &Value) -> Self {
-        if is_ready(pod) {
-            Self::Ready
-        } else if matches!(pod["status"]["phase"].text(), "Pending" | "") {
-            Self::Pending
-        } else {
-            Self::Unready
-        }
-    }
-}
-
 pub struct StoredPod<'a> {
     pub footprint: Footprint,
     /// Empty while it waits for the scheduler.
@@ -73,10 +61,12 @@ impl<'a> StoredPod<'a> {
         if has_ended(pod) {
             return None;
         }
-        Some(Self {
-            footprint: Footprint::read(pod, namespace.into()),
-            node_name: pod["spec"]["nodeName"].text(),
-            readiness: Readiness::of(pod),
-        })
+        let readiness = match pod["status"]["phase"].text() {
+            _ if is_ready(pod) => Readiness::Ready,
+            "Pending" | "" => Readiness::Pending,
+            _ => Readiness::Unready,
+        };
+        let footprint = Footprint::read(pod, namespace.into());
+        Some(Self { footprint, node_name: pod["spec"]["nodeName"].text(), readiness })
     }
 }

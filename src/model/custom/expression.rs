@@ -5,8 +5,9 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::path::{PathPattern, PatternStep};
+use super::path::PathPattern;
 use super::traced::{Content, Traced};
+use crate::model::field_path::Step;
 use crate::model::json::Json;
 use crate::model::text::{did_you_mean, truncated};
 use crate::model::well_known::matches_pattern;
@@ -269,7 +270,7 @@ impl<'a> ObjectScope<'a> {
         let list = self.read(reference);
         let Some(items) = list.scalar().as_array() else { return list };
         let path = self.resolve(reference);
-        let of_item = |index| ObjectScope { path: path.then(&[PatternStep::Index(index)]), ..*self }.evaluate(each);
+        let of_item = |index| ObjectScope { path: path.then(&[Step::Index(index)]), ..*self }.evaluate(each);
         Traced { content: Content::List((0..items.len()).map(of_item).collect()), ..list }
     }
 }

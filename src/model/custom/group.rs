@@ -19,7 +19,7 @@ use crate::model::selector::{Operator, Requirement, Selector};
 use crate::model::text::nearest;
 use crate::model::well_known::matches_pattern;
 
-/// The most groups that one object may have, since each is simulated.
+/// The most groups that one object may have, since each gets a dry run.
 const MAX_GROUPS: usize = 256;
 /// By how much the groups may outgrow their object, since each of them may repeat one large field.
 const MAX_REPEATED_BYTES: usize = 1 << 20;
@@ -214,6 +214,9 @@ impl PodGroup {
             (GroupDoubt::Narrowed, first_that_holds(&form.may_not_fit_if)),
             (GroupDoubt::Misread, misread),
         ];
+        let holds_count = |path: &FieldPath| {
+            replicas.path.as_ref() == Some(path) && path.find(scope.object).replicas().is_none_or(|n| Some(n) == count)
+        };
         let name = scope.text(&form.name).filter(|name| !name.is_empty());
         let place = if scope.copy == 0 { path.to_string() } else { format!("{path} {}", scope.copy) };
         Ok(Self {
@@ -222,12 +225,7 @@ impl PodGroup {
             template: template.to_value(),
             template_path,
             replicas: count.unwrap_or(1),
-            is_scaled: replicas.path.is_some()
-                && replicas.path == kind.scale_path
-                && kind
-                    .scale_path
-                    .iter()
-                    .all(|path| path.find(scope.object).replicas().is_none_or(|n| Some(n) == count)),
+            is_scaled: kind.scale_path.as_ref().is_some_and(holds_count),
             replicas_path: replicas.path,
             makes_replica_sets: kind.makes_replica_sets,
             claims: claims.to_value(),

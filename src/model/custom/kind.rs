@@ -7,11 +7,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::expression::{Expression, FieldReference};
-use super::path::{PathPattern, PatternStep};
-use crate::model::field_path::FieldPath;
+use super::path::PathPattern;
+use crate::model::field_path::{FieldPath, Step};
 use crate::model::json::Json;
 use crate::model::names::is_dns_subdomain;
-use crate::model::syntax::{self, Problem};
+use crate::model::syntax::{self, ProblemKind};
 use crate::model::workload::{Kind, RawWorkload};
 
 /// The built-in table of kinds, which a test shows to parse.
@@ -83,13 +83,9 @@ impl GroupForm {
             replicas_path: None,
         };
         let problems = syntax::check(&workload, true);
-        let is_certain = |problem: &&Problem| {
-            matches!(
-                problem.kind,
-                syntax::ProblemKind::WrongType | syntax::ProblemKind::Unreadable | syntax::ProblemKind::MistakenField
-            )
-        };
-        problems.iter().find(is_certain).map(|problem| format!("{} {}. {}", problem.path, problem.fault, problem.fix))
+        let certain = [ProblemKind::WrongType, ProblemKind::Unreadable, ProblemKind::MistakenField];
+        let problem = problems.iter().find(|problem| certain.contains(&problem.kind))?;
+        Some(format!("{} {}. {}", problem.path, problem.fault, problem.fix))
     }
 }
 
@@ -159,7 +155,7 @@ impl CustomKind {
     fn of_paths(group: &str, kind: &str, template: &str, replicas: Option<&str>) -> Result<Self, String> {
         let template: PathPattern = template.parse()?;
         let end_of_lists =
-            |path: &PathPattern| path.0.iter().rposition(|step| *step == PatternStep::Each).map_or(0, |at| at + 1);
+            |path: &PathPattern| path.0.iter().rposition(|step| *step == Step::Each).map_or(0, |at| at + 1);
         let (base, rest) = template.0.split_at(end_of_lists(&template));
         let mut form = GroupForm {
             path: PathPattern(base.to_vec()),
@@ -173,7 +169,7 @@ impl CustomKind {
             let below = base
                 .strip_prefix(shared)
                 .ok_or_else(|| format!("{text} is in other lists than {}", template.to_path()))?;
-            let ups = below.iter().filter(|step| matches!(step, PatternStep::Field(_))).count();
+            let ups = below.iter().filter(|step| matches!(step, Step::Field(_))).count();
             form.replicas = Expression::Field(FieldReference::Relative(ups, PathPattern(own.to_vec())));
             scale_path = (!path.passes_through_list()).then(|| path.to_path());
         }

@@ -9,8 +9,9 @@ mod traced;
 
 pub use self::group::{GroupDoubt, GroupShortfall, PodGroup, PodGroups};
 pub use self::kind::{CustomKind, CustomKinds};
-pub use self::path::{PathPattern, PatternStep};
+pub use self::path::PathPattern;
 pub use self::templates::pod_templates;
+pub use super::field_path::Step as PatternStep;
 
 #[cfg(test)]
 mod tests;

@@ -8,20 +8,10 @@ use serde_json::Value;
 use crate::model::field_path::{FieldPath, Step};
 use crate::model::json::Json;
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum PatternStep {
-    /// `.name`, or `[name]` for a key that has dots.
-    Field(String),
-    Index(usize),
-    /// `[*]`
-    Each,
-    /// `[name=app]`
-    Named(String),
-}
-
+/// A pattern has no [`Step::Key`]: every member of a map is a field, however it is written.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct PathPattern(pub Vec<PatternStep>);
+pub struct PathPattern(pub Vec<Step>);
 
 impl FromStr for PathPattern {
     type Err = String;
@@ -29,11 +19,9 @@ impl FromStr for PathPattern {
     fn from_str(text: &str) -> Result<Self, String> {
         let path = FieldPath::try_from(text.to_owned())?;
         let steps = path.steps().iter().map(|step| match step {
-            Step::Index(index) => PatternStep::Index(*index),
-            Step::Each => PatternStep::Each,
-            Step::Key(key) if key.is_empty() => PatternStep::Each,
-            Step::Named(name) => PatternStep::Named(name.to_string()),
-            Step::Key(name) | Step::Field(name) => PatternStep::Field(name.to_string()),
+            Step::Key(key) if key.is_empty() => Step::Each,
+            Step::Key(name) => Step::Field(name.clone()),
+            other => other.clone(),
         });
         Ok(Self(steps.collect()))
     }
@@ -48,29 +36,26 @@ impl TryFrom<String> for PathPattern {
 }
 
 impl PathPattern {
-    pub fn then(&self, steps: &[PatternStep]) -> Self {
+    pub fn then(&self, steps: &[Step]) -> Self {
         Self([&self.0, steps].concat())
     }
 
     pub fn to_path(&self) -> FieldPath {
         let steps = self.0.iter().map(|step| match step {
-            PatternStep::Field(name) if name.is_empty() || name.contains(['.', '/', '[']) => Step::Key(name.into()),
-            PatternStep::Field(name) => Step::Field(name.into()),
-            PatternStep::Index(index) => Step::Index(*index),
-            PatternStep::Each => Step::Each,
-            PatternStep::Named(name) => Step::Named(name.into()),
+            Step::Field(name) if name.is_empty() || name.contains(['.', '/', '[']) => Step::Key(name.clone()),
+            other => other.clone(),
         });
         steps.collect()
     }
 
     /// The path without its last field, where an item of a list goes with the list.
     pub fn parent(&self) -> Self {
-        let field = self.0.iter().rposition(|step| matches!(step, PatternStep::Field(_)));
+        let field = self.0.iter().rposition(|step| matches!(step, Step::Field(_)));
         Self(self.0[..field.unwrap_or_default()].to_vec())
     }
 
     pub fn passes_through_list(&self) -> bool {
-        self.0.iter().any(|step| !matches!(step, PatternStep::Field(_)))
+        self.0.iter().any(|step| !matches!(step, Step::Field(_)))
     }
 
     /// The first `limit` values that the path leads to, each with the path of that one alone.
@@ -82,7 +67,7 @@ impl PathPattern {
 
     /// Whether the path ends early at a list that exists and is empty.
     pub fn meets_empty_list(&self, object: &Value) -> bool {
-        let lists = self.0.iter().enumerate().filter(|(_, step)| **step == PatternStep::Each);
+        let lists = self.0.iter().enumerate().filter(|(_, step)| **step == Step::Each);
         let mut values = lists.flat_map(|(end, _)| Self(self.0[..end].to_vec()).find(object, 1));
         values.any(|(_, value)| value.as_array().is_some_and(Vec::is_empty))
     }
@@ -90,8 +75,8 @@ impl PathPattern {
 
 fn descend<'a>(
     value: &'a Value,
-    steps: &[PatternStep],
-    taken: &mut Vec<PatternStep>,
+    steps: &[Step],
+    taken: &mut Vec<Step>,
     limit: usize,
     found: &mut Vec<(PathPattern, &'a Value)>,
 ) {
@@ -99,18 +84,18 @@ fn descend<'a>(
         return;
     }
     let Some((step, rest)) = steps.split_first() else { return found.push((PathPattern(taken.clone()), value)) };
-    let mut visit = |step: PatternStep, child: &'a Value| {
+    let mut visit = |step: Step, child: &'a Value| {
         taken.push(step);
         descend(child, rest, taken, limit, found);
         taken.pop();
     };
     match step {
-        PatternStep::Field(name) => visit(step.clone(), &value[name]),
-        PatternStep::Index(index) => visit(step.clone(), &value[*index]),
-        PatternStep::Each | PatternStep::Named(_) => {
+        Step::Field(name) | Step::Key(name) => visit(step.clone(), &value[name.as_str()]),
+        Step::Index(index) => visit(step.clone(), &value[*index]),
+        Step::Each | Step::Named(_) => {
             for (index, item) in value.items().iter().enumerate() {
-                if !matches!(step, PatternStep::Named(name) if item["name"] != **name) {
-                    visit(PatternStep::Index(index), item);
+                if !matches!(step, Step::Named(name) if item["name"] != **name) {
+                    visit(Step::Index(index), item);
                 }
             }
         }

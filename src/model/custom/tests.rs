@@ -11,6 +11,10 @@ fn of_flags(flags: &[&str], object: &str) -> PodGroups {
     PodGroups::of(kinds.find("example.com", "Thing").unwrap(), &yaml(object))
 }
 
+fn of_prometheus(spec: Value) -> PodGroups {
+    PodGroups::of(CustomKinds::default().find("monitoring.coreos.com", "Prometheus").unwrap(), &json!({"spec": spec}))
+}
+
 fn described(pods: &str) -> Result<CustomKind, String> {
     serde_json::from_value(yaml(&format!("{{group: example.com, kind: Thing, {pods}}}")))
         .map_err(|error| error.to_string())
@@ -67,12 +71,7 @@ fn an_object_with_too_many_groups_gives_none() {
     let groups = |count: usize| json!({"groups": vec![json!({"pod": {}}); count]}).to_string();
     assert_eq!(of_flags(&["groups[*].pod"], &groups(256)).groups.len(), 256);
     assert_eq!(of_flags(&["groups[*].pod"], &groups(257)).shortfalls, [GroupShortfall::TooManyGroups]);
-    let kinds = CustomKinds::default();
-    let prometheus = kinds.find("monitoring.coreos.com", "Prometheus").unwrap();
-    assert_eq!(
-        PodGroups::of(prometheus, &json!({"spec": {"shards": 1e9}})).shortfalls,
-        [GroupShortfall::TooManyGroups]
-    );
+    assert_eq!(of_prometheus(json!({"shards": 1e9})).shortfalls, [GroupShortfall::TooManyGroups]);
 }
 
 #[test]
@@ -80,11 +79,7 @@ fn groups_may_be_as_large_as_their_object_but_not_multiply_it() {
     let large = json!({"spec": {"containers": [{"args": ["x".repeat(600_000)]}]}});
     let three = json!({"groups": [large, large, large]}).to_string();
     assert_eq!(of_flags(&["groups[*]"], &three).groups.len(), 3);
-    let kinds = CustomKinds::default();
-    let prometheus = kinds.find("monitoring.coreos.com", "Prometheus").unwrap();
-    let shortfalls = |containers: Value| {
-        PodGroups::of(prometheus, &json!({"spec": {"shards": 256, "containers": containers}})).shortfalls
-    };
+    let shortfalls = |containers: Value| of_prometheus(json!({"shards": 256, "containers": containers})).shortfalls;
     assert_eq!(shortfalls(json!([{"name": "proxy"}])), []);
     assert_eq!(shortfalls(json!([{"env": vec![json!({"name": "A"}); 1000]}])), [GroupShortfall::TooManyGroups]);
     assert_eq!(shortfalls(json!(vec![Value::Null; 5000])), [GroupShortfall::TooManyGroups]);
@@ -112,19 +107,15 @@ fn a_field_with_a_hyphen_is_found_again_by_its_path() {
     let object = "{spec: {pod-template: {spec: {}}, worker_count: 2}}";
     let group = of_flags(&["spec.pod-template:spec.worker_count"], object).groups.remove(0);
     assert_eq!(*group.template_path.find(&yaml(object)), group.template);
-    assert_eq!(
-        (group.replicas_path.as_ref().map(FieldPath::as_str), group.is_scaled),
-        (Some("spec.worker_count"), true)
-    );
+    assert_eq!(group.replicas_path.as_ref().map(FieldPath::as_str), Some("spec.worker_count"));
+    assert!(group.is_scaled);
 }
 
 #[test]
 fn a_flag_takes_the_place_of_a_well_known_entry() {
     let kinds = CustomKinds::with(["ray.io/RayCluster:spec.other".parse().unwrap()]);
-    let found = PodGroups::of(
-        kinds.find("ray.io", "RayCluster").unwrap(),
-        &yaml("{spec: {other: {}, headGroupSpec: {template: {}}}}"),
-    );
+    let object = yaml("{spec: {other: {}, headGroupSpec: {template: {}}}}");
+    let found = PodGroups::of(kinds.find("ray.io", "RayCluster").unwrap(), &object);
     assert_eq!(names_and_replicas(&found), [("spec.other", 1)]);
 }
 
@@ -172,10 +163,8 @@ fn a_merged_template_knows_where_each_part_is_written() {
         ("containers[1].name", "spec.pod.spec.containers[0].name"),
         ("nodeSelector", "spec.pod.spec.nodeSelector"),
     ] {
-        assert_eq!(
-            group.written_at(&format!("{}.spec.{field}", group.template_path).try_into().unwrap()).as_str(),
-            written_at
-        );
+        let path = format!("{}.spec.{field}", group.template_path).try_into().unwrap();
+        assert_eq!(group.written_at(&path).as_str(), written_at);
     }
 }
 
@@ -183,15 +172,8 @@ fn a_merged_template_knows_where_each_part_is_written() {
 fn any_object() -> impl Strategy<Value = Value> {
     let words = include_str!("well_known.yaml").split("$(").flat_map(|rest| rest.split(')').next());
     let keys: Vec<&str> = words.flat_map(|path| path.split(['.', '/', '['])).collect();
-    let leaf = prop::sample::select(vec![
-        json!(null),
-        json!(true),
-        json!(-1),
-        json!(3),
-        json!(1e300),
-        json!("NaN"),
-        json!("9g"),
-    ]);
+    let leaves = json!([null, true, -1, 3, 1e300, "NaN", "9g"]);
+    let leaf = prop::sample::select(leaves.items().to_vec());
     leaf.prop_recursive(5, 400, 20, move |inner| {
         prop_oneof![
             1 => prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),

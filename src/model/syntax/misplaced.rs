@@ -48,12 +48,8 @@ impl Checker {
         if let Some(served) = BUILT_IN.iter().find(|known| known.kind == workload.kind && known.api_version != written)
         {
             let fault = format!("is {}, under which Kubernetes serves no {}", text::quoted(written), served.name);
-            self.invalid(
-                &Path::Root("apiVersion"),
-                &format!("unserved {written}"),
-                fault,
-                format!("Use {}.", served.api_version),
-            );
+            let fix = format!("Use {}.", served.api_version);
+            self.invalid(&Path::Root("apiVersion"), &format!("unserved {written}"), fault, fix);
         }
     }
 

@@ -112,13 +112,8 @@ impl Checker {
         }
         let quotes_placeholder = ["${", "$(", "{{"].iter().any(|opening| check.contains(opening));
         let fix = if quotes_placeholder { FILL_IN.into() } else { fix.into() };
-        self.problems.push(Problem {
-            kind,
-            key: truncated(check, MAX_CHECK_CHARS).into(),
-            path,
-            fault: fault.into(),
-            fix,
-        });
+        let key = truncated(check, MAX_CHECK_CHARS).into();
+        self.problems.push(Problem { kind, key, path, fault: fault.into(), fix });
     }
 }
 

@@ -60,13 +60,12 @@ const SPREAD: Shape = Closed(&[
     ("nodeTaintsPolicy", Text),
     ("matchLabelKeys", TEXTS),
 ]);
+const AFFINITY: Shape =
+    Closed(&[("nodeAffinity", NODE_AFFINITY), ("podAffinity", POD_AFFINITY), ("podAntiAffinity", POD_AFFINITY)]);
 const PLACEMENT: Shape = Open(&[
     ("nodeName", Text),
     ("nodeSelector", LABELS),
-    (
-        "affinity",
-        Closed(&[("nodeAffinity", NODE_AFFINITY), ("podAffinity", POD_AFFINITY), ("podAntiAffinity", POD_AFFINITY)]),
-    ),
+    ("affinity", AFFINITY),
     ("tolerations", List(&TOLERATION)),
     ("topologySpreadConstraints", List(&SPREAD)),
 ]);
@@ -77,23 +76,18 @@ const CONTAINERS: Shape =
     List(&Open(&[("resources", RESOURCES), ("ports", List(&Open(&[("containerPort", Int32), ("hostPort", Int32)])))]));
 const METADATA: (&str, Shape) =
     ("metadata", Open(&[("name", Text), ("namespace", Text), ("labels", LABELS), ("annotations", LABELS)]));
-const TEMPLATE: Shape = Open(&[
-    METADATA,
-    (
-        "spec",
-        Open(&[
-            ("containers", CONTAINERS),
-            ("initContainers", CONTAINERS),
-            ("resources", RESOURCES),
-            ("overhead", Map(&Quantity)),
-            ("volumes", List(&Open(&[]))),
-            ("hostNetwork", Flag),
-            ("priorityClassName", Text),
-            ("runtimeClassName", Text),
-            ("schedulerName", Text),
-        ]),
-    ),
+const POD_SPEC: Shape = Open(&[
+    ("containers", CONTAINERS),
+    ("initContainers", CONTAINERS),
+    ("resources", RESOURCES),
+    ("overhead", Map(&Quantity)),
+    ("volumes", List(&Open(&[]))),
+    ("hostNetwork", Flag),
+    ("priorityClassName", Text),
+    ("runtimeClassName", Text),
+    ("schedulerName", Text),
 ]);
+const TEMPLATE: Shape = Open(&[METADATA, ("spec", POD_SPEC)]);
 const CONTROLLER: Shape = Open(&[
     METADATA,
     ("spec", Open(&[("paused", Flag), ("suspend", Flag), ("selector", Open(&[("matchLabels", LABELS)]))])),
@@ -136,13 +130,8 @@ impl Checker {
         }
         self.shape(&template, workload.template, TEMPLATE, ProblemKind::Unreadable);
         if workload.pod_spec().is_null() && self.problems.is_empty() && workload.kind != workload::Kind::Custom {
-            self.report(
-                ProblemKind::Unreadable,
-                &template.field("spec"),
-                "required",
-                "is missing",
-                "Check its indentation.",
-            );
+            let fix = "Check its indentation.";
+            self.report(ProblemKind::Unreadable, &template.field("spec"), "required", "is missing", fix);
         }
         self.shape(&template.field("spec"), workload.pod_spec(), PLACEMENT, ProblemKind::WrongType);
     }
@@ -187,13 +176,8 @@ impl Checker {
             (Map(_) | Closed(_) | Open(_), _) => "a map",
         };
         let check = if value.is_array() || value.is_object() { "type".into() } else { format!("type {value}") };
-        self.report(
-            kind,
-            path,
-            &check,
-            format!("must be {wanted}, not {}", describe(value)),
-            fix_for_type(shape, value),
-        );
+        let fault = format!("must be {wanted}, not {}", describe(value));
+        self.report(kind, path, &check, fault, fix_for_type(shape, value));
         self.mistyped.push(path.build());
     }
 
@@ -202,17 +186,15 @@ impl Checker {
             return;
         }
         let names = || parent.fields().iter().map(|(field, _)| *field);
-        let (kind, fix) = match (parent.route_to(name), text::nearest(name, names())) {
-            _ if name == "nodeAntiAffinity" => {
-                (ProblemKind::MistakenField, "Use nodeAffinity, with the operator NotIn or DoesNotExist.".into())
-            }
-            (Some(route), _) => (ProblemKind::MistakenField, format!("It belongs under {route}.")),
-            (None, Some(field)) => (ProblemKind::MistakenField, format!("Did you mean {field}?")),
-            (None, None) if PLACEMENT.fields().iter().any(|(field, _)| *field == name) => {
-                (ProblemKind::MistakenField, "It belongs in the pod's spec.".into())
-            }
-            (None, None) => {
-                (ProblemKind::UnknownField, format!("The fields here are {}.", names().collect::<Vec<_>>().join(", ")))
+        let mut kind = ProblemKind::MistakenField;
+        let fix = match (parent.route_to(name), text::nearest(name, names())) {
+            _ if name == "nodeAntiAffinity" => "Use nodeAffinity, with the operator NotIn or DoesNotExist.".into(),
+            (Some(route), _) => format!("It belongs under {route}."),
+            (None, Some(field)) => format!("Did you mean {field}?"),
+            _ if PLACEMENT.fields().iter().any(|(field, _)| *field == name) => "It belongs in the pod's spec.".into(),
+            _ => {
+                kind = ProblemKind::UnknownField;
+                format!("The fields here are {}.", names().collect::<Vec<_>>().join(", "))
             }
         };
         self.report(kind, path, "unknown", "is not a field here", fix);

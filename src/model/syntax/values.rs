@@ -58,13 +58,8 @@ impl Checker {
         } else if !allowed.contains(&word) {
             let guess = text::nearest(word, allowed.iter().copied()).map(|guess| format!("Did you mean {guess}? "));
             let kind = if guess.is_some() { ProblemKind::MistakenValue } else { ProblemKind::UnknownValue };
-            self.report(
-                kind,
-                path,
-                &format!("choice {word}"),
-                format!("cannot be {}", quoted(word)),
-                guess.unwrap_or_default() + &choices(),
-            );
+            let fix = guess.unwrap_or_default() + &choices();
+            self.report(kind, path, &format!("choice {word}"), format!("cannot be {}", quoted(word)), fix);
         }
     }
 
@@ -237,11 +232,8 @@ impl Checker {
                 self.invalid(&at_operator, "Exists", "is Exists, which takes no value", fix)
             }
             comparison @ ("Gt" | "Lt") => {
-                let kind = if canonical_integer(value.text()).is_some() {
-                    ProblemKind::GatedValue
-                } else {
-                    ProblemKind::UnknownValue
-                };
+                let is_integer = canonical_integer(value.text()).is_some();
+                let kind = if is_integer { ProblemKind::GatedValue } else { ProblemKind::UnknownValue };
                 let fix = "Use Equal or Exists. Gt and Lt take an integer, and need Kubernetes 1.35 with the feature gate TaintTolerationComparisonOperators.";
                 self.report(kind, &at_operator, comparison, format!("cannot be {}", quoted(comparison)), fix);
             }
@@ -268,21 +260,14 @@ impl Checker {
         if spread["topologyKey"].text().is_empty() {
             self.key_text(&path.field("topologyKey"), "");
         }
-        self.one_of(
-            &path.field("whenUnsatisfiable"),
-            &spread["whenUnsatisfiable"],
-            &["DoNotSchedule", "ScheduleAnyway"],
-        );
+        let hardness = &spread["whenUnsatisfiable"];
+        self.one_of(&path.field("whenUnsatisfiable"), hardness, &["DoNotSchedule", "ScheduleAnyway"]);
         if !spread["minDomains"].is_null() {
             self.positive(&path.field("minDomains"), &spread["minDomains"]);
-            if spread["whenUnsatisfiable"] != "DoNotSchedule" {
+            if hardness != "DoNotSchedule" {
                 let fault = "needs whenUnsatisfiable: DoNotSchedule";
-                self.invalid(
-                    &path.field("minDomains"),
-                    "whenUnsatisfiable",
-                    fault,
-                    "Remove it, or make the constraint hard.",
-                );
+                let fix = "Remove it, or make the constraint hard.";
+                self.invalid(&path.field("minDomains"), "whenUnsatisfiable", fault, fix);
             }
         }
         for policy in ["nodeAffinityPolicy", "nodeTaintsPolicy"].into_iter().filter(|policy| !spread[policy].is_null())

@@ -74,12 +74,8 @@ impl WorkloadSpec {
         let spec = &raw.object["spec"];
         let written = || raw.replicas_path.and_then(|path| raw.object.at(path).replicas()).unwrap_or(1);
         let replicas = raw.group.map_or_else(written, |group| group.replicas);
-        let mut read = Self {
-            replicas,
-            selector: selector(raw, template_labels),
-            strategy: strategy(raw, replicas),
-            ..Self::default()
-        };
+        let selector = selector(raw, template_labels);
+        let mut read = Self { replicas, selector, strategy: strategy(raw, replicas), ..Self::default() };
         match raw.kind {
             Kind::Deployment => read.is_paused = spec["paused"].is_true(),
             Kind::StatefulSet => {

@@ -19,16 +19,10 @@ use crate::model::resources::{self, Container, HostPort, PodLevel, Resources, ra
 pub const TEMPLATE: Mask = Only(&[METADATA, POD_SPEC]);
 pub const POD_SPEC: (&str, Mask) = ("spec", Joined(&[resources::FIELDS, placement::FIELDS, OTHER_FIELDS]));
 /// The spec of a pod that exists, where it also matters whether the pod has data that would be lost.
-pub const STORED_POD_SPEC: (&str, Mask) = (
-    "spec",
-    Joined(&[
-        &[("volumes", Joined(&[VOLUME, &[("emptyDir", Only(&[]))]]))],
-        resources::FIELDS,
-        placement::FIELDS,
-        OTHER_FIELDS,
-    ]),
-);
+pub const STORED_POD_SPEC: (&str, Mask) =
+    ("spec", Joined(&[STORED_VOLUMES, resources::FIELDS, placement::FIELDS, OTHER_FIELDS]));
 
+const STORED_VOLUMES: Fields = &[("volumes", Joined(&[VOLUME, &[("emptyDir", Only(&[]))]]))];
 const VOLUME: Fields =
     &[("name", All), ("persistentVolumeClaim", All), ("ephemeral", Only(&[("volumeClaimTemplate", claim::TEMPLATE)]))];
 
@@ -87,7 +81,6 @@ pub struct PodTemplate<'a> {
 impl<'a> PodTemplate<'a> {
     pub fn read(raw: &RawWorkload<'a>) -> Self {
         let spec = raw.pod_spec();
-        let containers = Container::read_all(spec);
         let mut volumes = Vec::new();
         for volume in spec["volumes"].items() {
             let name = volume["name"].text();
@@ -104,7 +97,7 @@ impl<'a> PodTemplate<'a> {
             node_name: spec["nodeName"].text(),
             os: spec["os"]["name"].text(),
             pod_level: PodLevel::read(spec),
-            containers,
+            containers: Container::read_all(spec),
             overhead: Resources::read(&spec["overhead"]),
             host_ports: HostPort::read_all(spec),
             has_host_network: spec["hostNetwork"].is_true(),

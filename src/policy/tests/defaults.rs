@@ -48,9 +48,8 @@ fn some_pods_get_less() {
 #[test]
 fn the_first_policy_by_name_wins_a_conflict() {
     let mut scene = Scene::new().with_policy("{defaults: {nodeSelector: {pool: late, extra: x}}}");
-    scene.policies.insert(
-        Policy::read(&yaml("{metadata: {name: early}, spec: {defaults: {nodeSelector: {pool: early}}}}")).unwrap(),
-    );
+    let early = yaml("{metadata: {name: early}, spec: {defaults: {nodeSelector: {pool: early}}}}");
+    scene.policies.insert(Policy::read(&early).unwrap());
     let result = patched(&scene, &pod("{}"));
     assert_eq!(result["spec"]["nodeSelector"], json!({"pool": "early", "extra": "x"}));
     assert_eq!(result["metadata"]["annotations"]["placement-guard.io/policies"], "early,tenants");
@@ -58,10 +57,8 @@ fn the_first_policy_by_name_wins_a_conflict() {
 
 #[test]
 fn default_affinity_narrows_every_term() {
-    let scene = Scene::new().with_policy(&format!(
-        "{{defaults: {}}}",
-        yaml(&required_terms("[{matchExpressions: [{key: team, operator: In, values: [docs]}]}]"))["affinity"]
-    ));
+    let docs = yaml(&required_terms("[{matchExpressions: [{key: team, operator: In, values: [docs]}]}]"));
+    let scene = Scene::new().with_policy(&format!("{{defaults: {}}}", docs["affinity"]));
     let either = required_terms(
         "[{}, {matchExpressions: [{key: team, operator: Exists}]}, {matchFields: [{key: metadata.name, operator: In, values: [worker-2]}]}]",
     );
@@ -133,16 +130,8 @@ fn pod_like() -> impl Strategy<Value = Value> {
         "key",
         "future/field~",
     ];
-    let leaf = || {
-        select(vec![
-            json!(null),
-            json!(1),
-            json!("pool"),
-            json!({}),
-            json!([]),
-            json!([{"key": "a", "operator": "Exists"}]),
-        ])
-    };
+    let leaves = json!([null, 1, "pool", {}, [], [{"key": "a", "operator": "Exists"}]]);
+    let leaf = || select(leaves.as_array().unwrap().clone());
     let any = leaf().prop_recursive(3, 16, 3, move |inner| {
         let map = prop::collection::btree_map(select(names.clone()), inner.clone(), 0..4).prop_map(|map| json!(map));
         prop_oneof![map, prop::collection::vec(inner, 0..3).prop_map(Value::from)]

@@ -59,18 +59,13 @@ fn spot_tolerations() {
 #[test]
 fn zone_spread() {
     let scene = scene("zone-spread", "{tier: production}");
-    assert_eq!(
-        [2, 3].map(|replicas| scene.check(&deployment(replicas, "{}")).outline()),
-        ["fits:", "fits: policy=deny"]
-    );
+    let outlines = [2, 3].map(|replicas| scene.check(&deployment(replicas, "{}")).outline());
+    assert_eq!(outlines, ["fits:", "fits: policy=deny"]);
 }
 
 #[test]
 fn replicas_apart() {
-    let scene = scene("replicas-apart", "{}").with_pod(
-        "{name: busy}",
-        "worker-2",
-        "{containers: [{resources: {requests: {cpu: 3, memory: 7Gi}}}]}",
-    );
+    let busy = "{containers: [{resources: {requests: {cpu: 3, memory: 7Gi}}}]}";
+    let scene = scene("replicas-apart", "{}").with_pod("{name: busy}", "worker-2", busy);
     assert_eq!(nodes(&scene, &scene.check(&workload("Job", 2, "{}"))), ["worker-1", "worker-2"]);
 }

@@ -34,9 +34,7 @@ fn a_bad_policy_is_refused_at_its_field() {
         ("{require: {nodes: {pool: a}}}", "spec.require.nodes.pool"),
         ("{require: {forbiddenFields: [nodename]}}", "spec.require.forbiddenFields[0]"),
     ] {
-        assert_eq!(
-            Policy::read(&yaml(&format!("{{metadata: {{name: p}}, spec: {spec}}}"))).unwrap_err().path.to_string(),
-            path
-        );
+        let invalid = Policy::read(&yaml(&format!("{{metadata: {{name: p}}, spec: {spec}}}"))).unwrap_err();
+        assert_eq!(invalid.path.to_string(), path);
     }
 }

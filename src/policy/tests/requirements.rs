@@ -126,10 +126,8 @@ fn only_the_user_shows_that_a_controller_made_a_pod() {
     assert_eq!(admit("mallory", DOCS_ONLY), Some(Action::Deny));
     assert_eq!(admit(REPLICA_SETS, DOCS_ONLY), Some(Action::Warn));
     assert_eq!(admit(REPLICA_SETS, &DOCS_ONLY.replacen('{', "{denyControllerPods: true, ", 1)), Some(Action::Deny));
-    assert_eq!(
-        admit(REPLICA_SETS, &DOCS_ONLY.replacen('{', "{defaults: {nodeSelector: {team: docs}}, ", 1)),
-        Some(Action::Deny)
-    );
+    let with_default = DOCS_ONLY.replacen('{', "{defaults: {nodeSelector: {team: docs}}, ", 1);
+    assert_eq!(admit(REPLICA_SETS, &with_default), Some(Action::Deny));
 }
 
 #[test]
@@ -140,10 +138,8 @@ fn what_the_daemon_set_controller_adds_is_exempt_for_it_alone() {
         yaml("[{key: node.kubernetes.io/unschedulable, operator: Exists, effect: NoSchedule}]");
     daemon["metadata"]["ownerReferences"] = yaml("[{kind: DaemonSet, name: web, controller: true}]");
     assert_eq!(scene.admit(&daemon).findings.len(), 3);
-    assert_eq!(
-        action(&Scene { user: "system:serviceaccount:kube-system:daemon-set-controller", ..scene }.admit(&daemon)),
-        None
-    );
+    let user = "system:serviceaccount:kube-system:daemon-set-controller";
+    assert_eq!(action(&Scene { user, ..scene }.admit(&daemon)), None);
 }
 
 #[test]
@@ -154,16 +150,15 @@ fn an_unreadable_object_is_denied_only_under_a_policy() {
 }
 
 fn requirement(operators: &'static [&'static str]) -> impl Strategy<Value = Value> {
-    (select(vec!["a", "b"]), select(operators), subsequence(vec!["1", "2", "3"], 1..3)).prop_map(
-        |(key, operator, values)| {
-            let count = match operator {
-                "In" | "NotIn" => values.len(),
-                "Gt" | "Lt" => 1,
-                _ => 0,
-            };
-            json!({"key": key, "operator": operator, "values": values[..count]})
-        },
-    )
+    let parts = (select(vec!["a", "b"]), select(operators), subsequence(vec!["1", "2", "3"], 1..3));
+    parts.prop_map(|(key, operator, values)| {
+        let count = match operator {
+            "In" | "NotIn" => values.len(),
+            "Gt" | "Lt" => 1,
+            _ => 0,
+        };
+        json!({"key": key, "operator": operator, "values": values[..count]})
+    })
 }
 
 fn every_labelling() -> Scene {
@@ -171,17 +166,14 @@ fn every_labelling() -> Scene {
     let label = |key: &str, state: &str| if state.is_empty() { String::new() } else { format!("{key}: {state}, ") };
     let labellings =
         states.iter().flat_map(|a| states.iter().map(move |b| format!("{{{}{}}}", label("a", a), label("b", b))));
-    Scene::of(
-        &labellings.enumerate().map(|(index, labels)| node(&format!("n{index}"), &labels, "[]")).collect::<Vec<_>>(),
-    )
+    let nodes = labellings.enumerate().map(|(index, labels)| node(&format!("n{index}"), &labels, "[]"));
+    Scene::of(&nodes.collect::<Vec<_>>())
 }
 
 #[test]
 fn a_pod_passes_require_nodes_exactly_when_it_matches_no_node_outside() {
-    let terms = prop::collection::vec(
-        prop::collection::vec(requirement(&["In", "In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]), 0..4),
-        0..3,
-    );
+    let expression = requirement(&["In", "In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]);
+    let terms = prop::collection::vec(prop::collection::vec(expression, 0..4), 0..3);
     let selector = prop::collection::btree_map(select(vec!["a", "b"]), select(vec!["1", "2"]), 0..2);
     let cluster = every_labelling();
     let passed = std::cell::Cell::new(0);
@@ -234,8 +226,6 @@ fn a_default_preference_does_not_excuse_the_same_as_a_requirement() {
 #[test]
 fn naming_a_node_undoes_spread() {
     let scene = Scene::new().with_policy("{require: {spread: [{topologyKey: kubernetes.io/hostname}]}}");
-    assert_eq!(
-        action(&scene.admit(&deployment(2, &ONE_PER_NODE.replacen('{', "{nodeName: worker-1, ", 1)))),
-        Some(Action::Deny)
-    );
+    let named = deployment(2, &ONE_PER_NODE.replacen('{', "{nodeName: worker-1, ", 1));
+    assert_eq!(action(&scene.admit(&named)), Some(Action::Deny));
 }
