@@ -134,7 +134,7 @@ impl NodeTotals {
 
     #[cfg(test)]
     pub(super) fn entry_count(&self) -> usize {
-        self.columns.len() + self.ports.len()
+        self.columns.iter().count() + self.ports.len()
     }
 }
 

@@ -32,19 +32,10 @@ pub struct Claimant<'a> {
     pub spec: &'a ClaimSpec,
 }
 
-impl FreeVolume {
-    /// The binder takes the lowest: one that is kept for the claim, and otherwise the smallest.
-    pub fn preference(&self) -> (bool, i64, &Str) {
-        (!self.is_kept(), self.bytes, &self.name)
-    }
-
-    fn is_kept(&self) -> bool {
-        self.volume.offer.as_ref().is_some_and(|offer| offer.terms.reserved_for.is_some())
-    }
-
+impl Volume {
     /// Whether the claim could bind to the volume, its labels aside.
-    fn has_offer_for(&self, claimant: &Claimant) -> bool {
-        let Some(Offer { bytes, terms }) = self.volume.offer.as_deref() else { return false };
+    pub fn has_offer_for(&self, claimant: &Claimant) -> bool {
+        let Some(Offer { bytes, terms }) = self.offer.as_deref() else { return false };
         let claim = claimant.spec;
         let has_mode = |mode| terms.access_modes.contains(mode);
         let suits = match &terms.reserved_for {
@@ -53,6 +44,17 @@ impl FreeVolume {
         };
         let is_alike = terms.is_block == claim.is_block && terms.attributes_class == claim.attributes_class;
         suits && is_alike && *bytes >= claim.bytes
+    }
+}
+
+impl FreeVolume {
+    /// The binder takes the lowest: one that is kept for the claim, and otherwise the smallest.
+    pub fn preference(&self) -> (bool, i64, &Str) {
+        (!self.is_kept(), self.bytes, &self.name)
+    }
+
+    fn is_kept(&self) -> bool {
+        self.volume.offer.as_ref().is_some_and(|offer| offer.terms.reserved_for.is_some())
     }
 }
 
@@ -74,11 +76,12 @@ impl Pile {
         is_taken: impl Fn(&Str) -> bool,
         visits: &mut usize,
     ) -> Option<&FreeVolume> {
-        let largest = self.volumes.last().filter(|largest| largest.has_offer_for(claimant))?;
+        let largest = self.volumes.last().filter(|largest| largest.volume.has_offer_for(claimant))?;
         // A claim's selector does not count for a volume that is kept for it.
         let selector = if largest.is_kept() { None } else { claimant.spec.selector.as_ref() };
         let requirements = selector.map_or(&[][..], |selector| &selector.0);
         *visits += requirements.iter().map(|requirement| requirement.values.len()).sum::<usize>();
+        // The volumes of a pile have the same terms, so only size and labels are left to test.
         let mut is_open = |position: &usize| {
             let free = &self.volumes[*position];
             *visits += 1 + requirements.len();

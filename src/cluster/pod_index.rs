@@ -260,6 +260,6 @@ impl PodIndex {
     #[cfg(test)]
     pub(super) fn entry_count(&self) -> usize {
         let indexed = usize::from(!self.by_label.is_empty() || !self.by_term.is_empty());
-        self.namespaces.len() + indexed + self.priorities.len() + self.autoscaler_groups.len()
+        self.namespaces().count() + indexed + self.priorities.len() + self.autoscaler_groups.len()
     }
 }

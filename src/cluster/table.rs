@@ -40,11 +40,6 @@ impl<T> Table<T> {
         rows
     }
 
-    #[cfg(test)]
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
-
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -30,12 +30,13 @@ impl Action {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// How a workload fares, from the worst to the best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Verdict {
-    Fits,
-    Pending,
     Unschedulable,
+    Pending,
     Unknown,
+    Fits,
 }
 
 impl Verdict {

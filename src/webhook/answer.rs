@@ -77,13 +77,7 @@ pub struct Answer {
 impl Answer {
     /// An answer with the findings of every group, and the verdict of the group that fares worst.
     pub fn of_reports(kind: &'static str, mut reports: Vec<Report>) -> Self {
-        let rank = |verdict: Verdict| match verdict {
-            Verdict::Unschedulable => 0,
-            Verdict::Pending => 1,
-            Verdict::Unknown => 2,
-            Verdict::Fits => 3,
-        };
-        reports.sort_by_key(|report| (report.is_allowed(), rank(report.verdict)));
+        reports.sort_by_key(|report| (report.is_allowed(), report.verdict));
         let worst = reports.first();
         Self {
             kind: Some(kind),
