@@ -19,9 +19,9 @@ use crate::settings::Settings;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gap {
     NotLoaded,
-    /// The user, or whoever made the snapshot, was not allowed to list it.
+    /// The user, or whoever made the snapshot, was not allowed to list the kind.
     Unlisted,
-    /// Its watch is broken or behind.
+    /// The kind's watch is broken or behind.
     Stale,
     Unconfirmed,
 }
@@ -35,7 +35,7 @@ pub struct Gaps {
     pub may_omit_storage: bool,
     /// The kinds that such a file plainly leaves out. Nothing is reported that they could explain.
     pub left_out: Kinds,
-    /// It is from a snapshot that has no emptyDir volumes, nor how budgets and Jobs treat a disrupted pod.
+    /// The view is from a snapshot that has no emptyDir volumes, nor how budgets and Jobs treat a disrupted pod.
     pub lacks_disruption_fields: bool,
 }
 
@@ -125,7 +125,7 @@ pub struct View<'a> {
     pub settings: &'a Settings,
     pub gaps: &'a Gaps,
     pub audience: Audience,
-    /// What all reviews of one command share. Without it, each has the most that one may.
+    /// What all reviews of one command share. Without allowances, each review has the most steps that one may.
     pub allowances: Option<&'a Allowances>,
     /// When the review takes place, whatever the age of the cluster's objects.
     pub now: SystemTime,

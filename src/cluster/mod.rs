@@ -76,7 +76,7 @@ pub struct Cluster {
     pub reservations: std::sync::Arc<Reservations>,
     /// What time it is, if the view is of a live cluster.
     pub clock: Option<SystemTime>,
-    /// The API server's, where known.
+    /// The API server's version, where known.
     pub version: Option<Version>,
     pub behaviour: Behaviour,
 }
@@ -92,7 +92,7 @@ impl Cluster {
         Cow::Owned(labels)
     }
 
-    /// A copy with this object in place of the one of its name, or without that one. It is for the kinds in tables.
+    /// A copy with this object in place of the one of its name, or without that one. Only a kind in a table changes.
     pub fn with_object(&self, kind: &ObjectKind, namespace: &str, name: &str, object: Option<&Value>) -> Self {
         let mut cluster = self.clone();
         if let Storage::Table(set) = kind.storage {

@@ -71,7 +71,7 @@ pub struct NamespacePods {
     by_name: Arc<Map<Str, (GroupId, usize)>>,
 }
 
-/// Whether it is judged as a pod, for lack of a built-in workload that has made it.
+/// Whether the pod is judged as a pod, for lack of a built-in workload that has made it.
 fn stands_alone(pod: &Footprint) -> bool {
     pod.owner.as_ref().and_then(|owner| BuiltIn::find("", &owner.kind)).is_none_or(|owner| owner.kind == Kind::Pod)
 }
@@ -104,7 +104,7 @@ impl NamespacePods {
         ids.into_iter().filter_map(|id| self.group(id))
     }
 
-    /// It is quick for a pod that stands alone, and otherwise visits them all.
+    /// The pod of this name. One that stands alone is indexed, and any other takes a search of the namespace.
     pub fn named(&self, name: &str) -> Option<(&Group, &Member)> {
         if let Some((id, position)) = self.by_name.get(name) {
             let group = self.group(*id)?;

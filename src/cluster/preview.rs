@@ -9,11 +9,11 @@ use crate::model::taint::Taint;
 
 #[derive(Clone, Default)]
 pub struct Preview {
-    /// Drained or lost. They keep every taint that they have.
+    /// The nodes that are drained or lost, which keep every taint that they have.
     pub out_of_service: NodeSet,
-    /// By the name of their NodeTemplate.
+    /// The nodes that the preview has added, by the name of their NodeTemplate.
     pub added_nodes: BTreeMap<Str, NodeSet>,
-    /// Those that it has added, whatever their names suggest.
+    /// The taints that the preview has added, which last even if their keys suggest a passing state.
     pub taints: Vec<Taint>,
     /// What every new node meets, since no autoscaler can reach a lost zone.
     pub new_node_labels: Vec<Requirement>,

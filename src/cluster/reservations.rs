@@ -13,7 +13,7 @@ pub enum Reservation {
 
 #[derive(Clone, Default)]
 pub struct Reservations {
-    /// By namespace and name, as is the next.
+    /// Both maps of claims are keyed by namespace and name.
     made_claims: Map<(Str, Str), ()>,
     volumes_by_claim: Map<(Str, Str), Str>,
     volumes: Map<Str, ()>,

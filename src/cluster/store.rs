@@ -56,7 +56,7 @@ pub fn key_of<'a>(kind: &ObjectKind, object: &'a Value) -> (&'a str, &'a str) {
 }
 
 impl Store {
-    /// For a sandbox. The store does not know the cluster's objects by name, so only `take_pod` removes one of them.
+    /// A sandbox's store, which does not know the cluster's objects by name, so only `take_pod` removes one of them.
     pub fn over(cluster: &Cluster) -> Self {
         Self { cluster: cluster.clone(), ..Self::default() }
     }
@@ -91,7 +91,7 @@ impl Store {
     /// Tells the view what time it is, or was when it was taken. For `grace`, a new node may still be starting, and one that left may be replaced.
     pub fn advance(&mut self, now: SystemTime, grace: Duration) {
         let mut signs: BTreeSet<AutoscalerSign> = elasticity::signs(&self.cluster).collect();
-        // Its NodePools say whether it is still there.
+        // Karpenter needs no grace, because its NodePools say whether it is still there.
         signs.remove(&AutoscalerSign::OnNode(Autoscaler::Karpenter));
         self.cluster.recent.advance(now, grace, &signs);
     }
@@ -178,7 +178,7 @@ impl Store {
         }
     }
 
-    /// For an object whose release is known to keep it as it is.
+    /// Forgets the object's release, which is known to keep the object as it is.
     pub fn settle(&mut self, kind: &'static ObjectKind, object: &Value) {
         let (namespace, name) = key_of(kind, object);
         self.cluster.set_release(kind, namespace, name, None);
@@ -192,7 +192,7 @@ impl Store {
         self.set_node(&node.name.clone(), Some(node));
     }
 
-    /// Unless it `may_be_replaced`, it does not count as a node that has just left.
+    /// Unless the node `may_be_replaced`, it does not count as one that has just left.
     pub fn delete_node(&mut self, name: &str, may_be_replaced: bool) {
         self.set_node(name, None);
         if !may_be_replaced {

@@ -19,12 +19,12 @@ const STRATEGY_FIELDS: [&str; 2] = ["strategy", "updateStrategy"];
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Applied {
-    /// Digests of the templates whose apply leaves the stored one as it is. The first release wrote none.
+    /// Digests of the templates whose apply leaves the stored one as it is. Our first version wrote none.
     unchanged: Vec<String>,
     /// The digest of the template last applied, if something has changed the stored one since.
     #[serde(skip_serializing_if = "Option::is_none")]
     overridden: Option<String>,
-    /// The first release's digests of the stored template and of the one last applied. Only its snapshots have them.
+    /// Our first version's digests of the stored template and of the one last applied. Only its snapshots have them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     templates: Vec<String>,
     /// If the last applied file set the strategy, a file without one resets it.

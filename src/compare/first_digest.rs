@@ -1,4 +1,4 @@
-//! The digest that the first release wrote into snapshots. It must never change.
+//! The digest that the first version of placement-guard wrote into snapshots, which must never change.
 //!
 //! The digest overlooks empty values, and keys that are spelt like a defaulted field. A match is checked against the
 //! placement fields, which those snapshots hold in full.

@@ -22,7 +22,7 @@ pub enum TemplateChange {
     Changed,
 }
 
-/// The default is no change, which is also what a new or a stored object has.
+/// What an update changes. The default is no change, which is also what a new or a stored object has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Changes {
     pub template: TemplateChange,

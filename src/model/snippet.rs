@@ -7,7 +7,7 @@ use super::well_known::{REQUIRED, varies_by_pod};
 /// Words that kubectl's YAML would read as something other than a string.
 const RESERVED_WORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
 
-/// Labels that change with each release of an application.
+/// Labels that change with each version of an application.
 const VERSION_LABELS: [&str; 4] = ["helm.sh/chart", "app.kubernetes.io/version", "chart", "version"];
 
 /// Quotes as JSON does, so that even an invalid label stays one string.

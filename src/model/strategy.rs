@@ -82,7 +82,7 @@ fn rolling_update(spec: &Value) -> Option<&Value> {
     matches!(strategy["type"].text(), "" | "RollingUpdate").then(|| &strategy["rollingUpdate"])
 }
 
-/// A count or a percentage of `total`, in hundredths of a pod, because each budget rounds its own way.
+/// A count or a percentage of `total`, in hundredths of a pod, because each field rounds its own way.
 pub fn hundredths(amount: &Value, total: u64) -> Option<u64> {
     match amount.text().strip_suffix('%') {
         Some(percent) => Some(u64::from(percent.parse::<u32>().ok()?).saturating_mul(total)),
@@ -103,7 +103,7 @@ mod tests {
     }
 
     #[test]
-    fn two_empty_budgets_become_one_unavailable_pod() {
+    fn no_surge_and_no_unavailability_become_one_unavailable_pod() {
         let spec = json!({"strategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": "10%"}}});
         assert_eq!(Strategy::of_deployment(&spec, 3), Strategy::Rolling { surge: 0, unavailable: 1 });
     }

@@ -1,6 +1,6 @@
-//! Releases of Kubernetes, and what differs between them.
+//! Versions of Kubernetes, and what differs between them.
 
-/// The newest release whose placement fields and values we have read.
+/// The newest minor version whose placement fields and values we have read.
 const NEWEST_KNOWN: u32 = 37;
 /// What a cluster of unknown version is first taken for.
 const LIKELIEST: u32 = 34;
@@ -26,13 +26,13 @@ impl Version {
         self.minor <= NEWEST_KNOWN
     }
 
-    /// The fault is in 1.34 to 1.36 until a patch release mends it. These are the patch releases seen to have it.
+    /// The fault is in 1.34 to 1.36 until a patch mends it. The patch versions below have been seen to have it.
     fn may_lack_namespace_selector_fault(self) -> bool {
         !matches!((self.minor, self.patch), (34, Some(0..=3)) | (35, Some(0..=4)))
     }
 }
 
-/// What a release does with its default feature gates.
+/// What a version of Kubernetes does with its default feature gates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Behaviour {
     /// An earlier API server drops `spec.resources`.
@@ -65,7 +65,7 @@ impl Behaviour {
 
     /// What a cluster may do instead. A denial has to hold under each.
     ///
-    /// Without a version it is any release from the likeliest on, and an earlier one if a kubelet is that old.
+    /// Without a version, the cluster may have any from the likeliest on, and an earlier one if a kubelet is that old.
     pub fn other_readings(version: Option<Version>, newest_kubelet: impl FnOnce() -> Option<u32>) -> Vec<Self> {
         let likeliest = Self::likeliest(version);
         let mended = Self { has_namespace_selector_fault: false, ..likeliest };

@@ -36,7 +36,7 @@ use crate::source::inventory::{WorkloadKey, workload_key};
 use crate::view::View;
 use crate::what_if::node_edit;
 
-/// Of the workloads under one budget. An answer has no room for more warnings.
+/// The most workloads under one budget that get advice, since an answer has no room for more warnings.
 const MAX_ADVISED: usize = 10;
 const UNCHECKED_COMPANION: &str = "It was not checked against its workloads, which could not be looked up just now; `placement-guard check` does that.";
 const PARTLY_CHECKED_NODE: &str =
@@ -59,12 +59,12 @@ pub enum Missing {
     Confirmation(Box<Kinds>),
     /// The workload behind a `scale`.
     Parent,
-    /// Those of the namespace, or the one of this kind and name.
+    /// The workloads of the namespace, or the one of this kind and name.
     Workloads(Option<(Str, Str)>),
     History(Box<WantedHistory>),
     /// The owners above the controller that this reference names.
     Ancestors(Box<Value>),
-    /// More steps. This is the answer without them.
+    /// More steps, with the answer that stands without them.
     Steps(Box<Answer>),
 }
 
@@ -84,9 +84,9 @@ pub struct Admission<'a> {
     pub step_limit: u32,
     /// The kinds that a live view is known to be current in.
     pub confirmed: &'a Kinds,
-    /// Null if it could not be fetched.
+    /// The workload behind a `scale`, or null if it could not be fetched.
     pub parent: Option<&'a Value>,
-    /// Those that a budget or an autoscaler may be for. The inner one is `None` if they could not be fetched.
+    /// The workloads that a budget or an autoscaler may be for. `Some(None)` if they could not be fetched.
     pub workloads: Option<Option<&'a [Arc<WorkloadObject>]>>,
     pub history: History<'a>,
     pub ancestors: Ancestors<'a>,
@@ -175,7 +175,7 @@ impl Admission<'_> {
         Ok(answer)
     }
 
-    /// In every mode, since the pod has its defaults already and its update would be refused without them.
+    /// Restores a pod's defaults in every mode, since its update would be refused without them.
     fn keep_defaults(&self, request: &AdmissionRequest) -> Answer {
         let objects = request.objects(WHOLE);
         let patch = objects.new.zip(objects.old).and_then(|(updated, stored)| {
@@ -297,7 +297,7 @@ impl Admission<'_> {
 
     fn review(&self, admission: &AdmissionRequest, new: &WorkloadObject, old: Option<&WorkloadObject>) -> Attempt {
         if new.has_too_many_groups() {
-            // Its finalizers have to come off whatever a policy says.
+            // The object's finalizers have to come off whatever a policy says.
             let is_unchanged = old.is_some_and(|old| old.makes_same_pods_as(new));
             return if is_unchanged { Ok(unreviewed(new.kind, Vec::new())) } else { self.review_unreadable(admission) };
         }

@@ -35,11 +35,11 @@ const MASK: Mask = Only(&[METADATA, claim::SPEC, ("status", Only(&[("phase", All
 pub struct Claim {
     pub spec: ClaimSpec,
     pub is_bound: bool,
-    /// It comes from a manifest, and the API server has yet to admit it.
+    /// The claim comes from a manifest, and the API server has yet to admit it.
     pub is_unmade: bool,
-    /// Being deleted, or its volume is lost.
+    /// The claim is being deleted, or its volume is lost.
     pub is_unusable: bool,
-    /// The node that its volume is being provisioned for.
+    /// The node that the claim's volume is being provisioned for.
     pub selected_node: Str,
 }
 

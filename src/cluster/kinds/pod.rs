@@ -41,22 +41,22 @@ pub fn is_ready(pod: &Value) -> bool {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Readiness {
-    /// Its phase is Pending, with or without a node.
+    /// The pod's phase is Pending, with or without a node.
     Pending,
-    /// It has started, and is not ready.
+    /// The pod has started, and is not ready.
     Unready,
     Ready,
 }
 
 pub struct StoredPod<'a> {
     pub footprint: Footprint,
-    /// Empty while it waits for the scheduler.
+    /// Empty while the pod waits for the scheduler.
     pub node_name: &'a str,
     pub readiness: Readiness,
 }
 
 impl<'a> StoredPod<'a> {
-    /// `None` once it has ended, and holds nothing.
+    /// `None` once the pod has ended, and holds nothing.
     pub fn read(pod: &'a Value, namespace: &str) -> Option<Self> {
         if has_ended(pod) {
             return None;

@@ -37,7 +37,7 @@ const MASK: Mask = Only(&[METADATA, ("spec", SPEC), ("status", Only(&[CONDITIONS
 pub struct DisruptionBudget {
     /// `None` covers no pod.
     pub selector: Option<Selector>,
-    /// This and `max_unavailable` are each a count, a percentage or null.
+    /// `min_available` and `max_unavailable` are each a count, a percentage or null.
     pub min_available: Value,
     pub max_unavailable: Value,
     pub always_allows_unhealthy: bool,

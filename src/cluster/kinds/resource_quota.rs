@@ -31,7 +31,7 @@ pub static KIND: ObjectKind = ObjectKind {
 
 const MASK: Mask = Only(&[METADATA, ("spec", All), ("status", Only(&[("used", All)]))]);
 
-/// Capsule shares one budget among a tenant's namespaces, by lowering each one's bounds while the others use it.
+/// Capsule shares one total among a tenant's namespaces, by lowering each one's bounds while the others use it.
 const CAPSULE_LABEL: &str = "capsule.clastix.io/resource-quota";
 
 /// Amounts are in thousandths, by keys such as `requests.cpu`.
@@ -40,9 +40,9 @@ pub struct Quota {
     pub hard: BTreeMap<Str, i128>,
     /// Only what the quota controller has counted.
     pub used: BTreeMap<Str, i128>,
-    /// Each has the name of a scope as its key.
+    /// Each requirement has the name of a scope as its key.
     scopes: Vec<Requirement>,
-    /// Its bounds rise when other workloads leave, so they prove nothing.
+    /// The quota's bounds rise when other workloads leave, so they prove nothing.
     pub is_elastic: bool,
 }
 

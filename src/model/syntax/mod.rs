@@ -18,7 +18,7 @@ const FILL_IN: &str = "Fill in the variable first, for example with envsubst.";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ProblemKind {
     Invalid,
-    /// A value of the wrong type, which no release of Kubernetes accepts.
+    /// A value of the wrong type, which no version of Kubernetes accepts.
     WrongType,
     /// An operator, effect or policy that is close to a known one.
     MistakenValue,

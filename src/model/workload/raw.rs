@@ -25,7 +25,7 @@ pub struct RawWorkload<'a> {
     pub group: Option<&'a PodGroup>,
     /// The `metadata` and `spec` of the workload's pods. For a Pod, the object itself.
     pub template: &'a Value,
-    /// This path and the next are text. [`Self::template_field`] and [`Self::replicas_field`] give their steps.
+    /// Both paths are text. [`Self::template_field`] and [`Self::replicas_field`] give their steps.
     pub template_path: &'a str,
     pub replicas_path: Option<&'a str>,
 }
@@ -105,7 +105,7 @@ impl<'a> RawWorkload<'a> {
         self.written_at(self.template_field().field("spec").join(field.into().steps()))
     }
 
-    /// The selector to suggest for the workload's pods: its own if possible, as other labels may change with a release.
+    /// The selector to suggest for the workload's pods: its own if possible, as other labels may hold a version.
     pub fn own_selector(&self) -> Option<Selector> {
         let labels = Labels::read(&self.template["metadata"]["labels"]);
         if self.operated_group().is_none()
