@@ -269,3 +269,39 @@ fn why_and_what_if_do_not_wait_for_a_daemon_set_either() {
         assert!(text.contains("DaemonSet default/cni are in its way") && !text.contains("Wait for"), "{text}");
     }
 }
+
+#[test]
+fn a_node_in_the_input_brings_its_taints_and_takes_others_away() {
+    let tainted = |taints: Value| object("v1", "Node", "a1", json!({"spec": {"taints": taints}}));
+    let taint = json!([{"key": "dedicated", "effect": "NoSchedule"}]);
+    let web = workload("Deployment", "web", 1, cores(1));
+    let (_, results) = check(&Cluster::of("a1"), &[tainted(taint.clone()), web.clone()]);
+    assert_eq!(results[0]["verdict"], "unschedulable");
+    let cluster = Cluster::of("a1").patch("Node", "a1", json!({"spec": {"taints": taint}}));
+    let (_, results) = check(&cluster, &[tainted(json!([])), web]);
+    assert_eq!((&results[0]["verdict"], items(&results[0]["findings"]).len()), (&json!("fits"), 0));
+}
+
+#[test]
+fn the_new_claims_of_an_applied_stateful_set_count_against_its_quota() {
+    let volumes = ["one", "two"].map(|name| local_volume(name, "a1"));
+    let cluster = Cluster::of("a1 b1").deployment("other", "a1", cores(1)).with(local_class());
+    let cluster = volumes.into_iter().fold(cluster, Cluster::with);
+    let set = [with_local_claims(workload("StatefulSet", "db", 2, cores(1)))];
+    for (claims, outcome) in [(2, Value::Null), (1, json!("waits"))] {
+        let limited = cluster.clone().with(quota_in_use("persistentvolumeclaims", claims, 0));
+        let done = ask(&limited, "what-if drain b1 --apply", &set, "-o json");
+        assert_eq!(done.json()["results"][0]["outcome"], outcome, "{claims}");
+    }
+}
+
+#[test]
+fn capacity_counts_on_no_pod_that_a_policy_refuses() {
+    let spread = json!({"spread": [{"topologyKey": ZONE, "fromReplicas": 1}]});
+    let cluster = Cluster::of("a1 b1")
+        .deployment("web", "a1 b1", cores(1))
+        .with(policy(json!({"denyControllerPods": true, "require": spread})));
+    let result = &cluster.run("capacity deploy/web -o json").json()["results"][0];
+    assert_eq!((&result["now"], &result["ever"]), (&json!(2), &json!(2)));
+    assert!(result["limitedBy"]["now"].as_str().unwrap().contains("denyControllerPods"), "{result:#}");
+}
