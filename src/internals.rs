@@ -71,7 +71,7 @@ impl Engine {
         let nodes = view.cluster.nodes.matching(&Requirement::equals(key, value));
         let scenario = Scenario { change: Change::Lose { takes_zone: true }, nodes, deletes_nodes: false };
         let results =
-            Study::new(&view, &workloads, &staged.owed).ok()?.run(&scenario, &Steps::new(STEPS)).ok()?.results;
+            Study::new(&view, &workloads, staged.aftermath).ok()?.run(&scenario, &Steps::new(STEPS)).ok()?.results;
         Some((results.first()?.outcome.as_str(), results.iter().map(|result| result.pods.len()).sum()))
     }
 

@@ -305,3 +305,122 @@ fn capacity_counts_on_no_pod_that_a_policy_refuses() {
     assert_eq!((&result["now"], &result["ever"]), (&json!(2), &json!(2)));
     assert!(result["limitedBy"]["now"].as_str().unwrap().contains("denyControllerPods"), "{result:#}");
 }
+
+/// The verdict of `check`, and the outcomes of `--apply` before the drain of a node that nothing may use.
+#[track_caller]
+fn assert_answers(cluster: &Cluster, manifests: &[Value], verdict: &str, outcomes: &str) {
+    let spare = merged(node("z", json!({})), &json!({"spec": {"taints": [{"key": "spare", "effect": "NoSchedule"}]}}));
+    let cluster = cluster.clone().with(spare);
+    assert_eq!(check(&cluster, manifests).1[0]["verdict"], verdict);
+    let file = file(manifests);
+    assert_eq!(cluster.outcomes(&format!("drain z --apply {}", file.path().display())), outcomes);
+}
+
+fn with_new_image(mut workload: Value) -> Value {
+    workload["spec"]["template"]["spec"]["containers"][0]["image"] = "app:2".into();
+    workload
+}
+
+#[test]
+fn pods_of_another_size_than_their_template_leave_a_tight_update_unknown() {
+    for (written, running) in [("2", "250m"), ("250m", "2")] {
+        let cluster = Cluster::of("a1 b1").deployment("web", "a1 b1", requesting(written)).patch(
+            "Pod",
+            "web",
+            json!({"spec": requesting(running)}),
+        );
+        let more = workload("Deployment", "web", 6, requesting(written));
+        assert_answers(&cluster, &[with_new_image(more.clone())], "unknown", "web: unknown");
+        assert_answers(&cluster, &[more], "unknown", "web: unknown");
+    }
+}
+
+#[test]
+fn an_edit_of_the_requests_is_not_taken_for_a_resize() {
+    let cluster = Cluster::of("a1 b1").deployment("web", "a1 b1", cores(2));
+    assert_answers(&cluster, &[workload("Deployment", "web", 6, cores(1))], "fits", "");
+    assert_answers(&cluster, &[workload("Deployment", "web", 3, cores(3))], "unschedulable", "web: stranded");
+}
+
+#[test]
+fn one_resized_pod_makes_no_replica_wait() {
+    let cluster = Cluster::of("a1 b1").deployment("web", "a1 b1", cores(1));
+    let cluster = cluster.patch("Pod", "web-0", json!({"spec": cores(3)}));
+    assert_answers(&cluster, &[workload("Deployment", "web", 5, cores(1))], "fits", "web: unknown");
+}
+
+#[test]
+fn larger_pods_with_a_sidecar_give_no_all_clear() {
+    let containers = json!([cores(2)["containers"][0], {"name": "proxy", "resources": {"requests": {"cpu": "100m"}}}]);
+    let cluster = Cluster::of("a1 b1").deployment("web", "a1 b1", requesting("250m")).patch(
+        "Pod",
+        "web",
+        json!({"spec": {"containers": containers}}),
+    );
+    assert_answers(&cluster, &[workload("Deployment", "web", 6, requesting("250m"))], "unknown", "web: unknown");
+}
+
+#[test]
+fn an_applied_daemon_set_does_not_lose_pods_without_a_word() {
+    let cluster = Cluster::of("a1 b1").deployment("web", "a1", cores(3));
+    let agent = |spec: Value| [workload("DaemonSet", "agent", 0, spec)];
+    assert_answers(&cluster, &agent(cores(1)), "fits", "");
+    assert_answers(&cluster, &agent(cores(2)), "pending", "agent: waits");
+    assert_answers(&cluster, &agent(cores(5)), "unschedulable", "agent: waits");
+    assert_answers(&cluster.clone().with(quota_in_use("pods", 2, 1)), &agent(cores(1)), "pending", "agent: waits");
+    let critical = merged(cores(2), &json!({"priorityClassName": "system-node-critical"}));
+    assert_answers(&cluster, &agent(critical), "pending", "agent: waits");
+    assert_answers(&cluster, &agent(json!({"schedulerName": "other"})), "unknown", "agent: unknown");
+}
+
+#[test]
+fn an_apply_meets_the_quotas_on_objects_and_claims() {
+    let cluster = Cluster::of("a1 b1").deployment("other", "a1", cores(1));
+    let web = workload("Deployment", "web", 1, cores(1));
+    assert_answers(
+        &cluster.clone().with(quota_in_use("count/deployments.apps", 1, 1)),
+        &[web],
+        "pending",
+        "web: waits",
+    );
+
+    let claim = object("v1", "PersistentVolumeClaim", "data", json!({"spec": local_claim_spec()}));
+    let mounts = json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]});
+    let cluster = cluster.with(local_class()).with(local_volume("only", "b1"));
+    let cluster = cluster.with(quota_in_use("persistentvolumeclaims", 0, 0));
+    assert_answers(&cluster, &[workload("Deployment", "web", 1, mounts), claim], "unschedulable", "web: stranded");
+}
+
+#[test]
+fn pods_that_a_policy_refuses_neither_fit_nor_move() {
+    let require = json!({"nodes": {"matchLabels": {"pool": "tenants"}}});
+    let cluster = Cluster::of("a1 b1")
+        .deployment("web", "a1", cores(1))
+        .with(policy(json!({"denyControllerPods": true, "require": require})));
+    assert_answers(&cluster, &[workload("Deployment", "web", 1, cores(1))], "fits", "");
+    assert_answers(&cluster, &[workload("Deployment", "web", 2, cores(1))], "unknown", "web: stranded");
+    assert_eq!(cluster.without("Deployment").outcomes("drain a1"), "web: unknown");
+}
+
+#[test]
+fn a_flux_variable_excuses_what_its_value_could_cure_from_another_field() {
+    let substitutes = json!({"spec": {"postBuild": {"substitute": {}}}});
+    let flux = object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "apps", substitutes);
+    let taints = json!([{"key": "pool", "value": "large", "effect": "NoSchedule"}]);
+    let selector = json!({"matchExpressions": [{"key": "tier", "operator": "NotIn", "values": ["system"]}]});
+    let cluster = Cluster::of("a1 large")
+        .patch("Node", "large", json!({"spec": {"taints": taints}, "status": {"allocatable": {"cpu": 16}}}))
+        .with(policy(json!({"match": {"podSelector": selector}, "require": {"forbiddenFields": ["nodeName"]}})));
+    let tolerating = merged(cores(8), &json!({"tolerations": [{"key": "pool", "value": "${POOL}"}]}));
+    let pinned = workload("Deployment", "web", 1, json!({"nodeName": "a1"}));
+    let labelled =
+        |key: &str| merged(pinned.clone(), &json!({"spec": {"template": {"metadata": {"labels": {key: "${X}"}}}}}));
+    for (manifest, status) in [
+        (workload("Deployment", "web", 1, tolerating), 0),
+        (merged(pinned.clone(), &json!({"metadata": {"namespace": "${NAMESPACE}"}})), 0),
+        (labelled("tier"), 0),
+        (labelled("version"), 1),
+    ] {
+        assert_eq!(check(&cluster, &[flux.clone(), manifest.clone()]).0, Some(status), "{manifest}");
+    }
+}

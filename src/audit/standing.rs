@@ -20,8 +20,7 @@ pub fn mark(view: &View, operators: &Operators, workload: &RawWorkload, report: 
         (has_such_pods || matches!(workload.kind, Kind::Pod | Kind::Job)) && operators.is_unlisted(&kind, view.settings)
     });
     for finding in &mut report.findings {
-        let binds_controllers = finding.policy.as_ref().is_some_and(|policy| policy.refuses_pods);
-        if has_next_pod && binds_controllers && finding.is_denial_if_enforced() {
+        if has_next_pod && finding.refuses_pods() && finding.is_denial_if_enforced() {
             refuse(finding, "the policy has denyControllerPods");
         } else if has_next_pod && is_made_by_stranger && finding.denies_unlisted_operator() {
             refuse(finding, "its operator's user is not among the controller users");

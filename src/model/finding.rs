@@ -210,6 +210,10 @@ impl Finding {
             || matches!(self.spared_by(), Some(Softening::Mode | Softening::ExemptUser | Softening::Trial))
     }
 
+    pub fn refuses_pods(&self) -> bool {
+        self.policy.as_ref().is_some_and(|policy| policy.refuses_pods)
+    }
+
     pub fn is_excepted(&self) -> bool {
         self.policy.as_ref().is_some_and(|policy| policy.exception.is_some())
     }

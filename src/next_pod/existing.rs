@@ -13,20 +13,18 @@ use crate::model::placement::Placement;
 use crate::model::pod::{Footprint, Pod};
 use crate::model::pod_terms::PodTerm;
 use crate::model::resources::{Container, Resources, is_extended, peak_requests};
-use crate::model::workload::PodTemplate;
+use crate::model::workload::{PodTemplate, Workload};
 use crate::request::Request;
 
 pub struct ExistingPods<'a> {
-    pub made_from: &'a PodTemplate<'a>,
-    /// Whether the next pod is made from that template too.
-    pub is_same_template: bool,
+    pub made_from: &'a Workload<'a>,
     /// One pod of each sort, leaving out those that are terminating.
     pub pods: Vec<&'a Footprint>,
 }
 
 impl<'a> ExistingPods<'a> {
     /// `None` unless there are pods, and it is known which template they were made from.
-    pub fn of(request: &Request<'a>, own: &OwnPods<'a>, is_same_template: bool) -> Option<Self> {
+    pub fn of(request: &Request<'a>, own: &OwnPods<'a>) -> Option<Self> {
         let stored = request.stored()?;
         if own.has_several_revisions() || stored.has_unfinished_rollout() {
             return None;
@@ -34,16 +32,16 @@ impl<'a> ExistingPods<'a> {
         let mut pods: Vec<&Footprint> = own.members.iter().map(|(group, _)| group.footprint.as_ref()).collect();
         pods.dedup_by(|one, other| std::ptr::eq(*one, *other));
         pods.retain(|pod| !pod.is_terminating);
-        (!pods.is_empty()).then_some(Self { made_from: &stored.template, is_same_template, pods })
+        (!pods.is_empty()).then_some(Self { made_from: stored, pods })
     }
 
     pub fn have_sidecars(&self) -> bool {
-        self.pods.iter().all(|pod| pod.containers.count > self.made_from.containers.len())
+        self.pods.iter().all(|pod| pod.containers.count > self.made_from.template.containers.len())
     }
 
     /// A pod spec with just the injected containers, from the pod in which they request the least.
     pub fn sidecars(&self, next: &PodTemplate) -> Option<Value> {
-        let written = || self.made_from.containers.iter().chain(&next.containers);
+        let written = || self.made_from.template.containers.iter().chain(&next.containers);
         let is_injected = |container: &&Value| written().all(|known| known.name != container["name"].text());
         let mut sorts: Vec<_> = self.pods.iter().map(|pod| &pod.containers).collect();
         sorts.dedup();
@@ -57,8 +55,7 @@ impl<'a> ExistingPods<'a> {
 
     /// How many of the sorts of pod request more of something than `next` does.
     pub fn larger_than(&self, next: &Footprint) -> usize {
-        let is_larger = |pod: &&&Footprint| self.is_same_template && higher_requests(pod, next).next().is_some();
-        self.pods.iter().filter(is_larger).count()
+        self.pods.iter().filter(|pod| higher_requests(pod, next).next().is_some()).count()
     }
 
     pub fn raise(&self, next: &mut Footprint) {
@@ -78,9 +75,7 @@ impl<'a> ExistingPods<'a> {
     }
 
     pub fn request_less_than(&self, next: &Footprint, additions: &Additions) -> bool {
-        let mut requests = next.demand.requests.iter();
-        self.is_same_template
-            && requests.any(|(resource, amount)| self.lower_than(resource, amount, additions).is_some())
+        next.demand.requests.iter().any(|(resource, amount)| self.lower_than(resource, amount, additions).is_some())
     }
 
     pub fn lower(&self, next: &mut Footprint, additions: &Additions) {

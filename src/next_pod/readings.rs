@@ -7,7 +7,6 @@ use serde_json::Value;
 use super::existing::{self, ExistingPods};
 use super::own_pods::OwnPods;
 use super::{Admitted, NextPod, Refusal, prepare, unused_revision};
-use crate::compare::{Changes, TemplateChange};
 use crate::model::Str;
 use crate::model::placement::Placement;
 use crate::model::pod::Footprint;
@@ -28,6 +27,12 @@ pub struct Reading {
     pub has_missed_our_defaults: bool,
     /// The scheduler overlooks the pod's extended resources.
     pub lacks_devices: bool,
+}
+
+impl Reading {
+    pub fn with_sidecars(size: Size) -> Self {
+        Self { has_sidecars: true, size, ..Self::default() }
+    }
 }
 
 /// Whose requests the next pod has, where those of the existing pods differ from its template's.
@@ -69,16 +74,11 @@ pub struct Recipe<'a> {
 
 impl<'a> NextPod<'a> {
     /// The next pod of a request's workload. Without its `own` pods, it goes by the template alone.
-    pub fn of(view: &View<'a>, request: &Request, changes: &Changes, own: Option<&OwnPods>, reading: Reading) -> Self {
+    pub fn of(view: &View<'a>, request: &Request, own: Option<&OwnPods>, reading: Reading) -> Self {
         let workload = request.workload;
         let admitted =
             if reading.has_missed_our_defaults { Admitted::ExceptOurDefaults } else { Admitted::of(request, view) };
-        let existing = match own {
-            Some(own) if admitted == Admitted::NotYet => {
-                ExistingPods::of(request, own, changes.template == TemplateChange::Unchanged)
-            }
-            _ => None,
-        };
+        let existing = own.filter(|_| admitted == Admitted::NotYet).and_then(|own| ExistingPods::of(request, own));
         let revision = &next_revision(request, own);
         let mut next = Self::new(view, Recipe { workload, revision, admitted, existing: existing.as_ref() }, reading);
         if let Some((own, stored)) = own.zip(request.stored()) {
@@ -101,15 +101,21 @@ impl<'a> NextPod<'a> {
             prepare(view, workload, revision, admitted, Supposed { reading, sidecars: sidecars.map(Rc::new) });
         let Some(existing) = existing else { return next };
 
-        let pod = &next.scheduled().footprint;
-        // What a sidecar adds is no difference in size.
-        let larger = if has_sidecars && !reading.has_sidecars { 0 } else { existing.larger_than(pod) };
-        next.differences = Differences {
-            has_sidecars,
-            has_larger_pod: larger > 0,
-            are_all_larger: larger == existing.pods.len(),
-            has_smaller_pod: existing.request_less_than(pod, &next.additions),
+        let differences_from = |next: &NextPod| {
+            let pod = &next.scheduled().footprint;
+            // What a sidecar adds is no difference in size.
+            let larger = if has_sidecars && !reading.has_sidecars { 0 } else { existing.larger_than(pod) };
+            (larger, existing.request_less_than(pod, &next.additions))
         };
+        let (mut larger, mut has_smaller_pod) = differences_from(&next);
+        // Pods that are as their own template made them differ from the next one only by an edit.
+        if larger > 0 || has_smaller_pod {
+            let from_their_template = differences_from(&next.of_version(view, existing.made_from, revision));
+            larger = larger.min(from_their_template.0);
+            has_smaller_pod &= from_their_template.1;
+        }
+        let are_all_larger = larger == existing.pods.len();
+        next.differences = Differences { has_sidecars, has_larger_pod: larger > 0, are_all_larger, has_smaller_pod };
         if reading.size == Size::Largest && next.differences.has_larger_pod {
             next.footprints_mut().for_each(|pod| existing.raise(pod));
         } else if reading.size == Size::Smallest && next.differences.has_smaller_pod {

@@ -36,6 +36,7 @@ use crate::rules;
 use crate::rules::apply_order::{self, EarlyDenial};
 pub use crate::scheduler::allowance::REVIEW_STEPS;
 use crate::scheduler::steps::Steps;
+use crate::settings::Mode;
 use crate::view::View;
 
 /// If the steps end up spent, more of them might say more. Otherwise any more give the same report.
@@ -59,14 +60,8 @@ pub fn hold_to_policies(view: &View, workload: &Workload, next: &mut NextPod) ->
         return Ok(());
     }
     let report = review_policy(view, &Request::for_stored(workload, History::Known(&[])));
-    let refuses = |finding: &&Finding| {
-        finding.action == Action::Deny && finding.policy.as_ref().is_some_and(|policy| policy.refuses_pods)
-    };
-    let Some((finding, policy)) =
-        report.findings.iter().filter(refuses).find_map(|one| Some((one, one.policy.as_ref()?)))
-    else {
-        return Ok(());
-    };
+    let refusal = report.findings.iter().find(|finding| finding.action == Action::Deny && finding.refuses_pods());
+    let Some(finding @ Finding { policy: Some(policy), .. }) = refusal else { return Ok(()) };
     if report.rests_on_ancestors {
         return Err(NotJudged::MayBeRefused);
     }
@@ -127,15 +122,19 @@ fn conclude(question: &Question, mut assessment: Assessment) -> Report {
     let variants = Variants::of(*question);
     let decision = decide(&variants, &assessment);
     if assessment.outcome.verdict == Verdict::Fits && assessment.not_judged.is_none() {
-        assessment.not_judged = doubt_about_fit(&variants, &assessment);
+        assessment.not_judged = doubt_about_fit(&variants, &assessment, &decision.findings);
     }
     Report::new(question.request, assessment, decision)
 }
 
 /// `fits` is a promise, so it has to hold on each variant that may turn out to be the truth.
-fn doubt_about_fit(variants: &Variants, assessment: &Assessment) -> Option<NotJudged> {
+fn doubt_about_fit(variants: &Variants, assessment: &Assessment, findings: &[Finding]) -> Option<NotJudged> {
     let does_not_fit = |other: Rc<Assessment>| other.outcome.verdict != Verdict::Fits;
-    if variants.question.view.cluster.version.is_some() && variants.on_other_versions().into_iter().any(does_not_fit) {
+    let Question { view, request, .. } = variants.question;
+    let refuses_pods = |finding: &Finding| finding.refuses_pods() && view.settings.mode == Mode::Enforce;
+    if assessment.lacks_pods && request.stored().is_some() && findings.iter().any(refuses_pods) {
+        Some(NotJudged::MayBeRefused)
+    } else if view.cluster.version.is_some() && variants.on_other_versions().into_iter().any(does_not_fit) {
         Some(NotJudged::DependsOnVersion)
     } else if assessment.has_uncertain_defaults && variants.get(Variant::WithHighestDefaults).is_some_and(does_not_fit)
     {

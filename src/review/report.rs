@@ -93,7 +93,9 @@ impl Report {
     /// `informed` counts the sidecars, and so has the truer figures and advice. Only this report, which goes by the
     /// template, may deny.
     pub(super) fn informed_by(self, mut informed: Self) -> Self {
-        if informed.not_judged.is_some() {
+        if informed.not_judged.is_some() && self.verdict == Verdict::Fits {
+            return Self { verdict: Verdict::Unknown, not_judged: informed.not_judged, ..self };
+        } else if informed.not_judged.is_some() {
             return self;
         }
         let strands = self.findings.iter().any(|finding| finding.strands);

@@ -26,7 +26,7 @@ fn state(sandbox: &Sandbox) -> (Vec<(String, i64)>, i128, bool) {
 fn start(scene: &Scene, sandbox: &mut Sandbox, ordinal: u64) -> Result<usize, Refused> {
     scene.with_request(None, &stateful_set(2, &sized("{requests: {cpu: 2}}")), Origin::Manifest, |view, request| {
         let steps = Steps::new(100_000);
-        let next = NextPod::of(view, request, &Default::default(), None, Reading::default());
+        let next = NextPod::of(view, request, None, Reading::default());
         sandbox.admit(&next, ordinal, &steps).unwrap()?;
         let task = Task::for_one(&next.pod, view.cluster, &view.settings.assumptions, &steps);
         let footprint = Arc::new(next.pod.footprint.clone());

@@ -96,8 +96,7 @@ fn figures_at(size: Size, view: &View, request: &Request, steps: &Steps) -> Resu
     let workload = request.workload;
     let changes = compare(request);
     let own = OwnPods::find(Neighbours { cluster: view.cluster, steps }, request, &changes)?;
-    let reading = Reading { has_sidecars: true, size, ..Reading::default() };
-    let mut next_pod = NextPod::of(view, request, &changes, Some(&own), reading);
+    let mut next_pod = NextPod::of(view, request, Some(&own), Reading::with_sidecars(size));
     if changes.template == TemplateChange::Unchanged
         && !own.has_several_revisions()
         && let Some(existing) = own.running().next()

@@ -6,6 +6,7 @@ use std::fmt;
 use super::replacement::Replacement;
 use crate::cluster::pod_index::{Group, Member, NamespacePods};
 use crate::cluster::{Cluster, Map};
+use crate::dry_run::NotJudged;
 use crate::model::Str;
 use crate::model::pod::{Footprint, Owner};
 use crate::model::stored_spec::StoredSpec;
@@ -22,6 +23,13 @@ pub struct Subject {
     pub name: Str,
     /// Of a custom resource.
     pub group: Option<Str>,
+}
+
+impl Subject {
+    pub fn of(workload: &Workload) -> Self {
+        let (namespace, kind, name) = (workload.namespace.into(), workload.kind_name.into(), workload.name.into());
+        Self { namespace, kind, name, group: workload.raw.group_name().map(Str::new) }
+    }
 }
 
 impl fmt::Display for Subject {
@@ -64,6 +72,8 @@ pub struct Cohort<'a> {
     pub groups: Vec<&'a Group>,
     /// The subject has pods of another revision too.
     pub has_other_revision: bool,
+    /// `--apply` has made its pods, and those before them differed in size from their template.
+    pub resized: Option<NotJudged>,
     /// Of every revision.
     pods_of_subject: u64,
     replacement: OnceCell<Box<Replacement<'a>>>,
@@ -171,6 +181,7 @@ fn in_namespace<'a>(pods: &'a NamespacePods, owners: &Owners<'a>) -> Vec<Cohort<
             example: pod,
             groups: Vec::new(),
             has_other_revision: false,
+            resized: None,
             pods_of_subject: 0,
             replacement: OnceCell::new(),
         });
@@ -235,10 +246,8 @@ impl<'a> Owners<'a> {
         if matches!(controller, Controller::ReplicaSet | Controller::UnknownOperator)
             && let Some(custom) = self.custom_owner(pod)
         {
-            let subject =
-                Subject { group: custom.raw.group_name().map(Str::new), ..subject(custom.kind_name, custom.name) };
             let known = if controller == Controller::ReplicaSet { controller } else { Controller::KnownOperator };
-            return (subject, known, Some(custom));
+            return (Subject::of(custom), known, Some(custom));
         }
         (subject(&owner.kind, &owner.name), controller, stored(&owner.kind, &owner.name))
     }

@@ -35,7 +35,7 @@ use self::play::Play;
 use self::results::WorkloadResult;
 use self::roster::{PodId, Roster};
 use self::scenario::{Change, Changed, Scenario};
-use self::staging::PodName;
+use self::staging::Aftermath;
 use self::tally::Tallies;
 use self::usage::Usage;
 use crate::model::workload::Workload;
@@ -57,6 +57,7 @@ pub struct Study<'a> {
     disruptions: Disruptions<'a>,
     /// Pods that `--apply` has left without a node.
     owed: Vec<PodId>,
+    aftermath: Aftermath<'a>,
     idle: Vec<Idle<'a>>,
 }
 
@@ -67,19 +68,19 @@ pub struct ScenarioResult {
 }
 
 impl<'a> Study<'a> {
-    pub fn new(
-        view: &'a View<'a>,
-        workloads: &'a [Workload<'a>],
-        owed: &foldhash::HashSet<PodName>,
-    ) -> WithinSteps<Self> {
-        let roster = Roster::of(view.cluster, workloads);
+    pub fn new(view: &'a View<'a>, workloads: &'a [Workload<'a>], aftermath: Aftermath<'a>) -> WithinSteps<Self> {
+        let mut roster = Roster::of(view.cluster, workloads);
+        for cohort in &mut roster.cohorts {
+            cohort.resized = aftermath.resized.get(&cohort.subject).cloned();
+        }
         let is_owed = |pod: &PodId| {
             let existing = &roster.pods[*pod];
-            existing.node.is_none() && owed.contains(&(existing.footprint.namespace.clone(), existing.name.clone()))
+            existing.node.is_none()
+                && aftermath.owed.contains(&(existing.footprint.namespace.clone(), existing.name.clone()))
         };
         let owed = (0..roster.pods.len()).filter(is_owed).collect();
         let idle = idle::all(view, workloads, &Steps::new(STEPS))?;
-        Ok(Self { view, disruptions: Disruptions::of(view.cluster, &roster), roster, owed, idle })
+        Ok(Self { view, disruptions: Disruptions::of(view.cluster, &roster), roster, owed, aftermath, idle })
     }
 
     pub fn run(&self, scenario: &'a Scenario, steps: &Steps) -> WithinSteps<ScenarioResult> {

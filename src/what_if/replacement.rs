@@ -23,6 +23,7 @@ use crate::model::well_known::PER_POD_LABELS;
 use crate::model::workload::{Kind, RawWorkload, Workload};
 use crate::next_pod::existing::{ExistingPods, inherit_tolerations};
 use crate::next_pod::{Admitted, Differences, NextPod, Reading, Recipe, Size};
+use crate::policy::Policy;
 use crate::review::hold_to_policies;
 use crate::scheduler::steps::Steps;
 use crate::scheduler::wording::Wording;
@@ -108,8 +109,7 @@ impl<'a> Replacement<'a> {
     }
 
     fn new(view: &View<'a>, cohort: &Cohort, recipe: Recipe, source: MadeFrom<'a>) -> Self {
-        let next =
-            NextPod::new(view, recipe, Reading { has_sidecars: true, size: Size::Largest, ..Reading::default() });
+        let next = NextPod::new(view, recipe, Reading::with_sidecars(Size::Largest));
         let mildest = if next.differences == Differences::default() {
             next.scheduled().clone()
         } else {
@@ -217,6 +217,14 @@ impl<'a> Replacement<'a> {
         if let Some(unknown) = &self.unknown {
             return Some(unknown.to_string());
         }
+        if is_for_proof && let Some(resized) = &cohort.resized {
+            return Some(resized.to_string());
+        }
+        // Without the workload, we cannot tell whether its template meets the policy.
+        let binds_controllers = |policy: &&Policy| policy.denies_controller_pods && policy.has_requirements;
+        if !is_for_proof && cohort.workload.is_none() && self.next.policies.iter().any(binds_controllers) {
+            return Some(NotJudged::MayBeRefused.to_string());
+        }
         let pod = self.in_place_of(self.pod(), cohort.example, None, view.cluster);
         premises::gap(view, &self.next, &self.task(&pod, view, &Steps::new(0)), is_for_proof)
     }
@@ -224,7 +232,7 @@ impl<'a> Replacement<'a> {
 
 fn existing_pods<'e, 'a: 'e>(cohort: &Cohort<'a>, workload: &'e Workload<'e>) -> ExistingPods<'e> {
     let pods = cohort.groups.iter().map(|group| group.footprint.as_ref()).collect();
-    ExistingPods { made_from: &workload.template, is_same_template: true, pods }
+    ExistingPods { made_from: workload, pods }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

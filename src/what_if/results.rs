@@ -10,7 +10,8 @@ use crate::model::Str;
 use crate::model::field_path::FieldPath;
 use crate::model::finding::{Finding, clean};
 use crate::model::pod::Owner;
-use crate::review::decide;
+use crate::model::workload::Workload;
+use crate::review::{Report, decide};
 use crate::scheduler::wording::Explanation;
 
 /// From the mildest to the worst.
@@ -106,7 +107,29 @@ impl Results {
         self.of_subject(Subject { name: roster.pods[pod].name.clone(), ..cohort.subject.clone() }, None)
     }
 
-    pub fn of_subject(&mut self, subject: Subject, owner: Option<Owner>) -> &mut WorkloadResult {
+    pub fn of_workload(&mut self, workload: &Workload) -> &mut WorkloadResult {
+        self.of_subject(Subject::of(workload), workload.raw.custom_owner())
+    }
+
+    /// Adds what keeps the pods of an applied workload from running, unless a play has shown as much.
+    pub fn add_review(&mut self, workload: &Workload, report: &Report) {
+        if let Some(found) = report.findings.iter().find(|finding| finding.affected_replicas > 0) {
+            let result = self.of_workload(workload);
+            // A DaemonSet's trouble may go with the nodes of the scenario.
+            let outcome = if found.strands && !workload.is_daemon() { Outcome::Stranded } else { Outcome::Waits };
+            if result.outcome < Outcome::Waits {
+                let effect = Effect { outcome, predicate: format!("is held up once applied: {}", found.message) };
+                result
+                    .findings
+                    .push((effect, decide::of_preview(found.rule, &found.path, &found.message, &found.help)));
+                result.outcome = outcome;
+            }
+        } else if let Some(reason) = &report.not_judged {
+            self.of_workload(workload).set_unknown(&reason.to_string());
+        }
+    }
+
+    fn of_subject(&mut self, subject: Subject, owner: Option<Owner>) -> &mut WorkloadResult {
         self.0.entry(subject).or_insert_with_key(|subject| WorkloadResult {
             subject: subject.clone(),
             owner,

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::cohort::Controller;
+use super::cohort::{Controller, Subject};
 use super::play::{Fate, HeldAt, Play, as_stored};
 use super::roster::PodId;
 use super::{STEPS, Study};
@@ -10,13 +10,17 @@ use crate::cluster::kinds::node::Node;
 use crate::cluster::kinds::pod::Readiness;
 use crate::cluster::pod_index::Member;
 use crate::cluster::scaler;
-use crate::cluster::{Cluster, NodeSet};
+use crate::cluster::{Cluster, Map, NodeSet};
 use crate::compare::compare;
-use crate::dry_run::{Replicas, Succession};
+use crate::dry_run::quota::Trouble;
+use crate::dry_run::{NotJudged, Replicas, Succession};
 use crate::model::Str;
+use crate::model::finding::Verdict;
 use crate::model::workload::{Kind, Workload};
-use crate::next_pod::{NextPod, Reading, own_pods::OwnPods};
+use crate::next_pod::{Differences, NextPod, Reading, Size, own_pods::OwnPods};
 use crate::request::{Origin, Request};
+use crate::review::Report;
+use crate::review::batch::review_together;
 use crate::sandbox::{NewPod, Sandbox};
 use crate::scheduler::neighbours::Neighbours;
 use crate::scheduler::simulation::Simulation;
@@ -38,10 +42,21 @@ pub struct Staging<'a> {
     pub applied: Vec<(&'a Workload<'a>, Option<&'a Workload<'a>>)>,
 }
 
-pub struct Staged {
+pub struct Staged<'a> {
     pub cluster: Cluster,
+    pub aftermath: Aftermath<'a>,
+}
+
+/// What an apply has done that the staged cluster does not show.
+#[derive(Default)]
+pub struct Aftermath<'a> {
     /// The pods that it has left without a node.
     pub owed: HashSet<PodName>,
+    /// The workloads whose earlier pods differed in size from their template, as their next ones may too.
+    pub resized: Map<Subject, NotJudged>,
+    /// What `check` says of each workload that has trouble which no play shows: a DaemonSet that lacks room, or a
+    /// quota on claims and other objects.
+    pub reports: Vec<(&'a Workload<'a>, Report)>,
 }
 
 /// Whether applying it makes pods in a way that we know.
@@ -50,13 +65,13 @@ pub fn can_be_applied(workload: &Workload) -> bool {
 }
 
 /// `workloads` has the applied ones in place of the stored ones.
-pub fn stage<'a>(view: &'a View<'a>, workloads: &'a [Workload<'a>], stage: &Staging) -> WithinSteps<Staged> {
+pub fn stage<'a>(view: &'a View<'a>, workloads: &'a [Workload<'a>], stage: &Staging<'a>) -> WithinSteps<Staged<'a>> {
     let steps = Steps::new(STEPS);
     let mut sandbox = Sandbox::over(view.cluster);
     drop_terminating_pods(&mut sandbox, view.cluster, &steps)?;
-    let mut owed = HashSet::default();
+    let mut aftermath = Aftermath::default();
     if stage.new_nodes.is_empty() && stage.applied.is_empty() {
-        return Ok(Staged { cluster: sandbox.cluster().clone(), owed });
+        return Ok(Staged { cluster: sandbox.cluster().clone(), aftermath });
     }
 
     let mut new_nodes = NodeSet::new();
@@ -70,16 +85,27 @@ pub fn stage<'a>(view: &'a View<'a>, workloads: &'a [Workload<'a>], stage: &Stag
     sandbox.set_preview(preview);
 
     let applied: HashSet<_> = stage.applied.iter().map(|(workload, _)| workload.identity()).collect();
-    for (workload, stored) in &stage.applied {
-        let made = roll_out(&mut sandbox, view, &Request::new(workload, *stored, Origin::Manifest), &steps)?;
-        owed.extend(made.into_iter().map(|name| (workload.namespace.into(), name)));
+    let mut requests: Vec<_> =
+        stage.applied.iter().map(|(new, old)| Request::new(new, *old, Origin::Manifest)).collect();
+    // A DaemonSet's pods are placed at once, so the old pods of the others have to be gone.
+    requests.sort_by_key(|request| request.workload.kind == Kind::DaemonSet);
+    let reports = review_together(&View { cluster: sandbox.cluster(), ..*view }, &requests);
+    for (request, report) in requests.iter().zip(reports) {
+        let lacks_quota = matches!(report.quota_trouble, Some(Trouble::UsedUp | Trouble::TooSmall));
+        if lacks_quota || request.workload.kind == Kind::DaemonSet && report.verdict != Verdict::Fits {
+            aftermath.reports.push((request.workload, report));
+        }
+        roll_out(&mut sandbox, view, request, &mut aftermath, &steps)?;
     }
     for daemon in workloads.iter().filter(|one| one.kind == Kind::DaemonSet && !applied.contains(&one.identity())) {
-        let mut succession = succession(&sandbox, view, &Request::new(daemon, Some(daemon), Origin::Cluster), &steps)?;
+        let (mut succession, _) =
+            succession(&sandbox, view, &Request::new(daemon, Some(daemon), Origin::Cluster), &steps)?;
         succession.leaving.clear();
         start_daemon(&mut sandbox, view, daemon, &succession, new_nodes.clone(), &steps)?;
     }
-    schedule_waiting_pods(&View { cluster: sandbox.cluster(), ..*view }, workloads, owed, &steps)
+    let cluster =
+        schedule_waiting_pods(&View { cluster: sandbox.cluster(), ..*view }, workloads, &mut aftermath.owed, &steps)?;
+    Ok(Staged { cluster, aftermath })
 }
 
 /// Terminating pods are gone long before a drain is through, unless their node is unreachable.
@@ -94,8 +120,14 @@ fn drop_terminating_pods(sandbox: &mut Sandbox, cluster: &Cluster, steps: &Steps
     Ok(())
 }
 
-/// The workload's old pods go, and its new ones wait for the scheduler. Returns the names of those.
-fn roll_out(sandbox: &mut Sandbox, view: &View, request: &Request, steps: &Steps) -> WithinSteps<Vec<Str>> {
+/// The workload's old pods go, and its new ones wait for the scheduler.
+fn roll_out(
+    sandbox: &mut Sandbox,
+    view: &View,
+    request: &Request,
+    aftermath: &mut Aftermath,
+    steps: &Steps,
+) -> WithinSteps<()> {
     let written = request.workload;
     let has_ended = request.previous.is_some_and(|stored| stored.status.has_finished);
     let replicas = match scaler::of(view.cluster, written) {
@@ -104,21 +136,31 @@ fn roll_out(sandbox: &mut Sandbox, view: &View, request: &Request, steps: &Steps
         None => written.spec.replicas,
     };
     let workload = &written.with_replicas(replicas);
-    let succession = succession(sandbox, view, &Request { workload, ..*request }, steps)?;
-    if workload.kind != Kind::DaemonSet {
-        return sandbox.apply(workload, workload.name, &succession, None, steps);
+    let (succession, differences) = succession(sandbox, view, &Request { workload, ..*request }, steps)?;
+    if differences.has_larger_pod {
+        aftermath.resized.insert(Subject::of(written), NotJudged::RequestsAreRaised);
+    } else if differences.has_smaller_pod {
+        aftermath.resized.insert(Subject::of(written), NotJudged::RequestsAreLowered);
     }
-    let unserved = sandbox.cluster().nodes.all_but(&succession.kept_nodes.iter().copied().collect());
-    start_daemon(sandbox, view, workload, &succession, unserved, steps)?;
-    Ok(Vec::new())
+    if workload.kind == Kind::DaemonSet {
+        let unserved = sandbox.cluster().nodes.all_but(&succession.kept_nodes.iter().copied().collect());
+        return start_daemon(sandbox, view, workload, &succession, unserved, steps);
+    }
+    let made = sandbox.apply(workload, workload.name, &succession, None, steps)?;
+    aftermath.owed.extend(made.into_iter().map(|name| (workload.namespace.into(), name)));
+    Ok(())
 }
 
-fn succession(sandbox: &Sandbox, view: &View, request: &Request, steps: &Steps) -> WithinSteps<Succession> {
+fn succession(
+    sandbox: &Sandbox,
+    view: &View,
+    request: &Request,
+    steps: &Steps,
+) -> WithinSteps<(Succession, Differences)> {
     let view = &View { cluster: sandbox.cluster(), ..*view };
-    let changes = compare(request);
-    let own = OwnPods::find(Neighbours { cluster: view.cluster, steps }, request, &changes)?;
-    let next = NextPod::of(view, request, &changes, Some(&own), Reading { has_sidecars: true, ..Reading::default() });
-    Ok(Replicas::new(view, request.workload, next.scheduled(), own, steps)?.succession(request))
+    let own = OwnPods::find(Neighbours { cluster: view.cluster, steps }, request, &compare(request))?;
+    let next = NextPod::of(view, request, Some(&own), Reading::with_sidecars(Size::Largest));
+    Ok((Replicas::new(view, request.workload, next.scheduled(), own, steps)?.succession(request), next.differences))
 }
 
 /// Gives the DaemonSet a pod on each of the nodes that takes one, once its old pods have gone.
@@ -140,10 +182,10 @@ fn start_daemon(
 fn schedule_waiting_pods<'a>(
     view: &'a View<'a>,
     workloads: &'a [Workload<'a>],
-    mut owed: HashSet<PodName>,
+    owed: &mut HashSet<PodName>,
     steps: &Steps,
-) -> WithinSteps<Staged> {
-    let study = Study::new(view, workloads, &HashSet::default())?;
+) -> WithinSteps<Cluster> {
+    let study = Study::new(view, workloads, Aftermath::default())?;
     let roster = &study.roster;
     let nothing = NodeSet::new();
     let mut play = Play::new(&study, view.cluster, &nothing, 1, steps);
@@ -171,5 +213,5 @@ fn schedule_waiting_pods<'a>(
             play.sandbox.add(waiting, None, steps)?;
         }
     }
-    Ok(Staged { cluster: play.sandbox.cluster().clone(), owed })
+    Ok(play.sandbox.cluster().clone())
 }

@@ -97,8 +97,12 @@ fn a_replacement_meets_the_limits_and_defaults_of_today() {
 #[test]
 fn what_another_webhook_gave_the_pods_informs_and_proves_nothing() {
     let web = Cluster::of("a1 b1").deployment("web", "a1", cores(1));
-    let with_sidecar = web.clone().deployment("api", "b1", cores(2)).patch("Pod", "web", json!({"spec": cores(3)}));
-    assert_eq!(with_sidecar.outcomes("drain a1"), "web: waits");
+    let changed =
+        |spec: Value| web.clone().deployment("api", "b1", cores(2)).patch("Pod", "web", json!({"spec": spec}));
+    let sidecar = json!({"name": "proxy", "resources": {"requests": {"cpu": 2}}});
+    assert_eq!(changed(json!({"containers": [cores(1)["containers"][0], sidecar]})).outcomes("drain a1"), "web: waits");
+    // After a resize the next pod is of the template's size, and fits.
+    assert_eq!(changed(cores(3)).outcomes("drain a1"), "web: unknown");
     assert_eq!(
         web.clone().patch("Pod", "web", json!({"spec": {"nodeSelector": {ZONE: "a"}}})).outcomes("drain a1"),
         "web: waits"

@@ -126,7 +126,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let staged = staging::stage(&view, &workloads, &stage).map_err(too_large)?;
     let view = View { cluster: &staged.cluster, ..view };
     let scenarios = wish.scenarios(view.cluster)?;
-    let study = Study::new(&view, &workloads, &staged.owed).map_err(too_large)?;
+    let study = Study::new(&view, &workloads, staged.aftermath).map_err(too_large)?;
 
     not_judged.extend(gaps(&view, &loaded.inventory, &wish.change));
     not_judged.extend(scenarios.iter().filter_map(|named| unreachable_nodes(view.cluster, &named.scenario)));

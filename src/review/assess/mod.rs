@@ -49,6 +49,8 @@ pub struct Assessment {
     /// The workload is a group of a custom resource that wants pods, and has some.
     pub is_group_with_pods: bool,
     pub has_several_revisions: bool,
+    /// Its controller has pods to make.
+    pub lacks_pods: bool,
     pub is_held_at_creation: bool,
     pub has_uncertain_defaults: bool,
     lacks_pod_below_partition: bool,
@@ -139,7 +141,7 @@ fn run_steps(question: &Question) -> Assessment {
     let request = &Request { workload, ..*request };
     let judged = check_can_be_judged(view, request, &problems, depth);
     let own_pods = judged.clone().and_then(|()| find_own_pods(view, request, changes, steps));
-    let mut next_pod = NextPod::of(view, request, changes, own_pods.as_ref().ok(), reading);
+    let mut next_pod = NextPod::of(view, request, own_pods.as_ref().ok(), reading);
     if admitted.is_some() {
         next_pod.compare_with_template(&workload.template, written);
     }
@@ -259,6 +261,7 @@ impl Assessment {
                 && count > 0
                 && replicas.is_some_and(|replicas| replicas.own.exist()),
             has_several_revisions: replicas.is_some_and(|replicas| replicas.own.has_several_revisions()),
+            lacks_pods: count > 0 && replicas.is_some_and(|replicas| replicas.task().missing_replicas() > 0),
             has_uncertain_defaults: false,
             is_held_at_creation: false,
             lacks_pod_below_partition: replicas.is_some_and(|replicas| replicas.lacks_pod_below_partition(workload)),

@@ -81,7 +81,7 @@ impl Case<'_> {
     }
 
     fn awaits_flux(&self) -> bool {
-        self.question.request.rewriters.flux && variables::bear_on(self.draft, &self.question.request.workload.raw)
+        self.question.request.rewriters.flux && variables::bear_on(self)
     }
 
     fn may_be_rollback(&self) -> bool {

@@ -40,7 +40,7 @@ pub fn diagnose(view: &View, pod: &Workload) -> Result<Diagnosis, NotJudged> {
     let request = Request::new(pod, None, Origin::Cluster);
     let steps = Steps::new(REVIEW_STEPS);
     let own = OwnPods::find(Neighbours { cluster: view.cluster, steps: &steps }, &request, &Changes::default())?;
-    let next_pod = NextPod::of(view, &request, &Changes::default(), None, Reading::default());
+    let next_pod = NextPod::of(view, &request, None, Reading::default());
     let replicas = Replicas::new(view, pod, next_pod.scheduled(), own, &steps)?;
     let run = simulate(view, &request, &next_pod, &replicas)?;
     let diagnosis = by_node(&wording(view, &request, &next_pod, &run.task), run.outcome.cause.as_ref())?;

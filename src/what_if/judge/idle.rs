@@ -2,7 +2,6 @@
 
 use super::add_unless_doubted;
 use crate::cluster::NodeSet;
-use crate::compare::Changes;
 use crate::dry_run::premises::{self, Conclusion};
 use crate::dry_run::{self, check_is_modelled};
 use crate::model::finding::Verdict;
@@ -16,9 +15,7 @@ use crate::scheduler::ceiling::Surroundings;
 use crate::scheduler::simulation::suitable_nodes;
 use crate::scheduler::steps::{Steps, WithinSteps};
 use crate::view::View;
-use crate::what_if::cohort::Subject;
-use crate::what_if::explain;
-use crate::what_if::explain::RuleCause;
+use crate::what_if::explain::{self, RuleCause};
 use crate::what_if::results::{Outcome, Results};
 use crate::what_if::scenario::{Change, Changed};
 
@@ -37,13 +34,7 @@ pub fn all<'a>(view: &View<'a>, workloads: &'a [Workload<'a>], steps: &Steps) ->
     };
     let mut idle = Vec::new();
     for workload in workloads.iter().filter(is_idle) {
-        let next_pod = NextPod::of(
-            view,
-            &Request::new(workload, None, Origin::Cluster),
-            &Changes::default(),
-            None,
-            Reading::default(),
-        );
+        let next_pod = NextPod::of(view, &Request::new(workload, None, Origin::Cluster), None, Reading::default());
         let pod = next_pod.scheduled();
         let nodes = suitable_nodes(&Task::for_one(pod, view.cluster, &view.settings.assumptions, steps))?;
         if !nodes.is_clear() && check_is_modelled(view.cluster, workload, pod).is_ok() {
@@ -78,13 +69,7 @@ impl Idle<'_> {
         } else {
             (Outcome::Waits, "have no node for its next pod, though it runs none now")
         };
-        let subject = Subject {
-            namespace: workload.namespace.into(),
-            kind: workload.kind_name.into(),
-            name: workload.name.into(),
-            group: None,
-        };
-        let result = results.of_subject(subject, workload.raw.custom_owner());
+        let result = results.of_workload(workload);
         add_unless_doubted(
             result,
             doubt,

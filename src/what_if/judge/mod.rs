@@ -17,6 +17,7 @@ use super::roster::{CohortId, PodId};
 use super::scenario::{Change, Changed};
 use super::shortage::{self, Reach};
 use super::tally::{Tallies, Tally};
+use crate::dry_run::NotJudged;
 use crate::model::taint::NO_SCHEDULE;
 use crate::model::text::{count, list, share_of_pods};
 use crate::model::well_known::UNSCHEDULABLE_TAINT;
@@ -67,6 +68,9 @@ impl<'j, 'a> Judge<'j, 'a> {
         }
         for idle in &self.study.idle {
             idle.judge(self.changed, self.steps, &mut results)?;
+        }
+        for (workload, report) in &self.study.aftermath.reports {
+            results.add_review(workload, report);
         }
         Ok(results.worst_first())
     }
@@ -132,6 +136,10 @@ impl<'j, 'a> Judge<'j, 'a> {
             }
             return Ok(());
         };
+        // The plays gave each replacement the larger of two sizes.
+        let was_raised = cohort.replacement(self.study.view).next.differences.has_larger_pod;
+        let resized = cohort.resized.clone().or(was_raised.then_some(NotJudged::RequestsAreRaised));
+        let doubt = doubt.or(resized.map(|resized| resized.to_string()));
         let left_over = *waiting as u64;
         let waiting = share_of_pods(left_over, total);
         if pods.iter().all(|pod| self.departures.get(pod) == Some(&Departure::Unsuited)) {
