@@ -97,7 +97,7 @@ pub fn judge(
             let objects =
                 requests.chunk_by(|one, other| std::ptr::eq(one.workload.raw.object, other.workload.raw.object));
             objects
-                .flat_map(|groups| view.with_review_steps(|budget| batch::review_groups(view, groups, budget)))
+                .flat_map(|groups| view.with_review_steps(|steps| batch::review_groups(view, groups, steps)))
                 .collect()
         } else {
             batch::review_together(view, &requests)
@@ -148,8 +148,8 @@ pub fn judge_companions<'a>(
             companions.iter().filter(|(_, companion)| companion.bears_on(&raw)).filter_map(|(manifest, companion)| {
                 Some((
                     *manifest,
-                    view.with_review_steps(|budget| {
-                        companion.review(&view, &workload, Origin::Manifest, &awaited, budget)
+                    view.with_review_steps(|steps| {
+                        companion.review(&view, &workload, Origin::Manifest, &awaited, steps)
                     })?,
                 ))
             });

@@ -101,7 +101,7 @@ fn denial<'a>(
 ) -> Option<EarlyDenial> {
     // The order is worth a word even where a kustomization may yet change the workload.
     let request = &Request { rewriters: Rewriters { kustomization: false, ..request.rewriters }, ..*request };
-    let report = view.with_review_steps(|budget| review(view, request, budget));
+    let report = view.with_review_steps(|steps| review(view, request, steps));
     let finding = report.findings.into_iter().find(|finding| finding.action == Action::Deny)?;
     let could_lift = |(kind, _): &&Other| {
         report.denial_rests_on.contains(kind) || **kind == kinds::placement_policy::KIND || is_companion(kind)

@@ -20,7 +20,7 @@ pub async fn write(writer: &mut PassWriter<'_>, policies: &StoredPolicies, pass:
     let Some(collection) = &policies.collection else { return Ok(()) };
     if !writer.api.serves(&collection.api_version, &format!("{}/status", collection.plural)).await? {
         let message =
-            "the PlacementPolicy CRD is of an earlier release and has no status; apply `placement-guard crds`";
+            "the PlacementPolicy CRD is of an earlier version and has no status; apply `placement-guard crds`";
         WARNED.call_once(|| tracing::warn!("{message}"));
         return Ok(());
     }

@@ -79,7 +79,7 @@ impl fmt::Display for NotJudged {
             Self::Finished => "it has finished",
             Self::TwoTemplates => "it needs pods on both sides of its partition, whose templates are placed differently",
             Self::UnknownRevision => "the revision that its ordinals below the partition get is not known",
-            Self::DependsOnVersion => "the answer depends on the exact release of Kubernetes",
+            Self::DependsOnVersion => "the answer depends on the exact version of Kubernetes",
             Self::DependsOnDefaults => "LimitRanges differ in their defaults, a pod may get any, and it fits only with the lower ones",
             Self::RulesDifferByReplica => "its rules differ from one replica to the next",
             Self::Operator(GroupDoubt::Inherited, field) => return write!(f, "without {field}, its pods inherit their placement"),
@@ -106,7 +106,7 @@ impl fmt::Display for NotJudged {
                 "its pods request more than their template does, and the answer hangs on whether the next ones will"
             }
             Self::MayBeSupplied => "its pods are refused unless another webhook or policy supplies what they lack",
-            Self::OutOfSteps => "the simulation ran past its step budget",
+            Self::OutOfSteps => "the simulation ran past its limit of steps",
         })
     }
 }

@@ -144,7 +144,7 @@ pub fn run(args: &Args) -> Result<Status> {
 }
 
 fn too_large(_: OutOfSteps) -> anyhow::Error {
-    anyhow!("the simulation ran past its step budget; try fewer nodes at once")
+    anyhow!("the simulation ran past its limit of steps; try fewer nodes at once")
 }
 
 /// A Deployment's ReplicaSets say no more than the Deployment and its pods do.
@@ -220,7 +220,7 @@ fn gaps(view: &View, inventory: &Inventory, change: &Change) -> Vec<String> {
     }
     if view.gaps.lacks_disruption_fields {
         let lacked = "which pods have emptyDir data, a budget's unhealthyPodEvictionPolicy, or a Job's backoffLimit";
-        gaps.push(format!("this snapshot is from an earlier release, and does not tell {lacked}"));
+        gaps.push(format!("this snapshot is from an earlier version, and does not tell {lacked}"));
     }
     gaps
 }
