@@ -13,7 +13,7 @@ use crate::model::custom::CustomKinds;
 use crate::model::selector::Requirement;
 use crate::model::workload::{Kind, RawWorkload, Workload, WorkloadObject};
 use crate::policy::Policies;
-use crate::request::{Ancestors, History, Origin, Request};
+use crate::request::{Origin, Request};
 use crate::review::batch::review_groups;
 use crate::review::{REVIEW_STEPS, review};
 use crate::scheduler::Assumptions;
@@ -25,7 +25,7 @@ use crate::source::manifests::Manifests;
 use crate::source::text_file::TextFile;
 use crate::source::{custom_kinds, snapshot, templates};
 use crate::view::{Gaps, View};
-use crate::webhook::judge::{Admission, Route};
+use crate::webhook::judge::{Admission, Fetched, Route};
 use crate::what_if::scenario::{Change, Scenario};
 use crate::what_if::staging::{self, Staging};
 use crate::what_if::{STEPS, Study};
@@ -77,17 +77,10 @@ impl Engine {
 
     /// The replies of both routes to a request body, and how many panics they caught.
     pub fn admit(&self, body: &[u8]) -> (Vec<Vec<u8>>, u64) {
-        let judge = Admission {
-            ancestors: Ancestors::Unavailable,
-            view: self.view(),
-            metrics: &self.metrics,
-            is_live: false,
-            step_limit: REVIEW_STEPS / 10,
-            confirmed: &Default::default(),
-            parent: None,
-            workloads: Some(Some(&[])),
-            history: History::Known(&[]),
-        };
+        let (workloads, revisions) = (Some(Some(Vec::new())), Some(Some(Arc::default())));
+        let fetched = &Fetched { workloads, revisions, ancestors: Some(None), ..Fetched::default() };
+        let step_limit = REVIEW_STEPS / 10;
+        let judge = Admission { view: self.view(), metrics: &self.metrics, is_live: false, step_limit, fetched };
         let reply = |route| {
             let (review, attempt) = judge.answer(route, body).ok()?;
             Some(review.reply(&attempt.ok()?))

@@ -16,11 +16,11 @@ pub use self::replicas::{Replicas, Succession};
 pub use self::rollouts::Rollout;
 use self::shared_volume::SharedVolume;
 use crate::cluster::evidence::{Evidence, Kinds};
-use crate::cluster::kinds::device_class;
+use crate::cluster::kinds::{device_class, runtime_class};
 use crate::cluster::scaler;
 use crate::model::finding::Verdict;
 use crate::model::workload::Workload;
-use crate::next_pod::NextPod;
+use crate::next_pod::{MissingObject, NextPod};
 use crate::request::Request;
 use crate::scheduler::Task;
 use crate::scheduler::steps::WithinSteps;
@@ -111,12 +111,14 @@ fn judge_next_pod(run: &mut DryRun) -> WithinSteps<()> {
 fn outcome_of_refused_pods(next_pod: &NextPod, run: &DryRun) -> Option<Judgement> {
     let missing = run.task.missing_replicas();
 
-    let mut outcome = Judgement::unknown();
+    let mut outcome = Judgement::default();
     let is_unschedulable = run.outcome.verdict == Verdict::Unschedulable;
+    // A RuntimeClass may bring tolerations.
+    let may_open_nodes = |missing: &MissingObject| *missing.kind == runtime_class::KIND;
     if next_pod.certain_refusals().next().is_some() {
         outcome.verdict = Verdict::Unschedulable;
         outcome.unplaceable = missing;
-    } else if next_pod.missing_objects.iter().any(|class| class.may_open_nodes || !is_unschedulable) {
+    } else if next_pod.missing_objects.iter().any(|missing| may_open_nodes(missing) || !is_unschedulable) {
         outcome.verdict = Verdict::Pending;
     } else {
         return None;

@@ -37,19 +37,16 @@ pub fn afresh(task: &Task) -> WithinSteps<Afresh> {
 }
 
 pub fn max_unavailable(task: &Task, strategy: Strategy, unseen: u64, world: World) -> WithinSteps<Option<u64>> {
-    let steps = task.steps.child(STEPS);
-    let found = lowest_that_finishes(&Task { steps: &steps, ..*task }, strategy, unseen, world);
-    Ok(task.steps.unless_child_ran_out(found)?.flatten())
-}
-
-fn lowest_that_finishes(task: &Task, strategy: Strategy, unseen: u64, world: World) -> WithinSteps<Option<u64>> {
     let Strategy::Rolling { surge, unavailable: current } = strategy else { return Ok(None) };
     // Letting every replica go at once is Recreate by another name.
     let highest = (current + VALUES_TRIED).min(task.replicas.saturating_sub(1).max(1));
-    for unavailable in current + 1..=highest {
-        if finishes_in_sampled_orders(task, surge, unavailable, unseen, world)? {
-            return Ok(Some(unavailable));
+    let lowest_that_finishes = |task: &Task| {
+        for unavailable in current + 1..=highest {
+            if finishes_in_sampled_orders(task, surge, unavailable, unseen, world)? {
+                return Ok(Some(unavailable));
+            }
         }
-    }
-    Ok(None)
+        Ok(None)
+    };
+    Ok(task.attempt(STEPS, lowest_that_finishes)?.flatten())
 }

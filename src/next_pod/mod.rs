@@ -35,9 +35,10 @@ use crate::settings::Mode;
 use crate::view::View;
 
 /// How much of admission the pod has been through.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Admitted {
     /// The pod is a template, or a Pod in a file.
+    #[default]
     NotYet,
     ExceptOurDefaults,
     Fully,
@@ -67,12 +68,10 @@ pub struct MissingObject {
     pub name: Str,
     /// The field of the pod spec that names the object.
     pub field: &'static str,
-    /// Whether the object could open nodes to the pod, by bringing tolerations.
-    pub may_open_nodes: bool,
 }
 
 /// The pod that will exist, and how it came to differ from its template.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct NextPod<'a> {
     pub pod: Pod,
     pub admitted: Admitted,
@@ -114,22 +113,7 @@ fn prepare<'a>(
         undecided_policies.extend(view.policies.matching(&namespace_labels, None).into_iter().filter_map(undecided));
         policies.retain(|policy| undecided(policy).is_none());
     }
-    let mut next_pod = NextPod {
-        policies,
-        undecided_policies,
-        pod,
-        admitted,
-        supposed,
-        differences: Differences::default(),
-        additions: Additions::default(),
-        refusals: Vec::new(),
-        missing_objects: Vec::new(),
-        unseen: Unseen::default(),
-        evidence: Evidence::default(),
-        has_uncertain_defaults: false,
-        without_defaults: None,
-        with_assumptions: None,
-    };
+    let mut next_pod = NextPod { policies, undecided_policies, pod, admitted, supposed, ..NextPod::default() };
     next_pod.evidence.insert_for_both(&placement_policy::KIND);
     if view.policies.depend_on_namespace_labels() {
         next_pod.evidence.insert_for_both(&namespace::KIND);
@@ -230,12 +214,7 @@ impl NextPod<'_> {
         let kind = &service_account::KIND;
 
         if service_account::is_missing(view.cluster, &self.pod.footprint.namespace, name) && !view.gaps.lacks(kind) {
-            self.missing_objects.push(MissingObject {
-                kind,
-                name: name.into(),
-                field: "serviceAccountName",
-                may_open_nodes: false,
-            });
+            self.missing_objects.push(MissingObject { kind, name: name.into(), field: "serviceAccountName" });
         }
     }
 
@@ -291,14 +270,15 @@ impl NextPod<'_> {
             added = tolerations::from_gke(view.cluster, &self.pod);
             added.extend(assumed().flat_map(|assumed| &assumed.tolerations).cloned());
         }
-        let mut resources: Vec<&str> = assumed().flat_map(|assumed| &assumed.resources).map(String::as_str).collect();
-        resources.extend(self.supposed.reading.lacks_devices.then_some("*/*"));
-        if added.is_empty() && resources.is_empty() {
+        let patterns: Vec<&String> = assumed().flat_map(|assumed| &assumed.resources).collect();
+        let lacks_devices = self.supposed.reading.lacks_devices;
+        if added.is_empty() && patterns.is_empty() && !lacks_devices {
             return;
         }
         let mut pod = self.pod.clone();
         pod.tolerations.extend(added);
-        pod.footprint.demand.requests.retain(|name| !resources.iter().any(|pattern| matches_pattern(pattern, name)));
+        let is_assumed = |name: &str| patterns.iter().any(|pattern| matches_pattern(pattern, name));
+        pod.footprint.demand.requests.retain(|name| !(is_assumed(name) || lacks_devices && name.contains('/')));
         self.with_assumptions = Some(Box::new(pod));
     }
 

@@ -14,9 +14,10 @@ use crate::scheduler::neighbours::Neighbours;
 use crate::scheduler::steps::WithinSteps;
 
 /// Which existing pods are of the template that is being judged.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum UpToDate<'a> {
     /// A new workload adopts orphans. Other pods of its name belong to a predecessor, and are on their way out.
+    #[default]
     Orphans,
     All,
     /// The template changes.
@@ -25,6 +26,7 @@ pub enum UpToDate<'a> {
     Revision(&'a Str),
 }
 
+#[derive(Default)]
 pub struct OwnPods<'a> {
     /// All of the workload's pods, each with the group that it is in.
     pub members: Vec<(&'a Group, &'a Member)>,
@@ -71,13 +73,7 @@ fn has_only_refused_pods(stored: &Workload) -> bool {
 impl<'a> OwnPods<'a> {
     pub fn find(neighbours: Neighbours<'a>, request: &Request, changes: &Changes) -> WithinSteps<Self> {
         let workload = request.workload;
-        let mut own = Self {
-            members: Vec::new(),
-            bound: Vec::new(),
-            unbound: Vec::new(),
-            up_to_date: UpToDate::Orphans,
-            revisions: BTreeMap::new(),
-        };
+        let mut own = Self::default();
         if workload.kind == Kind::Pod && request.stored().is_none() {
             return Ok(own);
         }

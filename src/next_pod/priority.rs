@@ -19,9 +19,11 @@ pub fn apply(view: &View, workload: &Workload, next_pod: &mut NextPod) {
         stored.or_else(|| PriorityClass::built_in(name)).map(|class| (name, class))
     };
     let Some((name, class)) = found else {
-        let name = template.priority_class.into();
-        let missing = MissingObject { kind: &KIND, name, field: "priorityClassName", may_open_nodes: false };
-        next_pod.missing_objects.push(missing);
+        next_pod.missing_objects.push(MissingObject {
+            kind: &KIND,
+            name: template.priority_class.into(),
+            field: "priorityClassName",
+        });
         return;
     };
     next_pod.pod.footprint.priority = class.value;

@@ -13,7 +13,7 @@ use crate::model::workload::Workload;
 /// The most refusals from one check, since nobody reads more.
 pub(super) const MAX_REFUSALS: usize = 20;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Refusal {
     /// The check that fails, with the names of the container and the resource that fail it.
     pub key: String,
@@ -30,9 +30,10 @@ pub struct Refusal {
     pub supplier: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Refuser {
     /// Validation, or an admission plugin other than ResourceQuota.
+    #[default]
     ApiServer,
     Quota,
     /// Our own webhook, for a PlacementPolicy.
@@ -48,16 +49,8 @@ impl Refusal {
         cause: impl Into<String>,
         fix: impl Into<String>,
     ) -> Self {
-        Self {
-            key: key.into(),
-            path: workload.raw.spec_path(field),
-            cause: cause.into(),
-            fix: fix.into(),
-            rests_on: Vec::new(),
-            by: Refuser::ApiServer,
-            lacks: None,
-            supplier: None,
-        }
+        let path = workload.raw.spec_path(field);
+        Self { key: key.into(), path, cause: cause.into(), fix: fix.into(), ..Self::default() }
     }
 
     pub fn resting_on(mut self, kind: &'static ObjectKind) -> Self {

@@ -17,7 +17,7 @@ pub fn find<'a>(cluster: &'a Cluster, workload: &Workload, next_pod: &mut NextPo
     }
     next_pod.evidence.insert_for_both(&KIND);
     let Some(class) = cluster.objects.get::<RuntimeClass>(name) else {
-        let missing = MissingObject { kind: &KIND, name: name.into(), field: "runtimeClassName", may_open_nodes: true };
+        let missing = MissingObject { kind: &KIND, name: name.into(), field: "runtimeClassName" };
         next_pod.missing_objects.push(missing);
         return None;
     };

@@ -11,11 +11,12 @@ use crate::model::json::Json;
 use crate::model::pod::Footprint;
 use crate::next_pod::NextPod;
 use crate::scheduler::steps::{Steps, WithinSteps, cost};
+use crate::scheduler::wording::Explanation;
 
 #[derive(Clone, Debug)]
 pub enum Refused {
-    /// By admission or by a policy, or for lack of an object. The next pod itself says which.
-    AnyPod,
+    /// By admission or by a policy, or for lack of an object.
+    AnyPod(Explanation),
     Quota(QuotaState),
 }
 
@@ -33,8 +34,8 @@ pub struct QuotaState {
 impl Sandbox {
     /// Charges the quotas for the replica of this ordinal and for its new claims, unless something refuses it.
     pub fn admit(&mut self, next: &NextPod, ordinal: u64, steps: &Steps) -> WithinSteps<Result<(), Refused>> {
-        if next.why_refused().is_some() {
-            return Ok(Err(Refused::AnyPod));
+        if let Some(why) = next.why_refused() {
+            return Ok(Err(Refused::AnyPod(why)));
         }
         let pod = next.scheduled();
         let namespace = &pod.footprint.namespace;

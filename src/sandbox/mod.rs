@@ -75,14 +75,6 @@ enum Edit {
     Preview(Box<Preview>),
 }
 
-/// What came of placing some like pods.
-pub struct Placed {
-    /// The nodes of the first so many.
-    pub nodes: Vec<NodeId>,
-    /// The fewest feasible nodes that any of the pods has had.
-    pub fewest_choices: usize,
-}
-
 impl Sandbox {
     /// Copying a cluster takes microseconds, and a part of it is copied again when it is first changed.
     pub fn over(cluster: &Cluster) -> Self {
@@ -118,6 +110,8 @@ impl Sandbox {
 
     /// Schedules admitted pods of the task, one for each ordinal, until one has no node. The sandbox takes the place of
     /// the task's cluster, and `stored` gives each pod by its position.
+    ///
+    /// Returns the nodes of those that got one, and the fewest feasible nodes that any of the pods has had.
     pub fn place(
         &mut self,
         task: &Task,
@@ -125,7 +119,7 @@ impl Sandbox {
         closed: &NodeSet,
         dice: &Dice,
         stored: impl Fn(usize) -> NewPod,
-    ) -> WithinSteps<Placed> {
+    ) -> WithinSteps<(Vec<NodeId>, usize)> {
         let here = Task { cluster: self.cluster(), ..*task };
         let run = place_ordinals(&here, ordinals.iter().copied(), closed, Choice::Drawn(dice));
         let (nodes, fewest_choices) = run.map(|Run { placed, fewest_choices, .. }| (placed, fewest_choices))?;
@@ -133,7 +127,7 @@ impl Sandbox {
         for (position, node) in nodes.iter().enumerate() {
             self.add_admitted(stored(position), Some(*node));
         }
-        Ok(Placed { nodes, fewest_choices })
+        Ok((nodes, fewest_choices))
     }
 
     /// Keeps what the filters reserve for the replicas of these ordinals, on these nodes.

@@ -67,15 +67,8 @@ impl Bound {
             most = room.replicas.saturating_add(ceiling.without_spread.max(on_existing_nodes));
             provider = Some(room.provider);
         }
-        let premises = premises(ceiling.limit.as_ref());
-        Ok(Self {
-            on_existing_nodes,
-            most,
-            limit: ceiling.limit,
-            room_under_limit: on_existing_nodes,
-            provider,
-            premises,
-        })
+        let (premises, limit) = (premises(ceiling.limit.as_ref()), ceiling.limit);
+        Ok(Self { on_existing_nodes, most, limit, room_under_limit: on_existing_nodes, provider, premises })
     }
 
     /// The nodes of the emptiest domain, if the limit is a spread constraint.

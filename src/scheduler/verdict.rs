@@ -52,8 +52,8 @@ pub struct Judgement {
     pub has_spare_place: bool,
 }
 
-impl Judgement {
-    pub fn unknown() -> Self {
+impl Default for Judgement {
+    fn default() -> Self {
         Self {
             verdict: Verdict::Unknown,
             placements: Vec::new(),
@@ -85,7 +85,7 @@ pub fn judge(task: &Task, start: Start) -> WithinSteps<Judgement> {
         run = replicas::place(task, choice)?;
     }
     let mut judgement = if run.is_complete() {
-        Judgement { verdict: Verdict::Fits, has_spare_place: run.has_spare_place()?, ..Judgement::unknown() }
+        Judgement { verdict: Verdict::Fits, has_spare_place: run.has_spare_place()?, ..Judgement::default() }
     } else {
         shortfall(task, &run, fits_in_some_order)?
     };
@@ -107,7 +107,7 @@ fn shortfall(task: &Task, run: &Run, fits_in_some_order: bool) -> WithinSteps<Ju
     let scope = &run.simulation.candidates & &ceiling.eligible;
     let obstacle = run.simulation.obstacle(&scope);
     let cause = if fits_in_some_order { Cause::Order(obstacle) } else { Cause::Waits(obstacle) };
-    Ok(Judgement { verdict: Verdict::Pending, summary, cause: Some(cause), ..Judgement::unknown() })
+    Ok(Judgement { verdict: Verdict::Pending, summary, cause: Some(cause), ..Judgement::default() })
 }
 
 /// What would become of the replicas if the kept pods were replaced. `None` if nothing that lasts is in their way.
@@ -130,7 +130,7 @@ fn limited_by(task: &Task, bound: Bound) -> Judgement {
         None => (Verdict::Unschedulable, most, task.replicas - most),
     };
     let cause = Some(Cause::Limited { most, limit, relief });
-    Judgement { verdict, unplaceable, premises, cause, ..Judgement::unknown() }
+    Judgement { verdict, unplaceable, premises, cause, ..Judgement::default() }
 }
 
 /// The nodes of all replicas, as the scores spread them. `None` if they do not all fit in that order.

@@ -6,22 +6,17 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result};
 use axum::body::Bytes;
 use axum::http::StatusCode;
-use serde_json::Value;
 use tokio::time::{self, timeout_at};
 
 use super::Webhook;
-use super::advice_lookups::Workloads;
 use super::answer::Answer;
-use super::judge::{Admission, Attempt, Missing, Route};
+use super::judge::{Admission, Attempt, Fetched, Missing, Route};
 use super::lanes::{INLINE_BYTES, INLINE_STEPS, Lane};
 use super::request::{AdmissionRequest, Review};
-use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::namespace;
 use crate::model::audience::Audience;
-use crate::model::pod::Owner;
 use crate::model::text::truncated;
 use crate::policy::Policies;
-use crate::request::{Ancestors, History, Revision};
 use crate::settings::Mode;
 use crate::view::{Gap, View};
 
@@ -40,21 +35,6 @@ impl HttpError {
     pub fn unavailable(why: &str) -> Self {
         Self(StatusCode::SERVICE_UNAVAILABLE, "unavailable", why.into())
     }
-}
-
-/// What has been fetched for one review. `Some(None)` stands for a look-up that failed.
-#[derive(Clone, Default)]
-struct Fetched {
-    namespace: Option<(String, Value)>,
-    /// The namespace could not be fetched, so it is not known which policies hold.
-    lacks_namespace: bool,
-    parent: Option<Value>,
-    workloads: Option<Option<Workloads>>,
-    revisions: Option<Option<Arc<[Revision]>>>,
-    ancestors: Option<Option<Vec<Owner>>>,
-    confirmed: Kinds,
-    /// The kinds whose confirmation failed.
-    unconfirmed: Kinds,
 }
 
 impl Webhook {
@@ -160,26 +140,9 @@ impl Webhook {
         });
         let cluster = completed.as_ref().unwrap_or(cluster);
         let policies = regardless_of_labels.as_ref().unwrap_or(&published.policies);
-        Admission {
-            view: View::new(cluster, policies, &self.settings, &gaps, Audience::Tenant, SystemTime::now()),
-            metrics: &self.metrics,
-            is_live: self.source.live().is_some(),
-            step_limit,
-            confirmed: &fetched.confirmed,
-            parent: fetched.parent.as_ref(),
-            workloads: fetched.workloads.as_ref().map(Option::as_deref),
-            history: match &fetched.revisions {
-                None => History::NotFetched,
-                Some(None) => History::Unavailable,
-                Some(Some(revisions)) => History::Known(revisions),
-            },
-            ancestors: match &fetched.ancestors {
-                None => Ancestors::NotFetched,
-                Some(None) => Ancestors::Unavailable,
-                Some(Some(ancestors)) => Ancestors::Known(ancestors),
-            },
-        }
-        .answer(route, body)
+        let view = View::new(cluster, policies, &self.settings, &gaps, Audience::Tenant, SystemTime::now());
+        let is_live = self.source.live().is_some();
+        Admission { view, metrics: &self.metrics, is_live, step_limit, fetched }.answer(route, body)
     }
 
     async fn judge_aside(self: &Arc<Self>, route: Route, lane: Lane, body: Bytes, fetched: Fetched) -> Option<Attempt> {
@@ -247,7 +210,7 @@ async fn fetch_by<T>(deadline: time::Instant, what: &str, fetching: impl Future<
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
     use crate::source::inventory::Inventory;

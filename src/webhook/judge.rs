@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::advice_lookups::Workloads;
 use super::answer::Answer;
 use super::request::{AdmissionRequest, Review};
 use crate::cluster::evidence::Kinds;
@@ -18,13 +19,13 @@ use crate::model::custom::PodGroup;
 use crate::model::json::Json;
 use crate::model::mask::Mask;
 use crate::model::metadata::WHOLE;
-use crate::model::pod::controller_reference;
+use crate::model::pod::{Owner, controller_reference};
 use crate::model::selector::Selector;
 use crate::model::text::printable;
 use crate::model::workload::{
     BUILT_IN, BuiltIn, Kind, RawWorkload, TEMPLATE, WORKLOAD, Workload, WorkloadObject, group_of,
 };
-use crate::request::{Ancestors, History, Origin, Request};
+use crate::request::{Ancestors, History, Origin, Request, Revision};
 use crate::review::batch::review_groups;
 use crate::review::companions::{Companion, is_companion};
 use crate::review::trial::add_trials;
@@ -77,19 +78,29 @@ pub struct WantedHistory {
 
 pub type Attempt = Result<Answer, Missing>;
 
+/// What has been fetched for one review. `Some(None)` stands for a look-up that failed.
+#[derive(Clone, Default)]
+pub struct Fetched {
+    pub namespace: Option<(String, Value)>,
+    /// The namespace could not be fetched, so it is not known which policies hold.
+    pub lacks_namespace: bool,
+    /// The workload behind a `scale`, or null if it could not be fetched.
+    pub parent: Option<Value>,
+    /// The workloads that a budget or an autoscaler may be for.
+    pub workloads: Option<Option<Workloads>>,
+    pub revisions: Option<Option<Arc<[Revision]>>>,
+    pub ancestors: Option<Option<Vec<Owner>>>,
+    /// The kinds that a live view is known to be current in, and those whose confirmation failed.
+    pub confirmed: Kinds,
+    pub unconfirmed: Kinds,
+}
+
 pub struct Admission<'a> {
     pub view: View<'a>,
     pub metrics: &'a Metrics,
     pub is_live: bool,
     pub step_limit: u32,
-    /// The kinds that a live view is known to be current in.
-    pub confirmed: &'a Kinds,
-    /// The workload behind a `scale`, or null if it could not be fetched.
-    pub parent: Option<&'a Value>,
-    /// The workloads that a budget or an autoscaler may be for. `Some(None)` if they could not be fetched.
-    pub workloads: Option<Option<&'a [Arc<WorkloadObject>]>>,
-    pub history: History<'a>,
-    pub ancestors: Ancestors<'a>,
+    pub fetched: &'a Fetched,
 }
 
 impl Admission<'_> {
@@ -138,7 +149,7 @@ impl Admission<'_> {
     }
 
     fn need_history(&self, workload: RawWorkload) -> Result<(), Missing> {
-        let (History::NotFetched, Some(kind)) = (self.history, RevisionKind::of_workload(&workload)) else {
+        let (None, Some(kind)) = (&self.fetched.revisions, RevisionKind::of_workload(&workload)) else {
             return Ok(());
         };
         let selector = Selector::read(&workload.object["spec"]["selector"]).unwrap_or_default();
@@ -146,15 +157,15 @@ impl Admission<'_> {
     }
 
     fn need_ancestors(&self, workload: RawWorkload) -> Result<(), Missing> {
-        match (self.ancestors, controller_reference(workload.object)) {
-            (Ancestors::NotFetched, Some(reference)) => Err(Missing::Ancestors(Box::new(reference.clone()))),
+        match (&self.fetched.ancestors, controller_reference(workload.object)) {
+            (None, Some(reference)) => Err(Missing::Ancestors(Box::new(reference.clone()))),
             _ => Ok(()),
         }
     }
 
     fn need_confirmation(&self, kinds: &Kinds) -> Result<(), Missing> {
         let outstanding: Kinds =
-            kinds.iter().filter(|kind| kind.is_confirmed && !self.confirmed.contains(kind)).collect();
+            kinds.iter().filter(|kind| kind.is_confirmed && !self.fetched.confirmed.contains(kind)).collect();
         if self.is_live && !outstanding.is_empty() { Err(Missing::Confirmation(Box::new(outstanding))) } else { Ok(()) }
     }
 
@@ -218,7 +229,7 @@ impl Admission<'_> {
         if !is_ours || wanted <= current || self.view.settings.may_be_autoscaler(request.user()) {
             return Ok(Answer::default());
         }
-        let parent = self.parent.ok_or(Missing::Parent)?;
+        let parent = self.fetched.parent.as_ref().ok_or(Missing::Parent)?;
         let namespace = request.namespace_name();
         let path = match custom_kinds.find(group_of(parent["apiVersion"].text()), parent["kind"].text()) {
             Some(custom) => custom.scale_path.clone(),
@@ -257,7 +268,7 @@ impl Admission<'_> {
             return Ok(answer);
         };
         let target = || companion.target().map(|(kind, name)| (kind.into(), name.into()));
-        let Some(stored) = self.workloads.ok_or_else(|| Missing::Workloads(target()))? else {
+        let Some(stored) = self.fetched.workloads.as_ref().ok_or_else(|| Missing::Workloads(target()))? else {
             return Ok(self.with_advice(answer, UNCHECKED_COMPANION));
         };
         let stored = stored.iter().flat_map(|object| object.workloads());
@@ -364,10 +375,20 @@ impl Admission<'_> {
             let versions: Vec<_> = new.workloads().map(|raw| (Workload::read(raw), previous(&raw))).collect();
             let origin = Origin::Admission { is_live: self.is_live };
             let user = admission.user();
+            let history = match &self.fetched.revisions {
+                None => History::NotFetched,
+                Some(None) => History::Unavailable,
+                Some(Some(revisions)) => History::Known(revisions),
+            };
+            let ancestors = match &self.fetched.ancestors {
+                None => Ancestors::NotFetched,
+                Some(None) => Ancestors::Unavailable,
+                Some(Some(ancestors)) => Ancestors::Known(ancestors),
+            };
             let mut requests = Vec::new();
             for (workload, previous) in &versions {
                 let request = Request::new(workload, previous.as_ref(), origin);
-                requests.push(Request { user, history: self.history, ancestors: self.ancestors, ..request });
+                requests.push(Request { user, history, ancestors, ..request });
             }
             review(&requests)
         })
@@ -396,17 +417,15 @@ mod tests {
     use crate::testing::*;
 
     fn with_judge<T>(scene: &Scene, parent: Option<&Value>, test: impl FnOnce(&Admission) -> T) -> T {
-        test(&Admission {
-            history: History::Known(&[]),
-            ancestors: Ancestors::Unavailable,
-            view: scene.view(),
-            metrics: &Metrics::default(),
-            is_live: true,
-            step_limit: review::REVIEW_STEPS,
-            confirmed: &KINDS.iter().copied().collect(),
-            parent,
-            workloads: None,
-        })
+        let fetched = &Fetched {
+            revisions: Some(Some(Arc::default())),
+            ancestors: Some(None),
+            confirmed: KINDS.iter().copied().collect(),
+            parent: parent.cloned(),
+            ..Fetched::default()
+        };
+        let metrics = &Metrics::default();
+        test(&Admission { view: scene.view(), metrics, is_live: true, step_limit: review::REVIEW_STEPS, fetched })
     }
 
     /// The decision, or `None` if the judge lacks something.

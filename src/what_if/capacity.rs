@@ -3,7 +3,7 @@
 use crate::cluster::capacity::PODS;
 use crate::cluster::{NodeId, scaler};
 use crate::compare::{TemplateChange, compare};
-use crate::dry_run::quota::QuotaLimit as QuotaCeiling;
+use crate::dry_run::quota::QuotaLimit;
 use crate::dry_run::shared_volume::attaches_to_one_node;
 use crate::dry_run::{self, NotJudged, Replicas, quota};
 use crate::model::finding::Verdict;
@@ -53,12 +53,6 @@ impl Figure {
     fn new(replicas: u64, limited_by: impl Into<String>) -> Self {
         Self { replicas: Some(replicas), limited_by: limited_by.into() }
     }
-
-    fn lower(&mut self, other: Self) {
-        if self.replicas.is_none() || other.replicas < self.replicas {
-            *self = other;
-        }
-    }
 }
 
 pub fn of(view: &View, request: &Request) -> Capacity {
@@ -70,11 +64,8 @@ pub fn of(view: &View, request: &Request) -> Capacity {
         None => figures(view, request, &steps),
     };
     let found = scaler::of(view.cluster, request.workload);
-    Capacity {
-        replicas,
-        figures,
-        autoscaler: found.map(|found| (found.kind.name, found.name.to_string(), found.scaler.max)),
-    }
+    let autoscaler = found.map(|found| (found.kind.name, found.name.to_string(), found.scaler.max));
+    Capacity { replicas, figures, autoscaler }
 }
 
 /// Where the existing pods differ in size from their template, there are figures only if they hold for either size.
@@ -125,17 +116,13 @@ fn figures_at(size: Size, view: &View, request: &Request, steps: &Steps) -> Resu
     };
 
     let quota = quota::judge(view, request, &changes, next_pod, &replicas)?;
-    let by_quota = |ceiling: QuotaCeiling, share: &str| {
-        Figure::new(
-            ceiling.replicas,
-            format!("that is all the {} that ResourceQuota {} {share}", ceiling.resource, ceiling.quota),
-        )
-    };
-    if let Some(ceiling) = quota.ceiling_now {
-        figures.now.lower(by_quota(ceiling, "has left"));
-    }
-    if let Some(ceiling) = quota.ceiling {
-        figures.ever.lower(by_quota(ceiling, "allows"));
+    let limits = [(&mut figures.now, quota.ceiling_now, "has left"), (&mut figures.ever, quota.ceiling, "allows")];
+    for (figure, limit, share) in limits {
+        if let Some(QuotaLimit { replicas, quota, resource }) = limit
+            && figure.replicas.is_none_or(|so_far| replicas < so_far)
+        {
+            *figure = Figure::new(replicas, format!("that is all the {resource} that ResourceQuota {quota} {share}"));
+        }
     }
     let running = task.kept.len() as u64;
     if let Some(why) = next_pod.why_refused() {
@@ -174,10 +161,8 @@ fn on_nodes(view: &View, request: &Request, next_pod: &NextPod, task: &Task) -> 
         now.limited_by = wording.wait(obstacle.as_ref())?.cause;
     }
     if let Some(provider) = provider {
-        ever = Figure {
-            replicas: (most < MAX_REPLICAS).then_some(most),
-            limited_by: with_new_nodes(&wording, most, &provider),
-        };
+        ever.replicas = (most < MAX_REPLICAS).then_some(most);
+        ever.limited_by = with_new_nodes(&wording, most, &provider);
     }
     Ok(Figures { now, ever })
 }

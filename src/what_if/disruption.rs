@@ -79,14 +79,8 @@ impl<'a> Counted<'a> {
         let expected = if spec.needs_scale() { expected_scale(spec, &pods, roster) } else { Ok(pods.len() as u64) };
         let desired = expected.and_then(|expected| spec.desired_healthy(expected).ok_or(Fault::NoBound));
         let fault = desired.err();
-        Self {
-            name,
-            spec,
-            pods,
-            healthy,
-            desired: desired.map_or(0, |desired| desired.min(u32::MAX.into()) as i64),
-            fault,
-        }
+        let desired = desired.map_or(0, |desired| desired.min(u32::MAX.into()) as i64);
+        Self { name, spec, pods, healthy, desired, fault }
     }
 
     pub fn allows_eviction(&self, readiness: Readiness, healthy: i64) -> bool {

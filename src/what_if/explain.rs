@@ -14,6 +14,7 @@ use crate::scheduler::wording::Explanation;
 use crate::scheduler::{Task, World};
 use crate::view::View;
 
+#[derive(Clone)]
 pub struct RuleCause {
     pub why: Explanation,
     /// The rule that a manifest would break in the same way.

@@ -24,6 +24,7 @@ pub struct Existing<'a> {
     pub cohort: CohortId,
 }
 
+#[derive(Default)]
 pub struct Roster<'a> {
     pub cohorts: Vec<Cohort<'a>>,
     /// In the order of their cohorts.
@@ -37,37 +38,29 @@ pub struct Roster<'a> {
 
 impl<'a> Roster<'a> {
     pub fn of(cluster: &'a Cluster, workloads: &'a [Workload<'a>]) -> Self {
-        let mut roster = Self {
-            cohorts: cohort::all_of(cluster, workloads),
-            pods: Vec::new(),
-            by_cohort: Vec::new(),
-            by_group: Map::default(),
-            by_node: vec![Vec::new(); cluster.nodes.all.len()],
-            claim_users: Map::default(),
-        };
+        let by_node = vec![Vec::new(); cluster.nodes.all.len()];
+        let mut roster = Self { cohorts: cohort::all_of(cluster, workloads), by_node, ..Self::default() };
         for (position, cohort) in roster.cohorts.iter().enumerate() {
             let first_of_cohort = roster.pods.len();
             for &group in &cohort.groups {
-                let first_of_group = roster.pods.len();
+                let (first_of_group, footprint) = (roster.pods.len(), group.footprint.as_ref());
                 let mut members: Vec<&Member> = group.members.iter().collect();
                 members.sort_unstable_by_key(|member| &member.name);
                 for member in members {
                     let node = member.node().filter(|node| cluster.nodes.all.contains(*node));
                     if let Some(node) = node {
                         roster.by_node[node].push(roster.pods.len());
-                        for claim in &group.footprint.claims {
-                            *roster
-                                .claim_users
-                                .entry((group.footprint.namespace.clone(), claim.clone()))
-                                .or_default() += 1;
+                        for claim in &footprint.claims {
+                            *roster.claim_users.entry((footprint.namespace.clone(), claim.clone())).or_default() += 1;
                         }
                     }
+                    let Member { name, readiness, .. } = member;
                     roster.pods.push(Existing {
-                        name: &member.name,
-                        footprint: &group.footprint,
+                        name,
+                        footprint,
                         group,
                         node,
-                        readiness: member.readiness,
+                        readiness: *readiness,
                         cohort: position,
                     });
                 }

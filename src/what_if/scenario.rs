@@ -98,13 +98,14 @@ impl Scenario {
         if self.evicting_taints().is_empty() && !self.deletes_nodes { NodeSet::new() } else { self.nodes.clone() }
     }
 
-    /// The NoExecute taints that it brings.
-    pub fn evicting_taints(&self) -> Vec<Taint> {
-        let set = self
-            .edits()
+    fn new_taints(&self) -> impl Iterator<Item = Taint> {
+        self.edits()
             .into_iter()
-            .filter_map(|edit| if let NodeEdit::SetTaint(taint) = edit { Some(taint) } else { None });
-        set.filter(|taint| taint.effect == NO_EXECUTE).collect()
+            .filter_map(|edit| if let NodeEdit::SetTaint(taint) = edit { Some(taint) } else { None })
+    }
+
+    pub fn evicting_taints(&self) -> Vec<Taint> {
+        self.new_taints().filter(|taint| taint.effect == NO_EXECUTE).collect()
     }
 
     /// The node lifecycle controller adds the taints of a cordoned or an unreachable node.
@@ -155,24 +156,15 @@ impl<'a> Changed<'a> {
             }
             sandbox.set_node(node);
         }
+        let out_of_service = scenario.out_of_service();
         let mut preview = before.cluster.preview.clone();
-        preview.out_of_service = scenario.out_of_service();
+        preview.out_of_service.clone_from(&out_of_service);
         preview.new_node_labels = scenario.lost_zones(before.cluster);
-        if let Change::Edit(edits) = &scenario.change {
-            for edit in edits {
-                if let NodeEdit::SetTaint(taint) = edit {
-                    preview.taints.push(taint.clone());
-                }
-            }
+        if matches!(scenario.change, Change::Edit(_)) {
+            preview.taints.extend(scenario.new_taints());
         }
         sandbox.set_preview(preview);
-        Self {
-            scenario,
-            before,
-            edited: sandbox.cluster().clone(),
-            out_of_service: scenario.out_of_service(),
-            without_nodes: OnceCell::new(),
-        }
+        Self { scenario, before, edited: sandbox.cluster().clone(), out_of_service, without_nodes: OnceCell::new() }
     }
 
     pub fn delete_nodes(&self, sandbox: &mut Sandbox) {

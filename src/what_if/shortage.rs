@@ -8,7 +8,6 @@ use super::scenario::{Changed, NodeEdit};
 use crate::model::Str;
 use crate::model::pod::Pod;
 use crate::model::pod_terms::Polarity;
-use crate::model::taint::Taint;
 use crate::model::text::count;
 use crate::model::well_known::HOSTNAME;
 use crate::scheduler::new_nodes::Provider;
@@ -27,20 +26,21 @@ pub struct NodeShortage {
 }
 
 /// What of an edit can close a node, or change a domain.
+#[derive(Default)]
 pub struct Reach {
     label_keys: Vec<Str>,
-    taints: Vec<Taint>,
-    /// That can bring a domain back.
+    adds_taint: bool,
+    /// Removing a taint can bring a domain back.
     removes_taint: bool,
 }
 
 impl Reach {
     pub fn of(changed: &Changed) -> Self {
-        let mut reach = Self { label_keys: Vec::new(), taints: Vec::new(), removes_taint: false };
+        let mut reach = Self::default();
         for edit in changed.scenario.edits() {
             match edit {
                 NodeEdit::SetLabel(key, _) | NodeEdit::RemoveLabel(key) => reach.label_keys.push(key),
-                NodeEdit::SetTaint(taint) => reach.taints.extend(taint.blocks().then_some(taint)),
+                NodeEdit::SetTaint(taint) => reach.adds_taint |= taint.blocks(),
                 NodeEdit::RemoveTaint(..) => reach.removes_taint = true,
             }
         }
@@ -56,7 +56,7 @@ impl Reach {
             || pod.spec.may_mention("ephemeral");
         let is_remade = !cohort.controller.belongs_to_node() && cohort.controller != Controller::None;
         is_remade
-            && (!self.taints.is_empty()
+            && (self.adds_taint
                 || self.removes_taint && (has_other_rules || pod.spec.may_mention("nodeTaintsPolicy"))
                 || self.label_keys.iter().any(|key| has_other_rules || pod.spec.may_mention(key)))
     }

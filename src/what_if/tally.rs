@@ -93,10 +93,8 @@ fn explain_hold<'a>(changed: &Changed<'a>, play: &Play<'_, 'a>, pod: PodId, hold
     let roster = &play.study.roster;
     let cohort = roster.cohort_of(pod);
     let replacement = cohort.replacement(changed.before);
-    if let (HeldAt::Refused(Refused::AnyPod), Some(why)) = (hold, replacement.next.why_refused()) {
-        return Ok(why);
-    }
     Ok(match hold {
+        HeldAt::Refused(Refused::AnyPod(why)) => why.clone(),
         HeldAt::Refused(Refused::Quota(account)) => {
             let show = |amount: i128| display(&account.resource, amount);
             let lingers = matches!(changed.scenario.change, Change::Lose { .. }) && !changed.scenario.deletes_nodes;
@@ -113,7 +111,7 @@ fn explain_hold<'a>(changed: &Changed<'a>, play: &Play<'_, 'a>, pod: PodId, hold
         HeldAt::Ordinal(earlier) => {
             because(format!("its controller makes no pod until {earlier} is ready"), "Get that pod ready first.")
         }
-        HeldAt::Refused(Refused::AnyPod) | HeldAt::NoNode | HeldAt::New => {
+        HeldAt::NoNode | HeldAt::New => {
             let ordinal = roster.ordinal(pod);
             let next = replacement.in_place_of(replacement.pod(), roster.pods[pod].footprint, ordinal, &changed.edited);
             explain::of_wait(changed, cohort, &play.view(), &next, ordinal.unwrap_or_default(), play.steps)?

@@ -34,6 +34,7 @@ use crate::scheduler::verdict::{self, Judgement};
 use crate::view::View;
 
 /// What the steps found, without anything that they borrowed from each other.
+#[derive(Default)]
 pub struct Assessment {
     pub drafts: Vec<(&'static Rule, Draft)>,
     /// The strictest that the policies set for each rule, and the policy that sets it.
@@ -248,12 +249,6 @@ impl Assessment {
     fn new(workload: &Workload, replicas: Option<&Replicas>) -> Self {
         let count = replicas.map_or(workload.spec.replicas, |replicas| replicas.count);
         Self {
-            drafts: Vec::new(),
-            rule_actions: BTreeMap::new(),
-            narrowing_policies: BTreeSet::new(),
-            outcome: Judgement::unknown(),
-            not_judged: None,
-            verdict_rests_on: Kinds::default(),
             // Only a view can say how many pods a DaemonSet has.
             replicas: if workload.kind == Kind::DaemonSet && replicas.is_none() { 0 } else { count },
             is_idle: count == 0 || workload.spec.is_suspended,
@@ -262,14 +257,8 @@ impl Assessment {
                 && replicas.is_some_and(|replicas| replicas.own.exist()),
             has_several_revisions: replicas.is_some_and(|replicas| replicas.own.has_several_revisions()),
             lacks_pods: count > 0 && replicas.is_some_and(|replicas| replicas.task().missing_replicas() > 0),
-            has_uncertain_defaults: false,
-            is_held_at_creation: false,
             lacks_pod_below_partition: replicas.is_some_and(|replicas| replicas.lacks_pod_below_partition(workload)),
-            differences: Differences::default(),
-            footprint: Footprint::default(),
-            succession: None,
-            quota_usage: Vec::new(),
-            quota_trouble: None,
+            ..Self::default()
         }
     }
 

@@ -98,7 +98,7 @@ fn severity(assessment: &Assessment) -> u8 {
 
 fn not_judged(mut whole: Assessment, reason: NotJudged) -> Assessment {
     whole.drafts.retain(|(rule, _)| !counts_replicas(rule));
-    whole.outcome = Judgement::unknown();
+    whole.outcome = Judgement::default();
     whole.not_judged = Some(reason);
     whole
 }

@@ -17,6 +17,7 @@ use crate::model::text::count;
 use crate::model::workload::RawWorkload;
 use crate::policy::Policy;
 
+#[derive(Clone, Debug)]
 pub struct Explanation {
     pub path: FieldPath,
     /// A clause, without a capital or a full stop.

@@ -69,14 +69,8 @@ impl Idle<'_> {
         } else {
             (Outcome::Waits, "have no node for its next pod, though it runs none now")
         };
-        let result = results.of_workload(workload);
-        add_unless_doubted(
-            result,
-            doubt,
-            outcome,
-            ("will", problem),
-            &RuleCause { why, rule: strands_workloads::RULE.id },
-        );
+        let cause = RuleCause { why, rule: strands_workloads::RULE.id };
+        add_unless_doubted(results.of_workload(workload), doubt, outcome, ("will", problem), &cause);
         Ok(())
     }
 }

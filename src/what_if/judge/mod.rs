@@ -153,22 +153,18 @@ impl<'j, 'a> Judge<'j, 'a> {
         } else {
             ("will", format!("have {waiting} waiting"))
         };
+        let mut cause = cause.clone();
         match self.add_proof(position, pods, result)? {
-            Proof::Added => {}
+            Proof::Added => return Ok(()),
             Proof::FallsShort(by_limit, mut why) => {
                 if left_over > by_limit && cause.why.path != why.path {
                     why.cause = format!("{}, and for {by_limit} of them {}", cause.why.cause, why.cause);
                 }
-                add_unless_doubted(
-                    result,
-                    doubt,
-                    Outcome::Waits,
-                    (verb, &problem),
-                    &RuleCause { why, rule: pending::RULE.id },
-                )
+                cause.why = why;
             }
-            Proof::None => add_unless_doubted(result, doubt, Outcome::Waits, (verb, &problem), cause),
+            Proof::None => {}
         }
+        add_unless_doubted(result, doubt, Outcome::Waits, (verb, &problem), &cause);
         Ok(())
     }
 
@@ -248,12 +244,8 @@ impl<'j, 'a> Judge<'j, 'a> {
             let result = results.of_pod(roster, *victim);
             result.pods.push(roster.pods[*victim].name.clone());
             if roster.cohort_of(first).controller == Controller::None {
-                result.add(
-                    Outcome::Lost,
-                    losses::LOST_POD,
-                    &format!("{verb} be preempted, and never made again"),
-                    &why,
-                );
+                let problem = format!("{verb} be preempted, and never made again");
+                result.add(Outcome::Lost, losses::LOST_POD, &problem, &why);
             } else {
                 let problem = format!("{verb} have {} preempted", count(tally.preempted.len(), "pod"));
                 result.add(Outcome::Waits, pending::RULE.id, &problem, &why);

@@ -93,12 +93,8 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
                     cohort.controller != Controller::None && self.judge.doubt_about(cohort, false).is_some();
                 let outcome = if is_doubted { Outcome::Unknown } else { Outcome::Waits };
                 let verb = if self.judge.tallies.always_refuses(*id) && !is_doubted { "holds" } else { "may hold" };
-                result.add(
-                    outcome,
-                    rule,
-                    &format!("{verb} up the drain"),
-                    &wording::of_wait(budget, self.relief(budget)),
-                );
+                let why = wording::of_wait(budget, self.relief(budget));
+                result.add(outcome, rule, &format!("{verb} up the drain"), &why);
             }
         }
         Ok(())
@@ -186,13 +182,10 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
     fn unmade_pods(&self, cohorts: &[&[PodId]]) -> usize {
         let roster = &self.judge.study.roster;
         let mut by_subject = BTreeMap::new();
-        for pods in cohorts {
-            let cohort = roster.cohort_of(pods[0]);
+        for position in cohorts.iter().map(|pods| roster.pods[pods[0]].cohort) {
+            let cohort = &roster.cohorts[position];
             let wanted = cohort.workload.map_or(0, |workload| workload.spec.replicas as usize);
-            by_subject.insert(
-                &cohort.subject,
-                wanted.saturating_sub(roster.in_workload_of(roster.pods[pods[0]].cohort).len()),
-            );
+            by_subject.insert(&cohort.subject, wanted.saturating_sub(roster.in_workload_of(position).len()));
         }
         by_subject.values().sum()
     }
