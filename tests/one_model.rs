@@ -424,3 +424,12 @@ fn a_flux_variable_excuses_what_its_value_could_cure_from_another_field() {
         assert_eq!(check(&cluster, &[flux.clone(), manifest.clone()]).0, Some(status), "{manifest}");
     }
 }
+
+#[test]
+fn the_findings_of_a_preview_have_ids_of_their_own() {
+    let patient = json!([{"key": "node.kubernetes.io/unreachable", "operator": "Exists", "tolerationSeconds": 3600}]);
+    let cluster = Cluster::of("a1 b1").running("StatefulSet", "db", "a1", json!({"tolerations": patient}));
+    let answer = cluster.run("what-if lose a1 -o json").json();
+    let ids = Vec::from_iter(items(&answer["results"][0]["findings"]).iter().map(|finding| &finding["id"]));
+    assert_eq!(ids, ["pending/tolerationSeconds", "pending/old pod"]);
+}

@@ -75,7 +75,7 @@ fn find(changed: &Changed, node: NodeId, steps: &Steps, findings: &mut Vec<Findi
         let problem = format!("{verb} {}", shortage.problem);
         let mut results = Results::default();
         let result = results.of_cohort(&cohort);
-        result.add(Outcome::Stranded, RULE.id, &problem, &why);
+        result.add(Outcome::Stranded, (RULE.id, ""), &problem, &why);
         for (_, finding) in result.findings.drain(..) {
             findings.extend(decide::on_node_edit(view, &replacement.next.policies, finding));
         }

@@ -63,15 +63,15 @@ pub struct Effect {
 }
 
 impl WorkloadResult {
-    /// `problem` follows the workload's name.
-    pub(super) fn add(&mut self, outcome: Outcome, rule: &'static str, problem: &str, why: &Explanation) {
+    /// `id` is a rule, and a key that tells this fault from the rule's others. `problem` follows the workload's name.
+    pub(super) fn add(&mut self, outcome: Outcome, id: (&'static str, &str), problem: &str, why: &Explanation) {
         let place = if why.path.is_empty() { String::new() } else { format!(" ({})", why.path) };
         let mut predicate = format!("{problem}: {}{place}.", why.cause);
         if let Some(Owner { kind, name }) = &self.owner {
             predicate += &format!(" It belongs to the {kind} {name}.");
         }
         let message = format!("{} {predicate}", self.subject);
-        let finding = decide::of_preview(rule, &why.path, &message, &why.fix);
+        let finding = decide::of_preview(id, &why.path, &message, &why.fix);
         self.outcome = self.outcome.max(outcome);
         if self.findings.iter().all(|(_, known)| *known != finding) {
             self.findings.push((Effect { outcome, predicate: clean(&predicate) }, finding));
@@ -121,7 +121,7 @@ impl Results {
                 let effect = Effect { outcome, predicate: format!("is held up once applied: {}", found.message) };
                 result
                     .findings
-                    .push((effect, decide::of_preview(found.rule, &found.path, &found.message, &found.help)));
+                    .push((effect, decide::of_preview(found.id(), &found.path, &found.message, &found.help)));
                 result.outcome = outcome;
             }
         } else if let Some(reason) = &report.not_judged {

@@ -132,8 +132,8 @@ fn unsoftened(case: &Case, link: Option<PolicyLink>) -> Finding {
 }
 
 /// What a preview of a change to nodes finds never denies.
-pub fn of_preview(rule: &'static str, path: &FieldPath, message: &str, help: &str) -> Finding {
-    Finding::new(rule, Category::Lint, Action::Warn, path, message, help)
+pub fn of_preview((rule, key): (&'static str, &str), path: &FieldPath, message: &str, help: &str) -> Finding {
+    Finding { key: key.into(), ..Finding::new(rule, Category::Lint, Action::Warn, path, message, help) }
 }
 
 /// The webhook's word on the edit of a Node, unless the `policies` of the pods that it concerns silence the rule.

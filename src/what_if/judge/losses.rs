@@ -39,7 +39,7 @@ pub fn add(judge: &Judge, pods: &[PodId], results: &mut Results) {
         );
         for pod in leaving {
             let result = results.of_pod(roster, pod);
-            result.add(Outcome::Lost, LOST_POD, "will not be made again", &why);
+            result.add(Outcome::Lost, (LOST_POD, "bare"), "will not be made again", &why);
             add_data(judge, &[pod], departure, result);
         }
         return;
@@ -57,7 +57,7 @@ pub fn add(judge: &Judge, pods: &[PodId], results: &mut Results) {
                 "Tolerate that taint only with tolerationSeconds, or delete the Node. --delete shows what follows.",
             );
             let problem = format!("will keep {} on a lost node, and get no replacement", count(leaving.len(), "pod"));
-            return result.add(Outcome::Stranded, tolerates_everything::RULE.id, &problem, &why);
+            return result.add(Outcome::Stranded, (tolerates_everything::RULE.id, "lost node"), &problem, &why);
         }
         Departure::Lingers => add_lingering(judge, &leaving, result),
         Departure::Evicted => add_on_unreachable_nodes(judge, &leaving, result),
@@ -74,7 +74,7 @@ pub fn add(judge: &Judge, pods: &[PodId], results: &mut Results) {
             format!("a disrupted pod counts as failed, which takes it past its backoffLimit of {limit}"),
             "Let it finish first, or give it a podFailurePolicy that ignores the condition DisruptionTarget.",
         );
-        result.add(Outcome::Lost, LOST_POD, "will fail", &why);
+        result.add(Outcome::Lost, (LOST_POD, "job"), "will fail", &why);
     }
 }
 
@@ -90,7 +90,7 @@ fn add_data(judge: &Judge, pods: &[PodId], departure: Departure, result: &mut Wo
         format!("the emptyDir {noun} {} of {}", list(&volumes), list(pods.iter().map(|pod| roster.pods[*pod].name))),
         format!("Save what is needed first.{flag}"),
     );
-    result.add(Outcome::Moves, LOST_DATA, "will lose data", &why);
+    result.add(Outcome::Moves, (LOST_DATA, ""), "will lose data", &why);
 }
 
 fn add_daemon(judge: &Judge, pods: &[PodId], departure: Departure, result: &mut WorkloadResult) {
@@ -111,7 +111,7 @@ fn add_daemon(judge: &Judge, pods: &[PodId], departure: Departure, result: &mut 
             because("it selects by a label that changes", "Change its selector first, if it is needed there."),
         ),
     };
-    result.add(Outcome::Lost, LOST_POD, &format!("{problem} {}", list(names)), &why);
+    result.add(Outcome::Lost, (LOST_POD, "daemon"), &format!("{problem} {}", list(names)), &why);
 }
 
 /// No kubelet confirms that the old pod has stopped.
@@ -128,16 +128,16 @@ fn add_lingering(judge: &Judge, pods: &[PodId], result: &mut WorkloadResult) {
             format!("it tolerates {UNREACHABLE_TAINT} for {time} before it is replaced"),
             "Lower its tolerationSeconds.",
         );
-        result.add(Outcome::Waits, pending::RULE.id, &problem, &why);
+        result.add(Outcome::Waits, (pending::RULE.id, "tolerationSeconds"), &problem, &why);
     }
     if roster.cohort_of(pods[0]).waits_for_old_pod() {
         let cause = "the old pod stays Terminating there, and its controller makes no other until it is gone";
-        return result.add(Outcome::Waits, pending::RULE.id, &problem, &because(cause, RELEASE));
+        return result.add(Outcome::Waits, (pending::RULE.id, "old pod"), &problem, &because(cause, RELEASE));
     }
     let old = roster.pods[pods[0]].footprint;
     if let Some(claim) = old.claims.iter().find(|claim| attaches_to_one_node(judge.study.view, &old.namespace, claim)) {
         let cause = format!("the old pod stays Terminating there, and keeps the volume of the claim {claim} attached");
-        result.add(Outcome::Waits, single_node_volume::RULE.id, &problem, &because(cause, RELEASE));
+        result.add(Outcome::Waits, (single_node_volume::RULE.id, "old pod"), &problem, &because(cause, RELEASE));
     }
 }
 
@@ -147,7 +147,7 @@ fn add_on_unreachable_nodes(judge: &Judge, pods: &[PodId], result: &mut Workload
     if !names.is_empty() {
         let cause = format!("its evicted pod stays Terminating on the unreachable {}", list(names));
         let why = because(cause, "Delete the Node instead. `what-if lose --delete` shows what follows.");
-        result.add(Outcome::Waits, pending::RULE.id, "holds up the drain", &why);
+        result.add(Outcome::Waits, (pending::RULE.id, "unreachable"), "holds up the drain", &why);
     }
 }
 
@@ -167,7 +167,8 @@ fn add_shared_volume(judge: &Judge, pods: &[PodId], result: &mut WorkloadResult)
                 ),
                 "Give each pod a claim of its own, or use a ReadWriteMany volume.",
             );
-            return result.add(Outcome::Waits, single_node_volume::RULE.id, "may have a pod that never starts", &why);
+            let id = (single_node_volume::RULE.id, "shared");
+            return result.add(Outcome::Waits, id, "may have a pod that never starts", &why);
         }
     }
 }

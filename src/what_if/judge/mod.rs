@@ -245,10 +245,10 @@ impl<'j, 'a> Judge<'j, 'a> {
             result.pods.push(roster.pods[*victim].name.clone());
             if roster.cohort_of(first).controller == Controller::None {
                 let problem = format!("{verb} be preempted, and never made again");
-                result.add(Outcome::Lost, losses::LOST_POD, &problem, &why);
+                result.add(Outcome::Lost, (losses::LOST_POD, "preempted"), &problem, &why);
             } else {
                 let problem = format!("{verb} have {} preempted", count(tally.preempted.len(), "pod"));
-                result.add(Outcome::Waits, pending::RULE.id, &problem, &why);
+                result.add(Outcome::Waits, (pending::RULE.id, "preempted"), &problem, &why);
             }
         }
     }
@@ -276,18 +276,18 @@ pub fn add_unless_doubted(
     match doubt {
         Some(doubt) => {
             result.set_unknown(&doubt);
-            result.add(Outcome::Unknown, cause.rule, &format!("may {problem}"), &cause.why);
+            result.add(Outcome::Unknown, (cause.rule, ""), &format!("may {problem}"), &cause.why);
         }
-        None => result.add(outcome, cause.rule, &format!("{verb} {problem}"), &cause.why),
+        None => result.add(outcome, (cause.rule, ""), &format!("{verb} {problem}"), &cause.why),
     }
 }
 
 fn add_return<'a>(judge: &Judge<'_, 'a>, cohort: &Cohort<'a>, result: &mut WorkloadResult) {
     if cohort.replacement(judge.study.view).pod().skips_scheduler() {
         let why = because("its template has a nodeName", "Select the node by a label instead.");
-        result.add(Outcome::Moves, node_name::RULE.id, "will come back to its drained node", &why);
+        result.add(Outcome::Moves, (node_name::RULE.id, ""), "will come back to its drained node", &why);
     } else {
         let why = because("it tolerates a cordon", "Give its tolerations keys, and leave out that of a cordon.");
-        result.add(Outcome::Moves, tolerates_everything::RULE.id, "may come back to a drained node", &why);
+        result.add(Outcome::Moves, (tolerates_everything::RULE.id, "cordon"), "may come back to a drained node", &why);
     }
 }

@@ -67,11 +67,11 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
         let study = self.judge.study;
         for &pod in refused {
             let cohort = study.roster.cohort_of(pod);
-            let rule = blocks_drain::RULE.id;
             let result = results.of_pod(&study.roster, pod);
             let budgets = study.disruptions.covering(pod);
+            let names = list(budgets.iter().map(|id| study.disruptions.budgets[*id].name));
+            let rule = (blocks_drain::RULE.id, names.as_str());
             let [id] = budgets else {
-                let names = list(budgets.iter().map(|id| study.disruptions.budgets[*id].name));
                 let cause = format!(
                     "the PodDisruptionBudgets {names} cover it, and a pod under more than one cannot be evicted"
                 );
