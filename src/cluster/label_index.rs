@@ -29,25 +29,23 @@ fn narrowing(selector: &Selector) -> impl Iterator<Item = &Requirement> {
     selector.0.iter().filter(|requirement| requirement.operator == Operator::In)
 }
 
+/// Items by the labels that they have. `INLINE` items of one label take no allocation.
 #[derive(Clone, Default)]
-struct Postings<T, const INLINE: usize>(Map<u64, SmallVec<[T; INLINE]>>);
+pub struct ByLabel<T, const INLINE: usize>(Map<u64, SmallVec<[T; INLINE]>>);
 
-impl<T: PartialEq, const INLINE: usize> Postings<T, INLINE> {
+impl<T: PartialEq, const INLINE: usize> ByLabel<T, INLINE> {
     fn under(&self, hash: u64) -> &[T] {
         self.0.get(&hash).map_or(&[], SmallVec::as_slice)
     }
 
-    /// Returns whether the item is the first under this hash.
-    fn add(&mut self, hash: u64, item: T) -> bool {
-        let items = self.0.entry(hash).or_default();
-        items.push(item);
-        items.len() == 1
-    }
-
-    /// Returns whether the item was the last under this hash.
-    fn remove(&mut self, hash: u64, item: &T) -> bool {
+    fn set_under(&mut self, hash: u64, item: T, is_added: bool) -> bool {
+        if is_added {
+            let items = self.0.entry(hash).or_default();
+            items.push(item);
+            return items.len() == 1;
+        }
         let Some(items) = self.0.get_mut(&hash) else { return false };
-        if let Some(position) = items.iter().rposition(|known| known == item) {
+        if let Some(position) = items.iter().rposition(|known| *known == item) {
             items.remove(position);
         }
         items.is_empty() && self.0.remove(&hash).is_some()
@@ -56,21 +54,14 @@ impl<T: PartialEq, const INLINE: usize> Postings<T, INLINE> {
     fn narrowest<'r>(&self, requirements: impl Iterator<Item = &'r Requirement>) -> Option<&'r Requirement> {
         requirements.min_by_key(|requirement| hashes_of(requirement).map(|hash| self.under(hash).len()).sum::<usize>())
     }
-}
 
-/// Items by the labels that they have. `INLINE` items of one label take no allocation.
-#[derive(Clone, Default)]
-pub struct ByLabel<T, const INLINE: usize>(Postings<T, INLINE>);
-
-impl<T: PartialEq, const INLINE: usize> ByLabel<T, INLINE> {
     /// Adds the item or removes it. Returns whether it is, or was, the only one with this label.
     pub fn set(&mut self, key: &str, value: &str, item: T, is_added: bool) -> bool {
-        let hash = label_hash(key, value);
-        if is_added { self.0.add(hash, item) } else { self.0.remove(hash, &item) }
+        self.set_under(label_hash(key, value), item, is_added)
     }
 
     pub fn with(&self, key: &str, value: &str) -> &[T] {
-        self.0.under(label_hash(key, value))
+        self.under(label_hash(key, value))
     }
 
     /// The items that the selector may match, or `None` for all if it asks for no value of a key that `is_indexed`.
@@ -88,19 +79,18 @@ impl<T: PartialEq, const INLINE: usize> ByLabel<T, INLINE> {
         selector: &Selector,
         is_indexed: fn(&str) -> bool,
     ) -> Option<SmallVec<[&[T]; 2]>> {
-        let narrowest = self.0.narrowest(narrowing(selector).filter(|requirement| is_indexed(&requirement.key)))?;
-        Some(hashes_of(narrowest).map(|hash| self.0.under(hash)).collect())
+        let narrowest = self.narrowest(narrowing(selector).filter(|requirement| is_indexed(&requirement.key)))?;
+        Some(hashes_of(narrowest).map(|hash| self.under(hash)).collect())
     }
 
-    #[cfg(test)]
     pub fn is_empty(&self) -> bool {
-        self.0.0.is_empty()
+        self.0.is_empty()
     }
 }
 
 /// Items by what their selectors ask for.
 #[derive(Clone, Default)]
-pub struct BySelector<T>(Postings<T, 1>);
+pub struct BySelector<T>(ByLabel<T, 1>);
 
 impl<T: Clone + PartialEq> BySelector<T> {
     /// Adds the item, or removes one that was added with the same selectors.
@@ -118,11 +108,7 @@ impl<T: Clone + PartialEq> BySelector<T> {
             hashes.extend(requirements().flat_map(hashes_of));
         }
         for hash in hashes {
-            if is_added {
-                self.0.add(hash, item.clone());
-            } else {
-                self.0.remove(hash, &item);
-            }
+            self.0.set_under(hash, item.clone(), is_added);
         }
     }
 
@@ -133,7 +119,7 @@ impl<T: Clone + PartialEq> BySelector<T> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.0.is_empty()
+        self.0.is_empty()
     }
 }
 

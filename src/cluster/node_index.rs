@@ -25,12 +25,6 @@ pub enum Members {
     Many(NodeSet),
 }
 
-impl Default for Members {
-    fn default() -> Self {
-        Self::Few(SmallVec::new())
-    }
-}
-
 impl Members {
     /// Returns whether any member is left.
     fn set(&mut self, id: NodeId, is_member: bool) -> bool {
@@ -84,7 +78,8 @@ pub fn put(set: &mut NodeSet, id: NodeId, is_in: bool) {
 }
 
 fn set_member<K: std::hash::Hash + Eq + Clone>(groups: &mut Map<K, Members>, key: &K, id: NodeId, is_member: bool) {
-    if !groups.entry(key.clone()).or_default().set(id, is_member) {
+    let members = groups.entry(key.clone()).or_insert_with(|| Members::Few(SmallVec::new()));
+    if !members.set(id, is_member) {
         groups.remove(key);
     }
 }

@@ -25,14 +25,20 @@ pub trait Index: Send + Sync + 'static {
 }
 
 struct Rows<T> {
-    by_name: Table<T>,
+    by_name: Map<Str, Arc<T>>,
     /// Made on first use, and again after any change.
     index: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
+impl<T> Rows<T> {
+    fn iter(&self) -> impl Iterator<Item = (&Str, &T)> {
+        self.by_name.iter().map(|(name, object)| (name, object.as_ref()))
+    }
+}
+
 impl<T> Default for Rows<T> {
     fn default() -> Self {
-        Self { by_name: Table::default(), index: OnceLock::new() }
+        Self { by_name: Map::default(), index: OnceLock::new() }
     }
 }
 
@@ -50,8 +56,8 @@ impl Objects {
         self.0.get(&TypeId::of::<T>())?.downcast_ref()
     }
 
-    fn table<T: Object>(&self, namespace: &str) -> Option<&Table<T>> {
-        Some(&self.tables()?.get(namespace)?.by_name)
+    fn rows<T: Object>(&self, namespace: &str) -> Option<&Rows<T>> {
+        self.tables()?.get(namespace)
     }
 
     /// For a kind without namespaces.
@@ -60,20 +66,22 @@ impl Objects {
     }
 
     pub fn get_in<T: Object>(&self, namespace: &str, name: &str) -> Option<&T> {
-        self.table(namespace)?.get(name)
+        self.rows(namespace)?.by_name.get(name).map(Arc::as_ref)
     }
 
     /// From every namespace, in no particular order.
     pub fn all<T: Object>(&self) -> impl Iterator<Item = (&Str, &T)> {
-        self.tables().into_iter().flat_map(Table::iter).flat_map(|(_, rows)| rows.by_name.iter())
+        self.tables().into_iter().flat_map(Table::iter).flat_map(|(_, rows)| rows.iter())
     }
 
     /// From every namespace, each with its namespace and its name, and in the order of those.
-    pub fn sorted<T: Object>(&self) -> impl Iterator<Item = (&Str, &Str, &T)> {
-        let namespaces = self.tables().map(Table::sorted).unwrap_or_default().into_iter();
-        namespaces.flat_map(|(namespace, rows)| {
-            rows.by_name.sorted().into_iter().map(move |(name, one)| (namespace, name, one))
-        })
+    pub fn sorted<T: Object>(&self) -> Vec<(&Str, &Str, &T)> {
+        let mut objects = Vec::new();
+        for (namespace, rows) in self.tables().into_iter().flat_map(Table::iter) {
+            objects.extend(rows.iter().map(|(name, object)| (namespace, name, object)));
+        }
+        objects.sort_unstable_by_key(|(namespace, name, _)| (*namespace, *name));
+        objects
     }
 
     pub fn has_any<T: Object>(&self) -> bool {
@@ -82,17 +90,19 @@ impl Objects {
 
     /// In no particular order.
     pub fn all_in<T: Object>(&self, namespace: &str) -> impl Iterator<Item = (&Str, &T)> + use<'_, T> {
-        self.table(namespace).into_iter().flat_map(Table::iter)
+        self.rows(namespace).into_iter().flat_map(Rows::iter)
     }
 
     pub fn sorted_in<T: Object>(&self, namespace: &str) -> Vec<(&Str, &T)> {
-        self.table(namespace).map(Table::sorted).unwrap_or_default()
+        let mut objects: Vec<_> = self.all_in(namespace).collect();
+        objects.sort_unstable_by_key(|(name, _)| *name);
+        objects
     }
 
     /// `None` where the namespace has no such object.
     pub fn index_in<I: Index>(&self, namespace: &str) -> Option<&I> {
-        let Rows { by_name, index } = self.tables::<I::Of>()?.get(namespace)?;
-        index.get_or_init(|| Box::new(I::of(by_name.shared()))).downcast_ref()
+        let Rows { by_name, index } = self.rows::<I::Of>(namespace)?;
+        index.get_or_init(|| Box::new(I::of(by_name.iter()))).downcast_ref()
     }
 
     pub(super) fn set<T: Object>(&mut self, namespace: &str, name: &str, object: Option<&Value>) {
@@ -108,7 +118,10 @@ impl Objects {
         let mut tables = held.map(Arc::unwrap_or_clone).unwrap_or_default();
         let rows = tables.row_mut(namespace);
         rows.index.take();
-        rows.by_name.set(name, value);
+        match value {
+            Some(value) => rows.by_name.insert(name.into(), Arc::new(value)),
+            None => rows.by_name.remove(name),
+        };
         if rows.by_name.is_empty() {
             tables.remove(namespace);
         }

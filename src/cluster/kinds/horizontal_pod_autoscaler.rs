@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Object, ObjectKind, Storage, USUAL};
+use super::{LOCAL, Object, ObjectKind, Storage};
 use crate::model::Str;
 use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Only};
@@ -15,11 +15,9 @@ pub static KIND: ObjectKind = ObjectKind {
     plural: "horizontalpodautoscalers",
     mask: MASK,
     storage: Storage::table_of::<Scaler>(),
-    is_namespaced: true,
-    is_local: true,
     is_auxiliary: true,
     may_change_with_release: true,
-    ..USUAL
+    ..LOCAL
 };
 
 const MASK: Mask =

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Object, ObjectKind, Storage, USUAL};
+use super::{LOCAL, Object, ObjectKind, Storage};
 use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::release::METADATA;
@@ -13,10 +13,8 @@ pub static KIND: ObjectKind = ObjectKind {
     plural: "limitranges",
     mask: MASK,
     storage: Storage::table_of::<LimitRange>(),
-    is_namespaced: true,
-    is_local: true,
     may_change_with_release: true,
-    ..USUAL
+    ..LOCAL
 };
 
 const MASK: Mask = Only(&[METADATA, ("spec", All)]);

@@ -131,6 +131,9 @@ const USUAL: ObjectKind = ObjectKind {
     may_change_with_release: false,
 };
 
+/// The values of a kind whose objects bear only on the pods of their own namespace.
+const LOCAL: ObjectKind = ObjectKind { is_namespaced: true, is_local: true, ..USUAL };
+
 impl ObjectKind {
     pub fn find(api_version: &str, name: &str) -> Option<&'static Self> {
         KINDS.iter().copied().find(|kind| kind.name == name && group_of(kind.api_version) == group_of(api_version))

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Object, ObjectKind, Storage, USUAL};
+use super::{LOCAL, Object, ObjectKind, Storage};
 use crate::model::Str;
 use crate::model::claim::{self, ClaimSpec};
 use crate::model::json::Json;
@@ -15,10 +15,8 @@ pub static KIND: ObjectKind = ObjectKind {
     plural: "persistentvolumeclaims",
     mask: MASK,
     storage: Storage::table_of::<Claim>(),
-    is_namespaced: true,
-    is_local: true,
     is_completed_by_cluster: true,
-    ..USUAL
+    ..LOCAL
 };
 
 /// A phase of our own, which `check` gives to a new claim of its input.

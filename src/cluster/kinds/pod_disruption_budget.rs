@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Object, ObjectKind, Storage, USUAL};
+use super::{LOCAL, Object, ObjectKind, Storage};
 use crate::cluster::Cluster;
 use crate::cluster::label_index::BySelector;
 use crate::cluster::objects::Index;
@@ -23,10 +23,8 @@ pub static KIND: ObjectKind = ObjectKind {
     plural: "poddisruptionbudgets",
     mask: MASK,
     storage: Storage::table_of::<DisruptionBudget>(),
-    is_namespaced: true,
-    is_local: true,
     is_auxiliary: true,
-    ..USUAL
+    ..LOCAL
 };
 
 const SPEC: Mask =

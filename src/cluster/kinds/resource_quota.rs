@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::storage_class::class_of;
-use super::{Object, ObjectKind, Storage, USUAL};
+use super::{LOCAL, Object, ObjectKind, Storage};
 use crate::cluster::Cluster;
 use crate::model::Str;
 use crate::model::claim::ClaimSpec;
@@ -22,11 +22,9 @@ pub static KIND: ObjectKind = ObjectKind {
     plural: "resourcequotas",
     mask: MASK,
     storage: Storage::table_of::<Quota>(),
-    is_namespaced: true,
-    is_local: true,
     is_auxiliary: true,
     may_change_with_release: true,
-    ..USUAL
+    ..LOCAL
 };
 
 const MASK: Mask = Only(&[METADATA, ("spec", All), ("status", Only(&[("used", All)]))]);

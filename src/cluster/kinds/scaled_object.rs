@@ -5,7 +5,7 @@ use std::borrow::Borrow;
 use serde_json::Value;
 
 use super::horizontal_pod_autoscaler::Scaler;
-use super::{Object, ObjectKind, Storage, USUAL};
+use super::{LOCAL, Object, ObjectKind, Storage};
 use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::IDENTITY;
@@ -17,12 +17,10 @@ pub static KIND: ObjectKind = ObjectKind {
     plural: "scaledobjects",
     mask: MASK,
     storage: Storage::table_of::<ScaledObject>(),
-    is_namespaced: true,
-    is_local: true,
     is_optional: true,
     is_auxiliary: true,
     may_change_with_release: true,
-    ..USUAL
+    ..LOCAL
 };
 
 const PAUSED: &str = "autoscaling.keda.sh/paused";

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Object, ObjectKind, Storage, USUAL};
+use super::{LOCAL, Object, ObjectKind, Storage};
 use crate::cluster::Cluster;
 use crate::model::mask::Mask::{self, All, Only};
 
@@ -11,12 +11,10 @@ pub static KIND: ObjectKind = ObjectKind {
     plural: "serviceaccounts",
     mask: MASK,
     storage: Storage::table_of::<ServiceAccount>(),
-    is_namespaced: true,
-    is_local: true,
     is_auxiliary: true,
     // Tools send accounts moments before their workloads, so a watch would often be too late.
     is_for_commands: true,
-    ..USUAL
+    ..LOCAL
 };
 
 const MASK: Mask = Only(&[("metadata", Only(&[("name", All), ("namespace", All)]))]);
