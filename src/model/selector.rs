@@ -7,6 +7,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::json::Json;
 use super::labels::Labels;
+use super::well_known::PER_POD_LABELS;
 use super::{Str, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -136,6 +137,12 @@ impl Selector {
 
     pub fn matches(&self, labels: &Labels) -> bool {
         self.0.iter().all(|requirement| requirement.matches(labels))
+    }
+
+    /// Whether the selector asks for one value of a label that differs for each pod of a workload.
+    pub fn names_one_pod(&self) -> bool {
+        let has_one_value = |own: &Requirement| own.operator == Operator::In && own.values.len() == 1;
+        self.0.iter().any(|own| PER_POD_LABELS.contains(&own.key.as_str()) && has_one_value(own))
     }
 
     pub fn mentions(&self, key: &str) -> bool {

@@ -33,7 +33,7 @@ pub fn for_nodes(required: &Requirement, all: &Selector, subject: &PolicySubject
 }
 
 pub fn for_spread(key: &str, subject: &PolicySubject) -> String {
-    let Some(selector) = subject.workload.own_selector().as_ref().map(snippet::label_selector) else {
+    let Some(selector) = subject.workload.raw.own_selector().as_ref().map(snippet::label_selector) else {
         return "Give its pods a label, so that a spread constraint can select them.".into();
     };
     let first = if subject.named_node().is_some() { "Remove nodeName. " } else { "" };

@@ -15,6 +15,7 @@ use crate::model::selector::{Operator, Requirement, Selector};
 use crate::model::taint::{EFFECTS, NO_EXECUTE, Taint, Toleration};
 use crate::model::text::list;
 use crate::model::well_known::*;
+use crate::model::workload::PodTemplate;
 
 /// The most violations that are listed for each requirement. An update that keeps more is treated as adding some.
 const MAX_VIOLATIONS: usize = 20;
@@ -235,9 +236,9 @@ impl Policy {
                 found.push(violation(requirement, name, path, fault, choices(allowed.iter())));
             }
         };
-        let PolicySubject { priority_class, runtime_class, cluster, .. } = subject;
+        let PodTemplate { priority_class, runtime_class, .. } = subject.workload.template;
         // Admission writes the default class into a pod that named none.
-        if !cluster.objects.get::<PriorityClass>(priority_class).is_some_and(|class| class.is_default) {
+        if !subject.cluster.objects.get::<PriorityClass>(priority_class).is_some_and(|class| class.is_default) {
             check(Name::AllowedPriorityClasses, "priority", priority_class, &self.require.allowed_priority_classes);
         }
         check(Name::AllowedRuntimeClasses, "runtime", runtime_class, &self.require.allowed_runtime_classes);
@@ -246,12 +247,7 @@ impl Policy {
     fn check_spread(&self, subject: &PolicySubject, found: &mut Vec<Violation>) {
         let pod = subject.pod;
         // A selector that only the pod itself can match spreads nothing.
-        let finds_siblings = |selector: &Option<Selector>| {
-            let pins = |r: &Requirement| {
-                PER_POD_LABELS.contains(&r.key.as_str()) && r.operator == Operator::In && r.values.len() == 1
-            };
-            !selector.iter().flat_map(|selector| &selector.0).any(pins)
-        };
+        let finds_siblings = |selector: &Option<Selector>| !selector.as_ref().is_some_and(Selector::names_one_pod);
         for required in self.require.spread.iter().flatten() {
             let key = &required.topology_key.0;
             let from = required.least_replicas();
@@ -264,7 +260,8 @@ impl Policy {
             // Pods that name their node skip the scheduler, and with it any rule that spreads them.
             let is_spread = subject.named_node().is_none()
                 && (pod.spread.iter().any(by_constraint) || pod.footprint.terms.iter().any(by_term));
-            if subject.replicas.is_some_and(|replicas| required.holds_for(replicas)) && !is_spread {
+            // A DaemonSet spreads by nature.
+            if !subject.workload.is_daemon() && required.holds_for(subject.workload.spec.replicas) && !is_spread {
                 let fix = fixes::for_spread(key, subject);
                 let fault = format!("from {from} replicas, it must spread them over {key}");
                 let broken = violation(Name::Spread, format!("{key} {from}"), "topologySpreadConstraints", fault, fix);

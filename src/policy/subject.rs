@@ -11,19 +11,12 @@ use crate::model::resources::is_extended;
 use crate::model::selector::Requirement;
 use crate::model::taint::{NO_EXECUTE, NO_SCHEDULE, Toleration};
 use crate::model::well_known::*;
-use crate::model::workload::RawWorkload;
+use crate::model::workload::{Kind, Workload};
 
 pub struct PolicySubject<'a> {
     /// The pod, with the defaults that the policies give it.
     pub pod: &'a Pod,
-    /// The pod's workload, which gives the selector that a fix suggests.
-    pub workload: &'a RawWorkload<'a>,
-    pub priority_class: &'a str,
-    pub runtime_class: &'a str,
-    /// `None` for a DaemonSet, which spreads by nature.
-    pub replicas: Option<u64>,
-    /// A DaemonSet's template, or a pod that its controller made.
-    pub is_daemon: bool,
+    pub workload: &'a Workload<'a>,
     /// The DaemonSet controller has replaced the pod's affinity with the name of one node.
     pub is_pinned_by_controller: bool,
     /// The pod exists already, so the scheduler may be what set its nodeName.
@@ -104,12 +97,14 @@ impl PolicySubject<'_> {
         // PodTolerationRestriction gives this toleration to every pod that requests or limits CPU or memory.
         let memory_pressure = (!self.pod.footprint.quota_usage.is_best_effort)
             .then(|| Toleration::exists(MEMORY_PRESSURE_TAINT, NO_SCHEDULE));
+        // An owner can be forged, so a pod counts as a daemon only if the DaemonSet controller has made it.
+        let is_daemon = self.workload.kind == Kind::DaemonSet || self.is_pinned_by_controller;
         let is_exempt = |toleration: &Toleration| {
             let standard =
                 |key| Toleration { seconds: Some(DEFAULT_TOLERATION_SECONDS), ..Toleration::exists(key, NO_EXECUTE) };
             DEFAULT_TOLERATED.into_iter().any(|key| standard(key).covers(toleration))
                 || memory_pressure.as_ref() == Some(toleration)
-                || self.is_daemon && daemon_tolerations(true).any(|added| added == *toleration)
+                || is_daemon && daemon_tolerations(true).any(|added| added == *toleration)
                 || self.policies.iter().any(|policy| policy.defaults.tolerations.contains(toleration))
         };
         let mut own = Vec::new();

@@ -3,9 +3,8 @@ use super::{Draft, MAX_DRAFTS, Rule};
 use crate::cluster::kinds::pod_disruption_budget;
 use crate::cluster::scaler;
 use crate::model::finding::{Action, Category};
-use crate::model::selector::{Operator, Requirement, Selector};
+use crate::model::selector::Selector;
 use crate::model::text::{count, list};
-use crate::model::well_known::PER_POD_LABELS;
 use crate::model::workload::Workload;
 use crate::scheduler::neighbours::Neighbours;
 use crate::scheduler::steps::{WithinSteps, cost};
@@ -69,8 +68,7 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
 }
 
 fn own_pods(context: &Context, selector: &Selector) -> u64 {
-    let names_one = |own: &Requirement| own.operator == Operator::In && own.values.len() == 1;
-    if selector.0.iter().any(|own| PER_POD_LABELS.contains(&own.key.as_str()) && names_one(own)) {
+    if selector.names_one_pod() {
         return 1;
     }
     let workload = context.workload();

@@ -2,7 +2,6 @@ use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
 use crate::model::finding::{Action, Category, Softening};
 use crate::next_pod::{Refusal, Refuser};
-use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {
     id: "pods-rejected",
@@ -16,15 +15,15 @@ pub static RULE: Rule = Rule {
         missing request or limit only warns where another mutating webhook or policy may supply it.",
     example: "topologySpreadConstraints:\n- maxSkew: 1\n  topologyKey: kubernetes.io/hostname\n  whenUnsatisfiable: ScheduleAnyway\n  \
         labelSelector: {matchLabels: {app: web}}\n  matchLabelKeys: [app]",
-    check,
+    check: |context| Ok(refused_by(context, Refuser::ApiServer)),
 };
 
-fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
-    let refusals = context.next_pod.refusals.iter().filter(|refusal| refusal.by == Refuser::ApiServer);
-    Ok(refusals.take(MAX_DRAFTS).map(|refusal| draft(context, refusal)).collect())
+pub fn refused_by(context: &Context, refuser: Refuser) -> Vec<Draft> {
+    let refusals = context.next_pod.refusals.iter().filter(|refusal| refusal.by == refuser);
+    refusals.take(MAX_DRAFTS).map(|refusal| draft(context, refusal)).collect()
 }
 
-pub fn draft(context: &Context, refusal: &Refusal) -> Draft {
+fn draft(context: &Context, refusal: &Refusal) -> Draft {
     let Refusal { key, path, cause, fix, .. } = refusal;
     let draft = match &refusal.supplier {
         None => context.draft(key, path.clone(), &format!("will have its pods refused: {cause}"), fix),

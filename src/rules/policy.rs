@@ -116,15 +116,10 @@ fn under(policy: &Policy, violation: Option<&Violation>, view: &View, request: &
 fn subject<'a>(context: &Context<'a>) -> PolicySubject<'a> {
     let request = context.request;
     let workload = request.workload;
-    let is_daemon_pod = is_made_by_daemon_set(context);
     PolicySubject {
         pod: &context.next_pod.pod,
-        workload: &workload.raw,
-        priority_class: workload.template.priority_class,
-        runtime_class: workload.template.runtime_class,
-        replicas: if workload.is_daemon() { None } else { Some(workload.spec.replicas) },
-        is_daemon: workload.kind == Kind::DaemonSet || is_daemon_pod,
-        is_pinned_by_controller: is_daemon_pod,
+        workload,
+        is_pinned_by_controller: is_made_by_daemon_set(context),
         exists: workload.kind == Kind::Pod && request.stored().is_some() && request.origin != Origin::Manifest,
         is_template: context.next_pod.admitted == Admitted::NotYet,
         cluster: context.view.cluster,

@@ -24,9 +24,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
-    let refusals = context.next_pod.refusals.iter().filter(|refusal| refusal.by == Refuser::Quota);
-    let mut drafts: Vec<Draft> =
-        refusals.take(MAX_DRAFTS).map(|refusal| pods_rejected::draft(context, refusal)).collect();
+    let mut drafts = pods_rejected::refused_by(context, Refuser::Quota);
     for shortage in context.quota.shortages.iter().take(MAX_DRAFTS) {
         let problem = match (shortage.trouble, shortage.most) {
             (Trouble::NextPod, _) => "runs now, but not all of its pods could be replaced".into(),

@@ -13,7 +13,6 @@ use std::cmp::Reverse;
 pub use self::hold::{Gate, Hold};
 pub use self::nodes::Diagnosis;
 use self::pod_record::PodRecord;
-use self::pods::Examiner;
 pub use self::progress::Counts;
 use self::progress::Progress;
 pub use self::records::Records;
@@ -49,6 +48,7 @@ pub struct StuckWorkload<'a> {
 pub struct Inquiry<'a> {
     view: &'a View<'a>,
     records: &'a Records,
+    /// All the pods of the namespace.
     pods: Vec<PodRecord<'a>>,
     history: &'a dyn Fn(&RawWorkload) -> History<'a>,
 }
@@ -81,9 +81,8 @@ impl<'a> Inquiry<'a> {
 
     fn explain_one(&self, workload: &Workload<'a>) -> StuckWorkload<'a> {
         let own: Vec<&PodRecord> = self.pods.iter().filter(|pod| is_own(workload, pod)).collect();
-        let examiner = Examiner { view: self.view, records: self.records, pods: &self.pods };
         let held: Vec<(&PodRecord, Hold)> =
-            own.iter().filter(|pod| pod.is_active() && !pod.is_ready).map(|pod| (*pod, examiner.hold(pod))).collect();
+            own.iter().filter(|pod| pod.is_active() && !pod.is_ready).map(|pod| (*pod, self.hold(pod))).collect();
         let unscheduled =
             held.iter().filter(|(pod, hold)| hold.gate == Gate::Scheduling && !is_outdated(workload, pod, &own));
         let waiting = unscheduled.map(|(pod, _)| *pod).max_by_key(|pod| (pod.created_at(), Reverse(pod.name)));
@@ -94,13 +93,13 @@ impl<'a> Inquiry<'a> {
         let outdated = held.iter().map(|(pod, _)| *pod).find(|pod| is_outdated(workload, pod, &own));
         let mut holds = merged(held.into_iter().map(|(_, hold)| hold));
         if let Some(pod) = outdated
-            && progress.is_ordered()
+            && workload.spec.starts_in_order
             && progress.is_rolling_out
         {
             let cause = "it is of an earlier revision, and is not replaced until it is ready; if the template is mended, delete the pod";
             holds.push(Hold { pods: vec![pod.name.into()], ..Hold::new(Gate::Controller, cause) });
         }
-        holds.extend(progress.holds_of_missing_pods(&examiner, report.is_held_at_creation));
+        holds.extend(progress.holds_of_missing_pods(self, report.is_held_at_creation));
         if holds.is_empty() {
             holds.extend(progress.unexplained(self.records).or_else(|| doomed_cron_job(workload, &report)));
         }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::Inquiry;
 use super::hold::{Gate, Hold};
 use super::pod_record::PodRecord;
-use super::records::{Event, Records};
+use super::records::Event;
 use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::cluster::kinds::storage_class::class_of;
 use crate::cluster::kinds::{node, pod, storage_class};
@@ -14,22 +15,14 @@ use crate::model::json::Json;
 use crate::model::pod::has_default_scheduler;
 use crate::model::text::list;
 use crate::model::well_known::DEFAULT_TOLERATED;
-use crate::view::View;
 
 const PROVISIONING_REASONS: [&str; 3] = ["ExternalProvisioning", "Provisioning", "ProvisioningFailed"];
 /// The reasons of cluster-autoscaler's and Karpenter's events.
 const AUTOSCALER_REASONS: [&str; 4] = ["TriggeredScaleUp", "NotTriggerScaleUp", "FailedScaleUp", "Nominated"];
 
-pub struct Examiner<'a> {
-    pub view: &'a View<'a>,
-    pub records: &'a Records,
-    /// All the pods of the namespace.
-    pub pods: &'a [PodRecord<'a>],
-}
-
-impl Examiner<'_> {
+impl Inquiry<'_> {
     /// What holds an active pod that is not ready.
-    pub fn hold(&self, pod: &PodRecord) -> Hold {
+    pub(super) fn hold(&self, pod: &PodRecord) -> Hold {
         let hold = if pod.node_name.is_empty() {
             self.provisioning(pod).or_else(|| self.preemption(pod)).unwrap_or_else(|| self.scheduling(pod))
         } else {
@@ -160,7 +153,7 @@ impl Examiner<'_> {
     }
 
     /// What holds a pod that has been deleted and is still there.
-    pub fn terminating(&self, pod: &PodRecord) -> Hold {
+    pub(super) fn terminating(&self, pod: &PodRecord) -> Hold {
         let finalizers = pod.object["metadata"]["finalizers"].strings();
         let cause = match self.trouble_of_node(pod.node_name) {
             Some(trouble) if !pod.node_name.is_empty() => {

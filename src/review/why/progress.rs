@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::Inquiry;
 use super::hold::{Gate, Hold};
 use super::pod_record::PodRecord;
-use super::pods::Examiner;
 use super::records::Records;
 use crate::model::json::Json;
 use crate::model::strategy::Strategy;
@@ -91,7 +91,7 @@ impl<'a> Progress<'a> {
     }
 
     /// What keeps the workload's next pod from being made. `is_foreseen` if a review says that it would be refused.
-    pub fn holds_of_missing_pods(&self, examiner: &Examiner, is_foreseen: bool) -> Vec<Hold> {
+    pub fn holds_of_missing_pods(&self, inquiry: &Inquiry, is_foreseen: bool) -> Vec<Hold> {
         let Counts { desired, existing, ready, .. } = self.counts;
         if let Some(condition) = self.condition(has_given_up) {
             let cause = format!("the Job has given up with {}", condition["reason"].text());
@@ -104,22 +104,18 @@ impl<'a> Progress<'a> {
             return vec![refused(condition["message"].as_str())];
         }
         if self.workload.kind == Kind::CronJob && existing == 0 && !self.workload.spec.is_suspended {
-            return self.refusal(examiner.records, is_foreseen).into_iter().collect();
+            return self.refusal(inquiry.records, is_foreseen).into_iter().collect();
         }
         if existing >= desired && !(self.is_rolling_out && ready >= existing) {
             return Vec::new();
         }
-        if self.is_ordered() && ready < existing {
+        if self.workload.spec.starts_in_order && ready < existing {
             return vec![Hold::new(Gate::Controller, "it makes its next pod only when the earlier ones are ready")];
         }
         let terminating = self.pods.iter().find(|pod| !pod.has_ended && pod.footprint.is_terminating);
         let hold =
-            self.refusal(examiner.records, is_foreseen).or_else(|| terminating.map(|pod| examiner.terminating(pod)));
+            self.refusal(inquiry.records, is_foreseen).or_else(|| terminating.map(|pod| inquiry.terminating(pod)));
         hold.or_else(|| self.by_controller()).or_else(|| self.last_failure()).into_iter().collect()
-    }
-
-    pub fn is_ordered(&self) -> bool {
-        self.workload.kind == Kind::StatefulSet && self.workload.raw.object["spec"]["podManagementPolicy"] != "Parallel"
     }
 
     fn refusal(&self, records: &Records, is_foreseen: bool) -> Option<Hold> {
@@ -138,7 +134,7 @@ impl<'a> Progress<'a> {
 
     fn by_controller(&self) -> Option<Hold> {
         let seconds = self.workload.raw.object["spec"]["minReadySeconds"].replicas().unwrap_or_default();
-        let is_in_turns = self.is_rolling_out || self.is_ordered() && self.counts.existing > 0;
+        let is_in_turns = self.is_rolling_out || self.workload.spec.starts_in_order && self.counts.existing > 0;
         if self.workload.spec.is_paused {
             Some(Hold::new(Gate::Controller, "it is paused"))
         } else if seconds > 0 && is_in_turns {
