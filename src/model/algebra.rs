@@ -112,24 +112,22 @@ pub struct Conjunction<'a> {
 
 impl<'a> Conjunction<'a> {
     pub fn of<'r>(requirements: impl IntoIterator<Item = &'r Requirement>) -> Self {
-        let mut conjunction = Self::default();
-        conjunction.extend(requirements);
-        conjunction
+        Self::extending(None, requirements)
     }
 
     pub fn and<'r>(&'a self, requirements: impl IntoIterator<Item = &'r Requirement>) -> Self {
-        let mut conjunction = Self { base: Some(self), keys: BTreeMap::new() };
-        conjunction.extend(requirements);
-        conjunction
+        Self::extending(Some(self), requirements)
     }
 
-    fn extend<'r>(&mut self, requirements: impl IntoIterator<Item = &'r Requirement>) {
+    fn extending<'r>(base: Option<&'a Self>, requirements: impl IntoIterator<Item = &'r Requirement>) -> Self {
+        let mut keys = BTreeMap::new();
         // Lists go last. Each of many bounds would otherwise be tested against each of many values.
         let (lists, others): (Vec<_>, Vec<_>) = requirements.into_iter().partition(|r| r.operator == Operator::In);
         for requirement in others.into_iter().chain(lists) {
-            let inherited = self.base.map_or(&ANYTHING, |base| base.allowed(&requirement.key));
-            self.keys.entry(requirement.key.clone()).or_insert_with(|| inherited.clone()).narrow(requirement);
+            let inherited = base.map_or(&ANYTHING, |base| base.allowed(&requirement.key));
+            keys.entry(requirement.key.clone()).or_insert_with(|| inherited.clone()).narrow(requirement);
         }
+        Self { base, keys }
     }
 
     pub fn allowed(&self, key: &str) -> &Allowed {

@@ -131,10 +131,11 @@ impl Expression {
             return Ok(Self::Copy);
         }
         if let Some(path) = path.strip_prefix('/') {
-            return Ok(Self::Field(FieldReference::FromRoot(path.parse()?)));
+            return Ok(Self::Field(FieldReference::FromRoot(path.to_owned().try_into()?)));
         }
         let relative = path.trim_start_matches("../");
-        Ok(Self::Field(FieldReference::Relative((path.len() - relative.len()) / "../".len(), relative.parse()?)))
+        let ups = (path.len() - relative.len()) / "../".len();
+        Ok(Self::Field(FieldReference::Relative(ups, relative.to_owned().try_into()?)))
     }
 
     pub fn is_field(&self) -> bool {

@@ -153,7 +153,7 @@ impl FromStr for CustomKind {
 impl CustomKind {
     /// Both paths start at the root of the object. Where they pass through the same list, they mean the same item.
     fn of_paths(group: &str, kind: &str, template: &str, replicas: Option<&str>) -> Result<Self, String> {
-        let template: PathPattern = template.parse()?;
+        let template = PathPattern::try_from(template.to_owned())?;
         let end_of_lists =
             |path: &PathPattern| path.0.iter().rposition(|step| *step == Step::Each).map_or(0, |at| at + 1);
         let (base, rest) = template.0.split_at(end_of_lists(&template));
@@ -164,7 +164,7 @@ impl CustomKind {
         };
         let mut scale_path = None;
         if let Some(text) = replicas {
-            let path: PathPattern = text.parse()?;
+            let path = PathPattern::try_from(text.to_owned())?;
             let (shared, own) = path.0.split_at(end_of_lists(&path));
             let below = base
                 .strip_prefix(shared)

@@ -1,7 +1,5 @@
 //! Patterns of paths into a custom resource, such as `spec.groups[*].template`.
 
-use std::str::FromStr;
-
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -13,25 +11,17 @@ use crate::model::json::Json;
 #[serde(try_from = "String")]
 pub struct PathPattern(pub Vec<Step>);
 
-impl FromStr for PathPattern {
-    type Err = String;
+impl TryFrom<String> for PathPattern {
+    type Error = String;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let path = FieldPath::try_from(text.to_owned())?;
+    fn try_from(text: String) -> Result<Self, String> {
+        let path = FieldPath::try_from(text)?;
         let steps = path.steps().iter().map(|step| match step {
             Step::Key(key) if key.is_empty() => Step::Each,
             Step::Key(name) => Step::Field(name.clone()),
             other => other.clone(),
         });
         Ok(Self(steps.collect()))
-    }
-}
-
-impl TryFrom<String> for PathPattern {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
     }
 }
 
