@@ -31,12 +31,6 @@ pub struct Options<'a> {
     pub ask_server: Option<&'a dyn Fn(&RawWorkload) -> ServerAnswer>,
 }
 
-pub struct Judged {
-    pub report: Report,
-    /// Why the API server's dry run shows nothing, if one was asked for.
-    pub inconclusive: Option<String>,
-}
-
 /// The object as it is after an apply, which leaves some fields of a stored one alone.
 pub fn merged(loaded: &Loaded, written: WorkloadObject) -> WorkloadObject {
     let Some(stored) = loaded.inventory.workloads.get(&object_key(&written)) else { return written };
@@ -48,9 +42,9 @@ pub fn merged(loaded: &Loaded, written: WorkloadObject) -> WorkloadObject {
     merged.and_then(read).unwrap_or(written)
 }
 
-/// One report for each workload, given as [`merged`]. One that is `stored` is an update.
+/// One report for each workload, given as [`merged`], with the API server's answer if it was asked.
 ///
-/// `loaded` has the `others` in place, and `before` does not.
+/// A workload that is `stored` is an update. `loaded` has the `others` in place, and `before` does not.
 pub fn judge(
     before: Loaded,
     loaded: &Loaded,
@@ -58,7 +52,7 @@ pub fn judge(
     workloads: &[(&Manifest, RawWorkload)],
     others: &[Other],
     options: Options,
-) -> Vec<Judged> {
+) -> Vec<(Report, Option<ServerAnswer>)> {
     let Options { each_alone, rewriters, ask_server } = options;
     let view = loaded.view();
 
@@ -71,8 +65,13 @@ pub fn judge(
             workload.kind == Kind::Custom && previous.as_ref().is_some_and(|stored| stored.status.has_finished);
         versions.push((previous, workload));
     }
-    let ask =
-        |workload: &RawWorkload| Some(server_dry_run::ask(before.view().cluster, view.cluster, workload, ask_server?));
+    let ask = |workload: &RawWorkload| {
+        let ask_server = ask_server?;
+        Some(match server_dry_run::changed_admission(before.view().cluster, view.cluster, workload.namespace) {
+            Some(kind) => ServerAnswer::Inconclusive(format!("the input changes a {} that admission reads", kind.name)),
+            None => ask_server(workload),
+        })
+    };
     let mut answers = Vec::new();
     for ((manifest, workload), (previous, _)) in workloads.iter().zip(&versions) {
         // A merged template may be the stored one, which is reduced.
@@ -83,13 +82,8 @@ pub fn judge(
     let mut requests = Vec::new();
     for ((previous, workload), answer) in versions.iter().zip(&answers) {
         let real_pod = answer.as_ref().and_then(ServerAnswer::real_pod);
-        let history = stored.history(&workload.raw);
-        requests.push(Request {
-            history,
-            real_pod,
-            rewriters,
-            ..Request::new(workload, previous.as_ref(), Origin::Manifest)
-        });
+        let request = Request::new(workload, previous.as_ref(), Origin::Manifest);
+        requests.push(Request { history: stored.history(&workload.raw), real_pod, rewriters, ..request });
     }
 
     let review_all = |view: &View| -> Vec<Report> {
@@ -113,11 +107,7 @@ pub fn judge(
         add_early_denial(&view, &requests[index], &mut reports[index], &denial);
     }
     trial::add_trials(&view, &requests, &mut reports, review_all);
-    let inconclusive = answers.into_iter().map(|answer| match answer {
-        Some(ServerAnswer::Inconclusive(reason)) => Some(reason),
-        _ => None,
-    });
-    reports.into_iter().zip(inconclusive).map(|(report, inconclusive)| Judged { report, inconclusive }).collect()
+    reports.into_iter().zip(answers).collect()
 }
 
 pub fn companion<'a>(manifest: &'a Manifest, default_namespace: &'a str) -> Option<Companion<'a>> {
@@ -144,15 +134,11 @@ pub fn judge_companions<'a>(
     let mut checked = Vec::new();
     for raw in stored {
         let workload = Workload::read(raw);
-        let mut reports =
-            companions.iter().filter(|(_, companion)| companion.bears_on(&raw)).filter_map(|(manifest, companion)| {
-                Some((
-                    *manifest,
-                    view.with_review_steps(|steps| {
-                        companion.review(&view, &workload, Origin::Manifest, &awaited, steps)
-                    })?,
-                ))
-            });
+        let review = |companion: &Companion| {
+            view.with_review_steps(|steps| companion.review(&view, &workload, Origin::Manifest, &awaited, steps))
+        };
+        let bearing = companions.iter().filter(|(_, companion)| companion.bears_on(&raw));
+        let mut reports = bearing.filter_map(|(manifest, companion)| Some((*manifest, review(companion)?)));
         let Some((manifest, mut report)) = reports.next() else { continue };
         for finding in reports.flat_map(|(_, other)| other.findings) {
             if finding.is_news_beside(report.findings.iter()) {

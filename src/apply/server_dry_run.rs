@@ -5,40 +5,23 @@ use crate::cluster::kinds::limit_range::{LimitRange, Limits};
 use crate::cluster::kinds::resource_quota::Quota;
 use crate::cluster::kinds::{ObjectKind, limit_range, namespace, resource_quota};
 use crate::model::Str;
-use crate::model::workload::RawWorkload;
-use crate::source::server_dry_run::ServerAnswer;
-
-/// `before` is the cluster as it is, and `after` has the rest of the input applied.
-pub fn ask(
-    before: &Cluster,
-    after: &Cluster,
-    workload: &RawWorkload,
-    ask_server: &dyn Fn(&RawWorkload) -> ServerAnswer,
-) -> ServerAnswer {
-    match changed_admission(before, after, workload.namespace) {
-        Some(kind) => ServerAnswer::Inconclusive(format!("the input changes a {} that admission reads", kind.name)),
-        None => ask_server(workload),
-    }
-}
 
 /// The API server knows nothing of the input's other objects, so its answer would be for another namespace than this.
-fn changed_admission(before: &Cluster, after: &Cluster, name: &str) -> Option<&'static ObjectKind> {
-    // A quota's amounts are judged without the API server.
-    let demands = |cluster: &Cluster| -> Vec<Vec<Str>> {
-        cluster
-            .objects
-            .sorted_in::<Quota>(name)
-            .into_iter()
-            .map(|(_, quota)| quota.hard.keys().cloned().collect())
-            .collect()
-    };
+///
+/// `before` is the cluster as it is, and `after` has the rest of the input applied.
+pub fn changed_admission(before: &Cluster, after: &Cluster, name: &str) -> Option<&'static ObjectKind> {
     if before.namespace_labels(name) != after.namespace_labels(name) {
         Some(&namespace::KIND)
     } else if limits(before, name) != limits(after, name) {
         Some(&limit_range::KIND)
     } else {
-        (demands(before) != demands(after)).then_some(&resource_quota::KIND)
+        (quota_resources(before, name) != quota_resources(after, name)).then_some(&resource_quota::KIND)
     }
+}
+
+/// The resources that each quota limits. Their amounts are judged without the API server.
+fn quota_resources<'a>(cluster: &'a Cluster, namespace: &str) -> Vec<Vec<&'a Str>> {
+    cluster.objects.sorted_in::<Quota>(namespace).into_iter().map(|(_, quota)| quota.hard.keys().collect()).collect()
 }
 
 /// The namespace's limits with their defaults, which a stored range has and a manifest lacks.

@@ -21,7 +21,7 @@ use super::skipped::Skipped;
 use crate::apply;
 use crate::cluster::kinds;
 use crate::model::text::{count, list};
-use crate::model::workload::{RawWorkload, WorkloadObject};
+use crate::model::workload::RawWorkload;
 use crate::policy::Policy;
 use crate::request::Rewriters;
 use crate::review::policy_advice;
@@ -29,6 +29,7 @@ use crate::source::folder::Exclusions;
 use crate::source::folder::render::Rendering;
 use crate::source::loaded::Loaded;
 use crate::source::manifests::Manifest;
+use crate::source::server_dry_run::ServerAnswer;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -67,12 +68,10 @@ pub struct Args {
     view: ViewArgs,
 }
 
-/// A batch, with its objects by what they are.
+/// A batch, with its objects by what they are. Its workloads are as they are after the apply.
 struct Sorted<'a> {
     batch: &'a Batch,
     input: Input<'a>,
-    /// The batch's workloads, as they are after the apply.
-    applied: Vec<(&'a Manifest, WorkloadObject)>,
 }
 
 pub fn run(args: &Args) -> Result<Status> {
@@ -101,10 +100,9 @@ pub fn run(args: &Args) -> Result<Status> {
         ..CheckResult::default()
     };
     let mut sorted = Vec::new();
-    for (batch, mut input) in batches.iter().zip(inputs) {
-        let written = std::mem::take(&mut input.workloads).into_iter();
-        let applied = written.map(|(manifest, object)| (manifest, apply::merged(&loaded, object))).collect();
-        sorted.push(Sorted { batch, input, applied });
+    for (batch, input) in batches.iter().zip(inputs) {
+        let merged = input.workloads.into_iter().map(|(manifest, object)| (manifest, apply::merged(&loaded, object)));
+        sorted.push(Sorted { batch, input: Input { workloads: merged.collect(), ..input } });
     }
     let mut skipped = Vec::new();
     let mut unseen = BTreeSet::new();
@@ -135,13 +133,13 @@ fn judge<'a>(
     all: &[Sorted],
     results: &mut CheckResult<'a>,
 ) -> Vec<&'a str> {
-    let Sorted { batch, input, applied } = sorted;
+    let Sorted { batch, input } = sorted;
     let mut loaded = before.without_workloads();
     apply::put_in_view(&mut loaded, &sharing::shared_with(sorted, all));
     let without_others = loaded.without_workloads();
     results.notes.extend(apply::put_in_view(&mut loaded, &input.others).map(Note::General));
     let mut workloads = Vec::new();
-    for (manifest, object) in applied {
+    for (manifest, object) in &input.workloads {
         workloads.extend(object.workloads().map(|workload| (*manifest, workload)));
         results.unchecked.extend(object.shortfalls().map(Into::into));
     }
@@ -153,9 +151,9 @@ fn judge<'a>(
 
     let view = loaded.view();
     let cluster = Rc::new(view.cluster.clone());
-    for (&(manifest, workload), judged) in workloads.iter().zip(judged) {
-        let mut one = Checked { manifest: Some(manifest), ..Checked::new(&view, &cluster, workload, judged.report) };
-        if let Some(reason) = judged.inconclusive
+    for (&(manifest, workload), (report, answer)) in workloads.iter().zip(judged) {
+        let mut one = Checked { manifest: Some(manifest), ..Checked::new(&view, &cluster, workload, report) };
+        if let Some(ServerAnswer::Inconclusive(reason)) = answer
             && one.report.is_allowed()
         {
             one.not_judged.get_or_insert(format!("the API server's dry run shows nothing, because {reason}"));

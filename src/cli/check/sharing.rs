@@ -13,9 +13,9 @@ use crate::source::inventory::object_key;
 ///
 /// A batch that has one of its workloads is another overlay, and gives nothing. Nor does an object on which batches differ.
 pub fn shared_with<'a>(own: &Sorted, all: &[Sorted<'a>]) -> Vec<Other<'a>> {
-    let workloads: BTreeSet<_> = own.applied.iter().map(|(_, object)| object_key(object)).collect();
+    let workloads: BTreeSet<_> = own.input.workloads.iter().map(|(_, object)| object_key(object)).collect();
     let is_alternative =
-        |other: &Sorted| other.applied.iter().any(|(_, object)| workloads.contains(&object_key(object)));
+        |other: &Sorted| other.input.workloads.iter().any(|(_, object)| workloads.contains(&object_key(object)));
     let mut by_key = BTreeMap::<_, Vec<Other>>::new();
     for other in all.iter().filter(|other| !std::ptr::eq(other.batch, own.batch) && !is_alternative(other)) {
         for &(kind, manifest) in &other.input.others {
