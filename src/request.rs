@@ -31,22 +31,19 @@ pub struct Revision {
     pub template: Value,
 }
 
+/// Objects that are not in the view, and that the webhook fetches only for a review that needs them.
 #[derive(Clone, Copy, Debug)]
-pub enum History<'a> {
-    /// The report says if it is needed.
-    NotFetched,
-    Unavailable,
-    Known(&'a [Revision]),
-}
-
-/// What controls a workload's controller, and so on up.
-#[derive(Clone, Copy, Debug)]
-pub enum Ancestors<'a> {
+pub enum OnDemand<T> {
     /// The report says if they are needed.
     NotFetched,
     Unavailable,
-    Known(&'a [Owner]),
+    Known(T),
 }
+
+pub type History<'a> = OnDemand<&'a [Revision]>;
+
+/// What controls a workload's controller, and so on up.
+pub type Ancestors<'a> = OnDemand<&'a [Owner]>;
 
 /// What may still change a manifest before it is applied.
 #[derive(Clone, Copy, Debug, Default)]
