@@ -15,7 +15,7 @@ use crate::model::text::{nearest, quoted};
 use crate::source::folder::repository::Repository;
 use crate::source::manifests::walk;
 use crate::source::text_file::TextFile;
-use crate::source::yaml::{self, Document};
+use crate::source::yaml::{self, Document, Duplicate};
 
 const FILE_NAMES: [&str; 2] = [".placement-guard.yaml", ".placement-guard.yml"];
 const MAX_MEBIBYTES: u64 = 1;
@@ -138,9 +138,7 @@ fn read(file: &TextFile) -> Result<Document> {
     if let Some(second) = documents.next() {
         bail!(file.error_at(second.spans.range.start, "the file may have only one document"));
     }
-    if let Some(duplicate) = document.duplicates.first() {
-        bail!(duplicate.as_error(file));
-    }
+    Duplicate::ensure_none(&document.duplicates, file)?;
     let expected = "expected lines such as \"cluster: snapshot.json\"";
     ensure!(document.value.is_object(), file.error_at(document.spans.range.start, expected));
     Ok(document)

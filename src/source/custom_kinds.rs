@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 
 use super::text_file::TextFile;
-use super::yaml;
+use super::yaml::{self, Duplicate};
 use crate::model::custom::{CustomKind, CustomKinds};
 use crate::model::field_path::FieldPath;
 use crate::model::json::Json;
@@ -31,9 +31,7 @@ pub fn parse(file: TextFile) -> Result<KindsFile> {
     let mut found = KindsFile::default();
     let mut has_switches = false;
     for document in yaml::read_all(&file)? {
-        if let Some(duplicate) = document.duplicates.first() {
-            bail!(duplicate.as_error(&file));
-        }
+        Duplicate::ensure_none(&document.duplicates, &file)?;
         let switches = &document.value[SWITCHES_KEY];
         has_switches |= switches.is_object();
         for (name, is_on) in switches.entries() {

@@ -23,8 +23,8 @@ pub enum InputFault {
     TooLarge(u64),
     /// With the rest of a sentence that starts with the tool's command line.
     ToolFailed(String),
-    HelmTemplate,
-    Placeholder,
+    /// With how to turn the template into a manifest.
+    Template(&'static str),
     /// With what the text gets wrong.
     Invalid(String),
 }
@@ -36,10 +36,6 @@ impl InputError {
 
     pub fn unreadable(file: &str, error: std::io::Error) -> Self {
         Self::in_file(file, InputFault::Unreadable(error.to_string()))
-    }
-
-    pub fn is_about_template(&self) -> bool {
-        matches!(self.cause, InputFault::HelmTemplate | InputFault::Placeholder)
     }
 }
 
@@ -62,13 +58,7 @@ impl fmt::Display for InputError {
             InputFault::Unreadable(reason) => write!(f, "cannot read {place}: {reason}"),
             InputFault::TooLarge(limit) => write!(f, "{place} is larger than the limit of {limit} MiB"),
             InputFault::ToolFailed(how) => write!(f, "`{place}` {how}"),
-            InputFault::HelmTemplate => write!(
-                f,
-                "{place}: this is an unrendered Helm template. Render it first: helm template CHART | placement-guard check -"
-            ),
-            InputFault::Placeholder => {
-                write!(f, "{place}: this is a template placeholder. Fill it in first, and check the result")
-            }
+            InputFault::Template(advice) => write!(f, "{place}: {advice}"),
             InputFault::Invalid(problem) => write!(f, "{place}: {}", printable(problem)),
         }
     }

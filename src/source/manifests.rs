@@ -126,7 +126,7 @@ impl Manifests {
                 })
             }
             // Every document of a template fails for the same reason.
-            Err(error) if error.is_about_template() && std::mem::replace(&mut is_template, true) => {}
+            Err(InputError { cause: InputFault::Template(_), .. }) if std::mem::replace(&mut is_template, true) => {}
             Err(error) => manifests.errors.push(error),
         });
         manifests

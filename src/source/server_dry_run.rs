@@ -88,11 +88,7 @@ fn read_refusal(kind: Kind, status: u16, message: String) -> ServerAnswer {
 fn pod_of(workload: &RawWorkload) -> Value {
     let written = &workload.template["metadata"];
     let prefix = format!("{}-", workload.name().trim_end_matches('-'));
-    let mut metadata =
-        json!({"generateName": prefix, "labels": labels(workload), "annotations": written["annotations"]});
-    if workload.kind == Kind::Pod {
-        metadata["name"] = written["name"].clone();
-    }
+    let metadata = json!({"generateName": prefix, "labels": labels(workload), "annotations": written["annotations"]});
     let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": workload.pod_spec()});
     // Webhooks, ours among them, treat a pod differently once it has a controller.
     let (api_version, kind) = match workload.kind {
@@ -100,7 +96,9 @@ fn pod_of(workload: &RawWorkload) -> Value {
         Kind::CronJob => ("batch/v1", "Job"),
         _ => (workload.object["apiVersion"].text(), workload.kind_name),
     };
-    if workload.kind != Kind::Pod {
+    if workload.kind == Kind::Pod {
+        pod["metadata"]["name"] = written["name"].clone();
+    } else {
         let owner = json!({"apiVersion": api_version, "kind": kind, "name": workload.name(), "uid": "dry-run", "controller": true});
         set_at(&mut pod, "metadata.ownerReferences", json!([owner]));
     }

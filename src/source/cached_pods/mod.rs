@@ -52,7 +52,8 @@ pub async fn read(
 ) -> Result<String> {
     let mut list = List::open(body).await?;
     ensure!(list.metadata.continue_token.is_empty(), "the API server has no cache of them");
-    ensure!(list.version()? >= seen, "the cache is behind what we have seen");
+    let version: u64 = list.metadata.resource_version.parse().context("the list has no resource version")?;
+    ensure!(version >= seen, "the cache is behind what we have seen");
     let mut previous = None;
     while let Some(bytes) = list.next().await? {
         let mut pod = Pod::decode(bytes)?;

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
 use super::repository::{GIT_FOLDER, Repository};
 use super::shown;
 use crate::model::json::Json;
@@ -12,20 +14,11 @@ pub const FILE_NAME: &str = "Chart.yaml";
 /// How many entries are searched for a chart, since the working folder may be a home folder.
 const MAX_ENTRIES: usize = 50_000;
 
-pub struct Chart {
-    name: String,
-    /// A library chart renders nothing by itself.
-    pub is_library: bool,
-}
-
-impl Chart {
-    /// Helm is the one to complain of a Chart.yaml that cannot be read.
-    pub fn in_folder(folder: &Path) -> Option<Self> {
-        let path = Some(folder.join(FILE_NAME)).filter(|path| path.is_file())?;
-        let mut read = Manifests::in_file(&path).unwrap_or_default();
-        let chart = read.objects.pop().map(|manifest| manifest.object).unwrap_or_default();
-        Some(Self { name: chart["name"].text().into(), is_library: chart["type"] == "library" })
-    }
+/// The fields of the folder's Chart.yaml, if it has one. Helm is the one to complain of one that cannot be read.
+pub fn in_folder(folder: &Path) -> Option<Value> {
+    let path = Some(folder.join(FILE_NAME)).filter(|path| path.is_file())?;
+    let mut read = Manifests::in_file(&path).unwrap_or_default();
+    Some(read.objects.pop().map(|manifest| manifest.object).unwrap_or_default())
 }
 
 /// Whether the path is one of the files or folders that only Helm reads of the chart in `folder`.
@@ -83,8 +76,8 @@ pub fn locate_templates(manifests: &mut [Manifest]) {
     }
     let mut folders = BTreeMap::<String, Vec<PathBuf>>::new();
     for entry in walk(Path::new(".")).take(MAX_ENTRIES).flatten().filter(|entry| entry.file_type().is_dir()) {
-        if let Some(chart) = Chart::in_folder(entry.path()) {
-            folders.entry(chart.name).or_default().push(entry.into_path());
+        if let Some(chart) = in_folder(entry.path()) {
+            folders.entry(chart["name"].text().into()).or_default().push(entry.into_path());
         }
     }
     for source in sources {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::chart::{self, Chart};
+use super::chart;
 use super::kustomization::Kustomizations;
 use super::recognise::kustomization_in;
 use super::render::{Renderable, Tool};
@@ -110,8 +110,9 @@ impl<'a> Walker<'a> {
         if kustomization_in(folder).is_some_and(|file| !self.leaves_repository(&file)) {
             self.found.plain.errors.extend(self.kustomizations.look_in(folder).err());
         }
-        let chart = Chart::in_folder(folder);
-        if chart.as_ref().is_some_and(|chart| !chart.is_library) {
+        let chart = chart::in_folder(folder);
+        // A library chart renders nothing by itself.
+        if chart.as_ref().is_some_and(|chart| chart["type"] != "library") {
             self.found.renderables.push(Renderable::new(Tool::Helm, folder));
         }
         chart.is_some()

@@ -4,7 +4,7 @@
 //! "k8s\0", then an envelope { 1: type, 2: list { 1: metadata, 2: item, 2: item, ... }, ... }
 //! ```
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use futures::io::Take;
 use futures::{AsyncRead, AsyncReadExt};
 use prost::Message;
@@ -37,10 +37,6 @@ impl<R: AsyncRead + Unpin> List<R> {
         let mut rest = body.take(length as u64);
         read_field(&mut rest, FIRST_FIELD, &mut bytes).await?;
         Ok(Self { metadata: ListMeta::decode(bytes.as_slice())?, rest, item: bytes })
-    }
-
-    pub fn version(&self) -> Result<u64> {
-        self.metadata.resource_version.parse().context("the list has no resource version")
     }
 
     /// `None` only at the end of a list that is whole.

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::manifests::Manifests;
 use super::text_file::TextFile;
+use super::yaml::Duplicate;
 use crate::cluster::kinds::OWN_API_VERSION;
 use crate::model::json::Json;
 use crate::model::taint::Taint;
@@ -138,9 +139,7 @@ pub fn write(file: TextFile, node_group: Option<&str>, assumptions: &Assumptions
     let mut auto_scaling_groups = Vec::new();
     let mut live_nodes = Vec::new();
     for document in &documents.objects {
-        if let Some(duplicate) = document.duplicates.first() {
-            bail!(duplicate.as_error(&document.file));
-        }
+        Duplicate::ensure_none(&document.duplicates, &document.file)?;
         if document.object["NextToken"].is_string() {
             found.notes.push("the list has more pages. Leave out --max-items to get them all.".into());
         }

@@ -32,6 +32,11 @@ impl Duplicate {
             && (HOLDERS.contains(&self.key.as_str()) || path.any(|key| PLACEMENT_FIELDS.contains(&key)))
     }
 
+    /// For a file in which any lost value could matter.
+    pub fn ensure_none(duplicates: &[Self], file: &TextFile) -> Result<(), InputError> {
+        duplicates.first().map_or(Ok(()), |duplicate| Err(duplicate.as_error(file)))
+    }
+
     pub fn as_error(&self, file: &TextFile) -> InputError {
         let advice = "the later value would silently replace the earlier. Keep one, or put --- between two objects";
         file.error_at(self.offset, format!("duplicate key {}: {advice}", quoted(&self.key)))

@@ -112,6 +112,9 @@ fn with_likely_cause(file: &TextFile, document: Range<usize>, error: SyntaxError
 /// What tells Helm's templates from those of other tools.
 const HELM_MARKS: [&str; 8] =
     [".Values", ".Release", ".Chart", ".Capabilities", "include \"", "template \"", "toYaml", "indent "];
+const UNRENDERED: &str =
+    "this is an unrendered Helm template. Render it first: helm template CHART | placement-guard check -";
+const PLACEHOLDER: &str = "this is a template placeholder. Fill it in first, and check the result";
 
 fn likely_cause(line: &str) -> Option<(usize, InputFault)> {
     let text = line.trim_start_matches(' ');
@@ -124,8 +127,8 @@ fn likely_cause(line: &str) -> Option<(usize, InputFault)> {
         (at_start("\t"), "a tab cannot indent YAML. Use spaces".into()),
         (at_start("```"), "this is a Markdown code fence. Remove it".into()),
         (at_start("//"), "JSON has no comments, and YAML's start with #".into()),
-        (line.find("{{"), if is_of_helm { InputFault::HelmTemplate } else { InputFault::Placeholder }),
-        (line.find("{%"), InputFault::Placeholder),
+        (line.find("{{"), InputFault::Template(if is_of_helm { UNRENDERED } else { PLACEHOLDER })),
+        (line.find("{%"), InputFault::Template(PLACEHOLDER)),
         (line.find('\u{a0}'), "this is a no-break space, as copied from a web page. Type a plain one".into()),
     ];
     causes.into_iter().find_map(|(column, cause)| Some((column?, cause)))
