@@ -58,7 +58,7 @@ impl Engine {
         let previous = old.and_then(|old| RawWorkload::built_in(old, "default")).map(Workload::read);
         let origin = if with_scores { Origin::Manifest } else { Origin::Admission { is_live: false } };
         let request = Request::new(&workload, previous.as_ref(), origin);
-        Some(review(&self.view(), &request, &Steps::new(REVIEW_STEPS)).verdict.as_str())
+        Some(review(&self.view(), &request, &Steps::new(REVIEW_STEPS)).verdict.into_str())
     }
 
     /// All that `what-if lose -l` does once the cluster is loaded. Returns the worst outcome, and the displaced pods.
@@ -72,7 +72,7 @@ impl Engine {
         let scenario = Scenario { change: Change::Lose { takes_zone: true }, nodes, deletes_nodes: false };
         let results =
             Study::new(&view, &workloads, staged.aftermath).ok()?.run(&scenario, &Steps::new(STEPS)).ok()?.results;
-        Some((results.first()?.outcome.as_str(), results.iter().map(|result| result.pods.len()).sum()))
+        Some((results.first()?.outcome.into_str(), results.iter().map(|result| result.pods.len()).sum()))
     }
 
     /// The replies of both routes to a request body, and how many panics they caught.

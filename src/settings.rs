@@ -21,11 +21,14 @@ const BUILT_IN_CONTROLLERS: [&str; 7] = [
     "cronjob-controller",
 ];
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Mode {
+    /// Deny, warn and patch
     #[default]
     Enforce,
+    /// Lower every denial to a warning
     Warn,
+    /// Allow silently and patch nothing; only log, count and leave audit annotations
     Audit,
 }
 

@@ -323,8 +323,8 @@ fn read_checking_masks(raw: RawWorkload) -> Workload {
 impl Report {
     /// Such as `pending: pending=warn`.
     pub fn outline(&self) -> String {
-        let findings = self.findings.iter().map(|finding| format!(" {}={}", finding.rule, finding.action.as_str()));
-        format!("{}:{}", self.verdict.as_str(), findings.collect::<String>())
+        let findings = self.findings.iter().map(|finding| format!(" {}={}", finding.rule, finding.action.into_str()));
+        format!("{}:{}", self.verdict.into_str(), findings.collect::<String>())
     }
 
     pub fn finding(&self, rule: &str) -> &Finding {

@@ -43,7 +43,7 @@ fn only_decide_sets_an_action() {
     for file in source_files(Path::new("src")).iter().filter(|file| !file.starts_with("src/review/decide")) {
         let text = fs::read_to_string(file).unwrap();
         let product = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-        for setter in ["finding.action = ", "Finding::new(", "Finding { action"] {
+        for setter in ["finding.action = ", "Finding::new(", "Finding { action", "Finding::default()"] {
             assert!(!product.contains(setter), "{} has {setter}", file.display());
         }
     }

@@ -34,24 +34,14 @@ pub struct PolicyTally {
     used_exceptions: BTreeSet<usize>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase", const_into_str)]
 pub enum ExceptionState {
     Active,
     Expiring,
     Expired,
     /// No stored workload needs the exception.
     Unused,
-}
-
-impl ExceptionState {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Active => "active",
-            Self::Expiring => "expiring",
-            Self::Expired => "expired",
-            Self::Unused => "unused",
-        }
-    }
 }
 
 /// How many workloads are stranded, whatever the cause, and whether or not they would be denied.

@@ -11,7 +11,6 @@ use prometheus_client::registry::Registry;
 
 use super::pass::Pass;
 use crate::metrics::{add, encode};
-use crate::model::finding::Softening;
 use crate::model::names::is_dns_subdomain;
 
 /// The most series of one metric.
@@ -90,8 +89,8 @@ impl AuditMetrics {
                     ("policy", finding.policy.as_ref().map_or("", |link| object_name(&link.name))),
                     ("rule", finding.rule),
                     ("namespace", namespace),
-                    ("action", finding.action.as_str()),
-                    ("softened", finding.softened.map_or("", Softening::as_str)),
+                    ("action", finding.action.into_str()),
+                    ("softened", finding.softened.map_or("", Into::into)),
                 ])
             });
             for one in series.collect::<BTreeSet<_>>() {
@@ -105,7 +104,8 @@ impl AuditMetrics {
         }
         for (name, outcome) in &pass.policies {
             for state in &outcome.exceptions {
-                *exceptions.entry(labels([("policy", object_name(name)), ("state", state.as_str())])).or_default() += 1;
+                let series = labels([("policy", object_name(name)), ("state", state.into_str())]);
+                *exceptions.entry(series).or_default() += 1;
             }
         }
         let _no_scrape = self.registry.lock();

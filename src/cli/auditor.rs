@@ -12,9 +12,9 @@ use humantime::parse_duration;
 use super::Status;
 use super::cluster_source::KubeconfigArgs;
 use super::serve::{listen_on, termination};
-use super::settings::{JudgingArgs, ModeArg, WebhookArgs};
+use super::settings::{JudgingArgs, WebhookArgs};
 use crate::audit_controller::{AuditMetrics, AuditOptions, Auditor, ReportApi, ReportOptions};
-use crate::settings::Settings;
+use crate::settings::{Mode, Settings};
 use crate::source::live::Live;
 use crate::source::manifests::read_policies;
 use crate::webhook::{admin, server};
@@ -48,7 +48,7 @@ pub struct Args {
     report_owner: Option<String>,
     /// The webhook's mode, which decides whether policies patch and refuse pods
     #[arg(long, default_value = "enforce")]
-    mode: ModeArg,
+    mode: Mode,
     /// The least severe log lines to write
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log_level: tracing::Level,
@@ -72,7 +72,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let controller_users = args.webhook.controller_users.clone();
     let options = AuditOptions {
         settings: Settings { controller_users, skips_scoring: true, ..args.judging.settings()? },
-        mode: args.mode.into(),
+        mode: args.mode,
         coverage: args.webhook.coverage(),
         overlay: read_policies(&args.judging.policies)?,
         interval: args.interval,

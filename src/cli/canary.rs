@@ -4,11 +4,11 @@ use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::cluster_source::KubeconfigArgs;
-use super::settings::ModeArg;
 use super::{Status, block_on, print};
 use crate::model::text::printable;
 use crate::model::well_known::REQUIRED;
 use crate::rules::never_matches;
+use crate::settings::Mode;
 use crate::source::api::Collection;
 
 #[derive(clap::Args)]
@@ -18,7 +18,7 @@ pub struct Args {
     namespace: Option<String>,
     /// The mode that the webhook should be in
     #[arg(long, default_value = "enforce")]
-    mode: ModeArg,
+    mode: Mode,
     #[command(flatten)]
     cluster: KubeconfigArgs,
 }
@@ -52,9 +52,9 @@ pub fn run(args: &Args) -> Result<Status> {
         None => "allowed",
     };
     let expected = match args.mode {
-        ModeArg::Enforce => "denied",
-        ModeArg::Warn => "allowed with a warning",
-        ModeArg::Audit => "allowed",
+        Mode::Enforce => "denied",
+        Mode::Warn => "allowed with a warning",
+        Mode::Audit => "allowed",
     };
     let doubt = "Is the webhook up, and does it cover this namespace?";
     ensure!(answer == expected, "an impossible pod was {answer}, and should have been {expected}. {doubt}");

@@ -30,7 +30,7 @@ pub struct RulesArgs {
 }
 
 fn default_action(rule: &Rule) -> &'static str {
-    if rule.category == Category::Policy { "the policy's" } else { rule.default.as_str() }
+    if rule.category == Category::Policy { "the policy's" } else { rule.default.into_str() }
 }
 
 fn section(rule: &Rule) -> String {

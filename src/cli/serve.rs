@@ -13,9 +13,9 @@ use tokio::runtime::Builder;
 
 use super::Status;
 use super::cluster_source::{ClusterArgs, ClusterSource};
-use super::settings::{JudgingArgs, ModeArg};
+use super::settings::JudgingArgs;
 use crate::model::workload::Kind;
-use crate::settings::Settings;
+use crate::settings::{Mode, Settings};
 use crate::source::live::Live;
 use crate::source::manifests::read_policies;
 use crate::source::snapshot;
@@ -36,7 +36,7 @@ pub struct Args {
     admin_listen: SocketAddr,
     /// How far findings are acted on
     #[arg(long, default_value = "enforce")]
-    mode: ModeArg,
+    mode: Mode,
     /// A user whose denials are lowered to warnings
     #[arg(long = "exempt-user", value_name = "NAME")]
     exempt_users: Vec<String>,
@@ -99,7 +99,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let exempt_groups = args.exempt_groups.clone();
     let controller_users = args.controller_users.clone();
     let settings =
-        Settings { mode: args.mode.into(), exempt_users, exempt_groups, controller_users, ..args.judging.settings()? };
+        Settings { mode: args.mode, exempt_users, exempt_groups, controller_users, ..args.judging.settings()? };
 
     // The watchers have a thread of their own, so that a list of 150,000 pods never delays a review.
     let watchers = Builder::new_multi_thread().worker_threads(1).thread_name("watchers").enable_all().build()?;

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::ValueEnum;
 use humantime::parse_duration;
 
 use crate::audit::Coverage;
@@ -15,37 +14,10 @@ use crate::model::taint::{EFFECTS, Toleration, TolerationOperator};
 use crate::model::{Str, names, quantity, selector_syntax};
 use crate::policy::assumptions::Assumed;
 use crate::scheduler::{Assumptions, Elastic};
-use crate::settings::{Mode, Settings};
+use crate::settings::Settings;
 use crate::source::custom_kinds::{self, KindsFile};
 
 const NODE_GRACE: Duration = Duration::from_secs(600);
-
-#[derive(Clone, Copy, ValueEnum)]
-enum ElasticArg {
-    Auto,
-    True,
-    False,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum ModeArg {
-    /// Deny, warn and patch
-    Enforce,
-    /// Lower every denial to a warning
-    Warn,
-    /// Allow silently and patch nothing; only log, count and leave audit annotations
-    Audit,
-}
-
-impl From<ModeArg> for Mode {
-    fn from(mode: ModeArg) -> Self {
-        match mode {
-            ModeArg::Enforce => Self::Enforce,
-            ModeArg::Warn => Self::Warn,
-            ModeArg::Audit => Self::Audit,
-        }
-    }
-}
 
 #[derive(Clone, Default, clap::Args)]
 pub struct KindArgs {
@@ -85,7 +57,7 @@ pub struct JudgingArgs {
     pub policies: Vec<PathBuf>,
     /// Whether an autoscaler can add nodes that nothing in the cluster describes [default: auto]
     #[arg(long, value_name = "WHETHER", num_args = 0..=1, default_missing_value = "true")]
-    elastic: Option<ElasticArg>,
+    elastic: Option<Elastic>,
     /// Another taint key that passes with time; it may start or end with *
     #[arg(long = "transient-taint", value_name = "KEY")]
     transient_taints: Vec<String>,
@@ -182,18 +154,13 @@ impl JudgingArgs {
     }
 
     pub fn settings(&self) -> Result<Settings> {
-        let elastic = match self.elastic {
-            None | Some(ElasticArg::Auto) => Elastic::Auto,
-            Some(ElasticArg::True) => Elastic::Yes,
-            Some(ElasticArg::False) => Elastic::No,
-        };
         let mut requests = Resources::default();
         for (resource, amount) in &self.assumed_requests {
             requests.add(resource, *amount);
         }
         Ok(Settings {
             assumptions: Assumptions {
-                elastic,
+                elastic: self.elastic.unwrap_or_default(),
                 transient_taints: self.transient_taints.clone(),
                 autoscaler_namespaces: self.autoscaler_namespaces.clone(),
                 rules_out_auto_provisioning: self.no_auto_provisioning,

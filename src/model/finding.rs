@@ -11,27 +11,33 @@ use super::text::{printable, truncated};
 const MAX_MESSAGE_CHARS: usize = 1500;
 
 /// What happens because of a finding, from the mildest to the strictest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "lowercase", const_into_str)]
 pub enum Action {
     Ignore,
     Audit,
     Warn,
+    #[default]
     Deny,
 }
 
-impl Action {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Ignore => "ignore",
-            Self::Audit => "audit",
-            Self::Warn => "warn",
-            Self::Deny => "deny",
-        }
-    }
-}
-
 /// How a workload fares, from the worst to the best.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase", const_into_str)]
 pub enum Verdict {
     Unschedulable,
     Pending,
@@ -39,19 +45,8 @@ pub enum Verdict {
     Fits,
 }
 
-impl Verdict {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Fits => "fits",
-            Self::Pending => "pending",
-            Self::Unschedulable => "unschedulable",
-            Self::Unknown => "unknown",
-        }
-    }
-}
-
 /// What a finding comes to, which decides when it only warns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Category {
     /// A policy is broken. Only the policy's own exemptions soften it.
     Policy,
@@ -68,6 +63,7 @@ pub enum Category {
     /// A rollout hangs.
     Deadlock,
     /// The pods run, though probably not as meant.
+    #[default]
     Lint,
 }
 
@@ -82,7 +78,7 @@ impl Category {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Finding {
     pub rule: &'static str,
     /// Tells the finding from its rule's others by what is at fault, never by a position or by its wording.
@@ -110,7 +106,8 @@ pub struct Finding {
 }
 
 /// What a denial means for a workload that was stored before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase", const_into_str)]
 pub enum Standing {
     /// The workload's pods are still made, and updates that are no worse are let through.
     Tolerated,
@@ -118,16 +115,6 @@ pub enum Standing {
     Stranded,
     /// The workload's next pod is denied.
     Refused,
-}
-
-impl Standing {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Tolerated => "tolerated",
-            Self::Stranded => "stranded",
-            Self::Refused => "refused",
-        }
-    }
 }
 
 /// The policy that a finding is owed to: by a requirement, a default, or the action that it sets for the rule.
@@ -160,22 +147,8 @@ impl Finding {
         message: &str,
         help: &str,
     ) -> Self {
-        Self {
-            rule,
-            key: String::new(),
-            category,
-            action,
-            softened: None,
-            would_be_denied: false,
-            note: None,
-            policy: None,
-            strands: false,
-            affected_replicas: 0,
-            standing: None,
-            path: path.clone(),
-            message: clean(message),
-            help: clean(help),
-        }
+        let (path, message, help) = (path.clone(), clean(message), clean(help));
+        Self { rule, category, action, path, message, help, ..Self::default() }
     }
 
     /// The rule and the key, which one fault of one workload has in every review, whatever the wording.

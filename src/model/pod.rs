@@ -15,7 +15,7 @@ use super::resources::{Demand, HostPort, Resources};
 use super::selector::Selector;
 use super::stored_spec::{StoredContainers, StoredSpec};
 use super::taint::Toleration;
-use super::well_known::REVISION_LABELS;
+use super::well_known::{POD_TEMPLATE_HASH, REVISION_LABELS};
 use super::{Str, resize};
 
 /// What a pod on a node means to other pods. The replicas of a workload share one.
@@ -73,6 +73,12 @@ impl Footprint {
     }
 
     /// The hash that the pod's controller gave to the template it was made from.
+    /// A Deployment names its ReplicaSets after itself and their hash.
+    pub fn deployment_name(&self) -> Option<&str> {
+        let owner = self.owner.as_ref().filter(|owner| owner.kind == "ReplicaSet")?;
+        owner.name.strip_suffix(self.labels.get(POD_TEMPLATE_HASH)?.as_str())?.strip_suffix('-')
+    }
+
     pub fn revision(&self) -> Option<&Str> {
         REVISION_LABELS.iter().find_map(|key| self.labels.get(key))
     }

@@ -1,99 +1,63 @@
 //! Why a finding's action is milder than its rule's.
 
-/// Where several reasons hold, the first of them is the one that is given.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+use strum::{EnumMessage, IntoStaticStr};
+
+/// Where several reasons hold, the first of them is the one that is given. Each message is a clause for the user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, EnumMessage)]
+#[strum(serialize_all = "kebab-case", const_into_str)]
 pub enum Softening {
-    /// The policy excuses the workload.
+    #[strum(message = "the policy has an exception for it")]
     Exception,
-    /// The pods may get what they lack from their operator, or as a default.
+    #[strum(message = "its pods may get what is missing from their operator or from a policy")]
     MayInherit,
-    /// Another webhook or policy may supply what the pods lack.
+    #[strum(message = "another webhook or policy may supply what is missing")]
     MayBeSupplied,
-    /// A custom resource owns the workload.
+    #[strum(message = "an operator made it")]
     Operator,
-    /// No pod would wait.
+    #[strum(message = "it asks for no pod at present")]
     NoReplicas,
+    #[strum(message = "it is being deleted")]
     BeingDeleted,
-    /// The last rollout is unfinished, so the update may be a rollback.
+    #[strum(message = "its last rollout is unfinished, so this may be a rollback")]
     MidRollout,
-    /// The apply may leave the stored template as it is.
+    #[strum(message = "it may leave the stored template as it is")]
     MayBeUnchanged,
-    /// The stored object has the same fault, or one as bad.
+    #[strum(message = "the stored workload is no better")]
     NoWorse,
-    /// The sender is a controller, which must be able to replace pods.
+    #[strum(message = "a controller sent it")]
     Controller,
-    /// An owner may have an exception, and the owners cannot be looked up.
+    #[strum(message = "its owners could not be looked up, and one of them may have an exception")]
     MayHaveException,
-    /// The finding holds on some versions of Kubernetes, and the cluster's may be another.
+    #[strum(message = "versions of Kubernetes differ in this, and the cluster's may let it run")]
     UnknownVersion,
-    /// The finding does not hold at the minimum of the workload's autoscaler.
+    #[strum(message = "its autoscaler may lower the replicas far enough")]
     MayScaleDown,
-    /// The finding rests on an object that the workload's own release may be about to change.
+    #[strum(message = "the rest of its own release may be about to change this")]
     SameRelease,
-    /// A service account or a controller only adds replicas.
+    #[strum(message = "a service account only adds replicas, as an autoscaler does")]
     Autoscaler,
-    /// The update goes back to a template that the workload has had.
+    #[strum(message = "it goes back to an earlier revision")]
     Rollback,
-    /// The update may be a rollback, and the workload's revisions cannot be listed.
+    #[strum(message = "it may be a rollback, and the workload's revisions could not be listed")]
     MayBeRollback,
-    /// The finding rests on something that the view may lack.
+    #[strum(message = "our view of the cluster is incomplete")]
     IncompleteView,
-    /// The finding rests on what was injected into the existing pods, which the next ones may not get.
+    #[strum(message = "its next pods may not get what was added to the existing ones")]
     Injected,
+    #[strum(message = "placement-guard is not in enforce mode")]
     Mode,
+    #[strum(message = "its sender is exempt")]
     ExemptUser,
-    /// What is applied is a disruption budget or an autoscaler, and not the workload.
+    #[strum(message = "the workload itself is not being applied")]
     Companion,
-    /// A kustomization, or Flux, may change the manifest before it is applied.
+    #[strum(message = "a kustomization may change it; --render checks the result")]
     Kustomization,
-    /// The policy is not in force.
+    #[strum(message = "the policy is on trial")]
     Trial,
 }
 
 impl Softening {
-    pub fn as_str(self) -> &'static str {
-        self.words().0
-    }
-
-    /// A clause for the user.
     pub fn explanation(self) -> &'static str {
-        self.words().1
-    }
-
-    fn words(self) -> (&'static str, &'static str) {
-        match self {
-            Self::NoReplicas => ("no-replicas", "it asks for no pod at present"),
-            Self::BeingDeleted => ("being-deleted", "it is being deleted"),
-            Self::MidRollout => ("mid-rollout", "its last rollout is unfinished, so this may be a rollback"),
-            Self::Rollback => ("rollback", "it goes back to an earlier revision"),
-            Self::MayBeRollback => {
-                ("may-be-rollback", "it may be a rollback, and the workload's revisions could not be listed")
-            }
-            Self::MayBeUnchanged => ("may-be-unchanged", "it may leave the stored template as it is"),
-            Self::NoWorse => ("no-worse", "the stored workload is no better"),
-            Self::Controller => ("controller", "a controller sent it"),
-            Self::Operator => ("operator", "an operator made it"),
-            Self::Autoscaler => ("autoscaler", "a service account only adds replicas, as an autoscaler does"),
-            Self::MayScaleDown => ("may-scale-down", "its autoscaler may lower the replicas far enough"),
-            Self::SameRelease => ("same-release", "the rest of its own release may be about to change this"),
-            Self::UnknownVersion => {
-                ("unknown-version", "releases of Kubernetes differ in this, and the cluster's may let it run")
-            }
-            Self::Injected => ("injected", "its next pods may not get what was added to the existing ones"),
-            Self::MayBeSupplied => ("may-be-supplied", "another webhook or policy may supply what is missing"),
-            Self::MayInherit => {
-                ("may-inherit", "its pods may get what is missing from their operator or from a policy")
-            }
-            Self::Companion => ("companion", "the workload itself is not being applied"),
-            Self::IncompleteView => ("incomplete-view", "our view of the cluster is incomplete"),
-            Self::Kustomization => ("kustomization", "a kustomization may change it; --render checks the result"),
-            Self::Exception => ("exception", "the policy has an exception for it"),
-            Self::MayHaveException => {
-                ("may-have-exception", "its owners could not be looked up, and one of them may have an exception")
-            }
-            Self::Trial => ("trial", "the policy is on trial"),
-            Self::ExemptUser => ("exempt-user", "its sender is exempt"),
-            Self::Mode => ("mode", "placement-guard is not in enforce mode"),
-        }
+        self.get_message().unwrap_or_default()
     }
 }

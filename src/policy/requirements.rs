@@ -49,7 +49,7 @@ pub fn violation(
     fault: String,
     fix: impl Into<String>,
 ) -> Violation {
-    let key = format!("{} {value}", requirement.as_str());
+    let key = format!("{} {value}", requirement.into_str());
     Violation { requirement, key, path: path.into(), fault, fix: fix.into(), is_overflow: false, takes_replicas: false }
 }
 

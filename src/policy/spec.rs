@@ -184,8 +184,11 @@ pub struct RequiredSpread {
 }
 
 /// A key of `require`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase", const_into_str)]
 pub enum RequirementName {
     Nodes,
     AllowedTolerations,
@@ -196,22 +199,6 @@ pub enum RequirementName {
     AllowedPriorityClasses,
     AllowedRuntimeClasses,
     Spread,
-}
-
-impl RequirementName {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Nodes => "nodes",
-            Self::AllowedTolerations => "allowedTolerations",
-            Self::ForbiddenTaints => "forbiddenTaints",
-            Self::ForbiddenFields => "forbiddenFields",
-            Self::AllowedNodeLabelKeys => "allowedNodeLabelKeys",
-            Self::AllowedTopologyKeys => "allowedTopologyKeys",
-            Self::AllowedPriorityClasses => "allowedPriorityClasses",
-            Self::AllowedRuntimeClasses => "allowedRuntimeClasses",
-            Self::Spread => "spread",
-        }
-    }
 }
 
 /// Every field that is listed must match. Names are exact, and take no pattern.

@@ -37,7 +37,7 @@ pub fn why_off(view: &View) -> Vec<DenialsOff> {
     let growth = Growth::of(view.cluster, assumptions);
     if let Some(doubt) = &growth.doubt {
         let cause = doubt.cause(view.settings.redacts_nodes);
-        reasons.push(DenialsOff { reason: doubt.reason(), cause, remedy: doubt.remedy() });
+        reasons.push(DenialsOff { reason: doubt.into_str(), cause, remedy: doubt.remedy() });
     }
     let open = growth.groups_with_any_label(view.cluster);
     if !open.is_empty() {

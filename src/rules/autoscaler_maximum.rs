@@ -51,7 +51,7 @@ fn on_nodes(context: &Context, replicas: u64) -> WithinSteps<Option<(u64, String
     let judgement = run.task.attempt(STEPS, |task| verdict::of_replacements(&Task { replicas, ..*task }))?;
     match judgement.flatten().and_then(|judgement| judgement.cause) {
         Some(Cause::Limited { most, limit, relief: None }) => {
-            Ok(Some((most, context.wording(run).limit(limit.as_ref(), most)?.cause)))
+            Ok(Some((most, context.wording(run).limit(limit.as_ref())?.cause)))
         }
         _ => Ok(None),
     }

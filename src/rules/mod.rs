@@ -83,7 +83,7 @@ pub struct Rule {
 }
 
 /// A finding whose action is not decided yet.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Draft {
     /// Tells the draft from its rule's others by what is at fault, never by a position or by its wording.
     pub key: String,
@@ -124,21 +124,7 @@ impl Draft {
         message: impl Into<String>,
         help: impl Into<String>,
     ) -> Self {
-        Self {
-            key: key.into(),
-            path: path.into(),
-            message: message.into(),
-            help: help.into(),
-            at_most: Action::Deny,
-            excuse: None,
-            rests_on: Kinds::default(),
-            may_hide_others: false,
-            binds_controllers: false,
-            missing_label: None,
-            policy: None,
-            hangs_on_owners: false,
-            rests_on_ancestors: false,
-        }
+        Self { key: key.into(), path: path.into(), message: message.into(), help: help.into(), ..Self::default() }
     }
 
     fn only_warning_if(self, is_mild: bool) -> Self {

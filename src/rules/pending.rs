@@ -63,7 +63,7 @@ fn describe(context: &Context, run: &DryRun) -> WithinSteps<Option<(String, Expl
             Some((problem, Explanation { fix: fix.into(), ..wording.wait(obstacle.as_ref())? }))
         }
         (Some(Cause::Limited { most, limit, relief: Some(relief) }), _) => {
-            let mut why = wording.limit(limit.as_ref(), *most)?;
+            let mut why = wording.limit(limit.as_ref())?;
             let obstacle = if placed < *most { obstacle_now(run)? } else { None };
             if obstacle.is_some() {
                 let now = wording.wait(obstacle.as_ref())?;

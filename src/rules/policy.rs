@@ -9,7 +9,6 @@ use crate::model::workload::{Kind, Workload};
 use crate::next_pod::Admitted;
 use crate::policy::Policy;
 use crate::policy::requirements::Violation;
-use crate::policy::spec::RequirementName;
 use crate::policy::subject::PolicySubject;
 use crate::request::{Origin, Request};
 use crate::view::View;
@@ -103,7 +102,7 @@ fn under(policy: &Policy, violation: Option<&Violation>, view: &View, request: &
     draft.rests_on_ancestors = draft.hangs_on_owners && policy.denies_controller_pods && exceptions.lineage.is_guessed;
     draft.policy = Some(PolicyLink {
         name: policy.name.clone(),
-        requirement: requirement.map(RequirementName::as_str),
+        requirement: requirement.map(Into::into),
         exception: granted.map(|exception| exception.index),
         exception_for_pods: for_its_pods.map(|exception| exception.index),
         needs_listed_operator: denies && granted.is_some() && exceptions.need_an_owner(),

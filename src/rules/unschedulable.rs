@@ -40,7 +40,7 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
         why
     } else {
         about_groups = wording.why_no_new_node_helps(limit.as_ref())?;
-        wording.limit(limit.as_ref(), *most)?
+        wording.limit(limit.as_ref())?
     };
     let replicas = run.task.replicas;
     let is_idle_daemon_set = context.workload().kind == Kind::DaemonSet && run.task.pattern != Pattern::OnePerNode;

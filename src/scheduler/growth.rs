@@ -17,12 +17,14 @@ const MAX_STATUS_AGE: Duration = Duration::from_secs(300);
 const USUAL_NAMESPACE: &str = "kube-system";
 pub const GKE_POOL_LABEL: &str = "cloud.google.com/gke-nodepool";
 
-/// Why any node at all may be added.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Why any node at all may be added. Its names are those in metrics and in JSON.
+#[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Doubt {
     /// The administrator says so.
     Elastic,
     /// The autoscaler does not say what its nodes will be like.
+    #[strum(serialize = "other_autoscaler")]
     Undescribed(Autoscaler),
     NoStatus,
     UnreadableStatus,
@@ -35,21 +37,6 @@ pub enum Doubt {
 }
 
 impl Doubt {
-    /// The doubt's name in metrics and in JSON.
-    pub fn reason(&self) -> &'static str {
-        match self {
-            Self::Elastic => "elastic",
-            Self::Undescribed(_) => "other_autoscaler",
-            Self::NoStatus => "no_status",
-            Self::UnreadableStatus => "unreadable_status",
-            Self::InitializingStatus => "initializing_status",
-            Self::OldStatus => "old_status",
-            Self::UnseenNodes => "unseen_nodes",
-            Self::AutoProvisioning => "auto_provisioning",
-            Self::UnknownGroups(_) => "unknown_groups",
-        }
-    }
-
     /// The doubt as a clause, which names no group if `redacts`.
     pub fn cause(&self, redacts: bool) -> String {
         let of_status = |what: &str| format!("cluster-autoscaler may add any node, as its status {what}");

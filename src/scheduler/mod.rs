@@ -30,13 +30,16 @@ use crate::cluster::{Cluster, NodeId};
 use crate::model::pod::{Footprint, Pod};
 use crate::model::selector::Selector;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Elastic {
-    /// Look for signs of an autoscaler.
+    /// Look for signs of an autoscaler
     #[default]
     Auto,
+    /// Any node may be added
+    #[value(name = "true")]
     Yes,
-    /// The NodePools and NodeTemplates are all that can be added.
+    /// The NodePools and NodeTemplates are all that can be added
+    #[value(name = "false")]
     No,
 }
 

@@ -61,15 +61,15 @@ pub trait Reason: Debug {
         None
     }
 
-    /// Why this reason keeps all but `most` replicas off these nodes for good.
-    fn explain_limit(&self, wording: &Wording, _nodes: &NodeSet, _most: u64) -> WithinSteps<Explanation> {
+    /// Why this reason keeps further replicas off these nodes for good.
+    fn explain_limit(&self, wording: &Wording, _nodes: &NodeSet) -> WithinSteps<Explanation> {
         let fix = format!("Lower the {}.", wording.count_field);
         Ok(wording.explanation("", "its own pods leave no node for another", fix))
     }
 
     /// Why this reason keeps a replica off these nodes for now.
     fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
-        self.explain_limit(wording, nodes, 0)
+        self.explain_limit(wording, nodes)
     }
 
     /// The one of these nodes that the advice is about: that of `explain_wait` now, and of `explain_limit` when emptied.

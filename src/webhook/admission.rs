@@ -157,22 +157,22 @@ impl Webhook {
 
     fn record(&self, route: Route, request: &AdmissionRequest, answer: &Answer, took: Duration) {
         let metrics = &self.metrics;
-        let route = route.as_str();
+        let route = route.into_str();
         let decision = answer.decision();
         let kind = answer.kind.unwrap_or("other");
         metrics.reviews.get_or_create(&[("route", route), ("kind", kind), ("decision", decision)]).inc();
         metrics.durations.get_or_create(&[("route", route)]).observe(took.as_secs_f64());
         if let Some(verdict) = answer.verdict {
-            metrics.verdicts.get_or_create(&[("verdict", verdict.as_str())]).inc();
+            metrics.verdicts.get_or_create(&[("verdict", verdict.into_str())]).inc();
         }
         let short = |text: &str| truncated(text, 256).into_owned();
         let uid = &*truncated(&request.uid, 256);
         for finding in &answer.findings {
             let rule = finding.rule;
-            let action = finding.action.as_str();
+            let action = finding.action.into_str();
             metrics.findings.get_or_create(&[("rule", rule), ("action", action)]).inc();
             if let Some(reason) = finding.spared_by() {
-                metrics.softened_denials.get_or_create(&[("rule", rule), ("reason", reason.as_str())]).inc();
+                metrics.softened_denials.get_or_create(&[("rule", rule), ("reason", reason.into_str())]).inc();
             }
             tracing::info!(
                 uid,
@@ -181,7 +181,7 @@ impl Webhook {
                 operation = short(&request.operation),
                 rule,
                 action,
-                softened = finding.softened.map(|reason| reason.as_str()),
+                softened = finding.softened.map(|reason| reason.into_str()),
                 policy = finding.policy.as_ref().map(|link| link.name.as_str()),
                 would_be_denied = finding.would_be_denied.then_some(true),
                 note = finding.note,
@@ -193,7 +193,7 @@ impl Webhook {
             let namespace = short(request.namespace_name());
             tracing::info!(uid, namespace, "defaults not applied, in audit mode");
         }
-        let verdict = answer.verdict.map(|verdict| verdict.as_str());
+        let verdict = answer.verdict.map(|verdict| verdict.into_str());
         let because = answer.unknown_because.as_deref();
         tracing::debug!(uid, route, kind = answer.kind, decision, verdict, because, ?took, "review");
     }

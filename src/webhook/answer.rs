@@ -136,12 +136,12 @@ impl Answer {
         if self.findings.is_empty() {
             return None;
         }
-        let line = |finding: &Finding| format!("{} ({}): {}", finding.rule, finding.action.as_str(), finding.message);
+        let line = |finding: &Finding| format!("{} ({}): {}", finding.rule, finding.action.into_str(), finding.message);
         let findings: Vec<_> = self.findings.iter().map(line).collect();
-        let verdict = self.verdict.unwrap_or(Verdict::Unknown).as_str();
+        let verdict = self.verdict.unwrap_or(Verdict::Unknown).into_str();
         let mut annotations =
             json!({"verdict": verdict, "findings": truncated(&findings.join(" "), MAX_WARNING_CHARS)});
-        let spared = |finding: &Finding| Some(format!("{}={}", finding.rule, finding.spared_by()?.as_str()));
+        let spared = |finding: &Finding| Some(format!("{}={}", finding.rule, finding.spared_by()?.into_str()));
         let spared: BTreeSet<_> = self.findings.iter().filter_map(spared).collect();
         if !spared.is_empty() {
             annotations["would-be-denied"] = Vec::from_iter(spared).join(",").into();
@@ -151,7 +151,7 @@ impl Answer {
 
     pub fn decision(&self) -> &'static str {
         match self.findings.iter().map(|finding| finding.action).max() {
-            Some(action) => action.as_str(),
+            Some(action) => action.into_str(),
             None if self.withholds_patch => "audit",
             None if self.patch.is_some() => "patch",
             None => "allow",

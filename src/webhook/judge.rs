@@ -43,16 +43,11 @@ const UNCHECKED_COMPANION: &str = "It was not checked against its workloads, whi
 const PARTLY_CHECKED_NODE: &str =
     "Not every workload was checked against this change; `placement-guard what-if` checks them all.";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase", const_into_str)]
 pub enum Route {
     Validate,
     Mutate,
-}
-
-impl Route {
-    pub fn as_str(self) -> &'static str {
-        if self == Self::Validate { "validate" } else { "mutate" }
-    }
 }
 
 pub enum Missing {

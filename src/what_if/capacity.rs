@@ -153,7 +153,7 @@ fn on_nodes(view: &View, request: &Request, next_pod: &NextPod, task: &Task) -> 
     scope.intersect_with(&ceiling.eligible);
     let Bound { on_existing_nodes, most, limit, provider, .. } =
         Bound::new(&Task { replicas: MAX_REPLICAS, ..*task }, ceiling, run.total(), u64::MAX)?;
-    let mut ever = Figure::new(most, wording.limit(limit.as_ref(), on_existing_nodes)?.cause);
+    let mut ever = Figure::new(most, wording.limit(limit.as_ref())?.cause);
     let mut now = Figure::new(run.total(), ever.limited_by.clone());
     if run.total() < on_existing_nodes {
         let placements: Vec<NodeId> = task.kept.iter().map(|pod| pod.node).chain(run.placed.iter().copied()).collect();

@@ -11,7 +11,6 @@ use crate::model::Str;
 use crate::model::pod::{Footprint, Owner};
 use crate::model::stored_spec::StoredSpec;
 use crate::model::strategy::Strategy;
-use crate::model::well_known::POD_TEMPLATE_HASH;
 use crate::model::workload::{Kind, Workload};
 use crate::view::View;
 
@@ -237,7 +236,7 @@ impl<'a> Owners<'a> {
         };
         let stored = |kind: &'a str, name: &'a str| self.built_in.get(&(pod.namespace.as_str(), kind, name)).copied();
 
-        if let Some(name) = deployment_name(pod, owner) {
+        if let Some(name) = pod.deployment_name() {
             let deployment = stored("Deployment", name);
             if deployment.is_some() || stored(&owner.kind, &owner.name).is_none() {
                 return (subject("Deployment", name), controller, deployment);
@@ -258,10 +257,4 @@ impl<'a> Owners<'a> {
         };
         self.custom_by_namespace.get(pod.namespace.as_str())?.iter().copied().find(is_its_own)
     }
-}
-
-/// A Deployment names its ReplicaSets after itself and their hash.
-fn deployment_name<'a>(pod: &Footprint, owner: &'a Owner) -> Option<&'a str> {
-    let hash = pod.labels.get(POD_TEMPLATE_HASH)?;
-    if owner.kind == "ReplicaSet" { owner.name.strip_suffix(hash.as_str())?.strip_suffix('-') } else { None }
 }

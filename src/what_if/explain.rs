@@ -30,7 +30,7 @@ pub fn of_limit<'a>(
 ) -> WithinSteps<Explanation> {
     let replacement = cohort.replacement(changed.before);
     without_the_nodes(changed, task, bound, |task| {
-        replacement.wording(&cohort.subject, changed.before, task).limit(bound.limit.as_ref(), bound.room_under_limit)
+        replacement.wording(&cohort.subject, changed.before, task).limit(bound.limit.as_ref())
     })
 }
 

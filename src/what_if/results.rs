@@ -15,7 +15,8 @@ use crate::review::{Report, decide};
 use crate::scheduler::wording::Explanation;
 
 /// From the mildest to the worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase", const_into_str)]
 pub enum Outcome {
     Moves,
     Unknown,
@@ -28,17 +29,6 @@ pub enum Outcome {
 impl Outcome {
     pub const WORST_FIRST: [Self; 6] =
         [Self::Blocks, Self::Stranded, Self::Waits, Self::Lost, Self::Unknown, Self::Moves];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Moves => "moves",
-            Self::Unknown => "unknown",
-            Self::Lost => "lost",
-            Self::Waits => "waits",
-            Self::Stranded => "stranded",
-            Self::Blocks => "blocks",
-        }
-    }
 }
 
 #[derive(Debug)]

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::audit_controller::NAME;
 use crate::audit_controller::pass::AuditedObject;
-use crate::model::finding::{Category, Finding, Softening, Standing, Verdict};
+use crate::model::finding::{Category, Finding, Standing, Verdict};
 
 /// The rule of the result which says that a workload can be scheduled, or was not judged.
 const OVERALL_RULE: &str = "unschedulable";
@@ -69,10 +69,10 @@ fn severity(finding: &Finding) -> &'static str {
 fn properties(finding: &Finding) -> Value {
     let path = finding.shown_path();
     let all = [
-        ("action", Some(finding.action.as_str())),
+        ("action", Some(finding.action.into_str())),
         ("path", Some(path.as_str()).filter(|path| !path.is_empty())),
-        ("softened", finding.softened.map(Softening::as_str)),
-        ("stored", finding.standing.map(Standing::as_str)),
+        ("softened", finding.softened.map(Into::into)),
+        ("stored", finding.standing.map(Into::into)),
     ];
     all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
 }

@@ -16,7 +16,6 @@ use super::config::EXCLUDE_BY_CONFIG;
 use super::input::{self, Input};
 use super::load::{Loader, ViewArgs};
 use super::output::{CheckResult, Checked, Note, OutputArgs};
-use super::settings::ModeArg;
 use super::skipped::Skipped;
 use crate::apply;
 use crate::cluster::kinds;
@@ -25,6 +24,7 @@ use crate::model::workload::RawWorkload;
 use crate::policy::Policy;
 use crate::request::Rewriters;
 use crate::review::policy_advice;
+use crate::settings::Mode;
 use crate::source::folder::Exclusions;
 use crate::source::folder::render::Rendering;
 use crate::source::loaded::Loaded;
@@ -61,7 +61,7 @@ pub struct Args {
     server_dry_run: bool,
     /// Act on findings as a webhook in this mode does
     #[arg(long, default_value = "enforce")]
-    mode: ModeArg,
+    mode: Mode,
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
@@ -77,7 +77,7 @@ struct Sorted<'a> {
 pub fn run(args: &Args) -> Result<Status> {
     let cluster = if args.no_cluster { None } else { Some(&args.view.cluster) };
     let mut loader = Loader::open(cluster, &args.view.judging, args.namespace.as_deref())?;
-    loader.settings.mode = args.mode.into();
+    loader.settings.mode = args.mode;
     let by_flag = args.exclude.iter().chain(&args.view.cluster.cluster).cloned().collect();
     let exclusions = Exclusions { by_flag, by_config: args.exclude_by_config.clone() };
     let rendering = args.render.then_some(Rendering { namespace: &loader.namespace, timeout: args.render_timeout });

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::audit::AuditSummary;
 use super::{CheckResult, Checked, texts};
 use crate::audit::tally::standing_of;
-use crate::model::finding::{Finding, Softening, Standing, clean};
+use crate::model::finding::{Finding, clean};
 use crate::model::pod::Owner;
 use crate::model::workload::RawWorkload;
 use crate::source::folder::shown;
@@ -123,7 +123,7 @@ impl<'a> FindingJson<'a> {
     pub fn brief(finding: &'a Finding) -> Self {
         let Finding { rule, key, action, message, help, .. } = finding;
         let id = if key.is_empty() { rule.to_string() } else { clean(&format!("{rule}/{key}")) };
-        Self { id, rule, action: action.as_str(), path: finding.shown_path(), message, help, ..Self::default() }
+        Self { id, rule, action: action.into_str(), path: finding.shown_path(), message, help, ..Self::default() }
     }
 }
 
@@ -145,11 +145,11 @@ fn result<'a>(checked: &'a Checked, is_stored: bool) -> WorkloadJson<'a> {
     feasible_nodes.sort_unstable();
     let findings = report.findings.iter().map(|finding| FindingJson {
         would_be_denied: finding.would_be_denied,
-        softened: finding.softened.map(Softening::as_str),
+        softened: finding.softened.map(Into::into),
         note: finding.note.as_deref(),
         policy: finding.policy.as_ref().map(|link| link.name.as_str()),
         requirement: finding.policy.as_ref().and_then(|link| link.requirement),
-        stored: if is_stored { standing_of(finding).map(Standing::as_str) } else { None },
+        stored: if is_stored { standing_of(finding).map(Into::into) } else { None },
         location: checked.source_of(finding).map(|(file, range)| {
             let (line, column) = file.position(range.start);
             Location { file: &file.name, line, column }
@@ -160,7 +160,7 @@ fn result<'a>(checked: &'a Checked, is_stored: bool) -> WorkloadJson<'a> {
         identity: Identity::of(workload),
         rendered_from: checked.manifest.and_then(|manifest| manifest.rendered_from.as_deref()).map(shown),
         allowed: report.is_allowed(),
-        verdict: report.verdict.as_str(),
+        verdict: report.verdict.into_str(),
         replicas: report.replicas,
         placed: report.placements.len(),
         placements: checked.placements(),

@@ -23,7 +23,7 @@ fn result(named: &NamedScenario, result: &WorkloadResult) -> Value {
     let Subject { kind, namespace, name, group } = &result.subject;
     let always = json!({
         "scenario": named.name,
-        "outcome": result.outcome.as_str(),
+        "outcome": result.outcome.into_str(),
         "pods": Value::from_iter(result.pods.iter().map(|name| name.as_str())),
         "findings": Vec::from_iter(result.findings.iter().map(|(_, finding)| FindingJson::brief(finding))),
     });
@@ -36,7 +36,7 @@ fn scenario(named: &NamedScenario, answer: &ScenarioResult) -> Value {
     let requested = RESOURCES.into_iter().zip(answer.usage.total.map(percents));
     json!({
         "scenario": named.name,
-        "outcome": worst(answer).as_str(),
+        "outcome": worst(answer).into_str(),
         "nodes": named.scenario.nodes.count_ones(..),
         "remainingNodes": answer.usage.nodes,
         "percentRequested": Value::from_iter(requested),

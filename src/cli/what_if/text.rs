@@ -53,7 +53,7 @@ fn details(report: &WhatIfResult) -> String {
         }
         if let Some((result, _)) = same_outcome.get(MAX_SHOWN) {
             let more = count(same_outcome.len() - MAX_SHOWN, "more workload");
-            out += &format!("{}: {more}, which -o json lists\n\n", result.outcome.as_str());
+            out += &format!("{}: {more}, which -o json lists\n\n", result.outcome.into_str());
         }
     }
     out
@@ -63,7 +63,7 @@ fn workload(result: &WorkloadResult, scope: &str) -> String {
     let style = style(result.outcome);
     let group = result.subject.group.as_ref().map(|group| format!(", group {group}")).unwrap_or_default();
     let title = format!("{}{group} ({scope})", result.subject);
-    let mut out = format!("{style}{}{style:#}: {}\n", result.outcome.as_str(), printable(&title));
+    let mut out = format!("{style}{}{style:#}: {}\n", result.outcome.into_str(), printable(&title));
     if let Some(reason) = &result.unknown_because {
         out += &format!("  Not judged, because {reason}.\n");
     }
@@ -116,17 +116,20 @@ fn table(report: &WhatIfResult) -> String {
     let width =
         answers.iter().map(|(named, _)| value(named).len().min(64)).chain(["VALUE".len()]).max().unwrap_or_default();
     let mut out = format!("{:<width$}  OUTCOME   NODES   PODS", "VALUE");
-    out.extend(Outcome::WORST_FIRST.map(|outcome| format!("  {}", outcome.as_str().to_uppercase())));
+    out.extend(Outcome::WORST_FIRST.map(|outcome| format!("  {}", outcome.into_str().to_uppercase())));
     out += "   CPU  MEMORY\n";
     for (named, answer) in answers {
         let style = style(worst(answer));
         let pods: usize = answer.results.iter().map(|result| result.pods.len()).sum();
         let nodes = named.scenario.nodes.count_ones(..);
-        out +=
-            &format!("{:<width$}  {style}{:<8}{style:#}  {nodes:>5}  {pods:>5}", value(named), worst(answer).as_str());
+        out += &format!(
+            "{:<width$}  {style}{:<8}{style:#}  {nodes:>5}  {pods:>5}",
+            value(named),
+            worst(answer).into_str()
+        );
         for outcome in Outcome::WORST_FIRST {
             let workloads = answer.results.iter().filter(|result| result.outcome == outcome).count();
-            out += &format!("  {workloads:>0$}", outcome.as_str().len());
+            out += &format!("  {workloads:>0$}", outcome.into_str().len());
         }
         let [cpu, memory] = answer.usage.total.map(|fill| fill.percent(fill.after));
         out += &format!("  {cpu:>3}%  {memory:>5}%\n");
@@ -143,7 +146,7 @@ fn tally(outcomes: impl Iterator<Item = Outcome>) -> String {
     for outcome in outcomes {
         *counts.entry(Reverse(outcome)).or_default() += 1;
     }
-    list(counts.into_iter().map(|(Reverse(outcome), number)| format!("{} {number}", outcome.as_str())))
+    list(counts.into_iter().map(|(Reverse(outcome), number)| format!("{} {number}", outcome.into_str())))
 }
 
 fn summary(report: &WhatIfResult) -> String {

@@ -38,7 +38,7 @@ fn names(names: &[Str]) -> Value {
 }
 
 fn gate(hold: &Hold) -> Value {
-    json!({"gate": hold.gate.names().0, "pods": names(&hold.pods), "message": hold.cause, "reported": hold.reported})
+    json!({"gate": hold.gate.into_str(), "pods": names(&hold.pods), "message": hold.cause, "reported": hold.reported})
 }
 
 fn nodes(diagnosis: &Diagnosis) -> Value {

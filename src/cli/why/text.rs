@@ -1,5 +1,7 @@
 //! `why`, for a person.
 
+use strum::EnumMessage;
+
 use super::WhyResult;
 use crate::model::text::{count, list, printable};
 use crate::model::workload::Kind;
@@ -79,7 +81,7 @@ fn sentence(hold: &Hold) -> String {
     let pods = if hold.pods.is_empty() { String::new() } else { format!(" ({})", list(&hold.pods)) };
     // A cause may end in a question, which takes no full stop.
     let stop = if hold.cause.ends_with('?') { "" } else { "." };
-    format!("{}{pods}: {}{stop}", hold.gate.names().1, hold.cause)
+    format!("{}{pods}: {}{stop}", hold.gate.get_message().unwrap_or_default(), hold.cause)
 }
 
 fn node_lines(diagnosis: &Diagnosis) -> Vec<String> {

@@ -33,10 +33,10 @@ pub fn bear_on(case: &Case) -> bool {
         // Whichever field is blamed, a toleration or a class may open the nodes that the pod needs.
         _ if rule.category.keeps_pods_from_running() => has_variable(spec),
         // What a pod lacks has no one place, and either of two fields could supply it.
-        Some(name) if name == RequirementName::Nodes.as_str() => {
+        Some(name) if name == RequirementName::Nodes.into_str() => {
             has_variable(&spec["nodeSelector"]) || has_variable(&spec["affinity"])
         }
-        Some(name) if name == RequirementName::Spread.as_str() => {
+        Some(name) if name == RequirementName::Spread.into_str() => {
             has_variable(&spec["topologySpreadConstraints"]) || has_variable(&spec["affinity"])
         }
         _ => false,

@@ -62,7 +62,7 @@ fn a_pod_that_has_been_admitted_has_its_sidecar_already() {
 #[test]
 fn what_the_existing_pods_were_given_warns_and_never_denies() {
     let stored = requesting(2, "1");
-    assert_eq!(meshed().update(&stored, &requesting(4, "1")).verdict.as_str(), "fits");
+    assert_eq!(meshed().update(&stored, &requesting(4, "1")).verdict.into_str(), "fits");
     let report = meshed().update(&stored, &requesting(5, "1"));
     assert_eq!(report.outline(), SOFTENED);
     assert_eq!(report.findings[0].softened, Some(Softening::Injected));
@@ -85,9 +85,9 @@ fn a_denial_that_the_template_proves_advises_the_size_that_will_really_run() {
 fn only_what_every_pod_has_counts_and_an_assumed_sidecar_counts_once() {
     let stored = requesting(2, "1");
     let mixed = meshed().running(&stored, &["worker-1"]);
-    assert_eq!(mixed.update(&stored, &requesting(7, "1")).verdict.as_str(), "fits");
+    assert_eq!(mixed.update(&stored, &requesting(7, "1")).verdict.into_str(), "fits");
     let assumed = meshed().with_policy("{assume: {requests: {cpu: 1}}}");
-    assert_eq!(assumed.update(&stored, &requesting(4, "1")).verdict.as_str(), "fits");
+    assert_eq!(assumed.update(&stored, &requesting(4, "1")).verdict.into_str(), "fits");
     assert_eq!(assumed.update(&stored, &requesting(5, "1")).outline(), DENIED);
 }
 

@@ -63,12 +63,12 @@ fn it_reports_the_running_workload_that_it_would_strand() {
 fn it_is_no_louder_than_its_action_or_the_mode() {
     let breaking = deployment(1, "{nodeName: worker-1}");
     let quiet = trying("action: Audit, require: {forbiddenFields: [nodeName]}").admit(&breaking);
-    assert_eq!((quiet.finding("policy").action.as_str(), quiet.finding("policy").would_be_denied), ("audit", false));
+    assert_eq!((quiet.finding("policy").action.into_str(), quiet.finding("policy").would_be_denied), ("audit", false));
     let mut scene = trying("require: {forbiddenFields: [nodeName]}");
     scene.settings.mode = Mode::Audit;
     let report = scene.admit(&breaking);
     let finding = report.finding("policy");
-    assert_eq!((finding.action.as_str(), finding.spared_by()), ("audit", Some(Softening::Trial)));
+    assert_eq!((finding.action.into_str(), finding.spared_by()), ("audit", Some(Softening::Trial)));
 }
 
 #[test]

@@ -5,37 +5,30 @@ use crate::model::text::{printable, truncated};
 
 const MAX_QUOTED_CHARS: usize = 1000;
 
-/// The gates, in the order in which a pod meets them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// The gates, in the order in which a pod meets them. The message of each is its heading in text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, strum::EnumMessage)]
+#[strum(serialize_all = "lowercase", const_into_str)]
 pub enum Gate {
+    #[strum(message = "Held back by its controller")]
     Controller,
+    #[strum(message = "Waiting for a pod to go")]
     Terminating,
+    #[strum(message = "Refused at creation")]
     Creation,
+    #[strum(message = "Waiting for the scheduler")]
     Scheduling,
+    #[strum(message = "Nominated to a node")]
     Preemption,
+    #[strum(message = "Waiting for a provisioner")]
     Provisioning,
+    #[strum(message = "Waiting for a volume to attach")]
     Attachment,
+    #[strum(message = "Scheduled and not starting, for a reason outside placement")]
     Starting,
+    #[strum(message = "Failed")]
     Failed,
+    #[strum(message = "Not explained")]
     Unknown,
-}
-
-impl Gate {
-    /// The gate's name in JSON, and its heading in text.
-    pub fn names(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Controller => ("controller", "Held back by its controller"),
-            Self::Terminating => ("terminating", "Waiting for a pod to go"),
-            Self::Creation => ("creation", "Refused at creation"),
-            Self::Scheduling => ("scheduling", "Waiting for the scheduler"),
-            Self::Preemption => ("preemption", "Nominated to a node"),
-            Self::Provisioning => ("provisioning", "Waiting for a provisioner"),
-            Self::Attachment => ("attachment", "Waiting for a volume to attach"),
-            Self::Starting => ("starting", "Scheduled and not starting, for a reason outside placement"),
-            Self::Failed => ("failed", "Failed"),
-            Self::Unknown => ("unknown", "Not explained"),
-        }
-    }
 }
 
 #[derive(Debug)]

@@ -135,7 +135,7 @@ impl Reason for SelectorMismatch {
         Nature::Selection
     }
 
-    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> WithinSteps<Explanation> {
+    fn explain_limit(&self, wording: &Wording, _: &NodeSet) -> WithinSteps<Explanation> {
         let task = &wording.task;
         let entry = &self.0;
         let field = match wording.additions.source_of(entry) {
@@ -178,7 +178,7 @@ impl Reason for AffinityMismatch {
         Nature::Selection
     }
 
-    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> WithinSteps<Explanation> {
+    fn explain_limit(&self, wording: &Wording, _: &NodeSet) -> WithinSteps<Explanation> {
         let terms = wording.task.pod.nodes.terms();
         let (mut cause, hint) = match terms.iter().find(|term| !term.is_void()).or(terms.first()) {
             Some(term) if matching_any(&wording.task, terms)?.is_clear() => wording.unmet_term(term),

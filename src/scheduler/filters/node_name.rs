@@ -36,7 +36,7 @@ impl Reason for OtherName {
         Nature::Selection
     }
 
-    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> WithinSteps<Explanation> {
+    fn explain_limit(&self, wording: &Wording, _: &NodeSet) -> WithinSteps<Explanation> {
         let name = &wording.task.pod.node_name;
         if wording.task.cluster.nodes.id(name).is_some() {
             let cause = format!("the node {name} does not meet its other constraints");

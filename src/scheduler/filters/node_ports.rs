@@ -106,7 +106,7 @@ impl Reason for PortInUse {
         "node(s) didn't have free ports for the requested pod ports".into()
     }
 
-    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> WithinSteps<Explanation> {
+    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
         let verb = if nodes.count_ones(..) == 1 { "is" } else { "are" };
         let usable = usable_nodes(nodes);
         let cause = format!("each replica needs host port {} to itself, and there {verb} {usable}", ports(wording));

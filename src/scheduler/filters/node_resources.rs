@@ -127,7 +127,7 @@ impl Reason for TooManyPods {
         Reporting::WithOthers
     }
 
-    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> WithinSteps<Explanation> {
+    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
         let cause = format!("its {} can hold no more pods", usable_nodes(nodes));
         Ok(wording.explanation("containers", cause, format!("Lower the {}, or add nodes.", wording.count_field)))
     }
@@ -186,7 +186,7 @@ impl Reason for Insufficient {
         Some(&self.resource)
     }
 
-    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> WithinSteps<Explanation> {
+    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
         let cluster = wording.task.cluster;
         let healthy = &cluster.capacity.column(&self.resource).healthy;
         let request = self.phrase(self.requested) + &self.counting(wording);

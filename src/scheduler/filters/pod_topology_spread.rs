@@ -282,7 +282,7 @@ impl Reason for MissingSpreadKey {
         "node(s) didn't match pod topology spread constraints (missing required label)".into()
     }
 
-    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> WithinSteps<Explanation> {
+    fn explain_limit(&self, wording: &Wording, _: &NodeSet) -> WithinSteps<Explanation> {
         let spread = &wording.task.pod.spread[self.0];
         Ok(wording.missing_topology_key(&spread.path(), &spread.topology_key))
     }
@@ -302,7 +302,7 @@ impl Reason for Skew {
     }
 
     /// `tightest` holds the nodes of the domain that keeps the others low. Without any, there are too few domains.
-    fn explain_limit(&self, wording: &Wording, tightest: &NodeSet, _: u64) -> WithinSteps<Explanation> {
+    fn explain_limit(&self, wording: &Wording, tightest: &NodeSet) -> WithinSteps<Explanation> {
         let task = &wording.task;
         let spread = &task.pod.spread[self.0];
         let Spread { topology_key: key, min_domains, max_skew, .. } = spread;

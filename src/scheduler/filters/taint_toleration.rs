@@ -85,7 +85,7 @@ impl Reason for UntoleratedTaint {
         Nature::Taint
     }
 
-    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> WithinSteps<Explanation> {
+    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
         let taints = easiest_taints(wording, World::Emptied, nodes);
         if taints.is_empty() || wording.redacts_nodes {
             let cause = "every node that suits it has a taint that it does not tolerate";

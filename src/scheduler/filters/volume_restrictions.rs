@@ -93,7 +93,7 @@ impl Reason for ClaimInUse {
         true
     }
 
-    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> WithinSteps<Explanation> {
+    fn explain_limit(&self, wording: &Wording, _: &NodeSet) -> WithinSteps<Explanation> {
         let cause = format!("its replicas share the claim {}, which is ReadWriteOncePod", self.0);
         Ok(wording.explanation("volumes", cause, "Run one replica, or use a StatefulSet with volumeClaimTemplates."))
     }

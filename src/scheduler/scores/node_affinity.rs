@@ -53,7 +53,7 @@ impl Reason for BrokenPreference {
         true
     }
 
-    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> WithinSteps<Explanation> {
+    fn explain_limit(&self, wording: &Wording, _: &NodeSet) -> WithinSteps<Explanation> {
         let cause = "the scheduler cannot parse one of its preferences";
         Ok(wording.explanation(preference_path(self.0), cause, "Give Gt and Lt a whole number."))
     }

@@ -8,7 +8,6 @@ use crate::cluster::{NodeId, NodeSet};
 use crate::model::Str;
 use crate::model::pod::Footprint;
 use crate::model::text::{count, list};
-use crate::model::well_known::POD_TEMPLATE_HASH;
 use crate::scheduler::preemption::pods_on;
 use crate::scheduler::reason::{Nature, Rejection};
 use crate::scheduler::steps::WithinSteps;
@@ -84,7 +83,5 @@ impl Wording<'_> {
 /// The kind and the name of the pod's workload.
 fn workload_of<'a>(pod: &'a Footprint, name: &'a str) -> (&'a str, &'a str) {
     let Some(owner) = &pod.owner else { return ("Pod", name) };
-    let deployment =
-        pod.labels.get(POD_TEMPLATE_HASH).and_then(|hash| owner.name.strip_suffix(hash.as_str())?.strip_suffix('-'));
-    deployment.map_or((&owner.kind, &owner.name), |name| ("Deployment", name))
+    pod.deployment_name().map_or((&owner.kind, &owner.name), |name| ("Deployment", name))
 }

@@ -56,12 +56,12 @@ impl Wording<'_> {
         self.audience.may_see(namespace, &self.task.pod.footprint.namespace).then(|| format!("{namespace}/{name}"))
     }
 
-    /// What keeps all but `most` replicas off the existing nodes for good.
-    pub fn limit(&self, limit: Option<&Rejection>, most: u64) -> WithinSteps<Explanation> {
+    /// What keeps further replicas off the existing nodes for good.
+    pub fn limit(&self, limit: Option<&Rejection>) -> WithinSteps<Explanation> {
         let Some(limit) = limit else {
             return Ok(self.explanation("", "no node meets all of its constraints", "Relax one of them."));
         };
-        self.daemon_on_sandboxes(limit).map_or_else(|| limit.reason.explain_limit(self, &limit.nodes, most), Ok)
+        self.daemon_on_sandboxes(limit).map_or_else(|| limit.reason.explain_limit(self, &limit.nodes), Ok)
     }
 
     /// What keeps a replica waiting for now.

@@ -61,7 +61,7 @@ impl Idle<'_> {
         let doubt = sign.or_else(|| premises::gap(&view, next_pod, &task, true));
         let request = Request::new(workload, None, Origin::Cluster);
         let why = explain::without_the_nodes(changed, &task, &bound, |task| {
-            dry_run::wording(&view, &request, next_pod, task).limit(bound.limit.as_ref(), 0)
+            dry_run::wording(&view, &request, next_pod, task).limit(bound.limit.as_ref())
         })?;
         let is_due = workload.kind == Kind::CronJob && !workload.spec.is_suspended;
         let (outcome, problem) = if is_due {

@@ -112,7 +112,7 @@ fn policies(summary: &AuditSummary) -> String {
 
 /// A table of only the exceptions that someone should look at.
 fn exceptions(summary: &AuditSummary) -> String {
-    let notable = summary.exceptions.iter().filter(|one| one.state != ExceptionState::Active.as_str());
+    let notable = summary.exceptions.iter().filter(|one| one.state != ExceptionState::Active.into_str());
     let rows =
         notable.map(|one| row(&[one.policy, &one.covers, one.state, one.expires.unwrap_or("never"), one.reason], &[]));
     table(&["POLICY", "EXCEPTION FOR", "STATE", "EXPIRES", "REASON"], 5, rows)

@@ -74,7 +74,7 @@ impl<'a> AuditSummary<'a> {
                     covers: exception.to_string(),
                     reason: &exception.reason,
                     expires: exception.expiry.as_ref().map(|expiry| expiry.as_written.as_str()),
-                    state: counts.state_of(view, exception, |name| sees_every_kind && is_covered(name)).as_str(),
+                    state: counts.state_of(view, exception, |name| sees_every_kind && is_covered(name)).into_str(),
                 });
             }
             policies.push(PolicyRow { name: &policy.name, trial: policy.is_on_trial, counts });

@@ -25,7 +25,7 @@ impl Reason for MissingAffinityKey {
         AFFINITY_TEXT.into()
     }
 
-    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> WithinSteps<Explanation> {
+    fn explain_limit(&self, wording: &Wording, _: &NodeSet) -> WithinSteps<Explanation> {
         let term = &wording.task.pod.footprint.terms[self.0];
         Ok(wording.missing_topology_key(&term.path(), &term.topology_key))
     }
@@ -43,7 +43,7 @@ impl Reason for NoSelector {
         true
     }
 
-    fn explain_limit(&self, wording: &Wording, _: &NodeSet, _: u64) -> WithinSteps<Explanation> {
+    fn explain_limit(&self, wording: &Wording, _: &NodeSet) -> WithinSteps<Explanation> {
         let path = wording.task.pod.footprint.terms[self.0].path();
         Ok(wording.explanation(path, "a pod affinity term without a labelSelector matches no pod", ADD_LABEL_SELECTOR))
     }
@@ -86,7 +86,7 @@ impl Reason for OwnAntiAffinity {
         "node(s) didn't match pod anti-affinity rules".into()
     }
 
-    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> WithinSteps<Explanation> {
+    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
         let term = &wording.task.pod.footprint.terms[self.0];
         let key = &term.topology_key;
         let domains = count(wording.task.cluster.nodes.topology(key).domains_meeting(nodes), "such value");

@@ -63,7 +63,7 @@ impl Reason for ClaimProblem {
         }
     }
 
-    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet, _: u64) -> WithinSteps<Explanation> {
+    fn explain_limit(&self, wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
         let ClaimFault::NoVolumeToBind = self.problem else { return self.explain_wait(wording, nodes) };
         let cause =
             format!("the StorageClass of the claim {} cannot provision on any node that the pod may use", self.claim);
