@@ -111,6 +111,7 @@ def test_the_commands_judge_as_the_installed_webhook_does_where_they_may_read_ho
     typo = deployment("web", nodeSelector={"team": "doc"})
     assert (check(typo), check(typo, "--elastic=false")) == (([True], ""), ([False], ""))
     assert check(obj("example.com/v1", "Worker", "web", spec=typo["spec"])) == ([True], "")
+    assert "there is no Worker absent" in run("why", "worker/absent", "--kubeconfig", viewer).stderr
     assert [check(pod("web", name, nodeName="worker-1"))[0] for name in ("shop", "kube-public")] == [[False], [True]]
 
     plane.kubectl("delete", "clusterrolebinding", "placement-guard-reader")

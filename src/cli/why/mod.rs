@@ -48,11 +48,10 @@ fn custom_kind<'a>(word: &str, settings: &'a Settings, records: &'a Records) -> 
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let settings = args.view.judging.settings()?;
-    ensure!(!settings.redacts_nodes, "why explains node by node, so it cannot take --redact-nodes");
     let target = target::read(&args.target)?;
     let built_in = target.and_then(|(word, _)| target::built_in_kind(word));
     let loader = args.view.open(args.namespace.as_deref())?;
+    ensure!(!loader.settings.redacts_nodes, "why explains node by node, so it cannot take --redact-nodes");
     let namespace = loader.namespace.as_str();
     ensure!(is_dns_label(namespace), "{namespace} is not the name of a namespace");
 
@@ -83,7 +82,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let inquiry = Inquiry::new(&view, &records, &history);
     let workloads = match target {
         Some((word, name)) => {
-            let kind = built_in.or_else(|| custom_kind(word, &settings, &records)).with_context(|| {
+            let kind = built_in.or_else(|| custom_kind(word, &loader.settings, &records)).with_context(|| {
                 format!("{word} is not a workload kind, and none owns a workload in the namespace {namespace}")
             })?;
             let found = ownership::named(&records, &Owner { kind: kind.into(), name: name.into() });
