@@ -8,10 +8,7 @@ use serde_json::Value;
 
 use crate::cluster::kinds::pod::{self, StoredPod};
 use crate::cluster::store::{Store, key_of};
-use crate::model::audience::Audience;
-use crate::model::custom::CustomKinds;
-use crate::model::selector::Requirement;
-use crate::model::workload::{Kind, RawWorkload, Workload, WorkloadObject};
+use crate::model::{Audience, CustomKinds, Kind, RawWorkload, Requirement, Workload, WorkloadObject};
 use crate::policy::Policies;
 use crate::request::{Origin, Request};
 use crate::review::batch::review_groups;

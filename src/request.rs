@@ -2,10 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::Str;
-use crate::model::pod::Owner;
-use crate::model::release::Release;
-use crate::model::workload::{Kind, Workload};
+use crate::model::{Kind, Owner, Release, Str, Workload};
 use crate::settings::User;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::model::custom::CustomKinds;
-use crate::model::json::Json;
-use crate::model::workload::{BuiltIn, group_of};
+use crate::model::workload::group_of;
+use crate::model::{BuiltIn, CustomKinds, Json};
 use crate::policy::assumptions::Assumed;
 use crate::scheduler::Assumptions;
 

@@ -10,7 +10,7 @@ pub use self::objects::put_in_view;
 use crate::cluster::kinds::ObjectKind;
 use crate::compare::{Applied, FreeText};
 use crate::model::metadata::namespace_or;
-use crate::model::workload::{Kind, RawWorkload, Workload, WorkloadObject};
+use crate::model::{Kind, RawWorkload, Workload, WorkloadObject};
 use crate::request::{Origin, Request, Rewriters};
 use crate::review::companions::Companion;
 use crate::review::{Report, add_early_denial, batch, trial};

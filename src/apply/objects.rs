@@ -14,11 +14,10 @@ use crate::cluster::kinds::{Object, ObjectKind};
 use crate::cluster::reservations::Reservation;
 use crate::cluster::store::{Store, key_of};
 use crate::cluster::{Cluster, kinds};
-use crate::model::Str;
-use crate::model::claim::ClaimSpec;
-use crate::model::json::{Json, set_at};
+use crate::model::json::set_at;
 use crate::model::text::list;
 use crate::model::well_known::UNSCHEDULABLE_TAINT;
+use crate::model::{ClaimSpec, Json, Str};
 use crate::source::loaded::Loaded;
 use crate::source::manifests::Manifest;
 

@@ -1,9 +1,7 @@
 //! The objects that the webhook is called for. No policy touches any other.
 
 use crate::cluster::Cluster;
-use crate::model::labels::Labels;
-use crate::model::selector::Selector;
-use crate::model::workload::WorkloadObject;
+use crate::model::{Labels, Selector, WorkloadObject};
 
 #[derive(Clone, Default)]
 pub struct Coverage {

@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::Str;
-use crate::model::finding::Finding;
-use crate::model::json::Json;
 use crate::model::pod::controller_reference;
-use crate::model::workload::{Kind, RawWorkload, group_of};
+use crate::model::workload::group_of;
+use crate::model::{Finding, Json, Kind, RawWorkload, Str};
 use crate::review::Report;
 use crate::settings::Settings;
 

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::finding::{Category, Verdict};
-use crate::model::pod::Owner;
-use crate::model::workload::{Kind, RawWorkload};
+use crate::model::{Category, Kind, Owner, RawWorkload, Verdict};
 use crate::review::Report;
 use crate::source::inventory::{WorkloadKey, workload_key};
 

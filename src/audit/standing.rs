@@ -2,8 +2,7 @@
 
 use super::operators::{Operators, operated_kind};
 use crate::dry_run::NotJudged;
-use crate::model::finding::{Category, Finding, Standing};
-use crate::model::workload::{Kind, RawWorkload};
+use crate::model::{Category, Finding, Kind, RawWorkload, Standing};
 use crate::review::{Report, decide};
 use crate::view::View;
 

@@ -1,10 +1,8 @@
 //! The pod with which an operator would replace one of its own. We see no template, so the running pod serves as one.
 
 use crate::dry_run::NotJudged;
-use crate::model::finding::{Finding, Verdict};
-use crate::model::json::Json;
 use crate::model::well_known::POLICIES_ANNOTATION;
-use crate::model::workload::{Kind, WorkloadObject};
+use crate::model::{Finding, Json, Kind, Verdict, WorkloadObject};
 use crate::review::Report;
 use crate::view::View;
 

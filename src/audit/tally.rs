@@ -5,9 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use crate::dry_run::NotJudged;
-use crate::model::Str;
-use crate::model::finding::{Category, Finding, Standing};
-use crate::model::workload::RawWorkload;
+use crate::model::{Category, Finding, RawWorkload, Standing, Str};
 use crate::policy::Policy;
 use crate::policy::exceptions::{Exception, ExceptionValidity};
 use crate::review::Report;

@@ -10,10 +10,9 @@ use super::pass::{AuditedObject, Pass};
 use super::stored::Reference;
 use super::writer::PassWriter;
 use super::{MANAGED_BY, NAME};
-use crate::model::finding::Verdict;
-use crate::model::json::Json;
 use crate::model::mask::Mask::{All, Only};
 use crate::model::text::truncated;
+use crate::model::{Json, Verdict};
 use crate::source::api::{Api, Collection};
 
 /// One mistyped default can strand every workload. The rest follow in later passes.

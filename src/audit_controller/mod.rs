@@ -25,7 +25,7 @@ use self::writer::{PassWriter, WriteCounts};
 use crate::audit::Coverage;
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::{namespace, node, placement_policy, pod, watched};
-use crate::model::audience::Audience;
+use crate::model::Audience;
 use crate::policy::Policies;
 use crate::settings::{Mode, Settings};
 use crate::source::live::{Live, Published};

@@ -14,7 +14,7 @@ use super::{Status, target};
 use crate::apply;
 use crate::model::names::is_dns_label;
 use crate::model::text::{count, did_you_mean, printable};
-use crate::model::workload::{RawWorkload, Workload, WorkloadObject};
+use crate::model::{RawWorkload, Workload, WorkloadObject};
 use crate::request::{Origin, Request};
 use crate::source::inventory::object_key;
 use crate::source::listing::Scope;

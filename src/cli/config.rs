@@ -10,7 +10,7 @@ use clap::{Arg, ArgMatches, Command};
 use serde_json::Value;
 
 use super::tell;
-use crate::model::json::Json;
+use crate::model::Json;
 use crate::model::text::{nearest, quoted};
 use crate::source::folder::repository::Repository;
 use crate::source::manifests::walk;

@@ -15,8 +15,8 @@ use tokio_rustls::TlsConnector;
 
 use super::output::text::{GREEN, RED, YELLOW};
 use super::{Status, block_on, print};
-use crate::model::json::Json;
-use crate::model::workload::{RawWorkload, group_of};
+use crate::model::workload::group_of;
+use crate::model::{Json, RawWorkload};
 use crate::policy::Policies;
 use crate::settings::Settings;
 use crate::source::manifests::Manifests;

@@ -8,7 +8,7 @@ use super::load::Loader;
 use crate::apply::Other;
 use crate::cluster::kinds::{ObjectKind, node_template, placement_policy};
 use crate::model::names::is_dns_label;
-use crate::model::workload::{Kind, RawWorkload, WorkloadObject};
+use crate::model::{Kind, RawWorkload, WorkloadObject};
 use crate::review::companions::{Companion, WORKLOAD_KINDS};
 use crate::source::cluster_file::mistyped_label;
 use crate::source::folder::shown;

@@ -5,8 +5,7 @@ use clap::{CommandFactory, Parser};
 
 use super::settings::JudgingArgs;
 use super::tell;
-use crate::model::Str;
-use crate::model::selector::Selector;
+use crate::model::{Selector, Str};
 use crate::source::api::Api;
 use crate::source::custom_kinds;
 use crate::source::installed::Installed;

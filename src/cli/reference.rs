@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Status, print};
 use crate::cluster::kinds::node_template::NodeTemplate;
-use crate::model::finding::Category;
+use crate::model::Category;
 use crate::model::text::did_you_mean;
 use crate::policy::spec::PlacementPolicy;
 use crate::rules::{self, Rule};

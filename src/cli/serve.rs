@@ -14,7 +14,7 @@ use tokio::runtime::Builder;
 use super::Status;
 use super::cluster_source::{ClusterArgs, ClusterSource};
 use super::settings::JudgingArgs;
-use crate::model::workload::Kind;
+use crate::model::Kind;
 use crate::settings::{Mode, Settings};
 use crate::source::live::Live;
 use crate::source::manifests::read_policies;

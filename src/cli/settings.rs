@@ -7,11 +7,10 @@ use anyhow::Result;
 use humantime::parse_duration;
 
 use crate::audit::Coverage;
-use crate::model::custom::{CustomKind, CustomKinds};
-use crate::model::resources::Resources;
-use crate::model::selector::Selector;
-use crate::model::taint::{EFFECTS, Toleration, TolerationOperator};
-use crate::model::{Str, names, quantity, selector_syntax};
+use crate::model::taint::EFFECTS;
+use crate::model::{
+    CustomKind, CustomKinds, Resources, Selector, Str, Toleration, TolerationOperator, names, quantity, selector_syntax,
+};
 use crate::policy::assumptions::Assumed;
 use crate::scheduler::{Assumptions, Elastic};
 use crate::settings::Settings;

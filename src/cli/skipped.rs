@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::output::Unchecked;
-use crate::model::custom::{CustomKind, CustomKinds, PathPattern, PatternStep, pod_templates};
-use crate::model::json::Json;
+use crate::model::custom::pod_templates;
 use crate::model::text::{count, nearest};
 use crate::model::workload::{BUILT_IN, group_of};
+use crate::model::{CustomKind, CustomKinds, Json, PathPattern, PatternStep};
 use crate::source::input_error::InputError;
 use crate::source::manifests::Manifest;
 

@@ -5,8 +5,7 @@ use std::sync::{Arc, OnceLock};
 use super::kinds::node::Node;
 use super::table::Table;
 use super::{Map, NodeId, NodeSet};
-use crate::model::pod::Footprint;
-use crate::model::resources::HostPort;
+use crate::model::{Footprint, HostPort};
 
 const BLOCK: usize = usize::BITS as usize;
 pub const PODS: &str = "pods";

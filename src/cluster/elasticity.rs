@@ -7,11 +7,8 @@ use super::Cluster;
 use super::karpenter::NODE_POOL_LABEL;
 use super::kinds::autoscaler_status::AutoscalerStatus;
 use super::kinds::node_pool::NodePool;
-use crate::model::Str;
-use crate::model::labels::Labels;
-use crate::model::pod::Footprint;
-use crate::model::taint::Taint;
 use crate::model::well_known::matches_pattern;
+use crate::model::{Footprint, Labels, Str, Taint};
 
 /// Parts of the names of pods that mention cluster-autoscaler, and add no node.
 const LOOK_ALIKES: [&str; 4] = ["operator", "overprovision", "exporter", "placeholder"];

@@ -6,9 +6,7 @@ use super::kinds::persistent_volume::{Offer, Volume};
 use super::label_index::ByLabel;
 use super::objects::Index;
 use super::{Cluster, Map};
-use crate::model::Str;
-use crate::model::claim::ClaimSpec;
-use crate::model::node_selector::NodeTerm;
+use crate::model::{ClaimSpec, NodeTerm, Str};
 
 pub struct FreeVolume {
     pub bytes: i64,

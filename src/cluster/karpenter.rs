@@ -4,12 +4,8 @@
 
 use smol_str::format_smolstr;
 
-use crate::model::Str;
-use crate::model::algebra::Conjunction;
-use crate::model::quantity;
-use crate::model::resources::Resources;
-use crate::model::selector::{Operator, Requirement};
 use crate::model::well_known::{ARCH, OS};
+use crate::model::{Conjunction, Operator, Requirement, Resources, Str, quantity};
 
 pub const NODE_POOL_LABEL: &str = "karpenter.sh/nodepool";
 const CAPACITY_TYPE_LABEL: &str = "karpenter.sh/capacity-type";

@@ -8,8 +8,7 @@ use std::hash::BuildHasher;
 use smallvec::SmallVec;
 
 use super::Map;
-use crate::model::labels::Labels;
-use crate::model::selector::{Operator, Requirement, Selector};
+use crate::model::{Labels, Operator, Requirement, Selector};
 
 /// The hash under which the selectors that need no particular label are kept.
 const ANY_LABELS: u64 = 0;

@@ -5,17 +5,10 @@ use std::time::SystemTime;
 use serde_json::Value;
 
 use super::node_shape::{NodeShape, ShapeOrigin};
-use crate::model::Str;
-use crate::model::json::Json;
-use crate::model::labels::Labels;
-use crate::model::mask::Fields;
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::metadata::namespace_or;
-use crate::model::quantity;
-use crate::model::resources::{Quantities, Resources};
-use crate::model::selector::Selector;
-use crate::model::taint::Taint;
 use crate::model::well_known::DISCOVERED_LABELS;
+use crate::model::{Fields, Json, Labels, Quantities, Resources, Selector, Str, Taint, quantity};
 
 pub const LABELS: &str = "capacity.cluster-autoscaler.kubernetes.io/labels";
 const TAINTS: &str = "capacity.cluster-autoscaler.kubernetes.io/taints";

@@ -54,11 +54,8 @@ use self::pod_index::PodIndex;
 use self::preview::Preview;
 use self::recent::Recent;
 use self::reservations::Reservations;
-use crate::model::Str;
-use crate::model::labels::Labels;
-use crate::model::resources::HostPort;
-use crate::model::version::{Behaviour, Version};
 use crate::model::well_known::NAMESPACE_NAME;
+use crate::model::{Behaviour, HostPort, Labels, Str, Version};
 
 /// A node's slot. Slots are reused, so an id means something only within one view.
 pub type NodeId = usize;

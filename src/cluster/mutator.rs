@@ -4,7 +4,7 @@ use super::Cluster;
 use super::kinds::mutating_admission_policy::{self, MutatingPolicy};
 use super::kinds::mutating_webhook_configuration::{self, MutatingWebhooks, Mutator};
 use super::kinds::{ObjectKind, namespace};
-use crate::model::pod::Footprint;
+use crate::model::Footprint;
 
 /// The kinds that say whether a pod meets a mutator.
 pub static EVIDENCE: [&ObjectKind; 3] =

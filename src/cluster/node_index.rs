@@ -10,9 +10,7 @@ use super::elasticity::Autoscaler;
 use super::kinds::node::Node;
 use super::node_models::{self, NodeModel};
 use super::{Map, NodeId, NodeSet};
-use crate::model::Str;
-use crate::model::selector::{Operator, Requirement};
-use crate::model::taint::Taint;
+use crate::model::{Operator, Requirement, Str, Taint};
 
 /// Up to this many slots are listed. A bitset for each hostname would grow with the square of the cluster.
 const FEW: usize = 16;

@@ -8,9 +8,8 @@ use super::group_names::stem_of_node;
 use super::karpenter::NODE_POOL_LABEL;
 use super::kinds::node::Node;
 use super::node_shape::{NodeShape, ShapeOrigin};
-use crate::model::Str;
-use crate::model::resources::Resources;
 use crate::model::well_known::{HOSTNAME, INSTANCE_TYPE, REGION, ZONE, matches_pattern, successor};
+use crate::model::{Resources, Str};
 
 const SPOT_WORKER: &str = "node-role.kubernetes.io/spot-worker";
 /// Patterns of the keys that follow from where an instance is, or from which of a group's types it is.

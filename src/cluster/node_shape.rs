@@ -2,11 +2,9 @@
 
 use super::karpenter;
 use super::kinds::node::Node;
-use crate::model::Str;
-use crate::model::resources::{Resources, is_extended};
-use crate::model::selector::{Requirement, Selector};
-use crate::model::taint::Taint;
+use crate::model::resources::is_extended;
 use crate::model::well_known::{ARCH, HOSTNAME, INSTANCE_TYPE, OS, REGION, ZONE, matches_pattern, successor};
+use crate::model::{Requirement, Resources, Selector, Str, Taint};
 
 /// Labels that the kubelet or the cloud puts on a node although nobody declared them.
 const STANDARD_LABELS: [&str; 7] =

@@ -10,11 +10,8 @@ use super::kinds::pod::Readiness;
 use super::label_index::{ByLabel, BySelector};
 use super::table::Table;
 use super::{Map, NodeId, elasticity};
-use crate::model::Str;
-use crate::model::pod::Footprint;
-use crate::model::selector::Selector;
 use crate::model::well_known::PER_POD_LABELS;
-use crate::model::workload::{BuiltIn, Kind};
+use crate::model::{BuiltIn, Footprint, Kind, Selector, Str};
 
 pub type GroupId = u32;
 

@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::NodeSet;
-use crate::model::Str;
-use crate::model::selector::Requirement;
-use crate::model::taint::Taint;
+use crate::model::{Requirement, Str, Taint};
 
 #[derive(Clone, Default)]
 pub struct Preview {

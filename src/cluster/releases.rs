@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Cluster;
 use super::kinds::{KINDS, Object, ObjectKind, Storage};
-use crate::model::release::Release;
+use crate::model::Release;
 
 /// An object's release, kept under the object's namespace by its resource and name.
 #[derive(PartialEq)]

@@ -10,8 +10,7 @@ use super::kinds::scaled_object::{self, ScaledObject};
 use super::kinds::{Object, ObjectKind};
 use super::objects::Index;
 use super::{Cluster, Map};
-use crate::model::Str;
-use crate::model::workload::Workload;
+use crate::model::{Str, Workload};
 
 #[derive(Clone, Copy)]
 pub struct NamedScaler<'a> {

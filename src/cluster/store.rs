@@ -16,11 +16,8 @@ use super::pod_index::{GroupId, Member};
 use super::preview::Preview;
 use super::reservations::Reservation;
 use super::{Cluster, Map, NodeId, elasticity};
-use crate::model::Str;
-use crate::model::json::Json;
 use crate::model::metadata::namespace_or;
-use crate::model::pod::Footprint;
-use crate::model::version::{Behaviour, Version};
+use crate::model::{Behaviour, Footprint, Json, Str, Version};
 
 #[derive(Clone, Copy, Default)]
 struct LedgerEntry {

@@ -7,9 +7,8 @@ use super::kinds::ObjectKind;
 use super::store::{Store, key_of};
 use super::*;
 use crate::cluster::kinds;
-use crate::model::pod_terms::PodTerm;
-use crate::model::selector::{Requirement, Selector};
 use crate::model::well_known::{POD_INDEX, REQUIRED, ZONE};
+use crate::model::{PodTerm, Requirement, Selector};
 use crate::testing::seeded;
 
 fn node(name: u8, variant: u8) -> Value {

@@ -8,9 +8,9 @@ use serde_json::Value;
 use super::digests::{FreeText, RESTARTED_AT};
 use super::normal_form::NormalForm;
 use super::{TemplateChange, first_digest};
-use crate::model::json::{Json, set_at};
+use crate::model::json::set_at;
 use crate::model::well_known::APPLIED_ANNOTATION;
-use crate::model::workload::{Kind, RawWorkload};
+use crate::model::{Json, Kind, RawWorkload};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const STRATEGY_FIELDS: [&str; 2] = ["strategy", "updateStrategy"];

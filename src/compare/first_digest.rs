@@ -7,9 +7,8 @@ use serde_json::{Map, Value};
 
 use super::TemplateChange;
 use super::normal_form::{self, NormalForm, default_pull_policy};
-use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Only};
-use crate::model::quantity;
+use crate::model::{Json, quantity};
 
 const CONTAINER: Mask = Only(&[
     ("name", All),

@@ -9,7 +9,7 @@ pub mod revisions;
 pub use self::applied::Applied;
 pub use self::digests::FreeText;
 use self::normal_form::NormalForm;
-use crate::model::workload::{Kind, RawWorkload};
+use crate::model::{Kind, RawWorkload};
 use crate::request::{Origin, Request};
 
 /// Whether the controller will see a new revision.

@@ -6,10 +6,8 @@
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use serde_json::{Map, Value};
 
-use crate::model::json::Json;
-use crate::model::mask::Mask;
-use crate::model::quantity;
 use crate::model::workload::POD_SPEC;
+use crate::model::{Json, Mask, quantity};
 
 /// Maps whose keys are the user's, and say nothing by being a field's name.
 const STRING_MAPS: [&str; 7] =

@@ -5,12 +5,11 @@ use serde_json::{Value, json};
 use super::applied::without_restart;
 use super::normal_form::NormalForm;
 use super::{Applied, FreeText};
-use crate::model::json::{Json, set_at};
-use crate::model::mask::Mask;
+use crate::model::json::set_at;
 use crate::model::metadata::IDENTITY;
-use crate::model::pod::Owner;
 use crate::model::well_known::REVISION_LABELS;
-use crate::model::workload::{Kind, RawWorkload, TEMPLATE};
+use crate::model::workload::TEMPLATE;
+use crate::model::{Json, Kind, Mask, Owner, RawWorkload};
 use crate::request::{History, Request, Revision};
 
 /// The annotation in which a snapshot keeps the two digests of a revision.

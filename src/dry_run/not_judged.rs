@@ -3,11 +3,8 @@
 use std::fmt;
 
 use crate::cluster::Cluster;
-use crate::model::Str;
-use crate::model::custom::GroupDoubt;
-use crate::model::pod::Pod;
 use crate::model::well_known::PER_POD_LABELS;
-use crate::model::workload::{Kind, Workload};
+use crate::model::{GroupDoubt, Kind, Pod, Str, Workload};
 use crate::next_pod::NextPod;
 use crate::scheduler::steps::OutOfSteps;
 

@@ -1,6 +1,6 @@
 //! Looks for a strategy with which a stalled rollout finishes. Only what is seen to finish is advised.
 
-use crate::model::strategy::Strategy;
+use crate::model::Strategy;
 use crate::scheduler::rollout::finishes_in_sampled_orders;
 use crate::scheduler::steps::WithinSteps;
 use crate::scheduler::verdict::{self, Cause, Start};

@@ -5,12 +5,8 @@ use std::sync::Arc;
 
 use crate::cluster::pod_index::GroupId;
 use crate::cluster::{NodeId, NodeSet};
-use crate::model::Str;
-use crate::model::pod::{Footprint, Pod};
-use crate::model::selector::{Requirement, Selector};
-use crate::model::strategy::Strategy;
 use crate::model::well_known::{POD_TEMPLATE_HASH, REVISION_LABELS};
-use crate::model::workload::{Kind, Workload};
+use crate::model::{Footprint, Kind, Pod, Requirement, Selector, Str, Strategy, Workload};
 use crate::next_pod::own_pods::{OwnPods, UpToDate};
 use crate::request::{Origin, Request};
 use crate::scheduler::simulation::daemon_nodes;

@@ -2,11 +2,8 @@
 
 use super::remedy::{self, Remedy};
 use super::{DryRun, Replicas};
-use crate::model::finding::Verdict;
-use crate::model::pod_terms::Polarity;
-use crate::model::strategy::Strategy;
 use crate::model::well_known::{REVISION_LABELS, TEMPLATE_GENERATION};
-use crate::model::workload::Workload;
+use crate::model::{Polarity, Strategy, Verdict, Workload};
 use crate::next_pod::NextPod;
 use crate::next_pod::own_pods::UpToDate;
 use crate::request::Request;

@@ -5,13 +5,8 @@ use std::collections::HashSet;
 use smol_str::format_smolstr;
 
 use crate::cluster::Cluster;
-use crate::model::Str;
-use crate::model::claim::{ClaimSpec, ClaimTemplate};
-use crate::model::custom::PodGroup;
-use crate::model::labels::Labels;
-use crate::model::pod::Pod;
 use crate::model::well_known::*;
-use crate::model::workload::{Kind, VolumeSource, Workload};
+use crate::model::{ClaimSpec, ClaimTemplate, Kind, Labels, Pod, PodGroup, Str, VolumeSource, Workload};
 
 /// The revision of a template that has no pods yet. No real hash has a space, so no existing pod has this one.
 pub fn unused_revision(workload: &Workload) -> Str {

@@ -6,12 +6,9 @@ use serde_json::{Value, json};
 
 use super::{Admitted, NextPod};
 use crate::cluster::kinds::runtime_class::RuntimeClass;
-use crate::model::additions::AddedBy;
-use crate::model::json::{Json, set_at};
-use crate::model::mask::Mask;
-use crate::model::placement::{self, Placement};
-use crate::model::selector::Requirement;
-use crate::model::workload::Workload;
+use crate::model::json::set_at;
+use crate::model::placement::{self};
+use crate::model::{AddedBy, Json, Mask, Placement, Requirement, Workload};
 use crate::policy::defaults;
 use crate::policy::patcher::Patcher;
 

@@ -6,14 +6,10 @@
 use serde_json::{Value, json};
 
 use super::own_pods::OwnPods;
-use crate::model::Str;
-use crate::model::additions::Additions;
-use crate::model::json::Json;
-use crate::model::placement::Placement;
-use crate::model::pod::{Footprint, Pod};
-use crate::model::pod_terms::PodTerm;
-use crate::model::resources::{Container, Resources, is_extended, peak_requests};
-use crate::model::workload::{PodTemplate, Workload};
+use crate::model::resources::{is_extended, peak_requests};
+use crate::model::{
+    Additions, Container, Footprint, Json, Placement, Pod, PodTemplate, PodTerm, Resources, Str, Workload,
+};
 use crate::request::Request;
 
 pub struct ExistingPods<'a> {

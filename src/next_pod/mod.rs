@@ -21,13 +21,12 @@ pub use self::readings::{Differences, Reading, Recipe, Size};
 pub use self::refusal::{Refusal, Refuser, supplier};
 use crate::cluster::evidence::Evidence;
 use crate::cluster::kinds::{ObjectKind, namespace, placement_policy, service_account};
-use crate::model::Str;
-use crate::model::additions::{AddedBy, Additions};
-use crate::model::field_path::FieldPath;
-use crate::model::pod::{Footprint, Pod};
-use crate::model::resources::{Container, Demand, PodLevel, Resources, Role, peak_requests};
+use crate::model::resources::peak_requests;
 use crate::model::well_known::matches_pattern;
-use crate::model::workload::{Kind, PodTemplate, Workload};
+use crate::model::{
+    AddedBy, Additions, Container, Demand, FieldPath, Footprint, Kind, Pod, PodLevel, PodTemplate, Resources, Role,
+    Str, Workload,
+};
 use crate::policy::Policy;
 use crate::request::{Origin, RealPod, Request};
 use crate::scheduler::wording::Explanation;

@@ -2,7 +2,7 @@
 
 use super::{MissingObject, NextPod, Refusal};
 use crate::cluster::kinds::priority_class::{KIND, PriorityClass};
-use crate::model::workload::Workload;
+use crate::model::Workload;
 use crate::view::View;
 
 pub fn apply(view: &View, workload: &Workload, next_pod: &mut NextPod) {

@@ -7,10 +7,8 @@ use super::{NextPod, Refusal, Refuser};
 use crate::cluster::Cluster;
 use crate::cluster::kinds::resource_quota::{KIND, Quota};
 use crate::cluster::kinds::{limit_range, priority_class};
-use crate::model::Str;
-use crate::model::resources::Container;
 use crate::model::text::list;
-use crate::model::workload::Workload;
+use crate::model::{Container, Str, Workload};
 
 /// A quota's key, and the value that it then demands.
 const DEMANDED: [(&str, &str); 6] = [

@@ -7,11 +7,8 @@ use serde_json::Value;
 use super::existing::{self, ExistingPods};
 use super::own_pods::OwnPods;
 use super::{Admitted, NextPod, Refusal, prepare, unused_revision};
-use crate::model::Str;
-use crate::model::placement::Placement;
-use crate::model::pod::Footprint;
 use crate::model::well_known::REVISION_LABELS;
-use crate::model::workload::Workload;
+use crate::model::{Footprint, Placement, Str, Workload};
 use crate::request::{Origin, RealPod, Request};
 use crate::view::View;
 

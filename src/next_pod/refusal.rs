@@ -5,10 +5,7 @@ use std::cell::LazyCell;
 use super::NextPod;
 use crate::cluster::kinds::ObjectKind;
 use crate::cluster::{Cluster, mutator};
-use crate::model::Str;
-use crate::model::field_path::FieldPath;
-use crate::model::pod::Footprint;
-use crate::model::workload::Workload;
+use crate::model::{FieldPath, Footprint, Str, Workload};
 
 /// The most refusals from one check, since nobody reads more.
 pub(super) const MAX_REFUSALS: usize = 20;

@@ -3,7 +3,7 @@
 use super::{MissingObject, NextPod, Refusal};
 use crate::cluster::Cluster;
 use crate::cluster::kinds::runtime_class::{KIND, RuntimeClass};
-use crate::model::workload::Workload;
+use crate::model::Workload;
 
 /// The class that the pod names, if the cluster has it.
 pub fn find<'a>(cluster: &'a Cluster, workload: &Workload, next_pod: &mut NextPod) -> Option<&'a RuntimeClass> {

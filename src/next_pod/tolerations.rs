@@ -3,13 +3,10 @@
 use super::NextPod;
 use crate::cluster::Cluster;
 use crate::cluster::kinds::namespace::{KIND, Namespace};
-use crate::model::custom::GroupDoubt;
-use crate::model::pod::Pod;
 use crate::model::resources::is_extended;
-use crate::model::selector::{Operator, Requirement};
-use crate::model::taint::{NO_EXECUTE, NO_SCHEDULE, Taint, Toleration};
+use crate::model::taint::{NO_EXECUTE, NO_SCHEDULE};
 use crate::model::well_known::{DEFAULT_TOLERATED, DEFAULT_TOLERATION_SECONDS, daemon_tolerations, successor};
-use crate::model::workload::{Kind, Workload};
+use crate::model::{GroupDoubt, Kind, Operator, Pod, Requirement, Taint, Toleration, Workload};
 
 const GKE_NODE_POOL_LABEL: &str = "cloud.google.com/gke-nodepool";
 /// The label and value by which a pod selects nodes that GKE taints, and the key of that taint.

@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 
 use super::{NextPod, Refusal};
-use crate::model::Str;
-use crate::model::workload::Workload;
+use crate::model::{Str, Workload};
 
 pub fn check(workload: &Workload, next_pod: &mut NextPod) {
     let template = &workload.template;

@@ -2,9 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::json::Json;
-use crate::model::resources::Resources;
-use crate::model::taint::Toleration;
+use crate::model::{Json, Resources, Toleration};
 
 #[derive(Clone, Debug, Default)]
 pub struct Assumed {

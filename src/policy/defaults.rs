@@ -5,13 +5,9 @@ use serde_json::{Map, Value, json};
 
 use super::Policy;
 use super::patcher::Patcher;
-use crate::model::Str;
-use crate::model::json::Json;
-use crate::model::node_selector::{NodeRules, NodeTerm};
-use crate::model::selector::Requirement;
-use crate::model::taint::Toleration;
 use crate::model::well_known::*;
 use crate::model::workload::ignores;
+use crate::model::{Json, NodeRules, NodeTerm, Requirement, Str, Toleration};
 
 /// ANDing ORed terms multiplies them. Past this many, a policy's affinity is left out.
 const MAX_TERMS: usize = 256;

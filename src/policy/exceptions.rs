@@ -8,10 +8,9 @@ use time::{Duration, OffsetDateTime};
 
 use super::spec::{ExceptionSpec, MAX_LISTED, RequirementName};
 use super::{Invalid, one_line};
-use crate::model::field_path::FieldPath;
 use crate::model::names::{is_dns_label, is_dns_subdomain};
-use crate::model::pod::Owner;
 use crate::model::text::{list, quoted};
+use crate::model::{FieldPath, Owner};
 
 /// How long before its end an exception is said to be expiring.
 const NOTICE: Duration = Duration::days(14);

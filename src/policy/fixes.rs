@@ -2,9 +2,7 @@
 
 use super::spec::Field;
 use super::subject::PolicySubject;
-use crate::model::algebra::Conjunction;
-use crate::model::selector::{Requirement, Selector};
-use crate::model::snippet;
+use crate::model::{Conjunction, Requirement, Selector, snippet};
 
 /// `all` is the whole of `require.nodes`, so that one paste mends every violation that takes an affinity.
 pub fn for_nodes(required: &Requirement, all: &Selector, subject: &PolicySubject) -> String {

@@ -24,15 +24,10 @@ use self::defaults::PodDefaults;
 use self::exceptions::Exception;
 pub use self::set::Policies;
 use self::spec::{ExceptionSpec, MAX_LISTED, MAX_TEXT_CHARS, PlacementPolicySpec, PolicyAction, Require};
-use crate::model::field_path::{FieldPath, Step};
-use crate::model::finding::{ADJUSTABLE_RULES, Action};
-use crate::model::json::Json;
-use crate::model::labels::Labels;
-use crate::model::selector::{Requirement, Selector};
+use crate::model::finding::ADJUSTABLE_RULES;
 use crate::model::syntax::{Checker, Path};
-use crate::model::taint::Toleration;
 use crate::model::well_known::{NAMESPACE_NAME, PRUNED_ANNOTATION};
-use crate::model::{Str, text};
+use crate::model::{Action, FieldPath, Json, Labels, Requirement, Selector, Step, Str, Toleration, text};
 
 /// Why one of our own resources cannot be used.
 #[derive(Clone, Debug, PartialEq)]

@@ -11,7 +11,7 @@ use ring::digest::{SHA256, digest};
 use serde_json::Value;
 
 use super::patcher::{Patcher, get};
-use crate::model::json::Json;
+use crate::model::Json;
 use crate::model::well_known::{ADDED_ANNOTATION, POLICIES_ANNOTATION, PREFERRED, REQUIRED};
 
 const ANNOTATIONS: [&str; 2] = ["metadata", "annotations"];

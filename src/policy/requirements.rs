@@ -7,15 +7,14 @@ use super::spec::{Field, RequiredSpread, RequirementName as Name, TaintPattern};
 use super::subject::{OwnToleration, PolicySubject};
 use super::{Policy, fixes};
 use crate::cluster::kinds::priority_class::PriorityClass;
-use crate::model::algebra::Conjunction;
-use crate::model::field_path::FieldPath;
-use crate::model::node_selector::{NodeTerm, Place, required_path, term_path};
-use crate::model::pod_terms::{PodTerm, Polarity, Spread};
-use crate::model::selector::{Operator, Requirement, Selector};
-use crate::model::taint::{EFFECTS, NO_EXECUTE, Taint, Toleration};
+use crate::model::node_selector::{required_path, term_path};
+use crate::model::taint::{EFFECTS, NO_EXECUTE};
 use crate::model::text::list;
 use crate::model::well_known::*;
-use crate::model::workload::PodTemplate;
+use crate::model::{
+    Conjunction, FieldPath, NodeTerm, Operator, Place, PodTemplate, PodTerm, Polarity, Requirement, Selector, Spread,
+    Taint, Toleration,
+};
 
 /// The most violations that are listed for each requirement. An update that keeps more is treated as adding some.
 const MAX_VIOLATIONS: usize = 20;

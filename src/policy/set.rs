@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Policy;
-use crate::model::Str;
-use crate::model::labels::Labels;
 use crate::model::well_known::NAMESPACE_NAME;
+use crate::model::{Labels, Str};
 
 /// The policies in name order. A review sees only those in force, so a trial has no effect until it is promoted.
 #[derive(Clone, Debug, Default)]

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::schema::{self, LabelKey, LabelMap, LabelSelector, LabelValue, NodeAffinity, Toleration};
 use super::status::PlacementPolicyStatus;
 use crate::cluster::kinds::node_template::{Amount, TaintEffect};
-use crate::model::finding::Action;
+use crate::model::Action;
 
 pub const MAX_TEXT_CHARS: usize = 500;
 pub const MAX_LISTED: usize = 256;

@@ -3,15 +3,10 @@
 use super::Policy;
 use crate::cluster::Cluster;
 use crate::cluster::kinds::node::Node;
-use crate::model::field_path::FieldPath;
-use crate::model::node_selector::Place;
-use crate::model::pod::Pod;
-use crate::model::pod_terms::{PodTerm, Polarity, Spread};
 use crate::model::resources::is_extended;
-use crate::model::selector::Requirement;
-use crate::model::taint::{NO_EXECUTE, NO_SCHEDULE, Toleration};
+use crate::model::taint::{NO_EXECUTE, NO_SCHEDULE};
 use crate::model::well_known::*;
-use crate::model::workload::{Kind, Workload};
+use crate::model::{FieldPath, Kind, Place, Pod, PodTerm, Polarity, Requirement, Spread, Toleration, Workload};
 
 pub struct PolicySubject<'a> {
     /// The pod, with the defaults that the policies give it.

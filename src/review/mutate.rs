@@ -3,9 +3,8 @@
 use json_patch::Patch;
 use serde_json::Value;
 
-use crate::model::labels::Labels;
-use crate::model::pod::Owner;
 use crate::model::workload::is_derived;
+use crate::model::{Labels, Owner};
 use crate::policy::patcher::Patcher;
 use crate::policy::{defaults, reapply};
 use crate::view::View;

@@ -1,8 +1,7 @@
 //! All that one review is asked. A variant of a review is a copy of its question with one field changed.
 
 use crate::compare::{Changes, compare};
-use crate::model::finding::{Category, Softening};
-use crate::model::workload::Kind;
+use crate::model::{Category, Kind, Softening};
 use crate::next_pod::Reading;
 use crate::request::{Origin, Request};
 use crate::rules::awaited::Awaited;

@@ -7,9 +7,7 @@ use crate::cluster::kinds::resource_quota::Used;
 use crate::cluster::{NodeId, NodeSet};
 use crate::dry_run::quota::Trouble;
 use crate::dry_run::{NotJudged, Succession};
-use crate::model::Str;
-use crate::model::finding::{Action, Category, Finding, Softening, Verdict};
-use crate::model::pod::Footprint;
+use crate::model::{Action, Category, Finding, Footprint, Softening, Str, Verdict};
 use crate::request::Request;
 use crate::view::View;
 

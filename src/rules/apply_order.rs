@@ -1,7 +1,6 @@
 use super::{Draft, ONLY, Rule};
-use crate::model::finding::{Action, Category, Finding};
 use crate::model::well_known::IGNORE_ANNOTATION;
-use crate::model::workload::Workload;
+use crate::model::{Action, Category, Finding, Workload};
 
 pub static RULE: Rule = Rule {
     id: "apply-order",

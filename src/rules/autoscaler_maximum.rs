@@ -1,7 +1,7 @@
 use super::context::Context;
 use super::{Draft, ONLY, Rule};
 use crate::cluster::scaler;
-use crate::model::finding::{Action, Category};
+use crate::model::{Action, Category};
 use crate::scheduler::Task;
 use crate::scheduler::steps::WithinSteps;
 use crate::scheduler::verdict::{self, Cause};

@@ -1,9 +1,7 @@
 //! The pods of the workloads that are applied together. They hold no room yet, but a selector that matches them is no mistake.
 
 use crate::cluster::label_index::ByLabel;
-use crate::model::labels::Labels;
-use crate::model::selector::Selector;
-use crate::model::workload::Workload;
+use crate::model::{Labels, Selector, Workload};
 use crate::next_pod::{pod_labels, unused_revision};
 
 pub struct AwaitedPods<'a> {

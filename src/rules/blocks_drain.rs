@@ -2,10 +2,8 @@ use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
 use crate::cluster::kinds::pod_disruption_budget;
 use crate::cluster::scaler;
-use crate::model::finding::{Action, Category};
-use crate::model::selector::Selector;
 use crate::model::text::{count, list};
-use crate::model::workload::Workload;
+use crate::model::{Action, Category, Selector, Workload};
 use crate::scheduler::neighbours::Neighbours;
 use crate::scheduler::steps::{WithinSteps, cost};
 

@@ -2,9 +2,8 @@ use std::collections::HashSet;
 
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
-use crate::model::field_path::FieldPath;
-use crate::model::finding::{Action, Category};
 use crate::model::well_known::successor;
+use crate::model::{Action, Category, FieldPath};
 use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {

@@ -4,9 +4,7 @@ use std::time::SystemTime;
 
 use super::Draft;
 use super::lineage::Lineage;
-use crate::model::finding::{Action, Softening};
-use crate::model::pod::Owner;
-use crate::model::workload::{Kind, Workload};
+use crate::model::{Action, Kind, Owner, Softening, Workload};
 use crate::policy::Policy;
 use crate::policy::exceptions::{Exception, ExceptionValidity};
 use crate::policy::spec::RequirementName;

@@ -1,10 +1,7 @@
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, ONLY, Rule};
-use crate::model::algebra::Conjunction;
-use crate::model::finding::{Action, Category};
-use crate::model::node_selector::{NodeTerm, required_path};
-use crate::model::selector::Requirement;
-use crate::model::snippet;
+use crate::model::node_selector::required_path;
+use crate::model::{Action, Category, Conjunction, NodeTerm, Requirement, snippet};
 use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {

@@ -1,9 +1,8 @@
 use super::context::Context;
 use super::{Draft, Rule};
 use crate::cluster::Cluster;
-use crate::model::finding::{Action, Category};
 use crate::model::syntax::{Problem, ProblemKind};
-use crate::model::workload;
+use crate::model::{Action, Category, workload};
 use crate::request::Request;
 
 pub static RULE: Rule = Rule {
@@ -80,7 +79,7 @@ pub(super) fn report(context: &Context, is_ours: fn(ProblemKind) -> bool) -> Vec
 
 #[cfg(test)]
 mod tests {
-    use crate::model::version::Version;
+    use crate::model::Version;
     use crate::testing::*;
 
     #[test]

@@ -1,8 +1,8 @@
 //! The objects whose exception covers a workload: the workload itself, and those that it is known to be made for.
 
-use crate::model::pod::{Owner, controller_reference};
+use crate::model::pod::controller_reference;
 use crate::model::well_known::{POD_TEMPLATE_HASH, ROLLOUTS_POD_TEMPLATE_HASH};
-use crate::model::workload::{Kind, Workload};
+use crate::model::{Kind, Owner, Workload};
 use crate::request::{Ancestors, Origin, Request};
 use crate::settings::{Settings, is_built_in_controller};
 

@@ -1,9 +1,8 @@
 use super::context::Context;
 use super::{Draft, ONLY, Rule};
-use crate::model::finding::{Action, Category};
-use crate::model::selector::Operator;
 use crate::model::text::list;
 use crate::model::well_known::{OS, successor};
+use crate::model::{Action, Category, Operator};
 use crate::scheduler::simulation::possible_nodes;
 use crate::scheduler::steps::WithinSteps;
 

@@ -33,9 +33,7 @@ pub mod unschedulable;
 use self::context::Context;
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::ObjectKind;
-use crate::model::Str;
-use crate::model::field_path::FieldPath;
-use crate::model::finding::{Action, Category, PolicyLink, Softening};
+use crate::model::{Action, Category, FieldPath, PolicyLink, Softening, Str};
 use crate::scheduler::steps::WithinSteps;
 
 pub static ALL: &[&Rule] = &[

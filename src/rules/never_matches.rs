@@ -1,15 +1,11 @@
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
-use crate::model::algebra::Conjunction;
-use crate::model::field_path::FieldPath;
-use crate::model::finding::{Action, Category, Verdict};
-use crate::model::names;
-use crate::model::node_selector::{NodeTerm, Place, preference_path, term_path};
-use crate::model::pod_terms::Polarity;
-use crate::model::selector::{Operator, Requirement};
+use crate::model::node_selector::{preference_path, term_path};
 use crate::model::snippet::ADD_LABEL_SELECTOR;
 use crate::model::text::{list, quoted};
-use crate::model::workload::Kind;
+use crate::model::{
+    Action, Category, Conjunction, FieldPath, Kind, NodeTerm, Operator, Place, Polarity, Requirement, Verdict, names,
+};
 use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {

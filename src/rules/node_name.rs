@@ -1,7 +1,6 @@
 use super::context::Context;
 use super::{Draft, Rule};
-use crate::model::finding::{Action, Category};
-use crate::model::workload::Kind;
+use crate::model::{Action, Category, Kind};
 use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {

@@ -1,8 +1,8 @@
 use super::context::Context;
 use super::{Draft, ONLY, Rule, quota, remedy};
 use crate::dry_run::{DryRun, Rollout};
-use crate::model::finding::{Action, Category, Verdict};
 use crate::model::text::count;
+use crate::model::{Action, Category, Verdict};
 use crate::scheduler::new_nodes::Provider;
 use crate::scheduler::reason::Rejection;
 use crate::scheduler::rollout::RolloutProgress;

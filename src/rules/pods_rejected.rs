@@ -1,6 +1,6 @@
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
-use crate::model::finding::{Action, Category, Softening};
+use crate::model::{Action, Category, Softening};
 use crate::next_pod::{Refusal, Refuser};
 
 pub static RULE: Rule = Rule {

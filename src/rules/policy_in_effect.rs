@@ -4,10 +4,8 @@ use std::collections::BTreeSet;
 
 use super::context::Context;
 use crate::cluster::NodeId;
-use crate::model::Str;
-use crate::model::algebra::Conjunction;
-use crate::model::node_selector::NodeRules;
 use crate::model::text::{count, list};
+use crate::model::{Conjunction, NodeRules, Str};
 use crate::next_pod::own_pods::members;
 use crate::policy::Policy;
 use crate::policy::requirements::{Violation, violation};

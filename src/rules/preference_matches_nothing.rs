@@ -1,9 +1,8 @@
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule, never_matches};
 use crate::cluster::kinds::{node, node_pool, node_template};
-use crate::model::finding::{Action, Category};
-use crate::model::node_selector::{NodeRules, NodeTerm, preference_path};
-use crate::model::pod::Pod;
+use crate::model::node_selector::preference_path;
+use crate::model::{Action, Category, NodeRules, NodeTerm, Pod};
 use crate::scheduler::Task;
 use crate::scheduler::filters::node_affinity::matching;
 use crate::scheduler::new_nodes::groups_with_labels;

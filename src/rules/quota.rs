@@ -2,11 +2,9 @@ use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule, pods_rejected, remedy};
 use crate::cluster::kinds::resource_quota::display;
 use crate::dry_run::quota::{Shortage, Trouble};
-use crate::model::field_path::FieldPath;
-use crate::model::finding::{Action, Category, Softening, Verdict};
 use crate::model::quantity::name_amount;
 use crate::model::text::count;
-use crate::model::workload::Kind;
+use crate::model::{Action, Category, FieldPath, Kind, Softening, Verdict};
 use crate::next_pod::Refuser;
 use crate::scheduler::steps::WithinSteps;
 

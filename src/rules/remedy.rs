@@ -1,7 +1,7 @@
 //! The advice for a rollout that stalls, whether on the nodes or on a quota.
 
 use crate::dry_run::{Afresh, Remedy};
-use crate::model::strategy::Strategy;
+use crate::model::Strategy;
 
 /// The strategy with which a stalled rollout finishes.
 pub fn advice(strategy: Strategy, remedy: Remedy) -> String {

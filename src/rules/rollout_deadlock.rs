@@ -1,9 +1,8 @@
 use super::context::Context;
 use super::{Draft, ONLY, Rule, quota, remedy};
 use crate::dry_run::Rollout;
-use crate::model::finding::{Action, Category};
-use crate::model::strategy::Strategy;
 use crate::model::text::count;
+use crate::model::{Action, Category, Strategy};
 use crate::scheduler::rollout::RolloutProgress;
 use crate::scheduler::steps::WithinSteps;
 

@@ -3,11 +3,7 @@ use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
 use crate::cluster::kinds;
 use crate::dry_run::DryRun;
-use crate::model::field_path::FieldPath;
-use crate::model::finding::{Action, Category};
-use crate::model::pod_terms::{PodTerm, Polarity};
-use crate::model::selector::{Requirement, Selector};
-use crate::model::snippet;
+use crate::model::{Action, Category, FieldPath, PodTerm, Polarity, Requirement, Selector, snippet};
 use crate::scheduler::steps::{WithinSteps, cost};
 
 pub static RULE: Rule = Rule {

@@ -1,10 +1,8 @@
 use super::context::Context;
 use super::{Draft, Rule};
 use crate::dry_run::shared_volume::{SharedVolume, Sharer};
-use crate::model::finding::{Action, Category};
-use crate::model::snippet;
 use crate::model::well_known::{HOSTNAME, REQUIRED};
-use crate::model::workload::Kind;
+use crate::model::{Action, Category, Kind, snippet};
 use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {

@@ -1,5 +1,5 @@
 use super::Rule;
-use crate::model::finding::{Action, Category};
+use crate::model::{Action, Category};
 
 /// This rule is about a Node, so `what_if::node_edit` checks it and no review of a workload does.
 pub static RULE: Rule = Rule {

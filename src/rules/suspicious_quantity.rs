@@ -2,10 +2,7 @@ use serde_json::Value;
 
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
-use crate::model::field_path::FieldPath;
-use crate::model::finding::{Action, Category};
-use crate::model::json::Json;
-use crate::model::quantity;
+use crate::model::{Action, Category, FieldPath, Json, quantity};
 use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {

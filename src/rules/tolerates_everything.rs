@@ -1,8 +1,7 @@
 use super::context::Context;
 use super::{Draft, ONLY, Rule};
-use crate::model::field_path::FieldPath;
-use crate::model::finding::{Action, Category};
-use crate::model::taint::{PREFER_NO_SCHEDULE, Toleration, TolerationOperator};
+use crate::model::taint::PREFER_NO_SCHEDULE;
+use crate::model::{Action, Category, FieldPath, Toleration, TolerationOperator};
 use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {

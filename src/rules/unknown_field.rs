@@ -1,5 +1,5 @@
 use super::{Rule, invalid_syntax};
-use crate::model::finding::{Action, Category};
+use crate::model::{Action, Category};
 
 pub static RULE: Rule = Rule {
     id: "unknown-field",

@@ -1,9 +1,7 @@
 use super::context::Context;
 use super::{Draft, ONLY, Rule};
-use crate::model::finding::{Action, Category, Verdict};
-use crate::model::selector::Operator;
 use crate::model::well_known::{ARCH, OS, successor};
-use crate::model::workload::Kind;
+use crate::model::{Action, Category, Kind, Operator, Verdict};
 use crate::scheduler::filters::node_affinity::selected;
 use crate::scheduler::new_nodes::has_untrusted_autoscaler;
 use crate::scheduler::reason::Nature;

@@ -8,11 +8,8 @@ use super::{NewPod, Sandbox};
 use crate::cluster::NodeId;
 use crate::cluster::kinds::pod::Readiness;
 use crate::dry_run::Succession;
-use crate::model::Str;
-use crate::model::pod::{Footprint, Owner};
-use crate::model::stored_spec::StoredSpec;
 use crate::model::well_known::{POD_INDEX, POD_NAME};
-use crate::model::workload::{Kind, Workload};
+use crate::model::{Footprint, Kind, Owner, StoredSpec, Str, Workload};
 use crate::scheduler::steps::{Steps, WithinSteps};
 
 impl Sandbox {

@@ -8,8 +8,7 @@ use super::reason::Rejection;
 use super::steps::WithinSteps;
 use super::{OwnPod, Task};
 use crate::cluster::NodeSet;
-use crate::model::Str;
-use crate::model::pod::Pod;
+use crate::model::{Pod, Str};
 
 /// Each further stage could only lower the bound.
 const MAX_STAGES: u64 = 8;

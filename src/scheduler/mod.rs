@@ -27,8 +27,7 @@ use self::steps::{Steps, WithinSteps};
 use crate::cluster::evidence::Evidence;
 use crate::cluster::kinds::{node, pod};
 use crate::cluster::{Cluster, NodeId};
-use crate::model::pod::{Footprint, Pod};
-use crate::model::selector::Selector;
+use crate::model::{Footprint, Pod, Selector};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Elastic {

@@ -6,11 +6,7 @@ use super::steps::{Steps, WithinSteps, cost};
 use crate::cluster::node_index::Topology;
 use crate::cluster::pod_index::{Group, NamespacePods};
 use crate::cluster::{Cluster, Map, NodeId};
-use crate::model::Str;
-use crate::model::labels::Labels;
-use crate::model::pod::Footprint;
-use crate::model::pod_terms::PodTerm;
-use crate::model::selector::Selector;
+use crate::model::{Footprint, Labels, PodTerm, Selector, Str};
 
 #[derive(Clone, Copy)]
 pub struct Neighbours<'a> {

@@ -6,8 +6,7 @@ use super::simulation::Simulation;
 use super::steps::{WithinSteps, cost};
 use super::{OwnPod, Task, World};
 use crate::cluster::{NodeId, NodeSet};
-use crate::model::Str;
-use crate::model::pod::Footprint;
+use crate::model::{Footprint, Str};
 
 /// The highest value that a PriorityClass of a user's may have.
 pub const HIGHEST_USER_PRIORITY: i64 = 1_000_000_000;

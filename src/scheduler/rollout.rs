@@ -12,8 +12,7 @@ use super::simulation::{Simulation, possible_nodes};
 use super::steps::{WithinSteps, cost};
 use super::{OwnPod, Task, World};
 use crate::cluster::{Map, NodeId, NodeSet};
-use crate::model::pod_terms::Spread;
-use crate::model::strategy::Strategy;
+use crate::model::{Spread, Strategy};
 
 /// The search recurses once for each move. Deadlocks at the first move are found at any size.
 const MAX_SEARCH_DEPTH: usize = 96;

@@ -9,7 +9,7 @@ use super::{OwnPod, Pattern, Task, World};
 use crate::cluster::node_index::put;
 use crate::cluster::reservations::Reservation;
 use crate::cluster::{NodeId, NodeSet};
-use crate::model::pod::Footprint;
+use crate::model::Footprint;
 
 pub struct Simulation<'a> {
     pub task: Task<'a>,

@@ -11,8 +11,7 @@ pub type WithinSteps<T> = Result<T, OutOfSteps>;
 /// What work costs, in steps of about ten nanoseconds.
 pub mod cost {
     use crate::cluster::Cluster;
-    use crate::model::pod::Footprint;
-    use crate::model::selector::Selector;
+    use crate::model::{Footprint, Selector};
 
     /// Visiting one pod, node, port or label value.
     pub const VISIT: usize = 2;

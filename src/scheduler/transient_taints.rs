@@ -5,7 +5,7 @@ use crate::cluster::Cluster;
 use crate::cluster::kinds::node::Node;
 use crate::cluster::kinds::node_pool::NodePool;
 use crate::cluster::node_shape::NodeShape;
-use crate::model::taint::Taint;
+use crate::model::Taint;
 use crate::model::well_known::{CONDITION_TAINTS, matches_pattern};
 
 /// Patterns of the keys that tools put on a node while it starts, is repaired or is taken away.

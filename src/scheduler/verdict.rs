@@ -9,7 +9,7 @@ use super::simulation::Simulation;
 use super::steps::{Steps, WithinSteps};
 use super::{Task, World};
 use crate::cluster::{NodeId, NodeSet};
-use crate::model::finding::Verdict;
+use crate::model::Verdict;
 
 /// The share of steps for the scored placement that can change a verdict.
 const SCORED_STEPS: u32 = 1_000_000;

@@ -20,10 +20,9 @@ use super::protobuf;
 use super::pruning::pruned_field;
 use super::refusal::{ApiRefusal, optional, retry_after, status_of};
 use crate::cluster::kinds::OWN_API_VERSION;
-use crate::model::json::{Json, set_at};
-use crate::model::mask::Mask;
-use crate::model::version::Version;
+use crate::model::json::set_at;
 use crate::model::well_known::PRUNED_ANNOTATION;
+use crate::model::{Json, Mask, Version};
 
 const PAGE_SIZE: u32 = 1000;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);

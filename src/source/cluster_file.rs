@@ -17,9 +17,7 @@ use super::text_file::TextFile;
 use super::yaml::spans::Spans;
 use super::yaml::{self, Document};
 use crate::cluster::kinds::pod::KIND as POD;
-use crate::model::field_path::{FieldPath, Step};
-use crate::model::json::Json;
-use crate::model::mask::Mask;
+use crate::model::{FieldPath, Json, Mask, Step};
 
 const BOOLEAN_WORDS: [&str; 6] = ["y", "n", "yes", "no", "on", "off"];
 /// The fields under which every value is text.

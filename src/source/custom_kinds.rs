@@ -6,10 +6,8 @@ use anyhow::{Result, bail, ensure};
 
 use super::text_file::TextFile;
 use super::yaml::{self, Duplicate};
-use crate::model::custom::{CustomKind, CustomKinds};
-use crate::model::field_path::FieldPath;
-use crate::model::json::Json;
 use crate::model::text::quoted;
+use crate::model::{CustomKind, CustomKinds, FieldPath, Json};
 
 const MAX_MEBIBYTES: u64 = 1;
 /// The key under which the chart's values have the kinds, so that a values file will do.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::inventory::Inventory;
 use crate::cluster::kinds::KINDS;
 use crate::cluster::store::Store;
-use crate::model::version::Version;
+use crate::model::Version;
 use crate::settings::Settings;
 
 /// The field of a snapshot that holds its header.

@@ -7,11 +7,9 @@ use super::api::{Api, Collection};
 use super::refusal::{if_allowed, optional};
 use super::text_file::TextFile;
 use crate::cluster::kinds::mutating_webhook_configuration::KIND;
-use crate::model::Str;
-use crate::model::json::Json;
 use crate::model::metadata::WHOLE;
 use crate::model::names::is_dns_label;
-use crate::model::selector::Selector;
+use crate::model::{Json, Selector, Str};
 
 const CHART_LABEL: &str = "app.kubernetes.io/name=placement-guard";
 const KINDS_KEY: &str = "kinds.json";

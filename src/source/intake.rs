@@ -8,8 +8,8 @@ use super::reduce::Sink;
 use super::replica::{Model, Replica};
 use crate::cluster::kinds::{ObjectKind, pod};
 use crate::compare::FreeText;
-use crate::model::json::{Json, set_at};
-use crate::model::workload::{Kind, WorkloadObject};
+use crate::model::json::set_at;
+use crate::model::{Json, Kind, WorkloadObject};
 use crate::settings::Settings;
 
 /// Whether a stored workload stays in memory. Of what tells a [`Replica`] from its model, it may look only at the name.

@@ -14,8 +14,8 @@ use super::reduce::{Sink, mask_for, reduce_listed};
 use super::refusal::{if_allowed, status_of};
 use crate::cluster::kinds::{KINDS, ObjectKind, pod};
 use crate::compare::revisions::{self, CONTROLLER_REVISION};
-use crate::model::custom::CustomKind;
-use crate::model::workload::{BUILT_IN, BuiltIn, Kind, group_of};
+use crate::model::workload::{BUILT_IN, group_of};
+use crate::model::{BuiltIn, CustomKind, Kind};
 use crate::settings::Settings;
 
 /// Which stored workloads are wanted. Everything that placement depends on is always read.

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use super::inventory::Inventory;
 use crate::cluster::kinds::{self, ObjectKind, node};
-use crate::model::audience::Audience;
+use crate::model::Audience;
 use crate::policy::Policies;
 use crate::scheduler::allowance::Allowances;
 use crate::settings::Settings;

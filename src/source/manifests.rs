@@ -14,8 +14,7 @@ use super::yaml::spans::Spans;
 use super::yaml::{self, Document, Duplicate};
 use crate::cluster::kinds::node_template::NodeTemplateSpec;
 use crate::cluster::kinds::{OWN_API_VERSION, ObjectKind};
-use crate::model::field_path::FieldPath;
-use crate::model::json::Json;
+use crate::model::{FieldPath, Json};
 use crate::policy::{Invalid, Policies, Policy, read_strictly};
 
 pub const MAX_MEBIBYTES: u64 = 32;

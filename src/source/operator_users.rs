@@ -6,10 +6,9 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::api::{Api, Collection};
-use crate::model::Str;
-use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::workload::{BUILT_IN, group_of};
+use crate::model::{Json, Str};
 
 const API_VERSION: &str = "rbac.authorization.k8s.io/v1";
 const MASK: Mask = Only(&[

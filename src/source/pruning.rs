@@ -6,7 +6,7 @@
 
 use serde_json::Value;
 
-use crate::model::json::Json;
+use crate::model::Json;
 use crate::model::mask::Mask::{self, All, Only};
 
 const SPEC_AND_MANAGERS: Mask = Only(&[("metadata", Only(&[("managedFields", All)])), ("spec", All)]);

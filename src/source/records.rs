@@ -11,11 +11,11 @@ use super::listing::resource_name;
 use super::refusal::status_of;
 use super::text_file::TextFile;
 use crate::model::json::set_at;
-use crate::model::mask::Mask;
 use crate::model::mask::Mask::{All, Only};
 use crate::model::metadata::{METADATA, WHOLE, namespace_or};
 use crate::model::names::is_dns_subdomain;
-use crate::model::workload::{BUILT_IN, BuiltIn, group_of};
+use crate::model::workload::{BUILT_IN, group_of};
+use crate::model::{BuiltIn, Mask};
 use crate::review::why::Records;
 use crate::settings::Settings;
 

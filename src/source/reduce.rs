@@ -10,9 +10,9 @@ use crate::compare::{Applied, FreeText};
 use crate::model::json::set_at;
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::metadata::WHOLE;
-use crate::model::pod::Owner;
 use crate::model::well_known::{APPLIED_ANNOTATION, GROUPS_ANNOTATION};
-use crate::model::workload::{BUILT_IN, Kind, METADATA, TEMPLATE, WORKLOAD, WorkloadObject};
+use crate::model::workload::{BUILT_IN, METADATA, TEMPLATE, WORKLOAD};
+use crate::model::{Kind, Owner, WorkloadObject};
 use crate::settings::Settings;
 
 /// What is kept of a custom resource besides its groups: the fields that an apply leaves alone if the manifest lacks them.

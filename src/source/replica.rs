@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::cluster::kinds::pod::{self, Readiness, StoredPod};
 use crate::cluster::store::{Store, key_of};
-use crate::model::pod::Footprint;
+use crate::model::Footprint;
 
 /// A pod that differs from the pod before it only in its name and node, in when it was made and written, and in the
 /// names of volumes that have no bearing on placement. Either both have a node, or neither.

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::api::{Api, Collection, DryRunReply};
-use crate::model::json::{Json, set_at};
+use crate::model::json::set_at;
 use crate::model::names::is_dns_label;
-use crate::model::workload::{Kind, RawWorkload, Workload};
+use crate::model::{Json, Kind, RawWorkload, Workload};
 use crate::next_pod::pod_labels;
 use crate::request::RealPod;
 

@@ -117,9 +117,7 @@ pub fn read(file: &TextFile, settings: &Settings, keeps: Keeps, progress: &dyn F
 mod tests {
     use super::*;
     use crate::cluster::pod_index::Member;
-    use crate::model::custom::CustomKinds;
-    use crate::model::json::Json;
-    use crate::model::workload::WorkloadObject;
+    use crate::model::{CustomKinds, Json, WorkloadObject};
     use crate::source::header::FIRST_RESOURCES;
     use crate::testing::*;
 

@@ -12,7 +12,7 @@ use axum::routing::get;
 
 use super::Webhook;
 use crate::cluster::kinds::{self, watched};
-use crate::model::audience::Audience;
+use crate::model::Audience;
 use crate::review::denials;
 use crate::scheduler::Elastic;
 use crate::view::{Gap, View};

@@ -14,7 +14,7 @@ use super::judge::{Admission, Attempt, Fetched, Missing, Route};
 use super::lanes::{INLINE_BYTES, INLINE_STEPS, Lane};
 use super::request::{AdmissionRequest, Review};
 use crate::cluster::kinds::namespace;
-use crate::model::audience::Audience;
+use crate::model::Audience;
 use crate::model::text::truncated;
 use crate::policy::Policies;
 use crate::settings::Mode;

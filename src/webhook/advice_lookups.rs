@@ -11,12 +11,11 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::request::AdmissionRequest;
-use crate::model::Str;
 use crate::model::json::set_at;
-use crate::model::mask::Mask;
 use crate::model::metadata::WHOLE;
 use crate::model::names::is_dns_subdomain;
-use crate::model::workload::{BUILT_IN, WORKLOAD, WorkloadObject};
+use crate::model::workload::{BUILT_IN, WORKLOAD};
+use crate::model::{Mask, Str, WorkloadObject};
 use crate::review::companions::WORKLOAD_KINDS;
 use crate::settings::Settings;
 use crate::source::api::{Api, Collection};

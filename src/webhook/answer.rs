@@ -7,8 +7,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::request::Review;
-use crate::model::finding::{Action, Category, Finding, Verdict};
 use crate::model::text::{count, printable, truncated};
+use crate::model::{Action, Category, Finding, Verdict};
 use crate::review::Report;
 use crate::rules::apply_order::APPLY_FIRST;
 

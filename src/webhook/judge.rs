@@ -13,17 +13,12 @@ use crate::cluster::kinds::node::{self, Node};
 use crate::cluster::kinds::{KINDS, ObjectKind, placement_policy};
 use crate::compare::revisions::RevisionKind;
 use crate::metrics::Metrics;
-use crate::model::Str;
-use crate::model::audience::Audience;
-use crate::model::custom::PodGroup;
-use crate::model::json::Json;
-use crate::model::mask::Mask;
 use crate::model::metadata::WHOLE;
-use crate::model::pod::{Owner, controller_reference};
-use crate::model::selector::Selector;
+use crate::model::pod::controller_reference;
 use crate::model::text::printable;
-use crate::model::workload::{
-    BUILT_IN, BuiltIn, Kind, RawWorkload, TEMPLATE, WORKLOAD, Workload, WorkloadObject, group_of,
+use crate::model::workload::{BUILT_IN, TEMPLATE, WORKLOAD, group_of};
+use crate::model::{
+    Audience, BuiltIn, Json, Kind, Mask, Owner, PodGroup, RawWorkload, Selector, Str, Workload, WorkloadObject,
 };
 use crate::request::{Ancestors, History, Origin, Request, Revision};
 use crate::review::batch::review_groups;

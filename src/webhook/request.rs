@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::model::mask::Mask;
+use crate::model::Mask;
 use crate::model::text::truncated;
 use crate::settings::User;
 

@@ -7,11 +7,7 @@ use super::replacement::Replacement;
 use crate::cluster::pod_index::{Group, Member, NamespacePods};
 use crate::cluster::{Cluster, Map};
 use crate::dry_run::NotJudged;
-use crate::model::Str;
-use crate::model::pod::{Footprint, Owner};
-use crate::model::stored_spec::StoredSpec;
-use crate::model::strategy::Strategy;
-use crate::model::workload::{Kind, Workload};
+use crate::model::{Footprint, Kind, Owner, StoredSpec, Str, Strategy, Workload};
 use crate::view::View;
 
 /// The workload that a result is about.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::cohort::Controller;
 use super::roster::{PodId, Roster};
 use super::scenario::{Change, Changed};
-use crate::model::taint::{Taint, Toleration};
+use crate::model::{Taint, Toleration};
 use crate::scheduler::simulation::suitable_nodes;
 use crate::scheduler::steps::{Steps, WithinSteps};
 

@@ -4,7 +4,7 @@ use super::cohort::Cohort;
 use super::results::because;
 use super::scenario::Changed;
 use crate::cluster::NodeSet;
-use crate::model::pod::Pod;
+use crate::model::Pod;
 use crate::scheduler::bound::Bound;
 use crate::scheduler::new_nodes::{self, Provider};
 use crate::scheduler::simulation::Simulation;

@@ -38,7 +38,7 @@ use self::scenario::{Change, Changed, Scenario};
 use self::staging::Aftermath;
 use self::tally::Tallies;
 use self::usage::Usage;
-use crate::model::workload::Workload;
+use crate::model::Workload;
 use crate::scheduler::steps::{Steps, WithinSteps};
 use crate::view::View;
 

@@ -8,12 +8,10 @@ use super::scenario::is_zone_key;
 use crate::cluster::Cluster;
 use crate::cluster::kinds::node::Node;
 use crate::cluster::kinds::node_template::TemplateShape;
-use crate::model::Str;
-use crate::model::json::Json;
 use crate::model::quantity::MAX_AMOUNT;
-use crate::model::selector::Requirement;
 use crate::model::text::{list, nearest};
 use crate::model::well_known::{ARCH, HOSTNAME, OS, REGION, ZONE};
+use crate::model::{Json, Requirement, Str};
 
 /// The kubelet's default.
 const PODS: i64 = 110;

@@ -9,7 +9,7 @@ use super::scenario::{Change, Changed, NodeEdit, Scenario};
 use super::shortage::{self, Reach};
 use crate::cluster::kinds::node::Node;
 use crate::cluster::{NodeId, NodeSet};
-use crate::model::finding::Finding;
+use crate::model::Finding;
 use crate::review::decide;
 use crate::rules::strands_workloads::RULE;
 use crate::sandbox::Sandbox;

@@ -6,11 +6,8 @@ use std::collections::BTreeMap;
 pub use super::cohort::Subject;
 use super::cohort::{Cohort, Controller};
 use super::roster::{PodId, Roster};
-use crate::model::Str;
-use crate::model::field_path::FieldPath;
-use crate::model::finding::{Finding, clean};
-use crate::model::pod::Owner;
-use crate::model::workload::Workload;
+use crate::model::finding::clean;
+use crate::model::{FieldPath, Finding, Owner, Str, Workload};
 use crate::review::{Report, decide};
 use crate::scheduler::wording::Explanation;
 

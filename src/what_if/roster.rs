@@ -6,9 +6,7 @@ use super::cohort::{self, Cohort};
 use crate::cluster::kinds::pod::Readiness;
 use crate::cluster::pod_index::{Group, Member};
 use crate::cluster::{Cluster, Map, NodeId, NodeSet};
-use crate::model::Str;
-use crate::model::pod::Footprint;
-use crate::model::workload::Workload;
+use crate::model::{Footprint, Str, Workload};
 use crate::scheduler::OwnPod;
 
 pub type PodId = usize;

@@ -5,11 +5,10 @@ use std::collections::BTreeSet;
 
 use crate::cluster::kinds::node::Node;
 use crate::cluster::{Cluster, NodeSet};
-use crate::model::Str;
-use crate::model::selector::{Operator, Requirement};
-use crate::model::taint::{NO_EXECUTE, NO_SCHEDULE, Taint};
+use crate::model::taint::{NO_EXECUTE, NO_SCHEDULE};
 use crate::model::text::{count, list};
 use crate::model::well_known::{UNREACHABLE_TAINT, UNSCHEDULABLE_TAINT};
+use crate::model::{Operator, Requirement, Str, Taint};
 use crate::sandbox::Sandbox;
 use crate::scheduler::growth::Growth;
 use crate::view::View;

@@ -8,7 +8,7 @@ use super::cohort;
 use super::scenario::{Change, Changed, NodeEdit, Scenario};
 use super::shortage::{self, Reach};
 use crate::cluster::NodeSet;
-use crate::model::taint::Taint;
+use crate::model::Taint;
 use crate::model::well_known::{HOSTNAME, REQUIRED, ZONE};
 use crate::scheduler::steps::Steps;
 use crate::testing::*;

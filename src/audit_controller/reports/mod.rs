@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::pass::{AuditedObject, Pass};
 use super::writer::PassWriter;
 use super::{MANAGED_BY, NAME};
-use crate::model::json::Json;
+use crate::model::Json;
 use crate::model::mask::Mask::{self, All, Only};
 use crate::source::api::{Api, Collection};
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::audit_controller::NAME;
 use crate::audit_controller::pass::AuditedObject;
-use crate::model::finding::{Category, Finding, Standing, Verdict};
+use crate::model::{Category, Finding, Standing, Verdict};
 
 /// The rule of the result which says that a workload can be scheduled, or was not judged.
 const OVERALL_RULE: &str = "unschedulable";

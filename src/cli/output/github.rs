@@ -3,7 +3,7 @@
 use super::place::AnnotationPlace;
 use super::text::totals;
 use super::{CheckResult, Note};
-use crate::model::finding::Action;
+use crate::model::Action;
 use crate::model::text::printable;
 
 pub fn render(results: &CheckResult) -> String {

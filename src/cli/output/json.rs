@@ -8,9 +8,8 @@ use serde_json::{Value, json};
 use super::audit::AuditSummary;
 use super::{CheckResult, Checked, texts};
 use crate::audit::tally::standing_of;
-use crate::model::finding::{Finding, clean};
-use crate::model::pod::Owner;
-use crate::model::workload::RawWorkload;
+use crate::model::finding::clean;
+use crate::model::{Finding, Owner, RawWorkload};
 use crate::source::folder::shown;
 
 #[derive(Serialize)]

@@ -3,7 +3,7 @@
 use super::place::AnnotationPlace;
 use super::text::totals;
 use super::{CheckResult, texts};
-use crate::model::finding::Action;
+use crate::model::Action;
 use crate::model::text::{count, printable};
 
 /// GitHub takes 65,536 characters in a comment.

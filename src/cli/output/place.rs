@@ -3,8 +3,7 @@
 use std::path::{Component, Path};
 
 use super::Checked;
-use crate::model::field_path::{FieldPath, Step};
-use crate::model::finding::Finding;
+use crate::model::{FieldPath, Finding, Step};
 use crate::source::input_error::InputError;
 use crate::source::manifests::MAX_MEBIBYTES;
 use crate::source::text_file::TextFile;

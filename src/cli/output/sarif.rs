@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::place::AnnotationPlace;
 use super::{CheckResult, Checked, texts};
-use crate::model::finding::{Action, Finding};
+use crate::model::{Action, Finding};
 use crate::rules;
 
 const IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');

@@ -7,8 +7,8 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::{CheckResult, Checked, picture};
 use crate::audit::tally::{StrandedTally, is_stranded};
-use crate::model::finding::{Action, Finding, Verdict};
 use crate::model::text::{count, printable};
+use crate::model::{Action, Finding, Verdict};
 use crate::source::folder::shown;
 use crate::source::text_file::TextFile;
 

@@ -7,12 +7,10 @@ use clap::ValueEnum;
 
 use crate::cli::did_you_mean;
 use crate::cluster::{Cluster, NodeSet};
-use crate::model::Str;
 use crate::model::names::{is_label_key, is_label_value};
-use crate::model::selector::Selector;
-use crate::model::selector_syntax;
-use crate::model::taint::{EFFECTS, Taint};
+use crate::model::taint::EFFECTS;
 use crate::model::text::{count, list, nearest, quoted};
+use crate::model::{Selector, Str, Taint, selector_syntax};
 use crate::what_if::scenario::{Change, NodeEdit, Scenario, is_zone_key};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -3,8 +3,8 @@
 use strum::EnumMessage;
 
 use super::WhyResult;
+use crate::model::Kind;
 use crate::model::text::{count, list, printable};
-use crate::model::workload::Kind;
 use crate::review::why::{Counts, Diagnosis, Hold, StuckWorkload};
 
 pub fn render(why: &WhyResult) -> String {

@@ -8,10 +8,9 @@ use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
 use super::{Object, ObjectKind, Storage, USUAL};
-use crate::model::Str;
-use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::metadata::METADATA;
+use crate::model::{Json, Str};
 
 pub const NAME: &str = "cluster-autoscaler-status";
 

@@ -4,10 +4,9 @@ use serde_json::Value;
 
 use super::{Object, ObjectKind, Storage, USUAL};
 use crate::cluster::Cluster;
-use crate::model::Str;
-use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::metadata::METADATA;
+use crate::model::{Json, Str};
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "DeviceClass",

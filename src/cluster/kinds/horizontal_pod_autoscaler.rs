@@ -3,11 +3,10 @@
 use serde_json::Value;
 
 use super::{LOCAL, Object, ObjectKind, Storage};
-use crate::model::Str;
-use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::release::METADATA;
-use crate::model::workload::{Kind, Workload, group_of};
+use crate::model::workload::group_of;
+use crate::model::{Json, Kind, Str, Workload};
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "HorizontalPodAutoscaler",

@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::{LOCAL, Object, ObjectKind, Storage};
-use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::release::METADATA;
-use crate::model::resources::{Quantities, fill_missing, quantities};
+use crate::model::resources::{fill_missing, quantities};
+use crate::model::{Json, Quantities};
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "LimitRange",

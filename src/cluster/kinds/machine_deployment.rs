@@ -4,10 +4,9 @@ use serde_json::Value;
 
 use super::{Object, ObjectKind, Storage, USUAL};
 use crate::cluster::machine_group::{self, MachineGroup};
-use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::IDENTITY;
-use crate::model::release;
+use crate::model::{Json, release};
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "MachineDeployment",

@@ -4,13 +4,9 @@ use serde_json::Value;
 
 use super::{Object, ObjectKind, Storage, USUAL};
 use crate::cluster::machine_group::{self, MachineGroup};
-use crate::model::Str;
-use crate::model::json::Json;
-use crate::model::mask::Fields;
 use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::IDENTITY;
-use crate::model::release;
-use crate::model::resources::Resources;
+use crate::model::{Fields, Json, Resources, Str, release};
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "MachineSet",

@@ -31,7 +31,7 @@ use serde_json::Value;
 
 pub use super::objects::Object;
 use super::objects::Objects;
-use crate::model::mask::Mask;
+use crate::model::Mask;
 use crate::model::workload::group_of;
 
 pub const OWN_API_VERSION: &str = "placement-guard.io/v1alpha1";

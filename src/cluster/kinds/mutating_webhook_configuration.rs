@@ -3,13 +3,11 @@
 use serde_json::Value;
 
 use super::{Object, ObjectKind, Storage, USUAL};
-use crate::model::json::Json;
-use crate::model::mask::Fields;
 use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::METADATA;
-use crate::model::selector::Selector;
 use crate::model::well_known::matches_pattern;
-use crate::model::workload::{BUILT_IN, BuiltIn, Kind, group_of};
+use crate::model::workload::{BUILT_IN, group_of};
+use crate::model::{BuiltIn, Fields, Json, Kind, Selector};
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "MutatingWebhookConfiguration",

@@ -3,12 +3,10 @@
 use serde_json::Value;
 
 use super::{Object, ObjectKind, Storage, USUAL};
-use crate::model::json::Json;
-use crate::model::labels::Labels;
 use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::IDENTITY;
-use crate::model::taint::Toleration;
 use crate::model::well_known::NAMESPACE_NAME;
+use crate::model::{Json, Labels, Toleration};
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "Namespace",

@@ -6,16 +6,12 @@ use serde_json::Value;
 
 use super::{ObjectKind, Storage, USUAL};
 use crate::cluster::elasticity::{self, Autoscaler};
-use crate::model::Str;
-use crate::model::json::Json;
-use crate::model::labels::Labels;
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::metadata::METADATA;
 use crate::model::quantity::MAX_AMOUNT;
-use crate::model::resources::{Resources, is_extended};
-use crate::model::taint::Taint;
-use crate::model::version::Version;
+use crate::model::resources::is_extended;
 use crate::model::well_known::UNREACHABLE_TAINT;
+use crate::model::{Json, Labels, Resources, Str, Taint, Version};
 
 pub static KIND: ObjectKind =
     ObjectKind { name: "Node", plural: "nodes", mask: MASK, storage: Storage::NodeIndex, ..USUAL };

@@ -5,14 +5,9 @@ use serde_json::Value;
 use super::{Object, ObjectKind, Storage, USUAL};
 use crate::cluster::karpenter::{self, NODE_POOL_LABEL};
 use crate::cluster::node_shape::{NodeShape, ShapeOrigin};
-use crate::model::algebra::Conjunction;
-use crate::model::json::Json;
-use crate::model::labels::Labels;
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::release::METADATA;
-use crate::model::resources::Resources;
-use crate::model::selector::{Operator, Requirement, Selector};
-use crate::model::taint::Taint;
+use crate::model::{Conjunction, Json, Labels, Operator, Requirement, Resources, Selector, Taint};
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "NodePool",

@@ -9,16 +9,10 @@ use serde_json::Value;
 
 use super::{OWN_API_VERSION, Object, ObjectKind, Storage, USUAL};
 use crate::cluster::node_shape::{NodeShape, ShapeOrigin};
-use crate::model::Str;
-use crate::model::json::Json;
-use crate::model::labels::Labels;
 use crate::model::mask::Mask::{self, All, Only};
-use crate::model::quantity;
 use crate::model::release::METADATA;
-use crate::model::resources::Resources;
-use crate::model::selector::Selector;
-use crate::model::taint::Taint;
 use crate::model::well_known::matches_pattern;
+use crate::model::{Json, Labels, Resources, Selector, Str, Taint, quantity};
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "NodeTemplate",

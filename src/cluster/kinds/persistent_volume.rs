@@ -3,16 +3,11 @@
 use serde_json::Value;
 
 use super::{Object, ObjectKind, Storage, USUAL};
-use crate::model::Str;
-use crate::model::attachment::{self, Attachment};
-use crate::model::json::Json;
-use crate::model::labels::Labels;
-use crate::model::mask::Fields;
+use crate::model::attachment::{self};
 use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::IDENTITY;
-use crate::model::node_selector::NodeTerm;
-use crate::model::resources::Resources;
 use crate::model::well_known::{LEGACY_CLASS_ANNOTATION, REGION, ZONE, successor};
+use crate::model::{Attachment, Fields, Json, Labels, NodeTerm, Resources, Str};
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "PersistentVolume",

@@ -3,12 +3,11 @@
 use serde_json::Value;
 
 use super::{LOCAL, Object, ObjectKind, Storage};
-use crate::model::Str;
-use crate::model::claim::{self, ClaimSpec};
-use crate::model::json::Json;
+use crate::model::claim::{self};
 use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::IDENTITY;
 use crate::model::well_known::LEGACY_CLASS_ANNOTATION;
+use crate::model::{ClaimSpec, Json, Str};
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "PersistentVolumeClaim",

@@ -3,12 +3,10 @@
 use serde_json::Value;
 
 use super::{ObjectKind, Storage, USUAL};
-use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::CONDITIONS;
-use crate::model::pod::Footprint;
-use crate::model::resize;
 use crate::model::workload::{METADATA, STORED_POD_SPEC};
+use crate::model::{Footprint, Json, resize};
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "Pod",

@@ -9,13 +9,10 @@ use super::{LOCAL, Object, ObjectKind, Storage};
 use crate::cluster::Cluster;
 use crate::cluster::label_index::BySelector;
 use crate::cluster::objects::Index;
-use crate::model::Str;
-use crate::model::json::Json;
-use crate::model::labels::Labels;
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::metadata::{CONDITIONS, METADATA};
-use crate::model::selector::Selector;
 use crate::model::strategy::hundredths;
+use crate::model::{Json, Labels, Selector, Str};
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "PodDisruptionBudget",

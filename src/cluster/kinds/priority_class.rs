@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Object, ObjectKind, Storage, USUAL};
-use crate::model::json::Json;
+use crate::model::Json;
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::release::METADATA;
 

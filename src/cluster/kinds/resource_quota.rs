@@ -7,15 +7,11 @@ use serde_json::Value;
 use super::storage_class::class_of;
 use super::{LOCAL, Object, ObjectKind, Storage};
 use crate::cluster::Cluster;
-use crate::model::Str;
-use crate::model::claim::ClaimSpec;
-use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Only};
-use crate::model::pod::Footprint;
 use crate::model::quantity::display_thousandths;
 use crate::model::release::METADATA;
 use crate::model::resources::quantities;
-use crate::model::selector::Requirement;
+use crate::model::{ClaimSpec, Footprint, Json, Requirement, Str};
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "ResourceQuota",

@@ -3,11 +3,9 @@
 use serde_json::Value;
 
 use super::{Object, ObjectKind, Storage, USUAL};
-use crate::model::json::Json;
-use crate::model::labels::Labels;
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::release::METADATA;
-use crate::model::resources::Resources;
+use crate::model::{Json, Labels, Resources};
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "RuntimeClass",

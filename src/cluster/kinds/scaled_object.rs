@@ -6,10 +6,9 @@ use serde_json::Value;
 
 use super::horizontal_pod_autoscaler::Scaler;
 use super::{LOCAL, Object, ObjectKind, Storage};
-use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::IDENTITY;
-use crate::model::release;
+use crate::model::{Json, release};
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "ScaledObject",

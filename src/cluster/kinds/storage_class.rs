@@ -4,14 +4,9 @@ use serde_json::Value;
 
 use super::{Object, ObjectKind, Storage, USUAL};
 use crate::cluster::Cluster;
-use crate::model::Str;
-use crate::model::attachment::Attachment;
-use crate::model::claim::ClaimSpec;
-use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::IDENTITY;
-use crate::model::node_selector::NodeTerm;
-use crate::model::selector::{Operator, Requirement};
+use crate::model::{Attachment, ClaimSpec, Json, NodeTerm, Operator, Requirement, Str};
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "StorageClass",

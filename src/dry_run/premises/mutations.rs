@@ -3,11 +3,8 @@
 use super::Conclusion;
 use crate::cluster::{Cluster, NodeId};
 use crate::dry_run::NotJudged;
-use crate::model::node_demands::NodeDemands;
-use crate::model::pod::{Footprint, Pod};
-use crate::model::pod_terms::{PodTerm, Polarity};
 use crate::model::resources::is_extended;
-use crate::model::workload::Kind;
+use crate::model::{Footprint, Kind, NodeDemands, Pod, PodTerm, Polarity};
 use crate::scheduler::bound::Premise;
 use crate::scheduler::filters::node_affinity::matching_any;
 use crate::scheduler::filters::taint_toleration::{cost_per_taint, repels};

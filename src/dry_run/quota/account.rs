@@ -7,9 +7,7 @@ use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::cluster::kinds::resource_quota::{Quota, Used};
 use crate::cluster::pod_index::NamespacePods;
 use crate::dry_run::replicas::Created;
-use crate::model::Str;
-use crate::model::claim::ClaimSpec;
-use crate::model::pod::Footprint;
+use crate::model::{ClaimSpec, Footprint, Str};
 use crate::scheduler::steps::{Steps, WithinSteps, cost};
 use crate::scheduler::{Task, World};
 

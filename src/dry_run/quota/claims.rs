@@ -3,9 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use crate::cluster::kinds::persistent_volume_claim::Claim;
-use crate::model::Str;
-use crate::model::claim::{ClaimSpec, ClaimTemplate};
-use crate::model::workload::VolumeSource;
+use crate::model::{ClaimSpec, ClaimTemplate, Str, VolumeSource};
 use crate::next_pod::own_pods::OwnPods;
 use crate::request::Request;
 use crate::scheduler::Task;

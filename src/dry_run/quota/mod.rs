@@ -25,10 +25,8 @@ use crate::cluster::kinds::{
 };
 use crate::cluster::mutator;
 use crate::compare::{Changes, TemplateChange};
-use crate::model::Str;
-use crate::model::finding::Verdict;
-use crate::model::strategy::Strategy;
-use crate::model::workload::{BUILT_IN, Kind, Workload, group_of};
+use crate::model::workload::{BUILT_IN, group_of};
+use crate::model::{Kind, Str, Strategy, Verdict, Workload};
 use crate::next_pod::{Admitted, NextPod, supplier};
 use crate::request::{Origin, Request};
 use crate::scheduler::bound::Premises;

@@ -1,8 +1,8 @@
 //! The tightest bounds that a namespace's LimitRanges set on one resource, and what breaks them.
 
 use crate::cluster::kinds::limit_range::Limits;
+use crate::model::Quantities;
 use crate::model::quantity::display_thousandths;
-use crate::model::resources::Quantities;
 
 /// An amount in thousandths, with the name of the range that sets it.
 pub type RangeAmount<'a> = (i128, &'a str);

@@ -8,12 +8,9 @@ use crate::cluster::Cluster;
 use crate::cluster::kinds::limit_range::KIND;
 use crate::cluster::kinds::persistent_volume_claim;
 use crate::cluster::kinds::persistent_volume_claim::Claim;
-use crate::model::claim::ClaimSpec;
-use crate::model::field_path::FieldPath;
 use crate::model::quantity::{display_thousandths, name_amount};
-use crate::model::resources::{Container, PodLevel, Role, peak_of};
-use crate::model::version::Behaviour;
-use crate::model::workload::Workload;
+use crate::model::resources::peak_of;
+use crate::model::{Behaviour, ClaimSpec, Container, FieldPath, PodLevel, Role, Workload};
 use crate::next_pod::refusal::MAX_REFUSALS;
 use crate::next_pod::{NextPod, Refusal};
 

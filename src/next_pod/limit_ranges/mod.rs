@@ -13,9 +13,7 @@ use self::bounds::{Bounds, RangeAmount, Sizes};
 use super::NextPod;
 use crate::cluster::Cluster;
 use crate::cluster::kinds::limit_range::{KIND, LimitRange};
-use crate::model::additions::AddedBy;
-use crate::model::resources::{Container, PodLevel, Quantities};
-use crate::model::workload::Workload;
+use crate::model::{AddedBy, Container, PodLevel, Quantities, Workload};
 
 /// Past this many choices of defaults for one resource, only the lowest is taken, and nothing is refused.
 const MAX_CHOICES: usize = 16;

@@ -2,9 +2,8 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use serde_json::{Value, json};
 
-use crate::model::finding::Action;
-use crate::model::selector::Selector;
 use crate::model::well_known::REQUIRED;
+use crate::model::{Action, Selector};
 use crate::review::Report;
 use crate::testing::*;
 

@@ -16,12 +16,8 @@ use crate::cluster::scaler::{self, NamedScaler};
 use crate::compare::Changes;
 use crate::dry_run::quota::{QuotaRun, Trouble};
 use crate::dry_run::{NotJudged, Replicas, Rollout, Succession, check_policies_are_known, quota, simulate};
-use crate::model::Str;
-use crate::model::custom::GroupDoubt;
-use crate::model::finding::{Action, Category, Verdict};
-use crate::model::pod::Footprint;
 use crate::model::syntax::{self, Problem};
-use crate::model::workload::{Kind, Workload};
+use crate::model::{Action, Category, Footprint, GroupDoubt, Kind, Str, Verdict, Workload};
 use crate::next_pod::own_pods::OwnPods;
 use crate::next_pod::{Differences, NextPod};
 use crate::policy::Policy;
@@ -50,7 +46,7 @@ pub struct Assessment {
     /// The workload is a group of a custom resource that wants pods, and has some.
     pub is_group_with_pods: bool,
     pub has_several_revisions: bool,
-    /// Its controller has pods to make.
+    /// The workload's controller has pods to make.
     pub lacks_pods: bool,
     pub is_held_at_creation: bool,
     pub has_uncertain_defaults: bool,

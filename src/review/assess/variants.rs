@@ -4,9 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::{Assessment, assess};
-use crate::model::resources::PodLevel;
-use crate::model::version::Behaviour;
-use crate::model::workload::Workload;
+use crate::model::{Behaviour, PodLevel, Workload};
 use crate::review::question::Question;
 use crate::review::variant::Variant;
 

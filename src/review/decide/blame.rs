@@ -1,7 +1,6 @@
 //! Which policy a finding is owed to, so that it carries that policy's message and counts in its status.
 
-use crate::model::Str;
-use crate::model::finding::{Category, PolicyLink};
+use crate::model::{Category, PolicyLink, Str};
 use crate::review::assess::Assessment;
 use crate::review::assess::Variants;
 use crate::review::variant::Variant;

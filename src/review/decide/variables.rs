@@ -3,10 +3,8 @@
 use serde_json::Value;
 
 use super::table::Case;
-use crate::model::field_path::FieldPath;
-use crate::model::finding::Category;
-use crate::model::json::Json;
 use crate::model::workload::TEMPLATE;
+use crate::model::{Category, FieldPath, Json};
 use crate::policy::spec::RequirementName;
 
 const MARK: &str = "${";

@@ -6,9 +6,8 @@ mod vocabulary;
 use serde_json::Value;
 
 use super::REVIEW_STEPS;
-use crate::model::json::Json;
-use crate::model::pod::Pod;
 use crate::model::text::{count, printable};
+use crate::model::{Json, Pod};
 use crate::policy::Policy;
 use crate::policy::exceptions::{Exception, ExceptionValidity};
 use crate::scheduler::Task;

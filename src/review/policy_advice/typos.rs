@@ -6,12 +6,10 @@ use super::vocabulary::Vocabulary;
 use crate::cluster::kinds::namespace::{self, Namespace};
 use crate::cluster::kinds::priority_class::{self, PriorityClass};
 use crate::cluster::kinds::runtime_class::{self, RuntimeClass};
-use crate::model::Str;
-use crate::model::selector::{Operator, Requirement};
-use crate::model::taint;
 use crate::model::text::nearest;
 use crate::model::well_known::NAMESPACE_NAME;
 use crate::model::workload::BUILT_IN;
+use crate::model::{Operator, Requirement, Str, taint};
 use crate::policy::Policy;
 use crate::view::View;
 

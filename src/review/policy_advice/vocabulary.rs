@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::cluster::Cluster;
 use crate::cluster::kinds::namespace::Namespace;
-use crate::model::labels::{Labels, nearest_key};
-use crate::model::selector::{Operator, Selector};
+use crate::model::labels::nearest_key;
 use crate::model::text::nearest;
 use crate::model::well_known::*;
+use crate::model::{Labels, Operator, Selector};
 
 /// A policy may name these although no node has them now.
 const STANDARD_LABELS: [&str; 6] = [HOSTNAME, ZONE, REGION, OS, ARCH, INSTANCE_TYPE];

@@ -1,7 +1,7 @@
 //! When a denial is lowered, and when it is not.
 
 use super::*;
-use crate::model::finding::Softening;
+use crate::model::Softening;
 use crate::review::Report;
 use crate::rules;
 use crate::settings::Mode;

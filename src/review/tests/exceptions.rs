@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::model::finding::{Action, Softening};
-use crate::model::pod::Owner;
+use crate::model::{Action, Owner, Softening};
 use crate::request::Origin;
 use crate::review::{Report, review_unreadable};
 use crate::testing::*;

@@ -1,7 +1,7 @@
 //! Nodes that will heal or be added, and what other webhooks may do.
 
 use super::*;
-use crate::model::taint::Toleration;
+use crate::model::Toleration;
 use crate::scheduler::Elastic;
 use crate::testing::*;
 

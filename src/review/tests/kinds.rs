@@ -1,7 +1,7 @@
 //! What each kind of workload means by a replica.
 
 use super::*;
-use crate::model::custom::CustomKinds;
+use crate::model::CustomKinds;
 use crate::testing::*;
 
 #[test]

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::*;
 use crate::cluster::kinds::node as node_kind;
-use crate::model::json::Json;
+use crate::model::Json;
 use crate::testing::*;
 
 fn with_groups(scene: Scene, groups: &[(&str, u32, u32)]) -> Scene {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::operators::{outlines, ray, reports, resource, taking};
 use super::*;
-use crate::model::workload::{Workload, WorkloadObject};
+use crate::model::{Workload, WorkloadObject};
 use crate::request::{Origin, Request};
 use crate::review::{REVIEW_STEPS, Report, review};
 use crate::scheduler::steps::Steps;

@@ -3,9 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::model::custom::CustomKinds;
-use crate::model::finding::Softening;
-use crate::model::workload::{Workload, WorkloadObject};
+use crate::model::{CustomKinds, Softening, Workload, WorkloadObject};
 use crate::request::{Origin, Request};
 use crate::review::batch::review_groups;
 use crate::review::{REVIEW_STEPS, Report};

@@ -5,12 +5,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::model::custom::{CustomKinds, GroupDoubt};
-use crate::model::json::Json;
-use crate::model::pod::Footprint;
-use crate::model::resources::{Container, HostPort};
 use crate::model::well_known::{DEFAULT_TOLERATED, PER_POD_LABELS, REVISION_LABELS};
-use crate::model::workload::{Workload, WorkloadObject};
+use crate::model::{Container, CustomKinds, Footprint, GroupDoubt, HostPort, Json, Workload, WorkloadObject};
 use crate::next_pod::pod_labels;
 
 /// An operator's own flags set their size, or leave them out.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::*;
-use crate::model::finding::Softening;
+use crate::model::Softening;
 use crate::request::Origin;
 use crate::testing::*;
 

@@ -1,7 +1,7 @@
 //! A policy on trial changes no answer, and reports what it would change.
 
 use super::*;
-use crate::model::finding::Softening;
+use crate::model::Softening;
 use crate::request::Origin;
 use crate::review::mutate;
 use crate::settings::Mode;

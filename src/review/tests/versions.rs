@@ -1,7 +1,7 @@
 //! What differs between versions of Kubernetes.
 
 use super::*;
-use crate::model::version::Version;
+use crate::model::Version;
 use crate::testing::*;
 
 /// As in a dump from kubectl.

@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Records;
-use crate::model::labels::Labels;
-use crate::model::pod::{Footprint, Owner};
-use crate::model::workload::{Kind, RawWorkload, Workload};
+use crate::model::{Footprint, Kind, Labels, Owner, RawWorkload, Workload};
 
 /// The workloads that no other workload in sight stands for.
 pub fn top_level(records: &Records) -> Vec<RawWorkload<'_>> {

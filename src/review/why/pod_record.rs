@@ -5,10 +5,8 @@ use smol_str::format_smolstr;
 
 use super::hold::{Gate, Hold};
 use crate::cluster::kinds::pod;
-use crate::model::Str;
-use crate::model::json::Json;
 use crate::model::metadata::namespace_or;
-use crate::model::pod::Footprint;
+use crate::model::{Footprint, Json, Str};
 
 /// What a container waits for on its way up, which says nothing of what is wrong.
 const STARTING_REASONS: [&str; 3] = ["", "ContainerCreating", "PodInitializing"];

@@ -10,11 +10,10 @@ use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::cluster::kinds::storage_class::class_of;
 use crate::cluster::kinds::{node, pod, storage_class};
 use crate::dry_run::shared_volume::attaches_to_one_node;
-use crate::model::Str;
-use crate::model::json::Json;
 use crate::model::pod::has_default_scheduler;
 use crate::model::text::list;
 use crate::model::well_known::DEFAULT_TOLERATED;
+use crate::model::{Json, Str};
 
 const PROVISIONING_REASONS: [&str; 3] = ["ExternalProvisioning", "Provisioning", "ProvisioningFailed"];
 /// The reasons of cluster-autoscaler's and Karpenter's events.

@@ -8,9 +8,8 @@ use super::Inquiry;
 use super::hold::{Gate, Hold};
 use super::pod_record::PodRecord;
 use super::records::Records;
-use crate::model::json::Json;
-use crate::model::strategy::Strategy;
-use crate::model::workload::{Kind, Workload, is_replica_failure};
+use crate::model::workload::is_replica_failure;
+use crate::model::{Json, Kind, Strategy, Workload};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Counts {

@@ -4,11 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::model::Str;
-use crate::model::custom::CustomKinds;
-use crate::model::json::Json;
-use crate::model::pod::Owner;
-use crate::model::workload::{BuiltIn, RawWorkload, WorkloadObject, group_of};
+use crate::model::workload::group_of;
+use crate::model::{BuiltIn, CustomKinds, Json, Owner, RawWorkload, Str, WorkloadObject};
 
 #[derive(Default)]
 pub struct Records {

@@ -19,7 +19,7 @@ use super::{OwnPod, Task, World};
 use crate::cluster::evidence::Evidence;
 use crate::cluster::reservations::Reservation;
 use crate::cluster::{NodeId, NodeSet};
-use crate::model::pod::{Footprint, Pod};
+use crate::model::{Footprint, Pod};
 
 static PLUGINS: &[Plugin] = &[
     node_affinity::NAMED_NODES,

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use super::{CheckedBy, Plugin, PreFiltered, fixed};
 use crate::cluster::NodeSet;
-use crate::model::selector::{Operator, Requirement};
 use crate::model::well_known::NODE_NAME_FIELD;
+use crate::model::{Operator, Requirement};
 use crate::scheduler::new_nodes::NewNode;
 use crate::scheduler::reason::{Nature, Reason};
 use crate::scheduler::steps::WithinSteps;

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use super::{CheckedBy, Plugin, PreFiltered, fixed};
 use crate::cluster::{NodeId, NodeSet};
-use crate::model::taint::{NO_SCHEDULE, Toleration};
+use crate::model::Toleration;
+use crate::model::taint::NO_SCHEDULE;
 use crate::model::well_known::UNSCHEDULABLE_TAINT;
 use crate::scheduler::reason::Reason;
 use crate::scheduler::steps::WithinSteps;

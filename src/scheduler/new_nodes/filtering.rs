@@ -3,12 +3,8 @@
 use super::node_pools::has_given_label;
 use crate::cluster::NodeSet;
 use crate::cluster::node_shape::{NodeShape, ShapeOrigin};
-use crate::model::Str;
-use crate::model::algebra::{Allowed, Conjunction};
-use crate::model::node_selector::NodeTerm;
-use crate::model::pod_terms::Polarity;
-use crate::model::selector::Requirement;
 use crate::model::well_known::{HOSTNAME, NODE_NAME_FIELD, ZONE};
+use crate::model::{Allowed, Conjunction, NodeTerm, Polarity, Requirement, Str};
 use crate::scheduler::reason::Reason;
 use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::{Task, filters};

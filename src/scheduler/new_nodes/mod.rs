@@ -22,9 +22,8 @@ use crate::cluster::kinds::node_template::TemplateShape;
 use crate::cluster::kinds::{ObjectKind, autoscaler_status, node_pool, node_template};
 use crate::cluster::node_shape::{NodeShape, ShapeOrigin};
 use crate::cluster::{Cluster, NodeSet};
-use crate::model::Str;
 use crate::model::resources::is_extended;
-use crate::model::selector::Requirement;
+use crate::model::{Requirement, Str};
 
 /// What could add a node.
 #[derive(Clone, Debug, PartialEq, Eq)]

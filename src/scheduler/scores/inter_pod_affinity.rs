@@ -2,9 +2,7 @@
 
 use super::{MAX_SCORE, PreScored, Score};
 use crate::cluster::{Map, NodeId};
-use crate::model::Str;
-use crate::model::pod::Footprint;
-use crate::model::pod_terms::{PodTerm, Polarity};
+use crate::model::{Footprint, PodTerm, Polarity, Str};
 use crate::scheduler::Task;
 use crate::scheduler::filters::ADDED;
 use crate::scheduler::neighbours::DomainTotals;

@@ -2,7 +2,7 @@
 
 use super::{Added, MAX_SCORE, PreScored, SCORED_RESOURCES, Score};
 use crate::cluster::NodeId;
-use crate::model::pod::Footprint;
+use crate::model::Footprint;
 use crate::scheduler::Task;
 
 struct LeastAllocated<'a> {

@@ -10,7 +10,7 @@ mod taint_toleration;
 use super::Task;
 use super::steps::{WithinSteps, cost};
 use crate::cluster::{NodeId, NodeSet};
-use crate::model::pod::Footprint;
+use crate::model::Footprint;
 
 const MAX_SCORE: i64 = 100;
 const SCORED_RESOURCES: [&str; 2] = ["cpu", "memory"];

@@ -2,9 +2,8 @@
 
 use super::{MAX_SCORE, PreScored, Score};
 use crate::cluster::{NodeId, NodeSet};
-use crate::model::pod::Footprint;
-use crate::model::pod_terms::Spread;
 use crate::model::well_known::{DEFAULT_HOSTNAME_SKEW, HOSTNAME, ZONE};
+use crate::model::{Footprint, Spread};
 use crate::scheduler::filters::pod_topology_spread::{counted_nodes, existing_totals, having_keys, is_counted};
 use crate::scheduler::neighbours::DomainTotals;
 use crate::scheduler::{Task, World};

@@ -3,12 +3,10 @@
 use super::Wording;
 use crate::cluster::karpenter;
 use crate::cluster::kinds::node_pool::NodePool;
-use crate::model::Str;
 use crate::model::labels::nearest_key;
-use crate::model::node_selector::NodeTerm;
-use crate::model::selector::{Operator, Requirement};
 use crate::model::text::{count, list, nearest};
 use crate::model::well_known::NODE_NAME_FIELD;
+use crate::model::{NodeTerm, Operator, Requirement, Str};
 
 /// Enough to find a typo, without comparing every value of a long list with every hostname.
 const MAX_VALUES_TRIED: usize = 4;

@@ -10,11 +10,8 @@ use super::preemption::{HIGHEST_USER_PRIORITY, has_victims};
 use super::reason::Rejection;
 use super::steps::WithinSteps;
 use crate::cluster::NodeSet;
-use crate::model::additions::Additions;
-use crate::model::audience::Audience;
-use crate::model::field_path::FieldPath;
 use crate::model::text::count;
-use crate::model::workload::RawWorkload;
+use crate::model::{Additions, Audience, FieldPath, RawWorkload};
 use crate::policy::Policy;
 
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 
 use super::{Explanation, Wording};
 use crate::cluster::kinds::node_pool::NodePool;
-use crate::model::algebra::Conjunction;
+use crate::model::Conjunction;
 use crate::model::node_selector::required_path;
 use crate::model::quantity::{display, phrase};
 use crate::model::text::{count, list};

@@ -13,7 +13,7 @@ use super::protobuf::pod::Pod;
 use super::protobuf::volume::Volume;
 use super::replica::Replica;
 use crate::cluster::kinds::pod::KIND;
-use crate::model::version::Version;
+use crate::model::Version;
 
 /// An earlier API server encodes the whole response in its memory, which can take gigabytes.
 const STREAMED_SINCE: u32 = 33;

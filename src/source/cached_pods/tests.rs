@@ -3,7 +3,7 @@ use prost::encoding::bytes::encode as encode_field;
 use serde_json::json;
 
 use super::*;
-use crate::model::mask::Mask;
+use crate::model::Mask;
 use crate::source::protobuf::meta::ListMeta;
 
 fn pod(name: &str, node_name: &str) -> Pod {

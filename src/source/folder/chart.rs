@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::repository::{GIT_FOLDER, Repository};
 use super::shown;
-use crate::model::json::Json;
+use crate::model::Json;
 use crate::source::manifests::{Manifest, Manifests, walk};
 
 pub const FILE_NAME: &str = "Chart.yaml";

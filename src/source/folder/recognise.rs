@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::model::json::Json;
 use crate::model::mask::Mask::{self, All, Only};
-use crate::model::workload::{Kind, RawWorkload};
+use crate::model::{Json, Kind, RawWorkload};
 use crate::source::header::HEADER_FIELD;
 
 const TOP_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "items"];

@@ -6,9 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{FoundGroups, Template};
-use crate::model::json::Json;
-use crate::model::quantity;
 use crate::model::well_known::{ARCH, INSTANCE_TYPE, OS, ZONE};
+use crate::model::{Json, quantity};
 
 const AUTOSCALER_TAG: &str = "k8s.io/cluster-autoscaler/";
 const TEMPLATE_TAG: &str = "k8s.io/cluster-autoscaler/node-template/";

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{FoundGroups, Template};
-use crate::model::json::Json;
+use crate::model::Json;
 use crate::model::well_known::{INSTANCE_TYPE, ZONE};
 
 const PROVIDER_LABELS: [&str; 4] = ["cloud.google.com/*", "*gke.io/*", "*ds-ready", "node.kubernetes.io/*"];

@@ -15,9 +15,8 @@ use super::manifests::Manifests;
 use super::text_file::TextFile;
 use super::yaml::Duplicate;
 use crate::cluster::kinds::OWN_API_VERSION;
-use crate::model::json::Json;
-use crate::model::taint::Taint;
 use crate::model::well_known::DISCOVERED_LABELS;
+use crate::model::{Json, Taint};
 use crate::scheduler::Assumptions;
 use crate::scheduler::transient_taints::is_transient;
 

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use crate::model::Str;
-use crate::model::field_path::{FieldPath, Step};
+use crate::model::{FieldPath, Step, Str};
 
 #[derive(Clone, Debug, Default)]
 pub struct Spans {

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::model::field_path::FieldPath;
+use crate::model::FieldPath;
 
 fn documents(text: &str) -> Vec<Result<Document, String>> {
     let file = TextFile::new("f", text.into());

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::rotation::{Material, Situation, advance, pem_blocks};
 use super::{Pair, Serving, issue};
-use crate::model::json::Json;
+use crate::model::Json;
 use crate::model::metadata::WHOLE;
 use crate::source::api::{Api, Collection};
 use crate::source::refusal::{optional, status_of};

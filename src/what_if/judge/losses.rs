@@ -5,12 +5,9 @@ use std::time::Duration;
 
 use super::Judge;
 use crate::dry_run::shared_volume::attaches_to_one_node;
-use crate::model::Str;
-use crate::model::pod_terms::Polarity;
-use crate::model::taint::Taint;
-use crate::model::taint::Toleration;
 use crate::model::text::{count, list};
 use crate::model::well_known::{DEFAULT_TOLERATION_SECONDS, HOSTNAME, UNREACHABLE_TAINT};
+use crate::model::{Polarity, Str, Taint, Toleration};
 use crate::rules::{pending, single_node_volume, tolerates_everything};
 use crate::what_if::cohort::Controller;
 use crate::what_if::displacement::Departure;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::Play;
 use crate::cluster::{Map, NodeId};
-use crate::model::pod::Pod;
+use crate::model::Pod;
 use crate::scheduler::simulation::Simulation;
 use crate::scheduler::simulation::suitable_nodes;
 use crate::scheduler::steps::{WithinSteps, cost};

@@ -8,8 +8,8 @@ pub use self::summary::AuditSummary;
 use super::CheckResult;
 use super::text::{YELLOW, diagnostic, tally};
 use crate::audit::tally::{ExceptionState, standing_of};
-use crate::model::finding::{Action, Finding, Standing};
 use crate::model::text::printable;
+use crate::model::{Action, Finding, Standing};
 use crate::review::denials::DenialsOff;
 
 /// A longer cell pushes the rest of its own row aside.

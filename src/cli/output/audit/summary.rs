@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::audit::Audit;
 use crate::audit::tally::{PolicyTally, StrandedTally};
-use crate::model::finding::Standing;
+use crate::model::Standing;
 use crate::review::denials::{self, DenialsOff};
 use crate::view::View;
 

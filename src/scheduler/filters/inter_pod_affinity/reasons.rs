@@ -4,12 +4,10 @@ use std::borrow::Cow;
 
 use crate::cluster::NodeSet;
 use crate::cluster::pod_index::Group;
-use crate::model::Str;
-use crate::model::field_path::Step;
-use crate::model::pod_terms::Polarity;
 use crate::model::snippet::ADD_LABEL_SELECTOR;
 use crate::model::text::{count, list};
 use crate::model::well_known::PREFERRED;
+use crate::model::{Polarity, Step, Str};
 use crate::scheduler::reason::Reason;
 use crate::scheduler::steps::WithinSteps;
 use crate::scheduler::wording::{Explanation, Wording};

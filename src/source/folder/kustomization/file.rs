@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::model::json::Json;
+use crate::model::Json;
 use crate::model::names::is_dns_subdomain;
 use crate::source::manifests::Manifests;
 use crate::source::text_file::TextFile;

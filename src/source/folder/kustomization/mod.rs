@@ -12,7 +12,7 @@ use self::file::{Kustomization, PatchTarget};
 use super::recognise::kustomization_in;
 use super::render::{Renderable, Tool};
 use super::repository::Repository;
-use crate::model::json::Json;
+use crate::model::Json;
 use crate::source::input_error::InputError;
 use crate::source::manifests::Manifests;
 

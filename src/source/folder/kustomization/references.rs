@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::model::json::Json;
+use crate::model::Json;
 use crate::model::text::quoted;
 use crate::source::folder::recognise::kustomization_in;
 use crate::source::folder::repository::{Repository, without_dots};
