@@ -374,6 +374,18 @@ fn an_applied_daemon_set_does_not_lose_pods_without_a_word() {
 }
 
 #[test]
+fn an_applied_daemon_set_takes_the_room_that_the_rest_of_the_input_leaves_on_each_node() {
+    let cluster = Cluster::of("a1 b1").deployment("old", "a1 b1", cores(4));
+    let manifests = [
+        workload("DaemonSet", "agent", 0, cores(1)),
+        workload("Deployment", "old", 0, cores(4)),
+        // The scores put two on each node. All four on the first would leave the agent no room there.
+        workload("Deployment", "web", 4, cores(1)),
+    ];
+    assert_answers(&cluster, &manifests, "fits", "");
+}
+
+#[test]
 fn an_apply_meets_the_quotas_on_objects_and_claims() {
     let cluster = Cluster::of("a1 b1").deployment("other", "a1", cores(1));
     let web = workload("Deployment", "web", 1, cores(1));

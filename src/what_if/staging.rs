@@ -24,6 +24,7 @@ use crate::scheduler::neighbours::Neighbours;
 use crate::scheduler::simulation::Simulation;
 use crate::scheduler::steps::{Steps, WithinSteps};
 use crate::scheduler::{Pattern, Task, World};
+use crate::settings::Settings;
 use crate::view::View;
 
 /// A namespace and a name.
@@ -87,7 +88,7 @@ pub fn stage<'a>(view: &'a View<'a>, workloads: &'a [Workload<'a>], stage: &Stag
         stage.applied.iter().map(|(new, old)| Request::new(new, *old, Origin::Manifest)).collect();
     // A DaemonSet's pods are placed at once, so the old pods of the others have to be gone.
     requests.sort_by_key(|request| request.workload.kind == Kind::DaemonSet);
-    let reports = review_together(&View { cluster: sandbox.cluster(), ..*view }, &requests);
+    let reports = review_applied(&View { cluster: sandbox.cluster(), ..*view }, &requests);
     for (request, report) in requests.iter().zip(reports) {
         let lacks_quota = matches!(report.quota_trouble, Some(Trouble::UsedUp | Trouble::TooSmall));
         if lacks_quota || request.workload.kind == Kind::DaemonSet && report.verdict != Verdict::Fits {
@@ -104,6 +105,14 @@ pub fn stage<'a>(view: &'a View<'a>, workloads: &'a [Workload<'a>], stage: &Stag
     let cluster =
         schedule_waiting_pods(&View { cluster: sandbox.cluster(), ..*view }, workloads, &mut aftermath.owed, &steps)?;
     Ok(Staged { cluster, aftermath })
+}
+
+/// Scoring is most of the work of a review, and the play places the pods anew. Where the review has put them matters only
+/// to a DaemonSet that does not fit at once, because that is reviewed again beside them.
+fn review_applied(view: &View, requests: &[Request]) -> Vec<Report> {
+    let daemons: Vec<_> = requests.iter().copied().filter(|request| request.workload.kind == Kind::DaemonSet).collect();
+    let skips_scoring = review_together(view, &daemons).iter().all(|report| report.verdict == Verdict::Fits);
+    review_together(&View { settings: &Settings { skips_scoring, ..view.settings.clone() }, ..*view }, requests)
 }
 
 /// Terminating pods are gone long before a drain is through, unless their node is unreachable.
