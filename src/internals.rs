@@ -10,7 +10,7 @@ use crate::cluster::kinds::pod::{self, StoredPod};
 use crate::cluster::store::{Store, key_of};
 use crate::model::{Audience, CustomKinds, Kind, RawWorkload, Requirement, Workload, WorkloadObject};
 use crate::policy::Policies;
-use crate::request::{Origin, Request};
+use crate::request::{OnDemand, Origin, Request};
 use crate::review::batch::review_groups;
 use crate::review::{REVIEW_STEPS, review};
 use crate::scheduler::Assumptions;
@@ -74,8 +74,8 @@ impl Engine {
 
     /// The replies of both routes to a request body, and how many panics they caught.
     pub fn admit(&self, body: &[u8]) -> (Vec<Vec<u8>>, u64) {
-        let (workloads, revisions) = (Some(Some(Vec::new())), Some(Some(Arc::default())));
-        let fetched = &Fetched { workloads, revisions, ancestors: Some(None), ..Fetched::default() };
+        let (workloads, revisions) = (OnDemand::Known(Vec::new()), OnDemand::Known(Arc::default()));
+        let fetched = &Fetched { workloads, revisions, ancestors: OnDemand::Unavailable, ..Fetched::default() };
         let step_limit = REVIEW_STEPS / 10;
         let judge = Admission { view: self.view(), metrics: &self.metrics, is_live: false, step_limit, fetched };
         let reply = |route| {

@@ -1,5 +1,7 @@
 //! What is to be judged, how it arrived, and who sent it.
 
+use std::ops::Deref;
+
 use serde_json::Value;
 
 use crate::model::{Kind, Owner, Release, Str, Workload};
@@ -29,12 +31,28 @@ pub struct Revision {
 }
 
 /// Objects that are not in the view, and that the webhook fetches only for a review that needs them.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub enum OnDemand<T> {
     /// The report says if they are needed.
+    #[default]
     NotFetched,
     Unavailable,
     Known(T),
+}
+
+impl<T: Deref> OnDemand<T> {
+    /// `found` is `None` where the look-up has failed.
+    pub fn after_lookup(found: Option<T>) -> Self {
+        found.map_or(Self::Unavailable, Self::Known)
+    }
+
+    pub fn as_deref(&self) -> OnDemand<&T::Target> {
+        match self {
+            Self::NotFetched => OnDemand::NotFetched,
+            Self::Unavailable => OnDemand::Unavailable,
+            Self::Known(objects) => OnDemand::Known(objects),
+        }
+    }
 }
 
 pub type History<'a> = OnDemand<&'a [Revision]>;

@@ -17,6 +17,7 @@ use crate::cluster::kinds::namespace;
 use crate::model::Audience;
 use crate::model::text::truncated;
 use crate::policy::Policies;
+use crate::request::OnDemand;
 use crate::settings::Mode;
 use crate::view::{Gap, View};
 
@@ -81,15 +82,15 @@ impl Webhook {
                 }
                 Err(Missing::Workloads(target)) => {
                     let fetching = self.fetch_workloads(request.namespace_name(), target);
-                    fetched.workloads = Some(fetch_by(halfway, "workloads", fetching).await);
+                    fetched.workloads = OnDemand::after_lookup(fetch_by(halfway, "workloads", fetching).await);
                 }
                 Err(Missing::History(wanted)) => {
                     let revisions = fetch_by(halfway, "revisions", self.fetch_revisions(&wanted)).await;
-                    fetched.revisions = Some(revisions.map(Into::into));
+                    fetched.revisions = OnDemand::after_lookup(revisions.map(Into::into));
                 }
                 Err(Missing::Ancestors(controller)) => {
                     let fetching = self.fetch_ancestors(request.namespace_name(), *controller);
-                    fetched.ancestors = Some(fetch_by(halfway, "owners", fetching).await);
+                    fetched.ancestors = OnDemand::after_lookup(fetch_by(halfway, "owners", fetching).await);
                 }
                 Err(Missing::Namespace(name)) => {
                     match fetch_by(last_call, "namespace", self.fetch_namespace(&name)).await {

@@ -20,7 +20,7 @@ use crate::model::workload::{BUILT_IN, TEMPLATE, WORKLOAD, group_of};
 use crate::model::{
     Audience, BuiltIn, Json, Kind, Mask, Owner, PodGroup, RawWorkload, Selector, Str, Workload, WorkloadObject,
 };
-use crate::request::{Ancestors, History, Origin, Request, Revision};
+use crate::request::{OnDemand, Origin, Request, Revision};
 use crate::review::batch::review_groups;
 use crate::review::companions::{Companion, is_companion};
 use crate::review::trial::add_trials;
@@ -68,7 +68,7 @@ pub struct WantedHistory {
 
 pub type Attempt = Result<Answer, Missing>;
 
-/// What has been fetched for one review. `Some(None)` stands for a look-up that failed.
+/// What has been fetched for one review.
 #[derive(Clone, Default)]
 pub struct Fetched {
     pub namespace: Option<(String, Value)>,
@@ -77,9 +77,9 @@ pub struct Fetched {
     /// The workload behind a `scale`, or null if it could not be fetched.
     pub parent: Option<Value>,
     /// The workloads that a budget or an autoscaler may be for.
-    pub workloads: Option<Option<Workloads>>,
-    pub revisions: Option<Option<Arc<[Revision]>>>,
-    pub ancestors: Option<Option<Vec<Owner>>>,
+    pub workloads: OnDemand<Workloads>,
+    pub revisions: OnDemand<Arc<[Revision]>>,
+    pub ancestors: OnDemand<Vec<Owner>>,
     /// The kinds that a live view is known to be current in, and those whose confirmation failed.
     pub confirmed: Kinds,
     pub unconfirmed: Kinds,
@@ -139,7 +139,7 @@ impl Admission<'_> {
     }
 
     fn need_history(&self, workload: RawWorkload) -> Result<(), Missing> {
-        let (None, Some(kind)) = (&self.fetched.revisions, RevisionKind::of_workload(&workload)) else {
+        let (OnDemand::NotFetched, Some(kind)) = (&self.fetched.revisions, RevisionKind::of_workload(&workload)) else {
             return Ok(());
         };
         let selector = Selector::read(&workload.object["spec"]["selector"]).unwrap_or_default();
@@ -148,7 +148,7 @@ impl Admission<'_> {
 
     fn need_ancestors(&self, workload: RawWorkload) -> Result<(), Missing> {
         match (&self.fetched.ancestors, controller_reference(workload.object)) {
-            (None, Some(reference)) => Err(Missing::Ancestors(Box::new(reference.clone()))),
+            (OnDemand::NotFetched, Some(reference)) => Err(Missing::Ancestors(Box::new(reference.clone()))),
             _ => Ok(()),
         }
     }
@@ -258,8 +258,10 @@ impl Admission<'_> {
             return Ok(answer);
         };
         let target = || companion.target().map(|(kind, name)| (kind.into(), name.into()));
-        let Some(stored) = self.fetched.workloads.as_ref().ok_or_else(|| Missing::Workloads(target()))? else {
-            return Ok(self.with_advice(answer, UNCHECKED_COMPANION));
+        let stored = match &self.fetched.workloads {
+            OnDemand::NotFetched => return Err(Missing::Workloads(target())),
+            OnDemand::Unavailable => return Ok(self.with_advice(answer, UNCHECKED_COMPANION)),
+            OnDemand::Known(stored) => stored,
         };
         let stored = stored.iter().flat_map(|object| object.workloads());
         let steps = Steps::new(self.step_limit);
@@ -365,16 +367,8 @@ impl Admission<'_> {
             let versions: Vec<_> = new.workloads().map(|raw| (Workload::read(raw), previous(&raw))).collect();
             let origin = Origin::Admission { is_live: self.is_live };
             let user = admission.user();
-            let history = match &self.fetched.revisions {
-                None => History::NotFetched,
-                Some(None) => History::Unavailable,
-                Some(Some(revisions)) => History::Known(revisions),
-            };
-            let ancestors = match &self.fetched.ancestors {
-                None => Ancestors::NotFetched,
-                Some(None) => Ancestors::Unavailable,
-                Some(Some(ancestors)) => Ancestors::Known(ancestors),
-            };
+            let history = self.fetched.revisions.as_deref();
+            let ancestors = self.fetched.ancestors.as_deref();
             let mut requests = Vec::new();
             for (workload, previous) in &versions {
                 let request = Request::new(workload, previous.as_ref(), origin);
@@ -408,8 +402,8 @@ mod tests {
 
     fn with_judge<T>(scene: &Scene, parent: Option<&Value>, test: impl FnOnce(&Admission) -> T) -> T {
         let fetched = &Fetched {
-            revisions: Some(Some(Arc::default())),
-            ancestors: Some(None),
+            revisions: OnDemand::Known(Arc::default()),
+            ancestors: OnDemand::Unavailable,
             confirmed: KINDS.iter().copied().collect(),
             parent: parent.cloned(),
             ..Fetched::default()
