@@ -1,42 +1,30 @@
 //! Answers one admission request from what is at hand, or says what is missing.
 
+mod advice;
+mod missing;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::advice_lookups::Workloads;
+pub use self::missing::{Fetched, Missing, WantedHistory};
 use super::answer::Answer;
 use super::request::{AdmissionRequest, Review};
 use crate::cluster::evidence::Kinds;
-use crate::cluster::kinds::node::{self, Node};
 use crate::cluster::kinds::{KINDS, ObjectKind, placement_policy};
-use crate::compare::revisions::RevisionKind;
 use crate::metrics::Metrics;
 use crate::model::metadata::WHOLE;
-use crate::model::pod::controller_reference;
 use crate::model::text::printable;
 use crate::model::workload::{BUILT_IN, TEMPLATE, WORKLOAD, group_of};
-use crate::model::{
-    Audience, BuiltIn, Json, Kind, Mask, Owner, PodGroup, RawWorkload, Selector, Str, Workload, WorkloadObject,
-};
-use crate::request::{OnDemand, Origin, Request, Revision};
+use crate::model::{BuiltIn, Json, Kind, Mask, PodGroup, RawWorkload, Str, Workload, WorkloadObject};
+use crate::request::{Origin, Request};
 use crate::review::batch::review_groups;
-use crate::review::companions::{Companion, is_companion};
+use crate::review::companions::is_companion;
 use crate::review::trial::add_trials;
-use crate::review::{self, Report, mutate, policy_advice};
-use crate::rules::awaited::Awaited;
+use crate::review::{self, Report, mutate};
 use crate::scheduler::steps::Steps;
 use crate::settings::Mode;
-use crate::source::inventory::{WorkloadKey, workload_key};
 use crate::view::View;
-use crate::what_if::node_edit;
-
-/// The most workloads under one budget that get advice, since an answer has no room for more warnings.
-const MAX_ADVISED: usize = 10;
-const UNCHECKED_COMPANION: &str = "It was not checked against its workloads, which could not be looked up just now; `placement-guard check` does that.";
-const PARTLY_CHECKED_NODE: &str =
-    "Not every workload was checked against this change; `placement-guard what-if` checks them all.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase", const_into_str)]
@@ -45,45 +33,7 @@ pub enum Route {
     Mutate,
 }
 
-pub enum Missing {
-    Namespace(String),
-    Confirmation(Box<Kinds>),
-    /// The workload behind a `scale`.
-    Parent,
-    /// The workloads of the namespace, or the one of this kind and name.
-    Workloads(Option<(Str, Str)>),
-    History(Box<WantedHistory>),
-    /// The owners above the controller that this reference names.
-    Ancestors(Box<Value>),
-    /// More steps, with the answer that stands without them.
-    Steps(Box<Answer>),
-}
-
-/// Where the revisions of one workload are to be found.
-pub struct WantedHistory {
-    pub kind: RevisionKind,
-    pub workload: WorkloadKey,
-    pub selector: Selector,
-}
-
 pub type Attempt = Result<Answer, Missing>;
-
-/// What has been fetched for one review.
-#[derive(Clone, Default)]
-pub struct Fetched {
-    pub namespace: Option<(String, Value)>,
-    /// The namespace could not be fetched, so it is not known which policies hold.
-    pub lacks_namespace: bool,
-    /// The workload behind a `scale`, or null if it could not be fetched.
-    pub parent: Option<Value>,
-    /// The workloads that a budget or an autoscaler may be for.
-    pub workloads: OnDemand<Workloads>,
-    pub revisions: OnDemand<Arc<[Revision]>>,
-    pub ancestors: OnDemand<Vec<Owner>>,
-    /// The kinds that a live view is known to be current in, and those whose confirmation failed.
-    pub confirmed: Kinds,
-    pub unconfirmed: Kinds,
-}
 
 pub struct Admission<'a> {
     pub view: View<'a>,
@@ -132,31 +82,6 @@ impl Admission<'_> {
     /// A panic costs this review only.
     fn guarded<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
         catch_unwind(AssertUnwindSafe(work)).inspect_err(|_| _ = self.metrics.panics.inc()).ok()
-    }
-
-    fn need_namespace(&self, name: &str) -> Result<(), Missing> {
-        if self.is_live && self.view.lacks_namespace(name) { Err(Missing::Namespace(name.into())) } else { Ok(()) }
-    }
-
-    fn need_history(&self, workload: RawWorkload) -> Result<(), Missing> {
-        let (OnDemand::NotFetched, Some(kind)) = (&self.fetched.revisions, RevisionKind::of_workload(&workload)) else {
-            return Ok(());
-        };
-        let selector = Selector::read(&workload.object["spec"]["selector"]).unwrap_or_default();
-        Err(Missing::History(Box::new(WantedHistory { kind, workload: workload_key(&workload), selector })))
-    }
-
-    fn need_ancestors(&self, workload: RawWorkload) -> Result<(), Missing> {
-        match (&self.fetched.ancestors, controller_reference(workload.object)) {
-            (OnDemand::NotFetched, Some(reference)) => Err(Missing::Ancestors(Box::new(reference.clone()))),
-            _ => Ok(()),
-        }
-    }
-
-    fn need_confirmation(&self, kinds: &Kinds) -> Result<(), Missing> {
-        let outstanding: Kinds =
-            kinds.iter().filter(|kind| kind.is_confirmed && !self.fetched.confirmed.contains(kind)).collect();
-        if self.is_live && !outstanding.is_empty() { Err(Missing::Confirmation(Box::new(outstanding))) } else { Ok(()) }
     }
 
     fn mutate(&self, request: &AdmissionRequest) -> Attempt {
@@ -234,68 +159,6 @@ impl Admission<'_> {
             Some(new) => self.review(request, &new, scaled(current).as_ref()),
             None => Ok(Answer::default()),
         }
-    }
-
-    fn with_advice(&self, mut answer: Answer, advice: &str) -> Answer {
-        if self.view.settings.mode != Mode::Audit {
-            answer.advice.push(advice.into());
-        }
-        answer
-    }
-
-    fn advise_policy(&self, request: &AdmissionRequest) -> Answer {
-        let policy = if self.view.settings.mode == Mode::Audit { None } else { request.objects(WHOLE).new };
-        let advice = policy.and_then(|policy| self.guarded(|| policy_advice::about_object(&self.view, &policy)));
-        Answer { advice: advice.unwrap_or_default(), ..Answer::default() }
-    }
-
-    fn advise_companion(&self, kind: &'static ObjectKind, request: &AdmissionRequest) -> Attempt {
-        let objects = request.objects(WHOLE);
-        let mut answer = Answer { kind: Some(kind.name), ..Answer::default() };
-        let namespace = request.namespace_name();
-        let changed = objects.new.filter(|new| objects.old.is_none_or(|old| old["spec"] != new["spec"]));
-        let Some(companion) = changed.as_ref().and_then(|object| Companion::read(kind, namespace, object)) else {
-            return Ok(answer);
-        };
-        let target = || companion.target().map(|(kind, name)| (kind.into(), name.into()));
-        let stored = match &self.fetched.workloads {
-            OnDemand::NotFetched => return Err(Missing::Workloads(target())),
-            OnDemand::Unavailable => return Ok(self.with_advice(answer, UNCHECKED_COMPANION)),
-            OnDemand::Known(stored) => stored,
-        };
-        let stored = stored.iter().flat_map(|object| object.workloads());
-        let steps = Steps::new(self.step_limit);
-        let origin = Origin::Admission { is_live: self.is_live };
-        self.guarded(|| {
-            // A workload that was sent a moment ago has no pods yet, and still counts.
-            let workloads: Vec<_> =
-                stored.filter(|workload| companion.bears_on(workload)).map(Workload::read).collect();
-            let awaited = Awaited::of(&workloads);
-            for workload in workloads.iter().take(MAX_ADVISED) {
-                let report = companion.review(&self.view, workload, origin, &awaited, &steps);
-                answer.findings.extend(report.into_iter().flat_map(|report| report.findings));
-            }
-        });
-        if steps.is_spent() { Err(Missing::Steps(Box::new(answer))) } else { Ok(answer) }
-    }
-
-    fn advise_node(&self, request: &AdmissionRequest) -> Attempt {
-        if self.view.settings.is_automation(request.user()) {
-            return Ok(Answer::default());
-        }
-        let objects = request.objects(node::KIND.mask);
-        let mut answer = Answer { kind: Some(node::KIND.name), ..Answer::default() };
-        let (Some(old), Some(new)) = (objects.old, objects.new) else { return Ok(answer) };
-        let steps = Steps::new(self.step_limit);
-        // Whoever may edit a Node can evict any pod on it, and has to know whose it is.
-        let view = View { audience: Audience::ClusterReader, ..self.view };
-        let review = || node_edit::review(&view, Node::read(&old), &Node::read(&new), &steps);
-        let warnings = self.guarded(review).unwrap_or_default();
-        answer.findings = warnings.findings;
-        if warnings.is_partial {
-            answer = self.with_advice(answer, PARTLY_CHECKED_NODE);
-        }
-        if steps.is_spent() { Err(Missing::Steps(Box::new(answer))) } else { Ok(answer) }
     }
 
     fn review(&self, admission: &AdmissionRequest, new: &WorkloadObject, old: Option<&WorkloadObject>) -> Attempt {
@@ -395,9 +258,12 @@ fn unreviewed(kind: Kind, of_policy: Vec<Report>) -> Answer {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use serde_json::json;
 
     use super::*;
+    use crate::request::OnDemand;
     use crate::testing::*;
 
     fn with_judge<T>(scene: &Scene, parent: Option<&Value>, test: impl FnOnce(&Admission) -> T) -> T {
