@@ -72,13 +72,13 @@ impl Footprint {
         self.terms.iter().filter(move |term| term.is_required(polarity))
     }
 
-    /// The hash that the pod's controller gave to the template it was made from.
     /// A Deployment names its ReplicaSets after itself and their hash.
     pub fn deployment_name(&self) -> Option<&str> {
         let owner = self.owner.as_ref().filter(|owner| owner.kind == "ReplicaSet")?;
         owner.name.strip_suffix(self.labels.get(POD_TEMPLATE_HASH)?.as_str())?.strip_suffix('-')
     }
 
+    /// The hash that the pod's controller gave to the template it was made from.
     pub fn revision(&self) -> Option<&Str> {
         REVISION_LABELS.iter().find_map(|key| self.labels.get(key))
     }
