@@ -47,6 +47,13 @@ pub struct NewPod {
     pub readiness: Readiness,
 }
 
+pub struct Placed {
+    /// The nodes of the pods that got one, in order.
+    pub nodes: Vec<NodeId>,
+    /// The fewest feasible nodes that any of the pods has had.
+    pub fewest_choices: usize,
+}
+
 #[derive(Clone)]
 enum Edit {
     /// The pod of this name goes, and another may come, on the node of that name. An original pod is found by its group.
@@ -109,8 +116,6 @@ impl Sandbox {
 
     /// Schedules admitted pods of the task, one for each ordinal, until one has no node. The sandbox takes the place of
     /// the task's cluster, and `stored` gives each pod by its position.
-    ///
-    /// Returns the nodes of those that got one, and the fewest feasible nodes that any of the pods has had.
     pub fn place(
         &mut self,
         task: &Task,
@@ -118,7 +123,7 @@ impl Sandbox {
         closed: &NodeSet,
         dice: &Dice,
         stored: impl Fn(usize) -> NewPod,
-    ) -> WithinSteps<(Vec<NodeId>, usize)> {
+    ) -> WithinSteps<Placed> {
         let here = Task { cluster: self.cluster(), ..*task };
         let run = place_ordinals(&here, ordinals.iter().copied(), closed, Choice::Drawn(dice));
         let (nodes, fewest_choices) = run.map(|Run { placed, fewest_choices, .. }| (placed, fewest_choices))?;
@@ -126,7 +131,7 @@ impl Sandbox {
         for (position, node) in nodes.iter().enumerate() {
             self.add_admitted(stored(position), Some(*node));
         }
-        Ok((nodes, fewest_choices))
+        Ok(Placed { nodes, fewest_choices })
     }
 
     /// Keeps what the filters reserve for the replicas of these ordinals, on these nodes.

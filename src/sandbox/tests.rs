@@ -35,7 +35,7 @@ fn start(scene: &Scene, sandbox: &mut Sandbox, ordinal: u64) -> Result<usize, Re
             footprint: footprint.clone(),
             readiness: Readiness::Ready,
         };
-        Ok(sandbox.place(&task, &[ordinal], &NodeSet::new(), &Dice::new(0), stored).unwrap().0.len())
+        Ok(sandbox.place(&task, &[ordinal], &NodeSet::new(), &Dice::new(0), stored).unwrap().nodes.len())
     })
 }
 

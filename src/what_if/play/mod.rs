@@ -272,10 +272,9 @@ impl<'p, 'a> Play<'p, 'a> {
         let mut done = 0;
         while done < pods.len() {
             let stored = |position: usize| as_stored(study, pods[done + position], &next.footprint);
-            let (nodes, fewest_choices) =
-                self.sandbox.place(&task, &ordinals[done..], self.useless, &self.dice, stored)?;
-            self.is_tight |= has_rule_across_nodes || fewest_choices <= self.fates.len();
-            for node in nodes {
+            let placed = self.sandbox.place(&task, &ordinals[done..], self.useless, &self.dice, stored)?;
+            self.is_tight |= has_rule_across_nodes || placed.fewest_choices <= self.fates.len();
+            for node in placed.nodes {
                 self.note_arrival(pods[done], node);
                 done += 1;
             }
