@@ -4,7 +4,7 @@ mod json;
 mod scenarios;
 mod text;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
@@ -110,9 +110,9 @@ pub fn run(args: &Args) -> Result<Status> {
 
     let mut not_judged = Vec::new();
     let versions = read_applied(&loaded, &applied, &mut not_judged)?;
-    let is_replaced = |one: &Workload| versions.iter().any(|(new, _)| new.identity() == one.identity());
+    let replaced: BTreeSet<_> = versions.iter().map(|(new, _)| new.identity()).collect();
     let stored = loaded.inventory.workloads.values().flat_map(WorkloadObject::workloads).map(Workload::read);
-    let mut workloads: Vec<Workload> = stored.filter(|one| !is_replaced(one)).collect();
+    let mut workloads: Vec<Workload> = stored.filter(|one| !replaced.contains(&one.identity())).collect();
     workloads.extend(versions.iter().map(|(new, _)| Workload::read(new.raw)));
 
     let mut stage =
