@@ -230,6 +230,22 @@ fn a_daemon_on_a_node_that_is_no_longer_wanted_makes_up_for_none() {
 }
 
 #[test]
+fn a_daemon_set_with_an_old_pod_is_rolling_out_unless_it_is_updated_on_delete() {
+    let status = json!({"desiredNumberScheduled": 1, "currentNumberScheduled": 1, "updatedNumberScheduled": 0, "numberReady": 1});
+    let running = json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]});
+    let old_pod = pod_of("DaemonSet", json!({"spec": {"nodeName": "a"}, "status": running}));
+    for (strategy, is_rolling_out) in [
+        (json!({"type": "RollingUpdate"}), true),
+        (json!({"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}), true),
+        (json!({"type": "OnDelete"}), false),
+    ] {
+        let daemon_set = workload("DaemonSet", json!({"spec": {"updateStrategy": strategy}, "status": status}));
+        let answer = why("ds/web -o json", &[daemon_set, old_pod.clone()]).json();
+        assert_eq!(answer["results"][0]["rollingOut"], is_rolling_out, "{strategy}");
+    }
+}
+
+#[test]
 fn a_cron_job_that_gets_no_job_is_stuck_unless_it_is_suspended() {
     let mut cron_job =
         object("batch/v1", "CronJob", "nightly", json!({"spec": {"jobTemplate": workload("Job", json!({}))}}));

@@ -56,7 +56,10 @@ impl<'a> Progress<'a> {
         // Old pods are meant to stay under a partition or OnDelete.
         let replaces_all = matches!(
             workload.spec.strategy,
-            Strategy::Rolling { .. } | Strategy::Ordered { partition: 0, .. } | Strategy::NodeSurge
+            Strategy::Rolling { .. }
+                | Strategy::Ordered { partition: 0, .. }
+                | Strategy::NodeSurge
+                | Strategy::NodeByNode(_)
         );
         let revisions: BTreeSet<_> = active().filter_map(|pod| pod.footprint.revision()).collect();
         let has_old_pods = workload.status.has_old_pods || revisions.len() > 1;
