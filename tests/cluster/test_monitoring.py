@@ -106,6 +106,13 @@ def prometheus(plane, chart, guard, auditor):
     return prometheus
 
 
+@pytest.fixture(scope="module")
+def stranded(plane, prometheus):
+    """Takes the label that the Deployment selects off its only node, which gives the auditor an event to write."""
+    wait_for("the trial", lambda: prometheus.query('placement_guard_audit_findings{softened="trial"}'))
+    assert plane.kubectl("label", "node/worker-1", "team-").returncode == 0
+
+
 def test_a_healthy_cluster_raises_no_alert_even_with_a_trial_that_would_deny(prometheus):
     wait_for("the trial", lambda: prometheus.query('placement_guard_audit_findings{softened="trial"}'))
     wait_for("every rule to be evaluated", lambda: {rule["health"] for rule in prometheus.rules().values()} == {"ok"})
@@ -113,14 +120,13 @@ def test_a_healthy_cluster_raises_no_alert_even_with_a_trial_that_would_deny(pro
     assert prometheus.query(prometheus.rules()[STRANDED]["query"]) == []
 
 
-def test_a_stranded_workload_raises_an_alert_that_names_its_namespace(plane, prometheus):
-    assert plane.kubectl("label", "node/worker-1", "team-").returncode == 0
+def test_a_stranded_workload_raises_an_alert_that_names_its_namespace(prometheus, stranded):
     [alert] = wait_for("the alert", lambda: prometheus.alerts().get(STRANDED))
     assert alert["labels"]["namespace"] == "shop"
     assert alert["annotations"]["description"].startswith("Stranded workloads in shop: 1.")
 
 
-def test_every_query_of_the_dashboard_gives_data(plane, chart, prometheus):
+def test_every_query_of_the_dashboard_gives_data(plane, chart, prometheus, stranded):
     dashboard = json.loads(part(chart, WEBHOOK)["ConfigMap"]["data"]["placement-guard.json"])
     panels = [panel for panel in dashboard["panels"] if panel["type"] != "row"]
     assert {panel["datasource"]["uid"] for panel in panels} == {"${datasource}"}
@@ -137,7 +143,7 @@ def test_every_query_of_the_dashboard_gives_data(plane, chart, prometheus):
         assert all(label in one["metric"] for one in series for label in legend), expression
 
 
-def test_the_charts_role_is_all_that_the_auditor_needs(plane, prometheus):
+def test_the_charts_role_is_all_that_the_auditor_needs(plane, prometheus, stranded):
     def written(result):
         series = prometheus.query(f'placement_guard_audit_writes_total{{result="{result}"}} > 0')
         return {one["metric"]["kind"] for one in series}
