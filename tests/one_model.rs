@@ -186,6 +186,18 @@ fn one_free_volume_serves_one_of_two_stateful_sets() {
 }
 
 #[test]
+fn a_volume_that_another_workload_may_take_first_proves_no_denial() {
+    let only_on_a1 = json!({"provisioner": "disk.csi.example.com",
+        "allowedTopologies": [{"matchLabelExpressions": [{"key": HOST, "values": ["a1"]}]}]});
+    let cluster = Cluster::of("a1 b1").with(merged(local_class(), &only_on_a1)).with(local_volume("only", "b1"));
+    let sets =
+        ["first", "second"].map(|name| with_local_claims(workload("StatefulSet", name, 1, selecting(HOST, "b1"))));
+    let (status, results) = check(&cluster, &sets);
+    assert_eq!([&results[0]["verdict"], &results[1]["verdict"]], ["fits", "pending"]);
+    assert_eq!(status, Some(0));
+}
+
+#[test]
 fn each_replacement_needs_a_volume_of_its_own() {
     let web = with_local_claims(workload("Deployment", "web", 2, json!({})));
     let cluster = with_one_free_volume().deployment("web", "a1 a1", web["spec"]["template"]["spec"].clone());

@@ -52,8 +52,13 @@ fn pre_filter<'a>(task: &Task<'a>, world: World) -> PreFiltered<'a> {
     if !has_claims(task) {
         return Ok(None);
     }
-    let mut filter =
-        VolumeBinding { task: *task, world, stock: Stock::new(task), replicas_differ: false, rejections: Vec::new() };
+    let mut filter = VolumeBinding {
+        task: *task,
+        world,
+        stock: Stock::new(task, world),
+        replicas_differ: false,
+        rejections: Vec::new(),
+    };
     filter.filter_by_shared_claims()?;
     Ok(Some(Box::new(filter)))
 }

@@ -7,8 +7,8 @@ use crate::cluster::free_volumes::{Claimant, Pile};
 use crate::cluster::reservations::Reservation;
 use crate::cluster::{Map, NodeId, NodeSet};
 use crate::model::Str;
-use crate::scheduler::Task;
 use crate::scheduler::steps::{WithinSteps, cost};
+use crate::scheduler::{Task, World};
 
 /// A claim of the next replica that could bind to one of the free volumes.
 struct OpenClaim<'a> {
@@ -19,6 +19,7 @@ struct OpenClaim<'a> {
 
 pub struct Stock<'a> {
     task: Task<'a>,
+    world: World,
     /// The nodes that reach each pile that a claim has needed, by its position.
     nodes: Map<usize, NodeSet>,
     choices: Vec<OpenClaim<'a>>,
@@ -30,13 +31,13 @@ pub struct Stock<'a> {
 }
 
 impl<'a> Stock<'a> {
-    pub fn new(task: &Task<'a>) -> Self {
+    pub fn new(task: &Task<'a>, world: World) -> Self {
         let (nodes, choices, bound, taken, by_replica) = Default::default();
-        Self { task: *task, nodes, choices, bound, taken, by_replica }
+        Self { task: *task, world, nodes, choices, bound, taken, by_replica }
     }
 
     fn is_taken(&self, volume: &Str) -> bool {
-        self.taken.contains(volume) || self.task.cluster.reservations.has_volume(volume)
+        self.taken.contains(volume) || self.world == World::Now && self.task.cluster.reservations.has_volume(volume)
     }
 
     pub fn reservations(&self) -> Vec<Reservation> {
