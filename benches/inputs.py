@@ -81,6 +81,14 @@ def with_free_volume(name: str, namespace: str, index: int) -> list[Json]:
     return [workload, obj("v1", "PersistentVolume", name, spec=volume)]
 
 
+def with_like_volume(name: str, namespace: str, index: int) -> list[Json]:
+    """Every node reaches every volume, so all claims draw on one pile."""
+    workload, volume = with_free_volume(name, namespace, index)
+    del volume["spec"]["nodeAffinity"], volume["spec"]["local"]
+    volume["spec"]["nfs"] = {"server": "files.example.com", "path": f"/disks/{index}"}
+    return [workload, volume]
+
+
 Shape = Callable[[str, str, int], list[Json]]
 SHAPES: dict[str, Shape] = {
     "anti-affinity": with_anti_affinity,
@@ -89,6 +97,7 @@ SHAPES: dict[str, Shape] = {
     "budgets and autoscalers": with_budget_and_autoscaler,
     "bare pods": bare_pod,
     "free volumes": with_free_volume,
+    "free volumes that every node reaches": with_like_volume,
 }
 
 

@@ -138,15 +138,16 @@ fn bind_claims(store: &mut Store) {
             continue;
         }
         let claimant = Claimant { namespace, name: name.clone(), class: class_name, spec: &claim.spec };
-        let is_taken = |volume: &Str| cluster.reservations.has_volume(volume);
         let volume = if claim.spec.volume.is_empty() {
-            let suitable =
-                cluster.free_volumes(&claimant).filter_map(|(_, pile)| pile.smallest(&claimant, is_taken, &mut 0));
-            suitable.min_by_key(|free| free.preference()).map(|free| free.name.clone())
+            let piles = cluster.unreserved_volumes().piles_for(&claimant);
+            piles
+                .filter_map(|(_, pile)| pile.smallest(&claimant, |_| false, &mut 0))
+                .min()
+                .map(|free| free.name.clone())
         } else {
             let is_free =
                 objects.get::<Volume>(&claim.spec.volume).is_some_and(|volume| volume.has_offer_for(&claimant));
-            (is_free && !is_taken(&claim.spec.volume)).then(|| claim.spec.volume.clone())
+            (is_free && !cluster.reservations.has_volume(&claim.spec.volume)).then(|| claim.spec.volume.clone())
         };
         if let Some(volume) = volume {
             store.set_reserved(

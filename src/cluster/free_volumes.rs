@@ -1,24 +1,30 @@
 //! The volumes that a claim could still bind to, in piles of like ones, so that a claim tests few of them.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
 
-use super::kinds::persistent_volume::{Offer, Volume};
+use super::kinds::persistent_volume::{Offer, OfferTerms, Volume};
 use super::label_index::ByLabel;
 use super::objects::Index;
 use super::{Cluster, Map};
-use crate::model::{ClaimSpec, NodeTerm, Str};
+use crate::model::{ClaimSpec, NodeTerm, Selector, Str};
 
-pub struct FreeVolume {
-    pub bytes: i64,
-    pub name: Str,
-    volume: Arc<Volume>,
+/// A volume's place in its pile: its size in bytes, and then its name.
+type Rank = (i64, Str);
+
+/// The binder takes the least: one that is kept for the claim, and otherwise the smallest.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct FreeVolume<'a> {
+    is_for_any_claim: bool,
+    bytes: i64,
+    pub name: &'a Str,
 }
 
 /// Volumes that differ only in size and labels, smallest first, as the binder takes them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Pile {
-    volumes: Vec<FreeVolume>,
-    positions: ByLabel<usize, 1>,
+    volumes: BTreeMap<Rank, Arc<Volume>>,
+    ranks: ByLabel<Rank, 1>,
 }
 
 /// A claim that has no volume yet.
@@ -45,26 +51,19 @@ impl Volume {
     }
 }
 
-impl FreeVolume {
-    /// The binder takes the lowest: one that is kept for the claim, and otherwise the smallest.
-    pub fn preference(&self) -> (bool, i64, &Str) {
-        (!self.is_kept(), self.bytes, &self.name)
-    }
-
-    fn is_kept(&self) -> bool {
-        self.volume.offer.as_ref().is_some_and(|offer| offer.terms.reserved_for.is_some())
-    }
-}
-
 impl Pile {
-    pub fn node_terms(&self) -> Option<&[NodeTerm]> {
-        self.volumes.first()?.volume.node_terms.as_deref()
+    fn largest(&self) -> Option<&Volume> {
+        self.volumes.values().next_back().map(Arc::as_ref)
     }
 
-    /// The size of the largest volume, if the pile is of this class and kept for no claim.
-    pub fn most_bytes_in(&self, class: &str) -> Option<i64> {
-        let Offer { bytes, terms } = self.volumes.last()?.volume.offer.as_deref()?;
-        (terms.class == class && terms.reserved_for.is_none()).then_some(*bytes)
+    pub fn node_terms(&self) -> Option<&[NodeTerm]> {
+        self.largest()?.node_terms.as_deref()
+    }
+
+    /// The size of the largest volume, unless the pile is kept for one claim.
+    pub fn most_bytes(&self) -> Option<i64> {
+        let Offer { bytes, terms } = self.largest()?.offer.as_deref()?;
+        terms.reserved_for.is_none().then_some(*bytes)
     }
 
     /// The smallest volume that can serve the claim and is not taken. `visits` counts the work.
@@ -73,69 +72,84 @@ impl Pile {
         claimant: &Claimant,
         is_taken: impl Fn(&Str) -> bool,
         visits: &mut usize,
-    ) -> Option<&FreeVolume> {
-        let largest = self.volumes.last().filter(|largest| largest.volume.has_offer_for(claimant))?;
+    ) -> Option<FreeVolume<'_>> {
+        let largest = self.largest().filter(|largest| largest.has_offer_for(claimant))?;
+        let is_for_any_claim = largest.offer.as_ref()?.terms.reserved_for.is_none();
         // A claim's selector does not count for a volume that is kept for it.
-        let selector = if largest.is_kept() { None } else { claimant.spec.selector.as_ref() };
+        let selector = if is_for_any_claim { claimant.spec.selector.as_ref() } else { None };
         let requirements = selector.map_or(&[][..], |selector| &selector.0);
         *visits += requirements.iter().map(|requirement| requirement.values.len()).sum::<usize>();
         // The volumes of a pile have the same terms, so only size and labels are left to test.
-        let mut is_open = |position: &usize| {
-            let free = &self.volumes[*position];
+        let mut is_open = |rank: &&Rank| {
+            let (bytes, name) = rank;
             *visits += 1 + requirements.len();
-            let is_selected = || selector.is_none_or(|selector| selector.matches(&free.volume.labels));
-            !is_taken(&free.name) && free.bytes >= claimant.spec.bytes && is_selected()
+            let is_selected =
+                |selector: &Selector| self.volumes.get(rank).is_some_and(|one| selector.matches(&one.labels));
+            !is_taken(name) && *bytes >= claimant.spec.bytes && selector.is_none_or(is_selected)
         };
-        let first_large_enough = self.volumes.partition_point(|free| free.bytes < claimant.spec.bytes);
-        let position = match selector.and_then(|selector| self.positions.candidates_by_value(selector, |_| true)) {
-            Some(lists) => lists.into_iter().filter_map(|list| list.iter().copied().find(&mut is_open)).min(),
-            None => (first_large_enough..self.volumes.len()).find(is_open),
-        };
-        self.volumes.get(position?)
+        let (bytes, name) = match selector.and_then(|selector| self.ranks.candidates_by_value(selector, |_| true)) {
+            Some(lists) => lists.into_iter().filter_map(|list| list.iter().find(&mut is_open)).min(),
+            None => self.volumes.range((claimant.spec.bytes, Str::default())..).map(|(rank, _)| rank).find(is_open),
+        }?;
+        Some(FreeVolume { is_for_any_claim, bytes: *bytes, name })
     }
 
-    fn push(&mut self, free: FreeVolume) {
-        for (key, value) in free.volume.labels.iter() {
-            self.positions.set(key, value, self.volumes.len(), true);
+    fn set(&mut self, rank: Rank, volume: &Arc<Volume>, is_added: bool) {
+        for (key, value) in volume.labels.iter() {
+            self.ranks.set_in_order(key, value, rank.clone(), is_added);
         }
-        self.volumes.push(free);
+        if is_added {
+            self.volumes.insert(rank, volume.clone());
+        } else {
+            self.volumes.remove(&rank);
+        }
     }
 }
 
-struct FreeVolumes {
-    piles: Vec<Pile>,
-    /// The positions of the piles, by the namespace and name of the claim that they are kept for.
-    by_reservation: Map<Option<(Str, Str)>, Vec<usize>>,
+/// The claims that a pile is for.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Claims {
+    Only { namespace: Str, name: Str },
+    OfClass(Str),
 }
 
-impl Index for FreeVolumes {
-    type Of = Volume;
+/// A pile keeps its position, even once it is empty.
+#[derive(Clone, Default)]
+pub struct FreeVolumes {
+    piles: Vec<Arc<Pile>>,
+    by_terms: Map<(OfferTerms, Option<Vec<NodeTerm>>), usize>,
+    by_claims: Map<Claims, Vec<usize>>,
+}
 
-    fn of<'a>(volumes: impl Iterator<Item = (&'a Str, &'a Arc<Volume>)>) -> Self {
-        let mut offers: Vec<_> =
-            volumes.filter_map(|(name, volume)| Some((volume.offer.as_deref()?, name, volume))).collect();
-        offers.sort_unstable_by_key(|(offer, name, _)| (offer.bytes, *name));
-        let mut free = Self { piles: Vec::new(), by_reservation: Map::default() };
-        let mut positions = Map::default();
-        for (offer, name, volume) in offers {
-            let position = *positions.entry((&offer.terms, &volume.node_terms)).or_insert_with(|| {
-                free.by_reservation.entry(offer.terms.reserved_for.clone()).or_default().push(free.piles.len());
-                free.piles.push(Pile::default());
-                free.piles.len() - 1
-            });
-            free.piles[position].push(FreeVolume { bytes: offer.bytes, name: name.clone(), volume: volume.clone() });
-        }
-        free
+impl Index<Volume> for FreeVolumes {
+    fn set(&mut self, name: &Str, volume: &Arc<Volume>, is_added: bool) {
+        let Some(Offer { bytes, terms }) = volume.offer.as_deref() else { return };
+        let position = *self.by_terms.entry((terms.clone(), volume.node_terms.clone())).or_insert_with(|| {
+            let claims = match terms.reserved_for.clone() {
+                Some((namespace, name)) => Claims::Only { namespace, name },
+                None => Claims::OfClass(terms.class.clone()),
+            };
+            self.by_claims.entry(claims).or_default().push(self.piles.len());
+            self.piles.push(Arc::default());
+            self.piles.len() - 1
+        });
+        Arc::make_mut(&mut self.piles[position]).set((*bytes, name.clone()), volume, is_added);
+    }
+}
+
+impl FreeVolumes {
+    /// The piles that are kept for the claim or are of its class, each with its position.
+    pub fn piles_for(&self, claimant: &Claimant) -> impl Iterator<Item = (usize, &Pile)> + use<'_> {
+        let only = Claims::Only { namespace: claimant.namespace.clone(), name: claimant.name.clone() };
+        let positions = [only, Claims::OfClass(claimant.class.into())].map(|claims| self.by_claims.get(&claims));
+        positions.into_iter().flatten().flatten().map(|&position| (position, self.piles[position].as_ref()))
     }
 }
 
 impl Cluster {
-    /// The piles that are not kept for another claim, each with a number that tells it from the rest.
-    pub fn free_volumes(&self, claimant: &Claimant) -> impl Iterator<Item = (usize, &Pile)> + use<'_> {
-        let reservations = [Some((claimant.namespace.clone(), claimant.name.clone())), None];
-        let free = self.objects.index_in::<FreeVolumes>("");
-        let positions = move |reservation| Some(free?.by_reservation.get(&reservation)?.iter().copied());
-        let numbered = move |position: usize| Some((position, free?.piles.get(position)?));
-        reservations.into_iter().filter_map(positions).flatten().filter_map(numbered)
+    /// The volumes that no object shows to be bound, reserved ones included.
+    pub fn free_volumes(&self) -> &FreeVolumes {
+        static NONE: LazyLock<FreeVolumes> = LazyLock::new(FreeVolumes::default);
+        self.objects.index_in::<Volume, _>("").unwrap_or(&NONE)
     }
 }

@@ -72,7 +72,7 @@ impl<T: PartialEq, const INLINE: usize> ByLabel<T, INLINE> {
         Some(self.candidates_by_value(selector, is_indexed)?.into_iter().flatten())
     }
 
-    /// The candidates in one list for each value, in which the items stand as they were added.
+    /// The candidates in one list for each value, in the order that `set` or `set_in_order` gave it.
     pub fn candidates_by_value(
         &self,
         selector: &Selector,
@@ -84,6 +84,18 @@ impl<T: PartialEq, const INLINE: usize> ByLabel<T, INLINE> {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+}
+
+impl<T: Ord, const INLINE: usize> ByLabel<T, INLINE> {
+    /// Adds the item or removes it, in an index whose lists are all kept sorted.
+    pub fn set_in_order(&mut self, key: &str, value: &str, item: T, is_added: bool) {
+        let items = self.0.entry(label_hash(key, value)).or_default();
+        match items.binary_search(&item) {
+            Err(position) if is_added => items.insert(position, item),
+            Ok(position) if !is_added => _ = items.remove(position),
+            _ => {}
+        }
     }
 }
 

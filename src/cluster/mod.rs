@@ -35,6 +35,7 @@ pub mod store;
 mod table;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use serde_json::Value;
@@ -64,13 +65,13 @@ pub type Map<K, V> = foldhash::HashMap<K, V>;
 
 #[derive(Clone, Default)]
 pub struct Cluster {
-    pub nodes: std::sync::Arc<NodeIndex>,
+    pub nodes: Arc<NodeIndex>,
     pub capacity: NodeTotals,
     pub pods: PodIndex,
     pub objects: Objects,
     pub recent: Recent,
     pub preview: Preview,
-    pub reservations: std::sync::Arc<Reservations>,
+    pub reservations: Arc<Reservations>,
     /// What time it is, if the view is of a live cluster.
     pub clock: Option<SystemTime>,
     /// The API server's version, where known.
@@ -92,10 +93,17 @@ impl Cluster {
     /// A copy with this object in place of the one of its name, or without that one. Only a kind in a table changes.
     pub fn with_object(&self, kind: &ObjectKind, namespace: &str, name: &str, object: Option<&Value>) -> Self {
         let mut cluster = self.clone();
-        if let Storage::Table(set) = kind.storage {
-            set(&mut cluster.objects, namespace, name, object);
-        }
+        cluster.set_object(kind, namespace, name, object);
         cluster
+    }
+
+    fn set_object(&mut self, kind: &ObjectKind, namespace: &str, name: &str, object: Option<&Value>) {
+        if let Storage::Table(set) = kind.storage {
+            set(&mut self.objects, namespace, name, object);
+        }
+        if *kind == kinds::persistent_volume::KIND {
+            Arc::make_mut(&mut self.reservations).unreserved.take();
+        }
     }
 
     pub fn checks_host_port(&self, port: &HostPort) -> bool {

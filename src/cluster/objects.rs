@@ -18,21 +18,40 @@ pub trait Object: PartialEq + Send + Sync + 'static {
 }
 
 /// A quicker way to some objects of one namespace. A type may have one.
-pub trait Index: Send + Sync + 'static {
-    type Of: Object;
-
-    fn of<'a>(objects: impl Iterator<Item = (&'a Str, &'a Arc<Self::Of>)>) -> Self;
+pub trait Index<T>: Any + Send + Sync {
+    /// Adds the object, or removes one that was added.
+    fn set(&mut self, name: &Str, object: &Arc<T>, is_added: bool);
 }
 
 struct Rows<T> {
     by_name: Map<Str, Arc<T>>,
-    /// Made on first use, and again after any change.
-    index: OnceLock<Box<dyn Any + Send + Sync>>,
+    /// Made on first use, and kept up to date from then on. A copy of the rows starts without one.
+    index: OnceLock<Box<dyn Index<T>>>,
 }
 
-impl<T> Rows<T> {
+impl<T: Object> Rows<T> {
     fn iter(&self) -> impl Iterator<Item = (&Str, &T)> {
         self.by_name.iter().map(|(name, object)| (name, object.as_ref()))
+    }
+
+    fn new_index<I: Index<T> + Default>(&self) -> Box<dyn Index<T>> {
+        // The order shapes the index, and with it the steps that a search takes.
+        let mut objects: Vec<_> = self.by_name.iter().collect();
+        objects.sort_unstable_by_key(|(name, _)| *name);
+        let mut index = I::default();
+        for (name, object) in objects {
+            index.set(name, object, true);
+        }
+        Box::new(index)
+    }
+
+    fn put(&mut self, name: Str, object: Option<Arc<T>>) {
+        let old = self.by_name.remove(&name);
+        if let Some(index) = self.index.get_mut() {
+            old.iter().for_each(|old| index.set(&name, old, false));
+            object.iter().for_each(|new| index.set(&name, new, true));
+        }
+        self.by_name.extend(object.map(|new| (name, new)));
     }
 }
 
@@ -66,7 +85,11 @@ impl Objects {
     }
 
     pub fn get_in<T: Object>(&self, namespace: &str, name: &str) -> Option<&T> {
-        self.rows(namespace)?.by_name.get(name).map(Arc::as_ref)
+        self.shared(namespace, name).map(Arc::as_ref)
+    }
+
+    pub(super) fn shared<T: Object>(&self, namespace: &str, name: &str) -> Option<&Arc<T>> {
+        self.rows(namespace)?.by_name.get(name)
     }
 
     /// From every namespace, in no particular order.
@@ -100,9 +123,10 @@ impl Objects {
     }
 
     /// `None` where the namespace has no such object.
-    pub fn index_in<I: Index>(&self, namespace: &str) -> Option<&I> {
-        let Rows { by_name, index } = self.rows::<I::Of>(namespace)?;
-        index.get_or_init(|| Box::new(I::of(by_name.iter()))).downcast_ref()
+    pub fn index_in<T: Object, I: Index<T> + Default>(&self, namespace: &str) -> Option<&I> {
+        let rows = self.rows::<T>(namespace)?;
+        let index: &dyn Any = rows.index.get_or_init(|| rows.new_index::<I>()).as_ref();
+        index.downcast_ref()
     }
 
     pub(super) fn set<T: Object>(&mut self, namespace: &str, name: &str, object: Option<&Value>) {
@@ -117,11 +141,7 @@ impl Objects {
         let held = self.0.remove(&TypeId::of::<T>()).and_then(|tables| tables.downcast::<Tables<T>>().ok());
         let mut tables = held.map(Arc::unwrap_or_clone).unwrap_or_default();
         let rows = tables.row_mut(namespace);
-        rows.index.take();
-        match value {
-            Some(value) => rows.by_name.insert(name.into(), Arc::new(value)),
-            None => rows.by_name.remove(name),
-        };
+        rows.put(name.into(), value.map(Arc::new));
         if rows.by_name.is_empty() {
             tables.remove(namespace);
         }

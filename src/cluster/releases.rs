@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Cluster;
-use super::kinds::{KINDS, Object, ObjectKind, Storage};
+use super::kinds::{KINDS, Object, ObjectKind};
 use crate::model::Release;
 
 /// An object's release, kept under the object's namespace by its resource and name.
@@ -50,9 +50,7 @@ impl Cluster {
     pub fn with_emptied(&self, objects: &[ReleasedObject]) -> Self {
         let mut cluster = self.clone();
         for object in objects {
-            if let Storage::Table(set) = object.kind.storage {
-                set(&mut cluster.objects, object.namespace, object.name, Some(&Value::Null));
-            }
+            cluster.set_object(object.kind, object.namespace, object.name, Some(&Value::Null));
         }
         cluster
     }

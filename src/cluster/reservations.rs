@@ -1,6 +1,10 @@
 //! What the pods that a sandbox has placed hold besides their nodes, and no object of the cluster shows yet.
 
-use super::Map;
+use std::sync::{Arc, OnceLock};
+
+use super::free_volumes::FreeVolumes;
+use super::objects::Index;
+use super::{Cluster, Map};
 use crate::model::Str;
 
 #[derive(Clone, Debug)]
@@ -17,6 +21,8 @@ pub struct Reservations {
     made_claims: Map<(Str, Str), ()>,
     volumes_by_claim: Map<(Str, Str), Str>,
     volumes: Map<Str, ()>,
+    /// The free volumes without the reserved ones, so that no search has to pass those by. Made on first use.
+    pub(super) unreserved: OnceLock<FreeVolumes>,
 }
 
 impl Reservations {
@@ -31,15 +37,35 @@ impl Reservations {
     pub fn volume_of(&self, namespace: &Str, claim: &Str) -> Option<&Str> {
         self.volumes_by_claim.get(&(namespace.clone(), claim.clone()))
     }
+}
 
-    pub(super) fn set(&mut self, reservation: Reservation, is_held: bool) {
+impl Cluster {
+    pub fn unreserved_volumes(&self) -> &FreeVolumes {
+        let Reservations { volumes, unreserved, .. } = self.reservations.as_ref();
+        if volumes.is_empty() {
+            return self.free_volumes();
+        }
+        unreserved.get_or_init(|| {
+            let mut unreserved = self.free_volumes().clone();
+            for (name, volume) in volumes.keys().filter_map(|name| Some((name, self.objects.shared("", name)?))) {
+                unreserved.set(name, volume, false);
+            }
+            unreserved
+        })
+    }
+
+    pub(super) fn set_reserved(&mut self, reservation: Reservation, is_held: bool) {
+        let Reservations { made_claims, volumes_by_claim, volumes, unreserved } = Arc::make_mut(&mut self.reservations);
         match reservation {
-            Reservation::Claim { namespace, name } => set(&mut self.made_claims, (namespace, name), (), is_held),
+            Reservation::Claim { namespace, name } => set(made_claims, (namespace, name), (), is_held),
             Reservation::Volume { name, namespace, claim } => {
                 if let Some(claim) = claim {
-                    set(&mut self.volumes_by_claim, (namespace, claim), name.clone(), is_held);
+                    set(volumes_by_claim, (namespace, claim), name.clone(), is_held);
                 }
-                set(&mut self.volumes, name, (), is_held);
+                if let (Some(unreserved), Some(volume)) = (unreserved.get_mut(), self.objects.shared("", &name)) {
+                    unreserved.set(&name, volume, !is_held);
+                }
+                set(volumes, name, (), is_held);
             }
         }
     }

@@ -44,22 +44,25 @@ fn targeting<'a, T: Object + Borrow<Scaler>>(
     kind: &'static ObjectKind,
     workload: &Workload,
 ) -> Vec<NamedScaler<'a>> {
-    let named = cluster.objects.index_in::<ByTarget<T>>(workload.namespace).and_then(|all| all.0.get(workload.name));
-    let scalers = named.into_iter().flatten().map(|(name, one)| NamedScaler { kind, name, scaler: T::borrow(one) });
+    let index = cluster.objects.index_in::<T, ByTarget>(workload.namespace);
+    let names = index.and_then(|index| index.0.get(workload.name)).into_iter().flatten();
+    let scalers = names.filter_map(|name| {
+        Some(NamedScaler { kind, name, scaler: cluster.objects.get_in::<T>(workload.namespace, name)?.borrow() })
+    });
     scalers.filter(|found| found.scaler.is_for(workload)).collect()
 }
 
-/// Scalers, each with its own name, by the name of their target.
-struct ByTarget<T>(Map<Str, Vec<(Str, Arc<T>)>>);
+/// The names of scalers, by the name of their target.
+#[derive(Default)]
+struct ByTarget(Map<Str, Vec<Str>>);
 
-impl<T: Object + Borrow<Scaler>> Index for ByTarget<T> {
-    type Of = T;
-
-    fn of<'a>(objects: impl Iterator<Item = (&'a Str, &'a Arc<T>)>) -> Self {
-        let mut by_target = Map::<Str, Vec<_>>::default();
-        for (name, object) in objects {
-            by_target.entry(T::borrow(object).target().1.into()).or_default().push((name.clone(), object.clone()));
+impl<T: Borrow<Scaler>> Index<T> for ByTarget {
+    fn set(&mut self, name: &Str, scaler: &Arc<T>, is_added: bool) {
+        let names = self.0.entry(T::borrow(scaler).target().1.into()).or_default();
+        if is_added {
+            names.push(name.clone());
+        } else {
+            names.retain(|known| known != name);
         }
-        Self(by_target)
     }
 }

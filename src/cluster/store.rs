@@ -115,7 +115,7 @@ impl Store {
                 };
             }
             Storage::NodeIndex => self.set_node(name, Some(Node::read(object))),
-            Storage::Table(set) => set(&mut self.cluster.objects, namespace, name, Some(object)),
+            Storage::Table(_) => self.cluster.set_object(kind, namespace, name, Some(object)),
             Storage::NamesOnly => {}
         }
         self.cluster.set_release(kind, namespace, name, Some(object));
@@ -170,7 +170,7 @@ impl Store {
         match (kind.storage, entry.group) {
             (Storage::PodIndex, Some(group)) => _ = self.remove_pod(namespace, group, name),
             (Storage::NodeIndex, _) => self.set_node(name, None),
-            (Storage::Table(set), _) => set(&mut self.cluster.objects, namespace, name, None),
+            (Storage::Table(_), _) => self.cluster.set_object(kind, namespace, name, None),
             (Storage::PodIndex | Storage::NamesOnly, _) => {}
         }
     }
@@ -206,7 +206,7 @@ impl Store {
     }
 
     pub fn set_reserved(&mut self, reservation: Reservation, is_held: bool) {
-        Arc::make_mut(&mut self.cluster.reservations).set(reservation, is_held);
+        self.cluster.set_reserved(reservation, is_held);
     }
 
     /// Starts a fresh list. It is applied in place, so the view stays whole and memory does not double.

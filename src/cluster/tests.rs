@@ -3,13 +3,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
+use super::free_volumes::Claimant;
 use super::kinds::ObjectKind;
+use super::reservations::Reservation;
 use super::store::{Store, key_of};
 use super::*;
 use crate::cluster::kinds;
 use crate::model::well_known::{POD_INDEX, REQUIRED, ZONE};
-use crate::model::{PodTerm, Requirement, Selector};
-use crate::testing::seeded;
+use crate::model::{ClaimSpec, PodTerm, Requirement, Selector, Workload, WorkloadObject};
+use crate::testing::{deployment, seeded};
 
 fn node(name: u8, variant: u8) -> Value {
     let taints = if variant.is_multiple_of(3) { json!([{"key": "t", "effect": "NoSchedule"}]) } else { json!([]) };
@@ -151,5 +153,72 @@ proptest! {
         }
         prop_assert_eq!(watched.entry_count(), 0);
         prop_assert_eq!(observed(&earlier), observed(fresh.cluster()));
+    }
+}
+
+fn indexed_object(name: u8, variant: u8) -> (&'static ObjectKind, Value) {
+    let app = format!("a{}", variant % 2);
+    let (kind, spec) = match name % 3 {
+        0 => (&kinds::pod_disruption_budget::KIND, json!({"selector": {"matchLabels": {"app": app}}})),
+        1 if name < 6 => {
+            let target =
+                json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": if variant < 3 { "web" } else { "db" }});
+            (&kinds::horizontal_pod_autoscaler::KIND, json!({"scaleTargetRef": target}))
+        }
+        _ => {
+            let claim = (variant == 5).then(|| json!({"namespace": "shop", "name": "data"}));
+            (&kinds::persistent_volume::KIND, json!({"capacity": {"storage": variant % 3}, "claimRef": claim}))
+        }
+    };
+    (kind, json!({"metadata": {"name": format!("o{name}"), "namespace": "shop", "labels": {"app": app}}, "spec": spec}))
+}
+
+/// What each index of objects answers.
+fn looked_up(cluster: &Cluster) -> Vec<String> {
+    let labels = Labels::read(&json!({"app": "a1"}));
+    let budgets = kinds::pod_disruption_budget::candidates(cluster, "shop", &labels);
+    let web = WorkloadObject::of(deployment(1, "{}"), "shop", &Default::default()).unwrap();
+    let scaler = scaler::of(cluster, &Workload::read(web.workloads().next().unwrap())).map(|found| found.name);
+    let mut answers = vec![format!("{budgets:?} {scaler:?}")];
+    for (name, selector) in
+        [("data", json!(null)), ("other", json!(null)), ("other", json!({"matchLabels": {"app": "a1"}}))]
+    {
+        let spec = ClaimSpec::read(&json!({"spec": {"selector": selector, "resources": {"requests": {"storage": 1}}}}));
+        let claimant = Claimant { namespace: &"shop".into(), name: name.into(), class: "", spec: &spec };
+        for volumes in [cluster.free_volumes(), cluster.unreserved_volumes()] {
+            let suitable =
+                volumes.piles_for(&claimant).filter_map(|(_, pile)| pile.smallest(&claimant, |_| false, &mut 0));
+            answers.push(format!("{:?}", suitable.min().map(|volume| volume.name)));
+        }
+    }
+    answers
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+    #[test]
+    fn an_index_that_is_kept_up_to_date_answers_like_a_new_one(events in prop::collection::vec((0..12_u8, 0..6_u8, 0..5_u8), 0..60)) {
+        let mut always_asked = Store::default();
+        for index in 0..events.len() {
+            let mut never_asked = Store::default();
+            play(&mut always_asked, &events[index..=index]);
+            play(&mut never_asked, &events[..=index]);
+            prop_assert_eq!(looked_up(always_asked.cluster()), looked_up(never_asked.cluster()));
+        }
+    }
+}
+
+fn play(store: &mut Store, events: &[(u8, u8, u8)]) {
+    for &(name, variant, verb) in events {
+        let (kind, object) = indexed_object(name, variant);
+        let (namespace, name) = key_of(kind, &object);
+        match verb {
+            0 => store.remove(kind, namespace, name),
+            1 => store.set_reserved(
+                Reservation::Volume { name: name.into(), namespace: "shop".into(), claim: None },
+                variant > 1,
+            ),
+            _ => store.apply(kind, &object),
+        }
     }
 }

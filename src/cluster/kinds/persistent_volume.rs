@@ -57,7 +57,7 @@ pub struct Offer {
     pub terms: OfferTerms,
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct OfferTerms {
     pub class: Str,
     pub attributes_class: Str,

@@ -44,33 +44,22 @@ pub struct DisruptionBudget {
     pub has_owner: bool,
 }
 
-/// Budgets, with their names, by the labels that they ask for.
-struct BudgetIndex {
-    budgets: Vec<(Str, Arc<DisruptionBudget>)>,
-    positions: BySelector<usize>,
-}
-
-impl Index for BudgetIndex {
-    type Of = DisruptionBudget;
-
-    fn of<'a>(budgets: impl Iterator<Item = (&'a Str, &'a Arc<DisruptionBudget>)>) -> Self {
-        let mut budgets: Vec<_> = budgets.map(|(name, budget)| (name.clone(), budget.clone())).collect();
-        budgets.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
-        let mut positions = BySelector::default();
-        for (position, (_, budget)) in budgets.iter().enumerate() {
-            if let Some(selector) = &budget.selector {
-                positions.set(&[selector], position, true);
-            }
+/// The names of budgets, by the labels that they ask for.
+impl Index<DisruptionBudget> for BySelector<Str> {
+    fn set(&mut self, name: &Str, budget: &Arc<DisruptionBudget>, is_added: bool) {
+        if let Some(selector) = &budget.selector {
+            BySelector::set(self, &[selector], name.clone(), is_added);
         }
-        Self { budgets, positions }
     }
 }
 
 /// Every budget that covers pods with these labels, and perhaps others, by name.
 pub fn candidates<'a>(cluster: &'a Cluster, namespace: &str, labels: &Labels) -> Vec<(&'a Str, &'a DisruptionBudget)> {
-    let Some(BudgetIndex { budgets, positions }) = cluster.objects.index_in(namespace) else { return Vec::new() };
-    let positions: BTreeSet<usize> = positions.candidates(labels).copied().collect();
-    positions.into_iter().map(|position| (&budgets[position].0, budgets[position].1.as_ref())).collect()
+    let Some(index) = cluster.objects.index_in::<DisruptionBudget, BySelector<Str>>(namespace) else {
+        return Vec::new();
+    };
+    let names: BTreeSet<&Str> = index.candidates(labels).collect();
+    names.into_iter().filter_map(|name| Some((name, cluster.objects.get_in(namespace, name)?))).collect()
 }
 
 impl Object for DisruptionBudget {

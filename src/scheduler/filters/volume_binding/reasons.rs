@@ -113,14 +113,14 @@ impl ClaimProblem {
         let (class_name, class) = class_of(cluster, spec);
         let namespace = &wording.task.pod.footprint.namespace;
         let claimant = Claimant { namespace, name: claim.clone(), class: class_name, spec };
-        let piles: Vec<_> = cluster.free_volumes(&claimant).map(|(_, pile)| pile).collect();
+        let piles: Vec<_> = cluster.free_volumes().piles_for(&claimant).map(|(_, pile)| pile).collect();
         let is_served = piles.iter().any(|pile| pile.smallest(&claimant, |_| false, &mut 0).is_some());
         if class.is_some_and(|class| class.can_provision) || is_served && matches!(self.problem, ClaimFault::Unbound) {
             return None;
         }
         let size = display("storage", spec.bytes);
         let mut fix = format!("Add a PersistentVolume of at least {size} that suits it");
-        let shortage = match piles.iter().filter_map(|pile| pile.most_bytes_in(class_name)).max() {
+        let shortage = match piles.iter().filter_map(|pile| pile.most_bytes()).max() {
             _ if is_served => "the free volumes that suit it are too few, or on nodes that the pod cannot use".into(),
             None => "no volume of its class is free".into(),
             Some(largest) if largest < spec.bytes => {

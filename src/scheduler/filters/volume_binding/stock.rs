@@ -36,10 +36,6 @@ impl<'a> Stock<'a> {
         Self { task: *task, world, nodes, choices, bound, taken, by_replica }
     }
 
-    fn is_taken(&self, volume: &Str) -> bool {
-        self.taken.contains(volume) || self.world == World::Now && self.task.cluster.reservations.has_volume(volume)
-    }
-
     pub fn reservations(&self) -> Vec<Reservation> {
         let pod = self.task.pod;
         let is_ephemeral = |claim: &Str| {
@@ -71,9 +67,12 @@ impl<'a> Stock<'a> {
         let task = self.task;
         let mut nodes = NodeSet::new();
         let mut piles = Vec::new();
-        for (position, pile) in task.cluster.free_volumes(&claimant) {
+        // Another order of placement could have left a reserved volume free, so a proof counts those too.
+        let volumes =
+            if self.world == World::Now { task.cluster.unreserved_volumes() } else { task.cluster.free_volumes() };
+        for (position, pile) in volumes.piles_for(&claimant) {
             let mut visits = 0;
-            let has_one = pile.smallest(&claimant, |name| self.is_taken(name), &mut visits).is_some();
+            let has_one = pile.smallest(&claimant, |name| self.taken.contains(name), &mut visits).is_some();
             // Binding may search the pile once more.
             task.steps.charge(cost::node_set(task.cluster) + 2 * visits * cost::VISIT)?;
             if has_one {
@@ -95,13 +94,13 @@ impl<'a> Stock<'a> {
         for OpenClaim { claimant, piles } in &self.choices {
             let is_reached = |position: &usize| self.nodes.get(position).is_some_and(|nodes| nodes.contains(node));
             let smallest = piles.iter().filter(|(position, _)| is_reached(position)).filter_map(|(position, pile)| {
-                Some((pile.smallest(claimant, |name| self.is_taken(name), &mut 0)?, *position))
+                Some((pile.smallest(claimant, |name| self.taken.contains(name), &mut 0)?, *position))
             });
             if !self.bound.contains_key(&claimant.name)
-                && let Some((volume, position)) = smallest.min_by_key(|(volume, _)| volume.preference())
+                && let Some((volume, position)) = smallest.min()
             {
-                self.taken.insert(&volume.name);
-                self.bound.insert(claimant.name.clone(), (&volume.name, position));
+                self.taken.insert(volume.name);
+                self.bound.insert(claimant.name.clone(), (volume.name, position));
                 claims.push(claimant.name.clone());
             }
         }
