@@ -21,8 +21,10 @@ pub struct FreeVolume<'a> {
 }
 
 /// Volumes that differ only in size and labels, smallest first, as the binder takes them.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Pile {
+    terms: OfferTerms,
+    pub node_terms: Option<Vec<NodeTerm>>,
     volumes: BTreeMap<Rank, Arc<Volume>>,
     ranks: ByLabel<Rank, 1>,
 }
@@ -39,31 +41,31 @@ pub struct Claimant<'a> {
 impl Volume {
     /// Whether the claim could bind to the volume, its labels aside.
     pub fn has_offer_for(&self, claimant: &Claimant) -> bool {
-        let Some(Offer { bytes, terms }) = self.offer.as_deref() else { return false };
+        self.offer.as_ref().is_some_and(|offer| offer.terms.suit(claimant) && offer.bytes >= claimant.spec.bytes)
+    }
+}
+
+impl OfferTerms {
+    fn suit(&self, claimant: &Claimant) -> bool {
         let claim = claimant.spec;
-        let has_mode = |mode| terms.access_modes.contains(mode);
-        let suits = match &terms.reserved_for {
+        let has_mode = |mode| self.access_modes.contains(mode);
+        let is_open = match &self.reserved_for {
             Some((namespace, name)) => namespace == claimant.namespace && *name == claimant.name,
-            None => terms.class == claimant.class && claim.access_modes.iter().all(has_mode),
+            None => self.class == claimant.class && claim.access_modes.iter().all(has_mode),
         };
-        let is_alike = terms.is_block == claim.is_block && terms.attributes_class == claim.attributes_class;
-        suits && is_alike && *bytes >= claim.bytes
+        is_open && self.is_block == claim.is_block && self.attributes_class == claim.attributes_class
     }
 }
 
 impl Pile {
-    fn largest(&self) -> Option<&Volume> {
-        self.volumes.values().next_back().map(Arc::as_ref)
-    }
-
-    pub fn node_terms(&self) -> Option<&[NodeTerm]> {
-        self.largest()?.node_terms.as_deref()
+    fn new(terms: OfferTerms, node_terms: Option<Vec<NodeTerm>>) -> Self {
+        Self { terms, node_terms, volumes: BTreeMap::new(), ranks: ByLabel::default() }
     }
 
     /// The size of the largest volume, unless the pile is kept for one claim.
     pub fn most_bytes(&self) -> Option<i64> {
-        let Offer { bytes, terms } = self.largest()?.offer.as_deref()?;
-        terms.reserved_for.is_none().then_some(*bytes)
+        let (bytes, _) = self.volumes.keys().next_back()?;
+        self.terms.reserved_for.is_none().then_some(*bytes)
     }
 
     /// The smallest volume that can serve the claim and is not taken. `visits` counts the work.
@@ -73,8 +75,10 @@ impl Pile {
         is_taken: impl Fn(&Str) -> bool,
         visits: &mut usize,
     ) -> Option<FreeVolume<'_>> {
-        let largest = self.largest().filter(|largest| largest.has_offer_for(claimant))?;
-        let is_for_any_claim = largest.offer.as_ref()?.terms.reserved_for.is_none();
+        if !self.terms.suit(claimant) {
+            return None;
+        }
+        let is_for_any_claim = self.terms.reserved_for.is_none();
         // A claim's selector does not count for a volume that is kept for it.
         let selector = if is_for_any_claim { claimant.spec.selector.as_ref() } else { None };
         let requirements = selector.map_or(&[][..], |selector| &selector.0);
@@ -130,7 +134,7 @@ impl Index<Volume> for FreeVolumes {
                 None => Claims::OfClass(terms.class.clone()),
             };
             self.by_claims.entry(claims).or_default().push(self.piles.len());
-            self.piles.push(Arc::default());
+            self.piles.push(Arc::new(Pile::new(terms.clone(), volume.node_terms.clone())));
             self.piles.len() - 1
         });
         Arc::make_mut(&mut self.piles[position]).set((*bytes, name.clone()), volume, is_added);

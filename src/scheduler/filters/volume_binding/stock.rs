@@ -78,7 +78,7 @@ impl<'a> Stock<'a> {
             if has_one {
                 let reaching = match self.nodes.entry(position) {
                     Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(unknown) => unknown.insert(nodes_reaching(&task, pile.node_terms())?),
+                    Entry::Vacant(unknown) => unknown.insert(nodes_reaching(&task, pile.node_terms.as_deref())?),
                 };
                 nodes.union_with(reaching);
                 piles.push((position, pile));
