@@ -62,11 +62,11 @@ fn a_kustomizations_patches_are_no_workloads_and_what_it_may_change_is_not_denie
         ("base/web.yaml", &deployment("web", "doc")),
         ("base/not-in-use.yaml", PATCH),
         ("base/extra/job.yaml", &deployment("unlisted", "doc")),
-        ("shared/patch.yaml", PATCH),
+        ("patches/patch.yaml", PATCH),
         ("prod/sample.yaml", &deployment("sample", "doc")),
         (
             "prod/kustomization.yml",
-            "resources: [../base]\npatches: [{path: ../shared/patch.yaml}]\nconfigMapGenerator: [{name: a, files: [key=sample.yaml]}]",
+            "resources: [../base]\npatches: [{path: ../patches/patch.yaml}]\nconfigMapGenerator: [{name: a, files: [key=sample.yaml]}]",
         ),
     ]);
     let done = repository.check(". -o json");
