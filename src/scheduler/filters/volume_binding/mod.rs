@@ -52,13 +52,8 @@ fn pre_filter<'a>(task: &Task<'a>, world: World) -> PreFiltered<'a> {
     if !has_claims(task) {
         return Ok(None);
     }
-    let mut filter = VolumeBinding {
-        task: *task,
-        world,
-        stock: Stock::new(task, world),
-        replicas_differ: false,
-        rejections: Vec::new(),
-    };
+    let mut filter =
+        VolumeBinding { task: *task, world, stock: Stock::new(task), replicas_differ: false, rejections: Vec::new() };
     filter.filter_by_shared_claims()?;
     Ok(Some(Box::new(filter)))
 }
@@ -185,8 +180,14 @@ impl<'a> VolumeBinding<'a> {
             nodes
         } else {
             let namespace = &task.pod.footprint.namespace;
-            let mut nodes =
-                self.stock.choose(Claimant { namespace, name: name.clone(), class: class_name, spec: claim })?;
+            // Another order of placement could have left a reserved volume free, so a proof counts those too.
+            let volumes = match self.world {
+                World::Now => task.cluster.unreserved_volumes(),
+                World::Emptied => task.cluster.free_volumes(),
+            };
+            let mut nodes = self
+                .stock
+                .choose(volumes, Claimant { namespace, name: name.clone(), class: class_name, spec: claim })?;
             if let Some(class) = provisioner {
                 nodes.union_with(&nodes_reaching(&task, class.topologies.as_deref())?);
             }

@@ -3,12 +3,12 @@
 use std::collections::hash_map::Entry;
 
 use super::nodes_reaching;
-use crate::cluster::free_volumes::{Claimant, Pile};
+use crate::cluster::free_volumes::{Claimant, FreeVolumes, Pile};
 use crate::cluster::reservations::Reservation;
 use crate::cluster::{Map, NodeId, NodeSet};
 use crate::model::Str;
+use crate::scheduler::Task;
 use crate::scheduler::steps::{WithinSteps, cost};
-use crate::scheduler::{Task, World};
 
 /// A claim of the next replica that could bind to one of the free volumes.
 struct OpenClaim<'a> {
@@ -19,7 +19,6 @@ struct OpenClaim<'a> {
 
 pub struct Stock<'a> {
     task: Task<'a>,
-    world: World,
     /// The nodes that reach each pile that a claim has needed, by its position.
     nodes: Map<usize, NodeSet>,
     choices: Vec<OpenClaim<'a>>,
@@ -31,9 +30,9 @@ pub struct Stock<'a> {
 }
 
 impl<'a> Stock<'a> {
-    pub fn new(task: &Task<'a>, world: World) -> Self {
+    pub fn new(task: &Task<'a>) -> Self {
         let (nodes, choices, bound, taken, by_replica) = Default::default();
-        Self { task: *task, world, nodes, choices, bound, taken, by_replica }
+        Self { task: *task, nodes, choices, bound, taken, by_replica }
     }
 
     pub fn reservations(&self) -> Vec<Reservation> {
@@ -63,13 +62,10 @@ impl<'a> Stock<'a> {
     }
 
     /// Notes the claim for the next replica, and returns the nodes that reach some volume for it.
-    pub fn choose(&mut self, claimant: Claimant<'a>) -> WithinSteps<NodeSet> {
+    pub fn choose(&mut self, volumes: &'a FreeVolumes, claimant: Claimant<'a>) -> WithinSteps<NodeSet> {
         let task = self.task;
         let mut nodes = NodeSet::new();
         let mut piles = Vec::new();
-        // Another order of placement could have left a reserved volume free, so a proof counts those too.
-        let volumes =
-            if self.world == World::Now { task.cluster.unreserved_volumes() } else { task.cluster.free_volumes() };
         for (position, pile) in volumes.piles_for(&claimant) {
             let mut visits = 0;
             let has_one = pile.smallest(&claimant, |name| self.taken.contains(name), &mut visits).is_some();
