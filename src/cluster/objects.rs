@@ -48,10 +48,16 @@ impl<T: Object> Rows<T> {
     fn put(&mut self, name: Str, object: Option<Arc<T>>) {
         let old = self.by_name.remove(&name);
         if let Some(index) = self.index.get_mut() {
-            old.iter().for_each(|old| index.set(&name, old, false));
-            object.iter().for_each(|new| index.set(&name, new, true));
+            if let Some(old) = &old {
+                index.set(&name, old, false);
+            }
+            if let Some(new) = &object {
+                index.set(&name, new, true);
+            }
         }
-        self.by_name.extend(object.map(|new| (name, new)));
+        if let Some(new) = object {
+            self.by_name.insert(name, new);
+        }
     }
 }
 
