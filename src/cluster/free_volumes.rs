@@ -83,17 +83,21 @@ impl Pile {
         let selector = if is_for_any_claim { claimant.spec.selector.as_ref() } else { None };
         let requirements = selector.map_or(&[][..], |selector| &selector.0);
         *visits += requirements.iter().map(|requirement| requirement.values.len()).sum::<usize>();
-        // The volumes of a pile have the same terms, so only size and labels are left to test.
+        // The volumes of a pile have the same terms, and each search starts at the size that the claim needs.
+        let least: Rank = (claimant.spec.bytes, Str::default());
         let mut is_open = |rank: &&Rank| {
-            let (bytes, name) = rank;
+            let (_, name) = rank;
             *visits += 1 + requirements.len();
             let is_selected =
                 |selector: &Selector| self.volumes.get(rank).is_some_and(|one| selector.matches(&one.labels));
-            !is_taken(name) && *bytes >= claimant.spec.bytes && selector.is_none_or(is_selected)
+            !is_taken(name) && selector.is_none_or(is_selected)
         };
         let (bytes, name) = match selector.and_then(|selector| self.ranks.candidates_by_value(selector, |_| true)) {
-            Some(lists) => lists.into_iter().filter_map(|list| list.iter().find(&mut is_open)).min(),
-            None => self.volumes.range((claimant.spec.bytes, Str::default())..).map(|(rank, _)| rank).find(is_open),
+            Some(lists) => {
+                let large_enough = lists.into_iter().map(|list| &list[list.partition_point(|rank| *rank < least)..]);
+                large_enough.filter_map(|list| list.iter().find(&mut is_open)).min()
+            }
+            None => self.volumes.range(least..).map(|(rank, _)| rank).find(is_open),
         }?;
         Some(FreeVolume { is_for_any_claim, bytes: *bytes, name })
     }
