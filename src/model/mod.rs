@@ -10,6 +10,7 @@ pub mod claim;
 pub mod custom;
 mod field_path;
 pub mod finding;
+pub mod job_failure;
 pub mod json;
 pub mod labels;
 pub mod mask;

@@ -10,6 +10,11 @@ fn is_dns_part(text: &str) -> bool {
     is_bounded_by_alphanumerics(text, |b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-')
 }
 
+/// A StatefulSet names each pod after itself and an ordinal.
+pub fn ordinal_in(pod_name: &str) -> Option<u64> {
+    pod_name.rsplit('-').next()?.parse().ok()
+}
+
 pub fn is_dns_label(text: &str) -> bool {
     text.len() <= 63 && is_dns_part(text)
 }

@@ -15,7 +15,8 @@ use super::resources::{Demand, HostPort, Resources};
 use super::selector::Selector;
 use super::stored_spec::{StoredContainers, StoredSpec};
 use super::taint::Toleration;
-use super::well_known::{POD_TEMPLATE_HASH, REVISION_LABELS};
+use super::well_known::{INDEX_FAILURES_ANNOTATION, POD_TEMPLATE_HASH, REVISION_LABELS};
+use super::workload::group_of;
 use super::{Str, resize};
 
 /// What a pod on a node means to other pods. The replicas of a workload share one.
@@ -32,7 +33,13 @@ pub struct Footprint {
     pub claims: Vec<Str>,
     pub priority: i64,
     pub owner: Option<Owner>,
+    /// The owner is a custom resource, which may have the name of a built-in kind.
+    pub has_custom_owner: bool,
     pub is_terminating: bool,
+    /// The pod's containers are not restarted for ever, or it has a deadline.
+    pub ends_by_itself: bool,
+    /// How often the pod's index in its Job has failed before.
+    pub index_failures: u32,
     /// Only a stored pod has `spec` and `containers`.
     pub spec: StoredSpec,
     pub containers: StoredContainers,
@@ -46,7 +53,16 @@ impl Footprint {
         let spec = &pod["spec"];
         let resize::Held { demand, shrinks_to, quota_usage } = resize::held(pod);
         let owner = Owner::controller_of(pod);
+        // Every group of a custom resource has a dot, and no group of a built-in workload.
+        let has_custom_owner =
+            controller_reference(pod).is_some_and(|reference| group_of(reference["apiVersion"].text()).contains('.'));
         Self {
+            ends_by_itself: matches!(spec["restartPolicy"].text(), "Never" | "OnFailure") || quota_usage.has_deadline,
+            index_failures: pod["metadata"]["annotations"][INDEX_FAILURES_ANNOTATION]
+                .text()
+                .parse()
+                .unwrap_or_default(),
+            has_custom_owner,
             labels: Labels::read(&pod["metadata"]["labels"]),
             demand,
             quota_usage,
@@ -55,7 +71,7 @@ impl Footprint {
             terms: PodTerm::read_all(spec, &namespace),
             claims: claim_names(spec),
             priority: spec["priority"].integer().unwrap_or_default(),
-            spec: StoredSpec::read(spec, owner.as_ref()),
+            spec: StoredSpec::read(spec, owner.as_ref().filter(|_| !has_custom_owner)),
             containers: StoredContainers::read(spec),
             owner,
             nominated_node: nominated_node(pod),
@@ -114,6 +130,12 @@ pub struct Pod {
 }
 
 impl Pod {
+    /// Another pod of the revision of a stored one.
+    pub fn like(stored: &Footprint) -> Self {
+        let Placement { nodes, tolerations, spread, .. } = Placement::read(&stored.spec.parse(), &stored.namespace);
+        Self { footprint: stored.clone(), nodes, tolerations, spread, ..Self::default() }
+    }
+
     pub fn set_placement(&mut self, mut placement: Placement) {
         placement.merge_label_keys(&self.footprint.labels);
         self.nodes = placement.nodes;

@@ -12,9 +12,9 @@ use super::resources::{Container, Demand, PodLevel, Quantities, Resources, quant
 
 const ACTUAL: (&str, Mask) = ("resources", Only(&[("requests", All)]));
 const ALLOCATED: (&str, Mask) = ("allocatedResources", All);
-/// Why a container is waiting, which `why` reads from a snapshot.
+/// Why a container is waiting, which also tells a pod that is warming up from one that crashes.
 const WAITING_REASON: (&str, Mask) = ("state", Only(&[("waiting", Only(&[("reason", All)]))]));
-const CONTAINER_STATUS: Mask = Only(&[("name", All), ACTUAL, ALLOCATED, WAITING_REASON]);
+const CONTAINER_STATUS: Mask = Only(&[("name", All), ACTUAL, ALLOCATED, WAITING_REASON, ("restartCount", All)]);
 /// The fields that are read of a pod's status, besides its conditions.
 pub const FIELDS: Fields =
     &[("containerStatuses", CONTAINER_STATUS), ("initContainerStatuses", CONTAINER_STATUS), ACTUAL, ALLOCATED];

@@ -24,6 +24,7 @@ pub const APPLIED_ANNOTATION: &str = "placement-guard.io/applied";
 pub const GROUPS_ANNOTATION: &str = "placement-guard.io/groups";
 /// Marks our copy of an object with the field that the API server has hidden.
 pub const PRUNED_ANNOTATION: &str = "placement-guard.io/pruned";
+pub const INDEX_FAILURES_ANNOTATION: &str = "batch.kubernetes.io/job-index-failure-count";
 pub const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
 pub const LEGACY_CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 

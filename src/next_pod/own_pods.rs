@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::unused_revision;
+use crate::cluster::Cluster;
+use crate::cluster::kinds::node::Node;
 use crate::cluster::pod_index::{Group, Member};
 use crate::compare::Changes;
+use crate::model::names::ordinal_in;
 use crate::model::{Footprint, Kind, Str, Workload};
 use crate::request::Request;
 use crate::scheduler::OwnPod;
@@ -56,11 +59,13 @@ pub fn members<'a>(neighbours: Neighbours<'a>, workload: &Workload) -> WithinSte
     }
 }
 
+/// Whether the pod is terminating on a node whose kubelet will not confirm that.
+pub fn is_stuck_terminating(cluster: &Cluster, pod: &Footprint, member: &Member) -> bool {
+    pod.is_terminating && member.node().and_then(|node| cluster.nodes.get(node)).is_some_and(Node::is_unreachable)
+}
+
 fn ordinal(workload: &Workload, pod_name: &str) -> Option<u64> {
-    if workload.kind != Kind::StatefulSet {
-        return None;
-    }
-    pod_name.rsplit('-').next()?.parse().ok()
+    if workload.kind == Kind::StatefulSet { ordinal_in(pod_name) } else { None }
 }
 
 /// Whether a rollout is under way, of whose pods the API server has let none through.
@@ -86,7 +91,9 @@ impl<'a> OwnPods<'a> {
                 pods.has_waiting_pod |= member.node().is_none();
             }
             let ordinal = ordinal(workload, &member.name);
-            if let Some(node) = member.node()
+            if is_stuck_terminating(neighbours.cluster, footprint, member) {
+                // It makes way for no new pod, and so is like the pod of another workload.
+            } else if let Some(node) = member.node()
                 && neighbours.cluster.nodes.all.contains(node)
             {
                 own.bound.push(OwnPod { footprint, node, ordinal, is_ready: member.is_ready() });

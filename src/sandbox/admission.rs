@@ -49,8 +49,8 @@ impl Sandbox {
             }
         }
         let charges = self.charges(&pod.footprint, &claims, steps)?;
-        if let Some((short, _)) = charges.iter().find(|(quota, added)| quota.used + added > quota.hard) {
-            return Ok(Err(Refused::Quota(short.clone())));
+        if let Some(short) = first_exceeded(&charges) {
+            return Ok(Err(Refused::Quota(short)));
         }
         self.charge(namespace, charges, 1);
         for name in lasting {
@@ -60,6 +60,11 @@ impl Sandbox {
             });
         }
         Ok(Ok(()))
+    }
+
+    /// The quota that has no room for one more pod like this stored one.
+    pub fn quota_that_refuses(&self, pod: &Footprint, steps: &Steps) -> WithinSteps<Option<QuotaState>> {
+        Ok(first_exceeded(&self.charges(pod, &ephemeral_claims(pod), steps)?))
     }
 
     /// `sign` is 1 for a pod that comes and -1 for one that goes, either with its ephemeral claims.
@@ -130,6 +135,10 @@ impl Sandbox {
         }
         self.edit(Edit::QuotaUsed { namespace: namespace.clone(), quota, resource, added });
     }
+}
+
+fn first_exceeded(charges: &[(QuotaState, i128)]) -> Option<QuotaState> {
+    charges.iter().find(|(quota, added)| quota.used + added > quota.hard).map(|(quota, _)| quota.clone())
 }
 
 fn ephemeral_claims(pod: &Footprint) -> Vec<ClaimSpec> {

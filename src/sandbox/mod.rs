@@ -15,7 +15,7 @@ mod apply;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use self::admission::Refused;
+pub use self::admission::{QuotaState, Refused};
 use crate::cluster::kinds::node::Node;
 use crate::cluster::kinds::pod::Readiness;
 use crate::cluster::pod_index::GroupId;

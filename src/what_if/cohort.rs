@@ -7,6 +7,7 @@ use super::replacement::Replacement;
 use crate::cluster::pod_index::{Group, Member, NamespacePods};
 use crate::cluster::{Cluster, Map};
 use crate::dry_run::NotJudged;
+use crate::model::names::ordinal_in;
 use crate::model::{Footprint, Kind, Owner, StoredSpec, Str, Strategy, Workload};
 use crate::view::View;
 
@@ -55,6 +56,44 @@ impl Controller {
     }
 }
 
+/// The revision from which a pod is made again. Only a StatefulSet may choose another than the pod's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum NextRevision {
+    Own,
+    Newest,
+    /// An earlier one whose template we do not have, or one that hangs on timing.
+    Unknown,
+}
+
+impl NextRevision {
+    fn of_group(workload: Option<&Workload>, group: &Group) -> Self {
+        let Some(workload) = workload.filter(|workload| workload.kind == Kind::StatefulSet) else { return Self::Own };
+        let mut each = group.members.iter().map(|member| Self::of_pod(workload, &group.footprint, &member.name));
+        let first = each.next().unwrap_or(Self::Own);
+        if each.all(|other| other == first) { first } else { Self::Unknown }
+    }
+
+    fn of_pod(set: &Workload, pod: &Footprint, name: &str) -> Self {
+        let Some(newest) = set.status.update_revision else { return Self::Own };
+        let current = set.status.current_revision.unwrap_or(newest);
+        let position = ordinal_in(name).unwrap_or_default().saturating_sub(set.spec.first_ordinal);
+        // Without `rollingUpdate`, the controller goes by `currentReplicas`, which falls as pods are evicted.
+        if set.spec.lacks_rolling_update && current != newest && position < set.status.current_replicas {
+            return Self::Unknown;
+        }
+        let is_below_partition =
+            matches!(set.spec.strategy, Strategy::Ordered { partition, .. } if position < partition);
+        let next = if is_below_partition { current } else { newest };
+        if pod.revision().map_or(is_below_partition, |own| own == next) {
+            Self::Own
+        } else if next == newest {
+            Self::Newest
+        } else {
+            Self::Unknown
+        }
+    }
+}
+
 /// Pods of one controller and one revision, whose replacements would be alike. None of them is terminating.
 pub struct Cohort<'a> {
     /// For pods without a controller, only its namespace holds.
@@ -67,6 +106,7 @@ pub struct Cohort<'a> {
     pub groups: Vec<&'a Group>,
     /// The subject has pods of another revision too.
     pub has_other_revision: bool,
+    pub next_revision: NextRevision,
     /// `--apply` has made its pods, and those before them differed in size from their template.
     pub resized: Option<NotJudged>,
     /// Of every revision.
@@ -86,7 +126,7 @@ impl<'a> Cohort<'a> {
     }
 
     pub fn ordinal(&self, pod_name: &str) -> Option<u64> {
-        if self.controller == Controller::StatefulSet { pod_name.rsplit('-').next()?.parse().ok() } else { None }
+        if self.controller == Controller::StatefulSet { ordinal_in(pod_name) } else { None }
     }
 
     /// Whether its controller is about to take some of its pods away by itself, in a rollout or a scale-down.
@@ -100,8 +140,7 @@ impl<'a> Cohort<'a> {
                 (self.has_other_revision || workload.has_unfinished_rollout()) && !workload.spec.is_paused
             }
             Controller::StatefulSet => {
-                let is_rolling_update = matches!(workload.spec.strategy, Strategy::Ordered { .. });
-                is_rolling_update && self.is_outdated() && self.members().any(|(_, pod)| self.gets_update(&pod.name))
+                matches!(workload.spec.strategy, Strategy::Ordered { .. }) && self.next_revision != NextRevision::Own
             }
             _ => self.has_other_revision,
         }
@@ -113,14 +152,31 @@ impl<'a> Cohort<'a> {
         newest.is_some_and(|newest| self.example.revision().is_none_or(|revision| revision != newest))
     }
 
-    /// Of a StatefulSet: whether the pod is made again from the newest revision.
-    pub fn gets_update(&self, pod_name: &str) -> bool {
-        match self.workload.map(|workload| (workload.spec.strategy, workload.spec.first_ordinal)) {
-            Some((Strategy::Ordered { partition, .. }, first)) => {
-                self.ordinal(pod_name) >= Some(first.saturating_add(partition))
+    /// Whether its Deployment's rollout has passed its deadline while these pods had nodes and none got ready.
+    pub fn has_failed_to_roll_out(&self) -> bool {
+        self.workload.is_some_and(|workload| workload.status.has_passed_deadline)
+            && self.members().any(|(_, pod)| pod.node().is_some())
+            && !self.members().any(|(_, pod)| pod.is_ready())
+    }
+
+    /// Whether its controller wants a pod that it has not been able to make.
+    pub fn may_have_refused_pod(&self) -> bool {
+        self.workload.is_some_and(|workload| match self.controller {
+            Controller::ReplicaSet => workload.status.has_replica_failure,
+            Controller::StatefulSet => {
+                self.pods_of_subject < workload.spec.replicas && self.members().all(|(_, pod)| pod.is_ready())
             }
-            _ => true,
-        }
+            _ => false,
+        })
+    }
+
+    /// A Job's pods end, so one place is enough for all of them.
+    pub fn takes_turns(&self) -> bool {
+        self.controller == Controller::Job || self.workload.is_some_and(|workload| workload.runs_in_turns())
+    }
+
+    pub fn ends_by_itself(&self) -> bool {
+        self.takes_turns() || self.example.ends_by_itself
     }
 
     pub fn is_operated(&self) -> bool {
@@ -163,12 +219,14 @@ fn first_name(group: &Group) -> Option<&Str> {
 }
 
 fn in_namespace<'a>(pods: &'a NamespacePods, owners: &Owners<'a>) -> Vec<Cohort<'a>> {
-    type Likeness<'a> = (Subject, Option<&'a Owner>, Option<&'a Str>, &'a StoredSpec);
+    type Likeness<'a> = (Subject, Option<&'a Owner>, Option<&'a Str>, NextRevision, &'a StoredSpec, bool);
     let mut cohorts = Map::<Likeness, Cohort>::default();
     for group in pods.groups().filter(|group| !group.footprint.is_terminating) {
         let pod = group.footprint.as_ref();
         let (subject, controller, workload) = owners.of(pod);
-        let likeness = (subject.clone(), pod.owner.as_ref(), pod.revision(), &pod.spec);
+        let next_revision = NextRevision::of_group(workload, group);
+        let likeness =
+            (subject.clone(), pod.owner.as_ref(), pod.revision(), next_revision, &pod.spec, pod.ends_by_itself);
         let cohort = cohorts.entry(likeness).or_insert_with(|| Cohort {
             subject,
             controller,
@@ -176,6 +234,7 @@ fn in_namespace<'a>(pods: &'a NamespacePods, owners: &Owners<'a>) -> Vec<Cohort<
             example: pod,
             groups: Vec::new(),
             has_other_revision: false,
+            next_revision,
             resized: None,
             pods_of_subject: 0,
             replacement: OnceCell::new(),
@@ -223,6 +282,7 @@ impl<'a> Owners<'a> {
         };
         let Some(owner) = &pod.owner else { return (subject("Pod", ""), Controller::None, None) };
         let controller = match owner.kind.as_str() {
+            _ if pod.has_custom_owner => Controller::UnknownOperator,
             "Node" => Controller::Kubelet,
             "DaemonSet" => Controller::DaemonSet,
             "ReplicaSet" | "ReplicationController" => Controller::ReplicaSet,
@@ -230,7 +290,9 @@ impl<'a> Owners<'a> {
             "Job" => Controller::Job,
             _ => Controller::UnknownOperator,
         };
-        let stored = |kind: &'a str, name: &'a str| self.built_in.get(&(pod.namespace.as_str(), kind, name)).copied();
+        let stored = |kind: &'a str, name: &'a str| {
+            self.built_in.get(&(pod.namespace.as_str(), kind, name)).copied().filter(|_| !pod.has_custom_owner)
+        };
 
         if let Some(name) = pod.deployment_name() {
             let deployment = stored("Deployment", name);

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use super::cohort::Controller;
 use super::roster::{PodId, Roster};
 use super::scenario::{Change, Changed};
+use super::zone_health;
+use crate::cluster::NodeSet;
 use crate::model::{Taint, Toleration};
 use crate::scheduler::simulation::suitable_nodes;
 use crate::scheduler::steps::{Steps, WithinSteps};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Departure {
     /// The pod goes if its budget allows.
     Evicted,
@@ -19,6 +21,8 @@ pub enum Departure {
     Lingers,
     /// The pod tolerates its lost node for ever.
     Stays,
+    /// The pod's node is lost, in a zone where the node lifecycle controller has stopped evicting.
+    Spared,
     /// The pod keeps running, and its node would not take its replacement.
     Unsuited,
 }
@@ -29,6 +33,10 @@ pub fn departures<'a>(changed: &Changed<'a>, roster: &Roster<'a>, steps: &Steps)
     let scenario = changed.scenario;
     let taints = scenario.evicting_taints();
     let mut departures = BTreeMap::new();
+    let spared = match scenario.change {
+        Change::Lose { .. } => zone_health::nodes_without_evictions(changed.before.cluster, &scenario.nodes),
+        _ => NodeSet::new(),
+    };
     let pods = roster.on_nodes(&scenario.nodes);
     for same_cohort in roster.by_cohort(&pods) {
         let cohort = roster.cohort_of(same_cohort[0]);
@@ -38,6 +46,8 @@ pub fn departures<'a>(changed: &Changed<'a>, roster: &Roster<'a>, steps: &Steps)
         };
         let departure = match scenario.change {
             Change::Drain | Change::Lose { .. } if cohort.controller.belongs_to_node() => continue,
+            // An operator's DaemonSet is evicted by a drain, but wants no other pod for a lost node either.
+            Change::Lose { .. } if cohort.subject.kind == "DaemonSet" => continue,
             Change::Drain => Departure::Evicted,
             Change::Lose { .. } if scenario.deletes_nodes => Departure::Deleted,
             Change::Lose { .. } if is_evicted() => Departure::Lingers,
@@ -48,7 +58,9 @@ pub fn departures<'a>(changed: &Changed<'a>, roster: &Roster<'a>, steps: &Steps)
             Change::Edit(_) => Departure::Unsuited,
         };
         for &pod in same_cohort {
-            if departure != Departure::Unsuited || stops_suiting(changed, roster, pod, steps)? {
+            if departure == Departure::Lingers && roster.pods[pod].node.is_some_and(|node| spared.contains(node)) {
+                departures.insert(pod, Departure::Spared);
+            } else if departure != Departure::Unsuited || stops_suiting(changed, roster, pod, steps)? {
                 departures.insert(pod, departure);
             }
         }

@@ -18,6 +18,7 @@ pub mod new_nodes;
 pub mod node_edit;
 mod play;
 mod proof;
+mod quota_race;
 mod replacement;
 pub mod results;
 mod roster;
@@ -26,6 +27,7 @@ mod shortage;
 pub mod staging;
 mod tally;
 pub mod usage;
+mod zone_health;
 
 use self::displacement::{Departure, Departures};
 use self::disruption::Disruptions;
@@ -33,12 +35,13 @@ use self::judge::Judge;
 use self::judge::idle::{self, Idle};
 use self::play::Play;
 use self::results::WorkloadResult;
-use self::roster::{PodId, Roster};
+use self::roster::{CohortId, PodId, Roster};
 use self::scenario::{Change, Changed, Scenario};
 use self::staging::Aftermath;
 use self::tally::Tallies;
 use self::usage::Usage;
-use crate::model::Workload;
+use crate::cluster::Map;
+use crate::model::{Str, Workload};
 use crate::scheduler::steps::{Steps, WithinSteps};
 use crate::view::View;
 
@@ -57,6 +60,8 @@ pub struct Study<'a> {
     disruptions: Disruptions<'a>,
     /// Pods that `--apply` has left without a node.
     owed: Vec<PodId>,
+    /// By namespace, the cohorts whose controllers ask again and again for a pod that is refused.
+    refused_cohorts: Map<Str, Vec<CohortId>>,
     aftermath: Aftermath<'a>,
     idle: Vec<Idle<'a>>,
 }
@@ -79,8 +84,14 @@ impl<'a> Study<'a> {
                 && aftermath.owed.contains(&(existing.footprint.namespace.clone(), existing.name.clone()))
         };
         let owed = (0..roster.pods.len()).filter(is_owed).collect();
+        let mut refused_cohorts = Map::<Str, Vec<CohortId>>::default();
+        for (position, cohort) in roster.cohorts.iter().enumerate().filter(|(_, cohort)| cohort.may_have_refused_pod())
+        {
+            refused_cohorts.entry(cohort.subject.namespace.clone()).or_default().push(position);
+        }
+        let disruptions = Disruptions::of(view.cluster, &roster);
         let idle = idle::all(view, workloads, &Steps::new(STEPS))?;
-        Ok(Self { view, disruptions: Disruptions::of(view.cluster, &roster), roster, owed, aftermath, idle })
+        Ok(Self { view, disruptions, roster, owed, refused_cohorts, aftermath, idle })
     }
 
     pub fn run(&self, scenario: &'a Scenario, steps: &Steps) -> WithinSteps<ScenarioResult> {
@@ -112,7 +123,7 @@ impl<'a> Study<'a> {
         for (&pod, departure) in departures {
             match departure {
                 Departure::Evicted => to_evict.push(pod),
-                Departure::Stays => {}
+                Departure::Stays | Departure::Spared => {}
                 Departure::Deleted | Departure::Unsuited => play.remove(pod)?,
                 Departure::Lingers => {
                     play.leave_terminating(pod)?;

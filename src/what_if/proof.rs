@@ -1,6 +1,6 @@
 //! Upper bounds on the replacements of a cohort's pods that can run. They are what `stranded` and `blocks` rest on.
 
-use super::cohort::{Cohort, Controller};
+use super::cohort::Cohort;
 use super::explain::{self, RuleCause};
 use super::replacement::Replacement;
 use super::results::because;
@@ -47,11 +47,6 @@ pub struct Stranding {
     pub provider: Option<Provider>,
     /// The sign that a premise fails, if there is one. The figures are then no proof.
     pub doubt: Option<String>,
-}
-
-/// A Job's pods end, so one place is enough for all of them.
-pub fn takes_turns(cohort: &Cohort) -> bool {
-    cohort.controller == Controller::Job || cohort.workload.is_some_and(|workload| workload.runs_in_turns())
 }
 
 #[derive(Clone, Copy)]

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use serde_json::{Value, json};
 
-use super::cohort::{Cohort, Controller, Subject};
+use super::cohort::{Cohort, Controller, NextRevision, Subject};
 use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::cluster::{Cluster, NodeId};
 use crate::dry_run::premises::{self, Conclusion};
@@ -241,13 +241,11 @@ enum TemplateAge {
 fn template_of<'a>(cohort: &Cohort<'a>) -> Option<(&'a Workload<'a>, TemplateAge)> {
     let workload = cohort.workload.filter(|workload| workload.raw.operated_group().is_none())?;
     if workload.kind == Kind::StatefulSet {
-        if !cohort.is_outdated() {
-            return Some((workload, TemplateAge::Same));
-        }
-        return cohort
-            .members()
-            .all(|(_, pod)| cohort.gets_update(&pod.name))
-            .then_some((workload, TemplateAge::Newer));
+        return match cohort.next_revision {
+            NextRevision::Newest => Some((workload, TemplateAge::Newer)),
+            NextRevision::Own if !cohort.is_outdated() => Some((workload, TemplateAge::Same)),
+            NextRevision::Own | NextRevision::Unknown => None,
+        };
     }
     // An old ReplicaSet goes on making old pods.
     let is_rolling = cohort.has_other_revision || workload.has_unfinished_rollout();
@@ -291,6 +289,9 @@ fn check_premises(view: &View, cohort: &Cohort, workload: &Workload, next: &Next
     }
     if cohort.controller == Controller::UnknownOperator {
         return Err(NotJudged::UnknownOperator(cohort.subject.kind.clone()));
+    }
+    if cohort.next_revision == NextRevision::Unknown {
+        return Err(NotJudged::EitherRevision);
     }
     let mut nodes: Vec<NodeId> = Vec::new();
     for (existing, member) in cohort.members() {

@@ -3,7 +3,7 @@
 
 use super::cohort::{Cohort, Controller};
 use super::explain::RuleCause;
-use super::proof::{self, Prover, Stranding};
+use super::proof::{Prover, Stranding};
 use super::scenario::{Changed, NodeEdit};
 use crate::model::text::count;
 use crate::model::well_known::HOSTNAME;
@@ -152,7 +152,7 @@ pub fn find_by_bounds<'a>(
     let total = running.len() as u64;
     let problem = match total - without_node.min(total) {
         0 => "have no node for its next pod".into(),
-        _ if proof::takes_turns(cohort) => return Ok(None),
+        _ if cohort.takes_turns() => return Ok(None),
         most => format!("have nodes for only {most} of its {} once they are replaced", count(total, "pod")),
     };
     Ok(Some(NodeShortage { problem, doubt, cause, provider }))

@@ -8,14 +8,14 @@ use super::roster::PodId;
 use super::{STEPS, Study};
 use crate::cluster::kinds::node::Node;
 use crate::cluster::kinds::pod::Readiness;
-use crate::cluster::pod_index::Member;
 use crate::cluster::scaler;
 use crate::cluster::{Cluster, Map, NodeSet};
 use crate::compare::compare;
 use crate::dry_run::quota::Trouble;
 use crate::dry_run::{NotJudged, Replicas, Succession};
 use crate::model::{Kind, Str, Verdict, Workload};
-use crate::next_pod::{Differences, NextPod, Reading, Size, own_pods::OwnPods};
+use crate::next_pod::own_pods::{OwnPods, is_stuck_terminating};
+use crate::next_pod::{Differences, NextPod, Reading, Size};
 use crate::request::{Origin, Request};
 use crate::review::Report;
 use crate::review::batch::review_together;
@@ -117,10 +117,10 @@ fn review_applied(view: &View, requests: &[Request]) -> Vec<Report> {
 
 /// Terminating pods are gone long before a drain is through, unless their node is unreachable.
 fn drop_terminating_pods(sandbox: &mut Sandbox, cluster: &Cluster, steps: &Steps) -> WithinSteps<()> {
-    let is_stuck =
-        |member: &Member| member.node().and_then(|node| cluster.nodes.get(node)).is_some_and(Node::is_unreachable);
     for group in cluster.pods.namespaces().flat_map(|(_, pods)| pods.groups()) {
-        for member in group.members.iter().filter(|member| group.footprint.is_terminating && !is_stuck(member)) {
+        let pod = &group.footprint;
+        for member in group.members.iter().filter(|one| pod.is_terminating && !is_stuck_terminating(cluster, pod, one))
+        {
             sandbox.remove(&group.footprint.namespace, group.id, &member.name, steps)?;
         }
     }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::disruption::BudgetId;
 use super::explain::{self, RuleCause};
 use super::play::{Fate, HeldAt, Play};
+use super::quota_race;
 use super::results::because;
 use super::roster::{CohortId, PodId};
 use super::scenario::{Change, Changed};
@@ -19,6 +20,8 @@ pub struct Tally {
     /// The most replacements that one play has left waiting, and why.
     pub waiting: Option<(usize, RuleCause)>,
     pub plays_with_waiting: usize,
+    /// A play has placed its replacements on quota that others may take first.
+    pub quota_race: Option<RuleCause>,
     /// The pods that some play could not evict.
     pub refused: BTreeSet<PodId>,
     /// The victims of the first play that had any, each with the pod that took its place.
@@ -59,6 +62,15 @@ impl Tallies {
                 let why = explain_hold(changed, play, *pod, hold)?;
                 tally.waiting = Some((held.len(), RuleCause { why, rule: pending::RULE.id }));
             }
+        }
+
+        for (cohort, state) in quota_race::winners(play)? {
+            let cause = format!(
+                "ResourceQuota {} has too little {} for all the pods that are wanted, and any of them may lose the race for it",
+                state.quota, state.resource
+            );
+            let why = because(cause, "Raise the quota first.");
+            self.of(cohort).quota_race.get_or_insert(RuleCause { why, rule: pending::RULE.id });
         }
 
         for victims in roster.by_cohort(&Vec::from_iter(play.preempted.keys().copied())) {

@@ -37,11 +37,21 @@ pub fn is_ready(pod: &Value) -> bool {
     }
 }
 
+fn runs_for_the_first_time(pod: &Value) -> bool {
+    let containers = pod["status"]["containerStatuses"].items();
+    let has_trouble = |container: &Value| {
+        container["restartCount"].integer().is_some_and(|count| count > 0) || container["state"]["waiting"].is_object()
+    };
+    !containers.is_empty() && !containers.iter().any(has_trouble)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Readiness {
     /// The pod's phase is Pending, with or without a node.
     Pending,
-    /// The pod has started, and is not ready.
+    /// The pod is not ready, but its containers run and have never been restarted, so it may yet be.
+    WarmingUp,
+    /// The pod has started, and is not ready for some other reason.
     Unready,
     Ready,
 }
@@ -62,6 +72,7 @@ impl<'a> StoredPod<'a> {
         let readiness = match pod["status"]["phase"].text() {
             _ if is_ready(pod) => Readiness::Ready,
             "Pending" | "" => Readiness::Pending,
+            _ if runs_for_the_first_time(pod) => Readiness::WarmingUp,
             _ => Readiness::Unready,
         };
         let footprint = Footprint::read(pod, namespace.into());

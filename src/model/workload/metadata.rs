@@ -9,12 +9,13 @@ use crate::model::mask::Mask::{self, All, Joined};
 use crate::model::metadata::IDENTITY;
 use crate::model::pod::Owner;
 use crate::model::release::{self, Release};
-use crate::model::well_known::{IGNORE_ANNOTATION, MIRROR_ANNOTATION, POLICIES_ANNOTATION};
+use crate::model::well_known::{IGNORE_ANNOTATION, INDEX_FAILURES_ANNOTATION, MIRROR_ANNOTATION, POLICIES_ANNOTATION};
 
 pub const METADATA: (&str, Mask) = ("metadata", Joined(&[IDENTITY, &[("annotations", ANNOTATIONS)]]));
 
 const ANNOTATIONS: Mask = Joined(&[
     &[(IGNORE_ANNOTATION, All), (MIRROR_ANNOTATION, All), (POLICIES_ANNOTATION, All), (REVISION_ANNOTATION, All)],
+    &[(INDEX_FAILURES_ANNOTATION, All)],
     QUEUE_MARKERS,
     release::ANNOTATIONS,
 ]);

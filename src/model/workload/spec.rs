@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::{Kind, METADATA, RawWorkload, TEMPLATE};
 use crate::model::Str;
 use crate::model::claim::{self, ClaimSpec};
+use crate::model::job_failure::FailureRules;
 use crate::model::json::Json;
 use crate::model::labels::Labels;
 use crate::model::mask::Fields;
@@ -12,7 +13,7 @@ use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::selector::Selector;
 use crate::model::strategy::Strategy;
 
-const DEFAULT_BACKOFF_LIMIT: u64 = 6;
+const DEFAULT_JOBS_HISTORY_LIMIT: u64 = 3;
 
 const JOB_FIELDS: Fields = &[
     ("template", TEMPLATE),
@@ -26,6 +27,7 @@ const JOB_FIELDS: Fields = &[
     ("backoffLimitPerIndex", All),
     ("podFailurePolicy", All),
     ("podReplacementPolicy", All),
+    ("ttlSecondsAfterFinished", All),
 ];
 
 pub const MASK: Mask = Joined(&[
@@ -40,6 +42,7 @@ pub const MASK: Mask = Joined(&[
         ("podManagementPolicy", All),
         ("ordinals", All),
         ("volumeClaimTemplates", claim::TEMPLATE),
+        ("successfulJobsHistoryLimit", All),
         ("jobTemplate", Only(&[METADATA, ("spec", Only(JOB_FIELDS))])),
     ],
 ]);
@@ -65,8 +68,12 @@ pub struct WorkloadSpec {
     pub starts_in_order: bool,
     /// The controller makes no replacement while the old pod is terminating.
     pub waits_for_old_pod: bool,
-    /// How many of a Job's pods may fail, if a disrupted one counts as such.
-    pub backoff_limit: Option<u64>,
+    /// A StatefulSet whose update strategy has the type RollingUpdate and no `rollingUpdate`, which is then not defaulted.
+    pub lacks_rolling_update: bool,
+    /// How many Jobs that have succeeded a CronJob keeps, unless they are deleted in time.
+    pub kept_jobs: Option<u64>,
+    /// Only a Job and a CronJob have them.
+    pub failure_rules: Option<FailureRules>,
 }
 
 impl WorkloadSpec {
@@ -83,11 +90,15 @@ impl WorkloadSpec {
                 read.read_claim_templates(&spec["volumeClaimTemplates"]);
                 read.starts_in_order = spec["podManagementPolicy"] != "Parallel";
                 read.waits_for_old_pod = true;
+                let strategy = &spec["updateStrategy"];
+                read.lacks_rolling_update = strategy["type"] == "RollingUpdate" && strategy["rollingUpdate"].is_null();
             }
             Kind::Job => read.read_job(spec),
             Kind::CronJob => {
                 read.read_job(&spec["jobTemplate"]["spec"]);
                 read.is_suspended |= spec["suspend"].is_true();
+                let limit = spec["successfulJobsHistoryLimit"].replicas().unwrap_or(DEFAULT_JOBS_HISTORY_LIMIT);
+                read.kept_jobs = spec["jobTemplate"]["spec"]["ttlSecondsAfterFinished"].is_null().then_some(limit);
             }
             Kind::Pod | Kind::DaemonSet | Kind::ReplicaSet | Kind::ReplicationController | Kind::Custom => {}
         }
@@ -114,18 +125,9 @@ impl WorkloadSpec {
         self.is_indexed = job["completionMode"] == "Indexed";
         self.is_queued_job =
             !job["scheduling"].is_null() || !matches!(job["managedBy"].text(), "" | "kubernetes.io/job-controller");
-
-        let failure_policy = &job["podFailurePolicy"];
-        self.waits_for_old_pod = job["podReplacementPolicy"] == "Failed" || failure_policy.is_object();
-        if !failure_policy["rules"].items().iter().any(ignores_disruption) && job["backoffLimitPerIndex"].is_null() {
-            self.backoff_limit = Some(job["backoffLimit"].replicas().unwrap_or(DEFAULT_BACKOFF_LIMIT));
-        }
+        self.waits_for_old_pod = job["podReplacementPolicy"] == "Failed" || job["podFailurePolicy"].is_object();
+        self.failure_rules = Some(FailureRules::read(job));
     }
-}
-
-fn ignores_disruption(rule: &Value) -> bool {
-    let conditions = rule["onPodConditions"].items();
-    rule["action"] == "Ignore" && conditions.iter().any(|condition| condition["type"] == "DisruptionTarget")
 }
 
 pub(super) fn strategy(raw: &RawWorkload, replicas: u64) -> Strategy {

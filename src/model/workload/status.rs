@@ -20,6 +20,7 @@ pub const MASK: Mask = Only(&[
     ("succeeded", All),
     ("failed", All),
     ("updatedReplicas", All),
+    ("currentReplicas", All),
     ("currentRevision", All),
     ("updateRevision", All),
     ("currentNumberScheduled", All),
@@ -32,12 +33,16 @@ pub struct WorkloadStatus<'a> {
     pub has_old_pods: bool,
     /// A Deployment whose last rollout goes on, or has failed.
     pub is_progressing: bool,
+    /// A Deployment whose rollout has made no progress within its `progressDeadlineSeconds`.
+    pub has_passed_deadline: bool,
     /// The API server refused the last pod that the workload's controller tried to make.
     pub has_replica_failure: bool,
     /// How many of a Deployment's pods are of its template.
     pub updated_replicas: Option<i64>,
     /// The revision of a StatefulSet's ordinals below its partition.
     pub current_revision: Option<&'a str>,
+    /// How many of a StatefulSet's pods are of that revision.
+    pub current_replicas: u64,
     /// The revision that a StatefulSet is rolling to.
     pub update_revision: Option<&'a str>,
     /// The workload's spec has been changed since it was created.
@@ -57,12 +62,14 @@ impl<'a> WorkloadStatus<'a> {
             Kind::Deployment => {
                 read.has_old_pods = number("updatedReplicas") < number("replicas");
                 read.is_progressing = conditions.iter().any(is_progressing);
+                read.has_passed_deadline = conditions.iter().any(|one| one["reason"] == "ProgressDeadlineExceeded");
                 read.has_replica_failure = conditions.iter().any(is_replica_failure);
                 read.updated_replicas = status["observedGeneration"].is_number().then(|| number("updatedReplicas"));
             }
             Kind::StatefulSet => {
                 read.has_old_pods = status["currentRevision"] != status["updateRevision"];
                 read.current_revision = status["currentRevision"].as_str();
+                read.current_replicas = status["currentReplicas"].replicas().unwrap_or_default();
                 read.update_revision = status["updateRevision"].as_str();
             }
             Kind::DaemonSet => read.has_old_pods = number("updatedNumberScheduled") < number("currentNumberScheduled"),

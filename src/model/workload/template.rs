@@ -18,11 +18,11 @@ use crate::model::resources::{self, Container, HostPort, PodLevel, Resources, ra
 
 pub const TEMPLATE: Mask = Only(&[METADATA, POD_SPEC]);
 pub const POD_SPEC: (&str, Mask) = ("spec", Joined(&[resources::FIELDS, placement::FIELDS, OTHER_FIELDS]));
-/// The spec of a pod that exists, where it also matters whether the pod has data that would be lost.
+/// The spec of a pod that exists, where it also matters whether the pod ends by itself or has data that would be lost.
 pub const STORED_POD_SPEC: (&str, Mask) =
-    ("spec", Joined(&[STORED_VOLUMES, resources::FIELDS, placement::FIELDS, OTHER_FIELDS]));
+    ("spec", Joined(&[STORED_FIELDS, resources::FIELDS, placement::FIELDS, OTHER_FIELDS]));
 
-const STORED_VOLUMES: Fields = &[("volumes", Joined(&[VOLUME, &[("emptyDir", Only(&[]))]]))];
+const STORED_FIELDS: Fields = &[("restartPolicy", All), ("volumes", Joined(&[VOLUME, &[("emptyDir", Only(&[]))]]))];
 const VOLUME: Fields =
     &[("name", All), ("persistentVolumeClaim", All), ("ephemeral", Only(&[("volumeClaimTemplate", claim::TEMPLATE)]))];
 

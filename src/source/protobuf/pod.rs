@@ -16,6 +16,7 @@ messages! {
     pub struct PodSpec {
         #[prost(message, repeated, tag = "1")] pub volumes: Vec<Volume>,
         #[prost(message, repeated, tag = "2")] containers: Vec<Container>,
+        #[prost(string, tag = "3")] restart_policy: String,
         #[prost(int64, optional, tag = "5")] active_deadline_seconds: Option<i64>,
         #[prost(btree_map = "string, string", tag = "7")] node_selector: BTreeMap<String, String>,
         #[prost(string, tag = "8")] service_account_name: String,
@@ -95,6 +96,7 @@ messages! {
     pub struct ContainerStatus {
         #[prost(string, tag = "1")] name: String,
         #[prost(message, optional, tag = "2")] state: Option<ContainerState>,
+        #[prost(int32, optional, tag = "5")] restart_count: Option<i32>,
         #[prost(btree_map = "string, message", tag = "10")] allocated_resources: BTreeMap<String, Quantity>,
         #[prost(message, optional, tag = "11")] resources: Option<ResourceRequirements>,
     }

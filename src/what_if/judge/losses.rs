@@ -1,10 +1,11 @@
 //! What becomes of displaced pods whatever the scheduler does: lost data, a failed Job, or a replacement that is held back.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::Judge;
 use crate::dry_run::shared_volume::attaches_to_one_node;
+use crate::model::job_failure::{DisruptedPods, JobFailure};
 use crate::model::text::{count, list};
 use crate::model::well_known::{DEFAULT_TOLERATION_SECONDS, HOSTNAME, UNREACHABLE_TAINT};
 use crate::model::{Polarity, Str, Taint, Toleration};
@@ -22,11 +23,18 @@ const RELEASE: &str =
 
 /// The pods are of one cohort.
 pub fn add(judge: &Judge, pods: &[PodId], results: &mut Results) {
+    let mut by_departure = BTreeMap::<Departure, Vec<PodId>>::new();
+    for (pod, departure) in pods.iter().filter_map(|pod| judge.departures.get_key_value(pod)) {
+        by_departure.entry(*departure).or_default().push(*pod);
+    }
+    for (departure, leaving) in by_departure {
+        add_departure(judge, leaving, departure, results);
+    }
+}
+
+fn add_departure(judge: &Judge, leaving: Vec<PodId>, departure: Departure, results: &mut Results) {
     let roster = &judge.study.roster;
-    let leaving: Vec<PodId> = pods.iter().copied().filter(|pod| judge.departures.contains_key(pod)).collect();
-    let Some((&first, &departure)) = leaving.first().and_then(|pod| judge.departures.get_key_value(pod)) else {
-        return;
-    };
+    let first = leaving[0];
     let cohort = roster.cohort_of(first);
     if cohort.controller == Controller::None {
         let flag = if departure == Departure::Evicted { " kubectl drain refuses it without --force." } else { "" };
@@ -56,6 +64,12 @@ pub fn add(judge: &Judge, pods: &[PodId], results: &mut Results) {
             let problem = format!("will keep {} on a lost node, and get no replacement", count(leaving.len(), "pod"));
             return result.add(Outcome::Stranded, (tolerates_everything::RULE.id, "lost node"), &problem, &why);
         }
+        Departure::Spared => {
+            let cause =
+                "at least 3 nodes and 55% of its zone are down, so the node lifecycle controller stops evicting there";
+            let problem = format!("will have {} waiting for a lost node", count(leaving.len(), "pod"));
+            return result.add(Outcome::Waits, (pending::RULE.id, "zone"), &problem, &because(cause, RELEASE));
+        }
         Departure::Lingers => add_lingering(judge, &leaving, result),
         Departure::Evicted => add_on_unreachable_nodes(judge, &leaving, result),
         Departure::Deleted => {}
@@ -63,16 +77,37 @@ pub fn add(judge: &Judge, pods: &[PodId], results: &mut Results) {
     if departure != Departure::Lingers {
         add_shared_volume(judge, &leaving, result);
     }
-    if let Some(job) = cohort.workload
-        && let Some(limit) = job.spec.backoff_limit
-        && job.status.failed_pods + leaving.len() as u64 > limit
-    {
-        let why = because(
-            format!("a disrupted pod counts as failed, which takes it past its backoffLimit of {limit}"),
-            "Let it finish first, or give it a podFailurePolicy that ignores the condition DisruptionTarget.",
-        );
-        result.add(Outcome::Lost, (LOST_POD, "job"), "will fail", &why);
-    }
+    add_job_failure(judge, &leaving, "will", result);
+}
+
+/// The pods are of one cohort. `verb` says how sure it is that they are disrupted.
+pub fn add_job_failure(judge: &Judge, pods: &[PodId], verb: &str, result: &mut WorkloadResult) {
+    let roster = &judge.study.roster;
+    let Some(job) = roster.cohort_of(pods[0]).workload else { return };
+    let Some(rules) = &job.spec.failure_rules else { return };
+    let is_on_lost_node =
+        matches!(judge.changed.scenario.change, Change::Lose { .. }) && judge.departures.contains_key(&pods[0]);
+    let index_failures = pods.iter().map(|pod| roster.pods[*pod].footprint.index_failures).max().unwrap_or_default();
+    let disrupted = DisruptedPods {
+        count: pods.len() as u64,
+        index_failures: index_failures.into(),
+        have_exit_codes: !is_on_lost_node,
+    };
+    let past = |field: &str, limit: u64| {
+        format!("a disrupted pod counts as failed, which takes it past its {field} of {limit}")
+    };
+    let (verb, cause) = match rules.failure(&disrupted, job.status.failed_pods) {
+        None => return,
+        Some(JobFailure::BackoffLimit(limit)) => (verb, past("backoffLimit", limit)),
+        Some(JobFailure::BackoffLimitPerIndex(limit)) => (verb, past("backoffLimitPerIndex", limit)),
+        Some(JobFailure::ByPolicy) => (verb, "its podFailurePolicy fails it for a disrupted pod".into()),
+        Some(JobFailure::ByExitCode(code)) => {
+            ("may", format!("its podFailurePolicy fails it for exit code {code}, which a disrupted pod may have"))
+        }
+    };
+    let fix =
+        "Let it finish first, or give it a podFailurePolicy whose first rule ignores the condition DisruptionTarget.";
+    result.add(Outcome::Lost, (LOST_POD, "job"), &format!("{verb} fail"), &because(cause, fix));
 }
 
 fn add_data(judge: &Judge, pods: &[PodId], departure: Departure, result: &mut WorkloadResult) {

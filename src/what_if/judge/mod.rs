@@ -8,10 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use self::blocks::Blocks;
 use super::Study;
-use super::cohort::{Cohort, Controller};
+use super::cohort::{Cohort, Controller, NextRevision};
 use super::displacement::{Departure, Departures};
 use super::explain::{self, RuleCause};
-use super::proof::{Prover, Split, Stranding, Wanted, takes_turns};
+use super::proof::{Prover, Split, Stranding, Wanted};
 use super::results::{Outcome, Results, WorkloadResult, because};
 use super::roster::{CohortId, PodId};
 use super::scenario::{Change, Changed};
@@ -124,15 +124,20 @@ impl<'j, 'a> Judge<'j, 'a> {
         if let Some(doubt) = &doubt {
             result.set_unknown(doubt);
         }
-        let Some(tally) = self.tallies.by_cohort.get(&position) else { return Ok(()) };
+        let untouched = Tally::default();
+        let tally = self.tallies.by_cohort.get(&position).unwrap_or(&untouched);
         if tally.comes_back {
             add_return(self, cohort, result);
         }
         let total = self.study.roster.in_workload_of(position).len() as u64;
         let Some((waiting, cause)) = &tally.waiting else {
-            // A budget may hide what would come of its evictions.
-            if !tally.refused.is_empty() {
+            // A budget, or a zone that evicts nothing, may hide what would come of the evictions.
+            if !tally.refused.is_empty() || pods.iter().any(|pod| self.departures.get(pod) == Some(&Departure::Spared))
+            {
                 self.add_proof(position, pods, result)?;
+            }
+            if let Some(cause) = &tally.quota_race {
+                add_unless_doubted(result, doubt, Outcome::Waits, ("may", "have a pod waiting for quota"), cause);
             }
             return Ok(());
         };
@@ -172,7 +177,7 @@ impl<'j, 'a> Judge<'j, 'a> {
     fn add_proof(&self, position: CohortId, pods: &[PodId], result: &mut WorkloadResult) -> WithinSteps<Proof> {
         let cohort = &self.study.roster.cohorts[position];
         let mut split = self.split(position, |pod| self.departures.contains_key(&pod));
-        if takes_turns(cohort) {
+        if cohort.takes_turns() {
             split.kept.clear();
         }
         let found = self.prover(cohort, &self.changed.after(), self.steps).beside_kept_pods(&split, &[], 0)?;
@@ -182,7 +187,7 @@ impl<'j, 'a> Judge<'j, 'a> {
         };
         let wanted = split.wanted.len() as u64;
         let was_waiting = wanted.saturating_sub(pods.len() as u64);
-        let lost = if takes_turns(cohort) && for_good < wanted { 0 } else { for_good.saturating_sub(was_waiting) };
+        let lost = if cohort.takes_turns() && for_good < wanted { 0 } else { for_good.saturating_sub(was_waiting) };
         if lost == 0 {
             return Ok(match provider {
                 _ if was_waiting > 0 => Proof::None,
@@ -251,14 +256,14 @@ impl<'j, 'a> Judge<'j, 'a> {
                 result.add(Outcome::Waits, (pending::RULE.id, "preempted"), &problem, &why);
             }
         }
+        let victims: Vec<PodId> = tally.preempted.iter().map(|(victim, _)| *victim).collect();
+        losses::add_job_failure(self, &victims, verb, results.of_pod(roster, first));
     }
 }
 
 /// A StatefulSet's replacement is of its newest revision already, so no rollout helps it.
 fn stranded_unless_in_flux(cohort: &Cohort, why: Explanation) -> (Outcome, Explanation) {
-    let is_of_newest =
-        cohort.controller == Controller::StatefulSet && cohort.workload.is_some() && cohort.is_outdated();
-    if !cohort.is_in_flux() || is_of_newest {
+    if !cohort.is_in_flux() || cohort.next_revision == NextRevision::Newest {
         return (Outcome::Stranded, why);
     }
     let fix = "Let its rollout or its scale-down finish first, since this goes by the pods as they are.";

@@ -1,21 +1,21 @@
 //! Whether a budget that refused an eviction in the plays refuses one in any order, and for good.
 
+mod relief;
 mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use self::relief::Unblocking;
 use super::Judge;
 use crate::cluster::kinds::pod::Readiness;
 use crate::model::text::list;
-use crate::next_pod::pod_labels;
 use crate::rules::blocks_drain;
 use crate::scheduler::OwnPod;
 use crate::scheduler::simulation::suitable_nodes;
 use crate::scheduler::steps::{Steps, WithinSteps, cost};
-use crate::what_if::cohort::{Cohort, Controller};
+use crate::what_if::cohort::Controller;
 use crate::what_if::displacement::Departure;
 use crate::what_if::disruption::{BudgetId, Counted, Fault};
-use crate::what_if::proof::takes_turns;
 use crate::what_if::results::{Outcome, Results, because};
 use crate::what_if::roster::{CohortId, PodId};
 
@@ -31,6 +31,8 @@ enum Block {
     KeepsUnready,
     /// Unready pods that stay use it up.
     SpentByUnready,
+    /// The pods of a rollout that has passed its deadline use it up.
+    SpentByFailedRollout,
     /// Pods that stay Pending, or are not made again, use it up.
     Spent,
 }
@@ -41,25 +43,22 @@ enum Moment {
     LastEviction,
 }
 
-/// What may end a block by itself.
+/// What will come of a budget's refusal. With neither field, it lasts until more pods are ready.
 #[derive(Clone, Copy)]
-enum Unblocking {
-    JobEnds,
-    /// A rollout takes pods off their nodes without asking the budget.
-    Rollout,
-    /// An operator may hand a role over, or loosen its budget, once it sees the cordon.
-    Operator,
+struct Prospect {
+    relief: Option<Unblocking>,
+    block: Option<Block>,
 }
 
 pub struct Blocks<'b, 'j, 'a> {
     judge: &'b Judge<'j, 'a>,
     crowded_steps: &'b Steps<'b>,
-    proofs: BTreeMap<BudgetId, Option<Block>>,
+    prospects: BTreeMap<BudgetId, Prospect>,
 }
 
 impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
     pub fn new(judge: &'b Judge<'j, 'a>, crowded_steps: &'b Steps<'b>) -> Self {
-        Self { judge, crowded_steps, proofs: BTreeMap::new() }
+        Self { judge, crowded_steps, prospects: BTreeMap::new() }
     }
 
     /// The pods are of one cohort, and some play could not evict them.
@@ -76,14 +75,20 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
                     "the PodDisruptionBudgets {names} cover it, and a pod under more than one cannot be evicted"
                 );
                 let why = because(cause, "Narrow their selectors, or keep only one.");
-                match budgets.iter().find_map(|id| self.relief(&study.disruptions.budgets[*id])) {
-                    Some(_) => result.add(Outcome::Waits, rule, "holds up the drain", &why),
-                    None => result.add(Outcome::Blocks, rule, "blocks the drain", &why),
+                let mut has_relief = false;
+                for id in budgets {
+                    has_relief |= self.prospect(*id)?.relief.is_some();
+                }
+                if has_relief {
+                    result.add(Outcome::Waits, rule, "holds up the drain", &why);
+                } else {
+                    result.add(Outcome::Blocks, rule, "blocks the drain", &why);
                 }
                 continue;
             };
             let budget = &study.disruptions.budgets[*id];
-            if let Some(block) = self.proof(*id)? {
+            let Prospect { relief, block } = self.prospect(*id)?;
+            if let Some(block) = block {
                 result.add(Outcome::Blocks, rule, "blocks the drain", &wording::of_block(&study.roster, budget, block));
             } else if study.view.gaps.lacks_disruption_fields && study.roster.pods[pod].readiness == Readiness::Unready
             {
@@ -93,69 +98,57 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
                     cohort.controller != Controller::None && self.judge.doubt_about(cohort, false).is_some();
                 let outcome = if is_doubted { Outcome::Unknown } else { Outcome::Waits };
                 let verb = if self.judge.tallies.always_refuses(*id) && !is_doubted { "holds" } else { "may hold" };
-                let why = wording::of_wait(budget, self.relief(budget));
+                let why = wording::of_wait(budget, relief);
                 result.add(outcome, rule, &format!("{verb} up the drain"), &why);
             }
         }
         Ok(())
     }
 
-    fn proof(&mut self, id: BudgetId) -> WithinSteps<Option<Block>> {
-        if let Some(known) = self.proofs.get(&id) {
+    fn prospect(&mut self, id: BudgetId) -> WithinSteps<Prospect> {
+        if let Some(known) = self.prospects.get(&id) {
             return Ok(*known);
         }
         let budget = &self.judge.study.disruptions.budgets[id];
-        let proof = if self.judge.tallies.always_refuses(id) { self.prove(budget)? } else { None };
-        self.proofs.insert(id, proof);
-        Ok(proof)
-    }
-
-    fn relief(&self, budget: &Counted) -> Option<Unblocking> {
-        let roster = &self.judge.study.roster;
-        let by_cohort = roster.by_cohort(&budget.pods);
-        let of_cohort = |pods: &[PodId]| {
-            let cohort = roster.cohort_of(pods[0]);
-            if takes_turns(cohort) {
-                Some(Unblocking::JobEnds)
-            } else if budget.spec.has_owner || cohort.is_operated() || selects_by_role(budget, cohort) {
-                Some(Unblocking::Operator)
-            } else {
-                cohort.is_in_flux().then_some(Unblocking::Rollout)
-            }
-        };
-        by_cohort.filter_map(of_cohort).next()
+        let relief = self.relief(budget)?;
+        let block = if relief.is_none() && self.judge.tallies.always_refuses(id) { self.prove(budget)? } else { None };
+        self.prospects.insert(id, Prospect { relief, block });
+        Ok(Prospect { relief, block })
     }
 
     /// Every guess is in the drain's favour: a pod that is starting gets ready, and so does a replacement.
     fn prove(&self, budget: &Counted) -> WithinSteps<Option<Block>> {
         let roster = &self.judge.study.roster;
-        let cohorts: Vec<&[PodId]> = roster.by_cohort(&budget.pods).collect();
-        if self.relief(budget).is_some() {
-            return Ok(None);
-        }
         if let Some(fault) = budget.fault {
             return Ok(Some(Block::Fault(fault)));
         }
 
-        let pods = (budget.pods.len() + self.unmade_pods(&cohorts)) as i64;
-        let unready_evicted = self.pods_that_are(budget, Readiness::Unready, true).count() as i64;
-        let unready_staying = self.pods_that_are(budget, Readiness::Unready, false).count() as i64;
+        let all_cohorts: Vec<&[PodId]> = roster.by_cohort(&budget.pods).collect();
+        let pods = (budget.pods.len() + self.unmade_pods(&all_cohorts)) as i64;
+        // Neither the pods of a failed rollout nor their replacements get ready.
+        let (failed, cohorts): (Vec<_>, Vec<_>) =
+            all_cohorts.into_iter().partition(|pods| roster.cohort_of(pods[0]).has_failed_to_roll_out());
+        let unready_evicted = self.count(&cohorts, Readiness::Unready, true);
+        let unready_staying = self.count(&cohorts, Readiness::Unready, false) + failed.concat().len() as i64;
+        let failed_evicted =
+            self.count(&failed, Readiness::Unready, true) + self.count(&failed, Readiness::WarmingUp, true);
+        let evicts_unready_pod = unready_evicted + failed_evicted > 0;
+        let evicts_ready_pod = self.count(&cohorts, Readiness::Ready, true) > 0;
         let knows_policy = !self.judge.study.view.gaps.lacks_disruption_fields;
-        let evicts_ready_pod = self.pods_that_are(budget, Readiness::Ready, true).next().is_some();
         // Until a pod is evicted, only those that are still starting or waiting can add to the healthy ones.
         let allows_no_first_eviction = |never_healthy: i64| {
             let healthy = pods - unready_evicted - unready_staying - never_healthy;
             let keeps_unready = knows_policy && !budget.allows_eviction(Readiness::Unready, healthy);
-            if unready_evicted > 0 { keeps_unready } else { evicts_ready_pod && healthy <= budget.desired }
+            if evicts_unready_pod { keeps_unready } else { evicts_ready_pod && healthy <= budget.desired }
         };
         if evicts_ready_pod && pods <= budget.desired {
             return Ok(Some(Block::AllowsNone));
         }
-        if unready_evicted > 0 && allows_no_first_eviction(0) {
+        if evicts_unready_pod && allows_no_first_eviction(0) {
             return Ok(Some(Block::KeepsUnready));
         }
         if evicts_ready_pod && pods - unready_staying <= budget.desired {
-            return Ok(Some(Block::SpentByUnready));
+            return Ok(Some(if failed.is_empty() { Block::SpentByUnready } else { Block::SpentByFailedRollout }));
         }
         for is_crowded in [false, true] {
             // The last eviction has to leave enough healthy pods behind.
@@ -171,11 +164,12 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
         Ok(None)
     }
 
-    fn pods_that_are(&self, budget: &Counted, readiness: Readiness, is_evicted: bool) -> impl Iterator<Item = PodId> {
-        let judge = self.judge;
-        budget.pods.iter().copied().filter(move |pod| {
-            judge.study.roster.pods[*pod].readiness == readiness && judge.departures.contains_key(pod) == is_evicted
-        })
+    fn count(&self, cohorts: &[&[PodId]], readiness: Readiness, is_evicted: bool) -> i64 {
+        let Judge { study, departures, .. } = self.judge;
+        let is_counted = |pod: &&PodId| {
+            study.roster.pods[**pod].readiness == readiness && departures.contains_key(pod) == is_evicted
+        };
+        cohorts.iter().copied().flatten().filter(is_counted).count() as i64
     }
 
     /// Replicas that their controllers want, and have yet to make.
@@ -202,10 +196,10 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
         let roster = &judge.study.roster;
         let position = roster.pods[covered[0]].cohort;
         let cohort = &roster.cohorts[position];
-        // No budget holds back a pod that has yet to start.
+        // No budget holds back a pod that has yet to start, and few one that is warming up.
         let has_left = |pod: PodId| {
-            let needs_no_leave =
-                roster.pods[pod].readiness == Readiness::Pending || covered.binary_search(&pod).is_err();
+            let needs_no_leave = matches!(roster.pods[pod].readiness, Readiness::Pending | Readiness::WarmingUp)
+                || covered.binary_search(&pod).is_err();
             judge.departures.contains_key(&pod) && (moment == Moment::LastEviction || needs_no_leave)
         };
         if cohort.controller == Controller::None {
@@ -258,20 +252,14 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
             self.crowded_steps.charge(cost::MATCH)?;
             let existing = &roster.pods[*pod];
             let cohort = roster.cohort_of(*pod);
-            let may_leave =
-                takes_turns(cohort) || cohort.has_other_revision || existing.footprint.priority < highest_priority;
+            let may_leave = cohort.ends_by_itself()
+                || cohort.has_other_revision
+                || cohort.is_in_flux()
+                || existing.footprint.priority < highest_priority;
             if existing.cohort != position && !may_leave && !judge.departures.contains_key(pod) {
                 staying.extend(roster.bound(*pod));
             }
         }
         Ok(staying)
     }
-}
-
-/// A label that the template lacks, such as `role=primary`, is one that a program moves from pod to pod.
-fn selects_by_role(budget: &Counted, cohort: &Cohort) -> bool {
-    let Some(workload) = cohort.workload else { return false };
-    let labels = pod_labels(workload, "");
-    let mut requirements = budget.spec.selector.iter().flat_map(|selector| &selector.0);
-    requirements.any(|requirement| !labels.has(&requirement.key) && cohort.example.labels.has(&requirement.key))
 }

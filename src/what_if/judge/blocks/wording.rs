@@ -1,6 +1,7 @@
 //! Why a budget holds a drain back, and what to do about it.
 
-use super::{Block, Unblocking};
+use super::Block;
+use super::relief::Unblocking;
 use crate::cluster::kinds::pod::Readiness;
 use crate::model::text::{count, list};
 use crate::scheduler::wording::Explanation;
@@ -12,7 +13,7 @@ pub fn of_block(roster: &Roster, budget: &Counted, block: Block) -> Explanation 
     let named = format!("PodDisruptionBudget {} {}", budget.name, budget.spec.demand());
     let unready = || {
         let pods = budget.pods.iter().map(|pod| &roster.pods[*pod]);
-        list(pods.filter(|pod| pod.readiness == Readiness::Unready).map(|pod| pod.name))
+        list(pods.filter(|pod| matches!(pod.readiness, Readiness::Unready | Readiness::WarmingUp)).map(|pod| pod.name))
     };
     let (healthy, desired) = (count(budget.healthy, "healthy pod"), budget.desired);
     match block {
@@ -38,6 +39,12 @@ pub fn of_block(roster: &Roster, budget: &Counted, block: Block) -> Explanation 
             format!("{named}, so it needs {desired} healthy and has none to spare without the unready {}", unready()),
             "Get its pods ready first.",
         ),
+        Block::SpentByFailedRollout => because(
+            format!(
+                "{named}, so it needs {desired} healthy and has none to spare while its rollout has passed its deadline"
+            ),
+            "Mend the rollout, or undo it, first.",
+        ),
         Block::Spent if budget.healthy > desired => because(
             format!("{named}, and is used up once an evicted pod has no replacement that runs"),
             "Make room for the replacements first.",
@@ -52,11 +59,13 @@ pub fn of_wait(budget: &Counted, relief: Option<Unblocking>) -> Explanation {
     let named = format!("PodDisruptionBudget {} {}", budget.name, budget.spec.demand());
     let spent = format!("{named}, and allows no further eviction");
     match relief {
-        Some(Unblocking::JobEnds) if budget.fault.is_some() => because(
+        Some(Unblocking::PodEnds) if budget.fault == Some(Fault::NoScale) => because(
             format!("{named}, which allows no eviction while it covers a pod of a Job, even a finished one"),
             "Narrow its selector, or give it minAvailable as a whole number.",
         ),
-        Some(Unblocking::JobEnds) => because(spent, "It covers the pods of a Job, so let that finish first."),
+        Some(Unblocking::PodEnds) => {
+            because(spent, "It covers pods that will end, as those of a Job do, so let them finish first.")
+        }
         Some(Unblocking::Rollout) => {
             because(spent, "Its pods are being replaced or scaled down, so ask again once that is over.")
         }
