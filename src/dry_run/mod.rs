@@ -7,6 +7,7 @@ mod remedy;
 mod replicas;
 mod rollouts;
 pub mod shared_volume;
+pub mod stuck_pods;
 
 pub use self::not_judged::{NotJudged, check_is_modelled, check_policies_are_known};
 use self::premises::Conclusion;
@@ -15,6 +16,7 @@ pub use self::remedy::{Afresh, Remedy};
 pub use self::replicas::{Replicas, Succession};
 pub use self::rollouts::Rollout;
 use self::shared_volume::SharedVolume;
+use self::stuck_pods::StuckPods;
 use crate::cluster::evidence::{Evidence, Kinds};
 use crate::cluster::kinds::{device_class, runtime_class};
 use crate::cluster::scaler;
@@ -33,6 +35,7 @@ pub struct DryRun<'a> {
     /// Every replica has a node, and the verdict is about the pods that will replace them.
     pub is_about_next_pod: bool,
     pub rollout: Option<Rollout>,
+    pub stuck_pods: Option<StuckPods>,
     pub shared_volume: Option<SharedVolume>,
     pub evidence: Evidence,
 }
@@ -58,6 +61,7 @@ pub fn simulate<'a>(
         outcome,
         is_about_next_pod: false,
         rollout: None,
+        stuck_pods: None,
         shared_volume: shared_volume::find(view, request, replicas)?,
         evidence: next_pod.evidence.clone(),
     };
@@ -80,7 +84,12 @@ pub fn simulate<'a>(
                 next_pod.certain_refusals().flat_map(|refusal| refusal.rests_on.iter().copied()).collect();
         }
     } else if run.outcome.verdict != Verdict::Unschedulable {
-        rollouts::play(view, request, next_pod, replicas, &mut run)?;
+        run.stuck_pods = stuck_pods::find(view.cluster, request, replicas, run.outcome.verdict);
+        if run.stuck_pods.is_some() {
+            run.outcome.verdict = Verdict::Pending;
+        } else {
+            rollouts::play(view, request, next_pod, replicas, &mut run)?;
+        }
     }
     let conclusion = Conclusion {
         verdict: Some(run.outcome.verdict),

@@ -1,7 +1,7 @@
 //! Looks for a strategy with which a stalled rollout finishes. Only what is seen to finish is advised.
 
 use crate::model::Strategy;
-use crate::scheduler::rollout::finishes_in_sampled_orders;
+use crate::scheduler::rollout::{self, Update};
 use crate::scheduler::steps::WithinSteps;
 use crate::scheduler::verdict::{self, Cause, Start};
 use crate::scheduler::{Task, World};
@@ -36,13 +36,14 @@ pub fn afresh(task: &Task) -> WithinSteps<Afresh> {
     })
 }
 
-pub fn max_unavailable(task: &Task, strategy: Strategy, unseen: u64, world: World) -> WithinSteps<Option<u64>> {
-    let Strategy::Rolling { surge, unavailable: current } = strategy else { return Ok(None) };
+pub fn max_unavailable(task: &Task, update: &Update, world: World) -> WithinSteps<Option<u64>> {
+    let Strategy::Rolling { surge, unavailable: current } = update.strategy else { return Ok(None) };
     // Letting every replica go at once is Recreate by another name.
     let highest = (current + VALUES_TRIED).min(task.replicas.saturating_sub(1).max(1));
     let lowest_that_finishes = |task: &Task| {
         for unavailable in current + 1..=highest {
-            if finishes_in_sampled_orders(task, surge, unavailable, unseen, world)? {
+            let strategy = Strategy::Rolling { surge, unavailable };
+            if rollout::finishes(task, &Update { strategy, ..*update }, world)? {
                 return Ok(Some(unavailable));
             }
         }

@@ -32,6 +32,8 @@ pub(super) struct Created<'a> {
     pub staying: Vec<&'a Footprint>,
     /// The pods that leave only as the rollout allows.
     pub old: Vec<&'a Footprint>,
+    /// A parallel StatefulSet's pods without a node. They leave in their turn, or at once from Kubernetes 1.37.
+    pub pending: Vec<&'a Footprint>,
     /// The pods that leave whatever becomes of the new ones.
     pub going: Vec<&'a Footprint>,
 }
@@ -171,6 +173,13 @@ impl<'a> Replicas<'a> {
         (placed as u64) < partition.min(self.count)
     }
 
+    /// The pods without a node that the rollout replaces, each with its ordinal.
+    pub(super) fn pending_old_pods(&self, workload: &Workload) -> Vec<(&'a Footprint, Option<u64>)> {
+        let mut pods = self.own.unbound.clone();
+        pods.retain(|(pod, ordinal)| !pod.is_terminating && is_replaced(workload, self.own.up_to_date, pod, *ordinal));
+        pods
+    }
+
     /// All that the API server has admitted, on a node or not.
     pub(super) fn created(&self, workload: &Workload) -> Created<'a> {
         let mut created =
@@ -187,10 +196,12 @@ impl<'a> Replicas<'a> {
                 && ordinal.is_none_or(|ordinal| ordinals.contains(&ordinal));
             if is_wanted && !pod.is_terminating && !is_replaced(workload, self.own.up_to_date, pod, ordinal) {
                 created.staying.push(pod);
-            } else if pod.is_terminating || workload.kind != Kind::Deployment {
-                created.going.push(pod);
-            } else {
+            } else if !pod.is_terminating && workload.kind == Kind::Deployment {
                 created.old.push(pod);
+            } else if !pod.is_terminating && workload.kind == Kind::StatefulSet && !workload.spec.starts_in_order {
+                created.pending.push(pod);
+            } else {
+                created.going.push(pod);
             }
         }
         created

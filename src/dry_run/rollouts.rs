@@ -9,7 +9,7 @@ use crate::next_pod::own_pods::UpToDate;
 use crate::request::Request;
 use crate::scheduler::bound;
 use crate::scheduler::reason::Rejection;
-use crate::scheduler::rollout::{self, RolloutProgress};
+use crate::scheduler::rollout::{self, RolloutProgress, UnplacedPods, Update};
 use crate::scheduler::steps::WithinSteps;
 use crate::scheduler::verdict::scored_placements;
 use crate::scheduler::{OwnPod, Task, World};
@@ -73,7 +73,10 @@ pub fn play(
     if stage.is_started
         && let Some(stored) = request.stored()
     {
-        play_started(request.workload.spec.strategy, unseen_old_pods(view, next_pod, stored, replicas), run)?;
+        let pending = &replicas.pending_old_pods(request.workload);
+        let are_like_new_pods = are_old_pods_like_new(view, next_pod, stored, replicas);
+        let unplaced = UnplacedPods { pending, stored_replicas: stored.spec.replicas, are_like_new_pods };
+        play_started(&Update { strategy: request.workload.spec.strategy, unplaced }, run)?;
     }
     if stage.may_bring_hang && run.outcome.verdict == Verdict::Fits {
         run.rollout = next_update(view, next_pod, request.workload, run)?;
@@ -81,8 +84,8 @@ pub fn play(
     Ok(())
 }
 
-fn play_started(strategy: Strategy, unseen: u64, run: &mut DryRun) -> WithinSteps<()> {
-    let progress = rollout::play(&run.task, strategy, unseen)?;
+fn play_started(update: &Update, run: &mut DryRun) -> WithinSteps<()> {
+    let progress = rollout::judge(&run.task, update)?;
     let (verdict, stall) = match &progress {
         RolloutProgress::Finishes => return Ok(()),
         RolloutProgress::Waits(stall, _) => (Verdict::Pending, stall),
@@ -91,7 +94,7 @@ fn play_started(strategy: Strategy, unseen: u64, run: &mut DryRun) -> WithinStep
     let new_pods_fit = run.outcome.verdict == Verdict::Fits;
     // Where the new pods have to wait in any case, the most that a strategy can do is to end the deadlock.
     let world = if new_pods_fit { World::Now } else { World::Emptied };
-    let max_unavailable = remedy::max_unavailable(&run.task, strategy, unseen, world)?;
+    let max_unavailable = remedy::max_unavailable(&run.task, update, world)?;
     let remedy = Remedy { max_unavailable, afresh: remedy::afresh(&run.task)? };
     let outcome = &mut run.outcome;
     if verdict == Verdict::Unschedulable || new_pods_fit {
@@ -106,13 +109,14 @@ fn play_started(strategy: Strategy, unseen: u64, run: &mut DryRun) -> WithinStep
     Ok(())
 }
 
-/// Old pods that are not on a node may yet land on one, and the controller scales the old revision up before
-/// it rolls. That matters only if they can go where new pods cannot: otherwise a new pod stands in for each.
-fn unseen_old_pods(view: &View, next_pod: &NextPod, stored: &Workload, replicas: &Replicas) -> u64 {
+/// Whether an old pod that has no node yet could go only where a new one can. False if there is no such pod.
+fn are_old_pods_like_new(view: &View, next_pod: &NextPod, stored: &Workload, replicas: &Replicas) -> bool {
     let task = replicas.task();
-    let unseen = stored.spec.replicas.max(task.replicas).saturating_sub(replicas.own.running().count() as u64);
     let revision = task.pod.footprint.revision().map_or("", |revision| revision);
-    if unseen == 0 || next_pod.of_version(view, stored, revision).into_scheduled() == *task.pod { 0 } else { unseen }
+    (replicas.own.running().count() as u64) < stored.spec.replicas.max(task.replicas)
+        && !task.pod.selects_by_any(&REVISION_LABELS)
+        && !replicas.own.has_several_revisions()
+        && next_pod.of_version(view, stored, revision).into_scheduled() == *task.pod
 }
 
 fn next_update(view: &View, next_pod: &NextPod, workload: &Workload, run: &DryRun) -> WithinSteps<Option<Rollout>> {
@@ -135,7 +139,8 @@ fn next_update(view: &View, next_pod: &NextPod, workload: &Workload, run: &DryRu
         .collect();
     let task = Task { pod: next.as_ref().unwrap_or(pod), kept: &[], leaving: &[], ..run.task };
     let Some(obstacle) = rollout::latent_obstacle(&task, strategy, &current)? else { return Ok(None) };
-    let max_unavailable = remedy::max_unavailable(&Task { leaving: &current, ..task }, strategy, 0, World::Emptied)?;
+    let update = Update { strategy, unplaced: UnplacedPods::default() };
+    let max_unavailable = remedy::max_unavailable(&Task { leaving: &current, ..task }, &update, World::Emptied)?;
     let existing: Vec<_> = run.task.kept.iter().chain(run.task.leaving).copied().collect();
     let afresh = remedy::afresh(&Task { leaving: &existing, ..task })?;
     Ok(Some(Rollout::Latent { obstacle, remedy: Remedy { max_unavailable, afresh } }))

@@ -10,6 +10,8 @@ pub enum AddedBy {
     LimitRange(Str),
     RuntimeClass(Str),
     Policy(Str),
+    /// The PodNodeSelector plugin.
+    Namespace,
     /// A container that another webhook has added.
     Sidecar(Str),
     /// The administrator says that another webhook adds it.
@@ -26,6 +28,7 @@ impl fmt::Display for AddedBy {
             Self::LimitRange(name) => write!(f, "LimitRange {name}"),
             Self::RuntimeClass(name) => write!(f, "RuntimeClass {name}"),
             Self::Policy(name) => write!(f, "PlacementPolicy {name}"),
+            Self::Namespace => f.write_str("the node-selector annotation of its namespace"),
             Self::Sidecar(name) => write!(f, "the injected container {name}"),
             Self::Assumption => f.write_str("what placement-guard assumes of every pod"),
             Self::PolicyAssumption(name) => write!(f, "what PlacementPolicy {name} assumes"),

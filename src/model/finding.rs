@@ -213,7 +213,7 @@ pub fn clean(text: &str) -> String {
 }
 
 /// The ids of the rules whose action a policy may set.
-pub const ADJUSTABLE_RULES: [&str; 21] = [
+pub const ADJUSTABLE_RULES: [&str; 22] = [
     "invalid-syntax",
     "unknown-field",
     "never-matches",
@@ -222,6 +222,7 @@ pub const ADJUSTABLE_RULES: [&str; 21] = [
     "unschedulable",
     "pending",
     "rollout-deadlock",
+    "stuck-pod",
     "apply-order",
     "single-node-volume",
     "blocks-drain",

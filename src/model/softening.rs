@@ -44,6 +44,8 @@ pub enum Softening {
     IncompleteView,
     #[strum(message = "its next pods may not get what was added to the existing ones")]
     Injected,
+    #[strum(message = "the node selector of its namespace holds only where the PodNodeSelector plugin runs")]
+    NamespaceSelector,
     #[strum(message = "placement-guard is not in enforce mode")]
     Mode,
     #[strum(message = "its sender is exempt")]

@@ -5,6 +5,7 @@ mod defaults;
 pub mod existing;
 mod left_out;
 mod limit_ranges;
+mod node_selector;
 pub mod own_pods;
 mod priority;
 mod quotas;
@@ -190,6 +191,7 @@ impl NextPod<'_> {
         priority::apply(view, workload, self);
         defaults::apply(workload, class, self);
         tolerations::apply(cluster, workload, self);
+        node_selector::apply(cluster, workload, self);
         self.check_service_account(view, template.service_account);
         // A pod that has resources of its own need not repeat them in its containers.
         if pod_level.is_empty() {

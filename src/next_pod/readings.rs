@@ -17,6 +17,8 @@ use crate::view::View;
 pub struct Reading {
     /// The pod gets the containers that were injected into the workload's existing pods.
     pub has_sidecars: bool,
+    /// The PodNodeSelector plugin is on, and gives the pod the node selector of its namespace.
+    pub has_namespace_selector: bool,
     pub size: Size,
     /// Where LimitRanges differ in their defaults, the pod gets the highest and not the lowest.
     pub takes_highest_defaults: bool,
@@ -27,8 +29,9 @@ pub struct Reading {
 }
 
 impl Reading {
+    /// The pod with all that admission may add, which is what a promise has to hold for.
     pub fn with_sidecars(size: Size) -> Self {
-        Self { has_sidecars: true, size, ..Self::default() }
+        Self { has_sidecars: true, has_namespace_selector: true, size, ..Self::default() }
     }
 }
 

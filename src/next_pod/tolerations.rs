@@ -22,7 +22,7 @@ pub fn apply(cluster: &Cluster, workload: &Workload, next_pod: &mut NextPod) {
                 .push(Toleration { seconds: Some(DEFAULT_TOLERATION_SECONDS), ..Toleration::exists(key, NO_EXECUTE) });
         }
     }
-    // The rest comes from plugins that may be off: ExtendedResourceToleration, PodTolerationRestriction, PodNodeSelector.
+    // The rest comes from plugins that may be off: ExtendedResourceToleration, PodTolerationRestriction.
     for (resource, _) in pod.footprint.demand.requests.iter() {
         if is_extended(resource) {
             pod.possible_tolerations.push(Toleration::exists(resource, NO_SCHEDULE));
@@ -34,7 +34,6 @@ pub fn apply(cluster: &Cluster, workload: &Workload, next_pod: &mut NextPod) {
     next_pod.evidence.for_denial.insert(&KIND);
     if let Some(namespace) = cluster.objects.get::<Namespace>(workload.namespace) {
         pod.possible_tolerations.extend_from_slice(&namespace.default_tolerations);
-        pod.possible_selector = namespace.node_selector.clone();
     }
 }
 

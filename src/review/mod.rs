@@ -108,6 +108,11 @@ fn answer(question: &Question) -> Report {
     {
         report = report.informed_by(informed);
     }
+    if report.not_judged.is_none()
+        && let Some(narrowed) = Variant::WithNamespaceSelector.ask(question, answer)
+    {
+        report = report.narrowed_to(narrowed);
+    }
     if question.changes.may_edit_free_text
         && report.is_allowed()
         && let Some(edited) = Variant::WithEditedFreeText.ask(question, answer)

@@ -115,6 +115,19 @@ impl Report {
         }
     }
 
+    /// `narrowed` has the node selector of the namespace. The plugin that adds it may be off, so neither verdict is sure.
+    pub(super) fn narrowed_to(self, narrowed: Self) -> Self {
+        if narrowed.verdict > self.verdict && narrowed.not_judged.is_none() {
+            return self;
+        }
+        let verdict = self.verdict;
+        let report = self.informed_by(narrowed);
+        if report.verdict == verdict || report.not_judged.is_some() {
+            return report;
+        }
+        Self { verdict: Verdict::Unknown, not_judged: Some(NotJudged::DependsOnNodeSelector), ..report }
+    }
+
     /// What would keep pods from running if the update were `edited` keeps this report from being an all-clear.
     pub(super) fn add_doubts_of(&mut self, mut edited: Self) {
         if self.verdict == Verdict::Fits && edited.verdict != Verdict::Fits {

@@ -1,6 +1,7 @@
 //! Reviews a workload again with one thing changed. The answers are compared by the ids of their findings.
 
 use super::question::{Depth, Question};
+use crate::cluster::kinds::namespace::Namespace;
 use crate::cluster::kinds::{node_pool, node_template, placement_policy};
 use crate::cluster::{Cluster, scaler};
 use crate::compare::{Changes, TemplateChange};
@@ -25,6 +26,8 @@ pub enum Variant {
     WithEditedFreeText,
     /// The next pod gets the containers that were injected into the existing ones.
     WithSidecars,
+    /// The next pod gets the node selector of its namespace.
+    WithNamespaceSelector,
     /// The next pod requests as much as the existing ones, as it does under a vertical autoscaler.
     AsLargeAsItsPods,
     WithHighestDefaults,
@@ -70,6 +73,13 @@ impl Variant {
                 let reading = Reading { has_sidecars: true, ..reading };
                 let only_warns = question.only_warns.or(Some(Softening::Injected));
                 Some(answer(&Question { reading, only_warns, ..*question }))
+            }
+            Self::WithNamespaceSelector => {
+                let namespace = view.cluster.objects.get::<Namespace>(request.workload.namespace)?;
+                let is_news = !reading.has_namespace_selector && !namespace.node_selector.is_empty();
+                let reading = Reading { has_namespace_selector: true, ..reading };
+                let only_warns = question.only_warns.or(Some(Softening::NamespaceSelector));
+                is_news.then(|| answer(&Question { reading, only_warns, ..*question }))
             }
             Self::WithOurDefaults => {
                 let reading = Reading { has_missed_our_defaults: true, ..reading };

@@ -25,6 +25,7 @@ mod rollout_deadlock;
 mod selector_matches_nothing;
 pub mod single_node_volume;
 pub mod strands_workloads;
+mod stuck_pod;
 mod suspicious_quantity;
 pub mod tolerates_everything;
 mod unknown_field;
@@ -46,6 +47,7 @@ pub static ALL: &[&Rule] = &[
     &unschedulable::RULE,
     &pending::RULE,
     &rollout_deadlock::RULE,
+    &stuck_pod::RULE,
     &apply_order::RULE,
     &single_node_volume::RULE,
     &blocks_drain::RULE,

@@ -34,7 +34,12 @@ fn on_nodes(context: &Context) -> WithinSteps<Option<Draft>> {
     };
     let Some((problem, why)) = describe(context, run)? else { return Ok(None) };
     let draft = context.draft(ONLY, why.path, &format!("{problem}: {}", why.cause), why.fix);
-    let may_fit = matches!(run.outcome.cause, Some(Cause::Order(_)));
+    let may_fit = match &run.rollout {
+        Some(Rollout::Started { progress: RolloutProgress::Waits(stall, _), .. }) if run.outcome.cause.is_none() => {
+            stall.depends_on_order || stall.has_more_old_pods
+        }
+        _ => matches!(run.outcome.cause, Some(Cause::Order(_))),
+    };
     Ok(Some(draft.resting_on(run.evidence.for_denial.iter()).only_warning_if(run.is_about_next_pod || may_fit)))
 }
 
@@ -95,7 +100,15 @@ fn describe(context: &Context, run: &DryRun) -> WithinSteps<Option<(String, Expl
             if let Some(provider) = provider {
                 why = wording.with_provider(why, provider);
             }
-            Some(("has a rollout that will wait for room".into(), why))
+            if stall.has_more_old_pods {
+                why.cause += ", after its controller has started more pods of the old template";
+            }
+            let problem = if stall.depends_on_order {
+                "has a rollout that may wait for room, depending on which pods go and come first"
+            } else {
+                "has a rollout that will wait for room"
+            };
+            Some((problem.into(), why))
         }
         _ => None,
     })

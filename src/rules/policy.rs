@@ -94,7 +94,9 @@ fn under(policy: &Policy, violation: Option<&Violation>, view: &View, request: &
 
     draft.at_most = action;
     draft.may_hide_others = violation.is_none_or(|violation| violation.is_overflow);
-    draft.binds_controllers = policy.denies_controller_pods;
+    // To refuse the ReplicaSet of pods that would get through would stop a rollout that we have let start.
+    let makes_lawful_pods = request.workload.kind == Kind::ReplicaSet && !holds_for_next_pod;
+    draft.binds_controllers = policy.denies_controller_pods && !makes_lawful_pods;
     draft.hangs_on_owners = denies && exceptions.hang_on_owners();
     draft.rests_on_ancestors = draft.hangs_on_owners && policy.denies_controller_pods && exceptions.lineage.is_guessed;
     draft.policy = Some(PolicyLink {

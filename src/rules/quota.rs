@@ -56,10 +56,17 @@ pub fn waits(context: &Context) -> Option<Draft> {
             "will stop before its last completion, since finished pods count until they are deleted".into(),
             format!("Raise {higher}."),
         ),
+        Trouble::FinishedJobs => (
+            "will stop running, since the finished Jobs that it keeps count too".into(),
+            format!(
+                "Raise {higher}, and further for the failed Jobs that it keeps. Or lower successfulJobsHistoryLimit, or give its Jobs a ttlSecondsAfterFinished."
+            ),
+        ),
         Trouble::RolloutWaits => ("has a rollout that will wait for quota".into(), change_strategy(context, &higher)),
         _ => return None,
     };
-    Some(draft(context, shortage, &problem, help))
+    // The first Jobs do run.
+    Some(draft(context, shortage, &problem, help).only_warning_if(shortage.trouble == Trouble::FinishedJobs))
 }
 
 /// The draft of the rule `rollout-deadlock` for a rollout that a quota stops.

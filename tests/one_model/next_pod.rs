@@ -97,6 +97,11 @@ fn capacity_counts_on_no_pod_that_a_policy_refuses() {
     assert!(result["limitedBy"]["now"].as_str().unwrap().contains("denyControllerPods"), "{result:#}");
 }
 
+/// A rolling update would first make more pods of the old size.
+fn recreated(deployment: Value) -> Value {
+    merged(deployment, &json!({"spec": {"strategy": {"type": "Recreate"}}}))
+}
+
 #[test]
 fn pods_of_another_size_than_their_template_leave_a_tight_update_unknown() {
     for (written, running) in [("2", "250m"), ("250m", "2")] {
@@ -105,7 +110,7 @@ fn pods_of_another_size_than_their_template_leave_a_tight_update_unknown() {
             "web",
             json!({"spec": requesting(running)}),
         );
-        let more = workload("Deployment", "web", 6, requesting(written));
+        let more = recreated(workload("Deployment", "web", 6, requesting(written)));
         assert_answers(&cluster, &[with_new_image(more.clone())], "unknown", "web: unknown");
         assert_answers(&cluster, &[more], "unknown", "web: unknown");
     }
@@ -114,7 +119,7 @@ fn pods_of_another_size_than_their_template_leave_a_tight_update_unknown() {
 #[test]
 fn an_edit_of_the_requests_is_not_taken_for_a_resize() {
     let cluster = Cluster::of("a1 b1").deployment("web", "a1 b1", cores(2));
-    assert_answers(&cluster, &[workload("Deployment", "web", 6, cores(1))], "fits", "");
+    assert_answers(&cluster, &[recreated(workload("Deployment", "web", 6, cores(1)))], "fits", "");
     assert_answers(&cluster, &[workload("Deployment", "web", 3, cores(3))], "unschedulable", "web: stranded");
 }
 

@@ -1109,8 +1109,8 @@
                     "type": "object",
                     "x-kubernetes-validations": [
                       {
-                        "message": "the keys must be rule ids: invalid-syntax, unknown-field, never-matches, pods-rejected, quota, unschedulable, pending, rollout-deadlock, apply-order, single-node-volume, blocks-drain, strands-workloads, autoscaler-maximum, mixed-os, preference-matches-nothing, selector-matches-nothing, ineffective-exclusion, tolerates-everything, node-name, deprecated-label, suspicious-quantity",
-                        "rule": "self.all(id, id in [\"invalid-syntax\",\"unknown-field\",\"never-matches\",\"pods-rejected\",\"quota\",\"unschedulable\",\"pending\",\"rollout-deadlock\",\"apply-order\",\"single-node-volume\",\"blocks-drain\",\"strands-workloads\",\"autoscaler-maximum\",\"mixed-os\",\"preference-matches-nothing\",\"selector-matches-nothing\",\"ineffective-exclusion\",\"tolerates-everything\",\"node-name\",\"deprecated-label\",\"suspicious-quantity\"])"
+                        "message": "the keys must be rule ids: invalid-syntax, unknown-field, never-matches, pods-rejected, quota, unschedulable, pending, rollout-deadlock, stuck-pod, apply-order, single-node-volume, blocks-drain, strands-workloads, autoscaler-maximum, mixed-os, preference-matches-nothing, selector-matches-nothing, ineffective-exclusion, tolerates-everything, node-name, deprecated-label, suspicious-quantity",
+                        "rule": "self.all(id, id in [\"invalid-syntax\",\"unknown-field\",\"never-matches\",\"pods-rejected\",\"quota\",\"unschedulable\",\"pending\",\"rollout-deadlock\",\"stuck-pod\",\"apply-order\",\"single-node-volume\",\"blocks-drain\",\"strands-workloads\",\"autoscaler-maximum\",\"mixed-os\",\"preference-matches-nothing\",\"selector-matches-nothing\",\"ineffective-exclusion\",\"tolerates-everything\",\"node-name\",\"deprecated-label\",\"suspicious-quantity\"])"
                       }
                     ]
                   },

@@ -9,10 +9,11 @@ use super::NotJudged;
 use crate::cluster::kinds::resource_quota::Quota;
 use crate::cluster::kinds::{device_class, pod};
 use crate::model::resources::is_extended;
-use crate::model::{GroupDoubt, Kind, Polarity, Verdict, Workload};
+use crate::model::{GroupDoubt, Kind, Polarity, Requirement, Str, Verdict, Workload};
 use crate::next_pod::own_pods::OwnPods;
 use crate::next_pod::{NextPod, Unseen};
 use crate::scheduler::bound::Premise;
+use crate::scheduler::simulation::daemon_nodes;
 use crate::scheduler::{OwnPod, Task};
 use crate::view::View;
 
@@ -20,9 +21,13 @@ type Sign = fn(&Conclusion, &Premise) -> Result<(), NotJudged>;
 
 fn signs_against(premise: &Premise) -> &'static [Sign] {
     match premise {
-        Premise::PodIsPlacedAsPredicted => {
-            &[mutations::resource_is_unlisted, mutations::pods_are_misplaced, policy_is_undecided, operator_adds_more]
-        }
+        Premise::PodIsPlacedAsPredicted => &[
+            mutations::resource_is_unlisted,
+            mutations::pods_are_misplaced,
+            policy_is_undecided,
+            operator_adds_more,
+            daemons_are_narrowed,
+        ],
         Premise::WeSeeTheCluster => &[file_leaves_a_kind_out, devices_are_unseen],
         Premise::PodRequests(_) => &[pods_request_less],
         Premise::PodUsesQuota { .. } => &[pods_use_less_quota],
@@ -79,6 +84,18 @@ fn policy_is_undecided(conclusion: &Conclusion, _: &Premise) -> Result<(), NotJu
         }
         _ => Ok(()),
     }
+}
+
+/// The DaemonSet controller knows nothing of a namespace's node selector, so its pods for other nodes would stay Pending.
+fn daemons_are_narrowed(conclusion: &Conclusion, _: &Premise) -> Result<(), NotJudged> {
+    let Conclusion { workload, task, .. } = conclusion;
+    if workload.kind != Kind::DaemonSet || task.pod.possible_selector.is_empty() || !conclusion.may_be(Verdict::Fits) {
+        return Ok(());
+    }
+    let wanted = daemon_nodes(task)?;
+    let leaves_one_out =
+        |(key, value): &(Str, Str)| !wanted.is_subset(&task.cluster.nodes.matching(&Requirement::equals(key, value)));
+    if task.pod.possible_selector.iter().any(leaves_one_out) { Err(NotJudged::DependsOnNodeSelector) } else { Ok(()) }
 }
 
 /// An operator may ask more of its pods than we read, and inherited tolerations may open nodes that seem closed.

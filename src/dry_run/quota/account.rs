@@ -13,6 +13,8 @@ use crate::scheduler::{Task, World};
 
 /// One object, in thousandths.
 const ONE: i128 = 1000;
+/// More than any quota allows, and little enough to add to.
+const MAX_HISTORY: i128 = 1 << 100;
 
 /// All that a workload brings to any quota.
 pub struct Holdings<'a> {
@@ -23,6 +25,18 @@ pub struct Holdings<'a> {
     pub claims: Claims<'a>,
     /// The other objects that have to be made first: a quota's key for them, and whether an earlier one stays.
     pub objects: Vec<(Str, bool)>,
+    /// The controller scales the old revision to the new number of replicas before it rolls.
+    pub scales_old_revision: bool,
+    pub history: Option<History>,
+}
+
+/// The finished Jobs that a CronJob keeps, and their pods.
+#[derive(Clone, Copy)]
+pub struct History {
+    pub jobs: u64,
+    pub pods_of_each: u64,
+    /// How many Jobs the stored CronJob may have kept already.
+    pub stored_jobs: u64,
 }
 
 #[derive(Clone)]
@@ -43,6 +57,12 @@ pub struct Account<'a> {
     staying: Vec<i128>,
     /// Smallest first.
     pub old: Vec<i128>,
+    /// With those that the controller may yet make, or be slow to remove. Smallest first.
+    old_at_worst: Vec<i128>,
+    /// What a CronJob's finished Jobs come to, and how much of that is counted among what others use.
+    pub history: i128,
+    pub stored_history: i128,
+    pub pods_of_each_job: u64,
     replicas: u64,
 }
 
@@ -80,7 +100,9 @@ impl<'a> Account<'a> {
             return Ok(None);
         }
 
-        task.steps.charge((created.staying.len() + created.old.len() + created.going.len()) * cost::POD)?;
+        task.steps.charge(
+            (created.staying.len() + created.old.len() + created.pending.len() + created.going.len()) * cost::POD,
+        )?;
         let of_pods = |pods: &[&Footprint], claims: i128| {
             pods.iter().map(|pod| quota.pod_usage(resource, pod) + claims).collect::<Vec<_>>()
         };
@@ -90,21 +112,44 @@ impl<'a> Account<'a> {
         old.sort_unstable();
         let standing =
             of_claims(&claims.existing) + object.map_or(0, |(_, has_earlier)| ONE * i128::from(*has_earlier));
-        let of_own_pods: i128 = staying.iter().chain(&old).chain(&of_pods(&created.going, old_ephemeral)).sum();
+        let mut old_at_worst = [old.as_slice(), &of_pods(&created.pending, old_ephemeral)].concat();
+        let of_own_pods: i128 = staying.iter().chain(&old_at_worst).sum();
+        let going: i128 = of_pods(&created.going, old_ephemeral).iter().sum();
         let used = used(task.cluster, task.steps, &holdings.pod.namespace, quota, resource)?;
+        let used_by_others = (used - standing - applied - of_own_pods - going).max(0);
+        if holdings.scales_old_revision {
+            let unmade = task.replicas.saturating_sub((staying.len() + old.len()) as u64);
+            task.steps.charge(unmade as usize * cost::VISIT)?;
+            old_at_worst.extend(more_pods_like(&old, unmade, hard - used_by_others - standing - of_own_pods));
+        }
+        old_at_worst.sort_unstable();
+        let counts_finished_pods = resource == "count/pods" || ephemeral > 0;
+        let of_jobs = |jobs: u64, pods_of_each: u64| match object {
+            Some(_) => i128::from(jobs) * ONE,
+            None if counts_finished_pods => (i128::from(jobs) * i128::from(pods_of_each)).saturating_mul(each_pod),
+            None => 0,
+        };
+        let (history, stored_history) =
+            holdings.history.map_or((0, 0), |History { jobs, pods_of_each, stored_jobs }| {
+                (of_jobs(jobs, pods_of_each).min(MAX_HISTORY), of_jobs(stored_jobs, pods_of_each).min(used_by_others))
+            });
         Ok(Some(Self {
             name,
             quota,
             resource,
             hard,
-            used_by_others: (used - standing - applied - of_own_pods).max(0),
+            used_by_others,
             each_pod,
             each_replica: each_pod + claims.wanted.iter().map(|(claim, _)| of_claim(claim)).sum::<i128>(),
-            counts_finished_pods: resource == "count/pods" || ephemeral > 0,
+            counts_finished_pods,
             standing,
             unmade,
             staying,
             old,
+            old_at_worst,
+            history,
+            stored_history,
+            pods_of_each_job: holdings.history.map_or(0, |history| history.pods_of_each),
             replicas: task.replicas,
         }))
     }
@@ -182,7 +227,7 @@ impl<'a> Account<'a> {
     /// What is used once the workload has this many pods.
     pub fn used_with(&self, pods: u64) -> Used {
         let own = if pods == 0 { self.standing } else { self.needed_for(pods, World::Now) };
-        let amount = self.used_by_others + own;
+        let amount = self.used_by_others + own + (self.history - self.stored_history).max(0);
         Used { quota: self.name.clone(), resource: self.resource.clone(), amount }
     }
 
@@ -190,10 +235,10 @@ impl<'a> Account<'a> {
     /// largest go first, and otherwise the smallest. `None` if it finishes.
     pub fn stall(&self, unavailable: u64, world: World) -> Option<QuotaStall> {
         let fewest = self.replicas.saturating_sub(unavailable);
-        let mut old = self.old.clone();
-        if world == World::Now {
-            old.reverse();
-        }
+        let old = match world {
+            World::Emptied => self.old.clone(),
+            World::Now => self.old_at_worst.iter().rev().copied().collect(),
+        };
         let without_new_pods = self.needed_for(0, world);
         let mut held_by_old = 0;
         let mut stall: Option<QuotaStall> = None;
@@ -207,6 +252,18 @@ impl<'a> Account<'a> {
         }
         stall
     }
+}
+
+/// The usage of up to `count` further pods, each like one of the `old` ones, that take the most of the `room`.
+fn more_pods_like(old: &[i128], count: u64, mut room: i128) -> Vec<i128> {
+    let mut more = Vec::new();
+    for &usage in old.iter().rev() {
+        while usage <= room && (more.len() as u64) < count {
+            more.push(usage);
+            room -= usage;
+        }
+    }
+    more
 }
 
 #[derive(Clone, Copy)]

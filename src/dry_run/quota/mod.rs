@@ -10,7 +10,7 @@ mod shortage;
 use smol_str::format_smolstr;
 
 pub use self::account::used;
-use self::account::{Account, Holdings};
+use self::account::{Account, History, Holdings};
 use self::claims::Claims;
 use self::shortage::QuotaQuestion;
 pub use self::shortage::{Shortage, Trouble};
@@ -104,10 +104,13 @@ pub fn judge(
         created: replicas.created(workload),
         claims: Claims::of(request, &task, &replicas.own)?,
         objects: objects_to_make(request, changes),
+        scales_old_revision: matches!(workload.spec.strategy, Strategy::Rolling { .. }),
+        history: history(request),
     };
     let accounts = Account::open_all(&holdings)?;
 
-    let question = question(request, replicas, !holdings.created.old.is_empty());
+    let question =
+        question(request, replicas, !holdings.created.old.is_empty() || !holdings.created.pending.is_empty());
     let mut shortages: Vec<Shortage> =
         accounts.iter().filter_map(|account| shortage::find(account, &question)).collect();
     let mut rests_on = evidence(request, &holdings, &accounts);
@@ -132,8 +135,15 @@ pub fn judge(
 /// The worst that a quota does to the task's missing replicas, beside its kept ones, even with nothing else in it.
 pub fn too_small_for(task: &Task) -> WithinSteps<Option<Shortage>> {
     let created = Created { staying: task.kept.iter().map(|pod| pod.footprint).collect(), ..Created::default() };
-    let holdings =
-        Holdings { task: *task, pod: &task.pod.footprint, created, claims: Claims::default(), objects: Vec::new() };
+    let holdings = Holdings {
+        task: *task,
+        pod: &task.pod.footprint,
+        created,
+        claims: Claims::default(),
+        objects: Vec::new(),
+        scales_old_revision: false,
+        history: None,
+    };
     let question = QuotaQuestion { replicas: task.replicas, ..QuotaQuestion::default() };
     let accounts = Account::open_all(&holdings)?;
     let shortages = accounts.iter().filter_map(|account| shortage::find(account, &question));
@@ -159,6 +169,12 @@ fn question(request: &Request, replicas: &Replicas, has_old_pods: bool) -> Quota
         needs_spare_pod: workload.spec.strategy.needs_spare_pod(),
         may_bring_hang: stage.may_bring_hang,
     }
+}
+
+fn history(request: &Request) -> Option<History> {
+    let spec = &request.workload.spec;
+    let stored_jobs = request.stored().and_then(|stored| stored.spec.kept_jobs).unwrap_or_default();
+    Some(History { jobs: spec.kept_jobs?, pods_of_each: spec.completions.unwrap_or(spec.replicas), stored_jobs })
 }
 
 fn objects_to_make(request: &Request, changes: &Changes) -> Vec<(Str, bool)> {

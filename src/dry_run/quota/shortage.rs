@@ -18,6 +18,8 @@ pub enum Trouble {
     Turns,
     /// A Job's finished pods go on counting, and leave nothing for its last ones.
     FinishedPods,
+    /// A CronJob's finished Jobs go on counting, and leave nothing for its next one.
+    FinishedJobs,
     /// What others use keeps replicas from being made.
     UsedUp,
     /// The rollout cannot finish even with the quota to itself.
@@ -72,6 +74,7 @@ pub fn find(account: &Account, question: &QuotaQuestion) -> Option<Shortage> {
     let (trouble, needed, most) = of_replicas(account, question, World::Emptied)
         .or_else(|| of_rollout(account, question, World::Emptied))
         .or_else(|| of_finished_pods(account, question))
+        .or_else(|| of_finished_jobs(account, question))
         .or_else(|| of_replicas(account, question, World::Now))
         .or_else(|| of_rollout(account, question, World::Now))
         .or_else(|| of_next_pod(account, question))
@@ -81,7 +84,8 @@ pub fn find(account: &Account, question: &QuotaQuestion) -> Option<Shortage> {
         quota: account.name.clone(),
         resource: account.resource.clone(),
         hard: account.hard,
-        used_by_others: account.used_by_others,
+        used_by_others: account.used_by_others
+            - if trouble == Trouble::FinishedJobs { account.stored_history } else { 0 },
         needed,
         each_replica: account.each_replica,
         affordable: affordable(account, question, trouble),
@@ -126,6 +130,12 @@ fn of_finished_pods(account: &Account, question: &QuotaQuestion) -> Shortfall {
     let needed = account.needed_for(completions, World::Now);
     let most = (account.room(World::Now) / account.each_pod).clamp(0, question.replicas.into()) as u64;
     (needed > account.room(World::Now) && most > 0).then_some((Trouble::FinishedPods, needed, most))
+}
+
+fn of_finished_jobs(account: &Account, question: &QuotaQuestion) -> Shortfall {
+    let needed = account.history + account.needed_for(account.pods_of_each_job, World::Now);
+    let is_short = account.history > 0 && needed > account.room(World::Now) + account.stored_history;
+    is_short.then_some((Trouble::FinishedJobs, needed, question.replicas))
 }
 
 fn of_rollout(account: &Account, question: &QuotaQuestion, world: World) -> Shortfall {

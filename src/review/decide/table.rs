@@ -7,7 +7,7 @@ use crate::cluster::evidence::Kinds;
 use crate::compare::TemplateChange;
 use crate::compare::revisions::{RevisionKind, may_be_rollback};
 use crate::dry_run::NotJudged;
-use crate::model::{Action, Category, Kind, Softening};
+use crate::model::{Action, Category, Kind, Softening, Strategy};
 use crate::next_pod::Admitted;
 use crate::request::{Ancestors, History, Origin};
 use crate::review::assess::Assessment;
@@ -37,6 +37,7 @@ pub static TABLE: &[Row] = &[
     (Softening::MayBeRollback, Action::Warn, |case| !case.knows_history() && case.may_be_rollback()),
     (Softening::IncompleteView, Action::Warn, |case| case.gap().is_some()),
     (Softening::Injected, Action::Warn, |case| case.question.only_warns == Some(Softening::Injected)),
+    (Softening::NamespaceSelector, Action::Warn, |case| case.question.only_warns == Some(Softening::NamespaceSelector)),
     (Softening::Mode, Action::Audit, |case| case.question.view.settings.mode == Mode::Audit),
     (Softening::Mode, Action::Warn, |case| case.question.view.settings.mode == Mode::Warn),
     (Softening::ExemptUser, Action::Warn, |case| case.question.view.settings.exempts(case.question.request.user)),
@@ -156,7 +157,8 @@ fn is_no_worse(case: &Case) -> bool {
     let Case { question, assessment, rule, draft, .. } = case;
     let is_beyond_excuse = rule.category == Category::Deadlock
         || draft.may_hide_others && question.changes.pod
-        || draft.hangs_on_owners && claims_new_owner(question);
+        || draft.hangs_on_owners && claims_new_owner(question)
+        || draft.policy.as_ref().is_some_and(|policy| policy.refuses_pods) && surely_replaces_pods(case);
     if is_beyond_excuse {
         return false;
     }
@@ -172,6 +174,25 @@ fn is_no_worse(case: &Case) -> bool {
                 || assessment.affected_replicas(category) <= stored.affected_replicas(category)
         }
     }
+}
+
+/// Such an update hangs if its pods are refused, and some strategies have stopped the old pods by then.
+fn surely_replaces_pods(case: &Case) -> bool {
+    let Case { question, assessment, draft, .. } = case;
+    let workload = question.request.workload;
+    let rolls_out = match workload.spec.strategy {
+        Strategy::Unhindered => workload.kind == Kind::Deployment,
+        Strategy::Ordered { partition, .. } => partition < workload.spec.replicas,
+        Strategy::Rolling { .. } | Strategy::NodeSurge | Strategy::NodeByNode(_) => true,
+    };
+    // An update in the middle of a rollout may go back to the pods that still run.
+    let is_at_rest = !assessment.has_several_revisions
+        && question.request.previous.is_some_and(|stored| !stored.has_unfinished_rollout());
+    question.changes.template == TemplateChange::Changed
+        && rolls_out
+        && is_at_rest
+        && !(workload.spec.is_paused || workload.metadata.is_being_deleted || assessment.is_idle)
+        && !draft.rests_on_ancestors
 }
 
 /// The workload's pods would be taken for those of that owner, and get past the policy on the owner's exception.

@@ -25,8 +25,9 @@ fn the_example_of_each_rule_triggers_it() {
     let scene = Scene::new()
         .with_policy("{action: Warn, require: {forbiddenTaints: [{key: reserved}]}}")
         .with_quota("spec: {hard: {requests.nvidia.com/gpu: 0}}");
-    // The order of an apply takes several manifests, and the edit of a Node is no workload. Each has tests of its own.
-    for rule in rules::ALL.iter().filter(|rule| !["apply-order", "strands-workloads"].contains(&rule.id)) {
+    // The order of an apply takes several manifests, a stuck pod an update, and the edit of a Node is no workload.
+    // Each has tests of its own.
+    for rule in rules::ALL.iter().filter(|rule| !["apply-order", "stuck-pod", "strands-workloads"].contains(&rule.id)) {
         with_needs_of(rule.id, scene.clone()).check(&deployment(1, rule.example)).finding(rule.id);
     }
 }

@@ -85,7 +85,7 @@ fn a_renewal_counts_whichever_comes_first() {
 #[test]
 fn what_it_let_in_is_tolerated_after_it_expires_as_any_stored_violation_is() {
     let stored = deployment(1, BREAKS);
-    let report = excepting("expires: '2020-01-01T00:00:00Z'").roll_out(&stored);
+    let report = excepting("expires: '2020-01-01T00:00:00Z'").update(&stored, &stored);
     assert_eq!(report.findings[0].spared_by(), Some(Softening::NoWorse));
 }
 
@@ -158,7 +158,7 @@ fn a_stored_workload_cannot_be_moved_under_it() {
     let scene = excepting("kinds: [Prometheus], names: [agent]");
     let claiming = |object: Value| owned(object, "monitoring.coreos.com/v1", "Prometheus", "agent");
     let stored = workload("StatefulSet", 1, BREAKS);
-    assert!(scene.roll_out(&stored).is_allowed());
+    assert!(scene.update(&stored, &stored).is_allowed());
     assert!(!scene.update(&stored, &claiming(stored.clone())).is_allowed());
     // The claim is planted while there is nothing to deny, and used later.
     assert!(!scene.update(&claiming(workload("StatefulSet", 1, "{}")), &claiming(stored)).is_allowed());

@@ -120,10 +120,11 @@ fn from_1_36_a_node_scores_by_how_much_the_pod_improves_its_balance() {
 
 #[test]
 fn a_stateful_set_with_an_unready_old_pod_is_not_proved_stuck() {
-    let old = workload("StatefulSet", 2, "{}");
+    let parallel = |spec: &str| patched(workload("StatefulSet", 2, spec), "{spec: {podManagementPolicy: Parallel}}");
+    let old = parallel("{}");
     let apart_from_old = "{affinity: {podAntiAffinity: {REQUIRED: [{topologyKey: kubernetes.io/os,
         labelSelector: {matchLabels: {app: web}}, mismatchLabelKeys: [controller-revision-hash]}]}}}";
-    let new = workload("StatefulSet", 2, apart_from_old);
+    let new = parallel(apart_from_old);
     let scene = Scene::new().on(37).running(&old, WORKERS);
     assert_eq!(scene.update(&old, &new).outline(), DEADLOCK);
     let unready = scene.with(
