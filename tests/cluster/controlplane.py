@@ -13,7 +13,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -172,11 +172,11 @@ class ControlPlane:
         options = flags or ["--secure-port=0"]
         return self.spawn("kube-scheduler", f"--config={path}", "--bind-address=127.0.0.1", *options)
 
-    def start_controllers(self, *more: str, only: str = CONTROLLERS) -> Process:
+    def start_controllers(self, *more: str, only: str = CONTROLLERS, flags: Sequence[str] = ()) -> Process:
         kubeconfig = self.write_kubeconfig("system:kube-controller-manager")
         return self.spawn("kube-controller-manager", f"--kubeconfig={kubeconfig}", "--secure-port=0",
                           "--leader-elect=false", f"--controllers={','.join([only, *more])}", "--kube-api-qps=500",
-                          "--kube-api-burst=500")  # fmt: skip
+                          "--kube-api-burst=500", *flags)  # fmt: skip
 
     def connect(self) -> http.client.HTTPSConnection:
         tls = ssl.create_default_context(cafile=self.dir / "apiserver.crt")

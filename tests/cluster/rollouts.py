@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import copy
+import contextlib
+import time
 from random import Random
 
-from controlplane import ControlPlane, Json, path_of, wait_for
+from controlplane import ApiError, Json, wait_for
 from kubelets import Kubelets
 from objects import HOST, REQUIRED, ZONE, containers, deployment, node, term
 
 QUIET_SECONDS = 5
+WAKING_SECONDS = 3
 
 
 class Case(Random):
-    """A workload on a few nodes of its own, and an update of it."""
+    """A workload on a few nodes of its own."""
 
     def __init__(self, seed: int) -> None:
         super().__init__(seed)
@@ -22,13 +24,6 @@ class Case(Random):
         self.size = self.randint(1, 4)
         self.nodes = [self.node(index) for index in range(self.size + (self.random() < 0.2))]
         self.old = self.workload(max(1, self.size - self.choice([0, 0, 0, 1, -1])), self.rules())
-        self.new = copy.deepcopy(self.old)
-        spec, roll = self.new["spec"], self.random()
-        if roll < 0.3:
-            spec["template"]["spec"] = {"nodeSelector": {"case": self.name}, **self.rules()}
-        if roll > 0.75 and self.kind != "DaemonSet":
-            spec["replicas"] = max(1, spec["replicas"] + self.choice([-1, 1]))
-        spec["template"]["spec"]["containers"][0]["image"] = "app:2"
 
     def node(self, index: int) -> Json:
         taints = [{"key": "reserved", "effect": "NoSchedule"}] if index == self.size else []
@@ -53,21 +48,24 @@ class Case(Random):
                 }
         return spec
 
+    def strategy(self) -> Json:
+        budgets: list[Json] = [
+            {},
+            {},
+            {"maxUnavailable": 0},
+            {"maxUnavailable": 1},
+            {"maxSurge": 0},
+            {"maxSurge": 2, "maxUnavailable": "40%"},
+        ]
+        return {"rollingUpdate": self.choice(budgets)} if self.random() < 0.93 else {"type": "Recreate"}
+
     def workload(self, replicas: int, rules: Json) -> Json:
         item = deployment(self.name, replicas, self.name, nodeSelector={"case": self.name}, **rules) | {
             "kind": self.kind
         }
         spec = item["spec"]
         if self.kind == "Deployment":
-            budgets: list[Json] = [
-                {},
-                {},
-                {"maxUnavailable": 0},
-                {"maxUnavailable": 1},
-                {"maxSurge": 0},
-                {"maxSurge": 2, "maxUnavailable": "40%"},
-            ]
-            spec["strategy"] = {"rollingUpdate": self.choice(budgets)} if self.random() < 0.93 else {"type": "Recreate"}
+            spec["strategy"] = self.strategy()
         elif self.kind == "DaemonSet":
             del spec["replicas"]
             spec["updateStrategy"] = {"rollingUpdate": self.choice([{}, {"maxSurge": 1, "maxUnavailable": 0}])}
@@ -76,15 +74,26 @@ class Case(Random):
         return item
 
 
-def is_rolled_out(plane: ControlPlane, case: Case) -> bool:
-    item = plane.call("GET", path_of(case.old))
-    status, wanted = item["status"], item["spec"].get("replicas", case.size)
-    image = item["spec"]["template"]["spec"]["containers"][0]["image"]
-    pods = [(pod["spec"]["containers"][0]["image"], pod["status"]["phase"]) for pod in plane.pods(case.name)]
-    is_observed: bool = status.get("observedGeneration") == item["metadata"]["generation"]
-    return is_observed and pods == [(image, "Running")] * wanted
-
-
 def settle(kubelets: Kubelets) -> None:
-    wait_for("a change", lambda: kubelets.quiet_for() < 1)
-    wait_for("the pods to settle", lambda: kubelets.quiet_for() > QUIET_SECONDS, 180)
+    started = time.monotonic()
+    wait_for("the pods to settle", lambda: min(kubelets.quiet_for(), time.monotonic() - started) > QUIET_SECONDS, 300)
+
+
+def wake_controllers(kubelets: Kubelets) -> bool:
+    """A controller whose pod a quota has refused backs off for minutes. Returns whether waking them moved any pod."""
+    plane, woken_at = kubelets.plane, time.monotonic()
+    patch = {"metadata": {"annotations": {"woken": str(woken_at)}}}
+    for quota in plane.call("GET", "/api/v1/resourcequotas")["items"]:
+        for plural in ("replicasets", "statefulsets", "daemonsets"):
+            path = f"/apis/apps/v1/namespaces/{quota['metadata']['namespace']}/{plural}"
+            for item in plane.call("GET", path)["items"]:
+                with contextlib.suppress(ApiError):
+                    plane.call("PATCH", f"{path}/{item['metadata']['name']}", patch, "system:kube-controller-manager")
+    time.sleep(WAKING_SECONDS)
+    return kubelets.changed_at > woken_at
+
+
+def settle_for_good(kubelets: Kubelets) -> None:
+    settle(kubelets)
+    while wake_controllers(kubelets):
+        settle(kubelets)

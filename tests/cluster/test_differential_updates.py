@@ -1,59 +1,83 @@
-"""Generated updates, played by the real controllers: every rollout that we deny really hangs."""
+"""Generated updates, played by the real controllers."""
 
-from collections import Counter
+import json
+from pathlib import Path
 
+from comparison import Row, compare
 from controlplane import ApiError, ControlPlane, path_of, wait_for
-from guard import Guard, check
+from guard import Guard, check, run
 from kubelets import Kubelets
-from objects import obj
-from rollouts import Case, is_rolled_out, settle
+from rollouts import settle, settle_for_good
+from updates import Update
 
 BATCH = 60
+ANSWERS = {"fits": "clean", "unknown": "unknown", "pending": "warning", "unschedulable": "warning"}
 
 
-def denial(plane, case):
+def is_denied(plane, case):
     try:
         plane.call("PUT", path_of(case.new) + "?dryRun=All", case.new)
     except ApiError as error:
         assert "denied the request" in str(error)
-        return str(error)
-    return ""
+        return True
+    return False
 
 
-def play(seeds, most):
-    """For each update of a workload that was running: its case, our denial, whether we warned, whether it hung."""
+def prepare(plane, kubelets, cases):
+    for case in cases:
+        for item in case.surroundings:
+            plane.create(item)
+    quotas = "/api/v1/resourcequotas"
+    wait_for("the quotas", lambda: all(item["status"].get("used") for item in plane.call("GET", quotas)["items"]))
+    for case in cases:
+        plane.create(case.old)
+    wait_for("the controllers", lambda: plane.call("GET", path_of(cases[-1].old))["status"].get("observedGeneration"))
+    settle(kubelets)
+    for case in cases:
+        if case.failed:
+            plane.call("PATCH", path_of(case.failed), {"spec": {"template": case.failed["spec"]["template"]}})
+    settle(kubelets)
+    for case in cases:
+        case.age(plane, kubelets)
+    settle_for_good(kubelets)
+
+
+def play(seeds, keep):
     with ControlPlane() as plane, Kubelets(plane) as kubelets:
         plane.start_scheduler()
-        plane.start_controllers()
-        cases = [Case(seed) for seed in seeds]
-        for case in cases:
-            for item in [obj("v1", "Namespace", case.name), *case.nodes, case.old]:
-                plane.create(item)
-        wait_for("the controllers", lambda: plane.pods(cases[-1].name))
-        settle(kubelets)
-        cases = [case for case in cases if is_rolled_out(plane, case)][:most]
+        flags = ["--horizontal-pod-autoscaler-sync-period=2s"]
+        plane.start_controllers("resourcequota", "horizontalpodautoscaling", flags=flags)
+        cases = [Update(seed) for seed in seeds]
+        prepare(plane, kubelets, cases)
+
+        results = check([case.new for case in cases], "--each", "--kubeconfig", plane.kubeconfig)
+        if keep:
+            snapshot = run("snapshot", "--kubeconfig", plane.kubeconfig).stdout
+            for case in cases:
+                Path(keep, f"{case.name}.cluster.json").write_text(snapshot)
+                Path(keep, f"{case.name}.json").write_text(json.dumps(case.new))
         with Guard("--kubeconfig", plane.kubeconfig, "--exempt-user=restorer") as guard:
             guard.register(plane, mutating=False)
-            answers = [(denial(plane, case), bool(plane.local.warnings)) for case in cases]
-            from_files = check([case.new for case in cases], "--each", "--kubeconfig", plane.kubeconfig)
-            assert [not from_files[case.name]["allowed"] for case in cases] == [bool(denied) for denied, _ in answers]
+            denied = {case.name for case in cases if is_denied(plane, case)}
+            assert denied == {name for name, result in results.items() if not result["allowed"]}
             for case in cases:
                 plane.call("PUT", path_of(case.new), case.new, "restorer")
-            settle(kubelets)
-        return [(case, *answer, not is_rolled_out(plane, case)) for case, answer in zip(cases, answers, strict=True)]
+            kubelets.time_passes = True
+            settle_for_good(kubelets)
+
+        rows = []
+        for seed, case in zip(seeds, cases, strict=True):
+            result = results[case.name]
+            answer = "proof" if case.name in denied else ANSWERS[result["verdict"]]
+            detail = f"{sorted(case.troubles)} {[finding['message'] for finding in result['findings']]}"
+            rows.append(Row(seed, case.kind, answer, not case.has_finished(plane), detail))
+        return rows
 
 
-def test_every_denied_rollout_hangs(request):
-    wanted, played, seed = request.config.getoption("rollouts"), [], 0
-    while len(played) < wanted:
-        played += play(range(seed, seed + BATCH), wanted - len(played))
-        seed += BATCH
-    answer = {(True, True): "denied", (True, False): "denied", (False, True): "warned", (False, False): "silent"}
-    tally = Counter(
-        ("hung" if hung else "finished", answer[bool(denied), warned]) for _, denied, warned, hung in played
-    )
-    print(f"\n{len(played)} updates: {sorted(tally.items())}")
-    print("hung without a denial:", [case.name for case, denied, _, hung in played if hung and not denied])
-    assert [(case.name, denied) for case, denied, _, hung in played if denied and not hung] == []
-    assert tally["hung", "denied"] >= wanted // 10
-    assert tally["finished", "silent"] >= wanted // 10
+def test_what_we_deny_hangs_and_what_always_hangs_is_not_clean(request):
+    first, wanted, keep = (request.config.getoption(name) for name in ("first_seed", "updates", "keep"))
+    found = compare(lambda seeds: play(seeds, keep), range(first, first + wanted), BATCH)
+    print(f"\n{wanted} updates, {found}")
+    assert (found.refuted, found.missed) == ([], [])
+    assert min(found.count("proof"), found.count("warning", hung=True), found.count("clean")) >= wanted // 10
+    assert found.has_few_needless_warnings()
