@@ -198,16 +198,36 @@ impl Scene {
         self
     }
 
-    /// Gives the workload a ready pod on each of the nodes.
+    /// Gives the workload a ready pod on each of the nodes, or a Pending one for the empty name.
     pub fn running(self, workload: &Value, nodes: &[&str]) -> Self {
+        let with_pod = |scene: Self, (index, node): (usize, &&str)| {
+            scene.with_own_pod(
+                workload,
+                index,
+                node,
+                if node.is_empty() { "{phase: Pending}" } else { "{phase: Running}" },
+            )
+        };
+        nodes.iter().enumerate().fold(self, with_pod)
+    }
+
+    /// Puts a pod that has started and is not ready in the place of the workload's pod with this number.
+    pub fn with_unready_pod(self, workload: &Value, index: usize, node: &str) -> Self {
+        self.with_own_pod(workload, index, node, "{phase: Running, conditions: [{type: Ready, status: 'False'}]}")
+    }
+
+    fn with_own_pod(mut self, workload: &Value, index: usize, node: &str, status: &str) -> Self {
         let (kind, owner, label) = match workload["kind"].text() {
             "Deployment" => ("ReplicaSet", "web-v1", "pod-template-hash"),
             kind => (kind, "web", "controller-revision-hash"),
         };
-        nodes.iter().enumerate().fold(self, |scene, (index, node)| {
-            let metadata = format!("{{name: web-{index}, labels: {{app: web, {label}: v1}}, ownerReferences: [{{kind: {kind}, name: {owner}, controller: true}}]}}");
-            scene.with_pod(&metadata, node, &workload["spec"]["template"]["spec"].to_string())
-        })
+        let metadata = json!({"name": format!("web-{index}"), "namespace": "shop", "labels": {"app": "web", label: "v1"},
+            "ownerReferences": [{"kind": kind, "name": owner, "controller": true}]});
+        let mut pod =
+            json!({"metadata": metadata, "spec": workload["spec"]["template"]["spec"], "status": yaml(status)});
+        pod["spec"]["nodeName"] = node.into();
+        self.store.apply(&kinds::pod::KIND, &pod);
+        self
     }
 
     /// Keeps the workload's template as its controller would, and then as a snapshot would.

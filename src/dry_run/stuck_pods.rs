@@ -4,7 +4,7 @@ use super::Replicas;
 use crate::cluster::Cluster;
 use crate::cluster::pod_index::{Group, Member};
 use crate::model::names::ordinal_in;
-use crate::model::{Kind, Str, Strategy, Verdict};
+use crate::model::{Kind, Str, Strategy, Verdict, Version};
 use crate::next_pod::own_pods::{UpToDate, is_stuck_terminating};
 use crate::request::Request;
 
@@ -44,8 +44,12 @@ pub fn find(cluster: &Cluster, request: &Request, replicas: &Replicas, verdict: 
             && ordinal_in(&member.name) >= Some(first.saturating_add(partition))
     };
     let members = &replicas.own.members;
-    let is_changed = stored.spec.replicas != workload.spec.replicas
-        || is_template_new && members.iter().any(|(group, member)| is_replaced(group, member));
+    let has_pod_to_replace = members.iter().any(|(group, member)| is_replaced(group, member));
+    let is_changed = stored.spec.replicas != workload.spec.replicas || is_template_new && has_pod_to_replace;
+    let stalls_in_parallel = has_pod_to_replace
+        && matches!(workload.spec.strategy, Strategy::Ordered { one_at_a_time: true, .. })
+        && cluster.version.is_some_and(Version::may_stall_parallel_stateful_sets);
+    let is_awaited = |member: &Member| workload.spec.starts_in_order || stalls_in_parallel && is_wanted(member);
 
     // Of the unready pods that are scaled away, the controller deletes only the one with the lowest ordinal.
     let unwanted = members.iter().filter(|(_, member)| !member.is_ready() && !is_wanted(member));
@@ -54,10 +58,10 @@ pub fn find(cluster: &Cluster, request: &Request, replicas: &Replicas, verdict: 
     for &(group, member) in members {
         let ordinal = ordinal_in(&member.name);
         let reason = if is_stuck_terminating(cluster, &group.footprint, member) {
-            let is_awaited =
+            let is_in_the_way =
                 if is_recreated { is_template_new } else { workload.spec.starts_in_order || is_wanted(member) };
-            is_awaited.then_some(Stuck::OnUnreachableNode)
-        } else if member.is_ready() || group.footprint.is_terminating || !workload.spec.starts_in_order {
+            is_in_the_way.then_some(Stuck::OnUnreachableNode)
+        } else if member.is_ready() || group.footprint.is_terminating || !is_awaited(member) {
             None
         } else if !is_wanted(member) {
             (ordinal != lowest_unwanted).then_some(Stuck::Outdated)

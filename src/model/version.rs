@@ -26,6 +26,11 @@ impl Version {
         self.minor <= NEWEST_KNOWN
     }
 
+    /// The first releases of 1.35 update no pod of a parallel StatefulSet while one is not ready.
+    pub fn may_stall_parallel_stateful_sets(self) -> bool {
+        self.minor == 35 && self.patch.is_none_or(|patch| patch < 4)
+    }
+
     /// The fault is in 1.34 to 1.36 until a patch mends it. The patch versions below have been seen to have it.
     fn may_lack_namespace_selector_fault(self) -> bool {
         !matches!((self.minor, self.patch), (34, Some(0..=3)) | (35, Some(0..=4)))

@@ -40,13 +40,15 @@ fn draft(context: &Context, StuckPods { reason, names }: &StuckPods) -> Draft {
             };
             (
                 "spec.podManagementPolicy",
-                format!("will not be updated while {pods} {is} not ready, and OrderedReady never replaces such a pod"),
+                format!(
+                    "will not be updated while {pods} {is} not ready, and its controller never replaces such a pod"
+                ),
                 format!("{first}Once this is applied, run `{delete}`."),
             )
         }
         Stuck::Unready => (
             "spec.podManagementPolicy",
-            format!("will not be updated while {pods} {is} not ready, as OrderedReady waits for every pod"),
+            format!("will not be updated while {pods} {is} not ready, as its controller waits for every pod"),
             format!("Get {it} ready first, or delete {it} if a fresh start helps."),
         ),
     };

@@ -6,10 +6,10 @@ mod common;
 
 mod capacity;
 mod command_line;
+mod controllers;
 mod drain;
 mod edits;
 mod lose;
-mod recorded;
 mod replacements;
 mod staging;
 
