@@ -90,6 +90,16 @@ fn digests<Digest: Clone>(template: &Value, digest_of: impl Fn(NormalForm) -> Di
     (digest, without)
 }
 
+/// The revision whose template is exactly the request's. A snapshot's digests cannot tell.
+pub fn returned_to<'a>(request: &Request<'a>) -> Option<&'a Revision> {
+    let History::Known(revisions) = request.history else { return None };
+    if revisions.is_empty() || Applied::recorded_in(&request.previous?.raw).is_some_and(|one| one.omits_free_text) {
+        return None;
+    }
+    let (digests, _) = digests(request.workload.raw.template, |form| form.digests());
+    revisions.iter().find(|revision| digests.contains(&revision.digest))
+}
+
 /// Whether an update that starts a rollout may be going back to a template that the workload has had.
 pub fn may_be_rollback(request: &Request) -> bool {
     let Some(stored) = request.previous else { return false };

@@ -32,10 +32,18 @@ pub(super) struct Created<'a> {
     pub staying: Vec<&'a Footprint>,
     /// The pods that leave only as the rollout allows.
     pub old: Vec<&'a Footprint>,
-    /// A parallel StatefulSet's pods without a node. They leave in their turn, or at once from Kubernetes 1.37.
-    pub pending: Vec<&'a Footprint>,
+    /// The old pods of a DaemonSet that are not ready, and those of a StatefulSet that have no node. They may leave out of
+    /// turn, but not while the controller is refused a pod.
+    pub unavailable: Vec<&'a Footprint>,
     /// The pods that leave whatever becomes of the new ones.
     pub going: Vec<&'a Footprint>,
+}
+
+impl Created<'_> {
+    /// How many do not leave at once.
+    pub fn lasting(&self) -> usize {
+        self.staying.len() + self.old.len() + self.unavailable.len()
+    }
 }
 
 /// Which of a workload's pods make way, and which are made. It borrows nothing, so a sandbox can carry it out.
@@ -173,10 +181,15 @@ impl<'a> Replicas<'a> {
         (placed as u64) < partition.min(self.count)
     }
 
-    /// The pods without a node that the rollout replaces, each with its ordinal.
+    /// The pods without a node that are replaced or scaled away, each with its ordinal.
     pub(super) fn pending_old_pods(&self, workload: &Workload) -> Vec<(&'a Footprint, Option<u64>)> {
         let mut pods = self.own.unbound.clone();
-        pods.retain(|(pod, ordinal)| !pod.is_terminating && is_replaced(workload, self.own.up_to_date, pod, *ordinal));
+        let is_scaled_away = |ordinal: &u64| *ordinal >= workload.spec.first_ordinal + self.count;
+        pods.retain(|(pod, ordinal)| {
+            !pod.is_terminating
+                && (ordinal.as_ref().is_some_and(is_scaled_away)
+                    || is_replaced(workload, self.own.up_to_date, pod, *ordinal))
+        });
         pods
     }
 
@@ -186,10 +199,12 @@ impl<'a> Replicas<'a> {
             Created { staying: self.kept.iter().map(|pod| pod.footprint).collect(), ..Created::default() };
         let ordinals = workload.spec.first_ordinal..workload.spec.first_ordinal + self.count;
         for pod in &self.leaving {
-            // A DaemonSet waits for no new pod before it deletes one that is not ready, or on a node that it leaves.
-            let is_dropped = self.wanted_nodes.as_ref().is_some_and(|nodes| !pod.is_ready || !nodes.contains(pod.node));
-            let goes_at_once = pod.footprint.is_terminating || is_dropped;
-            if goes_at_once { created.going.push(pod.footprint) } else { created.old.push(pod.footprint) }
+            match &self.wanted_nodes {
+                _ if pod.footprint.is_terminating => created.going.push(pod.footprint),
+                Some(nodes) if !nodes.contains(pod.node) => created.going.push(pod.footprint),
+                Some(_) if !pod.is_ready => created.unavailable.push(pod.footprint),
+                _ => created.old.push(pod.footprint),
+            }
         }
         for &(pod, ordinal) in &self.own.unbound {
             let is_wanted = (created.staying.len() as u64) < self.count
@@ -198,8 +213,8 @@ impl<'a> Replicas<'a> {
                 created.staying.push(pod);
             } else if !pod.is_terminating && workload.kind == Kind::Deployment {
                 created.old.push(pod);
-            } else if !pod.is_terminating && workload.kind == Kind::StatefulSet && !workload.spec.starts_in_order {
-                created.pending.push(pod);
+            } else if !pod.is_terminating && matches!(workload.kind, Kind::StatefulSet | Kind::DaemonSet) {
+                created.unavailable.push(pod);
             } else {
                 created.going.push(pod);
             }

@@ -70,13 +70,18 @@ pub fn play(
     run: &mut DryRun,
 ) -> WithinSteps<()> {
     let stage = RolloutsToPlay::of(request, replicas);
-    if stage.is_started
+    let spec = &request.workload.spec;
+    let pending = &replicas.pending_old_pods(request.workload);
+    // An ordered StatefulSet keeps the pods that it has scaled away until it has all the others.
+    let has_gap_beside_old_pods = spec.starts_in_order
+        && run.task.missing_replicas() > 0
+        && (!pending.is_empty() || run.task.leaving.iter().any(|pod| !pod.footprint.is_terminating));
+    if (stage.is_started || has_gap_beside_old_pods)
         && let Some(stored) = request.stored()
     {
-        let pending = &replicas.pending_old_pods(request.workload);
         let are_like_new_pods = are_old_pods_like_new(view, next_pod, stored, replicas);
         let unplaced = UnplacedPods { pending, stored_replicas: stored.spec.replicas, are_like_new_pods };
-        play_started(&Update { strategy: request.workload.spec.strategy, unplaced }, run)?;
+        play_started(&Update { strategy: spec.strategy, fills_gaps_first: spec.starts_in_order, unplaced }, run)?;
     }
     if stage.may_bring_hang && run.outcome.verdict == Verdict::Fits {
         run.rollout = next_update(view, next_pod, request.workload, run)?;
@@ -139,7 +144,7 @@ fn next_update(view: &View, next_pod: &NextPod, workload: &Workload, run: &DryRu
         .collect();
     let task = Task { pod: next.as_ref().unwrap_or(pod), kept: &[], leaving: &[], ..run.task };
     let Some(obstacle) = rollout::latent_obstacle(&task, strategy, &current)? else { return Ok(None) };
-    let update = Update { strategy, unplaced: UnplacedPods::default() };
+    let update = Update { strategy, fills_gaps_first: false, unplaced: UnplacedPods::default() };
     let max_unavailable = remedy::max_unavailable(&Task { leaving: &current, ..task }, &update, World::Emptied)?;
     let existing: Vec<_> = run.task.kept.iter().chain(run.task.leaving).copied().collect();
     let afresh = remedy::afresh(&Task { leaving: &existing, ..task })?;

@@ -37,15 +37,20 @@ pub fn find(cluster: &Cluster, request: &Request, replicas: &Replicas, verdict: 
     let wanted = first..first + replicas.count;
     let is_wanted = |member: &Member| ordinal_in(&member.name).is_some_and(|ordinal| wanted.contains(&ordinal));
     let is_template_new = replicas.own.up_to_date == UpToDate::None;
+    let newest = match replicas.own.up_to_date {
+        UpToDate::Revision(revision) => Some(revision.as_str()),
+        _ => stored.status.update_revision,
+    };
     let is_replaced = |group: &Group, member: &Member| {
         let Strategy::Ordered { partition, .. } = workload.spec.strategy else { return false };
         let is_behind = |newest: &str| group.footprint.revision().is_some_and(|revision| revision != newest);
-        (is_template_new || stored.status.update_revision.is_some_and(is_behind))
+        (is_template_new || newest.is_some_and(is_behind))
             && ordinal_in(&member.name) >= Some(first.saturating_add(partition))
     };
     let members = &replicas.own.members;
     let has_pod_to_replace = members.iter().any(|(group, member)| is_replaced(group, member));
-    let is_changed = stored.spec.replicas != workload.spec.replicas || is_template_new && has_pod_to_replace;
+    let is_changed = stored.spec.replicas != workload.spec.replicas
+        || replicas.own.up_to_date != UpToDate::All && has_pod_to_replace;
     let stalls_in_parallel = has_pod_to_replace
         && matches!(workload.spec.strategy, Strategy::Ordered { one_at_a_time: true, .. })
         && cluster.version.is_some_and(Version::may_stall_parallel_stateful_sets);

@@ -32,6 +32,8 @@ pub enum Softening {
     UnknownVersion,
     #[strum(message = "its autoscaler may lower the replicas far enough")]
     MayScaleDown,
+    #[strum(message = "it rolls out with the replicas that it gives until its autoscaler sets others")]
+    WillBeRescaled,
     #[strum(message = "the rest of its own release may be about to change this")]
     SameRelease,
     #[strum(message = "a service account only adds replicas, as an autoscaler does")]

@@ -6,7 +6,7 @@ use super::unused_revision;
 use crate::cluster::Cluster;
 use crate::cluster::kinds::node::Node;
 use crate::cluster::pod_index::{Group, Member};
-use crate::compare::Changes;
+use crate::compare::{Changes, revisions};
 use crate::model::names::ordinal_in;
 use crate::model::{Footprint, Kind, Str, Workload};
 use crate::request::Request;
@@ -102,13 +102,25 @@ impl<'a> OwnPods<'a> {
             }
         }
         if let Some(stored) = request.stored() {
-            own.up_to_date = if changes.may_start_rollout() || has_only_refused_pods(stored) {
+            own.up_to_date = if changes.may_start_rollout() {
+                own.restored_revision(request, stored).map_or(UpToDate::None, UpToDate::Revision)
+            } else if has_only_refused_pods(stored) {
                 UpToDate::None
             } else {
                 own.awaited_revision(stored).map_or(UpToDate::All, UpToDate::Revision)
             };
         }
         Ok(own)
+    }
+
+    /// The revision that an update in the middle of a rollout goes back to, if it still has pods.
+    fn restored_revision(&self, request: &Request, stored: &Workload) -> Option<&'a Str> {
+        if !self.has_several_revisions() && !stored.has_unfinished_rollout() {
+            return None;
+        }
+        // The name of a revision ends with the hash that its pods are labelled with.
+        let name = &revisions::returned_to(request)?.name;
+        self.revisions.keys().copied().find(|hash| name.ends_with(hash.as_str()))
     }
 
     /// The revision that a rollout waits for. A waiting or a refused pod shows it, unless the status says that the pod is an old one.

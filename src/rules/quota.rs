@@ -160,6 +160,8 @@ fn free(shortage: &Shortage, higher: &str) -> String {
 
 fn change_strategy(context: &Context, higher: &str) -> String {
     let strategy = context.workload().spec.strategy;
-    let advice = context.quota.remedy.map(|remedy| remedy::advice(strategy, remedy)).unwrap_or_default();
-    format!("{advice} Or raise {higher}.")
+    match context.quota.remedy {
+        Some(remedy) => format!("{} Or raise {higher}.", remedy::advice(strategy, remedy)),
+        None => format!("Raise {higher}."),
+    }
 }

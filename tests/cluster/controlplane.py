@@ -170,7 +170,8 @@ class ControlPlane:
             "clientConnection": {"kubeconfig": str(self.kubeconfig), "qps": 2000, "burst": 2000},
             "leaderElection": {"leaderElect": False}, "podMaxBackoffSeconds": 1, **config}))  # fmt: skip
         options = flags or ["--secure-port=0"]
-        return self.spawn("kube-scheduler", f"--config={path}", "--bind-address=127.0.0.1", *options)
+        self.scheduler = self.spawn("kube-scheduler", f"--config={path}", "--bind-address=127.0.0.1", *options)
+        return self.scheduler
 
     def start_controllers(self, *more: str, only: str = CONTROLLERS, flags: Sequence[str] = ()) -> Process:
         kubeconfig = self.write_kubeconfig("system:kube-controller-manager")

@@ -6,12 +6,12 @@ import contextlib
 import time
 from random import Random
 
-from controlplane import ApiError, Json, wait_for
+from controlplane import ApiError, ControlPlane, Json, path_of, wait_for
 from kubelets import Kubelets
-from objects import HOST, REQUIRED, ZONE, containers, deployment, node, term
+from objects import HOST, REQUIRED, ZONE, containers, deployment, node, pod, term
 
 QUIET_SECONDS = 5
-WAKING_SECONDS = 3
+WAKING_SECONDS = 2
 
 
 class Case(Random):
@@ -79,21 +79,34 @@ def settle(kubelets: Kubelets) -> None:
     wait_for("the pods to settle", lambda: min(kubelets.quiet_for(), time.monotonic() - started) > QUIET_SECONDS, 300)
 
 
-def wake_controllers(kubelets: Kubelets) -> bool:
-    """A controller whose pod a quota has refused backs off for minutes. Returns whether waking them moved any pod."""
-    plane, woken_at = kubelets.plane, time.monotonic()
-    patch = {"metadata": {"annotations": {"woken": str(woken_at)}}}
+def wake_controllers(plane: ControlPlane) -> bool:
+    """Ends the waits that would otherwise take minutes. Returns whether that moved any pod.
+
+    A controller backs off when a quota refuses its pod, and the scheduler misses some events that would let a pod fit.
+    """
+
+    def pods() -> set[tuple[str, str | None]]:
+        listed = plane.call("GET", "/api/v1/pods?fieldSelector=metadata.namespace!=default")["items"]
+        return {(one["metadata"]["uid"], one["spec"].get("nodeName")) for one in listed}
+
+    before = pods()
+    plane.scheduler.kill()
+    plane.start_scheduler()
+    patch = {"metadata": {"annotations": {"woken": str(time.monotonic())}}}
     for quota in plane.call("GET", "/api/v1/resourcequotas")["items"]:
         for plural in ("replicasets", "statefulsets", "daemonsets"):
             path = f"/apis/apps/v1/namespaces/{quota['metadata']['namespace']}/{plural}"
             for item in plane.call("GET", path)["items"]:
                 with contextlib.suppress(ApiError):
                     plane.call("PATCH", f"{path}/{item['metadata']['name']}", patch, "system:kube-controller-manager")
+    probe = plane.create(pod("probe", containers=containers("100")), user="restorer")
+    wait_for("the scheduler", lambda: plane.call("GET", path_of(probe))["status"].get("conditions"))
+    plane.call("DELETE", path_of(probe))
     time.sleep(WAKING_SECONDS)
-    return kubelets.changed_at > woken_at
+    return pods() != before
 
 
 def settle_for_good(kubelets: Kubelets) -> None:
     settle(kubelets)
-    while wake_controllers(kubelets):
+    while wake_controllers(kubelets.plane):
         settle(kubelets)

@@ -44,7 +44,7 @@ def go_on_until_quiet(kubelets, disruptions, delay=0):
         return was_quiet and kubelets.quiet_for() > QUIET_SECONDS
 
     wait_for("the drains to end or hang", is_quiet, 300)
-    while wake_controllers(kubelets):
+    while wake_controllers(kubelets.plane):
         wait_for("the drains to end or hang", is_quiet, 300)
     return [disruption.troubles() for disruption in disruptions]
 
@@ -114,7 +114,7 @@ def play(seeds, keep):
         ours = [preview(case, snapshot) for case in cases]
         for case in cases if keep else []:
             Path(keep, f"{case.name}.cluster.json").write_text(snapshot.read_text())
-        with Guard("--kubeconfig", plane.kubeconfig) as guard:
+        with Guard("--kubeconfig", plane.kubeconfig, "--exempt-user=restorer") as guard:
             guard.register(plane)
             for disruption in disruptions:
                 disruption.start()

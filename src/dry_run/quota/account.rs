@@ -27,6 +27,8 @@ pub struct Holdings<'a> {
     pub objects: Vec<(Str, bool)>,
     /// The controller scales the old revision to the new number of replicas before it rolls.
     pub scales_old_revision: bool,
+    /// A DaemonSet that removes no old pod until it has made one for each node that has none.
+    pub fills_gaps_first: bool,
     pub history: Option<History>,
 }
 
@@ -64,6 +66,7 @@ pub struct Account<'a> {
     pub stored_history: i128,
     pub pods_of_each_job: u64,
     replicas: u64,
+    fills_gaps_first: bool,
 }
 
 impl<'a> Account<'a> {
@@ -100,9 +103,7 @@ impl<'a> Account<'a> {
             return Ok(None);
         }
 
-        task.steps.charge(
-            (created.staying.len() + created.old.len() + created.pending.len() + created.going.len()) * cost::POD,
-        )?;
+        task.steps.charge((created.lasting() + created.going.len()) * cost::POD)?;
         let of_pods = |pods: &[&Footprint], claims: i128| {
             pods.iter().map(|pod| quota.pod_usage(resource, pod) + claims).collect::<Vec<_>>()
         };
@@ -112,7 +113,7 @@ impl<'a> Account<'a> {
         old.sort_unstable();
         let standing =
             of_claims(&claims.existing) + object.map_or(0, |(_, has_earlier)| ONE * i128::from(*has_earlier));
-        let mut old_at_worst = [old.as_slice(), &of_pods(&created.pending, old_ephemeral)].concat();
+        let mut old_at_worst = [old.as_slice(), &of_pods(&created.unavailable, old_ephemeral)].concat();
         let of_own_pods: i128 = staying.iter().chain(&old_at_worst).sum();
         let going: i128 = of_pods(&created.going, old_ephemeral).iter().sum();
         let used = used(task.cluster, task.steps, &holdings.pod.namespace, quota, resource)?;
@@ -151,6 +152,7 @@ impl<'a> Account<'a> {
             stored_history,
             pods_of_each_job: holdings.history.map_or(0, |history| history.pods_of_each),
             replicas: task.replicas,
+            fills_gaps_first: holdings.fills_gaps_first,
         }))
     }
 
@@ -234,6 +236,7 @@ impl<'a> Account<'a> {
     /// Plays a rolling update, in which old pods leave as early as `unavailable` lets them. In the emptied world the
     /// largest go first, and otherwise the smallest. `None` if it finishes.
     pub fn stall(&self, unavailable: u64, world: World) -> Option<QuotaStall> {
+        let unavailable = if self.fills_gaps_first && world == World::Now { unavailable.min(1) } else { unavailable };
         let fewest = self.replicas.saturating_sub(unavailable);
         let old = match world {
             World::Emptied => self.old.clone(),

@@ -98,10 +98,12 @@ pub fn judge(
         return Ok(QuotaRun::default());
     }
     let task = replicas.task();
+    let created = replicas.created(workload);
     let holdings = Holdings {
         task,
         pod: &next_pod.pod.footprint,
-        created: replicas.created(workload),
+        fills_gaps_first: workload.kind == Kind::DaemonSet && (created.lasting() as u64) < replicas.count,
+        created,
         claims: Claims::of(request, &task, &replicas.own)?,
         objects: objects_to_make(request, changes),
         scales_old_revision: matches!(workload.spec.strategy, Strategy::Rolling { .. }),
@@ -110,7 +112,7 @@ pub fn judge(
     let accounts = Account::open_all(&holdings)?;
 
     let question =
-        question(request, replicas, !holdings.created.old.is_empty() || !holdings.created.pending.is_empty());
+        question(request, replicas, !holdings.created.old.is_empty() || !holdings.created.unavailable.is_empty());
     let mut shortages: Vec<Shortage> =
         accounts.iter().filter_map(|account| shortage::find(account, &question)).collect();
     let mut rests_on = evidence(request, &holdings, &accounts);
@@ -120,9 +122,10 @@ pub fn judge(
     let stored = request.stored().zip(Some(&replicas.own));
     let conclusion = Conclusion { stored, ..Conclusion::new(view, workload, next_pod, task) };
     conclusion.check(&shortages.iter().filter_map(Shortage::premise).collect::<Premises>())?;
+    let is_held_at_gap = holdings.fills_gaps_first && worst == Some(Trouble::RolloutWaits);
     let limit = |world| accounts.iter().filter_map(|account| account.limit(world)).min_by_key(|limit| limit.replicas);
     Ok(QuotaRun {
-        remedy: worst.map(|trouble| remedy(&accounts, &question, trouble)),
+        remedy: worst.filter(|_| !is_held_at_gap).map(|trouble| remedy(&accounts, &question, trouble)),
         usage: accounts.iter().map(|account| account.used_with(replicas.count)).collect(),
         supplier,
         ceiling: limit(World::Emptied),
@@ -142,6 +145,7 @@ pub fn too_small_for(task: &Task) -> WithinSteps<Option<Shortage>> {
         claims: Claims::default(),
         objects: Vec::new(),
         scales_old_revision: false,
+        fills_gaps_first: false,
         history: None,
     };
     let question = QuotaQuestion { replicas: task.replicas, ..QuotaQuestion::default() };

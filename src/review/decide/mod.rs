@@ -62,6 +62,7 @@ pub(super) fn decide(variants: &Variants, assessment: &Assessment) -> Decision {
         decision.rests_on_history |= action == Action::Deny
             && finding.softened.is_none_or(|reason| reason >= Softening::MayBeRollback)
             && case.could_be_rollback();
+        decision.rests_on_history |= case.could_keep_pods();
         if finding.softened == Some(Softening::IncompleteView) && decision.gap.is_none() {
             decision.gap = case.gap();
         }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::variables;
 use crate::cluster::evidence::Kinds;
+use crate::cluster::scaler;
 use crate::compare::TemplateChange;
 use crate::compare::revisions::{RevisionKind, may_be_rollback};
 use crate::dry_run::NotJudged;
@@ -31,6 +32,7 @@ pub static TABLE: &[Row] = &[
     (Softening::MayHaveException, Action::Warn, may_have_exception),
     (Softening::UnknownVersion, Action::Warn, runs_on_another_version),
     (Softening::MayScaleDown, Action::Warn, |case| case.is_cured_by(Variant::AtAutoscalerMinimum)),
+    (Softening::WillBeRescaled, Action::Warn, may_finish_before_its_autoscaler_acts),
     (Softening::SameRelease, Action::Warn, |case| case.is_cured_by(Variant::AfterItsRelease)),
     (Softening::Autoscaler, Action::Warn, is_scaled_by_autoscaler),
     (Softening::Rollback, Action::Warn, |case| case.knows_history() && case.may_be_rollback()),
@@ -78,6 +80,11 @@ impl Case<'_> {
         !matches!(self.rule.category, Category::Policy | Category::Lint)
             && self.question.changes.may_start_rollout()
             && RevisionKind::of_workload(&self.question.request.workload.raw).is_some()
+    }
+
+    /// Whether the workload's history could show that some of its pods are of the new template already.
+    pub fn could_keep_pods(&self) -> bool {
+        self.could_be_rollback() && is_mid_rollout(self)
     }
 
     fn awaits_flux(&self) -> bool {
@@ -229,6 +236,13 @@ fn may_have_exception(case: &Case) -> bool {
 fn runs_on_another_version(case: &Case) -> bool {
     case.keeps_pods_from_running()
         && case.variants.on_other_versions().iter().any(|other| !other.agrees_with(case.rule, case.draft))
+}
+
+fn may_finish_before_its_autoscaler_acts(case: &Case) -> bool {
+    let Question { view, request, .. } = case.question;
+    let written = request.workload.spec.replicas;
+    case.rule.category == Category::Deadlock
+        && scaler::of(view.cluster, request.workload).is_some_and(|found| found.scaler.bound(written) != written)
 }
 
 /// The same sender could add the replicas through the `scale` subresource.

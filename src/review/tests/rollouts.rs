@@ -138,3 +138,52 @@ fn a_replica_set_gets_through_if_its_pods_would() {
             .is_allowed()
     );
 }
+
+#[test]
+fn a_rollback_keeps_the_pods_of_the_revision_that_it_goes_back_to() {
+    let good = deployment(2, HOST_PORT);
+    let failed = patched(deployment(2, TYPO), "{status: {observedGeneration: 2, replicas: 3, updatedReplicas: 1}}");
+    let scene = Scene::new().running(&good, WORKERS);
+    let scene = scene.with_pod("{name: web-v2-a, labels: {app: web, pod-template-hash: v2}}", "", TYPO);
+    let without_history = scene.update(&failed, &good);
+    assert_eq!(without_history.outline(), "unschedulable: rollout-deadlock=warn");
+    assert!(without_history.rests_on_history);
+    assert_eq!(scene.with_revision("web-v1", &good).update(&failed, &good).outline(), "fits: rollout-deadlock=warn");
+}
+
+#[test]
+fn a_rollout_may_be_through_before_an_autoscaler_restores_the_replicas() {
+    let target = "scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}";
+    let old = deployment(2, HOST_PORT);
+    let scene = Scene::new().running(&old, WORKERS);
+    let scene = scene.with_object(
+        "HorizontalPodAutoscaler",
+        "web",
+        &format!("spec: {{{target}, minReplicas: 2, maxReplicas: 2}}"),
+    );
+    assert!(!scene.roll_out(&old).is_allowed());
+    assert!(scene.update(&old, &with_new_image(&deployment(1, HOST_PORT))).is_allowed());
+}
+
+#[test]
+fn an_ordered_stateful_set_fills_its_gaps_before_it_scales_down() {
+    let set = |replicas| workload("StatefulSet", replicas, HOST_PORT);
+    let scene = Scene::of(&[node("a", "{}", "[]")]).with_pod("{name: web-1, labels: {app: web}}", "a", HOST_PORT);
+    assert_eq!(scene.update(&set(2), &set(1)).outline(), PENDING);
+    let parallel = |replicas| patched(set(replicas), "{spec: {podManagementPolicy: Parallel}}");
+    assert_eq!(scene.update(&parallel(2), &parallel(1)).outline(), FITS);
+}
+
+#[test]
+fn a_daemon_set_deletes_no_old_pod_while_a_quota_refuses_it_a_new_one() {
+    let daemon = |cpu: &str| workload("DaemonSet", 0, &spec_of(&cores(1, cpu)));
+    let scene = Scene::new().with_quota("spec: {hard: {requests.cpu: 3}}");
+    let report = scene.clone().running(&daemon("3"), &[""]).update(&daemon("3"), &daemon("1"));
+    assert_eq!(report.outline(), PENDING);
+    assert_eq!(report.findings[0].help, "Raise requests.cpu in the quota to 4.");
+
+    let surging =
+        patched(daemon("1500m"), "{spec: {updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}}}");
+    let crashing = scene.with_unready_pod(&surging, 0, "worker-1").with_unready_pod(&surging, 1, "worker-2");
+    assert_eq!(crashing.roll_out(&surging).outline(), PENDING);
+}

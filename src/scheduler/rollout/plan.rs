@@ -12,6 +12,8 @@ use crate::scheduler::{OwnPod, Task};
 #[derive(Clone, Copy)]
 pub struct Update<'a> {
     pub strategy: Strategy,
+    /// A StatefulSet that removes no pod until each of its ordinals has a ready one.
+    pub fills_gaps_first: bool,
     pub unplaced: UnplacedPods<'a>,
 }
 
@@ -40,6 +42,8 @@ pub struct Plan<'a> {
     pub is_ordered: bool,
     /// The ordinal of each new pod, in the order of their creation.
     pub new: Vec<u64>,
+    /// How many new pods have to run before any old one goes.
+    gaps: usize,
     /// Bounds on old and new pods together.
     fewest: usize,
     most: usize,
@@ -56,6 +60,10 @@ impl<'a> Plan<'a> {
             }
             _ => Self::ordered(task, pending.iter().map(|(_, ordinal)| *ordinal).collect())?,
         };
+        if update.fills_gaps_first {
+            let taken: HashSet<u64> = plan.old.iter().filter_map(|pod| pod.ordinal).collect();
+            plan.gaps = plan.new.iter().filter(|ordinal| !taken.contains(ordinal)).count();
+        }
         if plan.has_unplaced_pod() {
             let bound = plan.old.iter().filter_map(|pod| Some(pod.bound?.footprint));
             let of_deployment = bound.filter(|_| !plan.is_ordered);
@@ -97,7 +105,7 @@ impl<'a> Plan<'a> {
         old.extend(old_pods(task).into_iter().map(|pod| OldPod { ordinal: pod.ordinal, bound: Some(pod) }));
         let fewest = new.len().saturating_sub(unavailable as usize);
         let most = new.len().saturating_add(surge as usize);
-        Ok(Self { old, revisions: Vec::new(), is_ordered: false, new, fewest, most })
+        Ok(Self { old, revisions: Vec::new(), is_ordered: false, new, gaps: 0, fewest, most })
     }
 
     /// A StatefulSet first fills its gaps from the bottom, then replaces from the top.
@@ -116,12 +124,12 @@ impl<'a> Plan<'a> {
 
     /// How many old pods may go while there are these old pods and these available new ones.
     pub fn spare_pods(&self, old: usize, placed: usize) -> usize {
-        (old + placed).saturating_sub(self.fewest).min(old)
+        if placed < self.gaps { 0 } else { (old + placed).saturating_sub(self.fewest).min(old) }
     }
 
     /// The ordinal of the next new pod, if the surge allows one.
     pub fn next_ordinal(&self, old: usize, placed: usize) -> Option<u64> {
-        self.new.get(placed).copied().filter(|_| old + placed < self.most)
+        self.new.get(placed).copied().filter(|_| placed < self.gaps || old + placed < self.most)
     }
 }
 
