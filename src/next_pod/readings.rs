@@ -29,9 +29,8 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// The pod with all that admission may add, which is what a promise has to hold for.
     pub fn with_sidecars(size: Size) -> Self {
-        Self { has_sidecars: true, has_namespace_selector: true, size, ..Self::default() }
+        Self { has_sidecars: true, size, ..Self::default() }
     }
 }
 

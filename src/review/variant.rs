@@ -1,8 +1,7 @@
 //! Reviews a workload again with one thing changed. The answers are compared by the ids of their findings.
 
 use super::question::{Depth, Question};
-use crate::cluster::kinds::namespace::Namespace;
-use crate::cluster::kinds::{node_pool, node_template, placement_policy};
+use crate::cluster::kinds::{namespace, node_pool, node_template, placement_policy};
 use crate::cluster::{Cluster, scaler};
 use crate::compare::{Changes, TemplateChange};
 use crate::model::{Behaviour, Softening, Str};
@@ -75,8 +74,8 @@ impl Variant {
                 Some(answer(&Question { reading, only_warns, ..*question }))
             }
             Self::WithNamespaceSelector => {
-                let namespace = view.cluster.objects.get::<Namespace>(request.workload.namespace)?;
-                let is_news = !reading.has_namespace_selector && !namespace.node_selector.is_empty();
+                let is_news = !reading.has_namespace_selector
+                    && namespace::has_node_selector(view.cluster, request.workload.namespace);
                 let reading = Reading { has_namespace_selector: true, ..reading };
                 let only_warns = question.only_warns.or(Some(Softening::NamespaceSelector));
                 is_news.then(|| answer(&Question { reading, only_warns, ..*question }))

@@ -4,7 +4,7 @@ use crate::cluster::kinds::resource_quota::display;
 use crate::dry_run::quota::{Shortage, Trouble};
 use crate::model::quantity::name_amount;
 use crate::model::text::count;
-use crate::model::{Action, Category, FieldPath, Kind, Softening, Verdict};
+use crate::model::{Action, Category, FieldPath, Kind, Softening, Strategy, Verdict};
 use crate::next_pod::Refuser;
 use crate::scheduler::steps::WithinSteps;
 
@@ -62,7 +62,13 @@ pub fn waits(context: &Context) -> Option<Draft> {
                 "Raise {higher}, and further for the failed Jobs that it keeps. Or lower successfulJobsHistoryLimit, or give its Jobs a ttlSecondsAfterFinished."
             ),
         ),
-        Trouble::RolloutWaits => ("has a rollout that will wait for quota".into(), change_strategy(context, &higher)),
+        Trouble::RolloutWaits => {
+            let spec = &context.workload().spec;
+            let scales_old_pods = matches!(spec.strategy, Strategy::Rolling { .. })
+                && context.request.stored().is_some_and(|stored| stored.spec.replicas < spec.replicas);
+            let once = if scales_old_pods { ", once its controller has scaled up the old ReplicaSet" } else { "" };
+            (format!("has a rollout that will wait for quota{once}"), change_strategy(context, &higher))
+        }
         _ => return None,
     };
     // The first Jobs do run.

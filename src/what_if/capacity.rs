@@ -1,6 +1,7 @@
 //! How many replicas of a workload can run now and ever, and what limits each figure.
 
 use crate::cluster::capacity::PODS;
+use crate::cluster::kinds::namespace;
 use crate::cluster::{NodeId, scaler};
 use crate::compare::{TemplateChange, compare};
 use crate::dry_run::quota::QuotaLimit;
@@ -64,26 +65,35 @@ pub fn of(view: &View, request: &Request) -> Capacity {
     Capacity { replicas, figures, autoscaler }
 }
 
-/// Where the existing pods differ in size from their template, there are figures only if they hold for either size.
+/// Where the existing pods differ in size from their template, there are figures only if they hold for either size. The
+/// same goes for the node selector of a namespace, unless the existing pods show that it is added.
 fn figures(view: &View, request: &Request, steps: &Steps) -> Result<Figures, NotJudged> {
-    let (figures, differences) = figures_at(Size::OfTemplate, view, request, steps)?;
-    for (differs, size, doubt) in [
-        (differences.has_smaller_pod, Size::Smallest, NotJudged::RequestsAreLowered),
-        (differences.are_all_larger, Size::Largest, NotJudged::RequestsAreRaised),
+    let usual = Reading::with_sidecars(Size::OfTemplate);
+    let (figures, differences) = figures_at(usual, view, request, steps)?;
+    let has_selector = namespace::has_node_selector(view.cluster, request.workload.namespace);
+    for (differs, reading, doubt) in [
+        (differences.has_smaller_pod, Reading { size: Size::Smallest, ..usual }, NotJudged::RequestsAreLowered),
+        (differences.are_all_larger, Reading { size: Size::Largest, ..usual }, NotJudged::RequestsAreRaised),
+        (has_selector, Reading { has_namespace_selector: true, ..usual }, NotJudged::DependsOnNodeSelector),
     ] {
         let numbers = |figures: &Figures| (figures.now.replicas, figures.ever.replicas);
-        if differs && numbers(&figures_at(size, view, request, steps)?.0) != numbers(&figures) {
+        if differs && numbers(&figures_at(reading, view, request, steps)?.0) != numbers(&figures) {
             return Err(doubt);
         }
     }
     Ok(figures)
 }
 
-fn figures_at(size: Size, view: &View, request: &Request, steps: &Steps) -> Result<(Figures, Differences), NotJudged> {
+fn figures_at(
+    reading: Reading,
+    view: &View,
+    request: &Request,
+    steps: &Steps,
+) -> Result<(Figures, Differences), NotJudged> {
     let workload = request.workload;
     let changes = compare(request);
     let own = OwnPods::find(Neighbours { cluster: view.cluster, steps }, request, &changes)?;
-    let mut next_pod = NextPod::of(view, request, Some(&own), Reading::with_sidecars(size));
+    let mut next_pod = NextPod::of(view, request, Some(&own), reading);
     if changes.template == TemplateChange::Unchanged
         && !own.has_several_revisions()
         && let Some(existing) = own.running().next()

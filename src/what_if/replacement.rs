@@ -104,18 +104,22 @@ impl<'a> Replacement<'a> {
     }
 
     fn new(view: &View<'a>, cohort: &Cohort, recipe: Recipe, source: MadeFrom<'a>) -> Self {
-        let next = NextPod::new(view, recipe, Reading::with_sidecars(Size::Largest));
-        let mildest = if next.differences == Differences::default() {
-            next.scheduled().clone()
-        } else {
-            NextPod::new(view, recipe, Reading { size: Size::Smallest, ..Reading::default() }).into_scheduled()
-        };
+        let fullest = Reading { has_namespace_selector: true, ..Reading::with_sidecars(Size::Largest) };
+        let next = NextPod::new(view, recipe, fullest);
+        let mut unknown = check_premises(view, cohort, recipe.workload, &next).err();
+        let mut mildest = next.scheduled().clone();
+        if next.differences != Differences::default() || !mildest.possible_selector.is_empty() {
+            let smallest = NextPod::new(view, recipe, Reading { size: Size::Smallest, ..Reading::default() });
+            if !mildest.possible_selector.is_empty() && smallest.refusals.len() < next.refusals.len() {
+                unknown.get_or_insert(NotJudged::DependsOnNodeSelector);
+            }
+            mildest = smallest.into_scheduled();
+        }
         let mut shared_labels = cohort.example.labels.clone();
         shared_labels.retain(|key, value| {
             !PER_POD_LABELS.contains(&key.as_str())
                 && cohort.groups.iter().all(|group| group.footprint.labels.get(key) == Some(value))
         });
-        let unknown = check_premises(view, cohort, recipe.workload, &next).err();
         Self { next, mildest, siblings: Selector::of(&shared_labels), differs_by_pod: false, unknown, source }
     }
 

@@ -148,3 +148,21 @@ fn so_may_it_to_a_pod_that_was_refused_before() {
     assert_eq!(cluster.outcomes("drain a1"), "api: moves");
     assert_eq!(cluster.patch("Deployment", "web", refused).outcomes("drain a1"), "api: waits");
 }
+
+#[test]
+fn the_node_selector_of_a_namespace_makes_pods_wait_and_proves_nothing() {
+    let selecting = |selector: &str| {
+        let annotations = json!({"scheduler.alpha.kubernetes.io/node-selector": selector});
+        object("v1", "Namespace", "default", json!({"metadata": {"annotations": annotations}}))
+    };
+    let zone_a = selecting(&format!("{ZONE}=a"));
+    let cluster = Cluster::of("a1 b1").deployment("web", "a1", cores(1)).with(zone_a.clone());
+    assert_eq!(cluster.outcomes("drain a1"), "web: waits");
+    let capacity = |cluster: &Cluster| cluster.run("capacity deploy/web -o json").json()["results"][0]["ever"].clone();
+    assert_eq!(capacity(&cluster), Value::Null);
+    let admitted = cluster.patch("Pod", "web", json!({"spec": {"nodeSelector": {ZONE: "a"}}}));
+    assert_eq!(capacity(&admitted), 4);
+
+    let elsewhere = Cluster::of("a1 b1 b2").deployment("web", "b1", json!({"nodeSelector": {ZONE: "b"}}));
+    assert_eq!(elsewhere.with(zone_a).outcomes("drain b1"), "web: unknown");
+}

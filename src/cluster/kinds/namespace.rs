@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Object, ObjectKind, Storage, USUAL};
+use crate::cluster::Cluster;
 use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::IDENTITY;
 use crate::model::well_known::NAMESPACE_NAME;
@@ -44,4 +45,8 @@ impl Object for Namespace {
         let tolerations = serde_json::from_str(annotation(DEFAULT_TOLERATIONS_ANNOTATION)).unwrap_or_default();
         Self { labels, default_tolerations: Toleration::read_all(&tolerations), node_selector }
     }
+}
+
+pub fn has_node_selector(cluster: &Cluster, name: &str) -> bool {
+    cluster.objects.get::<Namespace>(name).is_some_and(|namespace| !namespace.node_selector.is_empty())
 }

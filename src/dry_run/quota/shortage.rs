@@ -12,14 +12,14 @@ pub enum Trouble {
     NextUpdate,
     /// Every replica exists, and not all could be made again.
     NextPod,
+    /// A CronJob's finished Jobs go on counting, and leave nothing for a later one.
+    FinishedJobs,
     /// What others use keeps a rollout waiting.
     RolloutWaits,
     /// A Job's pods cannot all exist at once.
     Turns,
     /// A Job's finished pods go on counting, and leave nothing for its last ones.
     FinishedPods,
-    /// A CronJob's finished Jobs go on counting, and leave nothing for its next one.
-    FinishedJobs,
     /// What others use keeps replicas from being made.
     UsedUp,
     /// The rollout cannot finish even with the quota to itself.
@@ -74,9 +74,9 @@ pub fn find(account: &Account, question: &QuotaQuestion) -> Option<Shortage> {
     let (trouble, needed, most) = of_replicas(account, question, World::Emptied)
         .or_else(|| of_rollout(account, question, World::Emptied))
         .or_else(|| of_finished_pods(account, question))
-        .or_else(|| of_finished_jobs(account, question))
         .or_else(|| of_replicas(account, question, World::Now))
         .or_else(|| of_rollout(account, question, World::Now))
+        .or_else(|| of_finished_jobs(account, question))
         .or_else(|| of_next_pod(account, question))
         .or_else(|| of_next_update(account, question))?;
     Some(Shortage {

@@ -4,10 +4,12 @@ use std::borrow::Cow;
 
 use super::variables;
 use crate::cluster::evidence::Kinds;
+use crate::cluster::kinds::namespace::Namespace;
 use crate::cluster::scaler;
 use crate::compare::TemplateChange;
 use crate::compare::revisions::{RevisionKind, may_be_rollback};
 use crate::dry_run::NotJudged;
+use crate::model::text::list;
 use crate::model::{Action, Category, Kind, Softening, Strategy};
 use crate::next_pod::Admitted;
 use crate::request::{Ancestors, History, Origin};
@@ -65,6 +67,13 @@ impl Case<'_> {
             (Softening::IncompleteView, _) => self.gap().unwrap_or_default().into(),
             (Softening::Mode, Mode::Audit) => "placement-guard is in audit mode".into(),
             (Softening::Mode, Mode::Warn) => "placement-guard is in warn mode".into(),
+            (Softening::NamespaceSelector, _) => {
+                let Question { view, request, .. } = self.question;
+                let namespace = view.cluster.objects.get::<Namespace>(request.workload.namespace);
+                let labels = namespace.into_iter().flat_map(|namespace| namespace.node_selector.iter());
+                let selector = list(labels.map(|(key, value)| format!("{key}={value}")));
+                format!("its namespace selects {selector} only where the PodNodeSelector plugin runs").into()
+            }
             (Softening::Kustomization, _) if self.awaits_flux() => "Flux may substitute its variables".into(),
             _ => reason.explanation().into(),
         }
