@@ -119,6 +119,9 @@ fn thousand_replicas(criterion: &mut Criterion) {
     let mut updated = deployment.clone();
     updated["spec"]["template"]["spec"]["containers"][0]["image"] = "app:2".into();
     measure(criterion, "deployment-rollout", "fits", || running.verdict(Some(&deployment), &updated, false));
+    updated["spec"]["replicas"] = 1500.into();
+    updated["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "200m".into();
+    measure(criterion, "deployment-rollout-with-more", "fits", || running.verdict(Some(&deployment), &updated, false));
 }
 
 fn tenfold(criterion: &mut Criterion) {

@@ -13,6 +13,8 @@ use crate::scheduler::{Task, World};
 
 /// One object, in thousandths.
 const ONE: i128 = 1000;
+/// More than a cluster can run.
+const MAX_MORE_PODS: u64 = 200_000;
 /// More than any quota allows, and little enough to add to.
 const MAX_HISTORY: i128 = 1 << 100;
 
@@ -120,9 +122,9 @@ impl<'a> Account<'a> {
         let used_by_others = (used - standing - applied - of_own_pods - going).max(0);
         if holdings.scales_old_revision {
             let unmade = task.replicas.saturating_sub((staying.len() + old.len()) as u64);
-            task.steps.charge(unmade as usize * cost::VISIT)?;
             old_at_worst.extend(more_pods_like(&old, unmade, hard - used_by_others - standing - of_own_pods));
         }
+        task.steps.charge(old_at_worst.len() * cost::VISIT)?;
         old_at_worst.sort_unstable();
         let counts_finished_pods = resource == "count/pods" || ephemeral > 0;
         let of_jobs = |jobs: u64, pods_of_each: u64| match object {
@@ -260,8 +262,8 @@ impl<'a> Account<'a> {
 /// The usage of up to `count` further pods, each like one of the `old` ones, that take the most of the `room`.
 fn more_pods_like(old: &[i128], count: u64, mut room: i128) -> Vec<i128> {
     let mut more = Vec::new();
-    for &usage in old.iter().rev() {
-        while usage <= room && (more.len() as u64) < count {
+    for &usage in old.iter().rev().filter(|usage| **usage > 0) {
+        while usage <= room && (more.len() as u64) < count.min(MAX_MORE_PODS) {
             more.push(usage);
             room -= usage;
         }

@@ -187,3 +187,9 @@ fn a_daemon_set_deletes_no_old_pod_while_a_quota_refuses_it_a_new_one() {
     let crashing = scene.with_unready_pod(&surging, 0, "worker-1").with_unready_pod(&surging, 1, "worker-2");
     assert_eq!(crashing.roll_out(&surging).outline(), PENDING);
 }
+
+#[test]
+fn a_quota_refuses_any_number_of_replicas_within_the_steps() {
+    let scene = Scene::new().with_quota("spec: {hard: {pods: 10}}").running(&cores(2, "1m"), WORKERS);
+    assert!(scene.update(&cores(2, "1m"), &cores(2_000_000_000, "2m")).outline().contains("quota=deny"));
+}

@@ -24,7 +24,7 @@ pub struct UnplacedPods<'a> {
     pub pending: &'a [(&'a Footprint, Option<u64>)],
     /// The replicas before the update. A Deployment scales its old ReplicaSet to the new number before it rolls.
     pub stored_replicas: u64,
-    /// They can go only where a new pod could.
+    /// They can go only where a new pod could, so a new pod stands in for each.
     pub are_like_new_pods: bool,
 }
 
@@ -54,6 +54,9 @@ impl<'a> Plan<'a> {
     pub fn to_play(task: &Task<'a>, update: &Update<'a>) -> WithinSteps<Self> {
         let pending = update.unplaced.pending;
         let mut plan = match update.strategy {
+            Strategy::Rolling { surge, unavailable } if update.unplaced.are_like_new_pods => {
+                Self::rolling(task, 0, surge, unavailable)?
+            }
             Strategy::Rolling { surge, unavailable } => {
                 let unplaced = unplaced_of(task, task.replicas).max(pending.len() as u64);
                 Self::rolling(task, unplaced, surge, unavailable)?
@@ -78,7 +81,6 @@ impl<'a> Plan<'a> {
     pub fn to_search(task: &Task<'a>, update: &Update<'a>) -> WithinSteps<Option<Self>> {
         let UnplacedPods { stored_replicas, are_like_new_pods, .. } = update.unplaced;
         Ok(match update.strategy {
-            // A new pod stands in for each old one that is like it.
             Strategy::Rolling { surge, unavailable } if are_like_new_pods => {
                 Some(Self::rolling(task, 0, surge, unavailable)?)
             }

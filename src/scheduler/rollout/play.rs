@@ -14,24 +14,27 @@ use crate::scheduler::{OwnPod, Task, World};
 
 /// Where every new pod has had more feasible nodes than this, one play is enough.
 const FEW_CHOICES: usize = 8;
-const SCORED_PLAYS: u64 = 8;
+const SCORED_PLAYS: usize = 8;
+/// In all scored plays together. Among many pods, chance evens out.
+const SCORED_PODS: usize = 400;
 /// For all scored plays together.
 const SCORED_STEPS: u32 = 1_000_000;
 
 /// Where the rollout stops in the first play in which it does.
 pub fn first_stall(task: &Task, plan: &Plan, world: World) -> WithinSteps<Option<Stall>> {
     let quick = play(task, plan, world, None)?;
-    if quick.fewest_choices > FEW_CHOICES {
+    if quick.fewest_choices > FEW_CHOICES && quick.stall.is_none() {
         return Ok(quick.stall);
     }
+    let plays = (SCORED_PODS / plan.new.len().max(1)).min(SCORED_PLAYS);
     let mut endings = Vec::new();
     task.attempt(SCORED_STEPS, |task| {
-        for order in 0..SCORED_PLAYS {
+        for order in 0..plays as u64 {
             endings.push(play(task, plan, world, Some(order))?.stall);
         }
         Ok(())
     })?;
-    if endings.len() < SCORED_PLAYS as usize {
+    if endings.len() < SCORED_PLAYS {
         endings.push(quick.stall);
     }
     let depends_on_order = endings.iter().any(Option::is_none);
@@ -197,7 +200,10 @@ impl Play<'_> {
     fn place_new_pod(&mut self) -> WithinSteps<bool> {
         let Some(ordinal) = self.plan.next_ordinal(self.removal.count(), self.placed.len()) else { return Ok(false) };
         let (node, choices) = self.new.place(ordinal, &self.dice)?;
-        self.fewest_choices = self.fewest_choices.min(choices);
+        // Once the old pods are gone, the last free places are as good as any, unless a rule says otherwise.
+        if self.removal.count() > 0 || self.new.simulation.order_matters() {
+            self.fewest_choices = self.fewest_choices.min(choices);
+        }
         let Some(node) = node else { return Ok(false) };
         let pod = self.new.pod_on(node, true);
         self.old.iter_mut().try_for_each(|old| old.add_pod(&pod))?;
