@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-from collections import Counter
 
 from controlplane import ApiError, Json, path_of
 from disruptions import Case
@@ -22,6 +21,18 @@ def app_of(pod: Json) -> str:
     return str(pod["metadata"]["labels"]["app"])
 
 
+def is_ready(pod: Json) -> bool:
+    return any(one["type"] == "Ready" and one["status"] == "True" for one in pod["status"].get("conditions", []))
+
+
+def is_short(item: Json, before: list[Json], after: list[Json]) -> bool:
+    """A Deployment whose rollout has failed has more pods than replicas, so its ready ones are counted too."""
+    had, has = ([pod for pod in pods if app_of(pod) == item["metadata"]["name"]] for pods in (before, after))
+    replicas = item["spec"].get("replicas", len(had))
+    has_fewer_ready = sum(map(is_ready, has)) < min(sum(map(is_ready, had)), replicas)
+    return bool(len(has) < min(len(had), replicas) or item["kind"] == "Deployment" and has_fewer_ready)
+
+
 class Disruption:
     def __init__(self, case: Case, kubelets: Kubelets) -> None:
         self.case, self.kubelets, self.plane = case, kubelets, kubelets.plane
@@ -38,7 +49,9 @@ class Disruption:
         """One pod crashes or is warming up, or the quota is lowered."""
         case = self.case
         pods = self.live_pods()
-        ready = [pod for pod in pods if pod["status"]["phase"] == "Running" and "containerStatuses" not in pod["status"]]
+        ready = [
+            pod for pod in pods if pod["status"]["phase"] == "Running" and "containerStatuses" not in pod["status"]
+        ]
         if ready and case.random() < 0.25:
             pod, status = case.choice(ready), case.choice([CRASHING, WARMING_UP])
             if status == WARMING_UP:
@@ -106,10 +119,7 @@ class Disruption:
         uids = {pod["metadata"]["uid"] for pod in pods}
         spared = [pod for pod in self.before if pod["spec"]["nodeName"] not in self.case.target_names]
         found = {app_of(pod): "preempted" for pod in spared if pod["metadata"]["uid"] not in uids}
-        had, has = Counter(map(app_of, self.before)), Counter(map(app_of, pods))
         for item in self.case.workloads:
-            name = item["metadata"]["name"]
-            # A failed rollout has more pods than replicas.
-            if item["kind"] != "DaemonSet" and has[name] < min(had[name], item["spec"].get("replicas", had[name])):
-                found[name] = "short"
+            if item["kind"] != "DaemonSet" and is_short(item, self.before, pods):
+                found[item["metadata"]["name"]] = "short"
         return found | {app_of(pod): "unevicted" for pod in self.unevicted()}
