@@ -35,7 +35,7 @@ pub struct DryRun<'a> {
     /// Every replica has a node, and the verdict is about the pods that will replace them.
     pub is_about_next_pod: bool,
     pub rollout: Option<Rollout>,
-    pub stuck_pods: Option<StuckPods>,
+    pub stuck_pods: Vec<StuckPods>,
     pub shared_volume: Option<SharedVolume>,
     pub evidence: Evidence,
 }
@@ -61,7 +61,7 @@ pub fn simulate<'a>(
         outcome,
         is_about_next_pod: false,
         rollout: None,
-        stuck_pods: None,
+        stuck_pods: Vec::new(),
         shared_volume: shared_volume::find(view, request, replicas)?,
         evidence: next_pod.evidence.clone(),
     };
@@ -85,10 +85,10 @@ pub fn simulate<'a>(
         }
     } else if run.outcome.verdict != Verdict::Unschedulable {
         run.stuck_pods = stuck_pods::find(view.cluster, request, replicas, run.outcome.verdict);
-        if run.stuck_pods.is_some() {
-            run.outcome.verdict = Verdict::Pending;
-        } else {
+        if run.stuck_pods.is_empty() {
             rollouts::play(view, request, next_pod, replicas, &mut run)?;
+        } else {
+            run.outcome.verdict = Verdict::Pending;
         }
     }
     let conclusion = Conclusion {

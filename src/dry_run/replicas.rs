@@ -147,6 +147,11 @@ impl<'a> Replicas<'a> {
         }
     }
 
+    /// Of a DaemonSet.
+    pub fn is_wanted_on(&self, node: NodeId) -> bool {
+        self.wanted_nodes.as_ref().is_some_and(|nodes| nodes.contains(node))
+    }
+
     pub fn start(&self, workload: &Workload) -> Start {
         let has_old_pods = self.leaving.iter().any(|pod| !pod.footprint.is_terminating);
         // Rules that tell revisions apart do not tie the new pods to the old ones.

@@ -26,6 +26,7 @@ mod quota_usage;
 pub mod release;
 pub mod resize;
 pub mod resources;
+mod schedule;
 mod selector;
 pub mod selector_syntax;
 pub mod snippet;

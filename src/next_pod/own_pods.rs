@@ -61,7 +61,11 @@ pub fn members<'a>(neighbours: Neighbours<'a>, workload: &Workload) -> WithinSte
 
 /// Whether the pod is terminating on a node whose kubelet will not confirm that.
 pub fn is_stuck_terminating(cluster: &Cluster, pod: &Footprint, member: &Member) -> bool {
-    pod.is_terminating && member.node().and_then(|node| cluster.nodes.get(node)).is_some_and(Node::is_unreachable)
+    pod.is_terminating && is_on_unreachable_node(cluster, member)
+}
+
+pub fn is_on_unreachable_node(cluster: &Cluster, member: &Member) -> bool {
+    member.node().and_then(|node| cluster.nodes.get(node)).is_some_and(Node::is_unreachable)
 }
 
 fn ordinal(workload: &Workload, pod_name: &str) -> Option<u64> {

@@ -60,7 +60,7 @@ fn settle(view: &View, requests: &[Request], shared: Option<&Steps>) -> Vec<Repo
             }
             let workload = requests[index].workload;
             let before = sandbox.checkpoint();
-            let has_effect = report.is_allowed() && leaves_pods(workload) && !overwritten.contains(&index);
+            let has_effect = report.is_allowed() && leaves_a_trace(workload) && !overwritten.contains(&index);
             if has_effect
                 && requests.len() > 1
                 && commit(&mut sandbox, index, workload, &report, shared.unwrap_or(&Steps::new(u32::MAX))).is_err()
@@ -101,6 +101,7 @@ fn commit(sandbox: &mut Sandbox, index: usize, workload: &Workload, report: &Rep
     };
     if let Some(succession) = &report.succession
         && report.verdict != Verdict::Unknown
+        && workload.kind != Kind::CronJob
     {
         let new_nodes = report.placements.get(succession.kept_nodes.len()..).unwrap_or_default();
         sandbox.apply(workload, &name, succession, Some(new_nodes), steps)?;
@@ -128,8 +129,9 @@ fn runs_alone(workload: &Workload) -> bool {
     is_hook_job || workload.raw.group.is_some_and(|group| group.runs_alone)
 }
 
-fn leaves_pods(workload: &Workload) -> bool {
-    !workload.spec.is_suspended && workload.kind != Kind::CronJob && !runs_alone(workload)
+/// Its pods, or the finished Jobs of a CronJob, are there for the workloads that come later.
+fn leaves_a_trace(workload: &Workload) -> bool {
+    !workload.spec.is_suspended && !runs_alone(workload)
 }
 
 /// A workload that is settled later may take the quota that an earlier one needs to surge, or a volume that it mounts.

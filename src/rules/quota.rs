@@ -59,7 +59,7 @@ pub fn waits(context: &Context) -> Option<Draft> {
         Trouble::FinishedJobs => (
             "will stop running, since the finished Jobs that it keeps count too".into(),
             format!(
-                "Raise {higher}, and further for the failed Jobs that it keeps. Or lower successfulJobsHistoryLimit, or give its Jobs a ttlSecondsAfterFinished."
+                "Raise {higher}, and further for the failed Jobs that it keeps. Or lower successfulJobsHistoryLimit, or give its Jobs a ttlSecondsAfterFinished that ends before the next run."
             ),
         ),
         Trouble::RolloutWaits => {

@@ -1,9 +1,10 @@
 use super::context::Context;
-use super::{Draft, ONLY, Rule};
+use super::{Draft, Rule};
 use crate::dry_run::stuck_pods::{Stuck, StuckPods};
 use crate::model::names::is_dns_subdomain;
 use crate::model::text::list;
 use crate::model::{Action, Category, Str};
+use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {
     id: "stuck-pod",
@@ -12,14 +13,19 @@ pub static RULE: Rule = Rule {
     summary: "An update will not reach a pod until someone deletes it.",
     explanation: "A StatefulSet whose `podManagementPolicy` is `OrderedReady`, the default, does nothing while one of its \
         pods is not ready. It does not replace even that pod, so a corrected template or a rollback has no effect until the \
-        pod is deleted. Any StatefulSet, and a Deployment with `Recreate`, also waits for a pod that stays Terminating on an \
-        unreachable node. The finding names the pods. It never denies, since the update has to be applied first.",
+        pod is deleted. The same goes for an unready pod under `OnDelete`. An old pod on an unreachable node stays \
+        Terminating, and holds up a StatefulSet, a DaemonSet, or a Deployment with `Recreate`. A rollback waits for a crashing \
+        pod of the revision that it returns to. The finding names the pods. It never denies, since the update has to be applied first.",
     example: "nodeSelector: {disk: ssd}   # corrected, while db-0 is Pending with disk: sdd",
-    check: |context| Ok(Vec::from_iter(context.dry_run.and_then(|run| Some(draft(context, run.stuck_pods.as_ref()?))))),
+    check,
 };
 
 /// The most pods that a command names.
 const MAX_NAMED: usize = 10;
+
+fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
+    Ok(context.dry_run.iter().flat_map(|run| &run.stuck_pods).map(|pods| draft(context, pods)).collect())
+}
 
 fn draft(context: &Context, StuckPods { reason, names }: &StuckPods) -> Draft {
     let workload = context.workload();
@@ -29,7 +35,7 @@ fn draft(context: &Context, StuckPods { reason, names }: &StuckPods) -> Draft {
     let (path, problem, help) = match reason {
         Stuck::OnUnreachableNode => (
             "spec",
-            format!("will wait for {pods}, which {is} Terminating on an unreachable node"),
+            format!("will wait for {pods}, which cannot finish terminating on an unreachable node"),
             format!("Make sure that the node is off. Then delete the Node, or run `{delete} --force`."),
         ),
         Stuck::Outdated => {
@@ -47,12 +53,12 @@ fn draft(context: &Context, StuckPods { reason, names }: &StuckPods) -> Draft {
             )
         }
         Stuck::Unready => (
-            "spec.podManagementPolicy",
-            format!("will not be updated while {pods} {is} not ready, as its controller waits for every pod"),
-            format!("Get {it} ready first, or delete {it} if a fresh start helps."),
+            "spec",
+            format!("will not finish its update while {pods} {is} not ready"),
+            format!("Wait for {it}, or get {it} ready. If a fresh start helps, run `{delete}`."),
         ),
     };
-    context.draft(ONLY, path.into(), &problem, help).only_warning_if(true)
+    context.draft(<&str>::from(reason), path.into(), &problem, help).only_warning_if(true)
 }
 
 /// A name from a file may hold anything, and must not reach a shell.

@@ -62,7 +62,7 @@ impl Sandbox {
         Ok(Ok(()))
     }
 
-    /// The quota that has no room for one more pod like this stored one.
+    /// The quota that has no room for one more pod like this one.
     pub fn quota_that_refuses(&self, pod: &Footprint, steps: &Steps) -> WithinSteps<Option<QuotaState>> {
         Ok(first_exceeded(&self.charges(pod, &ephemeral_claims(pod), steps)?))
     }

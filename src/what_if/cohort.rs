@@ -152,24 +152,6 @@ impl<'a> Cohort<'a> {
         newest.is_some_and(|newest| self.example.revision().is_none_or(|revision| revision != newest))
     }
 
-    /// Whether its Deployment's rollout has passed its deadline while these pods had nodes and none got ready.
-    pub fn has_failed_to_roll_out(&self) -> bool {
-        self.workload.is_some_and(|workload| workload.status.has_passed_deadline)
-            && self.members().any(|(_, pod)| pod.node().is_some())
-            && !self.members().any(|(_, pod)| pod.is_ready())
-    }
-
-    /// Whether its controller wants a pod that it has not been able to make.
-    pub fn may_have_refused_pod(&self) -> bool {
-        self.workload.is_some_and(|workload| match self.controller {
-            Controller::ReplicaSet => workload.status.has_replica_failure,
-            Controller::StatefulSet => {
-                self.pods_of_subject < workload.spec.replicas && self.members().all(|(_, pod)| pod.is_ready())
-            }
-            _ => false,
-        })
-    }
-
     /// A Job's pods end, so one place is enough for all of them.
     pub fn takes_turns(&self) -> bool {
         self.controller == Controller::Job || self.workload.is_some_and(|workload| workload.runs_in_turns())

@@ -34,14 +34,14 @@ use self::disruption::Disruptions;
 use self::judge::Judge;
 use self::judge::idle::{self, Idle};
 use self::play::Play;
+use self::quota_race::Rivals;
 use self::results::WorkloadResult;
-use self::roster::{CohortId, PodId, Roster};
+use self::roster::{PodId, Roster};
 use self::scenario::{Change, Changed, Scenario};
 use self::staging::Aftermath;
 use self::tally::Tallies;
 use self::usage::Usage;
-use crate::cluster::Map;
-use crate::model::{Str, Workload};
+use crate::model::Workload;
 use crate::scheduler::steps::{Steps, WithinSteps};
 use crate::view::View;
 
@@ -60,8 +60,7 @@ pub struct Study<'a> {
     disruptions: Disruptions<'a>,
     /// Pods that `--apply` has left without a node.
     owed: Vec<PodId>,
-    /// By namespace, the cohorts whose controllers ask again and again for a pod that is refused.
-    refused_cohorts: Map<Str, Vec<CohortId>>,
+    rivals: Rivals,
     aftermath: Aftermath<'a>,
     idle: Vec<Idle<'a>>,
 }
@@ -84,14 +83,10 @@ impl<'a> Study<'a> {
                 && aftermath.owed.contains(&(existing.footprint.namespace.clone(), existing.name.clone()))
         };
         let owed = (0..roster.pods.len()).filter(is_owed).collect();
-        let mut refused_cohorts = Map::<Str, Vec<CohortId>>::default();
-        for (position, cohort) in roster.cohorts.iter().enumerate().filter(|(_, cohort)| cohort.may_have_refused_pod())
-        {
-            refused_cohorts.entry(cohort.subject.namespace.clone()).or_default().push(position);
-        }
+        let rivals = quota_race::rivals(view, workloads);
         let disruptions = Disruptions::of(view.cluster, &roster);
         let idle = idle::all(view, workloads, &Steps::new(STEPS))?;
-        Ok(Self { view, disruptions, roster, owed, refused_cohorts, aftermath, idle })
+        Ok(Self { view, disruptions, roster, owed, rivals, aftermath, idle })
     }
 
     pub fn run(&self, scenario: &'a Scenario, steps: &Steps) -> WithinSteps<ScenarioResult> {

@@ -13,11 +13,11 @@ fn running_after(restarts: u32) -> Value {
 }
 
 #[test]
-fn a_pod_that_has_never_been_restarted_may_yet_get_ready() {
+fn a_pod_that_is_in_no_crash_loop_may_yet_get_ready() {
     let outcomes = |restarts| {
         with_one_to_spare().unready("web-1").patch("Pod", "web-1", running_after(restarts)).outcomes("drain a1")
     };
-    assert_eq!([outcomes(0), outcomes(1)], ["web: waits", "web: blocks"]);
+    assert_eq!([outcomes(0), outcomes(2), outcomes(3)], ["web: waits", "web: waits", "web: blocks"]);
 }
 
 #[test]
@@ -53,6 +53,9 @@ fn a_rollout_past_its_deadline_lifts_no_block() {
         assert_eq!(outcomes("ReplicaSetUpdated", new_pod.clone()), "web: waits", "{new_pod}");
         assert_eq!(outcomes("ProgressDeadlineExceeded", new_pod.clone()), "web: blocks", "{new_pod}");
     }
+    // What has kept it from starting may be the very node that is drained.
+    let on_drained_node = json!({"spec": {"nodeName": "a1"}, "status": {"phase": "Pending"}});
+    assert_eq!(outcomes("ProgressDeadlineExceeded", on_drained_node), "web: waits");
 }
 
 #[test]
@@ -146,7 +149,18 @@ fn so_may_it_to_a_pod_that_was_refused_before() {
     let cluster = Cluster::of("a1 b1").deployment("api", "a1", json!({})).deployment("web", "b1", json!({}));
     let cluster = cluster.with(quota(json!({"pods": 2})));
     assert_eq!(cluster.outcomes("drain a1"), "api: moves");
-    assert_eq!(cluster.patch("Deployment", "web", refused).outcomes("drain a1"), "api: waits");
+    assert_eq!(cluster.clone().patch("Deployment", "web", refused).outcomes("drain a1"), "api: waits");
+    let beside = |kind: &str, status: Value| {
+        cluster
+            .clone()
+            .with(merged(workload(kind, "rival", 2, json!({})), &json!({"status": status})))
+            .outcomes("drain a1")
+    };
+    assert_eq!(beside("Job", json!({"ready": 0})), "api: waits");
+    assert_eq!(beside("Job", json!({"succeeded": 1})), "api: moves");
+    assert_eq!(beside("StatefulSet", json!({"replicas": 0})), "api: waits");
+    assert_eq!(beside("StatefulSet", json!({"replicas": 1, "readyReplicas": 0})), "api: moves");
+    assert_eq!(beside("DaemonSet", json!({"desiredNumberScheduled": 2})), "api: waits");
 }
 
 #[test]
@@ -162,6 +176,11 @@ fn the_node_selector_of_a_namespace_makes_pods_wait_and_proves_nothing() {
     assert_eq!(capacity(&cluster), Value::Null);
     let admitted = cluster.patch("Pod", "web", json!({"spec": {"nodeSelector": {ZONE: "a"}}}));
     assert_eq!(capacity(&admitted), 4);
+
+    let idle = Cluster::of("a1 b1").running("DaemonSet", "agent", "a1", json!({})).with(zone_a.clone());
+    let idle = idle.with(workload("Deployment", "web", 0, json!({})));
+    assert_eq!(idle.outcomes("drain a1"), "web: unknown");
+    assert_eq!(idle.outcomes("drain a1 b1"), "web: waits");
 
     let elsewhere = Cluster::of("a1 b1 b2").deployment("web", "b1", json!({"nodeSelector": {ZONE: "b"}}));
     assert_eq!(elsewhere.with(zone_a).outcomes("drain b1"), "web: unknown");

@@ -6,11 +6,10 @@ import contextlib
 
 from controlplane import ApiError, Json, path_of
 from disruptions import Case
-from kubelets import CRASHING, WARMING_UP, Kubelets, path_of_pod
+from kubelets import CRASHING, OUT_OF_TOUCH, WARMING_UP, Kubelets, path_of_pod
 from objects import containers, obj
 
 DISRUPTED = {"status": {"phase": "Failed", "conditions": [{"type": "DisruptionTarget", "status": "True"}]}}
-OUT_OF_TOUCH = {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}
 
 
 def node_status(ready: str) -> Json:

@@ -25,6 +25,8 @@ READY = {"status": {"phase": "Running", "conditions": [
     {"type": "Ready", "status": "True", "lastTransitionTime": "2020-01-01T00:00:00Z"}]}}  # fmt: skip
 CRASHING = status("Running", {"waiting": {"reason": "CrashLoopBackOff"}}, restarts=5)
 WARMING_UP = status("Running", {"running": {}})
+# What the node lifecycle controller makes of the pods on a lost node.
+OUT_OF_TOUCH = {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}
 SUCCEEDED = {"status": {"phase": "Succeeded", "conditions": [{"type": "Ready", "status": "False"}]}}
 SIGTERM = {"waiting": None, "running": None, "terminated": {"exitCode": 143}}
 # It leaves the conditions alone, as a Job's failure policy reads DisruptionTarget.

@@ -70,7 +70,7 @@ def play(seeds, keep):
             result = results[case.name]
             answer = "proof" if case.name in denied else ANSWERS[result["verdict"]]
             detail = f"{sorted(case.troubles)} {[finding['message'] for finding in result['findings']]}"
-            rows.append(Row(seed, case.kind, answer, not case.has_finished(plane), detail))
+            rows.append(Row(seed, case.kind, answer, not case.has_finished(plane, kubelets.lost), detail))
         return rows
 
 

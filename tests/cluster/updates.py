@@ -5,13 +5,13 @@ from __future__ import annotations
 import copy
 
 from controlplane import ControlPlane, Json, path_of
-from kubelets import CRASHING, Kubelets, path_of_pod
+from kubelets import CRASHING, OUT_OF_TOUCH, Kubelets, path_of_pod
 from objects import containers, obj, pod
 from rollouts import Case
 
 # Each with its odds.
 TROUBLES = {"too large": 0.12, "typo": 0.05, "crashing": 0.08, "one crashing": 0.12, "terminating": 0.12,
-            "failed rollout": 0.2, "lost node": 0.05, "autoscaler": 0.12, "quota": 0.3, "neighbour": 0.3}  # fmt: skip
+            "failed rollout": 0.2, "lost node": 0.08, "autoscaler": 0.12, "quota": 0.3, "neighbour": 0.3}  # fmt: skip
 MILLICORES = [100, 500, 900, 1000, 1500]
 UNREACHABLE = [{"key": "node.kubernetes.io/unreachable", "effect": effect} for effect in ("NoSchedule", "NoExecute")]
 
@@ -36,7 +36,7 @@ class Update(Case):
         super().__init__(seed)
         self.troubles = {name for name, odds in TROUBLES.items() if self.random() < odds}
         if self.kind == "DaemonSet":
-            self.troubles -= {"autoscaler", "lost node"}
+            self.troubles.discard("autoscaler")
         if self.kind == "StatefulSet":
             self.old["spec"]["podManagementPolicy"] = self.choice(["OrderedReady", "Parallel"])
             self.old["spec"]["updateStrategy"] = self.choice([{}, {"type": "RollingUpdate"}])
@@ -113,17 +113,22 @@ class Update(Case):
             name = self.choice(running)["spec"]["nodeName"]
             kubelets.lost.add(name)
             plane.call("PATCH", f"/api/v1/nodes/{name}", {"spec": {"taints": UNREACHABLE}})
+            are_evicted = self.kind != "DaemonSet" and self.random() < 0.5
             for one in running:
                 if one["spec"]["nodeName"] == name:
-                    plane.call("DELETE", path_of_pod(one))
+                    plane.call("PATCH", f"{path_of_pod(one)}/status", OUT_OF_TOUCH)
+                    if are_evicted:
+                        plane.call("DELETE", path_of_pod(one))
         elif "terminating" in self.troubles:
             one = self.choice(running)
             kubelets.slow.add(one["metadata"]["uid"])
             plane.call("DELETE", path_of_pod(one))
 
-    def has_finished(self, plane: ControlPlane) -> bool:
+    def has_finished(self, plane: ControlPlane, lost_nodes: set[str]) -> bool:
         item = plane.call("GET", path_of(self.new))
         wanted = item["spec"].get("replicas", item["status"].get("desiredNumberScheduled"))
         pods = [one for one in plane.pods(self.name) if "deletionTimestamp" not in one["metadata"]]
+        if self.kind == "DaemonSet":
+            pods = [one for one in pods if one["spec"].get("nodeName") not in lost_nodes]
         states = [(one["spec"]["containers"][0]["image"], one["status"]["phase"]) for one in pods]
         return bool(states == [(container(self.new)["image"], "Running")] * wanted)

@@ -37,10 +37,14 @@ pub fn is_ready(pod: &Value) -> bool {
     }
 }
 
-fn runs_for_the_first_time(pod: &Value) -> bool {
+/// A container may have been restarted once or twice for a reason that has passed, such as a reboot.
+const MOST_PASSING_RESTARTS: i64 = 2;
+
+fn runs_without_crashing(pod: &Value) -> bool {
     let containers = pod["status"]["containerStatuses"].items();
     let has_trouble = |container: &Value| {
-        container["restartCount"].integer().is_some_and(|count| count > 0) || container["state"]["waiting"].is_object()
+        container["restartCount"].integer().is_some_and(|count| count > MOST_PASSING_RESTARTS)
+            || container["state"]["waiting"].is_object()
     };
     !containers.is_empty() && !containers.iter().any(has_trouble)
 }
@@ -49,7 +53,7 @@ fn runs_for_the_first_time(pod: &Value) -> bool {
 pub enum Readiness {
     /// The pod's phase is Pending, with or without a node.
     Pending,
-    /// The pod is not ready, but its containers run and have never been restarted, so it may yet be.
+    /// The pod is not ready, but its containers run and are in no crash loop, so it may yet be.
     WarmingUp,
     /// The pod has started, and is not ready for some other reason.
     Unready,
@@ -72,7 +76,7 @@ impl<'a> StoredPod<'a> {
         let readiness = match pod["status"]["phase"].text() {
             _ if is_ready(pod) => Readiness::Ready,
             "Pending" | "" => Readiness::Pending,
-            _ if runs_for_the_first_time(pod) => Readiness::WarmingUp,
+            _ if runs_without_crashing(pod) => Readiness::WarmingUp,
             _ => Readiness::Unready,
         };
         let footprint = Footprint::read(pod, namespace.into());

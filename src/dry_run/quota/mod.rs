@@ -123,10 +123,12 @@ pub fn judge(
     let conclusion = Conclusion { stored, ..Conclusion::new(view, workload, next_pod, task) };
     conclusion.check(&shortages.iter().filter_map(Shortage::premise).collect::<Premises>())?;
     let is_held_at_gap = holdings.fills_gaps_first && worst == Some(Trouble::RolloutWaits);
+    // Between its runs, a CronJob holds only its history.
+    let lasting_pods = if workload.kind == Kind::CronJob { 0 } else { replicas.count };
     let limit = |world| accounts.iter().filter_map(|account| account.limit(world)).min_by_key(|limit| limit.replicas);
     Ok(QuotaRun {
         remedy: worst.filter(|_| !is_held_at_gap).map(|trouble| remedy(&accounts, &question, trouble)),
-        usage: accounts.iter().map(|account| account.used_with(replicas.count)).collect(),
+        usage: accounts.iter().map(|account| account.used_with(lasting_pods)).collect(),
         supplier,
         ceiling: limit(World::Emptied),
         ceiling_now: limit(World::Now),

@@ -17,7 +17,7 @@ pub use self::metadata::{METADATA, WorkloadMetadata, ignores};
 pub use self::object::WorkloadObject;
 pub use self::raw::{RawWorkload, is_derived};
 pub use self::spec::WorkloadSpec;
-pub use self::status::{WorkloadStatus, is_replica_failure};
+pub use self::status::{PodCounts, WorkloadStatus, is_replica_failure};
 pub use self::template::{POD_SPEC, PodTemplate, STORED_POD_SPEC, TEMPLATE, VolumeSource};
 use super::mask::Mask::{self, Only};
 use super::pod::{Footprint, Owner};
@@ -92,6 +92,24 @@ impl<'a> Workload<'a> {
     /// The view can lag and a failed rollout can leave no second revision, but a rollback has to go through even so.
     pub fn has_unfinished_rollout(&self) -> bool {
         self.status.has_old_pods || self.status.is_progressing && self.metadata.has_earlier_revision
+    }
+
+    /// Whether the workload's status shows that its controller has a pod to make now.
+    pub fn wants_another_pod(&self) -> bool {
+        let Self { spec, status, .. } = self;
+        let Some(PodCounts { existing, ready, succeeded, desired_nodes }) = status.pods else {
+            return status.has_replica_failure;
+        };
+        match self.kind {
+            Kind::StatefulSet => existing < spec.replicas && (ready == existing || !spec.starts_in_order),
+            Kind::DaemonSet => existing < desired_nodes,
+            _ => {
+                // Once one pod of a work queue has succeeded, no more are made.
+                let left =
+                    spec.completions.unwrap_or(if succeeded == 0 { u64::MAX } else { 0 }).saturating_sub(succeeded);
+                existing < spec.replicas.min(left) && !spec.is_suspended && !status.has_finished
+            }
+        }
     }
 
     pub fn may_have_earlier_revision(&self) -> bool {

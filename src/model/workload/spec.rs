@@ -10,6 +10,7 @@ use crate::model::json::Json;
 use crate::model::labels::Labels;
 use crate::model::mask::Fields;
 use crate::model::mask::Mask::{self, All, Joined, Only};
+use crate::model::schedule::shortest_period;
 use crate::model::selector::Selector;
 use crate::model::strategy::Strategy;
 
@@ -42,6 +43,7 @@ pub const MASK: Mask = Joined(&[
         ("podManagementPolicy", All),
         ("ordinals", All),
         ("volumeClaimTemplates", claim::TEMPLATE),
+        ("schedule", All),
         ("successfulJobsHistoryLimit", All),
         ("jobTemplate", Only(&[METADATA, ("spec", Only(JOB_FIELDS))])),
     ],
@@ -70,7 +72,7 @@ pub struct WorkloadSpec {
     pub waits_for_old_pod: bool,
     /// A StatefulSet whose update strategy has the type RollingUpdate and no `rollingUpdate`, which is then not defaulted.
     pub lacks_rolling_update: bool,
-    /// How many Jobs that have succeeded a CronJob keeps, unless they are deleted in time.
+    /// How many Jobs that have succeeded a CronJob keeps until its next run.
     pub kept_jobs: Option<u64>,
     /// Only a Job and a CronJob have them.
     pub failure_rules: Option<FailureRules>,
@@ -98,7 +100,8 @@ impl WorkloadSpec {
                 read.read_job(&spec["jobTemplate"]["spec"]);
                 read.is_suspended |= spec["suspend"].is_true();
                 let limit = spec["successfulJobsHistoryLimit"].replicas().unwrap_or(DEFAULT_JOBS_HISTORY_LIMIT);
-                read.kept_jobs = spec["jobTemplate"]["spec"]["ttlSecondsAfterFinished"].is_null().then_some(limit);
+                let lifetime = spec["jobTemplate"]["spec"]["ttlSecondsAfterFinished"].replicas().unwrap_or(u64::MAX);
+                read.kept_jobs = Some(limit.min(lifetime / shortest_period(spec["schedule"].text())));
             }
             Kind::Pod | Kind::DaemonSet | Kind::ReplicaSet | Kind::ReplicationController | Kind::Custom => {}
         }

@@ -50,6 +50,29 @@ pub struct WorkloadStatus<'a> {
     /// A Job, or the like, that makes no more pods.
     pub has_finished: bool,
     pub failed_pods: u64,
+    /// Only for a StatefulSet, a DaemonSet or a Job that its controller has seen. The others say `has_replica_failure`.
+    pub pods: Option<PodCounts>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PodCounts {
+    /// Those that have not ended.
+    pub existing: u64,
+    pub ready: u64,
+    pub succeeded: u64,
+    pub desired_nodes: u64,
+}
+
+impl PodCounts {
+    fn read(status: &Value, existing: &str) -> Option<Self> {
+        let count = |field: &str| status[field].replicas().unwrap_or_default();
+        status.entries().next().map(|_| Self {
+            existing: count(existing),
+            ready: count("readyReplicas"),
+            succeeded: count("succeeded"),
+            desired_nodes: count("desiredNumberScheduled"),
+        })
+    }
 }
 
 impl<'a> WorkloadStatus<'a> {
@@ -68,13 +91,21 @@ impl<'a> WorkloadStatus<'a> {
             }
             Kind::StatefulSet => {
                 read.has_old_pods = status["currentRevision"] != status["updateRevision"];
+                read.pods = PodCounts::read(status, "replicas");
                 read.current_revision = status["currentRevision"].as_str();
                 read.current_replicas = status["currentReplicas"].replicas().unwrap_or_default();
                 read.update_revision = status["updateRevision"].as_str();
             }
-            Kind::DaemonSet => read.has_old_pods = number("updatedNumberScheduled") < number("currentNumberScheduled"),
+            Kind::DaemonSet => {
+                read.has_old_pods = number("updatedNumberScheduled") < number("currentNumberScheduled");
+                read.pods = PodCounts::read(status, "currentNumberScheduled");
+            }
+            Kind::ReplicaSet | Kind::ReplicationController => {
+                read.has_replica_failure = conditions.iter().any(is_replica_failure);
+            }
             Kind::Job => {
                 read.has_finished = conditions.iter().any(ends_job);
+                read.pods = PodCounts::read(status, "active");
                 read.failed_pods = status["failed"].replicas().unwrap_or_default();
             }
             Kind::Custom => read.has_finished = raw.group.is_some_and(|group| group.has_finished),

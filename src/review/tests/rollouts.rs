@@ -106,10 +106,16 @@ fn a_cron_job_needs_quota_for_the_jobs_that_it_keeps() {
         assert_eq!(under(4, 1).check(&cron_job("{}")).outline(), PENDING);
         assert_eq!(under(4, 3).update(&cron_job("{}"), &cron_job("{}")).outline(), FITS);
         assert_eq!(under(1, 0).check(&cron_job("{spec: {successfulJobsHistoryLimit: 0}}")).outline(), FITS);
-        assert_eq!(
-            under(1, 0).check(&cron_job("{spec: {jobTemplate: {spec: {ttlSecondsAfterFinished: 60}}}}")).outline(),
-            FITS
-        );
+        let expiring = |schedule: &str| {
+            cron_job(&format!(
+                "{{spec: {{schedule: '{schedule}', jobTemplate: {{spec: {{ttlSecondsAfterFinished: 600}}}}}}}}"
+            ))
+        };
+        assert_eq!(under(1, 0).check(&expiring("0 * * * *")).outline(), FITS);
+        assert_eq!(under(1, 0).check(&expiring("* * * * *")).outline(), PENDING);
+        let (one, other) = (cron_job("{}"), cron_job("{metadata: {name: other}}"));
+        assert_eq!(under(6, 0).outlines_together(&[(None, &one), (None, &other)]), [PENDING, FITS]);
+        assert_eq!(under(7, 0).outlines_together(&[(None, &one), (None, &other)]), [FITS, FITS]);
     }
 }
 

@@ -31,9 +31,9 @@ fn a_corrected_template_does_not_reach_a_pending_pod() {
 fn an_unready_pod_holds_up_any_change_of_an_ordered_set() {
     let scene = with_crashing_pod(&set(2));
     assert_eq!(scene.roll_out(&set(2)).outline(), STUCK);
-    assert!(scene.update(&set(2), &set(3)).finding("stuck-pod").help.starts_with("Get it ready"));
+    assert!(scene.update(&set(2), &set(3)).finding("stuck-pod").help.starts_with("Wait for it"));
     assert_eq!(scene.update(&set(2), &set(2)).outline(), FITS);
-    assert_eq!(scene.roll_out(&patched(set(2), "{spec: {updateStrategy: {type: OnDelete}}}")).outline(), FITS);
+    assert_eq!(scene.roll_out(&patched(set(2), "{spec: {updateStrategy: {type: OnDelete}}}")).outline(), STUCK);
 }
 
 #[test]
@@ -80,4 +80,41 @@ fn a_name_that_is_no_name_stays_out_of_the_command() {
     let scene = Scene::new()
         .with("{apiVersion: v1, kind: Pod, metadata: {name: '$(reboot)-0', namespace: shop, labels: {app: web}}}");
     assert!(scene.roll_out(&set(1)).finding("stuck-pod").help.ends_with("delete pod POD`."));
+}
+
+#[test]
+fn so_has_one_that_the_update_is_about_to_delete() {
+    let scene = Scene::new().with_node("lost", "{}", "[{key: node.kubernetes.io/unreachable, effect: NoSchedule}]");
+    let roll_out = |workload: &Value| scene.clone().running(workload, &["worker-1", "lost"]).roll_out(workload);
+    let daemon_set = workload("DaemonSet", 0, "{}");
+    for workload in [set(2), patched(set(2), PARALLEL), patched(deployment(2, "{}"), RECREATE), daemon_set.clone()] {
+        assert!(roll_out(&workload).finding("stuck-pod").help.ends_with("delete pod web-1 --force`."), "{workload}");
+    }
+    let two_at_once = patched(daemon_set, "{spec: {updateStrategy: {rollingUpdate: {maxUnavailable: 2}}}}");
+    assert_eq!(roll_out(&two_at_once).outline(), FITS);
+}
+
+#[test]
+fn a_pod_below_the_partition_is_named_too_and_one_that_is_warming_up_is_waited_for() {
+    let staged = patched(set(2), "{spec: {updateStrategy: {rollingUpdate: {partition: 1}}}}");
+    let report = with_crashing_pod(&staged).with_unready_pod(&staged, 1, "worker-2").roll_out(&staged);
+    let help: Vec<_> = report.findings.iter().map(|finding| finding.help.as_str()).collect();
+    assert!(help[0].starts_with("Wait for it") && help[0].contains("web-0") && help[1].contains("web-1"), "{help:?}");
+
+    let warming_up = Scene::new().with(
+        "{apiVersion: v1, kind: Pod, metadata: {name: web-0, namespace: shop, labels: {app: web}}, spec: {nodeName: worker-1},
+          status: {phase: Running, conditions: [{type: Ready, status: 'False'}], containerStatuses: [{name: app}]}}",
+    );
+    assert!(warming_up.roll_out(&set(1)).finding("stuck-pod").help.starts_with("Wait for it"));
+}
+
+#[test]
+fn a_rollback_waits_for_a_crashing_pod_of_the_revision_that_it_keeps() {
+    let good = deployment(2, "{}");
+    let failed = patched(deployment(2, TYPO), "{status: {observedGeneration: 2, replicas: 3, updatedReplicas: 1}}");
+    let scene = with_crashing_pod(&good).with_revision("web-v1", &good);
+    let scene = scene.with_pod("{name: web-v2-a, labels: {app: web, pod-template-hash: v2}}", "", TYPO);
+    assert_eq!(scene.update(&failed, &good).outline(), STUCK);
+    let one_to_spare = patched(good, "{spec: {strategy: {rollingUpdate: {maxUnavailable: 1}}}}");
+    assert_eq!(scene.update(&failed, &one_to_spare).outline(), FITS);
 }

@@ -2,8 +2,9 @@
 
 use super::add_unless_doubted;
 use crate::cluster::NodeSet;
+use crate::cluster::kinds::namespace;
 use crate::dry_run::premises::{self, Conclusion};
-use crate::dry_run::{self, check_is_modelled};
+use crate::dry_run::{self, NotJudged, check_is_modelled};
 use crate::model::{Kind, Verdict, Workload};
 use crate::next_pod::{NextPod, Reading};
 use crate::request::{Origin, Request};
@@ -23,6 +24,8 @@ pub struct Idle<'a> {
     workload: &'a Workload<'a>,
     next_pod: NextPod<'a>,
     nodes: NodeSet,
+    /// Where the pod has the node selector of its namespace: the nodes that suit it without.
+    wider_nodes: Option<NodeSet>,
 }
 
 pub fn all<'a>(view: &View<'a>, workloads: &'a [Workload<'a>], steps: &Steps) -> WithinSteps<Vec<Idle<'a>>> {
@@ -33,11 +36,19 @@ pub fn all<'a>(view: &View<'a>, workloads: &'a [Workload<'a>], steps: &Steps) ->
     };
     let mut idle = Vec::new();
     for workload in workloads.iter().filter(is_idle) {
-        let next_pod = NextPod::of(view, &Request::new(workload, None, Origin::Cluster), None, Reading::default());
-        let pod = next_pod.scheduled();
-        let nodes = suitable_nodes(&Task::for_one(pod, view.cluster, &view.settings.assumptions, steps))?;
-        if !nodes.is_clear() && check_is_modelled(view.cluster, workload, pod).is_ok() {
-            idle.push(Idle { workload, next_pod, nodes });
+        let mut wider_nodes = None;
+        for has_namespace_selector in [false, true] {
+            if has_namespace_selector && !namespace::has_node_selector(view.cluster, workload.namespace) {
+                break;
+            }
+            let reading = Reading { has_namespace_selector, ..Reading::default() };
+            let next_pod = NextPod::of(view, &Request::new(workload, None, Origin::Cluster), None, reading);
+            let pod = next_pod.scheduled();
+            let nodes = suitable_nodes(&Task::for_one(pod, view.cluster, &view.settings.assumptions, steps))?;
+            let wider_nodes = wider_nodes.replace(nodes.clone());
+            if !nodes.is_clear() && check_is_modelled(view.cluster, workload, pod).is_ok() {
+                idle.push(Idle { workload, next_pod, nodes, wider_nodes });
+            }
         }
     }
     Ok(idle)
@@ -45,8 +56,9 @@ pub fn all<'a>(view: &View<'a>, workloads: &'a [Workload<'a>], steps: &Steps) ->
 
 impl Idle<'_> {
     pub fn judge(&self, changed: &Changed, steps: &Steps, results: &mut Results) -> WithinSteps<()> {
-        let Self { workload, next_pod, nodes } = self;
-        if !nodes.is_subset(&changed.scenario.nodes) {
+        let Self { workload, next_pod, nodes, wider_nodes } = self;
+        let are_all_changed = |nodes: &NodeSet| nodes.is_subset(&changed.scenario.nodes);
+        if !are_all_changed(nodes) || wider_nodes.as_ref().is_some_and(are_all_changed) {
             return Ok(());
         }
         let view = changed.after();
@@ -56,7 +68,8 @@ impl Idle<'_> {
         let Some(bound) = bound::of_one(&task, around)?.filter(|bound| bound.most == 0) else { return Ok(()) };
         let conclusion =
             Conclusion { verdict: Some(Verdict::Unschedulable), ..Conclusion::new(&view, workload, next_pod, task) };
-        let sign = conclusion.check(&bound.premises).err().map(|sign| sign.to_string());
+        let of_selector = wider_nodes.is_some().then_some(NotJudged::DependsOnNodeSelector);
+        let sign = conclusion.check(&bound.premises).err().or(of_selector).map(|sign| sign.to_string());
         let doubt = sign.or_else(|| premises::gap(&view, next_pod, &task, true));
         let request = Request::new(workload, None, Origin::Cluster);
         let why = explain::without_the_nodes(changed, &task, &bound, |task| {

@@ -127,7 +127,7 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
         let pods = (budget.pods.len() + self.unmade_pods(&all_cohorts)) as i64;
         // Neither the pods of a failed rollout nor their replacements get ready.
         let (failed, cohorts): (Vec<_>, Vec<_>) =
-            all_cohorts.into_iter().partition(|pods| roster.cohort_of(pods[0]).has_failed_to_roll_out());
+            all_cohorts.into_iter().partition(|pods| self.has_failed_to_roll_out(pods[0]));
         let unready_evicted = self.count(&cohorts, Readiness::Unready, true);
         let unready_staying = self.count(&cohorts, Readiness::Unready, false) + failed.concat().len() as i64;
         let failed_evicted =

@@ -33,6 +33,21 @@ impl Blocks<'_, '_, '_> {
         Ok(None)
     }
 
+    /// Whether the pod's Deployment has passed its deadline while pods of this revision had nodes, and none got ready.
+    /// A pod that has yet to start on a drained node shows nothing, since the fault may be that node's.
+    pub(super) fn has_failed_to_roll_out(&self, pod: PodId) -> bool {
+        let roster = &self.judge.study.roster;
+        let mut pods = roster.in_cohort(roster.pods[pod].cohort);
+        let has_had_its_chance = |pod: PodId| {
+            let is_moved_on =
+                roster.pods[pod].readiness == Readiness::Pending && self.judge.departures.contains_key(&pod);
+            roster.pods[pod].node.is_some() && !is_moved_on
+        };
+        roster.cohort_of(pod).workload.is_some_and(|workload| workload.status.has_passed_deadline)
+            && pods.clone().any(has_had_its_chance)
+            && pods.all(|pod| roster.pods[pod].readiness != Readiness::Ready)
+    }
+
     /// Whether the rollout of the cohort's workload has passed its deadline, and waits for pods that never get ready.
     fn is_rollout_stalled(&self, position: CohortId) -> WithinSteps<bool> {
         let roster = &self.judge.study.roster;
@@ -49,7 +64,7 @@ impl Blocks<'_, '_, '_> {
             lacks_ready_pod |= count(Readiness::Ready) < same_cohort.len() as u64;
             let on_their_way = count(Readiness::Pending) + count(Readiness::WarmingUp);
             if on_their_way > 0
-                && !roster.cohort_of(same_cohort[0]).has_failed_to_roll_out()
+                && !self.has_failed_to_roll_out(same_cohort[0])
                 && self.never_placed(same_cohort, Moment::FirstEviction, false, true)? < on_their_way
             {
                 return Ok(false);
