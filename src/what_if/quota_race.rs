@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Study;
 use super::cohort::Subject;
 use super::play::{Fate, HeldAt, Play};
 use super::roster::CohortId;
@@ -27,35 +28,55 @@ pub fn rivals(view: &View, workloads: &[Workload]) -> Rivals {
     rivals
 }
 
+/// One resource of one quota that is short.
+struct Contest<'a> {
+    state: QuotaState,
+    /// Where just one workload is refused, and was so before: losing to itself costs it nothing.
+    only_rival: Option<&'a Subject>,
+}
+
+/// By the names of the quota and the resource.
+type Contests<'a> = BTreeMap<(Str, Str), Contest<'a>>;
+
+fn enter<'a>(contests: &mut Contests<'a>, state: QuotaState, rival: Option<&'a Subject>) {
+    let contest = contests.entry((state.quota.clone(), state.resource.clone()));
+    contest.and_modify(|known| known.only_rival = None).or_insert(Contest { state, only_rival: rival });
+}
+
 /// The cohorts whose replacements got quota in this play and may lose it in another, each with that quota.
 pub fn winners(play: &Play) -> WithinSteps<BTreeMap<CohortId, QuotaState>> {
-    let roster = &play.study.roster;
-    let mut contested = BTreeMap::<&Str, BTreeMap<(Str, Str), QuotaState>>::new();
-    let mut contest = |namespace, state: &QuotaState| {
-        contested.entry(namespace).or_default().insert((state.quota.clone(), state.resource.clone()), state.clone());
-    };
+    let Study { roster, rivals, view, .. } = play.study;
+    let mut contests = BTreeMap::<&Str, Contests>::new();
     let mut admitted = BTreeSet::new();
     for (&pod, fate) in &play.fates {
         let existing = &roster.pods[pod];
         match fate {
-            Fate::Held(HeldAt::Refused(Refused::Quota(state))) => contest(&existing.footprint.namespace, state),
+            Fate::Held(HeldAt::Refused(Refused::Quota(state))) => {
+                enter(contests.entry(&existing.footprint.namespace).or_default(), state.clone(), None);
+            }
             Fate::Replaced(..) => admitted.extend([existing.cohort]),
             Fate::Held(_) | Fate::Ended => {}
         }
     }
+    let namespaces: BTreeSet<&Str> = admitted.iter().map(|cohort| &roster.cohorts[*cohort].subject.namespace).collect();
+    for namespace in namespaces {
+        for (subject, pod) in rivals.get(namespace).into_iter().flatten() {
+            if let Some(state) = play.sandbox.quota_that_refuses(pod, play.steps)? {
+                enter(contests.entry(namespace).or_default(), state, Some(subject));
+            }
+        }
+    }
 
     let mut winners = BTreeMap::new();
-    for cohort in admitted {
-        let pod = roster.cohorts[cohort].replacement(play.study.view).pod();
-        let namespace = &pod.footprint.namespace;
-        let rivals = play.study.rivals.get(namespace).into_iter().flatten();
-        let mut short: Vec<QuotaState> =
-            contested.get(namespace).into_iter().flat_map(BTreeMap::values).cloned().collect();
-        for (_, rival) in rivals.filter(|(subject, _)| *subject != roster.cohorts[cohort].subject) {
-            short.extend(play.sandbox.quota_that_refuses(rival, play.steps)?);
-        }
-        play.steps.charge(short.len() * cost::MATCH)?;
-        winners.extend(short.into_iter().find(|state| is_charged(play, pod, state)).map(|state| (cohort, state)));
+    for position in admitted {
+        let cohort = &roster.cohorts[position];
+        let Some(contests) = contests.get(&cohort.subject.namespace) else { continue };
+        play.steps.charge(contests.len() * cost::MATCH)?;
+        let may_lose = |contest: &&Contest| {
+            contest.only_rival != Some(&cohort.subject)
+                && is_charged(play, cohort.replacement(view).pod(), &contest.state)
+        };
+        winners.extend(contests.values().find(may_lose).map(|contest| (position, contest.state.clone())));
     }
     Ok(winners)
 }

@@ -37,9 +37,12 @@ class Comparison:
     def count(self, answer: str, hung: bool | None = None) -> int:
         return sum(row.answer == answer and hung in (None, row.hung) for row in self.first)
 
-    def has_few_needless_warnings(self) -> bool:
-        """Under one in ten. A run with few warnings may have two needless ones by chance."""
-        return len(self.needless) <= 2 or len(self.needless) < self.count("warning") / 10
+    def assert_agreement(self, seeds: int) -> None:
+        assert (self.refuted, self.missed) == ([], []), str(self)
+        # Each sort of answer has to be common, or the agreement says little.
+        assert min(self.count("proof"), self.count("warning", hung=True), self.count("clean")) >= seeds // 10, str(self)
+        # Under one in ten, though a short run may have two by chance.
+        assert len(self.needless) <= 2 or len(self.needless) < self.count("warning") / 10, str(self)
 
     def __str__(self) -> str:
         tally = Counter((row.answer, "hung" if row.hung else "finished") for row in self.first)

@@ -139,6 +139,4 @@ def test_what_we_call_stranded_or_blocks_hangs_and_what_always_hangs_is_reported
     first, wanted, keep = (request.config.getoption(name) for name in ("first_seed", "disruptions", "keep"))
     found = compare(lambda seeds: play(seeds, keep), range(first, first + wanted), BATCH)
     print(f"\n{wanted} disruptions, {found}")
-    assert (found.refuted, found.missed) == ([], [])
-    assert min(found.count("proof"), found.count("warning", hung=True), found.count("clean")) >= wanted // 10
-    assert found.has_few_needless_warnings()
+    found.assert_agreement(wanted)

@@ -78,6 +78,4 @@ def test_what_we_deny_hangs_and_what_always_hangs_is_not_clean(request):
     first, wanted, keep = (request.config.getoption(name) for name in ("first_seed", "updates", "keep"))
     found = compare(lambda seeds: play(seeds, keep), range(first, first + wanted), BATCH)
     print(f"\n{wanted} updates, {found}")
-    assert (found.refuted, found.missed) == ([], [])
-    assert min(found.count("proof"), found.count("warning", hung=True), found.count("clean")) >= wanted // 10
-    assert found.has_few_needless_warnings()
+    found.assert_agreement(wanted)
