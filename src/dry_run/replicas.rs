@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::cluster::kinds::node::Node;
 use crate::cluster::pod_index::GroupId;
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::well_known::{POD_TEMPLATE_HASH, REVISION_LABELS};
@@ -238,7 +239,10 @@ impl<'a> Replicas<'a> {
                 || pod.footprint.is_terminating
                 || is_replaced(workload, self.own.up_to_date, pod.footprint, pod.ordinal)
             {
-                self.leaving.push(*pod);
+                // On an unreachable node it would stay Terminating, and go on repelling pods and using quota.
+                if !self.base.cluster.nodes.get(pod.node).is_some_and(Node::is_unreachable) {
+                    self.leaving.push(*pod);
+                }
                 continue;
             }
             self.kept.push(*pod);

@@ -199,3 +199,16 @@ fn a_quota_refuses_any_number_of_replicas_within_the_steps() {
     let scene = Scene::new().with_quota("spec: {hard: {pods: 10}}").running(&cores(2, "1m"), WORKERS);
     assert!(scene.update(&cores(2, "1m"), &cores(2_000_000_000, "2m")).outline().contains("quota=deny"));
 }
+
+#[test]
+fn an_old_pod_on_an_unreachable_node_frees_neither_its_quota_nor_its_zone() {
+    let unreachable = "[{key: node.kubernetes.io/unreachable, effect: NoSchedule}]";
+    let scene = Scene::new().with_node("lost", "{topology.kubernetes.io/zone: b}", unreachable);
+    for (spec, quota) in [("{}", "spec: {hard: {pods: 2}}"), (ONE_PER_ZONE, "spec: {}")] {
+        let old = patched(deployment(2, spec), NO_SURGE);
+        let outline = |second: &str| {
+            scene.clone().with_quota(quota).running(&old, &["worker-1", second]).roll_out(&old).outline()
+        };
+        assert_eq!([outline("worker-2"), outline("lost")], [FITS, PENDING], "{spec}");
+    }
+}
