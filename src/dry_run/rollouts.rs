@@ -56,6 +56,10 @@ impl RolloutsToPlay {
                     request.previous.is_none() || !keeps_strategy || stored.spec.replicas != spec.replicas;
             } else if has_old_pods {
                 stage = Self { is_started: true, may_bring_hang: !keeps_strategy };
+            } else {
+                // No old pod runs, but the old ReplicaSet may yet get one that takes the place of a new one.
+                let is_rolling = matches!(spec.strategy, Strategy::Rolling { .. });
+                stage.is_started = is_rolling && stored.spec.replicas > 0 && !replicas.own.members.is_empty();
             }
         }
         stage

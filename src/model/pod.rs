@@ -133,7 +133,13 @@ impl Pod {
     /// Another pod of the revision of a stored one.
     pub fn like(stored: &Footprint) -> Self {
         let Placement { nodes, tolerations, spread, .. } = Placement::read(&stored.spec.parse(), &stored.namespace);
-        Self { footprint: stored.clone(), nodes, tolerations, spread, ..Self::default() }
+        Self {
+            footprint: Footprint { is_terminating: false, ..stored.clone() },
+            nodes,
+            tolerations,
+            spread,
+            ..Self::default()
+        }
     }
 
     pub fn set_placement(&mut self, mut placement: Placement) {

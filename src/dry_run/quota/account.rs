@@ -117,12 +117,16 @@ impl<'a> Account<'a> {
             of_claims(&claims.existing) + object.map_or(0, |(_, has_earlier)| ONE * i128::from(*has_earlier));
         let mut old_at_worst = [old.as_slice(), &of_pods(&created.unavailable, old_ephemeral)].concat();
         let of_own_pods: i128 = staying.iter().chain(&old_at_worst).sum();
-        let going: i128 = of_pods(&created.going, old_ephemeral).iter().sum();
+        let going = of_pods(&created.going, old_ephemeral);
         let used = used(task.cluster, task.steps, &holdings.pod.namespace, quota, resource)?;
-        let used_by_others = (used - standing - applied - of_own_pods - going).max(0);
+        let used_by_others = (used - standing - applied - of_own_pods - going.iter().sum::<i128>()).max(0);
         if holdings.scales_old_revision {
             let unmade = task.replicas.saturating_sub((staying.len() + old.len()) as u64);
-            old_at_worst.extend(more_pods_like(&old, unmade, hard - used_by_others - standing - of_own_pods));
+            old_at_worst.extend(more_pods_like(
+                if old.is_empty() { &going } else { &old },
+                unmade,
+                hard - used_by_others - standing - of_own_pods,
+            ));
         }
         task.steps.charge(old_at_worst.len() * cost::VISIT)?;
         old_at_worst.sort_unstable();

@@ -106,7 +106,8 @@ pub fn judge(
         created,
         claims: Claims::of(request, &task, &replicas.own)?,
         objects: objects_to_make(request, changes),
-        scales_old_revision: matches!(workload.spec.strategy, Strategy::Rolling { .. }),
+        scales_old_revision: matches!(workload.spec.strategy, Strategy::Rolling { .. })
+            && request.stored().is_some_and(|stored| stored.spec.replicas > 0),
         history: history(request),
     };
     let accounts = Account::open_all(&holdings)?;

@@ -212,3 +212,15 @@ fn an_old_pod_on_an_unreachable_node_frees_neither_its_quota_nor_its_zone() {
         assert_eq!([outline("worker-2"), outline("lost")], [FITS, PENDING], "{spec}");
     }
 }
+
+#[test]
+fn the_old_replica_set_takes_the_place_of_its_terminating_pod() {
+    let terminating =
+        "{name: web-0, deletionTimestamp: '2026-01-01T00:00:00Z', labels: {app: web, pod-template-hash: v1}}";
+    for (spec, quota) in [("{}", "spec: {hard: {pods: 1}}"), (HOST_PORT, "spec: {}")] {
+        let scene = Scene::of(&[node("a", "{}", "[]")]).with_quota(quota).with_pod(terminating, "a", spec);
+        let new = with_new_image(&deployment(1, spec));
+        assert_eq!(scene.update(&deployment(1, spec), &new).outline(), PENDING, "{spec}");
+        assert!(scene.update(&deployment(0, spec), &new).outline().starts_with("fits"), "{spec}");
+    }
+}

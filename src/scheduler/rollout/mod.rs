@@ -88,6 +88,9 @@ fn pod_by_pod(task: &Task, update: &Update) -> WithinSteps<RolloutProgress> {
 }
 
 fn is_stuck_in_any_order(task: &Task, update: &Update) -> WithinSteps<bool> {
+    if old_pods(task).is_empty() {
+        return Ok(false);
+    }
     let Some(plan) = Plan::to_search(task, update)? else { return Ok(false) };
     // An old pod that lands where we do not see it may lift the emptiest domain.
     let is_uncertain = |spread: &Spread| {

@@ -53,12 +53,16 @@ impl<'a> Plan<'a> {
     /// What the controller is likely to do.
     pub fn to_play(task: &Task<'a>, update: &Update<'a>) -> WithinSteps<Self> {
         let pending = update.unplaced.pending;
+        // Without an old pod on a node, new pods that stand in would never need room to surge.
+        let has_bound_pod = task.leaving.iter().any(|pod| !pod.footprint.is_terminating);
         let mut plan = match update.strategy {
-            Strategy::Rolling { surge, unavailable } if update.unplaced.are_like_new_pods => {
+            Strategy::Rolling { surge, unavailable } if update.unplaced.are_like_new_pods && has_bound_pod => {
                 Self::rolling(task, 0, surge, unavailable)?
             }
             Strategy::Rolling { surge, unavailable } => {
-                let unplaced = unplaced_of(task, task.replicas).max(pending.len() as u64);
+                // A ReplicaSet without replicas is not scaled up.
+                let replicas = if update.unplaced.stored_replicas > 0 { task.replicas } else { 0 };
+                let unplaced = unplaced_of(task, replicas).max(pending.len() as u64);
                 Self::rolling(task, unplaced, surge, unavailable)?
             }
             _ => Self::ordered(task, pending.iter().map(|(_, ordinal)| *ordinal).collect())?,
@@ -68,8 +72,7 @@ impl<'a> Plan<'a> {
             plan.gaps = plan.new.iter().filter(|ordinal| !taken.contains(ordinal)).count();
         }
         if plan.has_unplaced_pod() {
-            let bound = plan.old.iter().filter_map(|pod| Some(pod.bound?.footprint));
-            let of_deployment = bound.filter(|_| !plan.is_ordered);
+            let of_deployment = task.leaving.iter().map(|pod| pod.footprint).filter(|_| !plan.is_ordered);
             plan.revisions = pending.iter().map(|(pod, _)| *pod).chain(of_deployment).collect();
             plan.revisions.sort_by_key(|pod| pod.revision());
             plan.revisions.dedup_by_key(|pod| pod.revision());
