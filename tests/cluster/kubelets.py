@@ -28,6 +28,7 @@ WARMING_UP = status("Running", {"running": {}})
 # What the node lifecycle controller makes of the pods on a lost node.
 OUT_OF_TOUCH = {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}
 SUCCEEDED = {"status": {"phase": "Succeeded", "conditions": [{"type": "Ready", "status": "False"}]}}
+JOB_FINALIZER = "batch.kubernetes.io/job-tracking"
 SIGTERM = {"waiting": None, "running": None, "terminated": {"exitCode": 143}}
 # It leaves the conditions alone, as a Job's failure policy reads DisruptionTarget.
 KILLED = {"status": {key: value for key, value in status("Failed", SIGTERM)["status"].items() if key != "conditions"}}
@@ -78,7 +79,7 @@ class Kubelets(threading.Thread):
             self.plane.call("PATCH", f"{path_of_pod(pod)}/status", new | {"metadata": {"uid": uid}})
 
         if "deletionTimestamp" in metadata:
-            if metadata.get("finalizers") and phase in ("Pending", "Running"):
+            if JOB_FINALIZER in metadata.get("finalizers", []) and phase in ("Pending", "Running"):
                 report(KILLED)
             self.plane.call("DELETE", path_of_pod(pod), {"gracePeriodSeconds": 0, "preconditions": {"uid": uid}})
         elif "nodeName" in pod["spec"] and phase == "Pending":
