@@ -31,6 +31,7 @@ pub mod recent;
 pub mod releases;
 pub mod reservations;
 pub mod scaler;
+pub mod signs;
 pub mod store;
 mod table;
 

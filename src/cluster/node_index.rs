@@ -6,9 +6,9 @@ use std::sync::{Arc, OnceLock};
 use slab::Slab;
 use smallvec::SmallVec;
 
-use super::elasticity::Autoscaler;
 use super::kinds::node::Node;
 use super::node_models::{self, NodeModel};
+use super::signs::Sign;
 use super::{Map, NodeId, NodeSet};
 use crate::model::{Operator, Requirement, Str, Taint};
 
@@ -143,7 +143,7 @@ pub struct NodeIndex {
     by_name: Arc<Map<Str, NodeId>>,
     labels: Map<Str, Arc<LabelIndex>>,
     taints: Map<Taint, Members>,
-    autoscalers: BTreeMap<Autoscaler, usize>,
+    signs: BTreeMap<&'static Sign, NodeSet>,
     no_topology: Topology,
     /// The kinds of node, built on first use since only a workload that does not fit needs them.
     models: OnceLock<Arc<[NodeModel]>>,
@@ -214,8 +214,9 @@ impl NodeIndex {
         self.taints.get(taint).into_iter().flat_map(Members::iter).filter_map(|id| self.get(id))
     }
 
-    pub fn autoscalers(&self) -> impl Iterator<Item = Autoscaler> {
-        self.autoscalers.keys().copied()
+    /// Each sign that some nodes show, with those nodes.
+    pub fn signs(&self) -> impl Iterator<Item = (&'static Sign, &NodeSet)> {
+        self.signs.iter().map(|(sign, nodes)| (*sign, nodes))
     }
 
     pub fn models(&self) -> &[NodeModel] {
@@ -295,15 +296,16 @@ impl NodeIndex {
             put(&mut self.cordoned, id, is_member && node.is_cordoned);
             put(&mut self.unsized_nodes, id, is_member && node.allocatable.is_empty());
             put(&mut self.uninitialized, id, is_member && node.is_uninitialized());
-            if let Some(autoscaler) = node.autoscaler {
-                super::pod_index::tally(&mut self.autoscalers, autoscaler, is_member);
+            for sign in &node.signs {
+                put(self.signs.entry(sign).or_default(), id, is_member);
             }
         }
+        self.signs.retain(|_, nodes| !nodes.is_clear());
         old
     }
 
     #[cfg(test)]
     pub(super) fn entry_count(&self) -> usize {
-        self.slots.len() + self.by_name.len() + self.labels.len() + self.taints.len() + self.autoscalers.len()
+        self.slots.len() + self.by_name.len() + self.labels.len() + self.taints.len() + self.signs.len()
     }
 }

@@ -3,7 +3,6 @@
 use std::time::SystemTime;
 
 use super::Map;
-use super::elasticity::Autoscaler;
 use super::group_names::stem_of_node;
 use super::karpenter::NODE_POOL_LABEL;
 use super::kinds::node::Node;
@@ -88,8 +87,7 @@ pub(super) fn of<'a>(nodes: impl Iterator<Item = &'a Node>, value_count: impl Fn
 
 /// The autoscaler's status names no nodes, so any node may be in a group unless something else has made it.
 fn may_be_in_group(node: &Node) -> bool {
-    !node.labels.has(NODE_POOL_LABEL)
-        && !matches!(node.autoscaler, Some(Autoscaler::Fargate | Autoscaler::VirtualNodes))
+    !node.labels.has(NODE_POOL_LABEL) && !node.is_on_fargate() && !node.is_virtual()
 }
 
 fn shape_like(node: &Node, value_count: impl Fn(&str) -> usize) -> NodeShape {

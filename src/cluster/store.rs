@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 
-use super::elasticity::{Autoscaler, AutoscalerSign};
+use super::elasticity::AutoscalerSign;
 use super::interner::Interner;
 use super::kinds::node::Node;
 use super::kinds::pod::{self, Readiness, StoredPod};
@@ -15,6 +15,7 @@ use super::kinds::{ObjectKind, PerKind, Storage};
 use super::pod_index::{GroupId, Member};
 use super::preview::Preview;
 use super::reservations::Reservation;
+use super::signs::Effect;
 use super::{Cluster, Map, NodeId, elasticity};
 use crate::model::metadata::namespace_or;
 use crate::model::{Behaviour, Footprint, Json, Str, Version};
@@ -89,7 +90,7 @@ impl Store {
     pub fn advance(&mut self, now: SystemTime, grace: Duration) {
         let mut signs: BTreeSet<AutoscalerSign> = elasticity::signs(&self.cluster).collect();
         // Karpenter needs no grace, because its NodePools say whether it is still there.
-        signs.remove(&AutoscalerSign::OnNode(Autoscaler::Karpenter));
+        signs.retain(|sign| !matches!(sign, AutoscalerSign::OnNode(sign) if sign.effect == Effect::GrowsNodePools));
         self.cluster.recent.advance(now, grace, &signs);
     }
 

@@ -5,10 +5,11 @@ use crate::cluster::Cluster;
 use crate::cluster::kinds::namespace::{KIND, Namespace};
 use crate::model::resources::is_extended;
 use crate::model::taint::{NO_EXECUTE, NO_SCHEDULE};
-use crate::model::well_known::{DEFAULT_TOLERATED, DEFAULT_TOLERATION_SECONDS, daemon_tolerations, successor};
+use crate::model::well_known::{
+    DEFAULT_TOLERATED, DEFAULT_TOLERATION_SECONDS, GKE_NODE_POOL, daemon_tolerations, successor,
+};
 use crate::model::{GroupDoubt, Kind, Operator, Pod, Requirement, Taint, Toleration, Workload};
 
-const GKE_NODE_POOL_LABEL: &str = "cloud.google.com/gke-nodepool";
 /// The label and value by which a pod selects nodes that GKE taints, and the key of that taint.
 const TOLERATED_ON_GKE: [(&str, &str, &str); 2] =
     [("kubernetes.io/arch", "arm64", "kubernetes.io/arch"), ("kubernetes.io/os", "windows", "node.kubernetes.io/os")];
@@ -46,7 +47,7 @@ pub fn add_for_daemon_set(workload: &Workload, pod: &mut Pod) {
 /// The tolerations that GKE gives to a pod that requires its Arm or its Windows nodes.
 pub fn from_gke(cluster: &Cluster, pod: &Pod) -> Vec<Toleration> {
     let mut tolerations = Vec::new();
-    if cluster.nodes.value_count(GKE_NODE_POOL_LABEL) == 0 {
+    if cluster.nodes.value_count(GKE_NODE_POOL) == 0 {
         return tolerations;
     }
     for (label, value, taint) in TOLERATED_ON_GKE {

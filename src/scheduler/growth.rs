@@ -5,17 +5,18 @@ use std::time::Duration;
 
 use super::{Assumptions, Elastic};
 use crate::cluster::Cluster;
-use crate::cluster::elasticity::{self, Autoscaler, AutoscalerSign};
+use crate::cluster::elasticity::{self, AutoscalerSign};
 use crate::cluster::kinds::autoscaler_status::{self, AutoscalerReport, AutoscalerStatus, NodeGroup};
 use crate::cluster::kinds::node_template::TemplateShape;
+use crate::cluster::signs::Effect;
 use crate::model::Str;
 use crate::model::text::list;
+use crate::model::well_known::GKE_NODE_POOL;
 
 /// cluster-autoscaler writes its status every ten seconds, and a loop of a large cluster can take a minute or two.
 const MAX_STATUS_AGE: Duration = Duration::from_secs(300);
 /// Where cluster-autoscaler writes its status unless it is told otherwise, wherever it runs.
 const USUAL_NAMESPACE: &str = "kube-system";
-pub const GKE_POOL_LABEL: &str = "cloud.google.com/gke-nodepool";
 
 /// Why any node at all may be added. Its names are those in metrics and in JSON.
 #[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr)]
@@ -23,9 +24,9 @@ pub const GKE_POOL_LABEL: &str = "cloud.google.com/gke-nodepool";
 pub enum Doubt {
     /// The administrator says so.
     Elastic,
-    /// The autoscaler does not say what its nodes will be like.
+    /// The autoscaler of this name does not say what its nodes will be like.
     #[strum(serialize = "other_autoscaler")]
-    Undescribed(Autoscaler),
+    Undescribed(&'static str),
     NoStatus,
     UnreadableStatus,
     InitializingStatus,
@@ -109,7 +110,7 @@ impl<'a> Growth<'a> {
         let mut signs = elasticity::trusted_signs(cluster, &assumptions.autoscaler_namespaces);
         let mut growth = Self::default();
         let other_autoscaler = |sign: &AutoscalerSign| match sign {
-            AutoscalerSign::OnNode(other) if *other != Autoscaler::Cluster => Some(*other),
+            AutoscalerSign::OnNode(sign) if sign.effect != Effect::GrowsNodeGroups => Some(sign.name),
             _ => None,
         };
         growth.doubt = signs.iter().find_map(other_autoscaler).map(Doubt::Undescribed);
@@ -133,7 +134,7 @@ impl<'a> Growth<'a> {
     }
 
     fn doubt_about_groups(&self, cluster: &Cluster, assumptions: &Assumptions) -> Option<Doubt> {
-        if cluster.nodes.value_count(GKE_POOL_LABEL) > 0 && !assumptions.rules_out_auto_provisioning {
+        if cluster.nodes.value_count(GKE_NODE_POOL) > 0 && !assumptions.rules_out_auto_provisioning {
             return Some(Doubt::AutoProvisioning);
         }
         let machine_groups = cluster.machine_groups();

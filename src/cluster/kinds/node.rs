@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use serde_json::Value;
 
 use super::{ObjectKind, Storage, USUAL};
-use crate::cluster::elasticity::{self, Autoscaler};
+use crate::cluster::signs::{self, Effect, Marked, Sign};
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::metadata::METADATA;
 use crate::model::quantity::MAX_AMOUNT;
@@ -40,7 +40,7 @@ pub struct Node {
     pub declared_features: Vec<Str>,
     pub kubelet_version: Option<Version>,
     pub created_at: Option<SystemTime>,
-    pub autoscaler: Option<Autoscaler>,
+    pub signs: Vec<&'static Sign>,
 }
 
 impl Node {
@@ -59,7 +59,7 @@ impl Node {
         let name = node["metadata"]["name"].string();
         let labels = Labels::read(&node["metadata"]["labels"]);
         let taints = Taint::read_all(&node["spec"]["taints"]);
-        let autoscaler = elasticity::seen_on_node(&name, &labels, &taints);
+        let signs = signs::on_node(&Marked { taints: &taints, ..Marked::of(node) });
         Self {
             name,
             labels,
@@ -70,8 +70,17 @@ impl Node {
             declared_features: node["status"]["declaredFeatures"].strings(),
             created_at: humantime::parse_rfc3339(node["metadata"]["creationTimestamp"].text()).ok(),
             kubelet_version: Version::parse(node["status"]["nodeInfo"]["kubeletVersion"].text()),
-            autoscaler,
+            signs,
         }
+    }
+
+    /// Whether the node stands for a service, and is no machine of a group.
+    pub fn is_virtual(&self) -> bool {
+        self.signs.iter().any(|sign| sign.effect == Effect::AddsNodesLikeIt)
+    }
+
+    pub fn is_on_fargate(&self) -> bool {
+        self.labels.get("eks.amazonaws.com/compute-type").is_some_and(|value| value == "fargate")
     }
 
     pub fn is_unreachable(&self) -> bool {

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::storage_class::class_of;
 use super::{LOCAL, Object, ObjectKind, Storage};
 use crate::cluster::Cluster;
+use crate::cluster::signs::{self, Marked};
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::quantity::display_thousandths;
 use crate::model::release::METADATA;
@@ -25,9 +26,6 @@ pub static KIND: ObjectKind = ObjectKind {
 
 const MASK: Mask = Only(&[METADATA, ("spec", All), ("status", Only(&[("used", All)]))]);
 
-/// Capsule shares one total among a tenant's namespaces, by lowering each one's bounds while the others use it.
-const CAPSULE_LABEL: &str = "capsule.clastix.io/resource-quota";
-
 /// Amounts are in thousandths, by keys such as `requests.cpu`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Quota {
@@ -36,8 +34,8 @@ pub struct Quota {
     pub used: BTreeMap<Str, i128>,
     /// Each requirement has the name of a scope as its key.
     scopes: Vec<Requirement>,
-    /// The quota's bounds rise when other workloads leave, so they prove nothing.
-    pub is_elastic: bool,
+    /// What sets the quota's bounds, and may raise them, so that they prove nothing.
+    pub manager: Option<&'static str>,
 }
 
 /// One entry of a quota's `used`.
@@ -60,7 +58,7 @@ impl Object for Quota {
             hard: amounts(&spec["hard"]),
             used: amounts(&quota["status"]["used"]),
             scopes,
-            is_elastic: !quota["metadata"]["labels"][CAPSULE_LABEL].is_null(),
+            manager: signs::on_quota(&Marked::of(quota)).map(|sign| sign.name),
         }
     }
 }

@@ -202,7 +202,7 @@ impl<'a> Account<'a> {
     pub fn limit(&self, world: World) -> Option<QuotaLimit> {
         let (needed, fewest) = match world {
             _ if self.each_replica == 0 => return None,
-            World::Emptied if self.quota.is_elastic => return None,
+            World::Emptied if self.quota.manager.is_some() => return None,
             World::Emptied => (self.needed_afresh(self.replicas), 0),
             World::Now => (self.needed_for(self.replicas, world), self.staying()),
         };

@@ -109,7 +109,7 @@ type Shortfall = Option<(Trouble, i128, u64)>;
 fn of_replicas(account: &Account, question: &QuotaQuestion, world: World) -> Shortfall {
     let is_proof = world == World::Emptied;
     let pods = if is_proof && question.takes_turns { 1 } else { question.replicas };
-    if !account.refuses(pods, world) || is_proof && account.quota.is_elastic {
+    if !account.refuses(pods, world) || is_proof && account.quota.manager.is_some() {
         return None;
     }
     let excess = account.needed_for(question.replicas, world) - account.room(world);
@@ -141,7 +141,7 @@ fn of_finished_jobs(account: &Account, question: &QuotaQuestion) -> Shortfall {
 fn of_rollout(account: &Account, question: &QuotaQuestion, world: World) -> Shortfall {
     let stall = account.stall(question.unavailable?, world)?;
     match world {
-        World::Emptied if account.quota.is_elastic => None,
+        World::Emptied if account.quota.manager.is_some() => None,
         World::Emptied => Some((Trouble::Deadlock, stall.needed, stall.new_pods)),
         World::Now => Some((Trouble::RolloutWaits, stall.needed, stall.new_pods)),
     }
@@ -150,7 +150,7 @@ fn of_rollout(account: &Account, question: &QuotaQuestion, world: World) -> Shor
 fn of_next_pod(account: &Account, question: &QuotaQuestion) -> Shortfall {
     let needed = account.needed_afresh(if question.takes_turns { 1 } else { question.replicas });
     let is_short =
-        question.replaces_kept_pods && account.each_pod > 0 && needed > account.hard && !account.quota.is_elastic;
+        question.replaces_kept_pods && account.each_pod > 0 && needed > account.hard && account.quota.manager.is_none();
     is_short.then_some((Trouble::NextPod, needed, question.replicas))
 }
 

@@ -8,21 +8,23 @@ use std::borrow::Cow;
 
 pub use self::filtering::NewNode;
 pub use self::node_pools::reached_limit;
-use super::growth::{Doubt, GKE_POOL_LABEL, Growth};
+use super::growth::{Doubt, Growth};
 use super::reason::Reason;
 use super::simulation::suitable_nodes;
 use super::steps::{WithinSteps, cost};
 use super::transient_taints::will_pass;
 use super::{Assumptions, Elastic, Pattern, Task};
-use crate::cluster::elasticity::{self, Autoscaler, AutoscalerSign, GKE_COMPUTE_CLASS};
+use crate::cluster::elasticity::{self, AutoscalerSign};
 use crate::cluster::evidence::Evidence;
 use crate::cluster::kinds::node::Node;
 use crate::cluster::kinds::node_pool::NodePool;
 use crate::cluster::kinds::node_template::TemplateShape;
 use crate::cluster::kinds::{ObjectKind, autoscaler_status, node_pool, node_template};
 use crate::cluster::node_shape::{NodeShape, ShapeOrigin};
+use crate::cluster::signs::Effect;
 use crate::cluster::{Cluster, NodeSet};
 use crate::model::resources::is_extended;
+use crate::model::well_known::{GKE_COMPUTE_CLASS, GKE_NODE_POOL};
 use crate::model::{Requirement, Str};
 
 /// What could add a node.
@@ -97,7 +99,7 @@ pub fn room(task: &Task, eligible: &NodeSet) -> WithinSteps<Option<Room>> {
     {
         search.add(found.room);
     }
-    for node in virtual_nodes(task)? {
+    for node in virtual_nodes(task) {
         let shape = NodeShape { max_nodes: None, ..lasting_shape(task, node, ShapeOrigin::Virtual) };
         search.count(Provider::VirtualNode(node.name.clone()), &shape)?;
     }
@@ -121,10 +123,10 @@ pub fn room(task: &Task, eligible: &NodeSet) -> WithinSteps<Option<Room>> {
 
 /// A compute class can make node pools of its own, even where the cluster's auto-provisioning is off.
 fn doubt_about_compute_class(task: &Task) -> Option<Doubt> {
-    let is_on_gke = task.assumptions.elastic == Elastic::Auto && task.cluster.nodes.value_count(GKE_POOL_LABEL) > 0;
+    let is_on_gke = task.assumptions.elastic == Elastic::Auto && task.cluster.nodes.value_count(GKE_NODE_POOL) > 0;
     let mut required = task.pod.nodes.required_requirements();
     (is_on_gke && required.any(|requirement| requirement.key == GKE_COMPUTE_CLASS && !requirement.is_exclusion()))
-        .then_some(Doubt::Undescribed(Autoscaler::AutoProvisioning))
+        .then_some(Doubt::Undescribed("GKE node auto-provisioning"))
 }
 
 fn lasting_shape(task: &Task, node: &Node, origin: ShapeOrigin) -> NodeShape {
@@ -138,13 +140,11 @@ pub fn headroom(task: &Task, growth: &Growth) -> WithinSteps<Option<u64>> {
     Ok(node_groups::room(task, growth, &NodeSet::new())?.map(|found| found.headroom))
 }
 
-fn virtual_nodes<'a>(task: &Task<'a>) -> WithinSteps<Vec<&'a Node>> {
+fn virtual_nodes<'a>(task: &Task<'a>) -> impl Iterator<Item = &'a Node> {
     let nodes = &task.cluster.nodes;
-    if task.assumptions.elastic != Elastic::Auto || !nodes.autoscalers().any(|seen| seen == Autoscaler::VirtualNodes) {
-        return Ok(Vec::new());
-    }
-    task.steps.charge(cost::node_scan(task.cluster))?;
-    Ok(nodes.among(&nodes.all).filter(|node| node.autoscaler == Some(Autoscaler::VirtualNodes)).collect())
+    let is_detected = task.assumptions.elastic == Elastic::Auto;
+    let marked = nodes.signs().filter(move |(sign, _)| is_detected && sign.effect == Effect::AddsNodesLikeIt);
+    marked.flat_map(|(_, marked)| nodes.among(marked))
 }
 
 /// The nodes outside `eligible` that may yet gain what the pod needs.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Explanation, Wording};
-use crate::cluster::elasticity::Autoscaler;
+use crate::cluster::kinds::node::Node;
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::text::{count, list};
 use crate::model::{Footprint, Str};
@@ -11,10 +11,12 @@ use crate::scheduler::preemption::pods_on;
 use crate::scheduler::reason::{Nature, Rejection};
 use crate::scheduler::steps::WithinSteps;
 
+type NodeTest = fn(&Node) -> bool;
+
 /// Nodes that are a single pod's sandbox: what they are called, and the label and value that tell them apart.
-const SANDBOXES: [(Autoscaler, &str, &str, &str); 2] = [
-    (Autoscaler::Fargate, "Fargate", "eks.amazonaws.com/compute-type", "fargate"),
-    (Autoscaler::VirtualNodes, "virtual", "type", "virtual-kubelet"),
+const SANDBOXES: [(NodeTest, &str, &str, &str); 2] = [
+    (Node::is_on_fargate, "Fargate", "eks.amazonaws.com/compute-type", "fargate"),
+    (Node::is_virtual, "virtual", "type", "virtual-kubelet"),
 ];
 
 /// The workloads whose pods are in the way.
@@ -66,8 +68,8 @@ impl Wording<'_> {
             return None;
         }
         let nodes = &self.task.cluster.nodes;
-        SANDBOXES.into_iter().find_map(|(provider, called, key, value)| {
-            let is_sandbox = |node: &NodeId| nodes.get(*node).is_some_and(|node| node.autoscaler == Some(provider));
+        SANDBOXES.into_iter().find_map(|(test, called, key, value)| {
+            let is_sandbox = |node: &NodeId| nodes.get(*node).is_some_and(test);
             let sandboxes: NodeSet = obstacle.nodes.ones().filter(is_sandbox).collect();
             let names = self.node_names(&sandboxes);
             let cause = format!("it tolerates {called} nodes, which have no room for a DaemonSet's pod: {names}");
