@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::Other;
 use crate::cluster::free_volumes::Claimant;
+use crate::cluster::kinds::machine_set::MachineSet;
 use crate::cluster::kinds::namespace::Namespace;
 use crate::cluster::kinds::node::Node;
 use crate::cluster::kinds::persistent_volume::Volume;
@@ -92,7 +93,12 @@ fn as_applied(loaded: &Loaded, kind: &'static ObjectKind, manifest: &Manifest) -
     if kind.is_completed_by_cluster && store.contains(kind, namespace, name) {
         return None;
     }
-    if *kind == kinds::namespace::KIND
+    // A MachineSet keeps its machines, whatever becomes of its template.
+    if *kind == kinds::machine_set::KIND
+        && let Some(stored) = store.cluster().objects.get_in::<MachineSet>(namespace, name)
+    {
+        set_at(&mut object, "status.readyReplicas", stored.0.settled.into());
+    } else if *kind == kinds::namespace::KIND
         && let Some(stored) = store.cluster().objects.get::<Namespace>(name)
     {
         let kept = stored.labels.iter().map(|(key, value)| (key.as_str(), Value::from(value.as_str())));

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use super::Cluster;
 use super::kinds::autoscaler_status::AutoscalerStatus;
 use super::kinds::node_pool::NodePool;
-use super::signs::{Effect, Sign};
+use super::signs::{self, Effect, Sign};
+use crate::model::autoscaler_flags::{AutoscalerFlags, STATUS_NAME};
 use crate::model::well_known::matches_pattern;
 use crate::model::{Footprint, Str};
 
@@ -24,7 +25,8 @@ pub fn is_autoscaler_pod(pod: &Footprint) -> bool {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum AutoscalerSign {
-    OnNode(&'static Sign),
+    /// A row of the table of signs.
+    OfPlatform(&'static Sign),
     /// cluster-autoscaler's ConfigMap, in this namespace.
     Status(Str),
     /// cluster-autoscaler's pod, in this namespace.
@@ -34,29 +36,44 @@ pub enum AutoscalerSign {
 pub fn signs(cluster: &Cluster) -> impl Iterator<Item = AutoscalerSign> {
     let statuses =
         cluster.objects.all::<AutoscalerStatus>().map(|(_, status)| AutoscalerSign::Status(status.namespace.clone()));
-    let pods = cluster.pods.autoscaler_namespaces().cloned().map(AutoscalerSign::Pod);
+    let pods = cluster.pods.autoscalers().map(|(namespace, _)| AutoscalerSign::Pod(namespace.clone()));
     let is_of_autoscaler =
         |sign: &&Sign| matches!(sign.effect, Effect::AddsAnyNode | Effect::GrowsNodeGroups | Effect::GrowsNodePools);
-    let on_nodes = cluster.nodes.signs().map(|(sign, _)| sign).filter(is_of_autoscaler);
-    on_nodes.map(AutoscalerSign::OnNode).chain(statuses).chain(pods)
+    let of_platforms = cluster.nodes.signs().map(|(sign, _)| sign).chain(signs::in_cluster(cluster));
+    of_platforms.filter(is_of_autoscaler).map(AutoscalerSign::OfPlatform).chain(statuses).chain(pods)
 }
 
 /// The signs that count. `namespaces` are where the administrator says that cluster-autoscaler runs, if they say.
 pub fn trusted_signs(cluster: &Cluster, namespaces: &[String]) -> BTreeSet<AutoscalerSign> {
     // cluster-autoscaler deletes its ConfigMap when it stops, so signs count for some minutes after they go.
     let signs: BTreeSet<AutoscalerSign> = signs(cluster).chain(cluster.recent.signs()).collect();
-    // A tenant can name a pod or a ConfigMap as they like, so one alone counts only in a namespace of the system.
-    let is_trusted = |namespace: &Str| {
-        if !namespaces.is_empty() {
-            return namespaces.iter().any(|named| named == namespace);
-        }
-        SYSTEM_NAMESPACES.iter().any(|pattern| matches_pattern(pattern, namespace))
-            || signs.contains(&AutoscalerSign::Status(namespace.clone()))
-                && signs.contains(&AutoscalerSign::Pod(namespace.clone()))
+    let has_both = |namespace: &Str| {
+        signs.contains(&AutoscalerSign::Status(namespace.clone()))
+            && signs.contains(&AutoscalerSign::Pod(namespace.clone()))
     };
     let counts = |sign: &&AutoscalerSign| match sign {
-        AutoscalerSign::OnNode(sign) => sign.effect != Effect::GrowsNodePools || !cluster.objects.has_any::<NodePool>(),
-        AutoscalerSign::Status(namespace) | AutoscalerSign::Pod(namespace) => is_trusted(namespace),
+        AutoscalerSign::OfPlatform(Sign { effect: Effect::GrowsNodePools, .. }) => {
+            !cluster.objects.has_any::<NodePool>()
+        }
+        AutoscalerSign::OfPlatform(_) => true,
+        AutoscalerSign::Status(namespace) | AutoscalerSign::Pod(namespace) => {
+            is_trusted(namespace, namespaces, has_both(namespace))
+        }
     };
     signs.iter().filter(counts).cloned().collect()
+}
+
+/// The flags of each pod of cluster-autoscaler that counts as a sign.
+pub fn trusted_flags<'a>(cluster: &'a Cluster, namespaces: &[String]) -> impl Iterator<Item = &'a AutoscalerFlags> {
+    let has_status = |namespace: &str| cluster.objects.get_in::<AutoscalerStatus>(namespace, STATUS_NAME).is_some();
+    let pods = cluster.pods.autoscalers();
+    pods.filter(move |(namespace, _)| is_trusted(namespace, namespaces, has_status(namespace))).map(|(_, flags)| flags)
+}
+
+/// A tenant can name a pod or a ConfigMap as they like, so one alone counts only in a namespace of the system.
+fn is_trusted(namespace: &str, named: &[String], has_pod_and_status: bool) -> bool {
+    if !named.is_empty() {
+        return named.iter().any(|name| name == namespace);
+    }
+    has_pod_and_status || SYSTEM_NAMESPACES.iter().any(|pattern| matches_pattern(pattern, namespace))
 }

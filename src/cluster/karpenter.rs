@@ -88,7 +88,7 @@ const PROVIDERS: [KarpenterProvider; 3] = [
     KarpenterProvider {
         group: "eks.amazonaws.com",
         names: &["*"],
-        other_labels: &["topology.k8s.aws/zone-id"],
+        other_labels: &["topology.k8s.aws/zone-id", "k8s.io/cloud-provider-aws", "app.kubernetes.io/managed-by"],
         size_prefix: "instance",
         gpu_families: ("instance-category", &['g', 'p']),
     },

@@ -1,16 +1,17 @@
-//! A MachineDeployment or a MachineSet, whose annotations tell cluster-autoscaler what a node of an empty group is like.
+//! A MachineDeployment or a MachineSet, with what its nodes are like and how many have yet to join.
 
 use std::time::SystemTime;
 
 use serde_json::Value;
 
+use super::Cluster;
 use super::node_shape::{NodeShape, ShapeOrigin};
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::metadata::namespace_or;
 use crate::model::well_known::DISCOVERED_LABELS;
 use crate::model::{Fields, Json, Labels, Quantities, Resources, Selector, Str, Taint, quantity};
 
-pub const LABELS: &str = "capacity.cluster-autoscaler.kubernetes.io/labels";
+const LABELS: &str = "capacity.cluster-autoscaler.kubernetes.io/labels";
 const TAINTS: &str = "capacity.cluster-autoscaler.kubernetes.io/taints";
 const CPU: &str = "capacity.cluster-autoscaler.kubernetes.io/cpu";
 const MEMORY: &str = "capacity.cluster-autoscaler.kubernetes.io/memory";
@@ -29,32 +30,48 @@ pub const ANNOTATIONS: Fields = &[
     (GPU_TYPE, All),
     (GPU_COUNT, All),
 ];
-const LABELS_ONLY: (&str, Mask) = ("metadata", Only(&[("labels", All)]));
-const MACHINE: Mask = Only(&[LABELS_ONLY, ("taints", All)]);
-pub const SPEC: (&str, Mask) = ("spec", Only(&[("template", Only(&[LABELS_ONLY, ("spec", MACHINE)]))]));
+const MACHINE: Mask = Only(&[("metadata", Only(&[("labels", All)])), ("taints", All)]);
+pub const SPEC: (&str, Mask) = ("spec", Only(&[("replicas", All), ("template", Only(&[("spec", MACHINE)]))]));
 
 #[derive(Debug, PartialEq)]
 pub struct MachineGroup {
     /// The group's name in the autoscaler's status: `Kind/namespace/name`.
     pub name: Str,
     pub created_at: Option<SystemTime>,
-    /// `None` if the annotations say nothing. The shape has `max_nodes` only if the autoscaler manages the group.
-    pub shape: Option<NodeShape>,
+    /// It has `max_nodes` only if the autoscaler manages the group.
+    pub shape: NodeShape,
+    /// The annotations tell the autoscaler what a node is like.
+    pub is_described: bool,
+    /// The machines that are ready nodes, and that the group will not replace.
+    pub settled: u64,
+    /// The further machines that the group wants.
+    pub on_their_way: u64,
 }
 
 impl MachineGroup {
     /// `max_size` is the annotation that hands the group to the autoscaler.
-    pub fn new(kind: &str, object: &Value, max_size: &str, shape: NodeShape) -> Self {
+    pub fn new(kind: &str, object: &Value, max_size: &str, shape: NodeShape, settled: u64) -> Self {
         let metadata = &object["metadata"];
         let annotations = &metadata["annotations"];
         let max_nodes = annotations[max_size].text().parse::<u64>().ok();
-        let is_described = !shape.allocatable.is_empty() || annotations[LABELS].is_string();
+        let wanted = object["spec"]["replicas"].replicas().filter(|_| metadata["deletionTimestamp"].is_null());
         Self {
             name: format!("{kind}/{}/{}", namespace_or(object, "default"), metadata["name"].text()).into(),
             created_at: humantime::parse_rfc3339(metadata["creationTimestamp"].text()).ok(),
-            shape: is_described.then_some(NodeShape { max_nodes, ..shape }),
+            is_described: !shape.allocatable.is_empty() || annotations[LABELS].is_string(),
+            shape: NodeShape { max_nodes, ..shape },
+            settled,
+            on_their_way: wanted.unwrap_or_default().saturating_sub(settled),
         }
     }
+}
+
+/// The name of each group that wants more machines than it has, with the nodes that those will be.
+pub fn on_their_way(cluster: &Cluster) -> Vec<(&Str, NodeShape)> {
+    let waiting = cluster.machine_groups().into_iter().filter(|group| group.on_their_way > 0);
+    waiting
+        .map(|group| (&group.name, NodeShape { max_nodes: Some(group.on_their_way), ..group.shape.clone() }))
+        .collect()
 }
 
 /// The node that Cluster API's annotations and the template of a machine describe.

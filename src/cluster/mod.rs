@@ -116,13 +116,12 @@ impl Cluster {
         self.nodes.among(&self.nodes.all).any(|node| !self.recent.is_new(node))
     }
 
-    /// The groups of machines that say what their nodes are like, sorted by name.
-    pub fn machine_groups(&self) -> Vec<(&MachineGroup, &NodeShape)> {
+    /// Sorted by name.
+    pub fn machine_groups(&self) -> Vec<&MachineGroup> {
         let deployments = self.objects.all::<MachineDeployment>().map(|(_, deployment)| &deployment.0);
         let sets = self.objects.all::<MachineSet>().map(|(_, set)| &set.0);
-        let mut groups: Vec<_> =
-            deployments.chain(sets).filter_map(|group| Some((group, group.shape.as_ref()?))).collect();
-        groups.sort_unstable_by_key(|(group, _)| &group.name);
+        let mut groups: Vec<_> = deployments.chain(sets).collect();
+        groups.sort_unstable_by_key(|group| &group.name);
         groups
     }
 
@@ -135,10 +134,11 @@ impl Cluster {
     pub fn node_groups(&self) -> impl Iterator<Item = (&Str, &NodeShape)> {
         let pools = self.objects.sorted_in::<NodePool>("").into_iter().map(|(name, pool)| (name, &pool.shape));
         let templates = self.objects.sorted_in::<TemplateShape>("");
-        let machines = self.machine_groups().into_iter().filter(|(_, shape)| shape.max_nodes.is_some());
+        let machines =
+            self.machine_groups().into_iter().filter(|group| group.is_described && group.shape.max_nodes.is_some());
         pools
             .chain(templates.into_iter().map(|(name, template)| (name, &template.shape)))
-            .chain(machines.map(|(group, shape)| (&group.name, shape)))
+            .chain(machines.map(|group| (&group.name, &group.shape)))
     }
 }
 

@@ -23,6 +23,8 @@ pub enum ShapeOrigin {
     Uninitialized,
     /// A node that joined minutes ago, once its device plugins run.
     New,
+    /// A node that exists, once the devices that a sign announces have been set up.
+    Equipped,
     /// A node that stands for a service, or another like it.
     Virtual,
     /// An autoscaler that might add any node at all.
@@ -80,7 +82,7 @@ impl NodeShape {
                 ShapeOrigin::NodeTemplate => is_standard || is_topology,
                 ShapeOrigin::NodePool => is_standard || is_topology && domain != "topology.kubernetes.io",
                 ShapeOrigin::NodeGroup => key == HOSTNAME,
-                ShapeOrigin::Departed | ShapeOrigin::New | ShapeOrigin::Virtual => false,
+                ShapeOrigin::Departed | ShapeOrigin::New | ShapeOrigin::Equipped | ShapeOrigin::Virtual => false,
                 ShapeOrigin::Uninitialized => !domain.is_empty(),
                 ShapeOrigin::Unknown => true,
             }

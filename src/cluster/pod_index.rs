@@ -9,7 +9,8 @@ use smallvec::SmallVec;
 use super::kinds::pod::Readiness;
 use super::label_index::{ByLabel, BySelector};
 use super::table::Table;
-use super::{Map, NodeId, elasticity};
+use super::{Map, NodeId};
+use crate::model::autoscaler_flags::AutoscalerFlags;
 use crate::model::well_known::PER_POD_LABELS;
 use crate::model::{BuiltIn, Footprint, Kind, Selector, Str};
 
@@ -149,8 +150,8 @@ pub struct PodIndex {
     /// Groups, with their namespaces, by the terms that look into other namespaces.
     by_term: Arc<BySelector<(Str, GroupId)>>,
     priorities: BTreeMap<i64, usize>,
-    /// Groups, by namespace, that are named like cluster-autoscaler.
-    autoscaler_groups: Arc<BTreeMap<Str, usize>>,
+    /// How many groups are named like cluster-autoscaler, by their namespace and their flags.
+    autoscaler_groups: Arc<BTreeMap<(Str, AutoscalerFlags), usize>>,
 }
 
 impl PodIndex {
@@ -179,7 +180,8 @@ impl PodIndex {
         !self.by_term.is_empty()
     }
 
-    pub fn autoscaler_namespaces(&self) -> impl Iterator<Item = &Str> {
+    /// The namespace and the flags of each pod that is named like cluster-autoscaler.
+    pub fn autoscalers(&self) -> impl Iterator<Item = &(Str, AutoscalerFlags)> {
         self.autoscaler_groups.keys()
     }
 
@@ -249,8 +251,8 @@ impl PodIndex {
             Arc::make_mut(&mut self.by_term).set(&leaving, (namespace.clone(), id), is_added);
         }
         tally(&mut self.priorities, pod.priority, is_added);
-        if elasticity::is_autoscaler_pod(pod) {
-            tally(Arc::make_mut(&mut self.autoscaler_groups), pod.namespace.clone(), is_added);
+        if let Some(flags) = pod.autoscaler_flags.as_deref() {
+            tally(Arc::make_mut(&mut self.autoscaler_groups), (namespace.clone(), flags.clone()), is_added);
         }
     }
 

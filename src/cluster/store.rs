@@ -15,7 +15,7 @@ use super::kinds::{ObjectKind, PerKind, Storage};
 use super::pod_index::{GroupId, Member};
 use super::preview::Preview;
 use super::reservations::Reservation;
-use super::signs::Effect;
+use super::signs::{Effect, Sign};
 use super::{Cluster, Map, NodeId, elasticity};
 use crate::model::metadata::namespace_or;
 use crate::model::{Behaviour, Footprint, Json, Str, Version};
@@ -90,7 +90,7 @@ impl Store {
     pub fn advance(&mut self, now: SystemTime, grace: Duration) {
         let mut signs: BTreeSet<AutoscalerSign> = elasticity::signs(&self.cluster).collect();
         // Karpenter needs no grace, because its NodePools say whether it is still there.
-        signs.retain(|sign| !matches!(sign, AutoscalerSign::OnNode(sign) if sign.effect == Effect::GrowsNodePools));
+        signs.retain(|sign| !matches!(sign, AutoscalerSign::OfPlatform(Sign { effect: Effect::GrowsNodePools, .. })));
         self.cluster.recent.advance(now, grace, &signs);
     }
 

@@ -15,6 +15,10 @@ pub enum NotJudged {
     NoView,
     IncompleteView(String),
     NoNodes,
+    /// With the platform that hides the real ones.
+    PlaceholderNodes(&'static str),
+    /// With what chooses them.
+    NodesAreChosen(&'static str),
     OtherScheduler,
     SchedulingGates,
     ResourceClaims,
@@ -71,6 +75,8 @@ impl fmt::Display for NotJudged {
             Self::NoView => "there is no view of a cluster",
             Self::IncompleteView(reason) => reason,
             Self::NoNodes => "the cluster has no nodes",
+            Self::PlaceholderNodes(platform) => return write!(f, "the nodes are placeholders of {platform}, and say nothing of those that run the pods"),
+            Self::NodesAreChosen(chooser) => return write!(f, "{chooser} chooses the nodes of its pods"),
             Self::OtherScheduler => "another scheduler places its pods",
             Self::SchedulingGates => "its pods have scheduling gates",
             Self::ResourceClaims => "its pods have resource claims",

@@ -19,6 +19,8 @@ pub enum Mask {
     Joined(&'static [Fields]),
     /// Every field, with these masked further.
     Except(Fields),
+    /// For a field: what this function makes of its value. The field is left out if that is nothing.
+    Reduced(fn(&Value) -> Option<Value>),
 }
 
 impl Mask {
@@ -41,6 +43,7 @@ impl Mask {
         let find = |fields: Fields| fields.iter().find(|(field, _)| *field == name).map(|(_, mask)| *mask);
         match self {
             Mask::All | Mask::Nothing => self,
+            Mask::Reduced(_) => Mask::All,
             Mask::Only(fields) => find(fields).unwrap_or(Mask::Nothing),
             Mask::Joined(lists) => lists.iter().copied().find_map(find).unwrap_or(Mask::Nothing),
             Mask::Except(fields) => find(fields).unwrap_or(Mask::All),
@@ -68,6 +71,10 @@ impl<'de> Visitor<'de> for Mask {
         while let Some(Text(key)) = access.next_key()? {
             match self.field(&key) {
                 Mask::Nothing => drop(access.next_value::<IgnoredAny>()?),
+                Mask::Reduced(reduce) => {
+                    let reduced = reduce(&access.next_value_seed(Mask::All)?);
+                    map.extend(reduced.map(|value| (key.into_owned(), value)));
+                }
                 mask => drop(map.insert(key.into_owned(), access.next_value_seed(mask)?)),
             }
         }

@@ -6,6 +6,7 @@ mod additions;
 mod algebra;
 pub mod attachment;
 mod audience;
+pub mod autoscaler_flags;
 pub mod claim;
 pub mod custom;
 mod field_path;

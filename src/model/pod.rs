@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::autoscaler_flags::AutoscalerFlags;
 use super::claim::ClaimTemplate;
 use super::json::Json;
 use super::labels::Labels;
@@ -45,6 +46,8 @@ pub struct Footprint {
     pub containers: StoredContainers,
     /// Where the scheduler keeps room for the pod, while its victims terminate.
     pub nominated_node: Option<Box<Str>>,
+    /// Only a stored pod that is named like cluster-autoscaler has them.
+    pub autoscaler_flags: Option<Box<AutoscalerFlags>>,
 }
 
 impl Footprint {
@@ -75,6 +78,7 @@ impl Footprint {
             containers: StoredContainers::read(spec),
             owner,
             nominated_node: nominated_node(pod),
+            autoscaler_flags: None,
             is_terminating: !pod["metadata"]["deletionTimestamp"].is_null(),
             namespace,
         }

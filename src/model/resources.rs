@@ -9,25 +9,25 @@ use super::Str;
 use super::field_path::FieldPath;
 use super::json::Json;
 use super::mask::Fields;
-use super::mask::Mask::{self, All, Only};
+use super::mask::Mask::{All, Only};
 use super::quantity::{self, MAX_AMOUNT};
 
 /// The fields of a pod's spec that its requests depend on.
 pub const FIELDS: Fields = &[
-    ("containers", CONTAINER),
-    ("initContainers", CONTAINER),
+    ("containers", Only(CONTAINER)),
+    ("initContainers", Only(CONTAINER)),
     ("resources", All),
     ("overhead", All),
     ("hostNetwork", All),
 ];
 
-const CONTAINER: Mask = Only(&[
+pub const CONTAINER: Fields = &[
     ("name", All),
     ("resources", All),
     ("restartPolicy", All),
     ("restartPolicyRules", Only(&[("action", All)])),
     ("ports", Only(&[("containerPort", All), ("hostPort", All), ("hostIP", All), ("protocol", All)])),
-]);
+];
 
 /// What the scheduler scores a container as using when it requests no CPU or no memory.
 const SCORING_STAND_INS: [(&str, i128); 2] = [("cpu", 100), ("memory", (200 << 20) * 1000)];

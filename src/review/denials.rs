@@ -5,6 +5,8 @@ use serde::Serialize;
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::node_pool::NodePool;
 use crate::cluster::kinds::{node, pod};
+use crate::cluster::signs;
+use crate::dry_run::NotJudged;
 use crate::model::text::list;
 use crate::scheduler::growth::Growth;
 use crate::scheduler::new_nodes;
@@ -33,6 +35,10 @@ pub fn why_off(view: &View) -> Vec<DenialsOff> {
     kinds.extend(new_nodes::kinds_that_add_nodes(view.cluster, assumptions));
     if let Some(cause) = view.gaps.among(&kinds) {
         reasons.push(DenialsOff { reason: "incomplete_view", cause, remedy: "" });
+    }
+    if let Some(sign) = signs::hiding_nodes(view.cluster) {
+        let cause = NotJudged::PlaceholderNodes(sign.name).to_string();
+        reasons.push(DenialsOff { reason: "placeholder_nodes", cause, remedy: "" });
     }
     let growth = Growth::of(view.cluster, assumptions);
     if let Some(doubt) = &growth.doubt {

@@ -103,6 +103,9 @@ fn draft(context: &Context, shortage: &Shortage, problem: &str, mut help: String
     if shortage.is_for_best_effort {
         help += " The quota covers only pods that request neither cpu nor memory, so a request would do too.";
     }
+    if let Some(manager) = shortage.manager {
+        help += &format!(" The quota is set by {manager}, so the change has to be made there.");
+    }
     let path = path(context, shortage, is_rollout);
     let draft = context.draft(format!("{quota} {resource}"), path, &format!("{problem}: {cause}"), help);
     let draft = draft.resting_on(context.quota.rests_on.iter());

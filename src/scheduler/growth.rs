@@ -6,10 +6,12 @@ use std::time::Duration;
 use super::{Assumptions, Elastic};
 use crate::cluster::Cluster;
 use crate::cluster::elasticity::{self, AutoscalerSign};
-use crate::cluster::kinds::autoscaler_status::{self, AutoscalerReport, AutoscalerStatus, NodeGroup};
+use crate::cluster::group_names::stem_of_group;
+use crate::cluster::kinds::autoscaler_status::{AutoscalerReport, AutoscalerStatus, NodeGroup};
 use crate::cluster::kinds::node_template::TemplateShape;
-use crate::cluster::signs::Effect;
+use crate::cluster::signs::{self, Effect};
 use crate::model::Str;
+use crate::model::autoscaler_flags::STATUS_NAME;
 use crate::model::text::list;
 use crate::model::well_known::GKE_NODE_POOL;
 
@@ -27,6 +29,7 @@ pub enum Doubt {
     /// The autoscaler of this name does not say what its nodes will be like.
     #[strum(serialize = "other_autoscaler")]
     Undescribed(&'static str),
+    NoWorkers,
     NoStatus,
     UnreadableStatus,
     InitializingStatus,
@@ -44,7 +47,8 @@ impl Doubt {
         match self {
             Self::Elastic => "placement-guard is told that an autoscaler may add any node".into(),
             Self::Undescribed(autoscaler) => format!("{autoscaler} may add any node"),
-            Self::NoStatus => of_status("ConfigMap is missing"),
+            Self::NoWorkers => "the cluster has only its control plane, and any node may be about to join".into(),
+            Self::NoStatus => of_status("ConfigMap is missing, or has another name"),
             Self::UnreadableStatus => of_status("shows no node groups in the format of 1.30 or later"),
             Self::InitializingStatus => of_status("says that it is still starting"),
             Self::OldStatus => of_status("is not from the last five minutes"),
@@ -63,7 +67,7 @@ impl Doubt {
     /// What turns denials on, as a sentence for an administrator. The sentence is empty where there is only waiting, or the choice has been made.
     pub fn remedy(&self) -> &'static str {
         match self {
-            Self::Elastic | Self::InitializingStatus | Self::UnseenNodes => "",
+            Self::Elastic | Self::NoWorkers | Self::InitializingStatus | Self::UnseenNodes => "",
             Self::Undescribed(_) | Self::NoStatus | Self::UnreadableStatus => {
                 "To get denials, an administrator declares a NodeTemplate for every group and sets --elastic=false."
             }
@@ -110,10 +114,13 @@ impl<'a> Growth<'a> {
         let mut signs = elasticity::trusted_signs(cluster, &assumptions.autoscaler_namespaces);
         let mut growth = Self::default();
         let other_autoscaler = |sign: &AutoscalerSign| match sign {
-            AutoscalerSign::OnNode(sign) if sign.effect != Effect::GrowsNodeGroups => Some(sign.name),
+            AutoscalerSign::OfPlatform(sign) if !matches!(sign.effect, Effect::GrowsNodeGroups) => Some(sign.name),
             _ => None,
         };
         growth.doubt = signs.iter().find_map(other_autoscaler).map(Doubt::Undescribed);
+        if signs::in_cluster(cluster).any(|sign| matches!(sign.effect, Effect::AwaitsWorkers)) {
+            growth.doubt.get_or_insert(Doubt::NoWorkers);
+        }
         signs.retain(|sign| other_autoscaler(sign).is_none());
         if signs.is_empty() {
             return growth;
@@ -137,14 +144,22 @@ impl<'a> Growth<'a> {
         if cluster.nodes.value_count(GKE_NODE_POOL) > 0 && !assumptions.rules_out_auto_provisioning {
             return Some(Doubt::AutoProvisioning);
         }
+        let flags: Vec<_> = elasticity::trusted_flags(cluster, &assumptions.autoscaler_namespaces).collect();
+        if flags.iter().any(|flags| flags.hides_status) {
+            return Some(Doubt::NoStatus);
+        }
+        // The status lists a new group a minute or so after the autoscaler has been started with it.
+        let listed: BTreeSet<&str> = self.groups.iter().map(|group| stem_of_group(&group.name)).collect();
+        let named = flags.iter().flat_map(|flags| &flags.node_groups);
+        let unlisted = named.filter(|name| !listed.contains(stem_of_group(name)));
         let machine_groups = cluster.machine_groups();
         let is_declared = |name: &Str| {
-            has_template(cluster, name) || machine_groups.iter().any(|(machines, _)| machines.name == *name)
+            has_template(cluster, name)
+                || machine_groups.iter().any(|machines| machines.is_described && machines.name == *name)
         };
-        let unknown = self.empty_groups().filter(|group| !is_declared(&group.name));
-        let mut names: Vec<Str> = unknown.map(|group| group.name.clone()).collect();
-        names.sort_unstable();
-        (!names.is_empty()).then_some(Doubt::UnknownGroups(names))
+        let empty = self.empty_groups().map(|group| &group.name).chain(unlisted);
+        let names: BTreeSet<&Str> = empty.filter(|name| !is_declared(name)).collect();
+        (!names.is_empty()).then(|| Doubt::UnknownGroups(names.into_iter().cloned().collect()))
     }
 
     /// Whether every group that the template describes has a ready node, which shows what the template leaves open.
@@ -161,9 +176,10 @@ impl<'a> Growth<'a> {
                 names.push(name.clone());
             }
         }
-        for (machines, shape) in cluster.machine_groups() {
+        for machines in cluster.machine_groups() {
             let is_empty = self.empty_groups().any(|group| group.name == machines.name);
-            if is_empty && shape.may_have_any_label() && !has_template(cluster, &machines.name) {
+            let describes_it = is_empty && machines.is_described && !has_template(cluster, &machines.name);
+            if machines.shape.may_have_any_label() && (describes_it || machines.on_their_way > 0) {
                 names.push(machines.name.clone());
             }
         }
@@ -195,15 +211,14 @@ fn reports<'a>(cluster: &'a Cluster, signs: &BTreeSet<AutoscalerSign>) -> Result
             AutoscalerSign::Pod(namespace) if !has_status(namespace) && !has_status(USUAL_NAMESPACE) => {
                 return Err(Doubt::NoStatus);
             }
-            AutoscalerSign::Pod(_) | AutoscalerSign::OnNode(_) => {}
+            AutoscalerSign::Pod(_) | AutoscalerSign::OfPlatform(_) => {}
         }
     }
     if reports.is_empty() { Err(Doubt::NoStatus) } else { Ok(reports) }
 }
 
 fn report_in<'a>(cluster: &'a Cluster, namespace: &str) -> Result<&'a AutoscalerReport, Doubt> {
-    let status =
-        cluster.objects.get_in::<AutoscalerStatus>(namespace, autoscaler_status::NAME).ok_or(Doubt::NoStatus)?;
+    let status = cluster.objects.get_in::<AutoscalerStatus>(namespace, STATUS_NAME).ok_or(Doubt::NoStatus)?;
     let report = status.report.as_ref().ok_or(Doubt::UnreadableStatus)?;
     if !report.is_running {
         return Err(Doubt::InitializingStatus);

@@ -1,15 +1,15 @@
 //! Tells the taints that something will remove from those that stay.
 
 use super::{Assumptions, Task};
-use crate::cluster::Cluster;
 use crate::cluster::kinds::node::Node;
 use crate::cluster::kinds::node_pool::NodePool;
 use crate::cluster::node_shape::NodeShape;
+use crate::cluster::{Cluster, elasticity};
 use crate::model::Taint;
 use crate::model::well_known::{CONDITION_TAINTS, matches_pattern};
 
 /// Patterns of the keys that tools put on a node while it starts, is repaired or is taken away.
-const TRANSIENT: [&str; 24] = [
+const TRANSIENT: [&str; 25] = [
     "node.cloudprovider.kubernetes.io/*",
     "node.cluster.x-k8s.io/*",
     "readiness.k8s.io/*",
@@ -28,6 +28,7 @@ const TRANSIENT: [&str; 24] = [
     "cloud.google.com/maintenance-window-started",
     "autoscaling.gke.io/defrag-*",
     "node.gke.io/balloon-pod-resize",
+    "buffer.gke.io/standby-capacity-node-suspended",
     "autoscaling.cast.ai/draining",
     "medik8s.io/*",
     "remediation.medik8s.io/*",
@@ -69,13 +70,20 @@ pub fn is_transient(assumptions: &Assumptions, taint: &Taint) -> bool {
         || patterns.any(|pattern| matches_pattern(pattern, key))
 }
 
+/// Whether the taint is transient by itself, or by a flag that cluster-autoscaler is given.
+pub fn is_transient_here(task: &Task, taint: &Taint) -> bool {
+    let flags = elasticity::trusted_flags(task.cluster, &task.assumptions.autoscaler_namespaces);
+    is_transient(task.assumptions, taint)
+        || flags.flat_map(|flags| &flags.transient_taints).any(|pattern| matches_pattern(pattern, &taint.key))
+}
+
 /// Whether a taint of the existing nodes will be removed, going also by the NodePools and the age of its nodes.
 pub fn will_pass(task: &Task, taint: &Taint) -> bool {
     if task.cluster.preview.taints.contains(taint) {
         return false;
     }
     let is_startup_taint = |shape: &NodeShape| shape.startup_taints.iter().any(|startup| startup.key == taint.key);
-    is_transient(task.assumptions, taint)
+    is_transient_here(task, taint)
         || task.cluster.objects.all::<NodePool>().any(|(_, pool)| is_startup_taint(&pool.shape))
         || may_be_startup_taint(task.cluster, taint)
 }

@@ -16,6 +16,7 @@
 - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list, watch]}
 - {apiGroups: [cluster.x-k8s.io], resources: [machinedeployments], verbs: [list, watch]}
 - {apiGroups: [machine.openshift.io], resources: [machinesets], verbs: [list, watch]}
+- {apiGroups: [cloud.google.com], resources: [computeclasses], verbs: [list, watch]}
 - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations, mutatingadmissionpolicies], verbs: [list, watch]}
 {{- end -}}
 

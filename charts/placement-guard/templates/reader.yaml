@@ -23,6 +23,7 @@ rules:
 - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list]}
 - {apiGroups: [cluster.x-k8s.io], resources: [machinedeployments], verbs: [list]}
 - {apiGroups: [machine.openshift.io], resources: [machinesets], verbs: [list]}
+- {apiGroups: [cloud.google.com], resources: [computeclasses], verbs: [list]}
 - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations, mutatingadmissionpolicies], verbs: [list]}
 - {apiGroups: [placement-guard.io], resources: [placementpolicies, nodetemplates], verbs: [list]}
 # By these, `audit` finds the operators that belong in controllerUsers.

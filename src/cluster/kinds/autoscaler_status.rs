@@ -8,11 +8,10 @@ use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
 use super::{Object, ObjectKind, Storage, USUAL};
+use crate::model::autoscaler_flags::STATUS_NAME;
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::metadata::METADATA;
 use crate::model::{Json, Str};
-
-pub const NAME: &str = "cluster-autoscaler-status";
 
 pub static KIND: ObjectKind = ObjectKind {
     name: "ConfigMap",
@@ -20,7 +19,7 @@ pub static KIND: ObjectKind = ObjectKind {
     mask: MASK,
     storage: Storage::table_of::<AutoscalerStatus>(),
     is_namespaced: true,
-    only_name: Some(NAME),
+    only_name: Some(STATUS_NAME),
     field_selector: "metadata.name=cluster-autoscaler-status",
     ..USUAL
 };

@@ -1,4 +1,4 @@
-//! OpenShift's MachineSet, as a node group of cluster-autoscaler.
+//! OpenShift's MachineSet, which may also be a node group of cluster-autoscaler.
 
 use serde_json::Value;
 
@@ -31,7 +31,9 @@ const OWN_LABELS: [&str; 3] = ["node-role.kubernetes.io/worker", "node.openshift
 
 const OWN_ANNOTATIONS: Fields = &[(MAX_SIZE, All), (CPU, All), (MEBIBYTES, All), (GPUS, All), (MAX_PODS, All)];
 const ANNOTATIONS: Mask = Joined(&[release::ANNOTATIONS, machine_group::ANNOTATIONS, OWN_ANNOTATIONS]);
-const MASK: Mask = Only(&[("metadata", Joined(&[IDENTITY, &[("annotations", ANNOTATIONS)]])), machine_group::SPEC]);
+const STATUS: (&str, Mask) = ("status", Only(&[("readyReplicas", All)]));
+const MASK: Mask =
+    Only(&[("metadata", Joined(&[IDENTITY, &[("annotations", ANNOTATIONS)]])), machine_group::SPEC, STATUS]);
 
 #[derive(Debug, PartialEq)]
 pub struct MachineSet(pub MachineGroup);
@@ -44,7 +46,8 @@ impl Object for MachineSet {
         shape.other_labels.extend(OWN_LABELS.map(Str::new_static));
         // Huge pages and devices come from the machine's configuration and from operators.
         shape.other_resources.extend(["hugepages-*", "*/*"].map(Str::new_static));
-        Self(MachineGroup::new(KIND.name, object, MAX_SIZE, shape))
+        let ready = object["status"]["readyReplicas"].replicas().unwrap_or_default();
+        Self(MachineGroup::new(KIND.name, object, MAX_SIZE, shape, ready))
     }
 }
 

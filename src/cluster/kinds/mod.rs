@@ -3,6 +3,7 @@
 //! A mask decides both what is parsed from a watch and what a snapshot holds, so the two cannot disagree.
 
 pub mod autoscaler_status;
+pub mod compute_class;
 pub mod csi_driver;
 pub mod device_class;
 pub mod horizontal_pod_autoscaler;
@@ -61,6 +62,7 @@ pub static KINDS: &[&ObjectKind] = &[
     &service_account::KIND,
     &machine_deployment::KIND,
     &machine_set::KIND,
+    &compute_class::KIND,
 ];
 
 /// The kinds that the server watches.

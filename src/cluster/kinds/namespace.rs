@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{Object, ObjectKind, Storage, USUAL};
 use crate::cluster::Cluster;
+use crate::cluster::signs::{self, Marked, Sign};
 use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::IDENTITY;
 use crate::model::well_known::NAMESPACE_NAME;
@@ -30,6 +31,7 @@ pub struct Namespace {
     pub default_tolerations: Vec<Toleration>,
     /// What the PodNodeSelector plugin adds, if it is on.
     pub node_selector: Labels,
+    pub signs: Vec<&'static Sign>,
 }
 
 impl Object for Namespace {
@@ -43,7 +45,8 @@ impl Object for Namespace {
             node_selector.set(key.trim(), value.trim());
         }
         let tolerations = serde_json::from_str(annotation(DEFAULT_TOLERATIONS_ANNOTATION)).unwrap_or_default();
-        Self { labels, default_tolerations: Toleration::read_all(&tolerations), node_selector }
+        let signs = signs::on_namespace(&Marked::of(namespace));
+        Self { labels, default_tolerations: Toleration::read_all(&tolerations), node_selector, signs }
     }
 }
 

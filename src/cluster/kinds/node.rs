@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::{ObjectKind, Storage, USUAL};
 use crate::cluster::signs::{self, Effect, Marked, Sign};
-use crate::model::mask::Mask::{self, All, Only};
-use crate::model::metadata::METADATA;
+use crate::model::mask::Mask::{self, All, Joined, Only};
+use crate::model::metadata::IDENTITY;
 use crate::model::quantity::MAX_AMOUNT;
 use crate::model::resources::is_extended;
 use crate::model::well_known::UNREACHABLE_TAINT;
@@ -16,6 +16,10 @@ use crate::model::{Json, Labels, Resources, Str, Taint, Version};
 pub static KIND: ObjectKind =
     ObjectKind { name: "Node", plural: "nodes", mask: MASK, storage: Storage::NodeIndex, ..USUAL };
 
+pub const VCLUSTER_ANNOTATION: &str = "vcluster.loft.sh/managed-labels";
+
+const METADATA: (&str, Mask) =
+    ("metadata", Joined(&[IDENTITY, &[("annotations", Only(&[(VCLUSTER_ANNOTATION, All)]))]]));
 const NODE_INFO: Mask = Only(&[("kubeletVersion", All)]);
 const STATUS: Mask =
     Only(&[("allocatable", All), ("capacity", All), ("declaredFeatures", All), ("nodeInfo", NODE_INFO)]);
@@ -59,7 +63,7 @@ impl Node {
         let name = node["metadata"]["name"].string();
         let labels = Labels::read(&node["metadata"]["labels"]);
         let taints = Taint::read_all(&node["spec"]["taints"]);
-        let signs = signs::on_node(&Marked { taints: &taints, ..Marked::of(node) });
+        let signs = signs::on_node(&Marked { taints: &taints, allocatable: Some(&allocatable), ..Marked::of(node) });
         Self {
             name,
             labels,
@@ -76,7 +80,7 @@ impl Node {
 
     /// Whether the node stands for a service, and is no machine of a group.
     pub fn is_virtual(&self) -> bool {
-        self.signs.iter().any(|sign| sign.effect == Effect::AddsNodesLikeIt)
+        self.signs.iter().any(|sign| matches!(sign.effect, Effect::AddsNodesLikeIt))
     }
 
     pub fn is_on_fargate(&self) -> bool {

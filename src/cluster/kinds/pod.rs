@@ -3,6 +3,8 @@
 use serde_json::Value;
 
 use super::{ObjectKind, Storage, USUAL};
+use crate::cluster::elasticity::is_autoscaler_pod;
+use crate::model::autoscaler_flags::AutoscalerFlags;
 use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::CONDITIONS;
 use crate::model::workload::{METADATA, STORED_POD_SPEC};
@@ -79,7 +81,10 @@ impl<'a> StoredPod<'a> {
             _ if runs_without_crashing(pod) => Readiness::WarmingUp,
             _ => Readiness::Unready,
         };
-        let footprint = Footprint::read(pod, namespace.into());
+        let mut footprint = Footprint::read(pod, namespace.into());
+        if is_autoscaler_pod(&footprint) {
+            footprint.autoscaler_flags = Some(Box::new(AutoscalerFlags::read(&pod["spec"])));
+        }
         Some(Self { footprint, node_name: pod["spec"]["nodeName"].text(), readiness })
     }
 }

@@ -8,6 +8,7 @@ pub use self::mutations::check_resources_are_listed;
 use super::NotJudged;
 use crate::cluster::kinds::resource_quota::Quota;
 use crate::cluster::kinds::{device_class, pod};
+use crate::cluster::signs::{self, Effect};
 use crate::model::resources::is_extended;
 use crate::model::{GroupDoubt, Kind, Polarity, Requirement, Str, Verdict, Workload};
 use crate::next_pod::own_pods::OwnPods;
@@ -26,9 +27,10 @@ fn signs_against(premise: &Premise) -> &'static [Sign] {
             mutations::pods_are_misplaced,
             policy_is_undecided,
             operator_adds_more,
+            platform_chooses_nodes,
             daemons_are_narrowed,
         ],
-        Premise::WeSeeTheCluster => &[file_leaves_a_kind_out, devices_are_unseen],
+        Premise::WeSeeTheCluster => &[nodes_are_placeholders, file_leaves_a_kind_out, devices_are_unseen],
         Premise::PodRequests(_) => &[pods_request_less],
         Premise::PodUsesQuota { .. } => &[pods_use_less_quota],
     }
@@ -106,6 +108,20 @@ fn operator_adds_more(conclusion: &Conclusion, _: &Premise) -> Result<(), NotJud
     let matters =
         conclusion.may_be(Verdict::Fits) || doubt == GroupDoubt::Inherited && conclusion.may_be(Verdict::Pending);
     if matters { Err(NotJudged::Operator(doubt, field)) } else { Ok(()) }
+}
+
+/// The choice also narrows the nodes on which a DaemonSet wants a pod. A preview takes it from the existing pods.
+fn platform_chooses_nodes(conclusion: &Conclusion, _: &Premise) -> Result<(), NotJudged> {
+    let mut signs = signs::for_pod(conclusion.view.cluster, conclusion.task.pod);
+    let matters = conclusion.verdict.is_some_and(|verdict| verdict == Verdict::Fits || conclusion.workload.is_daemon());
+    match signs.find(|sign| matches!(sign.effect, Effect::ChoosesNodes)) {
+        Some(sign) if matters => Err(NotJudged::NodesAreChosen(sign.name)),
+        _ => Ok(()),
+    }
+}
+
+fn nodes_are_placeholders(conclusion: &Conclusion, _: &Premise) -> Result<(), NotJudged> {
+    signs::hiding_nodes(conclusion.view.cluster).map_or(Ok(()), |sign| Err(NotJudged::PlaceholderNodes(sign.name)))
 }
 
 fn file_leaves_a_kind_out(conclusion: &Conclusion, _: &Premise) -> Result<(), NotJudged> {

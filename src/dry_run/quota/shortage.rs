@@ -32,6 +32,8 @@ pub enum Trouble {
 pub struct Shortage {
     pub trouble: Trouble,
     pub quota: Str,
+    /// What sets the quota's bounds, if no person does.
+    pub manager: Option<&'static str>,
     pub resource: Str,
     /// In thousandths, as are the next three.
     pub hard: i128,
@@ -82,6 +84,7 @@ pub fn find(account: &Account, question: &QuotaQuestion) -> Option<Shortage> {
     Some(Shortage {
         trouble,
         quota: account.name.clone(),
+        manager: account.quota.manager,
         resource: account.resource.clone(),
         hard: account.hard,
         used_by_others: account.used_by_others

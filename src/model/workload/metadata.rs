@@ -30,6 +30,9 @@ const QUEUE_MARKERS: Fields = &[
     ("pod-group.scheduling.sigs.k8s.io", All),
     ("scheduling.k8s.io/group-name", All),
     ("yunikorn.apache.org/task-group-name", All),
+    // GKE sends a pod that consumes a ProvisioningRequest to the request's nodes, and has it tolerate them.
+    ("autoscaling.x-k8s.io/consume-provisioning-request", All),
+    ("cluster-autoscaler.kubernetes.io/consume-provisioning-request", All),
 ];
 
 #[derive(Debug, PartialEq)]

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{METADATA, RawWorkload};
 use crate::model::Str;
+use crate::model::autoscaler_flags;
 use crate::model::claim::{self, ClaimSpec};
 use crate::model::json::Json;
 use crate::model::labels::Labels;
@@ -22,7 +23,11 @@ pub const POD_SPEC: (&str, Mask) = ("spec", Joined(&[resources::FIELDS, placemen
 pub const STORED_POD_SPEC: (&str, Mask) =
     ("spec", Joined(&[STORED_FIELDS, resources::FIELDS, placement::FIELDS, OTHER_FIELDS]));
 
-const STORED_FIELDS: Fields = &[("restartPolicy", All), ("volumes", Joined(&[VOLUME, &[("emptyDir", Only(&[]))]]))];
+const STORED_FIELDS: Fields = &[
+    ("restartPolicy", All),
+    ("containers", Joined(&[resources::CONTAINER, autoscaler_flags::FIELDS])),
+    ("volumes", Joined(&[VOLUME, &[("emptyDir", Only(&[]))]])),
+];
 const VOLUME: Fields =
     &[("name", All), ("persistentVolumeClaim", All), ("ephemeral", Only(&[("volumeClaimTemplate", claim::TEMPLATE)]))];
 

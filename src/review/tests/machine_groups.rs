@@ -104,10 +104,8 @@ fn a_node_may_share_its_gpus_among_more_pods_than_it_has_gpus() {
 }
 
 #[test]
-fn a_node_may_get_the_labels_of_its_machine() {
-    let mut machines = machine_deployment();
-    let workload = deployment(1, &format!("{{{}}}", TOLERATING.replace("team: ml", "node-role.kubernetes.io/ml: ''")));
-    assert_eq!(with_status(&machines, Some(0)).admit(&workload).outline(), DENIED);
-    machines["spec"]["template"]["metadata"] = json!({"labels": {"node-role.kubernetes.io/ml": ""}});
-    assert_eq!(with_status(&machines, Some(0)).admit(&workload).outline(), PENDING);
+fn the_last_node_of_a_machine_deployment_may_have_had_a_label_that_the_annotation_lacks() {
+    let workload = deployment(1, &format!("{{{}}}", TOLERATING.replace("team: ml", "workload: batch")));
+    assert_eq!(with_status(&machine_deployment(), Some(0)).admit(&workload).outline(), PENDING);
+    assert_eq!(with_status(&machine_set(), Some(0)).admit(&workload).outline(), DENIED);
 }

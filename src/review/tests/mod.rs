@@ -20,6 +20,7 @@ mod operator_updates;
 mod operators;
 mod order;
 mod platforms;
+mod premises;
 mod quotas;
 mod recent;
 mod recorded_operators;

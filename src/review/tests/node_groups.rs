@@ -294,11 +294,11 @@ fn the_taints_of_a_cordoned_node_count_only_if_a_node_like_it_has_them() {
 
 #[test]
 fn a_full_group_may_replace_the_nodes_that_are_of_no_use_to_the_pod() {
-    let large = offering(node("ml-c", "{}", "[]"), "cpu: '16'");
+    let large = offering(node("ml-c", "{}", "[]"), "example.com/fpga: 1");
     let scene = Scene::of(&[node("ml-a", "{}", "[]"), node("ml-b", "{}", "[]"), large]);
     for group in ["ml", "named-otherwise"] {
         let scene = with_groups(scene.clone(), &[(group, 3, 3)]);
-        let outline = |replicas| scene.admit(&limited(replicas, "cpu: 12")).outline();
+        let outline = |replicas| scene.admit(&limited(replicas, "example.com/fpga: 1")).outline();
         assert_eq!([outline(3), outline(4)], [PENDING, DENIED], "{group}");
     }
 }

@@ -1,5 +1,6 @@
 //! How many replicas could run on nodes that do not exist yet. Like the ceiling, it guesses high.
 
+mod announced;
 mod filtering;
 mod node_groups;
 mod node_pools;
@@ -21,10 +22,8 @@ use crate::cluster::kinds::node_pool::NodePool;
 use crate::cluster::kinds::node_template::TemplateShape;
 use crate::cluster::kinds::{ObjectKind, autoscaler_status, node_pool, node_template};
 use crate::cluster::node_shape::{NodeShape, ShapeOrigin};
-use crate::cluster::signs::Effect;
 use crate::cluster::{Cluster, NodeSet};
 use crate::model::resources::is_extended;
-use crate::model::well_known::{GKE_COMPUTE_CLASS, GKE_NODE_POOL};
 use crate::model::{Requirement, Str};
 
 /// What could add a node.
@@ -34,6 +33,10 @@ pub enum Provider {
     NodeTemplate(Str),
     /// A MachineDeployment or a MachineSet, as `Kind/namespace/name`.
     Machines(Str),
+    /// Such a group, which has asked for machines that have yet to join.
+    OnTheirWay(Str),
+    /// A node, and what is still setting up its devices.
+    Equipping(Str, &'static str),
     /// A node that left minutes ago.
     Departed(Str),
     /// A node that has yet to get its provider's labels, or its devices.
@@ -99,11 +102,8 @@ pub fn room(task: &Task, eligible: &NodeSet) -> WithinSteps<Option<Room>> {
     {
         search.add(found.room);
     }
-    for node in virtual_nodes(task) {
-        let shape = NodeShape { max_nodes: None, ..lasting_shape(task, node, ShapeOrigin::Virtual) };
-        search.count(Provider::VirtualNode(node.name.clone()), &shape)?;
-    }
-    if let Some(doubt) = growth.doubt.clone().or_else(|| doubt_about_compute_class(task)) {
+    announced::count(&mut search)?;
+    if let Some(doubt) = growth.doubt.clone().or_else(|| announced::doubt_about_pod(task)) {
         search.count(Provider::Unknown(doubt), &NodeShape::default())?;
     }
     for node in starting_nodes(task, eligible)? {
@@ -121,14 +121,6 @@ pub fn room(task: &Task, eligible: &NodeSet) -> WithinSteps<Option<Room>> {
     Ok(search.found)
 }
 
-/// A compute class can make node pools of its own, even where the cluster's auto-provisioning is off.
-fn doubt_about_compute_class(task: &Task) -> Option<Doubt> {
-    let is_on_gke = task.assumptions.elastic == Elastic::Auto && task.cluster.nodes.value_count(GKE_NODE_POOL) > 0;
-    let mut required = task.pod.nodes.required_requirements();
-    (is_on_gke && required.any(|requirement| requirement.key == GKE_COMPUTE_CLASS && !requirement.is_exclusion()))
-        .then_some(Doubt::Undescribed("GKE node auto-provisioning"))
-}
-
 fn lasting_shape(task: &Task, node: &Node, origin: ShapeOrigin) -> NodeShape {
     let mut shape = NodeShape::of_node(node, origin);
     shape.taints.retain(|taint| !will_pass(task, taint));
@@ -138,13 +130,6 @@ fn lasting_shape(task: &Task, node: &Node, origin: ShapeOrigin) -> NodeShape {
 /// How many nodes the groups can add whose live nodes suit the pod. `None` if there is no such group.
 pub fn headroom(task: &Task, growth: &Growth) -> WithinSteps<Option<u64>> {
     Ok(node_groups::room(task, growth, &NodeSet::new())?.map(|found| found.headroom))
-}
-
-fn virtual_nodes<'a>(task: &Task<'a>) -> impl Iterator<Item = &'a Node> {
-    let nodes = &task.cluster.nodes;
-    let is_detected = task.assumptions.elastic == Elastic::Auto;
-    let marked = nodes.signs().filter(move |(sign, _)| is_detected && sign.effect == Effect::AddsNodesLikeIt);
-    marked.flat_map(|(_, marked)| nodes.among(marked))
 }
 
 /// The nodes outside `eligible` that may yet gain what the pod needs.
@@ -170,10 +155,9 @@ pub fn add_evidence(task: &Task, evidence: &mut Evidence) {
 
 /// An object of one of these kinds that we have missed could bring a node.
 pub fn kinds_that_add_nodes(cluster: &Cluster, assumptions: &Assumptions) -> impl Iterator<Item = &'static ObjectKind> {
-    let is_detected = assumptions.elastic == Elastic::Auto;
-    // Without any group of machines in the view, an empty group is unknown, and no denial rests on them.
-    let of_cluster_autoscaler = [&autoscaler_status::KIND].into_iter().chain(cluster.machine_kinds());
-    [&node_pool::KIND, &node_template::KIND].into_iter().chain(of_cluster_autoscaler.filter(move |_| is_detected))
+    let status = (assumptions.elastic == Elastic::Auto).then_some(&autoscaler_status::KIND);
+    // Most clusters have no group of machines, and their denials do not wait for a list of those.
+    [&node_pool::KIND, &node_template::KIND].into_iter().chain(status).chain(cluster.machine_kinds())
 }
 
 /// What could add a node for one more replica.
@@ -218,7 +202,7 @@ pub fn has_untrusted_autoscaler(task: &Task) -> bool {
     task.assumptions.elastic == Elastic::Auto
         && task.assumptions.autoscaler_namespaces.is_empty()
         && !Growth::of(task.cluster, task.assumptions).has_cluster_autoscaler
-        && elasticity::signs(task.cluster).any(|sign| !matches!(sign, AutoscalerSign::OnNode(_)))
+        && elasticity::signs(task.cluster).any(|sign| !matches!(sign, AutoscalerSign::OfPlatform(_)))
 }
 
 /// The declared groups whose nodes could have the labels that the pod asks for.

@@ -12,11 +12,14 @@ use crate::cluster::kinds::autoscaler_status::NodeGroup;
 use crate::cluster::kinds::node_template::TemplateShape;
 use crate::cluster::node_models::NodeModel;
 use crate::cluster::node_shape::{NodeShape, ShapeOrigin};
-use crate::model::{Resources, Str};
+use crate::model::well_known::{ARCH, successor};
+use crate::model::{Requirement, Resources, Str, Taint};
 use crate::scheduler::Task;
 use crate::scheduler::growth::{Growth, has_template};
 use crate::scheduler::steps::{WithinSteps, cost};
-use crate::scheduler::transient_taints::{is_transient, will_pass};
+use crate::scheduler::transient_taints::{is_transient_here, will_pass};
+
+const SIZES: [&str; 2] = ["cpu", "memory"];
 
 /// A group with a ready node, and what it can add for the pod.
 struct LiveGroup<'a> {
@@ -70,14 +73,16 @@ pub fn room(task: &Task, growth: &Growth, eligible: &NodeSet) -> WithinSteps<Opt
         return Ok(None);
     }
     let models = task.cluster.nodes.models();
-    task.steps.charge(2 * models.len() * growth.groups.len())?;
+    task.steps.charge(4 * models.len() * growth.groups.len())?;
     let mut groups: Vec<_> = growth.live_groups().map(|group| LiveGroup::of(group, models)).collect();
     let listed: HashSet<&str> = groups.iter().filter_map(|live| live.stem).collect();
     let mut found: Option<Room> = None;
     let mut suitable = Vec::new();
     let mut unsuitable = Vec::new();
+    let mixed: Vec<&str> = listed.iter().copied().filter(|stem| is_mixed(models, stem)).collect();
     for model in models {
-        match replicas_on_one_like(task, eligible, model)? {
+        let is_of_mixed_group = mixed.iter().any(|stem| model.stems.contains_key(*stem));
+        match replicas_on_one_like(task, eligible, model, is_of_mixed_group)? {
             Some((each, provider)) => suitable.push((model, each, provider)),
             None => unsuitable.push(model),
         }
@@ -111,16 +116,40 @@ pub fn room(task: &Task, growth: &Growth, eligible: &NodeSet) -> WithinSteps<Opt
     Ok(found.map(|room| GroupRoom { room, headroom }))
 }
 
-fn replicas_on_one_like(task: &Task, eligible: &NodeSet, model: &NodeModel) -> WithinSteps<Option<(u64, Provider)>> {
+/// Whether the nodes of one group differ in their size or their architecture, so that its next one may be of any.
+fn is_mixed(models: &[NodeModel], stem: &str) -> bool {
+    let mut shapes = models.iter().filter(|model| model.stems.contains_key(stem)).map(|model| &model.shape);
+    let Some(first) = shapes.next() else { return false };
+    let architecture = |shape: &NodeShape| shape.labels.iter().find(|label| label.key == ARCH).cloned();
+    // Instance types of one size differ by some percent in what they leave to pods.
+    let differs_in = |other: &NodeShape, resource: &str| {
+        let (one, other) = (first.allocatable.amount(resource), other.allocatable.amount(resource));
+        one.min(other) > 0 && (one - other).abs() > one.max(other) / 5
+    };
+    shapes.any(|other| architecture(other) != architecture(first) || SIZES.iter().any(|size| differs_in(other, size)))
+}
+
+fn replicas_on_one_like(
+    task: &Task,
+    eligible: &NodeSet,
+    model: &NodeModel,
+    is_of_mixed_group: bool,
+) -> WithinSteps<Option<(u64, Provider)>> {
     let cluster = task.cluster;
     task.steps.charge(cost::REQUIREMENT * (1 + model.shape.taints.len()))?;
     let mut shape = Cow::Borrowed(&model.shape);
     if shape.taints.iter().any(|taint| will_pass(task, taint)) {
         shape.to_mut().taints.retain(|taint| !will_pass(task, taint));
     }
+    if is_of_mixed_group {
+        let shape = shape.to_mut();
+        let is_architecture = |label: &mut Requirement| successor(&label.key).unwrap_or(&label.key) == ARCH;
+        shape.other_labels.extend(shape.labels.extract_if(.., is_architecture).map(|label| label.key));
+        shape.allocatable.retain(|resource| !SIZES.contains(&resource));
+    }
     let node = NewNode::filtered(task, &shape, eligible)?;
     if let Some(each) = node.replicas_on_each(task)? {
-        let may_differ = node.depends_on_open_labels(task);
+        let may_differ = is_of_mixed_group || node.depends_on_open_labels(task);
         return Ok(Some((each, Provider::NodeGroup { like: model.example.clone(), may_differ })));
     }
     // The first nodes of a group are ready before the daemons on them have added their labels and devices.
@@ -161,28 +190,55 @@ pub fn of_machines<'a>(task: &Task<'a>, growth: &Growth) -> WithinSteps<Vec<(&'a
     if !growth.has_cluster_autoscaler {
         return Ok(shapes);
     }
-    for (machines, shape) in cluster.machine_groups() {
+    for machines in cluster.machine_groups() {
         task.steps.charge(cost::REQUIREMENT + growth.groups.len())?;
+        let shape = &machines.shape;
         let max_nodes = match growth.groups.iter().find(|group| group.name == machines.name) {
-            Some(group) if group.ready == 0 => Some(group.max_size.max(shape.max_nodes.unwrap_or_default())),
+            Some(group) if group.ready > 0 => has_changed(task, shape)?.then_some(group.max_size),
+            _ if !machines.is_described => None,
+            Some(group) => Some(group.max_size.max(shape.max_nodes.unwrap_or_default())),
             // The status has yet to list a new one. An older one that it lacks is another cluster's.
             None if cluster.recent.is_within_grace(machines.created_at) => shape.max_nodes,
-            _ => None,
+            None => None,
         };
         if max_nodes.is_some() && !has_template(cluster, &machines.name) {
-            let mut shape = NodeShape { max_nodes, ..shape.clone() };
-            shape.taints.retain(|taint| !is_transient(task.assumptions, taint));
-            // The autoscaler adds a node by its count of GPUs, but with time slicing that node then offers more.
-            let requests = &task.pod.footprint.demand.requests;
-            for resource in GPU_RESOURCES {
-                if (1..=shape.allocatable.amount(resource)).contains(&requests.amount(resource)) {
-                    shape.allocatable.add(resource, requests.amount(resource).saturating_mul(task.replicas as i64));
-                }
-            }
-            shapes.push((&machines.name, shape));
+            shapes.push((&machines.name, once_running(task, NodeShape { max_nodes, ..shape.clone() })));
         }
     }
     Ok(shapes)
+}
+
+/// Whether a group of machines describes a node with labels, a size or fewer taints than any live node has.
+fn has_changed(task: &Task, described: &NodeShape) -> WithinSteps<bool> {
+    let models = task.cluster.nodes.models();
+    task.steps.charge(models.len() * (1 + described.labels.len()) * cost::VISIT)?;
+    let is_like = |live: &NodeShape| {
+        let has_label = |label: &Requirement| live.labels.contains(label) || live.leaves_open(&label.key);
+        // A group that may give any label has a bootstrap that we do not read, and that may give any taint too.
+        let is_expected = |taint: &Taint| {
+            described.may_have_any_label() || described.taints.contains(taint) || will_pass(task, taint)
+        };
+        // The annotations give the whole machine, of which the system keeps up to a third.
+        let is_as_large =
+            |resource: &str| live.allocatable.amount(resource) >= described.allocatable.amount(resource) / 10 * 7;
+        described.labels.iter().all(has_label)
+            && live.taints.iter().all(is_expected)
+            && SIZES.into_iter().all(is_as_large)
+    };
+    Ok(!models.iter().any(|model| is_like(&model.shape)))
+}
+
+/// A node of a group of machines, once it has started.
+pub fn once_running(task: &Task, mut shape: NodeShape) -> NodeShape {
+    shape.taints.retain(|taint| !is_transient_here(task, taint));
+    // The autoscaler adds a node by its count of GPUs, but with time slicing that node then offers more.
+    let requests = &task.pod.footprint.demand.requests;
+    for resource in GPU_RESOURCES {
+        if (1..=shape.allocatable.amount(resource)).contains(&requests.amount(resource)) {
+            shape.allocatable.add(resource, requests.amount(resource).saturating_mul(task.replicas as i64));
+        }
+    }
+    shape
 }
 
 #[cfg(test)]

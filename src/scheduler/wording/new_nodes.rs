@@ -2,10 +2,10 @@
 
 use super::{Explanation, Wording};
 use crate::cluster::kinds::node_pool::NodePool;
-use crate::model::Conjunction;
 use crate::model::node_selector::required_path;
 use crate::model::quantity::{display, phrase};
 use crate::model::text::{count, list};
+use crate::model::{Conjunction, Requirement};
 use crate::scheduler::growth::Growth;
 use crate::scheduler::new_nodes::{
     MatchingGroup, NearMiss, Provider, groups_with_labels, headroom, near_miss, reached_limit,
@@ -20,7 +20,7 @@ fn source(provider: &Provider) -> String {
     match provider {
         Provider::NodePool(name) => format!("NodePool {name}"),
         Provider::NodeTemplate(name) => format!("NodeTemplate {name}"),
-        Provider::Machines(name) => name.replacen('/', " ", 1),
+        Provider::Machines(name) | Provider::OnTheirWay(name) => name.replacen('/', " ", 1),
         _ => "an autoscaler".into(),
     }
 }
@@ -38,6 +38,8 @@ impl Wording<'_> {
             }
             Provider::Machines(_) => format!("{} may add a node for it.", source(provider)),
             Provider::NodeTemplate(name) => format!("The node group of NodeTemplate {name} may add a node for it."),
+            Provider::OnTheirWay(_) => not_denied(&self.machines_on_their_way(provider)),
+            Provider::Equipping(name, by) => as_node(name, &format!("may yet get its devices from {by}")),
             Provider::Departed(name) => as_node(name, "left minutes ago, and may be replaced"),
             Provider::Starting(name) => as_node(name, "is still starting, and may gain labels or devices"),
             Provider::VirtualNode(name) => as_node(name, "is virtual, and its provider may add others like it"),
@@ -62,14 +64,25 @@ impl Wording<'_> {
                 format!("{} may add a node for it.", source(provider))
             }
             Provider::NodeGroup { .. } => "cluster-autoscaler may add a node for it.".into(),
-            Provider::Starting(name) => format!("It may get {}, which is still starting.", self.node_called(name)),
+            Provider::OnTheirWay(_) => format!("A node may come for it: {}.", self.machines_on_their_way(provider)),
+            Provider::Starting(name) | Provider::Equipping(name, _) => {
+                format!("It may get {}, which is still starting.", self.node_called(name))
+            }
             Provider::Unknown(doubt) => format!("A node may come for it: {}.", doubt.cause(self.redacts_nodes)),
             _ => ANY_AUTOSCALER.into(),
         }
     }
 
+    fn machines_on_their_way(&self, provider: &Provider) -> String {
+        let group = if self.redacts_nodes { "a node group".into() } else { source(provider) };
+        format!("{group} has machines on their way")
+    }
+
+    /// Whether the group suits the pod only by a label that it does not rule out.
     fn may_give_any_label(&self, group: &str) -> bool {
-        self.task.cluster.node_groups().any(|(name, shape)| name == group && shape.may_have_any_label())
+        let Some((_, shape)) = self.task.cluster.node_groups().find(|(name, _)| *name == group) else { return false };
+        let is_undeclared = |required: &Requirement| shape.labels.iter().all(|known| known.key != required.key);
+        shape.may_have_any_label() && self.task.pod.nodes.required_requirements().any(is_undeclared)
     }
 
     fn about_node_pool(&self, name: &str) -> String {

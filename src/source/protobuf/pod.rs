@@ -44,6 +44,8 @@ messages! {
 
     pub struct Container {
         #[prost(string, tag = "1")] name: String,
+        #[prost(string, repeated, tag = "3")] command: Vec<String>,
+        #[prost(string, repeated, tag = "4")] args: Vec<String>,
         #[prost(message, repeated, tag = "6")] ports: Vec<ContainerPort>,
         #[prost(message, optional, tag = "8")] resources: Option<ResourceRequirements>,
         #[prost(string, optional, tag = "24")] restart_policy: Option<String>,
