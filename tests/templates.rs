@@ -95,3 +95,18 @@ fn bad_input_gets_its_cause_and_no_output() {
         assert!(done.stderr.contains(said), "{said}: {}", done.stderr);
     }
 }
+
+#[test]
+fn a_pool_of_virtual_machines_has_a_group_for_each_size() {
+    let size = |name: &str| json!({"size": name, "minCount": 0, "maxCount": 5});
+    for (autoscale, groups) in [
+        (size("D4"), &["batch/D4"][..]),
+        (json!([size("D4"), size("D8")]), &["batch/D4", "batch/D8"]),
+        (Value::Null, &[]),
+    ] {
+        let pool = json!({"name": "batch", "virtualMachinesProfile": {"scale": {"autoscale": autoscale}}});
+        let written = templates(&run("templates -", pool.to_string()).stdout);
+        assert_eq!(Vec::from_iter(written.iter().map(|template| template["spec"]["nodeGroup"].clone())), groups);
+        assert!(written.iter().all(|template| template["spec"]["maxNodes"] == 5));
+    }
+}

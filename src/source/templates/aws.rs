@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{FoundGroups, Template};
+use crate::cluster::karpenter::GPU_RESOURCES;
 use crate::model::well_known::{ARCH, INSTANCE_TYPE, OS, ZONE};
 use crate::model::{Json, quantity};
 
@@ -57,6 +58,8 @@ fn add_auto_scaling_group(found: &mut FoundGroups, group: &AutoScalingGroup) {
         match key.strip_prefix(TEMPLATE_TAG).and_then(|rest| rest.split_once('/')) {
             Some(("label", key)) => drop(template.labels.insert(key.into(), value.clone())),
             Some(("taint", key)) => template.taints.extend(found.taint(name, &format!("{key}={value}"))),
+            // The tag tells the autoscaler when to add a node, which then offers more if its GPUs are time-sliced.
+            Some(("resources", resource)) if GPU_RESOURCES.contains(&resource) => {}
             Some(("resources", resource))
                 if quantity::thousandths(&value.as_str().into()).is_some_and(|size| size >= 0) =>
             {

@@ -9,7 +9,10 @@ use super::{FoundGroups, Template};
 use crate::model::Json;
 use crate::model::well_known::{INSTANCE_TYPE, ZONE};
 
-const PROVIDER_LABELS: [&str; 4] = ["cloud.google.com/*", "*gke.io/*", "*ds-ready", "node.kubernetes.io/*"];
+const PROVIDER_LABELS: [&str; 5] =
+    ["*cloud.google.com/*", "*gke.io/*", "gke.networks.io/*", "*ds-ready", "node.kubernetes.io/*"];
+/// The pool's GPUs are left to a plugin of the user's, which may share them in any way.
+const OWN_DEVICE_PLUGIN_LABEL: &str = "gke-no-default-nvidia-gpu-device-plugin";
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -34,6 +37,7 @@ struct Config {
 #[serde(rename_all = "camelCase", default)]
 struct Autoscaling {
     enabled: bool,
+    autoprovisioned: bool,
     /// In each zone.
     max_node_count: Option<u32>,
     total_max_node_count: Option<u32>,
@@ -44,6 +48,9 @@ pub(super) fn add_pool(found: &mut FoundGroups, pool: GkePool) {
     let GkePool { name, config, autoscaling, .. } = &pool;
     if !autoscaling.enabled {
         return found.skip_fixed(name);
+    }
+    if autoscaling.autoprovisioned {
+        found.notes.push(format!("{name} was made by node auto-provisioning, which may add any other node too."));
     }
     let mut template = Template { labels: config.labels.clone(), ..Template::of_cloud(name, &PROVIDER_LABELS) };
     template.taints = found.api_taints(name, &config.taints);
@@ -56,7 +63,9 @@ pub(super) fn add_pool(found: &mut FoundGroups, pool: GkePool) {
     if let [accelerator] = config.accelerators.as_slice() {
         template.label("cloud.google.com/gke-accelerator", accelerator["acceleratorType"].text());
         // A node offers a shared or partitioned GPU several times over.
-        let is_whole = accelerator["gpuSharingConfig"].is_null() && accelerator["gpuPartitionSize"].is_null();
+        let is_whole = accelerator["gpuSharingConfig"].is_null()
+            && accelerator["gpuPartitionSize"].is_null()
+            && !config.labels.contains_key(OWN_DEVICE_PLUGIN_LABEL);
         if is_whole && let Some(gpus) = whole_number(&accelerator["acceleratorCount"]) {
             template.allocatable.insert("nvidia.com/gpu".into(), gpus.to_string());
         }

@@ -150,7 +150,7 @@ pub fn write(file: TextFile, node_group: Option<&str>, assumptions: &Assumptions
                 aws::add_managed_group(&mut found, typed(item).map_err(at)?);
             } else if item["config"].is_object() && item["name"].is_string() {
                 gke::add_pool(&mut found, typed(item).map_err(at)?);
-            } else if item.get("vmSize").is_some() {
+            } else if item.get("vmSize").or(item.get("virtualMachinesProfile")).is_some() {
                 aks::add_pool(&mut found, typed(item).map_err(at)?);
             } else if item["kind"] == "Node" && item["metadata"]["name"].is_string() {
                 live_nodes.push(item);
