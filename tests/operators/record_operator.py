@@ -1,13 +1,15 @@
-"""Records what a real operator makes for each of its resource.yaml files in tests/corpus/operators."""
+"""Records what an operator makes for its resource.yaml files in tests/corpus/operators, or for generated ones."""
 
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+
+import record_generated
+from recording import install, kubectl, reduce_pod, reduce_workload, trim, write_list
 
 from controlplane import ROOT, ControlPlane, Json, path_of, wait_for
 from kubelets import Kubelets
@@ -36,16 +38,10 @@ OPERATORS = {
     # It has no flag for the address on which it listens.
     "argo-rollouts": Operator(("rollout-",), ["--leader-elect=false"]),
 }
-POD_FIELDS = [
-    "nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "priorityClassName", "runtimeClassName",
-    "schedulerName", "schedulingGates", "serviceAccountName", "hostNetwork",
-]  # fmt: skip
 WORKLOADS = {"StatefulSet": "apps/v1", "ReplicaSet": "apps/v1", "Job": "batch/v1"}
 # An operator gives no common sign that it has finished, so it is taken to be at rest after this long.
 QUIET_SECONDS = 8
 POD_COLUMNS = "POD:.metadata.name,PHASE:.status.phase,NODE:.spec.nodeName,WHY:.status.conditions[*].message"
-# What differs from one run to the next.
-VOLATILE = {"uid", "resourceVersion", "managedFields", "creationTimestamp", "lastPhaseTransitionTime"}
 # A blue-green Rollout makes nothing until its Service exists.
 STOREFRONT = obj("v1", "Service", "storefront", spec={"selector": {"app": "storefront"}, "ports": [{"port": 80}]})
 
@@ -69,49 +65,12 @@ def surroundings() -> list[Json]:
     return items
 
 
-def only(item: Json, *keys: str) -> Json:
-    return {key: item[key] for key in keys if key in item}
-
-
-def reduce_metadata(item: Json) -> Json:
-    kept = only(item["metadata"], "name", "namespace", "labels")
-    if owners := item["metadata"].get("ownerReferences"):
-        kept["ownerReferences"] = [only(owner, "kind", "name", "controller") for owner in owners]
-    return kept
-
-
-def reduce_pod(pod: Json) -> Json:
-    spec = only(pod["spec"], *POD_FIELDS)
-    if claims := [volume for volume in pod["spec"].get("volumes", []) if "persistentVolumeClaim" in volume]:
-        spec["volumes"] = claims
-    for key, containers in only(pod["spec"], "initContainers", "containers").items():
-        spec[key] = [only(container, "name", "resources", "ports", "restartPolicy") for container in containers]
-    return {"metadata": reduce_metadata(pod), "spec": spec}
-
-
-def reduce_workload(workload: Json) -> Json:
-    spec = only(workload["spec"], "replicas", "selector", "updateStrategy")
-    spec["template"] = reduce_pod(workload["spec"]["template"])
-    return {"metadata": reduce_metadata(workload), "spec": spec}
-
-
 def workloads(plane: ControlPlane) -> list[Json]:
     return [
         {"apiVersion": api, "kind": kind} | reduce_workload(item)
         for kind, api in WORKLOADS.items()
         for item in plane.call("GET", f"/apis/{api}/namespaces/default/{kind.lower()}s")["items"]
     ]
-
-
-def write_list(path: Path, items: list[Json]) -> None:
-    lines = ",".join("\n" + json.dumps(item, separators=(",", ":")) for item in items)
-    path.write_text(f'{{"apiVersion":"v1","kind":"List","items":[{lines}\n]}}\n')
-
-
-def trim(item: Json) -> Json:
-    return {
-        key: trim(value) if isinstance(value, dict) else value for key, value in item.items() if key not in VOLATILE
-    }
 
 
 def record_surroundings(plane: ControlPlane) -> None:
@@ -124,12 +83,6 @@ def record_surroundings(plane: ControlPlane) -> None:
     wait_for("the volumes", are_volumes_available)
     items = [obj("v1", "Namespace", "default"), *surroundings()]
     write_list(CORPUS / "cluster.json", [trim(plane.call("GET", path_of(item))) for item in items])
-
-
-def kubectl(plane: ControlPlane, *args: str | Path) -> None:
-    run = plane.kubectl(*args)
-    if run.returncode != 0:
-        sys.exit(run.stderr)
 
 
 def record(plane: ControlPlane, kubelets: Kubelets, case: Path) -> None:
@@ -149,19 +102,23 @@ def record(plane: ControlPlane, kubelets: Kubelets, case: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("operator", choices=OPERATORS)
+    parser.add_argument("operator", choices=[*OPERATORS, *record_generated.OPERATORS])
     parser.add_argument("binary", type=Path)
-    parser.add_argument("crds", type=Path, nargs="+", help="the files of its CRDs")
+    parser.add_argument("crds", type=Path, nargs="+", help="the files of its CRDs and its webhook configurations")
     parser.add_argument("--case", action="append", help="record only this case")
+    parser.add_argument("--seeds", type=int, default=60, help="how many resources to generate")
+    parser.add_argument("--first-seed", type=int, default=0)
     args = parser.parse_args()
+    if args.operator in record_generated.OPERATORS:
+        seeds = range(args.first_seed, args.first_seed + args.seeds)
+        record_generated.record_all(args.operator, args.binary, args.crds, seeds)
+        return
     operator = OPERATORS[args.operator]
     cases = [case for case in CORPUS.iterdir() if case.name.startswith(operator.prefixes)]
     if unknown := set(args.case or []) - {case.name for case in cases}:
         parser.error(f"{args.operator} has no such case: {', '.join(sorted(unknown))}")
     with ControlPlane() as plane, Kubelets(plane) as kubelets:
-        # The garbage collector is slow to notice kinds that are added after it has started.
-        kubectl(plane, "create", *(f"--filename={path}" for path in args.crds))
-        kubectl(plane, "wait", "--for=condition=Established", "crd", "--all")
+        install(plane, args.crds)
         for item in [*surroundings(), STOREFRONT]:
             plane.create(item)
         plane.start_scheduler()
