@@ -1,4 +1,4 @@
-//! Commands whose ending was played on real controllers. tests/corpus/README.md describes them.
+//! Commands whose ending was played on real controllers, or follows from upstream's source. tests/corpus/README.md describes them.
 #![cfg(test)]
 
 mod common;
@@ -25,13 +25,14 @@ fn replay(suite: &str) {
         let case: Value = serde_json::from_str(&read(&format!("{folder}/case.json"))).unwrap();
         let words = |key: &str| Vec::from_iter(items(&case[key]).iter().filter_map(Value::as_str));
         let command = words("args").join(" ");
-        let done = run_in(Path::new(&folder), &format!("{command} -o json"), "");
-        assert!(is_among(&done.status.into(), &case["exit"]), "{folder}: {}", done.stderr);
+        let plain = run_in(Path::new(&folder), &command, "");
+        assert!(is_among(&plain.status.into(), &case["exit"]), "{folder}: {}", plain.stderr);
         for pattern in items(&case["results"]) {
+            let done = run_in(Path::new(&folder), &format!("{command} -o json"), "");
             let is_found = items(&done.json()["results"]).iter().any(|result| matches(result, pattern));
             assert!(is_found, "{folder}: {}", done.stdout);
         }
-        let text = run_in(Path::new(&folder), &command, "").stdout.to_lowercase();
+        let text = (plain.stdout + &plain.stderr).to_lowercase();
         assert!(words("says").iter().all(|word| text.contains(word)), "{folder}: {text}");
         assert!(!words("neverSays").iter().any(|word| text.contains(word)), "{folder}: {text}");
     }
@@ -45,4 +46,9 @@ fn changes_to_nodes_come_out_as_they_did_on_kubernetes() {
 #[test]
 fn updates_and_disruptions_come_out_as_the_controllers_played_them() {
     replay("controllers");
+}
+
+#[test]
+fn nothing_is_denied_on_a_premise_that_fails() {
+    replay("premises");
 }

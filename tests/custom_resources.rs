@@ -266,3 +266,33 @@ fn the_suggested_flags_cover_every_template_and_one_that_is_left_out_is_not_judg
     assert!(partly.stdout.contains("leaves out the pod template at spec.roles.Worker.template"), "{}", partly.stdout);
     assert_eq!((partly.status, check(&master, &alone).status), (Some(1), Some(0)));
 }
+
+/// Each with how many of the resources that got stuck are denied, which may not fall.
+const GENERATED: [(&str, usize); 4] = [("lws", 43), ("jobset", 30), ("eck", 39), ("cloudnative-pg", 44)];
+
+#[test]
+fn nothing_is_denied_that_its_operator_ran_and_nothing_fits_that_got_stuck() {
+    let surroundings = listed("tests/corpus/generated-operators/cluster.json");
+    let cluster = tempfile::NamedTempFile::new().unwrap();
+    let mut wrong = Vec::new();
+    for (operator, least_denied) in GENERATED {
+        let mut denied = 0;
+        for line in read(&format!("tests/corpus/generated-operators/{operator}.jsonl")).lines() {
+            let case: Value = serde_json::from_str(line).unwrap();
+            let stored: Vec<_> = surroundings.iter().chain(items(&case["before"])).collect();
+            std::fs::write(&cluster, json!({"kind": "List", "items": stored}).to_string()).unwrap();
+            let command = format!("check - -o json --cluster {}", cluster.path().display());
+            let output = run(&command, case["resource"].to_string()).json();
+            let results = items(&output["results"]);
+            assert!(!results.is_empty(), "{output}");
+            let is_denied = results.iter().any(|result| result["allowed"] == false);
+            let fits = results.iter().all(|result| result["verdict"] == "fits");
+            if if case["ran"] == true { is_denied } else { fits } {
+                wrong.push(format!("{operator} {}", case["seed"]));
+            }
+            denied += usize::from(is_denied);
+        }
+        assert!(denied >= least_denied, "{operator}: {denied}");
+    }
+    assert_eq!(wrong, [""; 0]);
+}

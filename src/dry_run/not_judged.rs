@@ -33,6 +33,8 @@ pub enum NotJudged {
     RulesDifferByReplica,
     /// With the field of a custom resource that it comes from.
     Operator(GroupDoubt, String),
+    /// With a clause that says why.
+    PodMayDiffer(String),
     UnknownLabel(Str),
     /// A policy, and the key by which it may or may not select the pods.
     UndecidedPolicy(Str, Str),
@@ -73,7 +75,7 @@ impl fmt::Display for NotJudged {
             Self::NotUnderstood => "it has fields or values that we do not understand",
             Self::NotSimulated => "another object controls it, or it is a running pod, so only policy and syntax are checked",
             Self::NoView => "there is no view of a cluster",
-            Self::IncompleteView(reason) => reason,
+            Self::IncompleteView(reason) | Self::PodMayDiffer(reason) => reason,
             Self::NoNodes => "the cluster has no nodes",
             Self::PlaceholderNodes(platform) => return write!(f, "the nodes are placeholders of {platform}, and say nothing of those that run the pods"),
             Self::NodesAreChosen(chooser) => return write!(f, "{chooser} chooses the nodes of its pods"),

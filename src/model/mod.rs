@@ -46,7 +46,7 @@ pub use self::algebra::{Allowed, Conjunction};
 pub use self::attachment::Attachment;
 pub use self::audience::Audience;
 pub use self::claim::{ClaimSpec, ClaimTemplate};
-pub use self::custom::{CustomKind, CustomKinds, GroupDoubt, PathPattern, PatternStep, PodGroup};
+pub use self::custom::{Aspect, CustomKind, CustomKinds, GroupDoubt, PathPattern, PatternStep, PodGroup};
 pub use self::field_path::{FieldPath, Step};
 pub use self::finding::{Action, Category, Finding, PolicyLink, Softening, Standing, Verdict};
 pub use self::json::Json;

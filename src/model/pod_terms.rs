@@ -117,6 +117,8 @@ pub struct Spread {
     pub honors_affinity: bool,
     pub honors_taints: bool,
     pub selector: Option<Selector>,
+    /// The cluster's version has an empty selector count every pod.
+    pub counts_by_empty_selector: bool,
 }
 
 impl Spread {
@@ -131,13 +133,14 @@ impl Spread {
             honors_affinity: raw["nodeAffinityPolicy"] != "Ignore",
             honors_taints: raw["nodeTaintsPolicy"] == "Honor",
             selector: Selector::read(&raw["labelSelector"]),
+            counts_by_empty_selector: false,
         };
         spec["topologySpreadConstraints"].items().iter().enumerate().map(read).collect()
     }
 
-    /// The selector, unless it is empty: unlike in affinity, an empty selector counts no pod.
+    /// The selector, unless it is empty: unlike in affinity, an empty selector counts no pod before 1.38.
     pub fn counting_selector(&self) -> Option<&Selector> {
-        self.selector.as_ref().filter(|selector| !selector.0.is_empty())
+        self.selector.as_ref().filter(|selector| self.counts_by_empty_selector || !selector.0.is_empty())
     }
 
     pub fn counts(&self, labels: &Labels) -> bool {

@@ -1,5 +1,6 @@
 //! What a pod requests, totalled as the scheduler totals it.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde_json::Value;
@@ -11,6 +12,7 @@ use super::json::Json;
 use super::mask::Fields;
 use super::mask::Mask::{All, Only};
 use super::quantity::{self, MAX_AMOUNT};
+use super::version::Behaviour;
 
 /// The fields of a pod's spec that its requests depend on.
 pub const FIELDS: Fields = &[
@@ -200,6 +202,42 @@ impl<'a> PodLevel<'a> {
 
     pub fn is_empty(&self) -> bool {
         self.requests.is_empty() && self.limits.is_empty()
+    }
+
+    /// What the API server keeps of them, and goes by for the pod's QoS class.
+    pub fn as_kept(&self, behaviour: Behaviour) -> Cow<'_, Self> {
+        let is_ignored =
+            !behaviour.keeps_pod_level_resources || behaviour.ignores_empty_pod_level_resources && self.is_empty();
+        if is_ignored { Cow::Owned(Self::default()) } else { Cow::Borrowed(self) }
+    }
+
+    /// With the defaults of 1.37: each request, and each limit of a resource that every container limits.
+    pub fn completed(&self, containers: &[Container<'a>]) -> Self {
+        let mut completed = self.clone();
+        for resource in ["cpu", "memory"].into_iter().filter(|_| !self.is_empty()) {
+            let sizes = |of: fn(&Container<'a>, &str) -> Option<i128>| {
+                containers.iter().map(move |container| (container.role, of(container, resource)))
+            };
+            let requested = peak_of(sizes(|container, name| container.requests.get(name).copied()));
+            let limits = sizes(|container, name| container.limits.get(name).copied());
+            let limited = limits.clone().all(|(_, limit)| limit.is_some()).then(|| peak_of(limits)).flatten();
+            let (request, limit) = self.completed_sizes(resource, requested, limited);
+            completed.requests.extend(request.map(|size| (resource, size)));
+            completed.limits.extend(limit.map(|size| (resource, size)));
+        }
+        completed
+    }
+
+    /// One request and limit of `completed`. `limited` is the containers' total, if each of them has a limit.
+    pub fn completed_sizes(
+        &self,
+        resource: &str,
+        requested: Option<i128>,
+        limited: Option<i128>,
+    ) -> (Option<i128>, Option<i128>) {
+        let limit = self.limits.get(resource).copied();
+        let request = self.requests.get(resource).copied().or(requested).or(limit);
+        (request, limit.or(limited.and(limited.max(request))))
     }
 
     /// Under any limit, a missing request is the containers' total, or its own limit where they request nothing.

@@ -12,6 +12,8 @@ pub enum Softening {
     MayInherit,
     #[strum(message = "another webhook or policy may supply what is missing")]
     MayBeSupplied,
+    #[strum(message = "its pods may differ from those that we predict")]
+    PodMayDiffer,
     #[strum(message = "an operator made it")]
     Operator,
     #[strum(message = "it asks for no pod at present")]

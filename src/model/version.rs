@@ -48,8 +48,14 @@ pub struct Behaviour {
     pub checks_declared_features: bool,
     /// Balanced allocation scores what the pod changes on a node, not the balance that results.
     pub scores_change_in_balance: bool,
-    /// A pod-level request gets its default after a LimitRange has given the containers theirs.
-    pub defaults_pod_level_requests_last: bool,
+    /// Pod-level requests and limits get their defaults after a LimitRange has given the containers theirs.
+    pub defaults_pod_level_resources_last: bool,
+    /// An empty `spec.resources` leaves the QoS class to the containers. Earlier, it makes the pod BestEffort.
+    pub ignores_empty_pod_level_resources: bool,
+    /// An init container's limit may not be above the pod's own either.
+    pub checks_limits_of_init_containers: bool,
+    /// A spread constraint with an empty selector counts every pod of the namespace. Earlier, it counts none.
+    pub spreads_by_empty_selector: bool,
 }
 
 impl Behaviour {
@@ -60,7 +66,10 @@ impl Behaviour {
             has_namespace_selector_fault: (34..=36).contains(&minor),
             checks_declared_features: minor >= 36,
             scores_change_in_balance: minor >= 36,
-            defaults_pod_level_requests_last: minor >= 37,
+            defaults_pod_level_resources_last: minor >= 37,
+            ignores_empty_pod_level_resources: minor >= 37,
+            checks_limits_of_init_containers: minor >= 38,
+            spreads_by_empty_selector: minor >= 38,
         }
     }
 

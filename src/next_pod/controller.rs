@@ -28,6 +28,9 @@ pub fn make_pod(cluster: &Cluster, workload: &Workload, revision: &str) -> Pod {
     pod.footprint.ports = template.host_ports.iter().filter(|port| cluster.checks_host_port(port)).cloned().collect();
     pod.node_features = template.node_features.clone();
     pod.set_placement(template.placement.clone());
+    for spread in &mut pod.spread {
+        spread.counts_by_empty_selector = cluster.behaviour.spreads_by_empty_selector;
+    }
     add_claims(workload, &mut pod);
     pod
 }

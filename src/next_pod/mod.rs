@@ -2,6 +2,7 @@
 
 mod controller;
 mod defaults;
+mod doubts;
 pub mod existing;
 mod left_out;
 mod limit_ranges;
@@ -15,13 +16,17 @@ mod runtime_class;
 mod tolerations;
 mod validation;
 
+use std::borrow::Cow;
+
 pub use self::controller::{pod_labels, unused_revision};
+pub use self::doubts::Doubts;
 pub use self::left_out::Unseen;
 use self::readings::Supposed;
 pub use self::readings::{Differences, Reading, Recipe, Size};
 pub use self::refusal::{Refusal, Refuser, supplier};
 use crate::cluster::evidence::Evidence;
-use crate::cluster::kinds::{ObjectKind, namespace, placement_policy, service_account};
+use crate::cluster::kinds::{ObjectKind, namespace, placement_policy, service_account, vertical_pod_autoscaler};
+use crate::cluster::signs;
 use crate::model::resources::peak_requests;
 use crate::model::well_known::matches_pattern;
 use crate::model::{
@@ -77,6 +82,7 @@ pub struct NextPod<'a> {
     pub admitted: Admitted,
     supposed: Supposed,
     pub differences: Differences,
+    pub doubts: Doubts<'a>,
     /// The policies that select the pod.
     pub policies: Vec<&'a Policy>,
     /// The policies that select by a label which the pod's operator may add, each with that key.
@@ -113,7 +119,12 @@ fn prepare<'a>(
         undecided_policies.extend(view.policies.matching(&namespace_labels, None).into_iter().filter_map(undecided));
         policies.retain(|policy| undecided(policy).is_none());
     }
-    let mut next_pod = NextPod { policies, undecided_policies, pod, admitted, supposed, ..NextPod::default() };
+    let doubts = Doubts::of(view, workload, supposed.reading.is_only_what_is_sure);
+    let mut next_pod = NextPod { policies, undecided_policies, pod, admitted, supposed, doubts, ..NextPod::default() };
+    // Without its objects a denial holds on the sure reading alone, and so needs no list of them.
+    if signs::may_resize_pods(view.cluster) && !view.gaps.lacks(&vertical_pod_autoscaler::KIND) {
+        next_pod.evidence.insert_for_both(&vertical_pod_autoscaler::KIND);
+    }
     next_pod.evidence.insert_for_both(&placement_policy::KIND);
     if view.policies.depend_on_namespace_labels() {
         next_pod.evidence.insert_for_both(&namespace::KIND);
@@ -122,10 +133,13 @@ fn prepare<'a>(
         next_pod.admit(view, workload);
     } else {
         let template = &workload.template;
-        let pod_requests = template.pod_level.defaulted_requests(&template.containers);
+        let mut containers = Cow::Borrowed(template.containers.as_slice());
+        let mut pod_level = template.pod_level.as_kept(view.cluster.behaviour);
+        next_pod.doubts.resize(&mut containers, &mut pod_level);
+        let pod_requests = pod_level.defaulted_requests(&containers);
         let footprint = &mut next_pod.pod.footprint;
-        footprint.quota_usage.set_amounts(&template.containers, &template.pod_level, &pod_requests, &template.overhead);
-        footprint.demand = Demand::of(&template.containers, pod_requests, &template.overhead);
+        footprint.quota_usage.set_amounts(&containers, &pod_level, &pod_requests, &template.overhead);
+        footprint.demand = Demand::of(&containers, pod_requests, &template.overhead);
         defaults::apply(workload, None, &mut next_pod);
         tolerations::add_for_daemon_set(workload, &mut next_pod.pod);
     }
@@ -183,11 +197,11 @@ impl NextPod<'_> {
         let template = &workload.template;
         validation::check(workload, self);
         let class = runtime_class::find(cluster, workload, self);
-        let pod_level =
-            if cluster.behaviour.keeps_pod_level_resources { &template.pod_level } else { &PodLevel::default() };
-        let containers = limit_ranges::apply(cluster, workload, pod_level, self);
+        let mut pod_level = template.pod_level.as_kept(cluster.behaviour);
+        let mut containers = limit_ranges::apply(cluster, workload, &pod_level, self);
+        self.doubts.resize(&mut containers, &mut pod_level);
         let overhead = class.map_or(&template.overhead, |class| &class.overhead);
-        self.set_demand(view, template, &containers, pod_level, overhead.clone());
+        self.set_demand(view, template, &containers, &pod_level, overhead.clone());
         priority::apply(view, workload, self);
         defaults::apply(workload, class, self);
         tolerations::apply(cluster, workload, self);
@@ -227,9 +241,11 @@ impl NextPod<'_> {
         pod_level: &PodLevel<'a>,
         mut overhead: Resources,
     ) {
-        let defaulted_from =
-            if view.cluster.behaviour.defaults_pod_level_requests_last { containers } else { &template.containers };
-        let pod_requests = pod_level.defaulted_requests(defaulted_from);
+        let is_defaulted_last = view.cluster.behaviour.defaults_pod_level_resources_last;
+        let completed = is_defaulted_last.then(|| pod_level.completed(containers));
+        let pod_level = completed.as_ref().unwrap_or(pod_level);
+        let pod_requests =
+            pod_level.defaulted_requests(if is_defaulted_last { containers } else { &template.containers });
         let sidecars = self.supposed.sidecars.clone();
         let mut injected = sidecars.as_deref().map(Container::read_all).unwrap_or_default();
         let mut seen = Resources::of(&peak_requests(&injected));
@@ -273,11 +289,12 @@ impl NextPod<'_> {
         }
         let patterns: Vec<&String> = assumed().flat_map(|assumed| &assumed.resources).collect();
         let lacks_devices = self.supposed.reading.lacks_devices;
-        if added.is_empty() && patterns.is_empty() && !lacks_devices {
+        if added.is_empty() && patterns.is_empty() && !lacks_devices && !self.doubts.bear_on_placement() {
             return;
         }
         let mut pod = self.pod.clone();
         pod.tolerations.extend(added);
+        self.doubts.loosen(&mut pod);
         let is_assumed = |name: &str| patterns.iter().any(|pattern| matches_pattern(pattern, name));
         pod.footprint.demand.requests.retain(|name| !(is_assumed(name) || lacks_devices && name.contains('/')));
         self.with_assumptions = Some(Box::new(pod));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::refusal::MAX_REFUSALS;
-use super::{NextPod, Refusal, Refuser};
+use super::{Doubts, NextPod, Refusal, Refuser};
 use crate::cluster::Cluster;
 use crate::cluster::kinds::resource_quota::{KIND, Quota};
 use crate::cluster::kinds::{limit_range, priority_class};
@@ -35,9 +35,10 @@ pub fn check(cluster: &Cluster, workload: &Workload, containers: &[Container], n
     }
     let mut rests_on = vec![&KIND, &limit_range::KIND];
     rests_on.extend(has_scopes.then_some(&priority_class::KIND));
-    let lacks_a_value = |container: &&Container| demanded.keys().any(|value| !has_value(container, value));
+    let doubts = next_pod.doubts.clone();
+    let lacks_a_value = |container: &&Container| demanded.keys().any(|value| !may_have(container, value, &doubts));
     for container in containers.iter().filter(lacks_a_value).take(MAX_REFUSALS) {
-        let missing: Vec<_> = demanded.iter().filter(|(value, _)| !has_value(container, value)).collect();
+        let missing: Vec<_> = demanded.iter().filter(|(value, _)| !may_have(container, value, &doubts)).collect();
         let lacks = missing.first().map(|(value, _)| Str::new(value));
         let names: Vec<&str> = missing.iter().map(|(value, _)| **value).collect();
         let values = list(&names);
@@ -51,8 +52,9 @@ pub fn check(cluster: &Cluster, workload: &Workload, containers: &[Container], n
     }
 }
 
-fn has_value(container: &Container, value: &str) -> bool {
+fn may_have(container: &Container, value: &str, doubts: &Doubts) -> bool {
     match value.split_once('.') {
+        Some((_, resource)) if doubts.leave_open(container, resource) => true,
         Some(("limits", resource)) => container.limits.contains_key(resource),
         Some((_, resource)) => container.requests.contains_key(resource),
         None => false,

@@ -12,7 +12,7 @@ use crate::model::{Footprint, Placement, Str, Workload};
 use crate::request::{Origin, RealPod, Request};
 use crate::view::View;
 
-/// One way to settle what a template and the cluster leave open. The default is the one that a denial may rest on.
+/// One way to settle what a template and the cluster leave open. A denial may rest on the default, unless the pod has `Doubts`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Reading {
     /// The pod gets the containers that were injected into the workload's existing pods.
@@ -26,6 +26,8 @@ pub struct Reading {
     pub has_missed_our_defaults: bool,
     /// The scheduler overlooks the pod's extended resources.
     pub lacks_devices: bool,
+    /// The pod has nothing that an operator or a vertical autoscaler may set otherwise than we predict.
+    pub is_only_what_is_sure: bool,
 }
 
 impl Reading {

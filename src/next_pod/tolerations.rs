@@ -8,7 +8,7 @@ use crate::model::taint::{NO_EXECUTE, NO_SCHEDULE};
 use crate::model::well_known::{
     DEFAULT_TOLERATED, DEFAULT_TOLERATION_SECONDS, GKE_NODE_POOL, daemon_tolerations, successor,
 };
-use crate::model::{GroupDoubt, Kind, Operator, Pod, Requirement, Taint, Toleration, Workload};
+use crate::model::{Kind, Operator, Pod, Requirement, Taint, Toleration, Workload};
 
 /// The label and value by which a pod selects nodes that GKE taints, and the key of that taint.
 const TOLERATED_ON_GKE: [(&str, &str, &str); 2] =
@@ -28,9 +28,6 @@ pub fn apply(cluster: &Cluster, workload: &Workload, next_pod: &mut NextPod) {
         if is_extended(resource) {
             pod.possible_tolerations.push(Toleration::exists(resource, NO_SCHEDULE));
         }
-    }
-    if workload.raw.group.is_some_and(|group| group.has_doubt(GroupDoubt::Inherited)) {
-        pod.possible_tolerations.push(Toleration::exists("", ""));
     }
     next_pod.evidence.for_denial.insert(&KIND);
     if let Some(namespace) = cluster.objects.get::<Namespace>(workload.namespace) {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{NextPod, Refusal};
-use crate::model::{Str, Workload};
+use crate::model::{Kind, Str, Workload};
 
 pub fn check(workload: &Workload, next_pod: &mut NextPod) {
     let template = &workload.template;
@@ -15,6 +15,18 @@ pub fn check(workload: &Workload, next_pod: &mut NextPod) {
             let check = format!("matchLabelKeys {key}");
             let field = path.field("matchLabelKeys");
             next_pod.refuse(Refusal::new(workload, &check, field, cause, "Keep it in one of them."));
+        }
+    }
+    // The API server would refuse a built-in workload itself for this, but it stores a custom resource.
+    for container in template.containers.iter().filter(|_| workload.kind == Kind::Custom) {
+        let is_above = |(resource, limit): &(&&str, &i128)| {
+            container.requests.get(*resource) > Some(limit) && !next_pod.doubts.leave_open(container, resource)
+        };
+        if let Some((resource, _)) = container.limits.iter().find(is_above) {
+            let cause = format!("the container {} requests more {resource} than its limit", container.name);
+            let check = format!("container {} above limit {resource}", container.name);
+            let field = container.path().field("resources");
+            next_pod.refuse(Refusal::new(workload, &check, field, cause, "Raise the limit, or lower the request."));
         }
     }
     if !template.node_name.is_empty() && template.has_scheduling_gates {

@@ -5,7 +5,7 @@ use crate::cluster::kinds::{namespace, node_pool, node_template, placement_polic
 use crate::cluster::{Cluster, scaler};
 use crate::compare::{Changes, TemplateChange};
 use crate::model::{Behaviour, Softening, Str};
-use crate::next_pod::{Reading, Size};
+use crate::next_pod::{Doubts, Reading, Size};
 use crate::request::Request;
 use crate::scheduler::Elastic;
 use crate::view::View;
@@ -33,6 +33,8 @@ pub enum Variant {
     /// A pod that our mutating webhook has missed gets its defaults after all.
     WithOurDefaults,
     WithoutDevices,
+    /// Nothing counts that an operator or a vertical autoscaler may set otherwise than we predict.
+    OnlyWhatIsSure,
 }
 
 impl Variant {
@@ -87,8 +89,21 @@ impl Variant {
             Self::AsLargeAsItsPods => Some(answer(&read(Reading { size: Size::Largest, ..reading }))),
             Self::WithHighestDefaults => Some(answer(&read(Reading { takes_highest_defaults: true, ..reading }))),
             Self::WithoutDevices => Some(answer(&read(Reading { lacks_devices: true, ..reading }))),
+            Self::OnlyWhatIsSure => Some(only_what_is_sure(question, answer)),
         }
     }
+}
+
+fn only_what_is_sure<T>(question: &Question, answer: impl FnOnce(&Question) -> T) -> T {
+    let Question { view, request, reading, .. } = *question;
+    let predicted = request.workload;
+    let most_replicas = if Doubts::of(view, predicted, true).leave_count_open() { 1 } else { u64::MAX };
+    let mut workload = predicted.with_replicas(predicted.spec.replicas.min(most_replicas));
+    if let Some(template) = predicted.raw.group.and_then(|group| group.template_without_guesses.as_ref()) {
+        workload = workload.with_template(template);
+    }
+    let reading = Reading { is_only_what_is_sure: true, ..reading };
+    answer(&Question { request: &Request { workload: &workload, ..*request }, reading, ..*question })
 }
 
 /// A tool sends a release's custom resources, and deletes what it has dropped, after its workloads.

@@ -96,6 +96,8 @@ pub struct Draft {
     pub excuse: Option<Excuse>,
     /// The kinds whose view has to be complete for the draft to be right.
     pub rests_on: Kinds,
+    /// A node that nothing in the cluster announces could cure the fault.
+    pub rests_on_known_nodes: bool,
     /// The draft may stand for faults that are not listed, so it is excused as old only if the pod is unchanged.
     pub may_hide_others: bool,
     /// The broken policy denies pods to controllers too.
@@ -132,7 +134,7 @@ impl Draft {
     }
 
     /// Unlike a finding that is only ever a warning, this one says that it would be denied.
-    fn excused(self, at_most: Action, reason: Softening, clause: impl Into<String>) -> Self {
+    pub fn excused(self, at_most: Action, reason: Softening, clause: impl Into<String>) -> Self {
         let excuse = Excuse { reason, clause: clause.into(), instead_of: self.at_most };
         Self { at_most: self.at_most.min(at_most), excuse: Some(excuse), ..self }
     }

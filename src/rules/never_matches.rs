@@ -93,10 +93,11 @@ fn required_terms(context: &Context) -> Vec<Draft> {
     if terms.is_empty() {
         return Vec::new();
     }
-    let selector = Conjunction::of(&rules.selector.0);
+    let entries = if context.next_pod.doubts.leave_nodes_open() { &[] } else { &rules.selector.0[..] };
+    let selector = Conjunction::of(entries);
     let mut found = Vec::new();
     for (index, term) in terms.iter().enumerate() {
-        found.extend(contradiction(term, &selector, &rules.selector.0).map(|contradiction| (index, contradiction)));
+        found.extend(contradiction(term, &selector, entries).map(|contradiction| (index, contradiction)));
     }
     // A gate's owner may yet fill in a term.
     let is_fatal = found.len() == terms.len() && !context.workload().template.has_scheduling_gates;

@@ -45,7 +45,8 @@ pub fn violations(context: &Context) -> Vec<Draft> {
         // The workload may inherit what it lacks, or get it as a default. Its pods are held to the policy when they are made.
         let inherits = workload.raw.group.is_some_and(|group| group.has_doubt(GroupDoubt::Inherited));
         let mut undecided = context.next_pod.undecided_policies.iter();
-        let may_get_it = violation.is_a_lack() && undecided.any(|(other, _)| !other.only_requires);
+        let may_get_it = violation.is_a_lack()
+            && (context.next_pod.doubts.leave_nodes_open() || undecided.any(|(other, _)| !other.only_requires));
         if (inherits || may_get_it) && draft.excuse.is_none() {
             drafts.push(draft.excused(Action::Warn, Softening::MayInherit, Softening::MayInherit.explanation()));
         } else {

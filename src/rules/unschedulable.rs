@@ -54,7 +54,9 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     if has_untrusted_autoscaler(&run.task) {
         fix += " If cluster-autoscaler runs here, ask an administrator to tell placement-guard its namespace.";
     }
-    let draft = Draft::new(ONLY, why.path, message, fix).resting_on(run.evidence.for_denial.iter());
+    let mut draft = Draft::new(ONLY, why.path, message, fix).resting_on(run.evidence.for_denial.iter());
+    draft.rests_on_known_nodes =
+        !context.workload().is_daemon() && !limit.as_ref().is_some_and(|limit| limit.reason.holds_on_any_node());
     if is_idle_daemon_set && is_for_another_platform(&run.task) {
         return Ok(vec![Draft { at_most: Action::Audit, help: String::new(), ..draft }]);
     }

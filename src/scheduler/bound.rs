@@ -13,7 +13,7 @@ use crate::model::{Pod, Str};
 /// Each further stage could only lower the bound.
 const MAX_STAGES: u64 = 8;
 
-/// What an answer takes for granted. `dry_run::premises` has the signs that one fails.
+/// What an answer takes for granted. `dry_run::premises` checks each.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Premise {
     /// The pod's selectors, rules and tolerations are those that we predict.

@@ -4,6 +4,7 @@ use crate::cluster::capacity::PODS;
 use crate::cluster::kinds::namespace;
 use crate::cluster::{NodeId, scaler};
 use crate::compare::{TemplateChange, compare};
+use crate::dry_run::premises::Conclusion;
 use crate::dry_run::quota::QuotaLimit;
 use crate::dry_run::shared_volume::attaches_to_one_node;
 use crate::dry_run::{self, NotJudged, Replicas, quota};
@@ -14,6 +15,7 @@ use crate::next_pod::{Differences, NextPod, Reading, Size};
 use crate::request::Request;
 use crate::review::{self, Report};
 use crate::scheduler::bound::Bound;
+use crate::scheduler::bound::Premise;
 use crate::scheduler::neighbours::Neighbours;
 use crate::scheduler::new_nodes::Provider;
 use crate::scheduler::simulation::{passing_obstacle, possible_nodes};
@@ -104,6 +106,7 @@ fn figures_at(
     let next_pod = &next_pod;
     let replicas = Replicas::new(view, workload, next_pod.scheduled(), own, steps)?;
     let mut task = replicas.task();
+    Conclusion::new(view, workload, next_pod, task).check(&[Premise::PodIsPlacedAsPredicted])?;
     if workload.kind != Kind::DaemonSet {
         // One more than all nodes have places for.
         let places = &view.cluster.capacity.column(PODS).allocatable;

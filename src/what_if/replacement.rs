@@ -108,10 +108,14 @@ impl<'a> Replacement<'a> {
         let next = NextPod::new(view, recipe, fullest);
         let mut unknown = check_premises(view, cohort, recipe.workload, &next).err();
         let mut mildest = next.scheduled().clone();
-        if next.differences != Differences::default() || !mildest.possible_selector.is_empty() {
-            let smallest = NextPod::new(view, recipe, Reading { size: Size::Smallest, ..Reading::default() });
+        let may_differ = next.differences != Differences::default() || next.doubts.cause().is_some();
+        if may_differ || !mildest.possible_selector.is_empty() {
+            let reading = Reading { size: Size::Smallest, is_only_what_is_sure: true, ..Reading::default() };
+            let smallest = NextPod::new(view, recipe, reading);
             if !mildest.possible_selector.is_empty() && smallest.refusals.len() < next.refusals.len() {
                 unknown.get_or_insert(NotJudged::DependsOnNodeSelector);
+            } else if let Some(cause) = next.doubts.cause().filter(|_| smallest.refusals.len() < next.refusals.len()) {
+                unknown.get_or_insert(NotJudged::PodMayDiffer(cause));
             }
             mildest = smallest.into_scheduled();
         }

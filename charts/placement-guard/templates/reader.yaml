@@ -19,6 +19,7 @@ rules:
 - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
+- {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list]}
 - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list]}
 - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list]}
 - {apiGroups: [cluster.x-k8s.io], resources: [machinedeployments], verbs: [list]}

@@ -27,6 +27,7 @@ pub mod runtime_class;
 pub mod scaled_object;
 pub mod service_account;
 pub mod storage_class;
+pub mod vertical_pod_autoscaler;
 
 use serde_json::Value;
 
@@ -63,6 +64,7 @@ pub static KINDS: &[&ObjectKind] = &[
     &machine_deployment::KIND,
     &machine_set::KIND,
     &compute_class::KIND,
+    &vertical_pod_autoscaler::KIND,
 ];
 
 /// The kinds that the server watches.

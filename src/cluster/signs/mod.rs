@@ -33,6 +33,8 @@ enum Seen {
 /// Which premise fails, and how.
 #[derive(Clone, Copy)]
 pub enum Effect {
+    /// Objects of its kind set the requests of the pods that they target.
+    ResizesPods,
     /// The platform sends the pods to nodes of its choosing, and may add any node for them.
     ChoosesNodes,
     /// The platform does not say what its nodes will be like.
@@ -69,7 +71,7 @@ pub fn on_quota(quota: &Marked) -> Option<&'static Sign> {
 
 /// The signs that no single object shows.
 pub fn in_cluster(cluster: &Cluster) -> impl Iterator<Item = &'static Sign> {
-    SIGNS.iter().filter(move |sign| matches!(sign.seen, Seen::InCluster(is_seen) if is_seen(cluster)))
+    SIGNS.iter().filter(move |sign| sign.is_in(cluster))
 }
 
 /// The signs that hold for this pod and not for every other: its namespace's and its own.
@@ -79,9 +81,20 @@ pub fn for_pod(cluster: &Cluster, pod: &Pod) -> impl Iterator<Item = &'static Si
     namespace.into_iter().flat_map(|namespace| namespace.signs.iter().copied()).chain(own)
 }
 
+/// Every review asks this, so no other sign is looked for.
+pub fn may_resize_pods(cluster: &Cluster) -> bool {
+    SIGNS.iter().any(|sign| matches!(sign.effect, Effect::ResizesPods) && sign.is_in(cluster))
+}
+
 /// The platform for whose real nodes those of the cluster only stand in.
 pub fn hiding_nodes(cluster: &Cluster) -> Option<&'static Sign> {
     cluster.nodes.signs().map(|(sign, _)| sign).find(|sign| matches!(sign.effect, Effect::HidesNodes))
+}
+
+impl Sign {
+    fn is_in(&self, cluster: &Cluster) -> bool {
+        matches!(self.seen, Seen::InCluster(is_seen) if is_seen(cluster))
+    }
 }
 
 /// Signs are rows of one table, and sort in its order.

@@ -7,6 +7,7 @@ use super::Sign;
 use crate::cluster::karpenter::NODE_POOL_LABEL;
 use crate::cluster::kinds::compute_class::DefaultComputeClass;
 use crate::cluster::kinds::node::{Node, VCLUSTER_ANNOTATION};
+use crate::cluster::kinds::vertical_pod_autoscaler;
 use crate::cluster::{Cluster, machine_group};
 use crate::model::well_known::{GKE_COMPUTE_CLASS, GKE_NODE_POOL};
 use crate::model::{self, Pod};
@@ -16,6 +17,14 @@ const MIG_STATE: &str = "nvidia.com/mig.config.state";
 pub static SIGNS: &[Sign] = &[
     // THE POD IS AS WE PREDICT
     //
+    // What an operator may change is part of its kind, in `model/custom/well_known.yaml`.
+    //
+    // kubernetes/autoscaler: vertical-pod-autoscaler/pkg/admission-controller.
+    Sign {
+        name: "a VerticalPodAutoscaler",
+        seen: InCluster(vertical_pod_autoscaler::is_installed),
+        effect: ResizesPods,
+    },
     // GKE's documentation, "Apply compute classes to Pods by default". Each pod gets the class as its node selector.
     Sign {
         name: "the default compute class of its namespace",

@@ -1,6 +1,7 @@
-//! The signs that a premise fails. No bound is a proof, and no placement a promise, until its premises have been checked.
+//! Checks a conclusion against its premises. No bound is a proof, and no placement a promise, until that is done.
 //!
-//! Where more nodes or more quota may come, the bound itself says so, and its replicas only wait.
+//! The checks ask `cluster::signs`, and compare the prediction with the existing pods. Where a sign says that more nodes
+//! or more quota may come, the bound itself has counted that, and its replicas only wait.
 
 mod mutations;
 
@@ -10,17 +11,17 @@ use crate::cluster::kinds::resource_quota::Quota;
 use crate::cluster::kinds::{device_class, pod};
 use crate::cluster::signs::{self, Effect};
 use crate::model::resources::is_extended;
-use crate::model::{GroupDoubt, Kind, Polarity, Requirement, Str, Verdict, Workload};
+use crate::model::{Json, Kind, Polarity, Requirement, Str, Verdict, Workload};
 use crate::next_pod::own_pods::OwnPods;
 use crate::next_pod::{NextPod, Unseen};
 use crate::scheduler::bound::Premise;
-use crate::scheduler::simulation::daemon_nodes;
+use crate::scheduler::simulation::{daemon_nodes, suitable_nodes};
 use crate::scheduler::{OwnPod, Task};
 use crate::view::View;
 
-type Sign = fn(&Conclusion, &Premise) -> Result<(), NotJudged>;
+type Check = fn(&Conclusion, &Premise) -> Result<(), NotJudged>;
 
-fn signs_against(premise: &Premise) -> &'static [Sign] {
+fn checks_of(premise: &Premise) -> &'static [Check] {
     match premise {
         Premise::PodIsPlacedAsPredicted => &[
             mutations::resource_is_unlisted,
@@ -30,7 +31,9 @@ fn signs_against(premise: &Premise) -> &'static [Sign] {
             platform_chooses_nodes,
             daemons_are_narrowed,
         ],
-        Premise::WeSeeTheCluster => &[nodes_are_placeholders, file_leaves_a_kind_out, devices_are_unseen],
+        Premise::WeSeeTheCluster => {
+            &[nodes_are_placeholders, file_leaves_a_kind_out, devices_are_unseen, volumes_are_unseen]
+        }
         Premise::PodRequests(_) => &[pods_request_less],
         Premise::PodUsesQuota { .. } => &[pods_use_less_quota],
     }
@@ -56,7 +59,7 @@ impl<'a> Conclusion<'a> {
     }
 
     pub fn check(&self, premises: &[Premise]) -> Result<(), NotJudged> {
-        premises.iter().try_for_each(|premise| signs_against(premise).iter().try_for_each(|sign| sign(self, premise)))
+        premises.iter().try_for_each(|premise| checks_of(premise).iter().try_for_each(|check| check(self, premise)))
     }
 
     fn may_be(&self, verdict: Verdict) -> bool {
@@ -100,14 +103,14 @@ fn daemons_are_narrowed(conclusion: &Conclusion, _: &Premise) -> Result<(), NotJ
     if task.pod.possible_selector.iter().any(leaves_one_out) { Err(NotJudged::DependsOnNodeSelector) } else { Ok(()) }
 }
 
-/// An operator may ask more of its pods than we read, and inherited tolerations may open nodes that seem closed.
+/// An operator may ask more of its pods than we read. What it may override has been left out, so any other verdict holds.
 fn operator_adds_more(conclusion: &Conclusion, _: &Premise) -> Result<(), NotJudged> {
-    let Some((doubt, field)) = conclusion.workload.raw.group.and_then(|group| group.doubt.clone()) else {
-        return Ok(());
-    };
-    let matters =
-        conclusion.may_be(Verdict::Fits) || doubt == GroupDoubt::Inherited && conclusion.may_be(Verdict::Pending);
-    if matters { Err(NotJudged::Operator(doubt, field)) } else { Ok(()) }
+    let Some(group) = conclusion.workload.raw.group.filter(|_| conclusion.may_be(Verdict::Fits)) else { return Ok(()) };
+    match (&group.doubt, group.overrides.first()) {
+        (Some((doubt, field)), _) => Err(NotJudged::Operator(*doubt, field.clone())),
+        (None, Some(setting)) => Err(NotJudged::PodMayDiffer(setting.to_string())),
+        (None, None) => Ok(()),
+    }
 }
 
 /// The choice also narrows the nodes on which a DaemonSet wants a pod. A preview takes it from the existing pods.
@@ -152,6 +155,24 @@ fn devices_are_unseen(conclusion: &Conclusion, _: &Premise) -> Result<(), NotJud
     // A claim only narrows the nodes, so what stands in the way without it still does.
     let has_claims = conclusion.workload.template.has_resource_claims;
     if has_claims && conclusion.may_be(Verdict::Fits) { Err(NotJudged::ResourceClaims) } else { Ok(()) }
+}
+
+/// An operator names its claims as it likes, so they are not judged once they exist. A new pod can reach the volume of
+/// an old one for sure only on that pod's node.
+fn volumes_are_unseen(conclusion: &Conclusion, _: &Premise) -> Result<(), NotJudged> {
+    let Conclusion { workload, task, .. } = conclusion;
+    let has_own_claims = workload.raw.operated_group().is_some_and(|group| !group.claims.items().is_empty());
+    if !has_own_claims || task.leaving.is_empty() || !conclusion.may_be(Verdict::Fits) {
+        return Ok(());
+    }
+    let suitable = suitable_nodes(&Task { kept: &[], ..*task })?;
+    let mut displaced = task.leaving.iter().filter(|pod| !suitable.contains(pod.node));
+    match displaced.find_map(|pod| pod.footprint.claims.first()) {
+        Some(claim) => {
+            Err(NotJudged::PodMayDiffer(format!("the claim {claim} may tie a pod to nodes that no longer suit it")))
+        }
+        None => Ok(()),
+    }
 }
 
 pub(super) fn may_be_device(resource: &str) -> bool {

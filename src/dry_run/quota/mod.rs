@@ -22,6 +22,7 @@ use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::resource_quota::{self, Quota, Used};
 use crate::cluster::kinds::{
     limit_range, node, persistent_volume_claim, pod, priority_class, runtime_class, storage_class,
+    vertical_pod_autoscaler,
 };
 use crate::cluster::mutator;
 use crate::compare::{Changes, TemplateChange};
@@ -94,7 +95,8 @@ pub fn judge(
     let workload = request.workload;
     let has_quota = view.cluster.objects.all_in::<Quota>(workload.namespace).next().is_some();
     let is_of_unknown_size = workload.kind == Kind::DaemonSet && view.gaps.lacks(&node::KIND);
-    if !has_quota || is_of_unknown_size || workload.status.has_finished || workload.spec.is_queued_job {
+    let makes_no_pod = workload.status.has_finished || workload.spec.is_queued_job;
+    if !has_quota || is_of_unknown_size || makes_no_pod || next_pod.doubts.leave_only_what_is_written() {
         return Ok(QuotaRun::default());
     }
     let task = replicas.task();
@@ -117,6 +119,7 @@ pub fn judge(
     let mut shortages: Vec<Shortage> =
         accounts.iter().filter_map(|account| shortage::find(account, &question)).collect();
     let mut rests_on = evidence(request, &holdings, &accounts);
+    rests_on.extend(next_pod.evidence.for_denial.iter().filter(|kind| **kind == vertical_pod_autoscaler::KIND));
     let supplier = doubt_best_effort(view, request.workload, next_pod, &mut shortages, &mut rests_on);
     let worst = shortages.iter().map(|shortage| shortage.trouble).max();
     shortages.retain(|shortage| Some(shortage.trouble) == worst);

@@ -24,6 +24,7 @@ pub enum Expression {
     Field(FieldReference),
     /// The number of a group among its copies, as text.
     Copy,
+    GroupName,
     Text(Vec<Expression>),
     Map(Vec<(Expression, Expression)>),
     List(Vec<Expression>),
@@ -52,10 +53,13 @@ pub enum Function {
     Min,
     Max,
     JavaMebibytes,
+    HasKey,
+    Unset,
+    Guess,
 }
 
 /// Each function by name, with the fewest arguments that it takes and the most.
-const FUNCTIONS: [(&str, Function, usize, usize); 13] = [
+const FUNCTIONS: [(&str, Function, usize, usize); 16] = [
     ("$firstOf", Function::FirstOf, 1, usize::MAX),
     ("$if", Function::If, 2, 3),
     ("$in", Function::In, 2, usize::MAX),
@@ -69,6 +73,9 @@ const FUNCTIONS: [(&str, Function, usize, usize); 13] = [
     ("$min", Function::Min, 1, usize::MAX),
     ("$max", Function::Max, 1, usize::MAX),
     ("$javaMebibytes", Function::JavaMebibytes, 1, 1),
+    ("$hasKey", Function::HasKey, 2, usize::MAX),
+    ("$unset", Function::Unset, 1, 1),
+    ("$guess", Function::Guess, 1, 1),
 ];
 
 impl TryFrom<Value> for Expression {
@@ -130,6 +137,9 @@ impl Expression {
         if path == "@copy" {
             return Ok(Self::Copy);
         }
+        if path == "@name" {
+            return Ok(Self::GroupName);
+        }
         if let Some(path) = path.strip_prefix('/') {
             return Ok(Self::Field(FieldReference::FromRoot(path.to_owned().try_into()?)));
         }
@@ -170,18 +180,27 @@ impl Expression {
 }
 
 /// Where in which object an expression is evaluated.
+#[derive(Clone)]
 pub struct ObjectScope<'a> {
     pub object: &'a Value,
     pub path: PathPattern,
     pub copy: u64,
+    pub group_name: Option<String>,
+    /// Otherwise each `$guess` is unset.
+    pub takes_guesses: bool,
 }
 
 impl<'a> ObjectScope<'a> {
+    pub fn new(object: &'a Value, path: PathPattern) -> Self {
+        Self { object, path, copy: 0, group_name: None, takes_guesses: true }
+    }
+
     pub fn evaluate(&self, expression: &Expression) -> Traced<'a> {
         let content = match expression {
             Expression::Unset => Content::default(),
             Expression::Literal(value) => return Traced::derived(None, value.clone()),
             Expression::Copy => return Traced::derived(None, self.copy.to_string()),
+            Expression::GroupName => return Traced::derived(None, self.group_name.clone()),
             Expression::Field(reference) => return self.read(reference),
             Expression::Call(function, arguments) => return self.call(*function, arguments),
             Expression::Text(_) => return Traced::derived(None, self.text(expression)),
@@ -263,6 +282,20 @@ impl<'a> ObjectScope<'a> {
                 let size = argument(0);
                 Traced::derived(size.path.clone(), java_mebibytes(size.scalar().text()))
             }
+            Function::HasKey => {
+                let map = argument(0);
+                let patterns: Vec<Traced> = values.skip(1).filter(Traced::is_set).collect();
+                let is_listed =
+                    |key: &&String| patterns.iter().any(|pattern| matches_pattern(pattern.scalar().text(), key));
+                let key = map.scalar().entries().map(|(key, _)| key).find(is_listed);
+                Traced::derived(map.path.as_ref().zip(key).map(|(path, key)| path.key(key)), key.is_some())
+            }
+            Function::Unset => {
+                let field = argument(0);
+                Traced::derived(field.path.clone(), !field.is_set())
+            }
+            Function::Guess if self.takes_guesses => argument(0),
+            Function::Guess => Traced::default(),
         }
     }
 
@@ -271,7 +304,7 @@ impl<'a> ObjectScope<'a> {
         let list = self.read(reference);
         let Some(items) = list.scalar().as_array() else { return list };
         let path = self.resolve(reference);
-        let of_item = |index| ObjectScope { path: path.then(&[Step::Index(index)]), ..*self }.evaluate(each);
+        let of_item = |index| ObjectScope { path: path.then(&[Step::Index(index)]), ..self.clone() }.evaluate(each);
         Traced { content: Content::List((0..items.len()).map(of_item).collect()), ..list }
     }
 }

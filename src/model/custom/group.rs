@@ -2,12 +2,14 @@
 
 use std::cell::LazyCell;
 use std::fmt;
+use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::expression::{Expression, ObjectScope};
 use super::kind::{CustomKind, GroupForm};
+use super::overrides::Override;
 use super::templates::pod_templates;
 use super::traced::{FieldSource, Traced, json_size};
 use crate::model::claim;
@@ -60,13 +62,24 @@ pub struct PodGroup {
     pub has_finished: bool,
     /// How the pods may differ from the prediction, with the field that raises the doubt.
     pub doubt: Option<(GroupDoubt, String)>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub overrides: Vec<Override>,
+    /// Only the selectors and the sizes that the author wrote can be relied on.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub is_unrecorded: bool,
+    /// The template as far as it is no guess, where that is not all of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template_without_guesses: Option<Value>,
+    /// The operator's own settings may give a container the sizes that it lacks.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub supplies_sizes: bool,
     sources: Vec<FieldSource>,
 }
 
 /// How the pods may differ from the predicted ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum GroupDoubt {
-    /// The pods may ask more of a node, so a denial holds and a fit does not.
+    /// The pods may ask more of a node, so a fit does not hold, and nor does a denial for a skew.
     Narrowed,
     /// The pods get their placement from another object, so only their size is known.
     Inherited,
@@ -112,7 +125,7 @@ impl PodGroups {
         for form in &kind.pods {
             let places = form.path.find(object, MAX_GROUPS + 1);
             if places.is_empty() && !form.optional && !form.path.meets_empty_list(object) {
-                let path = ObjectScope { object, path: form.path.clone(), copy: 0 }.evaluate(&form.template).path;
+                let path = ObjectScope::new(object, form.path.clone()).evaluate(&form.template).path;
                 found.shortfalls.push(GroupShortfall::NothingAt(path.unwrap_or_else(|| form.path.to_path()).into()));
             }
             for (path, place) in places {
@@ -120,13 +133,14 @@ impl PodGroups {
                     found.shortfalls.push(GroupShortfall::NothingAt(path.to_path().into()));
                     continue;
                 }
-                let mut scope = ObjectScope { object, path, copy: 0 };
+                let mut scope = ObjectScope::new(object, path);
                 let copies = scope.evaluate(&form.copies).scalar().replicas().unwrap_or(1);
                 if (found.groups.len() + found.shortfalls.len()) as u64 + copies > MAX_GROUPS as u64 {
                     return Self::too_many();
                 }
                 for copy in 0..copies {
                     scope.copy = copy;
+                    scope.group_name = scope.text(&form.name).filter(|name| !name.is_empty());
                     let template = scope.evaluate(&form.template);
                     let claims = scope.evaluate(&form.claims);
                     bytes += template.size() + claims.size();
@@ -168,6 +182,7 @@ impl PodGroups {
     pub fn masked(&self, template: Mask) -> Self {
         let mask = |group: &PodGroup| PodGroup {
             template: template.apply(&group.template),
+            template_without_guesses: group.template_without_guesses.as_ref().map(|sure| template.apply(sure)),
             claims: claim::TEMPLATE.apply(&group.claims),
             ..group.clone()
         };
@@ -217,12 +232,23 @@ impl PodGroup {
         let holds_count = |path: &FieldPath| {
             replicas.path.as_ref() == Some(path) && path.find(scope.object).replicas().is_none_or(|n| Some(n) == count)
         };
-        let name = scope.text(&form.name).filter(|name| !name.is_empty());
+        let overrides = form.overridden_if.iter().filter_map(|(aspect, conditions)| {
+            let field = first_that_holds(conditions)?;
+            Some(Override { aspect: *aspect, is_set: !field.find(scope.object).is_null(), field: field.into() })
+        });
+        let template = template.to_value();
+        let without_guesses = ObjectScope { takes_guesses: false, ..scope.clone() };
+        let without_guesses = kind.is_unrecorded.then(|| without_guesses.evaluate(&form.template).to_value());
+        let name = scope.group_name.clone();
         let place = if scope.copy == 0 { path.to_string() } else { format!("{path} {}", scope.copy) };
         Ok(Self {
             needs_name: name.is_some() || kind.pods.len() > 1 || form.path.passes_through_list(),
             name: name.unwrap_or(place),
-            template: template.to_value(),
+            template_without_guesses: without_guesses.filter(|sure| *sure != template),
+            template,
+            overrides: overrides.collect(),
+            is_unrecorded: kind.is_unrecorded,
+            supplies_sizes: form.supplies_sizes,
             template_path,
             replicas: count.unwrap_or(1),
             is_scaled: kind.scale_path.as_ref().is_some_and(holds_count),
@@ -293,9 +319,8 @@ impl PodGroup {
         let above = self.sources.iter().filter_map(|source| Some((source, field.below(&source.field)?)));
         match (above.min_by_key(|(_, rest)| rest.len()), self.set_below(field)) {
             (Some((source, _)), _) if source.is_derived => source.written_at.clone(),
-            (Some((source, [])), below) if self.has_other_source_below(source) => below.unwrap_or(&self.path).clone(),
-            (Some((source, rest)), _) => source.written_at.join(rest),
-            (None, below) => below.unwrap_or(&self.path).clone(),
+            (Some((source, rest)), _) if self.is_all_from(field, &source.written_at) => source.written_at.join(rest),
+            (_, below) => below.unwrap_or(&self.path).clone(),
         }
     }
 
@@ -304,8 +329,9 @@ impl PodGroup {
         self.sources.iter().filter(|source| source.is_set).filter(is_below).map(|source| &source.written_at)
     }
 
-    fn has_other_source_below(&self, source: &FieldSource) -> bool {
-        self.sources_below(&source.field).any(|other| other.below(&source.written_at).is_none())
+    /// Whether no part under a field is written outside this place.
+    fn is_all_from(&self, field: &FieldPath, written_at: &FieldPath) -> bool {
+        self.sources_below(field).all(|other| other.below(written_at).is_some())
     }
 
     /// Where the parts under a field are written, if that is one place.

@@ -1,5 +1,6 @@
 //! What is known of the custom kinds: the well-known table, and what the administrator adds in the same form.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 use std::sync::{Arc, LazyLock};
 
@@ -7,6 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::expression::{Expression, FieldReference};
+use super::overrides::Aspect;
 use super::path::PathPattern;
 use crate::model::field_path::{FieldPath, Step};
 use crate::model::json::Json;
@@ -32,6 +34,8 @@ pub struct CustomKind {
     pub scale_path: Option<FieldPath>,
     /// The kind keeps its revisions in ReplicaSets, as a Deployment does, and adds nothing to its one template.
     pub makes_replica_sets: bool,
+    /// The description follows the operator's source, and has not been held against the pods that it makes.
+    pub is_unrecorded: bool,
     pub(super) pods: Vec<GroupForm>,
 }
 
@@ -56,6 +60,8 @@ pub(super) struct GroupForm {
     pub finished_if: Vec<Expression>,
     pub may_not_fit_if: Vec<Expression>,
     pub not_judged_if: Vec<Expression>,
+    pub overridden_if: BTreeMap<Aspect, Vec<Expression>>,
+    pub supplies_sizes: bool,
     pub inherits_unless: Option<Expression>,
 }
 
@@ -102,6 +108,8 @@ struct Entry {
     #[serde(default)]
     makes_replica_sets: bool,
     #[serde(default)]
+    unrecorded: bool,
+    #[serde(default)]
     pods: Vec<GroupForm>,
 }
 
@@ -109,10 +117,11 @@ impl TryFrom<Entry> for CustomKind {
     type Error = String;
 
     fn try_from(entry: Entry) -> Result<Self, String> {
-        let Entry { group, kind, resource, scale_path, makes_replica_sets, pods, .. } = entry;
+        let Entry { group, kind, resource, scale_path, makes_replica_sets, unrecorded: is_unrecorded, pods, .. } =
+            entry;
         if let (Some(template), true) = (&entry.template_path, pods.is_empty()) {
             let replicas = entry.replicas_path.as_deref().filter(|path| !path.is_empty());
-            return Ok(Self { resource, ..Self::of_paths(&group, &kind, template, replicas)? });
+            return Ok(Self { resource, is_unrecorded, ..Self::of_paths(&group, &kind, template, replicas)? });
         }
         if entry.template_path.is_some() || entry.replicas_path.is_some() || pods.is_empty() {
             return Err(format!("{kind} needs either templatePath, perhaps with replicasPath, or pods"));
@@ -130,7 +139,7 @@ impl TryFrom<Entry> for CustomKind {
         if makes_replica_sets && !has_one_template {
             return Err(format!("{kind} can have makesReplicaSets only with one template, taken whole from a field"));
         }
-        Ok(Self { group, kind, resource, is_well_known: false, scale_path, makes_replica_sets, pods })
+        Ok(Self { group, kind, resource, is_well_known: false, scale_path, makes_replica_sets, is_unrecorded, pods })
     }
 }
 
@@ -180,6 +189,7 @@ impl CustomKind {
             is_well_known: false,
             scale_path,
             makes_replica_sets: !template.passes_through_list(),
+            is_unrecorded: false,
             pods: vec![form],
         })
     }
@@ -217,6 +227,7 @@ impl CustomKinds {
                 continue;
             };
             known.scale_path = known.scale_path.take().or(entry.scale_path);
+            known.is_unrecorded |= entry.is_unrecorded;
             for form in entry.pods {
                 if !known.pods.contains(&form) {
                     known.pods.push(form);

@@ -91,7 +91,9 @@ impl<'a> Traced<'a> {
     /// Maps merge by key, and lists by the names of their items. Otherwise `later` wins, where it is set.
     pub fn merge(self, later: Self) -> Self {
         if !later.is_set() && matches!(later.content, Content::Whole(_)) {
-            let is_later_nearer = later.path.is_some() && (self.path.is_none() || !self.is_set());
+            // The items of a list come from elsewhere, so a field that would only add to them is not their source.
+            let has_no_source = self.path.is_none() && !matches!(self.content, Content::List(_));
+            let is_later_nearer = later.path.is_some() && (has_no_source || !self.is_set());
             return if is_later_nearer { Self { content: self.content, ..later } } else { self };
         }
         let is_later_set = later.is_set();

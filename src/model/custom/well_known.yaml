@@ -1,5 +1,5 @@
 # The custom kinds that are judged with no flag. docs/custom-resources.md explains the form, and names the release of each
-# operator whose source an entry follows. What an operator's own settings can change is left out.
+# operator that an entry follows. An entry is `unrecorded` until tests/corpus has the pods that its operator made.
 
 - group: argoproj.io
   kind: Rollout
@@ -17,6 +17,7 @@
 - group: serving.knative.dev
   kind: Service
   resource: services
+  unrecorded: true
   pods:
   - path: spec
     template: $(template)
@@ -35,10 +36,12 @@
           - $(template.metadata.annotations[autoscaling.knative.dev/minScale])
     labels: {serving.knative.dev/service: $(/metadata.name), serving.knative.dev/configuration: $(/metadata.name)}
     unknownLabels: [serving.knative.dev/*, app]
+    suppliesSizes: true
 
 - group: keda.sh
   kind: ScaledJob
   resource: scaledjobs
+  unrecorded: true
   pods:
   - path: spec.jobTargetRef
     template: $(template)
@@ -114,6 +117,7 @@
 - group: ray.io
   kind: RayJob
   resource: rayjobs
+  unrecorded: true
   pods:
   - <<: *rayHead
     path: spec.rayClusterSpec.headGroupSpec
@@ -138,6 +142,7 @@
 - group: ray.io
   kind: RayService
   resource: rayservices
+  unrecorded: true
   pods:
   - {<<: *rayHead, path: spec.rayClusterConfig.headGroupSpec, labels: *unnamedRayHead, owners: *rayClusters}
   - {<<: *rayWorkers, path: "spec.rayClusterConfig.workerGroupSpecs[*]", labels: *unnamedRayWorkers, owners: *rayClusters}
@@ -179,8 +184,11 @@
     labels: {leaderworkerset.sigs.k8s.io/name: $(/metadata.name), leaderworkerset.sigs.k8s.io/worker-index: "0"}
     unknownLabels: [leaderworkerset.sigs.k8s.io/*]
     mayNotFitIf:
-    - $(/metadata.annotations[leaderworkerset.sigs.k8s.io/exclusive-topology])
+    - &exclusiveTopology $(/metadata.annotations[leaderworkerset.sigs.k8s.io/exclusive-topology])
     - $(/metadata.annotations[leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology])
+    # The groups below a partition keep the template that they have.
+    notJudgedIf: [{$if: [&partition $(../rolloutStrategy.rollingUpdateConfiguration.partition), {$in: [{$max: [*partition, $(../replicas), 1]}, *partition]}]}]
+    overriddenIf: {replicas: [*partition]}
   - <<: *leaders
     name: worker
     optional: true
@@ -189,6 +197,10 @@
     replicas: {$product: [{$sum: [$(size), -1]}, $(../replicas)]}
     labels: {leaderworkerset.sigs.k8s.io/name: $(/metadata.name)}
     exceptLabels: {leaderworkerset.sigs.k8s.io/worker-index: "0"}
+    overriddenIf:
+      replicas: [*partition]
+      # Under that key, a worker selects its leader's value.
+      nodes: [{$hasKey: [$(workerTemplate.spec.nodeSelector), *exclusiveTopology]}]
 
 - group: monitoring.coreos.com
   kind: Prometheus
@@ -289,6 +301,7 @@
         topologySpreadConstraints: $(topologySpreadConstraints)
         priorityClassName: $(priorityClassName)
         schedulerName: $(schedulerName)
+        serviceAccountName: $(serviceAccountName)
         affinity:
           nodeAffinity: $(affinity.nodeAffinity)
           podAffinity: $(affinity.additionalPodAffinity)
@@ -329,12 +342,13 @@
     - $in: ["$(/metadata.annotations[cnpg.io/hibernation])", "on"]
     - $in: ["$(/metadata.annotations[cnpg.io/reconciliationLoop])", disabled]
     # A plugin may add a sidecar.
-    mayNotFitIf: [$(plugins), $(tablespaces)]
+    mayNotFitIf: [$(plugins), $(tablespaces), $(ephemeralVolumeSource)]
     notJudgedIf: ["$(/metadata.annotations[cnpg.io/podPatch])"]
 
 - group: kafka.strimzi.io
   kind: KafkaNodePool
   resource: kafkanodepools
+  unrecorded: true
   scalePath: spec.replicas
   pods:
   - path: spec
@@ -356,8 +370,7 @@
     claims:
     - $if:
       - $in: [$(storage.type), persistent-claim]
-      - &kafkaClaim
-        metadata: {name: data}
+      - metadata: {name: data}
         spec: {storageClassName: $(storage.class), resources: {requests: {storage: $(storage.size)}}}
     - $if:
       - $in: ["$(storage.volumes[0].type)", persistent-claim]
@@ -370,6 +383,7 @@
       strimzi.io/pool-name: $(/metadata.name)
     unknownLabels: [strimzi.io/*, app.kubernetes.io/*]
     inheritsUnless: $(template.pod)
+    overriddenIf: {cpu: &sizedByKafka [{$unset: [$(resources)]}], memory: *sizedByKafka}
 
 - group: elasticsearch.k8s.elastic.co
   kind: Elasticsearch
@@ -379,8 +393,11 @@
     name: $(name)
     template:
       $merge:
-      - $(podTemplate)
+      - spec: {initContainers: [{name: elastic-internal-init-filesystem, resources: {limits: {cpu: 100m, memory: 50Mi}}}]}
+      - {metadata: $(podTemplate.metadata), spec: {$without: [$(podTemplate.spec), initContainers]}}
       - spec:
+          # One without sizes gets those of the main container, and so adds nothing.
+          initContainers: {$forEach: [$(podTemplate.spec.initContainers), {$if: [*hasSizes, $(.)]}]}
           containers:
           - name: elasticsearch
             resources:
@@ -390,23 +407,7 @@
                 - $(podTemplate.spec.containers[name=elasticsearch].resources.requests)
                 - $(podTemplate.spec.containers[name=elasticsearch].resources.limits)
               - $(resources)
-              - &elasticsearchDefaults {requests: {memory: 2Gi}, limits: {memory: 2Gi}}
-          # One without sizes gets those of the main container.
-          initContainers:
-            $forEach:
-            - $(podTemplate.spec.initContainers)
-            - name: $(name)
-              resources:
-                $if:
-                - *hasSizes
-                - null
-                - $if:
-                  - $firstOf:
-                    - $(../../../resources)
-                    - $(../containers[name=elasticsearch].resources.requests)
-                    - $(../containers[name=elasticsearch].resources.limits)
-                  - $merge: ["$(../containers[name=elasticsearch].resources)", $(../../../resources)]
-                  - *elasticsearchDefaults
+              - {limits: {memory: 2Gi}}
           affinity:
             $if:
             - $(podTemplate.spec.affinity)
@@ -422,27 +423,40 @@
         - spec:
             topologySpreadConstraints:
             - maxSkew: 1
-              topologyKey: {$firstOf: [$(zoneAwareness.topologyKey), topology.kubernetes.io/zone]}
+              topologyKey: &zone {$firstOf: ["$(../nodeSets[*].zoneAwareness.topologyKey)", topology.kubernetes.io/zone]}
               whenUnsatisfiable: DoNotSchedule
               labelSelector:
                 matchLabels: &nodeSet
                   elasticsearch.k8s.elastic.co/cluster-name: $(/metadata.name)
                   elasticsearch.k8s.elastic.co/statefulset-name: $(/metadata.name)-es-$(name)
+      - $if:
+        - $if: [&ownTerms $(podTemplate.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution), false, &anyZones "$(../nodeSets[*].zoneAwareness)"]
+        - spec:
+            affinity:
+              nodeAffinity:
+                requiredDuringSchedulingIgnoredDuringExecution:
+                  nodeSelectorTerms: [{matchExpressions: [{key: *zone, operator: {$if: [$(zoneAwareness.zones), In, Exists]}, values: {$if: [$(zoneAwareness.zones), $(zoneAwareness.zones)]}}]}]
     replicas: {$firstOf: [$(count), 0]}
-    claims: $(volumeClaimTemplates)
+    claims:
+      $if:
+      - $firstOf: ["$(volumeClaimTemplates[0])", "$(podTemplate.spec.volumes[name=elasticsearch-data])"]
+      - $(volumeClaimTemplates)
+      - [{metadata: {name: elasticsearch-data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]
     labels: {<<: *nodeSet, common.k8s.elastic.co/type: elasticsearch}
     unknownLabels: [elasticsearch.k8s.elastic.co/*]
     suspendedIf:
     - $in: ["$(/metadata.annotations[eck.k8s.elastic.co/managed])", "false"]
     - $in: ["$(/metadata.annotations[eck.k8s.elastic.co/pause-orchestration])", "true"]
     - $in: ["$(/metadata.annotations[common.k8s.elastic.co/pause])", "true"]
-    mayNotFitIf: [$(zoneAwareness), $(podTemplate.spec.hostNetwork)]
+    mayNotFitIf: [$(podTemplate.spec.hostNetwork), $(/spec.monitoring), "$(podTemplate.spec.initContainers[*].restartPolicy)"]
+    overriddenIf: {nodes: [{$if: [*ownTerms, *anyZones]}]}
     # These fill in a constraint's empty selector, which would otherwise count no pod.
     notJudgedIf: [{$if: [$(zoneAwareness), $(podTemplate.spec.topologySpreadConstraints)]}]
 
 - group: sparkoperator.k8s.io
   kind: SparkApplication
   resource: sparkapplications
+  unrecorded: true
   pods:
   - &sparkDriver
     path: spec.driver
@@ -450,8 +464,7 @@
     template:
       $merge:
       - $(template)
-      - &sparkFields
-        metadata: {labels: {$merge: [$(/metadata.labels), $(labels)]}, annotations: $(annotations)}
+      - metadata: {labels: {$merge: [$(/metadata.labels), $(labels)]}, annotations: $(annotations)}
         spec:
           nodeSelector: {$merge: [$(../nodeSelector), $(nodeSelector)]}
           tolerations: $(tolerations)
@@ -461,93 +474,54 @@
           hostNetwork: $(hostNetwork)
           initContainers: $(initContainers)
           affinity: $(affinity)
-      - spec:
           containers:
-          - name: {$firstOf: ["$(template.spec.containers[name=spark-kubernetes-driver].name)", "$(template.spec.containers[0].name)", spark-kubernetes-driver]}
+          - name:
+              $firstOf:
+              - $(template.spec.containers[name=spark-kubernetes-driver].name)
+              - $(template.spec.containers[name=spark-kubernetes-executor].name)
+              - $(template.spec.containers[0].name)
+              - spark-kubernetes-$(@name)
             resources:
               requests:
-                cpu:
-                  $firstOf:
-                  - $(coreRequest)
-                  - $(../sparkConf[spark.kubernetes.driver.request.cores])
-                  - $(cores)
-                  - $(../sparkConf[spark.driver.cores])
-                  - 1
-                memory: &driverMemory
+                cpu: {$firstOf: [$(coreRequest), $(cores), {$guess: [1]}]}
+                memory: &sparkMemory
                   $product:
                   - 1048576
                   - $sum:
-                    - &driverHeap {$javaMebibytes: [{$firstOf: [$(memory), "$(../sparkConf[spark.driver.memory])", 1g]}]}
+                    - &heap {$javaMebibytes: [{$firstOf: [$(memory), {$guess: [1g]}]}]}
                     - $firstOf:
-                      - $javaMebibytes: [{$firstOf: [$(memoryOverhead), "$(../sparkConf[spark.driver.memoryOverhead])"]}]
-                      - $max:
-                        - 384
-                        - $product:
-                          - *driverHeap
-                          - $firstOf:
-                            - $(../sparkConf[spark.driver.memoryOverheadFactor])
-                            - &overheadFactor
-                              $firstOf:
-                              - $(../memoryOverheadFactor)
-                              - $(../sparkConf[spark.kubernetes.memoryOverheadFactor])
-                              - $if: [{$in: [$(../type), Python, R]}, 0.4, 0.1]
-              limits: {cpu: $(coreLimit), memory: *driverMemory, $(gpu.name): $(gpu.quantity)}
+                      - $javaMebibytes: [$(memoryOverhead)]
+                      - $guess: [{$max: [384, {$product: [*heap, {$firstOf: [$(../memoryOverheadFactor), {$if: [{$in: [$(../type), Python, R]}, 0.4, 0.1]}]}]}]}]
+              limits: {cpu: $(coreLimit), memory: *sparkMemory, $(gpu.name): $(gpu.quantity)}
       - spec: {containers: $(sidecars)}
-    labels: {sparkoperator.k8s.io/app-name: $(/metadata.name), spark-role: driver}
+    labels: {sparkoperator.k8s.io/app-name: $(/metadata.name), spark-role: $(@name)}
     unknownLabels: [sparkoperator.k8s.io/*, spark-*]
     suspendedIf: [$(../suspend)]
     finishedIf: [{$in: [$(/status.applicationState.state), COMPLETED, FAILED]}]
     mayNotFitIf:
-    - &unreadableMemory {$if: [{$javaMebibytes: [$(memory)]}, false, $(memory)]}
-    - &sparkClaim $(../volumes[*].persistentVolumeClaim)
+    - $(../volumes[*].persistentVolumeClaim)
+    - $(../sparkConfigMap)
+    - $hasKey: [$(../sparkConf), spark.$(@name).resource.*, spark.$(@name).pyspark.memory, spark.memory.offHeap.*, "*emoryOverhead*", spark.kubernetes.$(@name).volumes.persistentVolumeClaim.*]
+    overriddenIf:
+      nodes: [{$hasKey: [$(../sparkConf), spark.kubernetes.node.selector.*, spark.kubernetes.$(@name).node.selector.*]}]
+      cpu: [{$hasKey: [$(../sparkConf), spark.$(@name).cores, spark.kubernetes.$(@name).request.cores, spark.kubernetes.$(@name).limit.cores]}]
+      memory: [$(memoryLimit), {$hasKey: [$(../sparkConf), spark.$(@name).memory]}, {$if: [{$javaMebibytes: [$(memory)]}, false, $(memory)]}]
+      replicas: [{$hasKey: [$(../sparkConf), spark.$(@name).instances, {$if: [&isExecutor {$in: [$(@name), executor]}, spark.dynamicAllocation.*]}]}]
     notJudgedIf:
     - $(../batchScheduler)
     - $in: [$(../mode), client]
     # The field takes the place of the template's, where we would merge them.
     - $if: [$(affinity), $(template.spec.affinity)]
-    - $(../sparkConf[spark.kubernetes.scheduler.name])
-    - $(../sparkConf[spark.kubernetes.driver.scheduler.name])
-    - $(../sparkConf[spark.kubernetes.executor.scheduler.name])
-    - $(../sparkConf[spark.kubernetes.driver.podTemplateFile])
-    - $(../sparkConf[spark.kubernetes.executor.podTemplateFile])
+    - $hasKey: [$(../sparkConf), "*.scheduler.name", "*.podTemplateFile", "*.pod.featureSteps"]
+    # With a local master, the driver is the only pod.
+    - $if: [*isExecutor, {$firstOf: [$(../driver.kubernetesMaster), "$(../sparkConf[spark.kubernetes.driver.master])"]}]
   - <<: *sparkDriver
     path: spec.executor
     name: executor
-    template:
-      $merge:
-      - $(template)
-      - *sparkFields
-      - spec:
-          containers:
-          - name: {$firstOf: ["$(template.spec.containers[name=spark-kubernetes-executor].name)", "$(template.spec.containers[0].name)", spark-kubernetes-executor]}
-            resources:
-              requests:
-                cpu:
-                  $firstOf:
-                  - $(coreRequest)
-                  - $(../sparkConf[spark.kubernetes.executor.request.cores])
-                  - $(cores)
-                  - $(../sparkConf[spark.executor.cores])
-                  - 1
-                memory: &executorMemory
-                  $product:
-                  - 1048576
-                  - $sum:
-                    - &executorHeap {$javaMebibytes: [{$firstOf: [$(memory), "$(../sparkConf[spark.executor.memory])", 1g]}]}
-                    - $firstOf:
-                      - $javaMebibytes: [{$firstOf: [$(memoryOverhead), "$(../sparkConf[spark.executor.memoryOverhead])"]}]
-                      - $max:
-                        - 384
-                        - $product: [*executorHeap, {$firstOf: ["$(../sparkConf[spark.executor.memoryOverheadFactor])", *overheadFactor]}]
-                    - $if: [{$in: [$(../type), Python]}, {$javaMebibytes: ["$(../sparkConf[spark.executor.pyspark.memory])"]}]
-              limits: {cpu: $(coreLimit), memory: *executorMemory, $(gpu.name): $(gpu.quantity)}
-      - spec: {containers: $(sidecars)}
     replicas:
       $if:
       - $(../dynamicAllocation.enabled)
       - $max: [$(instances), $(../dynamicAllocation.initialExecutors), $(../dynamicAllocation.minExecutors), 0]
-      - $max: [{$firstOf: [$(instances), "$(../sparkConf[spark.executor.instances])", 1]}]
-    mayNotFitIf: [*unreadableMemory, *sparkClaim, {$in: ["$(../sparkConf[spark.memory.offHeap.enabled])", "true"]}]
+      - $firstOf: [$(instances), 1]
     # An application can finish on fewer executors than it asks for.
     runsInTurns: true
-    labels: {sparkoperator.k8s.io/app-name: $(/metadata.name), spark-role: executor}

@@ -29,15 +29,27 @@ impl PodResource<'_, '_> {
         let mut refusals: Vec<_> =
             containers.filter_map(|container| self.check_container(container, defaults)).take(MAX_REFUSALS).collect();
         let totals = self.totals(defaults);
-        let written = self.totals(RangeDefaults::default());
-        let defaulted_from = if self.behaviour.defaults_pod_level_requests_last { totals } else { written };
-        let own = Sizes {
-            request: self.pod_level.request(self.resource, defaulted_from.request),
-            limit: self.pod_level.limits.get(self.resource).copied(),
-        };
+        let own = self.own_sizes(totals, defaults);
         refusals.extend(self.check_pod_level(own, totals, defaults));
         refusals.extend(self.check_pod(own, totals));
         refusals
+    }
+
+    /// The pod's own request and limit, with their defaults.
+    fn own_sizes(&self, totals: Sizes, defaults: RangeDefaults) -> Sizes {
+        let Self { pod_level, resource, .. } = *self;
+        if self.behaviour.defaults_pod_level_resources_last
+            && !pod_level.is_empty()
+            && matches!(resource, "cpu" | "memory")
+        {
+            let mut containers = self.workload.template.containers.iter();
+            let are_all_limited = containers.all(|container| defaults.sizes(container, resource).limit.is_some());
+            let (request, limit) =
+                pod_level.completed_sizes(resource, totals.request, totals.limit.filter(|_| are_all_limited));
+            return Sizes { request, limit };
+        }
+        let written = self.totals(RangeDefaults::default());
+        Sizes { request: pod_level.request(resource, written.request), limit: pod_level.limits.get(resource).copied() }
     }
 
     fn show(&self, size: i128) -> String {
@@ -97,8 +109,10 @@ impl PodResource<'_, '_> {
 
     fn check_pod_level(&self, own: Sizes, totals: Sizes, defaults: RangeDefaults) -> Option<Refusal> {
         let resource = self.resource;
-        let main = self.workload.template.containers.iter().filter(|container| container.role == Role::Main);
-        let highest_limit = main.filter_map(|container| defaults.sizes(container, resource).limit).max();
+        let is_checked =
+            |container: &&Container| container.role == Role::Main || self.behaviour.checks_limits_of_init_containers;
+        let checked = self.workload.template.containers.iter().filter(is_checked);
+        let highest_limit = checked.filter_map(|container| defaults.sizes(container, resource).limit).max();
         let comparisons = [
             ("its containers request", totals.request, "request", own.request),
             ("it requests", own.request, "limit", own.limit),

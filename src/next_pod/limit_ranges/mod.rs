@@ -119,11 +119,17 @@ pub fn apply<'a>(
             by_resource.entry(resource).or_default();
         }
     }
+    if next_pod.doubts.preempt_defaults() {
+        by_resource.values_mut().for_each(|rules| rules.defaults.clear());
+    }
     for (position, (resource, rules)) in by_resource.iter().enumerate() {
         let subject = checks::PodResource { behaviour: cluster.behaviour, workload, pod_level, resource, rules };
-        let is_checked = position < MAX_CHECKED_RESOURCES || matches!(*resource, "cpu" | "memory");
+        let is_checked = (position < MAX_CHECKED_RESOURCES || matches!(*resource, "cpu" | "memory"))
+            && !workload.template.containers.iter().any(|container| next_pod.doubts.leave_open(container, resource));
         let defaults = if is_checked { choose(&subject, next_pod) } else { pick(&rules.defaults, next_pod) };
-        add_defaults(&mut containers, resource, defaults, next_pod);
+        if !next_pod.doubts.leave_only_what_is_written() {
+            add_defaults(&mut containers, resource, defaults, next_pod);
+        }
     }
     containers
 }

@@ -1,5 +1,6 @@
 //! Takes one version of a workload through its next pod, its dry run and the rules.
 
+mod doubts;
 mod partition;
 mod variants;
 
@@ -51,6 +52,8 @@ pub struct Assessment {
     pub is_held_at_creation: bool,
     pub has_uncertain_defaults: bool,
     lacks_pod_below_partition: bool,
+    /// Why its pods may differ from the predicted ones, as a clause.
+    doubt: Option<String>,
     pub differences: Differences,
     pub footprint: Footprint,
     /// Only for a workload that is applied with others.
@@ -71,10 +74,7 @@ pub fn assess(question: &Question) -> Assessment {
     };
     let running = Question { request: &running, ..*question };
 
-    let mut assessment = run_steps(&running);
-    if assessment.lacks_pod_below_partition {
-        assessment = partition::join_both_sides(&running, assessment, run_steps);
-    }
+    let mut assessment = doubts::settle(&running, assess_as_it_runs(&running), assess_as_it_runs);
     // A device can only narrow the nodes, so what never runs without it never runs.
     if assessment.not_judged.as_ref().is_some_and(NotJudged::is_about_extended_resource)
         && !question.reading.lacks_devices
@@ -87,6 +87,11 @@ pub fn assess(question: &Question) -> Assessment {
         assessment.name_autoscaler(found, request.workload.spec.replicas);
     }
     assessment
+}
+
+fn assess_as_it_runs(question: &Question) -> Assessment {
+    let whole = run_steps(question);
+    if whole.lacks_pod_below_partition { partition::join_both_sides(question, whole, run_steps) } else { whole }
 }
 
 /// The workload as its autoscaler or its operator will run it. `None` if that is as it is written.
@@ -197,6 +202,7 @@ fn run_steps(question: &Question) -> Assessment {
         assessment.succession = Some(Box::new(replicas.succession(request)));
     }
     assessment.differences = next_pod.differences;
+    assessment.doubt = next_pod.doubts.cause();
     assessment.rule_actions = rule_actions(&next_pod.policies);
     assessment.narrowing_policies = next_pod.additions.narrowing_policies().cloned().collect();
     assessment.has_uncertain_defaults = next_pod.has_uncertain_defaults;
@@ -310,9 +316,14 @@ impl Assessment {
 
     /// Whether it has this finding too, and is as sure of it.
     pub fn agrees_with(&self, rule: &Rule, draft: &Draft) -> bool {
-        self.drafts
-            .iter()
-            .any(|(own_rule, own)| own_rule.id == rule.id && own.key == draft.key && own.at_most >= draft.at_most)
+        self.agreeing_draft(rule, draft).is_some()
+    }
+
+    fn agreeing_draft(&self, rule: &Rule, draft: &Draft) -> Option<&Draft> {
+        let agrees = |(own_rule, own): &&(&Rule, Draft)| {
+            own_rule.id == rule.id && own.key == draft.key && own.at_most >= draft.at_most
+        };
+        self.drafts.iter().find(agrees).map(|(_, own)| own)
     }
 
     /// How many replicas a finding of this category is about.

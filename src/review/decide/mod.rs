@@ -14,6 +14,7 @@ use crate::model::finding::clean;
 use crate::model::text::truncated;
 use crate::model::{Action, Category, FieldPath, Finding, Kind, Owner, PolicyLink, Softening};
 use crate::policy::Policy;
+use crate::request::Origin;
 use crate::rules::{Draft, Rule, deprecated_label};
 use crate::scheduler::steps::Steps;
 use crate::settings::Mode;
@@ -68,10 +69,28 @@ pub(super) fn decide(variants: &Variants, assessment: &Assessment) -> Decision {
         }
         if finding.action == Action::Deny {
             decision.denial_rests_on.extend(draft.rests_on.iter());
+            finding.help += way_past(&case);
+        }
+        if let Some(policy) = finding.policy.as_ref().and_then(|link| question.view.policies.get(&link.name)) {
+            // The policy's message comes last, and must survive however long the rest is.
+            finding.help = clean(&format!("{} {}", truncated(&finding.help, MAX_HELP_CHARS), policy.message));
         }
         decision.findings.push(finding);
     }
     decision
+}
+
+/// How the sender of a denied workload gets on, if they know of a node that we cannot.
+fn way_past(case: &Case) -> &'static str {
+    let is_sent = matches!(case.question.request.origin, Origin::Manifest | Origin::Admission { .. });
+    if !is_sent || !case.draft.rests_on_known_nodes {
+        ""
+    } else if case.assessment.rule_actions.contains_key(case.rule.id) {
+        // A policy's action outranks the annotation.
+        " If its node is on its way, have that described in a NodeTemplate."
+    } else {
+        " If its node is on its way, add the annotation placement-guard.io/ignore: unschedulable."
+    }
 }
 
 /// The first reason is the one that is kept.
@@ -114,10 +133,6 @@ fn unsoftened(case: &Case, link: Option<PolicyLink>) -> Finding {
         // A Pod that makes others is not edited itself.
         let place = if kind == "Pod" { "whatever made that Pod".into() } else { format!("that {kind}") };
         help += &format!(" The place to change it is {place}.");
-    }
-    if let Some(policy) = link.as_ref().and_then(|link| question.view.policies.get(&link.name)) {
-        // The policy's message comes last, and must survive however long the rest is.
-        help = format!("{} {}", truncated(&help, MAX_HELP_CHARS), policy.message);
     }
     let unexcused = draft.excuse.as_ref().map_or(draft.at_most, |excuse| excuse.instead_of);
     let action = configured_action(case, rule).min(unexcused);

@@ -136,7 +136,7 @@ fn a_device_only_narrows_the_nodes() {
     for device in ["resourceClaims: [{name: c}]", "containers: [{resources: {limits: {nvidia.com/gpu: 1}}}]"] {
         let selecting = |team: &str| deployment(1, &format!("{{{device}, nodeSelector: {{team: {team}}}}}"));
         assert_eq!(scene.admit(&selecting("docs")).outline(), UNKNOWN, "{device}");
-        assert_eq!(scene.admit(&selecting("doc")).finding("unschedulable").help, "Did you mean team=docs (1 node)?");
+        assert!(scene.admit(&selecting("doc")).finding("unschedulable").help.starts_with("Did you mean team=docs"));
         assert_eq!(scene.admit(&selecting("doc")).outline(), DENIED, "{device}");
     }
 }

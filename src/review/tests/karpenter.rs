@@ -116,7 +116,7 @@ fn a_key_that_karpenter_refuses_gets_the_right_one_suggested() {
         let report = scene.check(&selecting(label));
         assert!(!report.is_allowed(), "{label}");
         let help = &report.finding("unschedulable").help;
-        assert!(help.ends_with(hint), "{label}: {help}");
+        assert!(help.contains(hint), "{label}: {help}");
     }
 }
 

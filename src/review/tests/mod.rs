@@ -16,6 +16,7 @@ mod machine_groups;
 mod namespace_selector;
 mod next_pod;
 mod node_groups;
+mod operator_trust;
 mod operator_updates;
 mod operators;
 mod order;
@@ -32,6 +33,7 @@ mod stuck_pods;
 mod trials;
 mod updates;
 mod versions;
+mod vertical_autoscalers;
 mod volumes;
 
 use std::time::Duration;
@@ -42,6 +44,7 @@ use crate::testing::{NOON, Scene, deployment, patched, sized};
 
 const DENIED: &str = "unschedulable: unschedulable=deny";
 const SOFTENED: &str = "unschedulable: unschedulable=warn";
+const IN_DOUBT: &str = "unknown: unschedulable=warn";
 const PENDING: &str = "pending: pending=warn";
 const FITS: &str = "fits:";
 const UNKNOWN: &str = "unknown:";

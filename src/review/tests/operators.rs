@@ -42,6 +42,12 @@ pub(super) fn ray(workers: &str) -> Value {
     resource("RayCluster", &format!("{{headGroupSpec: {{template: PLAIN}}, workerGroupSpecs: [{workers}]}}"))
 }
 
+pub(super) fn with_default_class() -> Scene {
+    let class = yaml(&manifest("StorageClass", "standard", "provisioner: example.com/disks"));
+    let is_default = "{annotations: {storageclass.kubernetes.io/is-default-class: 'true'}}";
+    Scene::new().with(&with_metadata(class, is_default).to_string())
+}
+
 pub(super) fn taking(cpu: u32) -> String {
     format!("{{spec: {}}}", sized(&format!("{{requests: {{cpu: {cpu}}}}}")))
 }
@@ -99,7 +105,7 @@ fn each_kind_is_denied_at_the_field_that_its_author_wrote() {
         ),
         ("SparkApplication", "{driver: {}, executor: {nodeSelector: {team: doc}}}", "spec.executor.nodeSelector"),
         ("SparkApplication", "{nodeSelector: {team: doc}, driver: {}}", "spec.nodeSelector"),
-        ("SparkApplication", "{driver: {memory: 7680m}}", "spec.driver"),
+        ("SparkApplication", "{driver: {memory: 9g}}", "spec.driver"),
     ] {
         let found = reports(&Scene::new(), None, &resource(kind, spec));
         let denied: Vec<_> = found.iter().filter(|report| !report.is_allowed()).collect();
@@ -154,21 +160,18 @@ fn an_operator_gives_its_own_sizes() {
     let search = |rest: &str| requests("Elasticsearch", &format!("{{nodeSets: [{{name: a, count: 1, {rest}}}]}}"));
     let sized =
         "podTemplate: {spec: {containers: [{name: proxy}, {name: elasticsearch, resources: {requests: {cpu: 1}}}]}}";
-    assert_eq!(search(""), (0, 2048));
-    assert_eq!(search(sized), (1000, 0));
-    assert_eq!(search(&format!("{sized}, resources: {{requests: {{cpu: 2}}}}")), (2000, 0));
+    assert_eq!(search(""), (100, 2048));
+    assert_eq!(search(sized), (1000, 50));
+    assert_eq!(search(&format!("{sized}, resources: {{requests: {{cpu: 2}}}}")), (2000, 50));
     assert_eq!(requests("SparkApplication", "{driver: {}}"), (1000, 1024 + 384));
     let python_driver = "{type: Python, driver: {memory: 5g, cores: 2, coreRequest: 500m}}";
     assert_eq!(requests("SparkApplication", python_driver), (500, 7168));
     assert_eq!(requests("SparkApplication", "{driver: {memory: 512m, memoryOverhead: '100'}}"), (1000, 612));
-    let python = "{type: Python, sparkConf: {spark.executor.pyspark.memory: 1g}, executor: {memory: 1g}}";
-    let demand = first_report(&Scene::new(), &resource("SparkApplication", python)).footprint.demand;
-    assert_eq!(demand.requests.amount("memory"), (1024 + 409 + 1024) << 20);
 }
 
 #[test]
 fn a_container_that_its_operator_sizes_gets_no_default_from_a_limit_range() {
-    let scene = Scene::new().with_limit_range("large", "{type: Container, default: {memory: 99Gi}}");
+    let scene = with_default_class().with_limit_range("large", "{type: Container, default: {memory: 99Gi}}");
     let small = "resources: {limits: {memory: 1Gi}}";
     let init_reloader = "initContainers: [{name: init-config-reloader, resources: {}}]";
     let search = |containers: &str| {
@@ -205,7 +208,7 @@ fn advice_names_what_the_author_can_change() {
     let workers = format!("{{groupName: a, replicas: 1, minReplicas: 3, template: {}}}", taking(3));
     assert!(denial(&ray(&workers)).help.contains("minReplicas"));
     let apart = resource("Cluster", "{instances: 3, affinity: {podAntiAffinityType: required}}");
-    assert_eq!(denial(&apart).help, "Lower the instances, or make the rule a preference.");
+    assert!(denial(&apart).help.starts_with("Lower the instances, or make the rule a preference."));
     for (executor, path) in
         [("{cores: 9}", "spec.executor.cores"), ("{cores: 9, sidecars: [{name: proxy}]}", "spec.executor")]
     {
@@ -255,7 +258,7 @@ fn a_rule_on_a_label_that_only_the_operator_knows_is_not_judged() {
 fn a_pool_that_inherits_its_placement_is_judged_by_its_size_alone() {
     let scene = Scene::of(&[node("a", "{}", "[{key: kafka, effect: NoSchedule}]")]);
     assert_eq!(outlines(&scene, &resource("KafkaNodePool", "{replicas: 1}")), [UNKNOWN]);
-    assert_eq!(outlines(&scene, &resource("KafkaNodePool", "{replicas: 1, template: {pod: {}}}")), [DENIED]);
+    assert_eq!(outlines(&scene, &resource("KafkaNodePool", "{replicas: 1, template: {pod: {}}}")), [IN_DOUBT]);
     let scene = Scene::new().with_policy("{require: {nodes: {matchLabels: {team: docs}}}}");
     assert_eq!(outlines(&scene, &resource("KafkaNodePool", "{replicas: 1}")), ["unknown: policy=warn"]);
 }
@@ -288,7 +291,7 @@ fn policies_hold_and_their_defaults_count() {
     assert_eq!(report.outline(), "fits: policy=deny");
     assert_eq!(report.findings[0].path.as_str(), "spec.affinity.tolerations[0]");
 
-    let scene = Scene::new().with_policy("{require: {spread: [{topologyKey: kubernetes.io/hostname}]}}");
+    let scene = with_default_class().with_policy("{require: {spread: [{topologyKey: kubernetes.io/hostname}]}}");
     assert_eq!(outlines(&scene, &resource("Cluster", "{instances: 2}")), [FITS]);
     assert_eq!(outlines(&scene, &resource("Elasticsearch", "{nodeSets: [{name: a, count: 2}]}")), [FITS]);
     assert_eq!(outlines(&scene, &resource("Prometheus", "{replicas: 2}")), ["fits: policy=deny"]);

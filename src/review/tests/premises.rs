@@ -40,6 +40,15 @@ fn examples() -> Vec<(&'static str, Scene, Value)> {
     let of_rancher = "{labels: {resourcequota.management.cattle.io/default-resource-quota: 'true'}}";
     vec![
         (
+            "a VerticalPodAutoscaler",
+            Scene::new().with_object(
+                "VerticalPodAutoscaler",
+                "web",
+                "spec: {targetRef: {kind: Deployment, name: web}}",
+            ),
+            limited(1, "cpu: 16"),
+        ),
+        (
             "the default compute class of its namespace",
             in_namespace_with(Scene::new(), "cloud.google.com/default-compute-class"),
             limited(1, "cpu: 16"),
@@ -220,4 +229,20 @@ fn a_group_of_machines_that_was_changed_adds_nodes_unlike_its_live_ones() {
 fn a_pod_that_consumes_a_provisioning_request_is_not_judged() {
     let consuming = with_metadata(pod(TYPO), "{annotations: {autoscaling.x-k8s.io/consume-provisioning-request: a}}");
     assert_eq!(Scene::new().admit(&consuming).outline(), UNKNOWN);
+}
+
+#[test]
+fn a_denial_says_how_to_get_past_it_for_a_node_that_nothing_announces() {
+    let help = |scene: &Scene| scene.admit(&selecting("team: ml")).finding("unschedulable").help.clone();
+    assert!(help(&Scene::new()).ends_with("add the annotation placement-guard.io/ignore: unschedulable."));
+    let annotated = with_metadata(selecting("team: ml"), "{annotations: {placement-guard.io/ignore: unschedulable}}");
+    assert!(Scene::new().admit(&annotated).is_allowed());
+
+    let strict = Scene::new().with_policy("{rules: {unschedulable: Deny}}");
+    assert!(help(&strict).ends_with("have that described in a NodeTemplate."));
+    let declared = strict.with_object("NodeTemplate", "ml", "spec: {labels: {team: ml}}");
+    assert!(declared.admit(&selecting("team: ml")).is_allowed());
+
+    let warning = Scene::new().admit(&deployment(0, TYPO));
+    assert!(!warning.finding("unschedulable").help.contains("on its way"));
 }

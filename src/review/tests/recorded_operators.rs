@@ -1,12 +1,17 @@
 //! The pods that real operators made, beside those that the table of well-known kinds predicts.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
 use serde_json::{Value, json};
 
+use crate::model::resources::peak_requests;
 use crate::model::well_known::{DEFAULT_TOLERATED, PER_POD_LABELS, REVISION_LABELS};
-use crate::model::{Container, CustomKinds, Footprint, GroupDoubt, HostPort, Json, Workload, WorkloadObject};
+use crate::model::{
+    Container, CustomKinds, Footprint, GroupDoubt, HostPort, Json, Placement, Resources, Selector, Workload,
+    WorkloadObject,
+};
 use crate::next_pod::pod_labels;
 
 /// An operator's own flags set their size, or leave them out.
@@ -95,4 +100,67 @@ fn every_pod_is_of_one_predicted_group_and_placed_as_predicted() {
         compared += owned;
     }
     assert_eq!(compared, 59);
+}
+
+/// What decides where a pod may go, in a form that leaves out the order and the spelling of its rules.
+fn required_rules(spec: &Value) -> impl PartialEq + std::fmt::Debug + use<> {
+    let Placement { nodes, tolerations, terms, spread, .. } = Placement::read(spec, &"default".into());
+    let sorted = |selector: Option<Selector>| {
+        selector.map(|selector| selector.0.iter().map(ToString::to_string).collect::<BTreeSet<_>>())
+    };
+    let terms = terms
+        .into_iter()
+        .map(|term| format!("{:?} {:?} {} {:?}", term.polarity, term.weight, term.topology_key, sorted(term.selector)));
+    let requests = Resources::of(&peak_requests(&Container::read_all(spec)));
+    (nodes, tolerations, terms.collect::<BTreeSet<_>>(), spread, requests)
+}
+
+#[test]
+fn the_pods_of_generated_resources_are_as_predicted_unless_their_group_says_that_they_may_differ() {
+    let mut compared = 0;
+    for (case, object) in generated() {
+        // A LimitRange adds to the pods, and an update that is stuck leaves old ones.
+        if object.namespace == "bounded" || case["before"].is_array() {
+            continue;
+        }
+        for pod in case["pods"].items() {
+            let footprint = Footprint::read(pod, object.namespace.clone());
+            let owners: Vec<_> =
+                object.workloads().map(Workload::read).filter(|group| group.owns(&footprint)).collect();
+            let [workload] = &owners[..] else { panic!("{object} {}: {} groups", case["seed"], owners.len()) };
+            let group = workload.raw.group.unwrap();
+            if group.doubt.is_none() && group.overrides.is_empty() {
+                let predicted = required_rules(workload.raw.pod_spec());
+                assert_eq!(predicted, required_rules(&as_sent(pod)), "{workload} {}", case["seed"]);
+                let claims = workload.spec.claim_templates.len() + workload.template.volumes.len();
+                assert_eq!(claims, footprint.claims.len(), "{workload} {}", case["seed"]);
+                compared += 1;
+            }
+        }
+    }
+    assert_eq!(compared, 597);
+}
+
+fn generated() -> Vec<(Value, WorkloadObject)> {
+    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/corpus/generated-operators");
+    let mut cases = Vec::new();
+    for operator in ["lws", "jobset", "eck", "cloudnative-pg"] {
+        for line in fs::read_to_string(corpus.join(format!("{operator}.jsonl"))).unwrap().lines() {
+            let case: Value = serde_json::from_str(line).unwrap();
+            let object = WorkloadObject::of(case["resource"].clone(), "default", &CustomKinds::default()).unwrap();
+            cases.push((case, object));
+        }
+    }
+    cases
+}
+
+#[test]
+fn a_kind_is_trusted_only_if_it_has_a_recording() {
+    let samples = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/corpus/operators")).unwrap();
+    let texts = samples.filter_map(|folder| fs::read_to_string(folder.unwrap().path().join("resource.yaml")).ok());
+    let mut recorded: BTreeSet<_> = texts.map(|text| crate::testing::yaml(&text)["kind"].string()).collect();
+    recorded.extend(generated().into_iter().map(|(_, object)| object.kind_name));
+    for kind in CustomKinds::default().iter() {
+        assert_eq!(kind.is_unrecorded, !recorded.contains(kind.kind.as_str()), "{}", kind.kind);
+    }
 }

@@ -133,3 +133,36 @@ fn a_stateful_set_with_an_unready_old_pod_is_not_proved_stuck() {
     );
     assert_eq!(unready.update(&old, &new).outline(), PENDING);
 }
+
+#[test]
+fn from_1_37_empty_pod_level_resources_leave_the_qos_class_to_the_containers() {
+    let scene = Scene::new().with_quota("spec: {hard: {pods: 0}, scopes: [BestEffort]}");
+    let workload = deployment(1, "{containers: [{resources: {requests: {cpu: 1}}}], resources: {}}");
+    assert!(!scene.clone().on(36).check(&workload).is_allowed());
+    let mut dump = scene.clone();
+    dump.store.set_version(None);
+    assert_eq!(dump.check(&workload).outline(), "unknown: quota=warn");
+    assert_eq!(scene.on(37).check(&workload).outline(), FITS);
+}
+
+#[test]
+fn from_1_37_a_pod_level_limit_is_at_least_the_pods_request() {
+    let workload = deployment(1, "{containers: [{resources: {limits: {cpu: 1}}}], resources: {requests: {cpu: 2}}}");
+    let metered = Scene::new().with_quota("spec: {hard: {limits.cpu: 1500m}}");
+    assert!(metered.clone().on(36).check(&workload).is_allowed());
+    assert_eq!(metered.on(37).check(&workload).outline(), "unschedulable: quota=deny");
+    let bounded = Scene::new().with_limit_range("limits", "{type: Pod, min: {cpu: 1500m}}");
+    assert!(!bounded.clone().on(36).check(&workload).is_allowed());
+    assert_eq!(bounded.on(37).check(&workload).outline(), FITS);
+}
+
+#[test]
+fn from_1_38_an_empty_selector_counts_pods_and_an_init_container_keeps_within_the_pods_limit() {
+    let spread = format!("{{{}}}", HOST_SPREAD.replace("{matchLabels: {app: web}}", "{}"));
+    let setup =
+        "{initContainers: [{resources: {requests: {cpu: 1}, limits: {cpu: 3}}}], resources: {limits: {cpu: 2}}}";
+    for workload in [deployment(3, &spread), deployment(1, setup)] {
+        assert!(Scene::new().on(37).check(&workload).is_allowed(), "{workload}");
+        assert!(!Scene::new().on(38).check(&workload).is_allowed(), "{workload}");
+    }
+}

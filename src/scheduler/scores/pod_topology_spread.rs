@@ -35,6 +35,7 @@ pub fn pre_score<'a>(task: &Task<'a>) -> PreScored<'a> {
             min_domains: 1,
             honors_affinity: true,
             honors_taints: false,
+            counts_by_empty_selector: false,
             selector: task.siblings.cloned(),
         }));
     }

@@ -70,7 +70,7 @@ impl Idle<'_> {
             Conclusion { verdict: Some(Verdict::Unschedulable), ..Conclusion::new(&view, workload, next_pod, task) };
         let of_selector = wider_nodes.is_some().then_some(NotJudged::DependsOnNodeSelector);
         let sign = conclusion.check(&bound.premises).err().or(of_selector).map(|sign| sign.to_string());
-        let doubt = sign.or_else(|| premises::gap(&view, next_pod, &task, true));
+        let doubt = sign.or_else(|| next_pod.doubts.cause()).or_else(|| premises::gap(&view, next_pod, &task, true));
         let request = Request::new(workload, None, Origin::Cluster);
         let why = explain::without_the_nodes(changed, &task, &bound, |task| {
             dry_run::wording(&view, &request, next_pod, task).limit(bound.limit.as_ref())

@@ -1,0 +1,120 @@
+//! A VerticalPodAutoscaler, whose webhook sets the requests of a workload's pods as they are made.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::mutating_webhook_configuration::MutatingWebhooks;
+use super::{LOCAL, Object, ObjectKind, Storage};
+use crate::cluster::objects::Index;
+use crate::cluster::{Cluster, Map};
+use crate::model::mask::Mask::{self, All, Only};
+use crate::model::metadata::METADATA;
+use crate::model::{Container, Json, Owner, Role, Str, Workload, quantity};
+
+pub static KIND: ObjectKind = ObjectKind {
+    name: "VerticalPodAutoscaler",
+    api_version: "autoscaling.k8s.io/v1",
+    plural: "verticalpodautoscalers",
+    mask: MASK,
+    storage: Storage::table_of::<VerticalScaler>(),
+    is_optional: true,
+    is_auxiliary: true,
+    ..LOCAL
+};
+
+pub const RESOURCES: [&str; 2] = ["cpu", "memory"];
+
+const SPEC: Mask = Only(&[("targetRef", All), ("updatePolicy", All), ("resourcePolicy", All)]);
+const RECOMMENDATION: Mask = Only(&[("containerRecommendations", Only(&[("containerName", All), ("target", All)]))]);
+const MASK: Mask = Only(&[METADATA, ("spec", SPEC), ("status", Only(&[("recommendation", RECOMMENDATION)]))]);
+
+#[derive(Debug, PartialEq)]
+pub struct VerticalScaler {
+    /// `None` in the mode `Off`, in which it only recommends.
+    target: Option<Owner>,
+    /// By the name of a container, or `*` for the others.
+    policies: BTreeMap<Str, ContainerPolicy>,
+    /// Thousandths of each of `RESOURCES`, by the name of a container.
+    pub recommended: BTreeMap<Str, [Option<i128>; 2]>,
+}
+
+#[derive(Debug, PartialEq)]
+struct ContainerPolicy {
+    resources: Vec<Str>,
+    scales_limits: bool,
+}
+
+impl Object for VerticalScaler {
+    fn read(object: &Value) -> Self {
+        let spec = &object["spec"];
+        let mut policies = BTreeMap::new();
+        for policy in spec["resourcePolicy"]["containerPolicies"].items() {
+            let resources = match &policy["controlledResources"] {
+                _ if policy["mode"] == "Off" => Vec::new(),
+                Value::Null => RESOURCES.map(Str::new_static).into(),
+                listed => listed.strings(),
+            };
+            let scales_limits = policy["controlledValues"] != "RequestsOnly";
+            policies.insert(policy["containerName"].string(), ContainerPolicy { resources, scales_limits });
+        }
+        let mut recommended = BTreeMap::new();
+        for container in object.at("status.recommendation.containerRecommendations").items() {
+            let target = RESOURCES.map(|resource| quantity::thousandths(&container["target"][resource]));
+            recommended.insert(container["containerName"].string(), target);
+        }
+        let is_on = spec["updatePolicy"]["updateMode"] != "Off";
+        Self { target: is_on.then(|| Owner::read(&spec["targetRef"])), policies, recommended }
+    }
+}
+
+impl VerticalScaler {
+    /// Whether it sets the container's request of this resource.
+    pub fn controls(&self, container: &Container, resource: &str) -> bool {
+        let is_listed = |policy: &ContainerPolicy| policy.resources.iter().any(|listed| listed == resource);
+        container.role != Role::Init && RESOURCES.contains(&resource) && self.policy_of(container).is_none_or(is_listed)
+    }
+
+    /// Whether the container's limits keep their ratio to its requests.
+    pub fn scales_limits(&self, container: &Container) -> bool {
+        self.policy_of(container).is_none_or(|policy| policy.scales_limits)
+    }
+
+    fn policy_of(&self, container: &Container) -> Option<&ContainerPolicy> {
+        self.policies.get(container.name).or(self.policies.get("*"))
+    }
+}
+
+/// Its webhook shows that it runs even where its objects could not be listed.
+pub fn is_installed(cluster: &Cluster) -> bool {
+    cluster.objects.has_any::<VerticalScaler>()
+        || cluster.objects.all::<MutatingWebhooks>().any(|(name, _)| name.contains("vpa-"))
+}
+
+/// Those whose target is the workload or its controller, each with its name.
+pub fn targeting<'a>(cluster: &'a Cluster, workload: &Workload) -> Vec<(&'a Str, &'a VerticalScaler)> {
+    let Some(index) = cluster.objects.index_in::<VerticalScaler, ByTarget>(workload.namespace) else {
+        return Vec::new();
+    };
+    let itself = Owner { kind: workload.kind_name.into(), name: workload.name.into() };
+    let targets = [Some(&itself), workload.metadata.controller.as_ref()].into_iter().flatten();
+    let names = targets.filter_map(|target| index.0.get(target)).flatten();
+    names.filter_map(|name| Some((name, cluster.objects.get_in(workload.namespace, name)?))).collect()
+}
+
+/// The names of the scalers that are on, by their target.
+#[derive(Default)]
+struct ByTarget(Map<Owner, Vec<Str>>);
+
+impl Index<VerticalScaler> for ByTarget {
+    fn set(&mut self, name: &Str, scaler: &Arc<VerticalScaler>, is_added: bool) {
+        let Some(target) = &scaler.target else { return };
+        let names = self.0.entry(target.clone()).or_default();
+        if is_added {
+            names.push(name.clone());
+        } else {
+            names.retain(|known| known != name);
+        }
+    }
+}
