@@ -160,7 +160,7 @@ def clean_up(plane: ControlPlane, resource: Json) -> None:
 
 
 def as_stored(pod: Json) -> Json:
-    reduced = {"apiVersion": "v1", "kind": "Pod", "status": only(pod["status"], "phase")} | reduce_pod(pod)
+    reduced: Json = {"apiVersion": "v1", "kind": "Pod", "status": only(pod["status"], "phase")} | reduce_pod(pod)
     reduced["spec"] |= only(pod["spec"], "nodeName")
     return reduced
 

@@ -17,7 +17,7 @@ OWN_PODS = {"matchLabels": {"app": NAME}}
 
 def surroundings() -> list[Json]:
     """Three pools in racks and zones. Zone c has little room, and two nodes have neither a zone nor a rack."""
-    items = []
+    items: list[Json] = []
     for pool, places in [
         ("general", ["a0", "a0", "b1", "b1", "c2"]),
         ("data", ["a3", "b4", "c5"]),
@@ -33,8 +33,8 @@ def surroundings() -> list[Json]:
     items.append(node("edge", {"pool": "edge"}))
     items.append(node("control", {}, [{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}]))
 
-    disks = {"provisioner": PROVISIONER, "volumeBindingMode": "WaitForFirstConsumer"}
-    is_default = {"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}
+    disks: Json = {"provisioner": PROVISIONER, "volumeBindingMode": "WaitForFirstConsumer"}
+    is_default: Json = {"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}
     in_zone_a = [{"matchLabelExpressions": [{"key": ZONE, "values": ["a"]}]}]
     items.append(obj("storage.k8s.io/v1", "StorageClass", "standard", is_default, **disks))
     items.append(obj("storage.k8s.io/v1", "StorageClass", "zone-a", **disks, allowedTopologies=in_zone_a))
@@ -102,7 +102,7 @@ def placement(rng: Random) -> Json:
 
 
 def template(rng: Random, container: str = "app") -> Json:
-    main = {"name": container, "image": "app:1"}
+    main: Json = {"name": container, "image": "app:1"}
     main |= some(rng, resources=(0.8, sizes(rng)), ports=(0.08, [{"containerPort": 80, "hostPort": 80}]))
     spec = {"containers": [main], **placement(rng)}
     if "resources" in main and spec.get("nodeSelector") == {"pool": "gpu"}:
@@ -151,7 +151,7 @@ def job_set(rng: Random) -> list[Json]:
     has_shared_claim = rng.random() < 0.15
     for name in ["first", "second"][: rng.choice([1, 1, 2])]:
         pods = rng.randint(1, 3)
-        job = {"parallelism": pods, "completions": rng.choice([pods, pods, 1]), "template": template(rng)}
+        job: Json = {"parallelism": pods, "completions": rng.choice([pods, pods, 1]), "template": template(rng)}
         if has_shared_claim:
             job["template"]["spec"]["containers"][0]["volumeMounts"] = [{"name": "shared", "mountPath": "/shared"}]
         metadata = some(rng, annotations=(0.15, exclusive))
@@ -171,7 +171,7 @@ def elasticsearch(rng: Random) -> list[Json]:
     topology = some(rng, topologyKey=(0.2, "rack"))
     for name in ["hot", "warm"][: rng.choice([1, 1, 2])]:
         zones = rng.sample(["a0", "b1", "c2"] if topology else ["a", "b", "c"], rng.randint(1, 3))
-        node_set = {"name": name, "count": rng.randint(1, 4)} | some(
+        node_set: Json = {"name": name, "count": rng.randint(1, 4)} | some(
             rng,
             podTemplate=(0.75, template(rng, rng.choice(["elasticsearch"] * 5 + ["proxy"]))),
             resources=(0.2, {"requests": sizes(rng)["requests"]}),
