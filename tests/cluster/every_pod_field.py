@@ -54,8 +54,9 @@ def running(minor: int) -> Json:
     rules = [{"action": "Restart", "exitCodes": {"operator": "In", "values": [1]}}]
     restarts: Json = {"restartPolicy": "Never", "restartPolicyRules": rules} if minor >= 34 else {}
     claims = [{"name": "gpu", "resourceClaimName": "gpu"}, {"name": "nic", "resourceClaimTemplateName": "nic"}]
+    command_line: Json = {"command": ["run", "--startup-taint=a"], "args": ["--token=secret", "--status-taint", "b"]}
     item = pod("running", nodeName="a", hostNetwork=True, resourceClaims=claims,
-               containers=containers(ports=ports, resources=resources, **restarts),
+               containers=containers(ports=ports, resources=resources, **command_line, **restarts),
                initContainers=[{"name": "proxy", "image": "proxy", "restartPolicy": "Always"}],
                resources={"requests": {"cpu": "2"}})  # fmt: skip
     item["metadata"]["finalizers"] = ["example.com/keep"]
