@@ -11,6 +11,7 @@ use crate::cluster::kinds::persistent_volume::Volume;
 use crate::cluster::kinds::persistent_volume_claim::{Claim, UNMADE_PHASE};
 use crate::cluster::kinds::resource_quota::Quota;
 use crate::cluster::kinds::storage_class::class_of;
+use crate::cluster::kinds::vertical_pod_autoscaler::VerticalScaler;
 use crate::cluster::kinds::{Object, ObjectKind};
 use crate::cluster::reservations::Reservation;
 use crate::cluster::store::{Store, key_of};
@@ -98,6 +99,10 @@ fn as_applied(loaded: &Loaded, kind: &'static ObjectKind, manifest: &Manifest) -
         && let Some(stored) = store.cluster().objects.get_in::<MachineSet>(namespace, name)
     {
         set_at(&mut object, "status.readyReplicas", stored.0.settled.into());
+    } else if *kind == kinds::vertical_pod_autoscaler::KIND
+        && let Some(stored) = store.cluster().objects.get_in::<VerticalScaler>(namespace, name)
+    {
+        set_at(&mut object, "status", stored.status());
     } else if *kind == kinds::namespace::KIND
         && let Some(stored) = store.cluster().objects.get::<Namespace>(name)
     {

@@ -12,6 +12,8 @@ use crate::model::{Footprint, Str};
 
 /// Parts of the names of pods that mention cluster-autoscaler, and add no node.
 const LOOK_ALIKES: [&str; 4] = ["operator", "overprovision", "exporter", "placeholder"];
+/// No cluster has more whose flags differ, and a tenant must not make every review read thousands.
+const MAX_AUTOSCALERS: usize = 16;
 /// Patterns of the namespaces in which tenants do not usually work.
 const SYSTEM_NAMESPACES: [&str; 4] = ["kube-*", "openshift-*", "*-system", "*autoscal*"];
 
@@ -66,8 +68,11 @@ pub fn trusted_signs(cluster: &Cluster, namespaces: &[String]) -> BTreeSet<Autos
 /// The flags of each pod of cluster-autoscaler that counts as a sign.
 pub fn trusted_flags<'a>(cluster: &'a Cluster, namespaces: &[String]) -> impl Iterator<Item = &'a AutoscalerFlags> {
     let has_status = |namespace: &str| cluster.objects.get_in::<AutoscalerStatus>(namespace, STATUS_NAME).is_some();
-    let pods = cluster.pods.autoscalers();
-    pods.filter(move |(namespace, _)| is_trusted(namespace, namespaces, has_status(namespace))).map(|(_, flags)| flags)
+    let trusted = cluster
+        .pods
+        .autoscalers()
+        .filter(move |(namespace, _)| is_trusted(namespace, namespaces, has_status(namespace)));
+    trusted.flat_map(|(_, flags)| flags).take(MAX_AUTOSCALERS)
 }
 
 /// A tenant can name a pod or a ConfigMap as they like, so one alone counts only in a namespace of the system.

@@ -31,7 +31,8 @@ pub const ANNOTATIONS: Fields = &[
     (GPU_COUNT, All),
 ];
 const MACHINE: Mask = Only(&[("metadata", Only(&[("labels", All)])), ("taints", All)]);
-pub const SPEC: (&str, Mask) = ("spec", Only(&[("replicas", All), ("template", Only(&[("spec", MACHINE)]))]));
+pub const SPEC: (&str, Mask) =
+    ("spec", Only(&[("replicas", All), ("clusterName", All), ("template", Only(&[("spec", MACHINE)]))]));
 
 #[derive(Debug, PartialEq)]
 pub struct MachineGroup {
@@ -45,7 +46,9 @@ pub struct MachineGroup {
     /// The machines that are ready nodes, and that the group will not replace.
     pub settled: u64,
     /// The further machines that the group wants.
-    pub on_their_way: u64,
+    on_their_way: u64,
+    /// A management cluster of Cluster API also holds the groups of others.
+    cluster_name: Option<Str>,
 }
 
 impl MachineGroup {
@@ -62,13 +65,20 @@ impl MachineGroup {
             shape: NodeShape { max_nodes, ..shape },
             settled,
             on_their_way: wanted.unwrap_or_default().saturating_sub(settled),
+            cluster_name: object["spec"]["clusterName"].as_str().map(Str::new),
         }
+    }
+
+    /// Whether it has machines on their way, and nothing shows that they will join another cluster.
+    pub fn brings_nodes_to(&self, cluster: &Cluster) -> bool {
+        let own_name = || cluster.nodes.among(&cluster.nodes.all).find_map(|node| node.cluster_name.as_ref());
+        self.on_their_way > 0 && self.cluster_name.as_ref().is_none_or(|name| own_name().is_none_or(|own| own == name))
     }
 }
 
 /// The name of each group that wants more machines than it has, with the nodes that those will be.
 pub fn on_their_way(cluster: &Cluster) -> Vec<(&Str, NodeShape)> {
-    let waiting = cluster.machine_groups().into_iter().filter(|group| group.on_their_way > 0);
+    let waiting = cluster.machine_groups().into_iter().filter(|group| group.brings_nodes_to(cluster));
     waiting
         .map(|group| (&group.name, NodeShape { max_nodes: Some(group.on_their_way), ..group.shape.clone() }))
         .collect()

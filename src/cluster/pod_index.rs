@@ -151,7 +151,7 @@ pub struct PodIndex {
     by_term: Arc<BySelector<(Str, GroupId)>>,
     priorities: BTreeMap<i64, usize>,
     /// How many groups are named like cluster-autoscaler, by their namespace and their flags.
-    autoscaler_groups: Arc<BTreeMap<(Str, AutoscalerFlags), usize>>,
+    autoscaler_groups: Arc<BTreeMap<Str, BTreeMap<AutoscalerFlags, usize>>>,
 }
 
 impl PodIndex {
@@ -180,9 +180,9 @@ impl PodIndex {
         !self.by_term.is_empty()
     }
 
-    /// The namespace and the flags of each pod that is named like cluster-autoscaler.
-    pub fn autoscalers(&self) -> impl Iterator<Item = &(Str, AutoscalerFlags)> {
-        self.autoscaler_groups.keys()
+    /// Each namespace with pods that are named like cluster-autoscaler, and each set of flags that those have.
+    pub fn autoscalers(&self) -> impl Iterator<Item = (&Str, impl Iterator<Item = &AutoscalerFlags>)> {
+        self.autoscaler_groups.iter().map(|(namespace, by_flags)| (namespace, by_flags.keys()))
     }
 
     /// The groups whose affinity or anti-affinity may select the pod.
@@ -252,7 +252,9 @@ impl PodIndex {
         }
         tally(&mut self.priorities, pod.priority, is_added);
         if let Some(flags) = pod.autoscaler_flags.as_deref() {
-            tally(Arc::make_mut(&mut self.autoscaler_groups), (namespace.clone(), flags.clone()), is_added);
+            let by_namespace = Arc::make_mut(&mut self.autoscaler_groups);
+            tally(by_namespace.entry(namespace.clone()).or_default(), flags.clone(), is_added);
+            by_namespace.retain(|_, by_flags| !by_flags.is_empty());
         }
     }
 

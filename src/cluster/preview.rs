@@ -7,6 +7,8 @@ use crate::model::{Requirement, Str, Taint};
 
 #[derive(Clone, Default)]
 pub struct Preview {
+    /// The nodes that the preview drains, loses or edits.
+    pub changed: NodeSet,
     /// The nodes that are drained or lost, which keep every taint that they have.
     pub out_of_service: NodeSet,
     /// The nodes that the preview has added, by the name of their NodeTemplate.

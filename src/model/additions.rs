@@ -14,6 +14,7 @@ pub enum AddedBy {
     Namespace,
     /// A container that another webhook has added.
     Sidecar(Str),
+    VerticalAutoscaler(Str),
     /// The administrator says that another webhook adds it.
     Assumption,
     /// A policy says so.
@@ -30,6 +31,7 @@ impl fmt::Display for AddedBy {
             Self::Policy(name) => write!(f, "PlacementPolicy {name}"),
             Self::Namespace => f.write_str("the node-selector annotation of its namespace"),
             Self::Sidecar(name) => write!(f, "the injected container {name}"),
+            Self::VerticalAutoscaler(name) => write!(f, "the recommendation of VerticalPodAutoscaler {name}"),
             Self::Assumption => f.write_str("what placement-guard assumes of every pod"),
             Self::PolicyAssumption(name) => write!(f, "what PlacementPolicy {name} assumes"),
             Self::ExistingPods => f.write_str("what was added to its existing pods"),

@@ -31,6 +31,8 @@ pub const CONTAINER: Fields = &[
     ("ports", Only(&[("containerPort", All), ("hostPort", All), ("hostIP", All), ("protocol", All)])),
 ];
 
+pub const CPU_AND_MEMORY: [&str; 2] = ["cpu", "memory"];
+
 /// What the scheduler scores a container as using when it requests no CPU or no memory.
 const SCORING_STAND_INS: [(&str, i128); 2] = [("cpu", 100), ("memory", (200 << 20) * 1000)];
 
@@ -214,7 +216,7 @@ impl<'a> PodLevel<'a> {
     /// With the defaults of 1.37: each request, and each limit of a resource that every container limits.
     pub fn completed(&self, containers: &[Container<'a>]) -> Self {
         let mut completed = self.clone();
-        for resource in ["cpu", "memory"].into_iter().filter(|_| !self.is_empty()) {
+        for resource in CPU_AND_MEMORY.into_iter().filter(|_| !self.is_empty()) {
             let sizes = |of: fn(&Container<'a>, &str) -> Option<i128>| {
                 containers.iter().map(move |container| (container.role, of(container, resource)))
             };

@@ -9,6 +9,7 @@ pub const HOSTNAME: &str = "kubernetes.io/hostname";
 pub const OS: &str = "kubernetes.io/os";
 pub const ARCH: &str = "kubernetes.io/arch";
 pub const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
+pub const EKS_COMPUTE_TYPE: &str = "eks.amazonaws.com/compute-type";
 pub const GKE_NODE_POOL: &str = "cloud.google.com/gke-nodepool";
 pub const GKE_COMPUTE_CLASS: &str = "cloud.google.com/compute-class";
 pub const ZONE: &str = "topology.kubernetes.io/zone";

@@ -5,9 +5,13 @@
 
 use std::borrow::Cow;
 
-use crate::cluster::kinds::vertical_pod_autoscaler::{self, RESOURCES, VerticalScaler};
+use crate::cluster::kinds::vertical_pod_autoscaler::{self, VerticalScaler};
 use crate::cluster::signs;
-use crate::model::{Aspect, Container, GroupDoubt, NodeRules, Pod, PodLevel, Role, Str, Toleration, Workload};
+use crate::model::quantity::MAX_AMOUNT;
+use crate::model::resources::CPU_AND_MEMORY;
+use crate::model::{
+    AddedBy, Additions, Aspect, Container, GroupDoubt, NodeRules, Pod, PodLevel, Role, Str, Toleration, Workload,
+};
 use crate::view::View;
 
 /// A skew that no number of replicas reaches.
@@ -24,6 +28,8 @@ pub struct Doubts<'a> {
     recounted_by: Option<String>,
     is_unrecorded: bool,
     supplies_sizes: bool,
+    /// The operator adds to the sizes that are written, by an amount that we only guess.
+    adds_to_sizes: bool,
     scalers: Vec<(&'a Str, &'a VerticalScaler)>,
     /// VerticalPodAutoscalers act here, and could not be listed.
     may_have_unseen_scaler: bool,
@@ -41,6 +47,7 @@ impl<'a> Doubts<'a> {
             let recounting = group.overrides.iter().find(|setting| setting.aspect == Aspect::Replicas);
             doubts.recounted_by = recounting.map(ToString::to_string);
             doubts.is_unrecorded = group.is_unrecorded;
+            doubts.adds_to_sizes = group.template_without_guesses.is_some();
             doubts.supplies_sizes = group.supplies_sizes;
         }
         if signs::may_resize_pods(view.cluster) {
@@ -82,10 +89,15 @@ impl<'a> Doubts<'a> {
         self.keeps_only_what_is_sure && self.supplies_sizes
     }
 
+    /// Whether the sizes that are left are only the least that the pod may have.
+    pub(super) fn leave_lower_bounds(&self) -> bool {
+        self.leave_only_what_is_written() && (self.adds_to_sizes || self.narrows_nodes)
+    }
+
     pub(super) fn leave_open(&self, container: &Container, resource: &str) -> bool {
         let is_scaled = |(_, scaler): &(&Str, &VerticalScaler)| scaler.controls(container, resource);
         let may_be_scaled =
-            self.may_have_unseen_scaler && container.role != Role::Init && RESOURCES.contains(&resource);
+            self.may_have_unseen_scaler && container.role != Role::Init && CPU_AND_MEMORY.contains(&resource);
         self.is_overridden(resource)
             || self.keeps_only_what_is_sure && (may_be_scaled || self.scalers.iter().any(is_scaled))
     }
@@ -96,11 +108,16 @@ impl<'a> Doubts<'a> {
 
     /// Leaves out the sizes that are open. A fit has to hold whether or not an autoscaler's webhook acts, so otherwise
     /// a container gets the higher of its own request and the recommended one.
-    pub(super) fn resize<'c>(&self, containers: &mut Cow<[Container<'c>]>, pod_level: &mut Cow<PodLevel<'c>>) {
+    pub(super) fn resize<'c>(
+        &self,
+        containers: &mut Cow<[Container<'c>]>,
+        pod_level: &mut Cow<PodLevel<'c>>,
+        additions: &mut Additions,
+    ) {
         if self.overridden.is_empty() && self.scalers.is_empty() && !self.may_have_unseen_scaler {
             return;
         }
-        for (index, resource) in RESOURCES.into_iter().enumerate() {
+        for (index, resource) in CPU_AND_MEMORY.into_iter().enumerate() {
             if self.is_overridden(resource) {
                 pod_level.to_mut().requests.remove(resource);
                 pod_level.to_mut().limits.remove(resource);
@@ -111,10 +128,14 @@ impl<'a> Doubts<'a> {
                     container.limits.remove(resource);
                     continue;
                 }
-                for (_, scaler) in &self.scalers {
+                for (name, scaler) in &self.scalers {
                     let recommended = scaler.recommended.get(container.name).and_then(|sizes| sizes[index]);
-                    if let Some(size) = recommended.filter(|_| scaler.controls(container, resource)) {
+                    let request = container.requests.get(resource).copied().unwrap_or_default();
+                    if let Some(size) =
+                        recommended.filter(|size| *size > request && scaler.controls(container, resource))
+                    {
                         raise(container, resource, size, scaler.scales_limits(container));
+                        additions.requests.push((resource.into(), AddedBy::VerticalAutoscaler((*name).clone())));
                     }
                 }
             }
@@ -150,9 +171,10 @@ impl<'a> Doubts<'a> {
 
 fn raise<'c>(container: &mut Container<'c>, resource: &'c str, size: i128, scales_limit: bool) {
     let request = container.requests.get(resource).copied().unwrap_or_default();
-    let mut size = size.max(request);
+    let most = i128::from(MAX_AMOUNT) * 1000;
+    let mut size = size.min(most);
     match container.limits.get_mut(resource) {
-        Some(limit) if scales_limit && request > 0 => *limit = limit.saturating_mul(size) / request,
+        Some(limit) if scales_limit && request > 0 => *limit = (limit.saturating_mul(size) / request).min(most),
         Some(limit) => size = size.min(*limit).max(request),
         None => {}
     }

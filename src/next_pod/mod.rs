@@ -135,7 +135,7 @@ fn prepare<'a>(
         let template = &workload.template;
         let mut containers = Cow::Borrowed(template.containers.as_slice());
         let mut pod_level = template.pod_level.as_kept(view.cluster.behaviour);
-        next_pod.doubts.resize(&mut containers, &mut pod_level);
+        next_pod.doubts.resize(&mut containers, &mut pod_level, &mut next_pod.additions);
         let pod_requests = pod_level.defaulted_requests(&containers);
         let footprint = &mut next_pod.pod.footprint;
         footprint.quota_usage.set_amounts(&containers, &pod_level, &pod_requests, &template.overhead);
@@ -199,7 +199,7 @@ impl NextPod<'_> {
         let class = runtime_class::find(cluster, workload, self);
         let mut pod_level = template.pod_level.as_kept(cluster.behaviour);
         let mut containers = limit_ranges::apply(cluster, workload, &pod_level, self);
-        self.doubts.resize(&mut containers, &mut pod_level);
+        self.doubts.resize(&mut containers, &mut pod_level, &mut self.additions);
         let overhead = class.map_or(&template.overhead, |class| &class.overhead);
         self.set_demand(view, template, &containers, &pod_level, overhead.clone());
         priority::apply(view, workload, self);

@@ -178,8 +178,8 @@ impl<'a> Growth<'a> {
         }
         for machines in cluster.machine_groups() {
             let is_empty = self.empty_groups().any(|group| group.name == machines.name);
-            let describes_it = is_empty && machines.is_described && !has_template(cluster, &machines.name);
-            if machines.shape.may_have_any_label() && (describes_it || machines.on_their_way > 0) {
+            let may_add_node = is_empty && machines.is_described || machines.brings_nodes_to(cluster);
+            if may_add_node && machines.shape.may_have_any_label() && !has_template(cluster, &machines.name) {
                 names.push(machines.name.clone());
             }
         }

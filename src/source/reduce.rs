@@ -4,7 +4,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::replica::Replica;
-use crate::cluster::kinds::ObjectKind;
+use crate::cluster::elasticity::is_autoscaler_pod;
+use crate::cluster::kinds::{ObjectKind, pod};
 use crate::compare::revisions::{self, DIGESTS_ANNOTATION, REPLICA_SET, RevisionKind};
 use crate::compare::{Applied, FreeText};
 use crate::model::json::set_at;
@@ -12,7 +13,7 @@ use crate::model::mask::Mask::{self, All, Only};
 use crate::model::metadata::WHOLE;
 use crate::model::well_known::{APPLIED_ANNOTATION, GROUPS_ANNOTATION};
 use crate::model::workload::{BUILT_IN, METADATA, TEMPLATE, WORKLOAD};
-use crate::model::{Kind, Owner, WorkloadObject};
+use crate::model::{Footprint, Json, Kind, Owner, WorkloadObject, autoscaler_flags};
 use crate::settings::Settings;
 
 /// What is kept of a custom resource besides its groups: the fields that an apply leaves alone if the manifest lacks them.
@@ -32,7 +33,10 @@ pub fn reduce(
     free_text: FreeText,
 ) -> Option<Value> {
     object.as_object_mut()?.extend([("apiVersion".into(), api_version.into()), ("kind".into(), kind.into())]);
-    if ObjectKind::find(api_version, kind).is_some() {
+    if let Some(known) = ObjectKind::find(api_version, kind) {
+        if *known == pod::KIND {
+            drop_flags_of_other_programs(&mut object);
+        }
         return Some(object);
     }
     let revision_kind = RevisionKind::of_object(&object);
@@ -63,6 +67,18 @@ pub fn reduce(
     reduced["apiVersion"] = api_version.into();
     reduced["kind"] = kind.into();
     Some(reduced)
+}
+
+/// The mask of pods cannot tell whose flags it keeps, and another program may have a secret in one of the same name.
+fn drop_flags_of_other_programs(pod: &mut Value) {
+    let has_flags = |container: &Value| autoscaler_flags::FIELDS.iter().any(|(field, _)| !container[field].is_null());
+    if !pod["spec"]["containers"].items().iter().any(has_flags) || is_autoscaler_pod(&Footprint::read(pod, "".into())) {
+        return;
+    }
+    let containers = pod.pointer_mut("/spec/containers").and_then(Value::as_array_mut).into_iter().flatten();
+    for container in containers.filter_map(Value::as_object_mut) {
+        container.retain(|name, _| autoscaler_flags::FIELDS.iter().all(|(field, _)| field != name));
+    }
 }
 
 /// An object from the API server, reduced as for a snapshot.
@@ -100,4 +116,18 @@ pub trait Sink {
 
     /// The list of pods has broken off, and all pods come again.
     fn forget_pods(&mut self);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_pod_of_cluster_autoscaler_keeps_its_flags() {
+        for (app, kept) in [("cluster-autoscaler", json!(["--nodes=0:9:secret"])), ("cache", Value::Null)] {
+            let listed = json!({"metadata": {"labels": {"app": app}}, "spec": {"containers": [{"args": ["--nodes=0:9:secret"]}]}});
+            let reduced = reduce("v1", "Pod", pod::KIND.mask.apply(&listed), &Settings::default(), FreeText::LeftOut);
+            assert_eq!(reduced.unwrap()["spec"]["containers"][0]["args"], kept);
+        }
+    }
 }

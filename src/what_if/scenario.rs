@@ -157,6 +157,7 @@ impl<'a> Changed<'a> {
         }
         let out_of_service = scenario.out_of_service();
         let mut preview = before.cluster.preview.clone();
+        preview.changed.clone_from(&scenario.nodes);
         preview.out_of_service.clone_from(&out_of_service);
         preview.new_node_labels = scenario.lost_zones(before.cluster);
         if matches!(scenario.change, Change::Edit(_)) {

@@ -10,6 +10,7 @@ mod controllers;
 mod drain;
 mod edits;
 mod lose;
+mod premises;
 mod replacements;
 mod staging;
 

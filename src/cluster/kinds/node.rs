@@ -10,16 +10,17 @@ use crate::model::mask::Mask::{self, All, Joined, Only};
 use crate::model::metadata::IDENTITY;
 use crate::model::quantity::MAX_AMOUNT;
 use crate::model::resources::is_extended;
-use crate::model::well_known::UNREACHABLE_TAINT;
+use crate::model::well_known::{EKS_COMPUTE_TYPE, UNREACHABLE_TAINT};
 use crate::model::{Json, Labels, Resources, Str, Taint, Version};
 
 pub static KIND: ObjectKind =
     ObjectKind { name: "Node", plural: "nodes", mask: MASK, storage: Storage::NodeIndex, ..USUAL };
 
 pub const VCLUSTER_ANNOTATION: &str = "vcluster.loft.sh/managed-labels";
+const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
 
 const METADATA: (&str, Mask) =
-    ("metadata", Joined(&[IDENTITY, &[("annotations", Only(&[(VCLUSTER_ANNOTATION, All)]))]]));
+    ("metadata", Joined(&[IDENTITY, &[("annotations", Only(&[(VCLUSTER_ANNOTATION, All), (CLUSTER_NAME, All)]))]]));
 const NODE_INFO: Mask = Only(&[("kubeletVersion", All)]);
 const STATUS: Mask =
     Only(&[("allocatable", All), ("capacity", All), ("declaredFeatures", All), ("nodeInfo", NODE_INFO)]);
@@ -45,6 +46,8 @@ pub struct Node {
     pub kubelet_version: Option<Version>,
     pub created_at: Option<SystemTime>,
     pub signs: Vec<&'static Sign>,
+    /// What Cluster API calls the node's cluster, if it has made the node.
+    pub cluster_name: Option<Str>,
 }
 
 impl Node {
@@ -75,6 +78,7 @@ impl Node {
             created_at: humantime::parse_rfc3339(node["metadata"]["creationTimestamp"].text()).ok(),
             kubelet_version: Version::parse(node["status"]["nodeInfo"]["kubeletVersion"].text()),
             signs,
+            cluster_name: node["metadata"]["annotations"][CLUSTER_NAME].as_str().map(Str::new),
         }
     }
 
@@ -84,7 +88,7 @@ impl Node {
     }
 
     pub fn is_on_fargate(&self) -> bool {
-        self.labels.get("eks.amazonaws.com/compute-type").is_some_and(|value| value == "fargate")
+        self.labels.get(EKS_COMPUTE_TYPE).is_some_and(|value| value == "fargate")
     }
 
     pub fn is_unreachable(&self) -> bool {

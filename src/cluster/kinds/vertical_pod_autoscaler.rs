@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::mutating_webhook_configuration::MutatingWebhooks;
 use super::{LOCAL, Object, ObjectKind, Storage};
@@ -11,6 +11,7 @@ use crate::cluster::objects::Index;
 use crate::cluster::{Cluster, Map};
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::metadata::METADATA;
+use crate::model::resources::CPU_AND_MEMORY;
 use crate::model::{Container, Json, Owner, Role, Str, Workload, quantity};
 
 pub static KIND: ObjectKind = ObjectKind {
@@ -24,8 +25,6 @@ pub static KIND: ObjectKind = ObjectKind {
     ..LOCAL
 };
 
-pub const RESOURCES: [&str; 2] = ["cpu", "memory"];
-
 const SPEC: Mask = Only(&[("targetRef", All), ("updatePolicy", All), ("resourcePolicy", All)]);
 const RECOMMENDATION: Mask = Only(&[("containerRecommendations", Only(&[("containerName", All), ("target", All)]))]);
 const MASK: Mask = Only(&[METADATA, ("spec", SPEC), ("status", Only(&[("recommendation", RECOMMENDATION)]))]);
@@ -36,7 +35,7 @@ pub struct VerticalScaler {
     target: Option<Owner>,
     /// By the name of a container, or `*` for the others.
     policies: BTreeMap<Str, ContainerPolicy>,
-    /// Thousandths of each of `RESOURCES`, by the name of a container.
+    /// Thousandths of each of `CPU_AND_MEMORY`, by the name of a container.
     pub recommended: BTreeMap<Str, [Option<i128>; 2]>,
 }
 
@@ -53,7 +52,7 @@ impl Object for VerticalScaler {
         for policy in spec["resourcePolicy"]["containerPolicies"].items() {
             let resources = match &policy["controlledResources"] {
                 _ if policy["mode"] == "Off" => Vec::new(),
-                Value::Null => RESOURCES.map(Str::new_static).into(),
+                Value::Null => CPU_AND_MEMORY.map(Str::new_static).into(),
                 listed => listed.strings(),
             };
             let scales_limits = policy["controlledValues"] != "RequestsOnly";
@@ -61,7 +60,7 @@ impl Object for VerticalScaler {
         }
         let mut recommended = BTreeMap::new();
         for container in object.at("status.recommendation.containerRecommendations").items() {
-            let target = RESOURCES.map(|resource| quantity::thousandths(&container["target"][resource]));
+            let target = CPU_AND_MEMORY.map(|resource| quantity::thousandths(&container["target"][resource]));
             recommended.insert(container["containerName"].string(), target);
         }
         let is_on = spec["updatePolicy"]["updateMode"] != "Off";
@@ -73,12 +72,23 @@ impl VerticalScaler {
     /// Whether it sets the container's request of this resource.
     pub fn controls(&self, container: &Container, resource: &str) -> bool {
         let is_listed = |policy: &ContainerPolicy| policy.resources.iter().any(|listed| listed == resource);
-        container.role != Role::Init && RESOURCES.contains(&resource) && self.policy_of(container).is_none_or(is_listed)
+        container.role != Role::Init
+            && CPU_AND_MEMORY.contains(&resource)
+            && self.policy_of(container).is_none_or(is_listed)
     }
 
     /// Whether the container's limits keep their ratio to its requests.
     pub fn scales_limits(&self, container: &Container) -> bool {
         self.policy_of(container).is_none_or(|policy| policy.scales_limits)
+    }
+
+    /// The `status` that it has, which applying its manifest again leaves as it is.
+    pub fn status(&self) -> Value {
+        let containers = self.recommended.iter().map(|(name, sizes)| {
+            let [cpu, memory] = sizes.map(|size| size.map(|thousandths| format!("{thousandths}m")));
+            json!({"containerName": name.as_str(), "target": {"cpu": cpu, "memory": memory}})
+        });
+        json!({"recommendation": {"containerRecommendations": containers.collect::<Value>()}})
     }
 
     fn policy_of(&self, container: &Container) -> Option<&ContainerPolicy> {

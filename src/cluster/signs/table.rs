@@ -9,7 +9,7 @@ use crate::cluster::kinds::compute_class::DefaultComputeClass;
 use crate::cluster::kinds::node::{Node, VCLUSTER_ANNOTATION};
 use crate::cluster::kinds::vertical_pod_autoscaler;
 use crate::cluster::{Cluster, machine_group};
-use crate::model::well_known::{GKE_COMPUTE_CLASS, GKE_NODE_POOL};
+use crate::model::well_known::{EKS_COMPUTE_TYPE, GKE_COMPUTE_CLASS, GKE_NODE_POOL};
 use crate::model::{self, Pod};
 
 const MIG_STATE: &str = "nvidia.com/mig.config.state";
@@ -65,7 +65,7 @@ pub static SIGNS: &[Sign] = &[
         effect: AddsAnyNode,
     },
     // The documentation of each, on the labels of its nodes.
-    Sign { name: "EKS Fargate", seen: OnNode(Label("eks.amazonaws.com/compute-type", "fargate")), effect: AddsAnyNode },
+    Sign { name: "EKS Fargate", seen: OnNode(Label(EKS_COMPUTE_TYPE, "fargate")), effect: AddsAnyNode },
     Sign {
         name: "CAST AI",
         seen: OnNode(AnyOf(&[Label("provisioner.cast.ai/managed-by", "*"), Label("provisioner.cast.ai/node-id", "*")])),
@@ -174,7 +174,8 @@ fn selects_compute_class(cluster: &Cluster, pod: &Pod) -> bool {
             .any(|required| required.key == GKE_COMPUTE_CLASS && !required.is_exclusion())
 }
 
-/// A control plane without a taint is there to run workloads, as in a cluster of one node.
+/// A control plane without a taint is there to run workloads, as in a cluster of one node. Workers that a
+/// preview has taken away are not about to join.
 fn has_only_control_plane(cluster: &Cluster) -> bool {
     const ROLES: [&str; 4] = ["control-plane", "master", "controlplane", "etcd"];
     let is_role = |key: &str| key.strip_prefix("node-role.kubernetes.io/").is_some_and(|role| ROLES.contains(&role));
@@ -185,5 +186,5 @@ fn has_only_control_plane(cluster: &Cluster) -> bool {
         node.taints.iter().any(|taint| taint.blocks() && keeps_workloads_off(taint))
     };
     let nodes = &cluster.nodes;
-    !nodes.all.is_clear() && nodes.among(&nodes.all).all(is_set_apart)
+    !nodes.all.is_clear() && cluster.preview.changed.is_clear() && nodes.among(&nodes.all).all(is_set_apart)
 }

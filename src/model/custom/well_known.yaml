@@ -186,9 +186,9 @@
     mayNotFitIf:
     - &exclusiveTopology $(/metadata.annotations[leaderworkerset.sigs.k8s.io/exclusive-topology])
     - $(/metadata.annotations[leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology])
-    # The groups below a partition keep the template that they have.
-    notJudgedIf: [{$if: [&partition $(../rolloutStrategy.rollingUpdateConfiguration.partition), {$in: [{$max: [*partition, $(../replicas), 1]}, *partition]}]}]
-    overriddenIf: {replicas: [*partition]}
+    # The groups below a partition keep their template, and all do if it is as high as the replicas.
+    overriddenIf: {replicas: [&partition $(../rolloutStrategy.rollingUpdateConfiguration.partition)]}
+    notJudgedIf: [{$in: [*partition, {$max: [*partition, $(../replicas), 1]}]}]
   - <<: *leaders
     name: worker
     optional: true
@@ -393,7 +393,10 @@
     name: $(name)
     template:
       $merge:
-      - spec: {initContainers: [{name: elastic-internal-init-filesystem, resources: {limits: {cpu: 100m, memory: 50Mi}}}]}
+      - $if:
+        - $hasKey: ["$(podTemplate.spec.initContainers[name=elastic-internal-init-filesystem].resources)", requests, limits]
+        - null
+        - spec: {initContainers: [{name: elastic-internal-init-filesystem, resources: {limits: {cpu: 100m, memory: 50Mi}}}]}
       - {metadata: $(podTemplate.metadata), spec: {$without: [$(podTemplate.spec), initContainers]}}
       - spec:
           # One without sizes gets those of the main container, and so adds nothing.
@@ -501,11 +504,14 @@
     mayNotFitIf:
     - $(../volumes[*].persistentVolumeClaim)
     - $(../sparkConfigMap)
-    - $hasKey: [$(../sparkConf), spark.$(@name).resource.*, spark.$(@name).pyspark.memory, spark.memory.offHeap.*, "*emoryOverhead*", spark.kubernetes.$(@name).volumes.persistentVolumeClaim.*]
+    - $(memoryLimit)
+    - $hasKey: [$(../sparkConf), spark.$(@name).resource.*, spark.kubernetes.$(@name).volumes.persistentVolumeClaim.*]
+    - $hasKey: [$(../sparkConf), spark.$(@name).memoryOverhead*, spark.$(@name).minMemoryOverhead, spark.kubernetes.memoryOverheadFactor]
+    - $hasKey: [$(../sparkConf), spark.$(@name).pyspark.memory, spark.memory.offHeap.*]
     overriddenIf:
       nodes: [{$hasKey: [$(../sparkConf), spark.kubernetes.node.selector.*, spark.kubernetes.$(@name).node.selector.*]}]
       cpu: [{$hasKey: [$(../sparkConf), spark.$(@name).cores, spark.kubernetes.$(@name).request.cores, spark.kubernetes.$(@name).limit.cores]}]
-      memory: [$(memoryLimit), {$hasKey: [$(../sparkConf), spark.$(@name).memory]}, {$if: [{$javaMebibytes: [$(memory)]}, false, $(memory)]}]
+      memory: [{$hasKey: [$(../sparkConf), spark.$(@name).memory]}, {$if: [{$javaMebibytes: [$(memory)]}, false, $(memory)]}]
       replicas: [{$hasKey: [$(../sparkConf), spark.$(@name).instances, {$if: [&isExecutor {$in: [$(@name), executor]}, spark.dynamicAllocation.*]}]}]
     notJudgedIf:
     - $(../batchScheduler)

@@ -119,8 +119,14 @@ pub fn apply<'a>(
             by_resource.entry(resource).or_default();
         }
     }
-    if next_pod.doubts.preempt_defaults() {
-        by_resource.values_mut().for_each(|rules| rules.defaults.clear());
+    for rules in by_resource.values_mut() {
+        if next_pod.doubts.preempt_defaults() {
+            rules.defaults.clear();
+        }
+        if next_pod.doubts.leave_lower_bounds() {
+            rules.container = Bounds { max: rules.container.max, ..Bounds::default() };
+            rules.pod = Bounds { max: rules.pod.max, ..Bounds::default() };
+        }
     }
     for (position, (resource, rules)) in by_resource.iter().enumerate() {
         let subject = checks::PodResource { behaviour: cluster.behaviour, workload, pod_level, resource, rules };

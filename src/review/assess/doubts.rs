@@ -9,6 +9,9 @@ use crate::review::variant::Variant;
 /// `predicted` is on the default reading. What it alone finds only warns, and proves no verdict.
 pub fn settle(question: &Question, mut predicted: Assessment, assess: fn(&Question) -> Assessment) -> Assessment {
     let Some(cause) = predicted.doubt.clone() else { return predicted };
+    if predicted.not_judged == Some(NotJudged::RequestsAreLowered) {
+        predicted.not_judged = Some(NotJudged::PodMayDiffer(cause.clone()));
+    }
     if !predicted.drafts.iter().any(|(rule, _)| rule.category.keeps_pods_from_running()) {
         return predicted;
     }
@@ -29,7 +32,15 @@ pub fn settle(question: &Question, mut predicted: Assessment, assess: fn(&Questi
     if sure.outcome.verdict != Verdict::Unschedulable {
         predicted.not_judged = Some(NotJudged::PodMayDiffer(cause));
         predicted.outcome.unplaceable = 0;
-    } else if sure.replicas == predicted.replicas {
+        return predicted;
+    }
+    // A refusal that is in doubt may have kept the predicted pod from the scheduler, and so hidden a fault that is not.
+    for (rule, draft) in sure.drafts {
+        if rule.category == Category::Unschedulable && predicted.count_like(rule, &draft) == 0 {
+            predicted.drafts.push((rule, draft));
+        }
+    }
+    if sure.replicas == predicted.replicas {
         predicted.outcome = sure.outcome;
     }
     predicted

@@ -125,3 +125,24 @@ fn a_request_above_its_limit_refuses_the_pods_of_a_custom_resource() {
     let inverted = resource("Prometheus", "{resources: {requests: {cpu: 2}, limits: {cpu: 1}}}");
     assert_eq!(outlines(&Scene::new(), &inverted), ["unschedulable: pods-rejected=deny"]);
 }
+
+#[test]
+fn a_size_to_which_the_operator_adds_is_not_proved_too_small() {
+    let scene = Scene::new().with_limit_range("floor", "{type: Container, min: {memory: 2Gi}}");
+    for (conf, fields, outline) in [
+        ("spark.executor.memoryOverhead: 2g", "memory: 1g", "unknown: pods-rejected=warn"),
+        ("spark.memory.offHeap.size: 2g", "cores: 1, memory: 1g, memoryOverhead: 1m", "unknown: pods-rejected=warn"),
+        ("", "cores: 1, memory: 1g, memoryOverhead: 1m", "unschedulable: pods-rejected=deny"),
+        ("", "memory: 1g, nodeSelector: {team: doc}", "unschedulable: pods-rejected=warn unschedulable=deny"),
+    ] {
+        assert_eq!(outlines(&scene, &executor(conf, fields)), [outline], "{conf}; {fields}");
+    }
+}
+
+#[test]
+fn an_init_container_of_eck_keeps_none_of_its_own_sizes_once_it_is_given_any() {
+    let setup = "{name: elastic-internal-init-filesystem, resources: {requests: {cpu: 500m}}}";
+    let node_set = format!("{{name: a, count: 1, podTemplate: {{spec: {{initContainers: [{setup}]}}}}}}");
+    let search = resource("Elasticsearch", &format!("{{nodeSets: [{node_set}]}}"));
+    assert_eq!(outlines(&with_default_class(), &search), [FITS]);
+}

@@ -246,3 +246,17 @@ fn a_denial_says_how_to_get_past_it_for_a_node_that_nothing_announces() {
     let warning = Scene::new().admit(&deployment(0, TYPO));
     assert!(!warning.finding("unschedulable").help.contains("on its way"));
 }
+
+#[test]
+fn machines_do_not_count_that_join_another_cluster_or_that_a_template_describes() {
+    let own = with_metadata(node("made", "{}", "[]"), "{annotations: {cluster.x-k8s.io/cluster-name: this}}");
+    let scene = |cluster: &str| {
+        let spec = format!("spec: {{replicas: 1, clusterName: {cluster}}}");
+        Scene::new().with(&own.to_string()).with_object("MachineDeployment", "ml", &spec)
+    };
+    let described = scene("this").with_object("NodeTemplate", "ml", "spec: {nodeGroup: MachineDeployment/shop/ml}");
+    for (scene, outline) in [(scene("this"), PENDING), (scene("other"), DENIED), (described, DENIED)] {
+        assert_eq!(scene.admit(&deployment(1, TYPO)).outline(), outline);
+        assert_eq!(why_off(&scene.view()).is_empty(), outline == DENIED);
+    }
+}

@@ -76,3 +76,11 @@ fn autoscalers_that_cannot_be_listed_matter_only_where_their_webhook_runs() {
     assert_eq!(installed.admit(&deployment(1, TYPO)).outline(), DENIED);
     assert_eq!(installed.admit(&limited(1, "cpu: 1")).outline(), FITS);
 }
+
+#[test]
+fn the_largest_recommendation_overflows_nothing_and_is_named() {
+    let container = "{name: app, resources: {requests: {memory: 1m}, limits: {memory: 8Ei}}}";
+    let workload = deployment(1, &format!("{{containers: [{container}, {container}, {container}]}}"));
+    let report = scaled("", "memory: 8Ei").admit(&workload);
+    assert!(report.finding("unschedulable").sentence().contains("the recommendation of VerticalPodAutoscaler sizes"));
+}

@@ -5,7 +5,7 @@ use super::{Provider, Search, lasting_shape};
 use crate::cluster::node_shape::{NodeShape, ShapeOrigin};
 use crate::cluster::signs::{self, Effect, Sign};
 use crate::model::well_known::matches_pattern;
-use crate::scheduler::growth::Doubt;
+use crate::scheduler::growth::{Doubt, has_template};
 use crate::scheduler::steps::WithinSteps;
 use crate::scheduler::{Elastic, Task};
 
@@ -14,12 +14,13 @@ pub(super) fn count(search: &mut Search) -> WithinSteps<()> {
     let cluster = task.cluster;
     for sign in signs::in_cluster(cluster) {
         let Effect::BringsNodes(on_their_way) = sign.effect else { continue };
-        for (name, shape) in on_their_way(cluster) {
+        // A NodeTemplate says more of a group than its own object does, and has been counted.
+        for (name, shape) in on_their_way(cluster).into_iter().filter(|(name, _)| !has_template(cluster, name)) {
             search.count(Provider::OnTheirWay(name.clone()), &once_running(task, shape))?;
         }
     }
     for (sign, marked) in cluster.nodes.signs() {
-        for node in cluster.nodes.among(marked) {
+        for node in marked.difference(&cluster.preview.out_of_service).filter_map(|id| cluster.nodes.get(id)) {
             match sign.effect {
                 _ if search.is_done() => return Ok(()),
                 Effect::AddsNodesLikeIt if task.assumptions.elastic == Elastic::Auto => {

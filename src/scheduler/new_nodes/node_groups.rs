@@ -12,14 +12,13 @@ use crate::cluster::kinds::autoscaler_status::NodeGroup;
 use crate::cluster::kinds::node_template::TemplateShape;
 use crate::cluster::node_models::NodeModel;
 use crate::cluster::node_shape::{NodeShape, ShapeOrigin};
+use crate::model::resources::CPU_AND_MEMORY;
 use crate::model::well_known::{ARCH, successor};
 use crate::model::{Requirement, Resources, Str, Taint};
 use crate::scheduler::Task;
 use crate::scheduler::growth::{Growth, has_template};
 use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::transient_taints::{is_transient_here, will_pass};
-
-const SIZES: [&str; 2] = ["cpu", "memory"];
 
 /// A group with a ready node, and what it can add for the pod.
 struct LiveGroup<'a> {
@@ -126,7 +125,9 @@ fn is_mixed(models: &[NodeModel], stem: &str) -> bool {
         let (one, other) = (first.allocatable.amount(resource), other.allocatable.amount(resource));
         one.min(other) > 0 && (one - other).abs() > one.max(other) / 5
     };
-    shapes.any(|other| architecture(other) != architecture(first) || SIZES.iter().any(|size| differs_in(other, size)))
+    shapes.any(|other| {
+        architecture(other) != architecture(first) || CPU_AND_MEMORY.iter().any(|size| differs_in(other, size))
+    })
 }
 
 fn replicas_on_one_like(
@@ -145,7 +146,7 @@ fn replicas_on_one_like(
         let shape = shape.to_mut();
         let is_architecture = |label: &mut Requirement| successor(&label.key).unwrap_or(&label.key) == ARCH;
         shape.other_labels.extend(shape.labels.extract_if(.., is_architecture).map(|label| label.key));
-        shape.allocatable.retain(|resource| !SIZES.contains(&resource));
+        shape.allocatable.retain(|resource| !CPU_AND_MEMORY.contains(&resource));
     }
     let node = NewNode::filtered(task, &shape, eligible)?;
     if let Some(each) = node.replicas_on_each(task)? {
@@ -223,7 +224,7 @@ fn has_changed(task: &Task, described: &NodeShape) -> WithinSteps<bool> {
             |resource: &str| live.allocatable.amount(resource) >= described.allocatable.amount(resource) / 10 * 7;
         described.labels.iter().all(has_label)
             && live.taints.iter().all(is_expected)
-            && SIZES.into_iter().all(is_as_large)
+            && CPU_AND_MEMORY.into_iter().all(is_as_large)
     };
     Ok(!models.iter().any(|model| is_like(&model.shape)))
 }

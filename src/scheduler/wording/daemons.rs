@@ -6,6 +6,7 @@ use super::{Explanation, Wording};
 use crate::cluster::kinds::node::Node;
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::text::{count, list};
+use crate::model::well_known::EKS_COMPUTE_TYPE;
 use crate::model::{Footprint, Str};
 use crate::scheduler::preemption::pods_on;
 use crate::scheduler::reason::{Nature, Rejection};
@@ -15,7 +16,7 @@ type NodeTest = fn(&Node) -> bool;
 
 /// Nodes that are a single pod's sandbox: what they are called, and the label and value that tell them apart.
 const SANDBOXES: [(NodeTest, &str, &str, &str); 2] = [
-    (Node::is_on_fargate, "Fargate", "eks.amazonaws.com/compute-type", "fargate"),
+    (Node::is_on_fargate, "Fargate", EKS_COMPUTE_TYPE, "fargate"),
     (Node::is_virtual, "virtual", "type", "virtual-kubelet"),
 ];
 
