@@ -93,6 +93,11 @@ fn is_valid(flag: &str, value: &str) -> bool {
 }
 
 fn known_flags(command_line: &Value) -> Option<Value> {
+    // Every pod's command line comes by here, and nearly none has a word of any of those flags.
+    let may_name_flag = |item: &Value| ["taint", "nodes", "status"].iter().any(|word| item.text().contains(word));
+    if !command_line.items().iter().any(may_name_flag) {
+        return None;
+    }
     let flags = flags_in(command_line);
     (!flags.is_empty()).then(|| flags.iter().map(|(name, value)| format!("--{name}={value}")).collect())
 }

@@ -2,10 +2,12 @@
 
 use super::node_groups::once_running;
 use super::{Provider, Search, lasting_shape};
+use crate::cluster::NodeSet;
 use crate::cluster::node_shape::{NodeShape, ShapeOrigin};
 use crate::cluster::signs::{self, Effect, Sign};
 use crate::model::well_known::matches_pattern;
 use crate::scheduler::growth::{Doubt, has_template};
+use crate::scheduler::simulation::suitable_nodes;
 use crate::scheduler::steps::WithinSteps;
 use crate::scheduler::{Elastic, Task};
 
@@ -20,20 +22,43 @@ pub(super) fn count(search: &mut Search) -> WithinSteps<()> {
         }
     }
     for (sign, marked) in cluster.nodes.signs() {
-        for node in marked.difference(&cluster.preview.out_of_service).filter_map(|id| cluster.nodes.get(id)) {
-            match sign.effect {
-                _ if search.is_done() => return Ok(()),
-                Effect::AddsNodesLikeIt if task.assumptions.elastic == Elastic::Auto => {
+        let mut marked = marked.clone();
+        marked.difference_with(&cluster.preview.out_of_service);
+        match sign.effect {
+            Effect::AddsNodesLikeIt if task.assumptions.elastic == Elastic::Auto => {
+                for node in cluster.nodes.among(&marked) {
                     let shape = NodeShape { max_nodes: None, ..lasting_shape(task, node, ShapeOrigin::Virtual) };
                     search.count(Provider::VirtualNode(node.name.clone()), &shape)?;
                 }
-                Effect::EquipsNode(pattern) if asks_for(task, pattern) => {
-                    let shape = equipped(lasting_shape(task, node, ShapeOrigin::Equipped), pattern);
-                    search.count(Provider::Equipping(node.name.clone(), sign.name), &shape)?;
-                }
-                _ => break,
             }
+            Effect::EquipsNode(pattern) => count_equipped(search, sign, pattern, marked)?,
+            _ => {}
         }
+    }
+    Ok(())
+}
+
+fn count_equipped(search: &mut Search, sign: &Sign, pattern: &str, mut marked: NodeSet) -> WithinSteps<()> {
+    let task = search.task;
+    let mut without_devices = task.pod.clone();
+    without_devices.footprint.demand.requests.retain(|resource| !matches_pattern(pattern, resource));
+    if !task.pod.nodes.required_requirements().any(|requirement| matches_pattern(pattern, &requirement.key)) {
+        if without_devices == *task.pod {
+            return Ok(());
+        }
+        // A whole fleet may be waiting, so the filters first rule out the nodes that no device would make suitable.
+        // A topology key may be among the labels that have yet to come.
+        without_devices.spread.clear();
+        without_devices.footprint.terms.clear();
+        without_devices.claim_templates.clear();
+        marked.intersect_with(&suitable_nodes(&Task { pod: &without_devices, ..*task })?);
+    }
+    for node in task.cluster.nodes.among(&marked) {
+        if search.is_done() {
+            break;
+        }
+        let shape = equipped(lasting_shape(task, node, ShapeOrigin::Equipped), pattern);
+        search.count(Provider::Equipping(node.name.clone(), sign.name), &shape)?;
     }
     Ok(())
 }
@@ -45,13 +70,6 @@ pub(super) fn doubt_about_pod(task: &Task) -> Option<Doubt> {
         effect => matches!(effect, Effect::ChoosesNodes),
     };
     signs::for_pod(task.cluster, task.pod).find(adds_any_node).map(|sign| Doubt::Undescribed(sign.name))
-}
-
-/// Whether the pod asks for a resource or a label of this pattern.
-fn asks_for(task: &Task, pattern: &str) -> bool {
-    let resources = task.pod.footprint.demand.requests.iter().map(|(resource, _)| resource);
-    let labels = task.pod.nodes.required_requirements().map(|requirement| &requirement.key);
-    resources.chain(labels).any(|name| matches_pattern(pattern, name))
 }
 
 /// A new layout also takes away or rewrites what the node has of the pattern.
