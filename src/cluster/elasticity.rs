@@ -40,9 +40,10 @@ pub fn signs(cluster: &Cluster) -> impl Iterator<Item = AutoscalerSign> {
         cluster.objects.all::<AutoscalerStatus>().map(|(_, status)| AutoscalerSign::Status(status.namespace.clone()));
     let pods = cluster.pods.autoscalers().map(|(namespace, _)| AutoscalerSign::Pod(namespace.clone()));
     let is_of_autoscaler =
-        |sign: &&Sign| matches!(sign.effect, Effect::AddsAnyNode | Effect::GrowsNodeGroups | Effect::GrowsNodePools);
-    let of_platforms = cluster.nodes.signs().map(|(sign, _)| sign).chain(signs::in_cluster(cluster));
-    of_platforms.filter(is_of_autoscaler).map(AutoscalerSign::OfPlatform).chain(statuses).chain(pods)
+        |effect| matches!(effect, Effect::AddsAnyNode | Effect::GrowsNodeGroups | Effect::GrowsNodePools);
+    let on_nodes = cluster.nodes.signs().map(|(sign, _)| sign).filter(move |sign| is_of_autoscaler(sign.effect));
+    let of_platforms = on_nodes.chain(signs::in_cluster(cluster, is_of_autoscaler));
+    of_platforms.map(AutoscalerSign::OfPlatform).chain(statuses).chain(pods)
 }
 
 /// The signs that count. `namespaces` are where the administrator says that cluster-autoscaler runs, if they say.

@@ -30,6 +30,7 @@ pub mod preview;
 pub mod recent;
 pub mod releases;
 pub mod reservations;
+mod scale_target;
 pub mod scaler;
 pub mod signs;
 pub mod store;

@@ -2,14 +2,13 @@
 
 use std::borrow::Borrow;
 use std::fmt;
-use std::sync::Arc;
 
+use super::Cluster;
 use super::kinds::horizontal_pod_autoscaler;
 pub use super::kinds::horizontal_pod_autoscaler::Scaler;
 use super::kinds::scaled_object::{self, ScaledObject};
 use super::kinds::{Object, ObjectKind};
-use super::objects::Index;
-use super::{Cluster, Map};
+use super::scale_target::{HasTarget, scalers_naming};
 use crate::model::{Str, Workload};
 
 #[derive(Clone, Copy)]
@@ -44,25 +43,13 @@ fn targeting<'a, T: Object + Borrow<Scaler>>(
     kind: &'static ObjectKind,
     workload: &Workload,
 ) -> Vec<NamedScaler<'a>> {
-    let index = cluster.objects.index_in::<T, ByTarget>(workload.namespace);
-    let names = index.and_then(|index| index.0.get(workload.name)).into_iter().flatten();
-    let scalers = names.filter_map(|name| {
-        Some(NamedScaler { kind, name, scaler: cluster.objects.get_in::<T>(workload.namespace, name)?.borrow() })
-    });
+    let named = scalers_naming::<T>(cluster, workload.namespace, workload.name);
+    let scalers = named.map(|(name, scaler)| NamedScaler { kind, name, scaler: scaler.borrow() });
     scalers.filter(|found| found.scaler.is_for(workload)).collect()
 }
 
-/// The names of scalers, by the name of their target.
-#[derive(Default)]
-struct ByTarget(Map<Str, Vec<Str>>);
-
-impl<T: Borrow<Scaler>> Index<T> for ByTarget {
-    fn set(&mut self, name: &Str, scaler: &Arc<T>, is_added: bool) {
-        let names = self.0.entry(T::borrow(scaler).target().1.into()).or_default();
-        if is_added {
-            names.push(name.clone());
-        } else {
-            names.retain(|known| known != name);
-        }
+impl<T: Object + Borrow<Scaler>> HasTarget for T {
+    fn target_name(&self) -> Option<&str> {
+        Some(self.borrow().target().1)
     }
 }

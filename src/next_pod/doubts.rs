@@ -31,6 +31,8 @@ pub struct Doubts<'a> {
     /// The operator adds to the sizes that are written, by an amount that we only guess.
     adds_to_sizes: bool,
     scalers: Vec<(&'a Str, &'a VerticalScaler)>,
+    /// VerticalPodAutoscalers act here, and `scalers` comes from the list of them.
+    pub(super) rests_on_listed_scalers: bool,
     /// VerticalPodAutoscalers act here, and could not be listed.
     may_have_unseen_scaler: bool,
     /// The parts that are merely in doubt are left out too.
@@ -53,6 +55,7 @@ impl<'a> Doubts<'a> {
         if signs::may_resize_pods(view.cluster) {
             doubts.scalers = vertical_pod_autoscaler::targeting(view.cluster, workload);
             doubts.may_have_unseen_scaler = view.gaps.lacks(&vertical_pod_autoscaler::KIND);
+            doubts.rests_on_listed_scalers = !doubts.may_have_unseen_scaler;
         }
         doubts
     }

@@ -26,7 +26,6 @@ pub use self::readings::{Differences, Reading, Recipe, Size};
 pub use self::refusal::{Refusal, Refuser, supplier};
 use crate::cluster::evidence::Evidence;
 use crate::cluster::kinds::{ObjectKind, namespace, placement_policy, service_account, vertical_pod_autoscaler};
-use crate::cluster::signs;
 use crate::model::resources::peak_requests;
 use crate::model::well_known::matches_pattern;
 use crate::model::{
@@ -122,7 +121,7 @@ fn prepare<'a>(
     let doubts = Doubts::of(view, workload, supposed.reading.is_only_what_is_sure);
     let mut next_pod = NextPod { policies, undecided_policies, pod, admitted, supposed, doubts, ..NextPod::default() };
     // Without its objects a denial holds on the sure reading alone, and so needs no list of them.
-    if signs::may_resize_pods(view.cluster) && !view.gaps.lacks(&vertical_pod_autoscaler::KIND) {
+    if next_pod.doubts.rests_on_listed_scalers {
         next_pod.evidence.insert_for_both(&vertical_pod_autoscaler::KIND);
     }
     next_pod.evidence.insert_for_both(&placement_policy::KIND);

@@ -118,7 +118,7 @@ impl<'a> Growth<'a> {
             _ => None,
         };
         growth.doubt = signs.iter().find_map(other_autoscaler).map(Doubt::Undescribed);
-        if signs::in_cluster(cluster).any(|sign| matches!(sign.effect, Effect::AwaitsWorkers)) {
+        if signs::in_cluster(cluster, |effect| matches!(effect, Effect::AwaitsWorkers)).next().is_some() {
             growth.doubt.get_or_insert(Doubt::NoWorkers);
         }
         signs.retain(|sign| other_autoscaler(sign).is_none());

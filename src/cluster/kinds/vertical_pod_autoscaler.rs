@@ -1,14 +1,13 @@
 //! A VerticalPodAutoscaler, whose webhook sets the requests of a workload's pods as they are made.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::mutating_webhook_configuration::MutatingWebhooks;
 use super::{LOCAL, Object, ObjectKind, Storage};
-use crate::cluster::objects::Index;
-use crate::cluster::{Cluster, Map};
+use crate::cluster::Cluster;
+use crate::cluster::scale_target::{HasTarget, scalers_naming};
 use crate::model::mask::Mask::{self, All, Only};
 use crate::model::metadata::METADATA;
 use crate::model::resources::CPU_AND_MEMORY;
@@ -104,27 +103,17 @@ pub fn is_installed(cluster: &Cluster) -> bool {
 
 /// Those whose target is the workload or its controller, each with its name.
 pub fn targeting<'a>(cluster: &'a Cluster, workload: &Workload) -> Vec<(&'a Str, &'a VerticalScaler)> {
-    let Some(index) = cluster.objects.index_in::<VerticalScaler, ByTarget>(workload.namespace) else {
-        return Vec::new();
-    };
     let itself = Owner { kind: workload.kind_name.into(), name: workload.name.into() };
-    let targets = [Some(&itself), workload.metadata.controller.as_ref()].into_iter().flatten();
-    let names = targets.filter_map(|target| index.0.get(target)).flatten();
-    names.filter_map(|name| Some((name, cluster.objects.get_in(workload.namespace, name)?))).collect()
+    let mut found = Vec::new();
+    for target in [Some(&itself), workload.metadata.controller.as_ref()].into_iter().flatten() {
+        let named = scalers_naming::<VerticalScaler>(cluster, workload.namespace, &target.name);
+        found.extend(named.filter(|(_, scaler)| scaler.target.as_ref() == Some(target)));
+    }
+    found
 }
 
-/// The names of the scalers that are on, by their target.
-#[derive(Default)]
-struct ByTarget(Map<Owner, Vec<Str>>);
-
-impl Index<VerticalScaler> for ByTarget {
-    fn set(&mut self, name: &Str, scaler: &Arc<VerticalScaler>, is_added: bool) {
-        let Some(target) = &scaler.target else { return };
-        let names = self.0.entry(target.clone()).or_default();
-        if is_added {
-            names.push(name.clone());
-        } else {
-            names.retain(|known| known != name);
-        }
+impl HasTarget for VerticalScaler {
+    fn target_name(&self) -> Option<&str> {
+        self.target.as_ref().map(|target| target.name.as_str())
     }
 }

@@ -69,9 +69,10 @@ pub fn on_quota(quota: &Marked) -> Option<&'static Sign> {
     SIGNS.iter().find(|sign| matches!(&sign.seen, Seen::OnQuota(mark) if mark.is_on(quota)))
 }
 
-/// The signs that no single object shows.
-pub fn in_cluster(cluster: &Cluster) -> impl Iterator<Item = &'static Sign> {
-    SIGNS.iter().filter(move |sign| sign.is_in(cluster))
+/// The signs that no single object shows. Each takes a search of the cluster, so only the wanted ones are looked for.
+pub fn in_cluster(cluster: &Cluster, is_wanted: fn(Effect) -> bool) -> impl Iterator<Item = &'static Sign> {
+    let wanted = SIGNS.iter().filter(move |sign| is_wanted(sign.effect));
+    wanted.filter(move |sign| matches!(sign.seen, Seen::InCluster(is_seen) if is_seen(cluster)))
 }
 
 /// The signs that hold for this pod and not for every other: its namespace's and its own.
@@ -81,20 +82,13 @@ pub fn for_pod(cluster: &Cluster, pod: &Pod) -> impl Iterator<Item = &'static Si
     namespace.into_iter().flat_map(|namespace| namespace.signs.iter().copied()).chain(own)
 }
 
-/// Every review asks this, so no other sign is looked for.
 pub fn may_resize_pods(cluster: &Cluster) -> bool {
-    SIGNS.iter().any(|sign| matches!(sign.effect, Effect::ResizesPods) && sign.is_in(cluster))
+    in_cluster(cluster, |effect| matches!(effect, Effect::ResizesPods)).next().is_some()
 }
 
 /// The platform for whose real nodes those of the cluster only stand in.
 pub fn hiding_nodes(cluster: &Cluster) -> Option<&'static Sign> {
     cluster.nodes.signs().map(|(sign, _)| sign).find(|sign| matches!(sign.effect, Effect::HidesNodes))
-}
-
-impl Sign {
-    fn is_in(&self, cluster: &Cluster) -> bool {
-        matches!(self.seen, Seen::InCluster(is_seen) if is_seen(cluster))
-    }
 }
 
 /// Signs are rows of one table, and sort in its order.

@@ -14,7 +14,7 @@ use crate::scheduler::{Elastic, Task};
 pub(super) fn count(search: &mut Search) -> WithinSteps<()> {
     let task = search.task;
     let cluster = task.cluster;
-    for sign in signs::in_cluster(cluster) {
+    for sign in signs::in_cluster(cluster, |effect| matches!(effect, Effect::BringsNodes(_))) {
         let Effect::BringsNodes(on_their_way) = sign.effect else { continue };
         // A NodeTemplate says more of a group than its own object does, and has been counted.
         for (name, shape) in on_their_way(cluster).into_iter().filter(|(name, _)| !has_template(cluster, name)) {
@@ -40,10 +40,10 @@ pub(super) fn count(search: &mut Search) -> WithinSteps<()> {
 
 fn count_equipped(search: &mut Search, sign: &Sign, pattern: &str, mut marked: NodeSet) -> WithinSteps<()> {
     let task = search.task;
-    let mut without_devices = task.pod.clone();
-    without_devices.footprint.demand.requests.retain(|resource| !matches_pattern(pattern, resource));
     if !task.pod.nodes.required_requirements().any(|requirement| matches_pattern(pattern, &requirement.key)) {
-        if without_devices == *task.pod {
+        let mut without_devices = task.pod.clone();
+        without_devices.footprint.demand.requests.retain(|resource| !matches_pattern(pattern, resource));
+        if without_devices.footprint.demand.requests == task.pod.footprint.demand.requests {
             return Ok(());
         }
         // A whole fleet may be waiting, so the filters first rule out the nodes that no device would make suitable.
