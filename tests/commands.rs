@@ -6,7 +6,7 @@ mod common;
 use common::{Run, read, run};
 use insta::assert_snapshot;
 
-const CHECK: &str = "check examples/workloads.yaml --cluster examples/cluster.yaml";
+const CHECK: &str = "check tests/fixtures/workloads.yaml --cluster tests/fixtures/cluster.yaml";
 
 fn transcript(done: &Run) -> String {
     format!("{}{}exit status {}", done.stdout, done.stderr, done.status.unwrap())
@@ -34,16 +34,16 @@ fn check_as_sarif() {
 
 #[test]
 fn why() {
-    assert_snapshot!(transcript(&run("why pod/reindex -n shop --cluster examples/cluster.yaml", "")));
+    assert_snapshot!(transcript(&run("why pod/reindex -n shop --cluster tests/fixtures/cluster.yaml", "")));
     assert_eq!(
-        transcript(&run("why deploy/web --cluster examples/cluster.yaml", "")),
+        transcript(&run("why deploy/web --cluster tests/fixtures/cluster.yaml", "")),
         "error: there is no Deployment web in the namespace default\nexit status 2"
     );
 }
 
 #[test]
 fn audit() {
-    let cluster = format!("{}---\n{}", read("examples/cluster.yaml"), read("examples/workloads.yaml"));
+    let cluster = format!("{}---\n{}", read("tests/fixtures/cluster.yaml"), read("tests/fixtures/workloads.yaml"));
     assert_snapshot!(transcript(&run("audit -A --cluster - --policy examples/policies/zone-spread.yaml", cluster)));
 }
 
@@ -82,8 +82,8 @@ fn generated_files_are_up_to_date() {
 
 #[test]
 fn a_flag_makes_warnings_fail() {
-    let waiting = read("examples/workloads.yaml").split("---\n").nth(1).unwrap().to_owned();
-    let status = |flags: &str| run(&format!("check - --cluster examples/cluster.yaml{flags}"), &waiting).status;
+    let waiting = read("tests/fixtures/workloads.yaml").split("---\n").nth(1).unwrap().to_owned();
+    let status = |flags: &str| run(&format!("check - --cluster tests/fixtures/cluster.yaml{flags}"), &waiting).status;
     assert_eq!((status(""), status(" --fail-on-warning")), (Some(0), Some(1)));
 }
 
@@ -98,7 +98,7 @@ fn snapshot_without(plurals: &str) -> String {
 
 #[test]
 fn what_was_not_judged_is_not_clean_and_a_flag_makes_it_fail() {
-    let on_example = "check - --cluster examples/cluster.yaml";
+    let on_example = "check - --cluster tests/fixtures/cluster.yaml";
     let other_scheduler = WEB.replace("spec: {containers", "spec: {schedulerName: batch, containers");
     let with_rollout =
         format!("{WEB}\n---\n{}", WEB.replace("apps/v1, kind: Deployment", "example.com/v1, kind: Rollout"));
@@ -131,7 +131,7 @@ fn what_was_not_judged_is_not_clean_and_a_flag_makes_it_fail() {
 #[test]
 fn a_flaw_in_an_account_or_a_budget_fails_nothing() {
     let account = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: web, labels: {version: 1, version: 1}}}";
-    let done = run("check - --cluster examples/cluster.yaml", format!("{WEB}\n---\n{account}"));
+    let done = run("check - --cluster tests/fixtures/cluster.yaml", format!("{WEB}\n---\n{account}"));
     assert!(done.status == Some(0) && done.stderr.starts_with("note: "), "{}", done.stderr);
 }
 

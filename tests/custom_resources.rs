@@ -101,7 +101,7 @@ fn a_file_of_kinds_that_cannot_be_used_says_where() {
         ("workloadKinds: []", "holds no workload kind"),
         ("wellKnownKinds:\n  rollouts: false", ":2:3: \"rollouts\" has to be a well-known kind"),
     ] {
-        let done = run("check examples/cluster.yaml --no-cluster --workload-kinds-file -", text);
+        let done = run("check tests/fixtures/cluster.yaml --no-cluster --workload-kinds-file -", text);
         assert!(done.status == Some(2) && done.stderr.contains(said), "{}", done.stderr);
     }
 }

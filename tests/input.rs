@@ -6,7 +6,7 @@ mod common;
 use common::{read, run};
 use serde_json::Value;
 
-const CHECK: &str = "check - --cluster examples/cluster.yaml -o json";
+const CHECK: &str = "check - --cluster tests/fixtures/cluster.yaml -o json";
 
 fn results(arguments: &str, stdin: impl AsRef<[u8]>) -> Value {
     let mut results = run(arguments, stdin).json()["results"].take();
@@ -38,11 +38,11 @@ fn as_saved(text: &str) -> Vec<Vec<u8>> {
 #[test]
 fn manifests_policies_and_snapshots_mean_the_same_however_they_were_saved() {
     for (arguments, path) in [
-        (CHECK, "examples/workloads.yaml"),
-        ("check examples/workloads.yaml --cluster - -o json", "examples/cluster.yaml"),
-        ("check examples/workloads.yaml --cluster - -o json", "tests/corpus/format-1/snapshot.json"),
+        (CHECK, "tests/fixtures/workloads.yaml"),
+        ("check tests/fixtures/workloads.yaml --cluster - -o json", "tests/fixtures/cluster.yaml"),
+        ("check tests/fixtures/workloads.yaml --cluster - -o json", "tests/corpus/format-1/snapshot.json"),
         (
-            "check examples/workloads.yaml --cluster examples/cluster.yaml --policy - -o json",
+            "check tests/fixtures/workloads.yaml --cluster tests/fixtures/cluster.yaml --policy - -o json",
             "examples/policies/replicas-apart.yaml",
         ),
     ] {
@@ -55,7 +55,7 @@ fn manifests_policies_and_snapshots_mean_the_same_however_they_were_saved() {
 
 #[test]
 fn folders_lists_and_unknown_kinds() {
-    assert_eq!(results("check examples --no-cluster -o json", "").as_array().unwrap().len(), 5);
+    assert_eq!(results("check tests/fixtures --no-cluster -o json", "").as_array().unwrap().len(), 5);
     let list = r#"{"apiVersion": "v1", "kind": "PodList", "items": [{"metadata": {"name": "a"}, "spec": {}}]} {"apiVersion": "serving.example.com/v1", "kind": "Job"}"#;
     assert_eq!(results(CHECK, list).as_array().unwrap().len(), 1);
 }
@@ -119,20 +119,20 @@ fn a_bad_policy_or_cluster_file_stops_the_run() {
         ("--no-cluster --policy", pod("a", "{}"), "holds no PlacementPolicy"),
         (
             "--cluster",
-            read("examples/cluster.yaml").replace("disk: ssd}", "ssd: true}"),
+            read("tests/fixtures/cluster.yaml").replace("disk: ssd}", "ssd: true}"),
             "metadata.labels[ssd] must be a string",
         ),
-        ("--cluster", read("examples/cluster.yaml").replace("name: worker-3\n", "name:\n"), "a Node without a name"),
+        ("--cluster", read("tests/fixtures/cluster.yaml").replace("name: worker-3\n", "name:\n"), "a Node without a name"),
         ("--cluster", "NAME STATUS\nworker-1 Ready\n".into(), "holds no Kubernetes objects"),
     ] {
-        let done = run(&format!("check examples/workloads.yaml {flag} -"), file);
+        let done = run(&format!("check tests/fixtures/workloads.yaml {flag} -"), file);
         assert_eq!((done.status, done.stderr.contains(said)), (Some(2), true), "{}", done.stderr);
     }
 }
 
 #[test]
 fn a_label_that_a_dump_leaves_unquoted_is_the_word_as_written() {
-    let cluster = read("examples/cluster.yaml").replace("disk: ssd}", "disk: y, fast: Off}");
+    let cluster = read("tests/fixtures/cluster.yaml").replace("disk: ssd}", "disk: y, fast: Off}");
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, cluster).unwrap();
     let manifest = pod("a", "{nodeSelector: {disk: 'y', fast: 'Off'}, containers: [{name: app, image: app}]}");
@@ -148,7 +148,7 @@ fn an_oversized_input_is_refused() {
 #[test]
 fn escape_sequences_in_a_file_never_reach_the_terminal() {
     let done = run(
-        "check - --cluster examples/cluster.yaml",
+        "check - --cluster tests/fixtures/cluster.yaml",
         pod("\"a\\e[2J\"", "{nodeSelector: {\"k\\e[2J\": \"é\u{202e}\"}}"),
     );
     assert!(done.stdout.contains("\\u{1b}[2J") && !done.stdout.contains(['\u{1b}', '\u{202e}']), "{}", done.stdout);

@@ -12,8 +12,8 @@ use http_body_util::{BodyExt, Full};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use serde_json::{Value, json};
 
-const CLUSTER: &str = "--cluster examples/cluster.yaml";
-const WITH_DEFAULTS: &str = "--cluster examples/cluster.yaml --policy examples/policies/replicas-apart.yaml";
+const CLUSTER: &str = "--cluster tests/fixtures/cluster.yaml";
+const WITH_DEFAULTS: &str = "--cluster tests/fixtures/cluster.yaml --policy examples/policies/replicas-apart.yaml";
 const ROUTES: [&str; 2] = ["/validate", "/mutate"];
 
 fn template(mut spec: Value) -> Value {

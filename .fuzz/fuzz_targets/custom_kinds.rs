@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use placement_guard::internals::Engine;
 
 static ENGINE: LazyLock<Engine> =
-    LazyLock::new(|| Engine::load(include_str!("../../examples/cluster.yaml").into()).unwrap());
+    LazyLock::new(|| Engine::load(include_str!("../../tests/fixtures/cluster.yaml").into()).unwrap());
 
 libfuzzer_sys::fuzz_target!(init: common::allow_panics_of_yaml_library(), |text: &str| {
     let (kinds, resources) = text.split_once("\n===\n").unwrap_or(("", text));

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use placement_guard::internals::Engine;
 
 const CLUSTER: [&str; 5] = [
-    include_str!("../../examples/cluster.yaml"),
+    include_str!("../../tests/fixtures/cluster.yaml"),
     include_str!("../../examples/node-template.yaml"),
     include_str!("../../examples/policies/keep-off-control-plane.yaml"),
     include_str!("../../examples/policies/replicas-apart.yaml"),

@@ -163,7 +163,7 @@ fn a_chart_hides_no_manifest_beside_it() {
 #[test]
 fn neither_a_snapshot_nor_what_is_excluded_is_applied() {
     let repository = Repository::with(&[
-        ("ci/cluster.yaml", &common::read("examples/cluster.yaml")),
+        ("ci/cluster.yaml", &common::read("tests/fixtures/cluster.yaml")),
         ("ci/other.json", &common::read("tests/corpus/format-1/snapshot.json")),
         ("hack/broken.yaml", TEMPLATE),
         ("web.yaml", &deployment("web", "docs")),

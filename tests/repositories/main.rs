@@ -22,7 +22,7 @@ struct Repository(TempDir);
 impl Repository {
     fn with(files: &[(&str, &str)]) -> Self {
         let repository = Self(tempfile::tempdir().unwrap());
-        repository.write(".cluster.yaml", common::read("examples/cluster.yaml"));
+        repository.write(".cluster.yaml", common::read("tests/fixtures/cluster.yaml"));
         for (name, text) in files {
             repository.write(name, text);
         }
