@@ -78,9 +78,9 @@ impl Gaps {
         let plurals = list(relevant().filter(|(_, gap)| gap == first).map(|(kind, _)| kind.plural));
         Some(match first {
             Gap::Unlisted => unlisted(&plurals),
-            Gap::NotLoaded => format!("our view of the cluster's {plurals} is not loaded"),
-            Gap::Stale => format!("our view of the cluster's {plurals} is stale"),
-            Gap::Unconfirmed => "our view of the cluster could not be confirmed as current".into(),
+            Gap::NotLoaded => format!("our cache of the cluster's {plurals} is not loaded"),
+            Gap::Stale => format!("our cache of the cluster's {plurals} is stale"),
+            Gap::Unconfirmed => "our cache of the cluster could not be confirmed as current".into(),
         })
     }
 

@@ -161,7 +161,7 @@ fn what_the_table_counts_as_stranded_is_in_the_last_line_the_json_and_the_exit_s
         let done = audit(policy.clone(), &format!("-n {namespace}"));
         assert_eq!(done.status, Some(1), "{policy}");
         assert!(done.stdout.ends_with(" 0 clean. In all, 1 stranded.\n"), "{}", done.stdout);
-        assert!(!done.stdout.contains("0 stranded") && !done.stdout.contains("1 tolerated"), "{}", done.stdout);
+        assert!(!done.stdout.contains("0 stranded") && !done.stdout.contains("Grandfathered"), "{}", done.stdout);
 
         let output = audit(policy, &format!("-n {namespace} -o json")).json();
         assert_eq!([&output["stranded"], &output["policies"][0]["stranded"]], [1, 1], "{output}");

@@ -104,7 +104,7 @@ fn what_was_not_judged_is_not_clean_and_a_flag_makes_it_fail() {
         format!("{WEB}\n---\n{}", WEB.replace("apps/v1, kind: Deployment", "example.com/v1, kind: Rollout"));
     for (arguments, input, reason, counts) in [
         (on_example, other_scheduler, "default/web: another scheduler places its pods", "0 clean, 1 not judged."),
-        ("check - --no-cluster", WEB.into(), "there is no view of a cluster", "0 clean, 1 not judged."),
+        ("check - --no-cluster", WEB.into(), "no cluster was given", "0 clean, 1 not judged."),
         (on_example, with_rollout, "1 skipped object that may make pods", "1 clean. Besides that, 1 not judged."),
         ("audit -A --cluster -", snapshot_without("nodes"), "nodes could not be listed", "0 clean, 1 not judged."),
         (

@@ -122,7 +122,11 @@ fn a_bad_policy_or_cluster_file_stops_the_run() {
             read("tests/fixtures/cluster.yaml").replace("disk: ssd}", "ssd: true}"),
             "metadata.labels[ssd] must be a string",
         ),
-        ("--cluster", read("tests/fixtures/cluster.yaml").replace("name: worker-3\n", "name:\n"), "a Node without a name"),
+        (
+            "--cluster",
+            read("tests/fixtures/cluster.yaml").replace("name: worker-3\n", "name:\n"),
+            "a Node without a name",
+        ),
         ("--cluster", "NAME STATUS\nworker-1 Ready\n".into(), "holds no Kubernetes objects"),
     ] {
         let done = run(&format!("check tests/fixtures/workloads.yaml {flag} -"), file);

@@ -130,7 +130,11 @@ fn syntax() {
     for workload in &mut workloads {
         workload["apiVersion"] = "example.com/v1".into();
     }
-    assert_one_answer("tests/fixtures/cluster.yaml", " --workload-kind example.com/Deployment:spec.template", &workloads);
+    assert_one_answer(
+        "tests/fixtures/cluster.yaml",
+        " --workload-kind example.com/Deployment:spec.template",
+        &workloads,
+    );
 }
 
 /// Scoring this many nodes takes more steps than the webhook spends on its serving thread.

@@ -6,8 +6,8 @@ use crate::model::{Category, Finding, Kind, RawWorkload, Standing};
 use crate::review::{Report, decide};
 use crate::view::View;
 
-const TOLERATED: &str = "As it is stored already, only a new copy or a worse update is denied.";
-const NEXT_ROLLOUT: &str = "It is stored already, but with denyControllerPods its next rollout may be refused.";
+const TOLERATED: &str = "It is grandfathered: only a new copy or a worse update is denied.";
+const NEXT_ROLLOUT: &str = "It is grandfathered, but with denyControllerPods its next rollout may be refused.";
 
 pub fn mark(view: &View, operators: &Operators, workload: &RawWorkload, report: &mut Report) {
     let has_next_pod = !report.is_idle

@@ -83,7 +83,7 @@ impl Auditor {
                     continue;
                 }
                 Ok(None) => {
-                    tracing::warn!("the view of the cluster is stale, so the last audit stands");
+                    tracing::warn!("the cache is stale, so the last audit stands");
                     self.metrics.count_pass("skipped");
                 }
                 Err(error) => {

@@ -132,7 +132,7 @@ impl PassBuilder<'_> {
         let unused = exceptions.iter().enumerate().filter(|(_, state)| **state == ExceptionState::Unused);
         let unused = list(unused.map(|(index, _)| format!("spec.exceptions[{index}]")));
         if !unused.is_empty() {
-            warnings.push(format!("No stored workload needs {unused}."));
+            warnings.push(format!("No existing workload needs {unused}."));
         }
         if !stored.unlisted.is_empty() {
             warnings.push(format!("Some workloads are not counted, as {}.", unlisted(&list(&stored.unlisted))));

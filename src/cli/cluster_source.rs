@@ -67,7 +67,7 @@ pub fn tell_gaps(unlisted: &[String]) {
     let others: Vec<&str> =
         unlisted.iter().map(String::as_str).filter(|plural| !auxiliaries.contains(plural)).collect();
     if !others.is_empty() {
-        let advice = "Whatever rests on these is not judged, and not denied.";
+        let advice = "Whatever depends on these is not judged, and not denied.";
         tell("note", &format!("not allowed to list {} across the cluster. {advice}", others.join(", ")));
     }
     if !auxiliaries.is_empty() {

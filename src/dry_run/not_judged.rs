@@ -74,14 +74,14 @@ impl fmt::Display for NotJudged {
         f.write_str(match self {
             Self::NotUnderstood => "it has fields or values that we do not understand",
             Self::NotSimulated => "another object controls it, or it is a running pod, so only policy and syntax are checked",
-            Self::NoView => "there is no view of a cluster",
+            Self::NoView => "no cluster was given",
             Self::IncompleteView(reason) | Self::PodMayDiffer(reason) => reason,
             Self::NoNodes => "the cluster has no nodes",
             Self::PlaceholderNodes(platform) => return write!(f, "the nodes are placeholders of {platform}, and say nothing of those that run the pods"),
             Self::NodesAreChosen(chooser) => return write!(f, "{chooser} chooses the nodes of its pods"),
             Self::OtherScheduler => "another scheduler places its pods",
             Self::SchedulingGates => "its pods have scheduling gates",
-            Self::ResourceClaims => "its pods have resource claims",
+            Self::ResourceClaims => "its pods have ResourceClaims",
             Self::Queued => "a queue or a gang scheduler has charge of its pods",
             Self::Finished => "it has finished",
             Self::TwoTemplates => "it needs pods on both sides of its partition, whose templates are placed differently",
@@ -100,8 +100,8 @@ impl fmt::Display for NotJudged {
             Self::EarlierDefault => "its nodeSelector may be an earlier default of a policy, and its next pod fares differently with today's",
             Self::FreeTextLeftOut => "a snapshot cannot show an edit of an environment value, an argument or an annotation, and the rollout of one would not go through",
             Self::LeftOut(what) => return write!(f, "the cluster file leaves out {what}"),
-            Self::UnseenClaim(claim) => return write!(f, "we do not see its claim {claim}"),
-            Self::UnknownOperator(kind) => return write!(f, "we do not know whether, or how, a {kind} makes a pod again"),
+            Self::UnseenClaim(claim) => return write!(f, "we do not see its PVC {claim}"),
+            Self::UnknownOperator(kind) => return write!(f, "we do not know whether, or how, a {kind} recreates a pod"),
             Self::MayBeRefused => "a policy with denyControllerPods may refuse its next pod",
             Self::DeviceClass(resource) => return write!(f, "a DeviceClass may serve {resource}"),
             Self::UnlistedResource(resource) => return write!(f, "its pods run on nodes that do not list {resource}"),
@@ -112,10 +112,10 @@ impl fmt::Display for NotJudged {
                 "its pods request less than their template does, so something that we do not see changes them"
             }
             Self::RequestsAreRaised => {
-                "its pods request more than their template does, and the answer hangs on whether the next ones will"
+                "its pods request more than their template does, and the answer depends on whether the next ones will"
             }
             Self::MayBeSupplied => "its pods are refused unless another webhook or policy supplies what they lack",
-            Self::OutOfSteps => "the simulation ran past its limit of steps",
+            Self::OutOfSteps => "the simulation ran past its work limit",
         })
     }
 }

@@ -14,7 +14,7 @@ pub enum Softening {
     MayBeSupplied,
     #[strum(message = "its pods may differ from those that we predict")]
     PodMayDiffer,
-    #[strum(message = "an operator made it")]
+    #[strum(message = "an operator created it")]
     Operator,
     #[strum(message = "it asks for no pod at present")]
     NoReplicas,
@@ -22,9 +22,9 @@ pub enum Softening {
     BeingDeleted,
     #[strum(message = "its last rollout is unfinished, so this may be a rollback")]
     MidRollout,
-    #[strum(message = "it may leave the stored template as it is")]
+    #[strum(message = "it may leave the existing template as it is")]
     MayBeUnchanged,
-    #[strum(message = "the stored workload is no better")]
+    #[strum(message = "the existing workload is no better")]
     NoWorse,
     #[strum(message = "a controller sent it")]
     Controller,
@@ -38,13 +38,13 @@ pub enum Softening {
     WillBeRescaled,
     #[strum(message = "the rest of its own release may be about to change this")]
     SameRelease,
-    #[strum(message = "a service account only adds replicas, as an autoscaler does")]
+    #[strum(message = "a ServiceAccount only adds replicas, as an autoscaler does")]
     Autoscaler,
     #[strum(message = "it goes back to an earlier revision")]
     Rollback,
     #[strum(message = "it may be a rollback, and the workload's revisions could not be listed")]
     MayBeRollback,
-    #[strum(message = "our view of the cluster is incomplete")]
+    #[strum(message = "our cache of the cluster is incomplete")]
     IncompleteView,
     #[strum(message = "its next pods may not get what was added to the existing ones")]
     Injected,

@@ -69,7 +69,7 @@ impl<'a> Doubts<'a> {
         } else if self.may_have_unseen_scaler {
             Some("a VerticalPodAutoscaler may set the requests of its pods, and those could not be listed".into())
         } else {
-            self.is_unrecorded.then(|| "that rests on our own estimate of what its operator makes".into())
+            self.is_unrecorded.then(|| "that depends on our own estimate of what its operator creates".into())
         }
     }
 

@@ -230,7 +230,8 @@ impl Policy {
                 && !name.is_empty()
                 && !allowed.iter().any(|class| class == name)
             {
-                let fault = format!("it may not use the {kind} class {name}");
+                let class = if kind == "priority" { "PriorityClass" } else { "RuntimeClass" };
+                let fault = format!("it may not use the {class} {name}");
                 let path = FieldPath::of(&format!("{kind}ClassName"));
                 found.push(violation(requirement, name, path, fault, choices(allowed.iter())));
             }

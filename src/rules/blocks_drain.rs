@@ -56,7 +56,7 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
         let is_scaled_down = own < workload.spec.replicas && scaler::of(context.view.cluster, workload).is_some();
         let size = if is_scaled_down { " at its autoscaler's minimum" } else { "" };
         let cause = format!("PodDisruptionBudget {name} {}, and covers {}{size}", budget.demand(), count(pods, "pod"));
-        let mut help = "Give the budget maxUnavailable: 1 instead".to_owned();
+        let mut help = "Give the PodDisruptionBudget maxUnavailable: 1 instead".to_owned();
         if let Some(available) = budget.min_available.as_u64() {
             help += &format!(", or have it cover at least {} pods", available.saturating_add(1));
         }

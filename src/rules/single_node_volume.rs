@@ -19,7 +19,7 @@ pub static RULE: Rule = Rule {
 };
 
 const CLAIM_FOR_EACH: &str =
-    "Give each replica a claim of its own, as a StatefulSet's volumeClaimTemplates do, or use a ReadWriteMany volume.";
+    "Give each replica a PVC of its own, as a StatefulSet's volumeClaimTemplates do, or use a ReadWriteMany volume.";
 
 fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     let Some(SharedVolume { claim, sharer, .. }) = context.dry_run.and_then(|run| run.shared_volume.as_ref()) else {
@@ -46,6 +46,6 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
         Sharer::Pod(name, _) => (format!("the pod {name} has it"), volumes, following.as_str()),
     };
     let problem =
-        format!("may get a pod that never starts (Multi-Attach): the claim {claim} attaches to one node, and {cause}");
+        format!("may get a pod that never starts (Multi-Attach): the PVC {claim} attaches to one node, and {cause}");
     Ok(vec![context.draft(claim.as_str(), path, &problem, help)])
 }

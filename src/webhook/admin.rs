@@ -49,7 +49,7 @@ fn awaited(webhook: &Webhook, view_due: Instant) -> Option<&'static str> {
         (webhook.serving.current().is_none(), "waiting for a certificate"),
         (is_live && !view.is_loaded(&kinds::placement_policy::KIND), "waiting for policies"),
         (is_live && !view.is_loaded(&kinds::namespace::KIND), "waiting for namespaces"),
-        (is_live && lacks_view && Instant::now() < view_due, "waiting for the view of the cluster"),
+        (is_live && lacks_view && Instant::now() < view_due, "waiting for the cache to load"),
     ];
     conditions.into_iter().find_map(|(holds, what)| holds.then_some(what))
 }

@@ -200,5 +200,5 @@ fn on_one_node(view: &View, task: &Task) -> WithinSteps<Option<(Pod, String)>> {
     for term in pod.nodes.required.get_or_insert_with(|| vec![Default::default()]) {
         term.fields.push(Requirement::equals(NODE_NAME_FIELD, view.cluster.nodes.name(node)));
     }
-    Ok(Some((pod, format!("the volume of the claim {claim} attaches to one node"))))
+    Ok(Some((pod, format!("the volume of the PVC {claim} attaches to one node"))))
 }

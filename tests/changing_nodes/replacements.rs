@@ -55,7 +55,7 @@ fn each_pod_of_a_stateful_set_goes_where_its_own_volume_is() {
     for cluster in [db.clone(), db.without("StatefulSet")] {
         assert_eq!(cluster.outcomes("drain a1"), "db: moves");
         assert_eq!(cluster.outcomes("drain b1"), "db: stranded");
-        cluster.says("drain b1", "the claim data-db-1");
+        cluster.says("drain b1", "the PVC data-db-1");
     }
 }
 

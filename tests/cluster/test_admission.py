@@ -44,7 +44,7 @@ def test_a_workload_that_only_has_to_wait_gets_a_warning(plane, namespace):
     volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "later"}}]
     applied = plane.apply(deployment("web", 1, namespace, volumes=volumes))
     assert applied.returncode == 0
-    assert applied.stderr.startswith(f"Warning: Deployment {namespace}/web will wait: the claim later does not exist")
+    assert applied.stderr.startswith(f"Warning: Deployment {namespace}/web will wait: the PVC later does not exist")
 
 
 def test_an_exempt_user_is_only_warned(plane, namespace):

@@ -36,7 +36,8 @@ fn sarif_has_a_relative_or_a_file_uri_for_every_result_and_no_single_brace() {
     assert_eq!(sarif_place(&outside), json!([format!("file://{absolute}"), 12]));
 
     let policy = "{apiVersion: placement-guard.io/v1alpha1, kind: PlacementPolicy, metadata: {name: p}, spec: {require: {nodes: {matchLabels: {disk: ssd}}}}}";
-    let cluster = [common::read("tests/fixtures/cluster.yaml"), deployment("web", "docs"), policy.into()].join("\n---\n");
+    let cluster =
+        [common::read("tests/fixtures/cluster.yaml"), deployment("web", "docs"), policy.into()].join("\n---\n");
     let audit = repository.run("audit -n default --cluster - -o sarif", &cluster);
     assert_eq!(sarif_place(&audit), json!(["default/Deployment/web", 1]));
     let text = audit.json()["runs"][0]["results"][0]["message"]["text"].take();

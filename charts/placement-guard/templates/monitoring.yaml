@@ -45,7 +45,7 @@ spec:
     - alert: PlacementGuardInternalErrors
       expr: increase(placement_guard_panics_total{ {{- $scope -}} }[15m]) > 0
       labels: {severity: warning}
-      annotations: {summary: "A review failed, and its workload was judged by policy alone."}
+      annotations: {summary: "A review failed, and its workload was checked against policy alone."}
     {{- if (include "guard.auditor.values" . | fromJson).enabled }}
     {{- /* A finding's namespace is its workload's, so the service alone tells releases apart. */}}
     {{- $auditor := printf "{service=%q}" (include "guard.auditor.name" .) }}

@@ -142,7 +142,7 @@ pub fn run(args: &Args) -> Result<Status> {
 }
 
 fn too_large(_: OutOfSteps) -> anyhow::Error {
-    anyhow!("the simulation ran past its limit of steps; try fewer nodes at once")
+    anyhow!("the simulation ran past its work limit; try fewer nodes at once")
 }
 
 /// A Deployment's ReplicaSets say no more than the Deployment and its pods do.
@@ -217,7 +217,7 @@ fn gaps(view: &View, inventory: &Inventory, change: &Change) -> Vec<String> {
         gaps.push("we do not see the ResourceQuotas, so one of them may refuse a replacement".into());
     }
     if view.gaps.lacks_disruption_fields {
-        let lacked = "which pods have emptyDir data, a budget's unhealthyPodEvictionPolicy, or a Job's backoffLimit";
+        let lacked = "which pods have emptyDir data, a PodDisruptionBudget's unhealthyPodEvictionPolicy, or a Job's backoffLimit";
         gaps.push(format!("this snapshot is from an earlier version, and does not tell {lacked}"));
     }
     gaps

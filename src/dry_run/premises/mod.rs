@@ -133,7 +133,7 @@ fn file_leaves_a_kind_out(conclusion: &Conclusion, _: &Premise) -> Result<(), No
     match conclusion.next_pod.unseen {
         Unseen::RuntimeClass => Err(NotJudged::LeftOut("RuntimeClasses")),
         Unseen::Volumes if conclusion.may_be(Verdict::Fits) => {
-            Err(NotJudged::LeftOut("claims, volumes or their classes"))
+            Err(NotJudged::LeftOut("PVCs, PersistentVolumes or StorageClasses"))
         }
         _ if lacks_pods && conclusion.may_be(Verdict::Pending) => {
             Err(NotJudged::LeftOut("the pods that it may run beside"))
@@ -169,7 +169,7 @@ fn volumes_are_unseen(conclusion: &Conclusion, _: &Premise) -> Result<(), NotJud
     let mut displaced = task.leaving.iter().filter(|pod| !suitable.contains(pod.node));
     match displaced.find_map(|pod| pod.footprint.claims.first()) {
         Some(claim) => {
-            Err(NotJudged::PodMayDiffer(format!("the claim {claim} may tie a pod to nodes that no longer suit it")))
+            Err(NotJudged::PodMayDiffer(format!("the PVC {claim} may tie a pod to nodes that no longer suit it")))
         }
         None => Ok(()),
     }

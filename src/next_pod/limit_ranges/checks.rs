@@ -140,7 +140,7 @@ pub fn check_claims(cluster: &Cluster, workload: &Workload, bounds: &Bounds, nex
     let find = |name: &str| cluster.objects.get_in::<Claim>(workload.namespace, name);
     let mut check = |name: &str, claim: &ClaimSpec, path: FieldPath, is_of_pod: bool| {
         let Some(violation) = bounds.check_claim(i128::from(claim.bytes) * 1000) else { return };
-        let cause = format!("for its claim {name}, {}", violation.cause);
+        let cause = format!("for its PVC {name}, {}", violation.cause);
         let key = format!("claim {name} {}", violation.check);
         let mut refusal = Refusal::new(workload, &key, "", cause, "Request a size within that.").resting_on(&KIND);
         refusal.rests_on.extend((!is_of_pod).then_some(&persistent_volume_claim::KIND));

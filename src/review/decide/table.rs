@@ -137,7 +137,7 @@ pub fn gap_among(question: &Question, assessment: &Assessment, kinds: &Kinds) ->
     match view.gaps.among(kinds) {
         // An older snapshot, or a dump, leaves out custom resources without saying so.
         None if looks_new && assessment.is_group_with_pods && knows_its_pods() => {
-            Some(format!("the cluster has its pods, and we do not see the stored {}", request.workload.kind_name))
+            Some(format!("the cluster has its pods, and we do not see the existing {}", request.workload.kind_name))
         }
         None if looks_new => view.gaps.of_workloads(&request.workload.raw),
         gap => gap,

@@ -153,8 +153,8 @@ fn what_is_wrong_with_the_static_volumes_is_named() {
     let volume = local_volume("a", "worker-1", "Available");
     let gold = volume.replace("storageClassName", "volumeAttributesClassName: gold, storageClassName");
     for (volume, said) in [
-        (volume.replace("Available", "Released"), "no volume of its class is free"),
-        (volume.replace("1Gi", "900Mi"), "the largest free volume of its class has 900Mi"),
+        (volume.replace("Available", "Released"), "no volume of its StorageClass is free"),
+        (volume.replace("1Gi", "900Mi"), "the largest free volume of its StorageClass has 900Mi"),
         (volume.replace("worker-1", "control"), "on nodes that the pod cannot use"),
         (gold.clone(), "volumeAttributesClassName"),
     ] {

@@ -93,7 +93,7 @@ impl<'a> Inquiry<'a> {
             && workload.spec.starts_in_order
             && progress.is_rolling_out
         {
-            let cause = "it is of an earlier revision, and is not replaced until it is ready; if the template is mended, delete the pod";
+            let cause = "it is of an earlier revision, and is not replaced until it is ready; if the template is fixed, delete the pod";
             holds.push(Hold { pods: vec![pod.name.into()], ..Hold::new(Gate::Controller, cause) });
         }
         holds.extend(progress.holds_of_missing_pods(self, report.is_held_at_creation));

@@ -77,7 +77,7 @@ impl Inquiry<'_> {
                 }
             };
             let cause =
-                format!("the provisioner of StorageClass {class_name} has yet to make the volume of the claim {name}");
+                format!("the provisioner of StorageClass {class_name} has yet to create the volume of the PVC {name}");
             is_asked.then(|| Hold::new(Gate::Provisioning, cause).reporting(event.map(|event| event.message.as_str())))
         })
     }
@@ -114,7 +114,7 @@ impl Inquiry<'_> {
         }
         let cause = match self.holder(pod) {
             Some((claim, holder)) => format!(
-                "the claim {claim} attaches to one node, and the pod {} has it on {}",
+                "the PVC {claim} attaches to one node, and the pod {} has it on {}",
                 holder.name, holder.node_name
             ),
             None => last.map(|_| format!("a volume could not be attached to {}", pod.node_name))?,

@@ -112,7 +112,7 @@ impl<'a> Progress<'a> {
             return Vec::new();
         }
         if self.workload.spec.starts_in_order && ready < existing {
-            return vec![Hold::new(Gate::Controller, "it makes its next pod only when the earlier ones are ready")];
+            return vec![Hold::new(Gate::Controller, "it creates its next pod only when the earlier ones are ready")];
         }
         let terminating = self.pods.iter().find(|pod| !pod.has_ended && pod.footprint.is_terminating);
         let hold =
@@ -165,9 +165,9 @@ impl<'a> Progress<'a> {
         } else if existing >= desired && !self.is_rolling_out {
             "its status counts fewer ready pods than it has; it may be about to catch up"
         } else if records.are_from_snapshot || records.lacks("events") {
-            "its controller has not made its next pod, and its events could not be seen"
+            "its controller has not created its next pod, and its events could not be seen"
         } else {
-            "its controller has not made its next pod, and nothing says why; it may be about to"
+            "its controller has not created its next pod, and nothing says why; it may be about to"
         };
         Some(Hold::new(Gate::Unknown, cause))
     }
@@ -208,5 +208,5 @@ fn has_given_up(condition: &Value) -> bool {
 }
 
 fn refused(message: Option<&str>) -> Hold {
-    Hold::new(Gate::Creation, "the API server refuses what its controller has to make next").reporting(message)
+    Hold::new(Gate::Creation, "the API server refuses what its controller has to create next").reporting(message)
 }

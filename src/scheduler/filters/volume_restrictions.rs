@@ -93,16 +93,16 @@ impl Reason for ClaimInUse {
     }
 
     fn explain_limit(&self, wording: &Wording, _: &NodeSet) -> WithinSteps<Explanation> {
-        let cause = format!("its replicas share the claim {}, which is ReadWriteOncePod", self.0);
+        let cause = format!("its replicas share the PVC {}, which is ReadWriteOncePod", self.0);
         Ok(wording.explanation("volumes", cause, "Run one replica, or use a StatefulSet with volumeClaimTemplates."))
     }
 
     fn explain_wait(&self, wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
-        let cause = format!("another pod holds the ReadWriteOncePod claim {}", self.0);
-        Ok(wording.explanation("volumes", cause, wording.wait_or(nodes, Some("give it a claim of its own"))?))
+        let cause = format!("another pod holds the ReadWriteOncePod PVC {}", self.0);
+        Ok(wording.explanation("volumes", cause, wording.wait_or(nodes, Some("give it a PVC of its own"))?))
     }
 
     fn explain_old_pods(&self, _: &Wording) -> Option<String> {
-        Some(format!("an old pod holds the ReadWriteOncePod claim {}", self.0))
+        Some(format!("an old pod holds the ReadWriteOncePod PVC {}", self.0))
     }
 }

@@ -53,7 +53,7 @@ pub async fn read(
     let mut list = List::open(body).await?;
     ensure!(list.metadata.continue_token.is_empty(), "the API server has no cache of them");
     let version: u64 = list.metadata.resource_version.parse().context("the list has no resource version")?;
-    ensure!(version >= seen, "the cache is behind what we have seen");
+    ensure!(version >= seen, "the API server's watch cache is behind what we have seen");
     let mut previous = None;
     while let Some(bytes) = list.next().await? {
         let mut pod = Pod::decode(bytes)?;

@@ -76,7 +76,7 @@ impl Live {
         let number = |version: &str| version.parse().unwrap_or_default();
         let newest_object = items.iter().map(|item| number(&item.metadata.resource_version)).max().unwrap_or_default();
         let list_version = number(&page.metadata.resource_version);
-        ensure!(!self.notice_restore(seen, list_version), "the view is ahead of the API server");
+        ensure!(!self.notice_restore(seen, list_version), "the cache is ahead of the API server");
         Ok(ListedState { newest_object, objects: items.len(), list_version })
     }
 
@@ -120,7 +120,7 @@ pub async fn serve(live: Arc<Live>, kind: &'static ObjectKind) {
             continue;
         }
         let is_confirmed = rounds.confirm().await.unwrap_or_else(|error| {
-            tracing::warn!(resource = kind.plural, error = format!("{error:#}"), "the view cannot be confirmed");
+            tracing::warn!(resource = kind.plural, error = format!("{error:#}"), "the cache cannot be confirmed");
             false
         });
         confirmer.last_round.send_replace(Some((rounds.asked_at, is_confirmed)));
@@ -155,7 +155,7 @@ impl Rounds<'_> {
         self.asked_at = Instant::now();
         let seen = live.seen(kind);
         let version = timeout(LIST_PATIENCE, live.api.current_version(collection)).await??;
-        ensure!(version > 0 && !live.notice_restore(seen, version), "the view is ahead of the API server");
+        ensure!(version > 0 && !live.notice_restore(seen, version), "the cache is ahead of the API server");
         if self.confirmed_version == Some(version) {
             return Ok(true);
         }

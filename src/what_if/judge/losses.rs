@@ -163,12 +163,12 @@ fn add_lingering(judge: &Judge, pods: &[PodId], result: &mut WorkloadResult) {
         result.add(Outcome::Waits, (pending::RULE.id, "tolerationSeconds"), &problem, &why);
     }
     if roster.cohort_of(pods[0]).waits_for_old_pod() {
-        let cause = "the old pod stays Terminating there, and its controller makes no other until it is gone";
+        let cause = "the old pod stays Terminating there, and its controller creates no other until it is gone";
         return result.add(Outcome::Waits, (pending::RULE.id, "old pod"), &problem, &because(cause, RELEASE));
     }
     let old = roster.pods[pods[0]].footprint;
     if let Some(claim) = old.claims.iter().find(|claim| attaches_to_one_node(judge.study.view, &old.namespace, claim)) {
-        let cause = format!("the old pod stays Terminating there, and keeps the volume of the claim {claim} attached");
+        let cause = format!("the old pod stays Terminating there, and keeps the volume of the PVC {claim} attached");
         result.add(Outcome::Waits, (single_node_volume::RULE.id, "old pod"), &problem, &because(cause, RELEASE));
     }
 }
@@ -195,9 +195,9 @@ fn add_shared_volume(judge: &Judge, pods: &[PodId], result: &mut WorkloadResult)
         if !follows_pods && let Some(claim) = old.claims.iter().find(is_shared) {
             let why = because(
                 format!(
-                    "several pods share the claim {claim}, whose volume attaches to one node, and nothing keeps them together"
+                    "several pods share the PVC {claim}, whose volume attaches to one node, and nothing keeps them together"
                 ),
-                "Give each pod a claim of its own, or use a ReadWriteMany volume.",
+                "Give each pod a PVC of its own, or use a ReadWriteMany volume.",
             );
             let id = (single_node_volume::RULE.id, "shared");
             return result.add(Outcome::Waits, id, "may have a pod that never starts", &why);

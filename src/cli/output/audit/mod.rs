@@ -8,7 +8,7 @@ pub use self::summary::AuditSummary;
 use super::CheckResult;
 use super::text::{YELLOW, diagnostic, tally};
 use crate::audit::tally::{ExceptionState, standing_of};
-use crate::model::text::printable;
+use crate::model::text::{count, printable};
 use crate::model::{Action, Finding, Standing};
 use crate::review::denials::DenialsOff;
 
@@ -39,7 +39,7 @@ pub fn by_namespace(results: &CheckResult) -> String {
 /// The findings of each policy, then how many workloads each of its requirements concerns, and in which way.
 pub fn by_policy(results: &CheckResult) -> String {
     let mut findings: Vec<_> = results.findings().collect();
-    let mut rows = BTreeMap::<_, [usize; 5]>::new();
+    let mut rows = BTreeMap::<_, [usize; 4]>::new();
     for checked in &results.checked {
         let mut gravest = BTreeMap::new();
         for finding in &checked.report.findings {
@@ -53,8 +53,7 @@ pub fn by_policy(results: &CheckResult) -> String {
     }
     findings.sort_by_key(|(_, finding)| policy_of(finding));
     let out: String = findings.into_iter().map(|(checked, finding)| diagnostic(checked, finding, None)).collect();
-    let header =
-        ["POLICY", "REQUIREMENT OR RULE", "NAMESPACE", "REFUSED", "STRANDED", "TOLERATED", "WARNED", "EXCEPTED"];
+    let header = ["POLICY", "REQUIREMENT OR RULE", "NAMESPACE", "STRANDED", "GRANDFATHERED", "WARNED", "EXCEPTED"];
     let rows = rows.iter().map(|((policy, what, namespace), counts)| row(&[policy, what, namespace], counts));
     out + &table(&header, 3, rows) + &ending(results)
 }
@@ -65,11 +64,10 @@ fn policy_of(finding: &Finding) -> &str {
 
 fn column_of(finding: &Finding) -> usize {
     match standing_of(finding) {
-        Some(Standing::Refused) => 0,
-        Some(Standing::Stranded) => 1,
-        Some(Standing::Tolerated) => 2,
-        None if finding.is_excepted() => 4,
-        None => 3,
+        Some(Standing::Refused | Standing::Stranded) => 0,
+        Some(Standing::Tolerated) => 1,
+        None if finding.is_excepted() => 3,
+        None => 2,
     }
 }
 
@@ -124,13 +122,13 @@ fn operators(summary: &AuditSummary) -> String {
     for operator in summary.operators.iter().filter(|operator| operator.listed != Some(true)) {
         let whose = if operator.users.is_empty() {
             "That user could not be found, which takes a live cluster and permission to list roles and their bindings. \
-            It is system:serviceaccount:NAMESPACE:NAME, after the service account of the operator's pod."
+            It is system:serviceaccount:NAMESPACE:NAME, after the ServiceAccount of the operator's pod."
                 .into()
         } else {
             format!("By its roles, that is {}.", operator.users.join(" or "))
         };
         let line = format!(
-            "a policy denies what the operator of {}.{} makes, unless its user is in the chart's controllerUsers. {whose}",
+            "a policy denies what the operator of {}.{} creates, unless its user is in the chart's controllerUsers. {whose}",
             operator.kind, operator.group
         );
         out += &format!("{YELLOW}operator{YELLOW:#}: {}\n\n", printable(&line));
@@ -154,16 +152,17 @@ fn denials(reasons: &[DenialsOff]) -> String {
     reasons.iter().map(line).collect()
 }
 
+/// The last line has the one count of stranded workloads, which includes those whose next pod is refused.
 fn standings(summary: &AuditSummary) -> String {
-    if summary.denied.is_empty() {
-        return String::new();
+    let mut out = String::new();
+    for (standing, meaning) in [
+        (Standing::Tolerated, "Grandfathered, so only a new copy or a worse update is denied"),
+        (Standing::Refused, "Stranded because a policy refuses the next pod"),
+    ] {
+        let workloads = summary.denied.iter().filter(|one| **one == standing).count();
+        if workloads > 0 {
+            out += &format!("{meaning}: {}.\n", count(workloads, "workload"));
+        }
     }
-    let [tolerated, stranded, refused] = [Standing::Tolerated, Standing::Stranded, Standing::Refused]
-        .map(|wanted| summary.denied.iter().filter(|standing| **standing == wanted).count());
-    // "0 stranded" would read as an all-clear, while others are stranded by a refusal or with only a warning.
-    let stranded =
-        if stranded == 0 && summary.overall.stranded > 0 { String::new() } else { format!("{stranded} stranded, ") };
-    format!(
-        "Denied as if they were new: {tolerated} tolerated as stored, {stranded}{refused} with the next pod refused.\n"
-    )
+    out
 }

@@ -65,20 +65,18 @@ impl Reason for ClaimProblem {
     fn explain_limit(&self, wording: &Wording, nodes: &NodeSet) -> WithinSteps<Explanation> {
         let ClaimFault::NoVolumeToBind = self.problem else { return self.explain_wait(wording, nodes) };
         let cause =
-            format!("the StorageClass of the claim {} cannot provision on any node that the pod may use", self.claim);
-        let fix = "Let the pod run within the class's allowedTopologies, or use another class.";
+            format!("the StorageClass of the PVC {} cannot provision on any node that the pod may use", self.claim);
+        let fix = "Let the pod run within its allowedTopologies, or use another StorageClass.";
         Ok(wording.explanation("volumes", cause, fix))
     }
 
     fn explain_wait(&self, wording: &Wording, _: &NodeSet) -> WithinSteps<Explanation> {
         let claim = &self.claim;
         Ok(match self.problem {
-            ClaimFault::NotFound => {
-                wording.explanation("volumes", format!("the claim {claim} does not exist"), APPLY_IT)
-            }
+            ClaimFault::NotFound => wording.explanation("volumes", format!("the PVC {claim} does not exist"), APPLY_IT),
             ClaimFault::Unusable => {
-                let cause = format!("the claim {claim} is being deleted, or has lost its volume");
-                wording.explanation("volumes", cause, "Make it anew.")
+                let cause = format!("the PVC {claim} is being deleted, or has lost its volume");
+                wording.explanation("volumes", cause, "Create it again.")
             }
             ClaimFault::Unbound | ClaimFault::VolumeMissing | ClaimFault::NoVolumeToBind => {
                 self.explain_no_volume(wording)
@@ -95,7 +93,7 @@ impl ClaimProblem {
 
     fn explain_unreachable_volume(&self, wording: &Wording) -> Explanation {
         let mut cause =
-            format!("the volume of the claim {} cannot be reached from any node that the pod may use", self.claim);
+            format!("the volume of the PVC {} cannot be reached from any node that the pod may use", self.claim);
         let volume =
             self.stored(wording).and_then(|claim| wording.task.cluster.objects.get::<Volume>(&claim.spec.volume));
         if !wording.redacts_nodes
@@ -103,7 +101,7 @@ impl ClaimProblem {
         {
             cause += &format!(" (it needs {})", list(&term.expressions));
         }
-        wording.explanation("volumes", cause, "Let the pod run where the volume is, or move the data to a new claim.")
+        wording.explanation("volumes", cause, "Let the pod run where the volume is, or move the data to a new PVC.")
     }
 
     /// A cause and a fix. `None` where a volume is on its way.
@@ -122,15 +120,15 @@ impl ClaimProblem {
         let mut fix = format!("Add a PersistentVolume of at least {size} that suits it");
         let shortage = match piles.iter().filter_map(|pile| pile.most_bytes()).max() {
             _ if is_served => "the free volumes that suit it are too few, or on nodes that the pod cannot use".into(),
-            None => "no volume of its class is free".into(),
+            None => "no volume of its StorageClass is free".into(),
             Some(largest) if largest < spec.bytes => {
                 let largest = display("storage", largest);
                 fix += &format!(", or request at most {largest}");
-                format!("the largest free volume of its class has {largest}")
+                format!("the largest free volume of its StorageClass has {largest}")
             }
             Some(_) => "no free volume of that size matches its accessModes, volumeMode, selector and volumeAttributesClassName".into(),
         };
-        Some((format!("nothing provisions the {size} of the claim {claim}, and {shortage}"), fix + "."))
+        Some((format!("nothing provisions the {size} of the PVC {claim}, and {shortage}"), fix + "."))
     }
 
     fn explain_no_volume(&self, wording: &Wording) -> Explanation {
@@ -142,20 +140,20 @@ impl ClaimProblem {
 
         let (cause, fix) = match spec.map(|spec| spec.class.as_deref()) {
             _ if spec.is_some_and(|spec| !spec.volume.is_empty()) => (
-                format!("the claim {claim} is not bound to the volume that it names"),
-                "It starts once that volume exists, matches the claim and is bound.".into(),
+                format!("the PVC {claim} is not bound to the volume that it names"),
+                "It starts once that volume exists, matches the PVC and is bound.".into(),
             ),
             Some(Some(class)) if !class.is_empty() && objects.get::<StorageClass>(class).is_none() => {
                 let guess = nearest(class, objects.all::<StorageClass>().map(|(name, _)| name.as_str()));
                 let fix = guess.map_or(APPLY_IT.into(), |guess| format!("Did you mean {guess}?"));
-                (format!("the StorageClass {class} of the claim {claim} does not exist"), fix)
+                (format!("the StorageClass {class} of the PVC {claim} does not exist"), fix)
             }
             Some(None) if objects.all::<StorageClass>().all(|(_, class)| class.default_since.is_none()) => (
-                format!("the claim {claim} names no StorageClass, and none is the default"),
+                format!("the PVC {claim} names no StorageClass, and none is the default"),
                 "Set its storageClassName.".into(),
             ),
             _ => spec.and_then(|spec| self.explain_static_volumes(wording, spec)).unwrap_or_else(|| {
-                (format!("the claim {claim} has no volume yet"), "It starts when one is provisioned and bound.".into())
+                (format!("the PVC {claim} has no volume yet"), "It starts when one is provisioned and bound.".into())
             }),
         };
         let mut explanation = wording.explanation("volumes", cause, fix);

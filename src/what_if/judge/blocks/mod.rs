@@ -92,7 +92,9 @@ impl<'b, 'j, 'a> Blocks<'b, 'j, 'a> {
                 result.add(Outcome::Blocks, rule, "blocks the drain", &wording::of_block(&study.roster, budget, block));
             } else if study.view.gaps.lacks_disruption_fields && study.roster.pods[pod].readiness == Readiness::Unready
             {
-                result.set_unknown("the snapshot does not say whether its budget lets an unready pod be evicted");
+                result.set_unknown(
+                    "the snapshot does not say whether its PodDisruptionBudget lets an unready pod be evicted",
+                );
             } else {
                 let is_doubted =
                     cohort.controller != Controller::None && self.judge.doubt_about(cohort, false).is_some();

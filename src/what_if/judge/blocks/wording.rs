@@ -27,13 +27,13 @@ pub fn of_block(roster: &Roster, budget: &Counted, block: Block) -> Explanation 
         Block::AllowsNone => because(
             format!("{named} and covers {}, so it allows no eviction", count(budget.pods.len(), "pod")),
             match budget.pods.len() {
-                1 => "Give the budget maxUnavailable: 1 instead, and the workload a replica to spare.",
-                _ => "Give the budget maxUnavailable: 1 instead.",
+                1 => "Give the PodDisruptionBudget maxUnavailable: 1 instead, and the workload a replica to spare.",
+                _ => "Give the PodDisruptionBudget maxUnavailable: 1 instead.",
             },
         ),
         Block::KeepsUnready => because(
             format!("{named}, and with {healthy} it does not let the unready {} be evicted", unready()),
-            "Get its pods ready, or give the budget unhealthyPodEvictionPolicy: AlwaysAllow.",
+            "Get its pods ready, or give the PodDisruptionBudget unhealthyPodEvictionPolicy: AlwaysAllow.",
         ),
         Block::SpentByUnready => because(
             format!("{named}, so it needs {desired} healthy and has none to spare without the unready {}", unready()),
@@ -43,7 +43,7 @@ pub fn of_block(roster: &Roster, budget: &Counted, block: Block) -> Explanation 
             format!(
                 "{named}, so it needs {desired} healthy and has none to spare while its rollout has passed its deadline"
             ),
-            "Mend the rollout, or undo it, first.",
+            "Fix the rollout, or undo it, first.",
         ),
         Block::Spent if budget.healthy > desired => because(
             format!("{named}, and is used up once an evicted pod has no replacement that runs"),
@@ -71,7 +71,7 @@ pub fn of_wait(budget: &Counted, relief: Option<Unblocking>) -> Explanation {
         }
         Some(Unblocking::Operator) => because(
             spent,
-            "An operator may move the pod or loosen the budget once the node is cordoned. See that yours does.",
+            "An operator may move the pod or loosen the PodDisruptionBudget once the node is cordoned. See that yours does.",
         ),
         None => because(format!("{spent} until more of its pods are ready"), "The drain goes on when they are."),
     }
