@@ -24,7 +24,8 @@ pub const NAMED_NODES: Plugin = Plugin {
     add_evidence: |_, _| {},
 };
 
-const CHECK_LABELS: &str = "Correct it, or label a node; `kubectl get nodes --show-labels` lists what there is.";
+const CHECK_LABELS: &str =
+    "Label a node to match, or change the selector. `kubectl get nodes --show-labels` lists the labels.";
 
 fn pre_filter<'a>(task: &Task<'a>, _: World) -> PreFiltered<'a> {
     let rejections = rejections(task)?;
