@@ -28,19 +28,18 @@ spec:
       containers:
       - name: report
         image: example.com/report:1.0
-        resources: {requests: {cpu: "6"}}
+        resources: {requests: {cpu: "3"}}
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata: {name: web, namespace: shop}
+metadata: {name: recommender, namespace: shop}
 spec:
   replicas: 2
-  selector: {matchLabels: {app: web}}
+  selector: {matchLabels: {app: recommender}}
   template:
-    metadata: {labels: {app: web}}
+    metadata: {labels: {app: recommender}}
     spec:
       containers:
-      - name: web
-        image: example.com/web:1.0
-      nodeSelector:
-        team: doc
+      - name: recommender
+        image: example.com/recommender:1.0
+        resources: {requests: {memory: 64Gi}}
