@@ -12,6 +12,8 @@ mod dry_run;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;
+#[cfg(test)]
+mod manual;
 mod metrics;
 mod model;
 mod next_pod;

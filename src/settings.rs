@@ -25,7 +25,7 @@ pub enum Mode {
     /// Deny, warn and patch
     #[default]
     Enforce,
-    /// Lower every denial to a warning
+    /// Downgrade every denial to a warning
     Warn,
     /// Allow silently and patch nothing; only log, count and leave audit annotations
     Audit,

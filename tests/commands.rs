@@ -1,4 +1,4 @@
-//! What each command prints, and the files that are generated from it.
+//! What each command prints.
 #![cfg(test)]
 
 mod common;
@@ -69,14 +69,6 @@ fn version_and_completions() {
     assert!(read("charts/placement-guard/Chart.yaml").contains(&format!("appVersion: {version}\n")));
     for shell in ["bash", "zsh", "fish", "powershell"] {
         assert!(run(&format!("completions {shell}"), "").stdout.contains("fail-on-warning"));
-    }
-}
-
-#[test]
-fn generated_files_are_up_to_date() {
-    for (arguments, path) in [("crds", "charts/placement-guard/crds/crds.yaml"), ("rules --markdown", "docs/rules.md")]
-    {
-        assert!(run(arguments, "").stdout == read(path), "run: cargo run -- {arguments} > {path}");
     }
 }
 

@@ -1,4 +1,4 @@
-//! A module imports only from those below it in the table of docs/architecture.md.
+//! A module imports only from those below it in the table of CONTRIBUTING.md.
 #![cfg(test)]
 
 use std::fs;
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 /// From the top of the table down.
 fn layers() -> Vec<&'static str> {
-    let page = include_str!("../docs/architecture.md");
+    let page = include_str!("../CONTRIBUTING.md");
     let rows = page.lines().skip_while(|line| !line.starts_with("| Module")).take_while(|line| !line.is_empty());
     rows.filter_map(|row| row.split('`').nth(1)).collect()
 }

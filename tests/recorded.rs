@@ -139,7 +139,7 @@ fn replay(folders: &[String], with_templates: bool) -> Tally {
     tally
 }
 
-/// docs/autoscalers.md quotes these counts.
+/// docs/accuracy.md quotes these counts.
 #[test]
 fn cluster_autoscaler() {
     let has_empty_group = |folder: &String| std::fs::exists(format!("{folder}/templates.json")).unwrap();

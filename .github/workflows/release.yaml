@@ -1,4 +1,4 @@
-# On a version tag, publishes the image, the chart and the command line. docs/releasing.md has the settings that it needs.
+# On a version tag, publishes the image, the chart and the command line. CONTRIBUTING.md has the settings that it needs.
 name: release
 on:
   push:

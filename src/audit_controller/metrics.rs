@@ -43,10 +43,10 @@ impl AuditMetrics {
             findings: add(
                 r,
                 "findings",
-                "Stored workloads with a finding, by policy, rule, namespace, action and softening",
+                "Existing workloads with a finding, by policy, rule, namespace, action and reason for a downgrade",
             ),
             stranded: add(r, "stranded_workloads", "Workloads some of whose next pods cannot run, by namespace"),
-            workloads: add(r, "workloads", "Workloads in the last audit, by whether they could be judged"),
+            workloads: add(r, "workloads", "Workloads in the last audit, by whether they could be checked"),
             exceptions: add(r, "exceptions", "Exceptions, by policy and state"),
             last_pass: add(r, "last_pass_timestamp_seconds", "When the last whole audit ended"),
             duration: add(r, "pass_duration_seconds", "How long it took"),

@@ -19,7 +19,24 @@ enum Grouping {
     Policy,
 }
 
+/// Show which existing workloads would be denied, or could not replace a pod
+///
+/// Each workload is checked by the next pod that it would create. One that would be denied as a new workload is either
+/// grandfathered or stranded. A grandfathered workload still gets its pods, and an update that is no worse is allowed.
+/// A stranded workload needs a pod, now or as a replacement, that can never run: no node could take it, or the API
+/// server or a policy would refuse it.
+///
+/// After the findings come the totals of each policy, the exceptions that are expired, expiring or unused, the
+/// operators to add to `controllerUsers`, and whether scheduling denials are on. To find an operator's user, it looks
+/// for ServiceAccounts that may both create workloads and write the status of the operator's resource. That needs a
+/// live cluster, and permission to list roles and their bindings.
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  placement-guard audit -A --cluster examples/cluster.yaml
+  placement-guard audit -A --policy policies/ --by policy --exclude-namespace kube-system
+
+Exit status: 1 if a workload would be denied or is stranded, 2 if it could not run, and otherwise 0.")]
 pub struct Args {
     /// The namespace, instead of the context's
     #[arg(short, long)]

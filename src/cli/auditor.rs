@@ -32,7 +32,23 @@ enum ReportsArg {
     None,
 }
 
+/// Audit a cluster periodically, and write policy statuses, Events, reports and metrics
+///
+/// It gives the answers of `audit`, leaves out what has finished or is being deleted, and writes only what has changed.
+/// It skips a pass while its cache of nodes, pods or namespaces is stale. It writes statuses and reports for a minute
+/// each, and then at most 500 Events in ten seconds. What the API server is too busy for is dropped, and the next pass
+/// writes what is true then.
+///
+/// A workload that becomes stranded gets one Event with the reason `Stranded`, on its custom resource if it has one. It
+/// gets another if it recovers and is stranded again, or if the auditor restarts after the first has expired. A policy
+/// on trial causes no Events.
+///
+/// It does not read roles, so once there is any `--controller-user` it assumes that every operator is listed. For an
+/// operator whose kind it does not know, it assumes that the next pod is identical to the present ones.
 #[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  placement-guard auditor --interval 5m --exclude-namespace kube-system")]
 pub struct Args {
     /// Where to answer /healthz, /readyz and /metrics, in plain HTTP
     #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8080")]
@@ -40,7 +56,15 @@ pub struct Args {
     /// The time from one audit to the next; a change to a policy starts one sooner
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_duration)]
     interval: Duration,
-    /// Which reports to keep; those that it has made of another sort are removed
+    /// Which API to write reports in. Its own reports in the other API are removed
+    ///
+    /// Each namespace with workloads gets a report named `placement-guard`, and more than one above 500 kB of results.
+    /// A deleted report comes back with the next pass, and an edited one when its results change.
+    ///
+    /// A result is `fail` if the workload breaks a policy, would be denied or is stranded. It is `warn` for any other
+    /// finding and for a trial, `skip` if the workload has an exception or was not judged, and otherwise `pass`. Its
+    /// `policy` is the PlacementPolicy or `placement-guard`, and its `rule` the key of `require` or the rule's id. Its
+    /// severity is `high` if the workload is or would be stranded, `medium` for a denial, and otherwise `low`.
     #[arg(long, value_name = "WHICH", default_value = "auto")]
     reports: ReportsArg,
     /// A ClusterRole that owns the reports, so that they are deleted with it

@@ -11,7 +11,13 @@ use crate::rules::never_matches;
 use crate::settings::Mode;
 use crate::source::api::Collection;
 
+/// Check that an installed webhook answers
+///
+/// It sends a pod that can never run as a dry run, and expects the answer of the mode. `helm test` runs it.
 #[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  placement-guard canary -n default --mode warn")]
 pub struct Args {
     /// A namespace that the webhook covers, instead of the context's
     #[arg(short, long)]

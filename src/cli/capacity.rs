@@ -22,8 +22,18 @@ use crate::source::loaded::Loaded;
 use crate::source::manifests::Manifests;
 use crate::what_if::capacity::{self, Capacity, Figure, Figures};
 
+/// Show how many replicas of a workload can run, now and ever
+///
+/// `now` is beside the other pods, without preemption. `ever` is an upper bound: the other workloads are gone, and
+/// every node that an autoscaler can add is there, in any zone and whatever a NodePool's limits. ResourceQuotas count
+/// in both. Each workload of a file is counted alone.
 #[derive(clap::Args)]
-#[command(after_help = "Exit status: 0 whenever it could answer, and otherwise 2.")]
+#[command(after_help = "\
+Examples:
+  placement-guard capacity deploy/web -n shop --cluster examples/cluster.yaml
+  placement-guard capacity web.yaml
+
+Exit status: 0 whenever it could answer, and otherwise 2.")]
 pub struct Args {
     /// Such as deploy/web or "deploy web", or a file or folder of manifests, or - for standard input
     #[arg(required = true, value_name = "KIND/NAME | FILE", num_args = 1..=2)]

@@ -14,7 +14,7 @@ use crate::view::Gaps;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
 pub struct KubeconfigArgs {
-    /// The kubeconfig file, instead of $KUBECONFIG, ~/.kube/config or the pod's service account
+    /// The kubeconfig file, instead of $KUBECONFIG, ~/.kube/config or the pod's ServiceAccount
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
     /// The kubeconfig context, instead of the current one
@@ -32,7 +32,11 @@ impl KubeconfigArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
 pub struct ClusterArgs {
-    /// Use a snapshot, or the output of `kubectl get -o yaml`, instead of a live cluster
+    /// Use a snapshot, or the output of `kubectl get -o yaml` or `-o json`, instead of a live cluster
+    ///
+    /// A file without any Namespace is treated as partial, and the checks that need the missing kinds are skipped. A
+    /// file with Namespaces is treated as complete, so include `resourcequotas`, and for rollbacks `replicasets` and
+    /// `controllerrevisions`. It may have 2 GiB.
     #[arg(long, value_name = "FILE", conflicts_with_all = ["kubeconfig", "context"])]
     pub cluster: Option<PathBuf>,
     #[command(flatten)]

@@ -54,6 +54,14 @@ const PATH_KEYS: [&str; 4] = ["cluster", "exclude", "policy", "workload-kinds-fi
 #[command(next_help_heading = "Where else flags come from")]
 pub struct ConfigArgs {
     /// Read flags from this file, instead of the repository's .placement-guard.yaml
+    ///
+    /// That file is looked for in the working folder, and above it up to the root of the Git repository. Its keys are
+    /// the names of flags, and its paths are relative to it. It takes the flags under "Policies and assumptions" and
+    /// "The webhook's settings", and `cluster`, `no-cluster`, `namespace`, `exclude`, `mode`, `fail-on-warning` and
+    /// `fail-on-unknown`. A command ignores the keys that it has no flag for.
+    ///
+    /// A pull request can edit the file. So it cannot choose credentials, run a program or name a file outside the
+    /// repository, and what its `exclude` leaves out counts as not judged.
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Ignore .placement-guard.yaml

@@ -36,42 +36,46 @@ use crate::model::text::printable;
 /// Finds out at apply time whether a workload's pods can be scheduled, and why not.
 #[derive(Parser)]
 #[command(name = "placement-guard", version, max_term_width = 110)]
-#[command(after_help = "Exit status: 0 all allowed, 1 something denied, 2 could not run.")]
-struct Cli {
+#[command(after_help = "\
+Examples:
+  placement-guard check examples/workloads.yaml --cluster examples/cluster.yaml
+  placement-guard why deploy/web
+  placement-guard what-if drain worker-1
+
+Exit status: 0 all allowed, 1 something denied, 2 could not run.")]
+pub struct Cli {
     #[command(subcommand)]
     command: Command,
 }
 
+// A command with flags has its help on its `Args`.
 #[derive(Subcommand)]
 enum Command {
-    /// Judge manifests before they are applied
     Check(check::Args),
-    /// Explain why a workload has fewer ready pods than it wants
     Why(why::Args),
-    /// Show what enforcement would deny among the workloads that a cluster has
     Audit(audit::Args),
-    /// Show what a drain, a lost zone, or a change to labels or taints would do to the workloads
     WhatIf(Box<what_if::Args>),
-    /// Show how many replicas of a workload can run, now and ever
     Capacity(capacity::Args),
-    /// Write what the checks need from a cluster, and nothing secret, to standard output
     Snapshot(snapshot::Args),
-    /// Write NodeTemplates from a cloud tool's list of node groups, or from a live node
     Templates(templates::Args),
-    /// Run the admission webhook
     Serve(Box<serve::Args>),
-    /// Audit a cluster again and again, and keep policy statuses, events, reports and metrics current
     Auditor(Box<auditor::Args>),
-    /// Dry-run an impossible pod, to check that an installed webhook answers
     Canary(canary::Args),
-    /// Start the webhook on loopback with a built-in cluster, and send it sample reviews
+    /// Start the webhook on loopback with the example cluster, and send it sample reviews
+    #[command(after_help = "Example:\n  placement-guard demo")]
     Demo,
-    /// List the rules, or explain one
     Rules(reference::RulesArgs),
     /// Print the CustomResourceDefinitions
+    #[command(after_help = "Example:\n  placement-guard crds | kubectl apply --server-side -f -")]
     Crds,
     /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
+    #[command(
+        after_help = "Example:\n  placement-guard completions bash > ~/.local/share/bash-completion/completions/placement-guard"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 /// How a command ended.

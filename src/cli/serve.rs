@@ -26,7 +26,20 @@ use crate::webhook::{ViewSource, Webhook, admin, server};
 /// A review takes microseconds, so more threads would only cost memory on a large node.
 const MAX_REVIEW_THREADS: usize = 4;
 
+/// Run the admission webhook
+///
+/// It answers `POST /validate` and `POST /mutate` over HTTP/1.1 and HTTP/2, and a body that is not an AdmissionReview
+/// gets 400. `/readyz` answers 200 once the certificate, the policies and the namespaces are loaded, and the rest of
+/// the cache is too or `--sync-timeout` has passed.
+///
+/// A body may have 8 MiB (413) and take 5 seconds (408). Large bodies may hold 64 MiB together for `/validate` and 16
+/// MiB for `/mutate` (503). An object nested deeper than 128 levels counts as unreadable. The handshake and the headers
+/// may take 5 seconds and 64 KiB, and an idle connection is closed after 120 seconds. Large or costly reviews run
+/// apart, so they cannot hold up the creation of pods.
 #[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  placement-guard serve --mode warn --tls-cert tls.crt --tls-key tls.key")]
 pub struct Args {
     /// Where to answer /validate and /mutate, over TLS
     #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8443")]
@@ -34,25 +47,25 @@ pub struct Args {
     /// Where to answer /healthz, /readyz and /metrics, in plain HTTP
     #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8080")]
     admin_listen: SocketAddr,
-    /// How far findings are acted on
+    /// Whether to deny, warn or only record
     #[arg(long, default_value = "enforce")]
     mode: Mode,
-    /// A user whose denials are lowered to warnings
+    /// A user whose denials are downgraded to warnings
     #[arg(long = "exempt-user", value_name = "NAME")]
     exempt_users: Vec<String>,
-    /// A group whose members' denials are lowered to warnings
+    /// A group whose members' denials are downgraded to warnings
     #[arg(long = "exempt-group", value_name = "NAME")]
     exempt_groups: Vec<String>,
-    /// A user that makes pods for others, as the built-in controllers do
+    /// An operator's user that creates pods for others, as the built-in controllers do
     #[arg(long = "controller-user", value_name = "NAME")]
     controller_users: Vec<String>,
-    /// How long readiness waits for the view of nodes and pods
+    /// How long readiness waits for the cache of nodes and pods. Until it is loaded, verdicts are `unknown`
     #[arg(long, value_name = "TIME", default_value = "60s", value_parser = parse_duration)]
     sync_timeout: Duration,
     /// How long to keep answering after SIGTERM, while the endpoint is withdrawn
     #[arg(long, value_name = "TIME", default_value = "5s", value_parser = parse_duration)]
     shutdown_delay: Duration,
-    /// The most connections that may be open at once
+    /// The most connections that may be open at once. From three quarters of that, idle and slow ones are closed
     #[arg(long, value_name = "N", default_value_t = 2048, value_parser = clap::value_parser!(u32).range(1..1_000_000))]
     max_connections: u32,
     /// The least severe log lines to write; debug adds one for each review

@@ -20,10 +20,10 @@ const NODE_GRACE: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Default, clap::Args)]
 pub struct KindArgs {
-    /// A custom workload kind, such as example.com/Worker:spec.groups[*].template:spec.groups[*].replicas
+    /// A custom workload kind, such as `example.com/Worker:spec.groups[*].template:spec.groups[*].replicas`
     #[arg(long = "workload-kind", value_name = "GROUP/KIND:TEMPLATE[:REPLICAS]")]
     custom_kinds: Vec<CustomKind>,
-    /// A file of custom workload kinds, in the form of the chart's workloadKinds
+    /// A list of custom workload kinds, or the chart's values file with its `workloadKinds` and `wellKnownKinds`
     #[arg(long = "workload-kinds-file", value_name = "FILE")]
     kind_files: Vec<PathBuf>,
     #[arg(skip)]
@@ -49,30 +49,42 @@ impl KindArgs {
 }
 
 #[derive(Default, clap::Args)]
-#[command(next_help_heading = "Judging")]
+#[command(next_help_heading = "Policies and assumptions")]
 pub struct JudgingArgs {
-    /// A file or folder of PlacementPolicies, in addition to the cluster's
+    /// A file or folder of PlacementPolicies, in addition to the cluster's. Each replaces the one with its name
     #[arg(long = "policy", value_name = "FILE")]
     pub policies: Vec<PathBuf>,
     /// Whether an autoscaler can add nodes that nothing in the cluster describes [default: auto]
     #[arg(long, value_name = "WHETHER", num_args = 0..=1, default_missing_value = "true")]
     elastic: Option<Elastic>,
-    /// Another taint key that passes with time; it may start or end with *
+    /// Another taint key that is removed with time, and so causes only `pending`. It may start or end with `*`
+    ///
+    /// These are known already: cordons and the taints of node conditions; keys that contain `not-ready`, `notready`,
+    /// `uninitialized`, `unregistered` or `startup`; the repair and removal taints of common autoscalers and clouds; a
+    /// NodePool's `startupTaints`; and those in cluster-autoscaler's own flags. So is a taint that only new nodes have,
+    /// unless a well-known key, a label with the same key or a node group shows that it stays.
     #[arg(long = "transient-taint", value_name = "KEY")]
     transient_taints: Vec<String>,
-    /// The namespace in which cluster-autoscaler runs; signs of it anywhere else are then ignored
+    /// The namespace in which cluster-autoscaler runs, so that no tenant can pose as it
+    ///
+    /// Without this, its pod or its status ConfigMap alone counts only in a namespace named like `kube-*`,
+    /// `openshift-*`, `*-system` or `*autoscal*`. Elsewhere there have to be both.
     #[arg(long = "autoscaler-namespace", value_name = "NAME")]
     autoscaler_namespaces: Vec<String>,
     /// Node auto-provisioning is off in this GKE cluster, so cluster-autoscaler's status lists every node group
     #[arg(long)]
     no_auto_provisioning: bool,
     /// How long a new node may still be starting, and a node or an autoscaler that left may come back [default: 10m]
+    ///
+    /// For that long, a new node may lose its taints and gain devices, and a deleted node may be replaced by an
+    /// identical one. Only a running server knows what has left. In a snapshot, nodes are as old as they were when it
+    /// was taken. `0s` switches this off.
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     node_grace: Option<Duration>,
     /// A toleration that another webhook gives every pod
     #[arg(long = "assume-toleration", value_name = "KEY[=VALUE][:EFFECT]", value_parser = toleration)]
     assumed_tolerations: Vec<Toleration>,
-    /// A resource that pods get although no node lists it; it may start or end with *
+    /// A resource that pods get although no node lists it. It may start or end with `*`
     #[arg(long = "assume-resource", value_name = "NAME")]
     assumed_resources: Vec<String>,
     /// A request that another webhook adds to every pod, as with a sidecar
@@ -89,16 +101,16 @@ pub struct JudgingArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "The webhook's settings")]
 pub struct WebhookArgs {
-    /// A namespace that it leaves out, as it does kube-system and its own
+    /// A namespace to leave out, as the chart does kube-system and its own
     #[arg(long = "exclude-namespace", value_name = "NAME", value_delimiter = ',')]
     excluded_namespaces: Vec<String>,
-    /// The namespaces that it is called for, as in kubectl get -l
+    /// The namespaces that the webhook is called for, as in kubectl get -l
     #[arg(long, value_name = "SELECTOR", value_parser = selector_syntax::parse)]
     namespace_selector: Option<Selector>,
-    /// The objects that it is called for, as in kubectl get -l
+    /// The objects that the webhook is called for, as in kubectl get -l
     #[arg(long, value_name = "SELECTOR", value_parser = selector_syntax::parse)]
     object_selector: Option<Selector>,
-    /// A user that makes pods for others, as the built-in controllers do
+    /// An operator's user that creates pods for others, as the built-in controllers do
     #[arg(long = "controller-user", value_name = "NAME")]
     pub controller_users: Vec<String>,
 }

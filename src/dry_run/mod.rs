@@ -9,6 +9,8 @@ mod rollouts;
 pub mod shared_volume;
 pub mod stuck_pods;
 
+#[cfg(test)]
+pub use self::not_judged::NotJudgedDiscriminants;
 pub use self::not_judged::{NotJudged, check_is_modelled, check_policies_are_known};
 use self::premises::Conclusion;
 pub use self::premises::check_resources_are_listed;

@@ -8,51 +8,91 @@ use crate::model::{GroupDoubt, Kind, Pod, Str, Workload};
 use crate::next_pod::NextPod;
 use crate::scheduler::steps::OutOfSteps;
 
+/// The doc comments are the text of docs/reference/reasons.md. A variant holds the names that its message needs.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(test, derive(strum::EnumDiscriminants), strum_discriminants(derive(strum::EnumIter, strum::EnumMessage)))]
 pub enum NotJudged {
+    /// It has a placement field or value of a newer Kubernetes.
     NotUnderstood,
+    /// It is a running pod, or a Pod, a ReplicaSet or a Job that another workload controls. Only policy and syntax are
+    /// checked, since a replacement pod must always be creatable.
     NotSimulated,
+    /// No cluster was given, as with `--no-cluster`.
     NoView,
+    /// A kind that the verdict depends on is not loaded, is stale or could not be listed.
     IncompleteView(String),
+    /// The cluster has no nodes.
     NoNodes,
-    /// With the platform that hides the real ones.
+    /// The nodes are placeholders, as in a vcluster. Syntax, policy, LimitRanges and quotas are still enforced.
     PlaceholderNodes(&'static str),
-    /// With what chooses them.
+    /// The platform chooses its nodes, as GKE does in a namespace with a default compute class.
     NodesAreChosen(&'static str),
+    /// It has another `schedulerName`.
     OtherScheduler,
+    /// Its pods have scheduling gates.
     SchedulingGates,
+    /// Its pods have ResourceClaims. What could never run without the devices is still denied.
     ResourceClaims,
+    /// A queue or a gang scheduler has charge of its pods: Kueue, Volcano, YuniKorn, coscheduling, a pod group, a
+    /// ProvisioningRequest or a Job's `managedBy`.
     Queued,
+    /// It has finished.
     Finished,
+    /// It is a StatefulSet that needs pods on both sides of its partition, and the two templates are placed
+    /// differently.
     TwoTemplates,
+    /// It is a StatefulSet whose revision below the partition is not known.
     UnknownRevision,
+    /// In `what-if`, it is a StatefulSet whose pod may come back on the old revision or on the new one.
     EitherRevision,
+    /// The answer depends on the exact version of Kubernetes. The output of `kubectl get` has no version, and a
+    /// snapshot does.
     DependsOnVersion,
+    /// Several LimitRanges have different defaults, and it fits only with the lower ones.
     DependsOnDefaults,
+    /// It fares worse with the node selector of its namespace, which only the optional PodNodeSelector plugin adds.
     DependsOnNodeSelector,
+    /// A required rule selects by a label that differs for each replica, such as `apps.kubernetes.io/pod-index`.
     RulesDifferByReplica,
-    /// With the field of a custom resource that it comes from.
+    /// A field of its custom resource makes the operator change the pods in a way that is not modelled. The message
+    /// names the field.
     Operator(GroupDoubt, String),
-    /// With a clause that says why.
+    /// It fails only at a size that a VerticalPodAutoscaler may change, or only by an estimate of what its operator
+    /// creates.
     PodMayDiffer(String),
+    /// A required rule selects by a label whose value only its operator knows.
     UnknownLabel(Str),
-    /// A policy, and the key by which it may or may not select the pods.
+    /// A policy selects pods by a label whose value only the operator knows. The policy applies to the pods when they
+    /// are created.
     UndecidedPolicy(Str, Str),
+    /// A policy selects namespaces by label, and the labels of its namespace are not known.
     UnseenNamespace,
+    /// Its `nodeSelector` may be an earlier default of a policy, and its next pod fares differently with today's.
     EarlierDefault,
+    /// Its rollout would hang, and a snapshot cannot show whether the file starts one.
     FreeTextLeftOut,
-    /// What the cluster file has none of.
+    /// The cluster file leaves out a kind that it needs, such as PVCs.
     LeftOut(&'static str),
+    /// Its PVC cannot be seen.
     UnseenClaim(Str),
-    /// The kind of a controller that is not described.
+    /// In `what-if`, its pods belong to a custom kind that is not described.
     UnknownOperator(Str),
+    /// It needs more pods, and a policy with `denyControllerPods` may refuse them.
     MayBeRefused,
+    /// An extended resource does not fit, and a DeviceClass may serve it.
     DeviceClass(Str),
+    /// Its pods run on nodes that do not list an extended resource which they request, as a scheduler extender allows.
     UnlistedResource(Str),
+    /// Its pods lack a rule of their template and run where the template would not let them, so something changes them
+    /// at admission.
     PodsAreMutated,
+    /// Its pods request less than their template does of the resource that is short.
     RequestsAreLowered,
+    /// All its pods request more than their template does, and it fits only at the template's size.
     RequestsAreRaised,
+    /// Its pods are refused unless another webhook or policy supplies a value that they lack.
     MayBeSupplied,
+    /// The simulation ran past its work limit.
     OutOfSteps,
 }
 

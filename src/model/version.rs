@@ -26,7 +26,8 @@ impl Version {
         self.minor <= NEWEST_KNOWN
     }
 
-    /// The first releases of 1.35 update no pod of a parallel StatefulSet while one is not ready.
+    /// The first releases of 1.35 update no pod of a parallel StatefulSet while one is not ready. That is a fault:
+    /// kubernetes/kubernetes#137904.
     pub fn may_stall_parallel_stateful_sets(self) -> bool {
         self.minor == 35 && self.patch.is_none_or(|patch| patch < 4)
     }
@@ -37,14 +38,16 @@ impl Version {
     }
 }
 
-/// What a version of Kubernetes does with its default feature gates.
+/// What a version of Kubernetes does with its default feature gates. `of_minor` says from which version on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Behaviour {
-    /// An earlier API server drops `spec.resources`.
+    /// A LimitRange then checks the pod's own limit in place of its containers' sum. An earlier API server drops `spec.resources`.
     pub keeps_pod_level_resources: bool,
     pub checks_host_ports_of_sidecars: bool,
-    /// An incoming pod's namespaceSelector that holds for no labels selects every namespace.
+    /// An incoming pod's namespaceSelector that holds for no labels selects every namespace. That is a fault:
+    /// kubernetes/kubernetes#141526.
     pub has_namespace_selector_fault: bool,
+    /// A pod with a `RestartAllContainers` rule, or with `hostNetwork` and `hostUsers: false`, needs a node that declares it.
     pub checks_declared_features: bool,
     /// Balanced allocation scores what the pod changes on a node, not the balance that results.
     pub scores_change_in_balance: bool,

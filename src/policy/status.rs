@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// What the auditor found among the stored workloads. For a trial, it is what the policy would do.
+/// What the auditor found among the existing workloads. For a trial, and outside enforce mode, it is what enforcement would do.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PlacementPolicyStatus {
@@ -25,11 +25,11 @@ pub struct PlacementPolicyStatus {
     pub excepted: Option<i64>,
     /// How many of them cannot get their next pod because of it.
     pub stranded: Option<i64>,
-    /// How many of them could not be judged in full.
+    /// How many of them were not judged.
     pub not_judged: Option<i64>,
-    /// The first few workloads that break it or that it strands.
+    /// The first five workloads that break it or that it strands.
     pub examples: Option<Vec<String>>,
-    /// What in it matches nothing, and the exceptions that have expired or soon will.
+    /// What in it matches nothing, and the exceptions that are expired, expiring or unused.
     pub warnings: Option<Vec<String>>,
 }
 

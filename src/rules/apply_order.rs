@@ -7,12 +7,23 @@ pub static RULE: Rule = Rule {
     default: Action::Warn,
     category: Category::Lint,
     summary: "A workload that is denied unless another object of its input is applied first.",
-    explanation: "`check` judges its input as a whole, and the webhook sees one object at a time. Helm sends custom resources \
-        after workloads, and Flux dry-runs a whole stage before it applies any of it. So a chart whose workload needs the \
-        chart's own PlacementPolicy, NodeTemplate or NodePool never installs. The same goes for a workload whose spread \
-        needs the pods of another. Helm's pre-install hooks and Argo CD's earlier sync waves count as applied \
-        first. Only `check` reports this.",
-    example: "nodeSelector: {pool: gpu}   # and a NodeTemplate with that label in the same chart",
+    explanation: "`check` sees its input as a whole, and the webhook sees one object at a time. kubectl sends \
+        objects in the order in which they are written. Helm sends custom resources after workloads, and Flux \
+        dry-runs a whole stage before it applies any of it. So a chart whose workload needs the chart's own \
+        PlacementPolicy, NodeTemplate or NodePool never installs. The same goes for a workload whose spread needs \
+        the pods of another. Only `check` reports this.\n\n\
+        Send the other object first: earlier in the file, in a chart or Kustomization of its own, as a Helm hook, \
+        or in an earlier Argo CD sync wave. Helm does not delete a hook when it uninstalls the release.",
+    example: "\
+kind: NodeTemplate   # in the same chart as a workload that selects pool: gpu
+metadata: {name: gpu}
+spec: {labels: {pool: gpu}}",
+    corrected: "\
+kind: NodeTemplate
+metadata:
+  name: gpu
+  annotations: {helm.sh/hook: \"pre-install,pre-upgrade\"}
+spec: {labels: {pool: gpu}}",
     // The rule is about two reviews of one input, and so sees nothing in one.
     check: |_| Ok(Vec::new()),
 };

@@ -11,10 +11,14 @@ pub static RULE: Rule = Rule {
     default: Action::Warn,
     category: Category::Lint,
     summary: "Its autoscaler's maximum can never fit.",
-    explanation: "The maximum of its HorizontalPodAutoscaler or KEDA ScaledObject is more than the nodes or a quota can ever \
-        hold, so the last replicas will be missing just when the load needs them. It is reported once: when the workload \
-        or its autoscaler is applied, and again only if its resources or its placement change.",
+    explanation: "The maximum of its HorizontalPodAutoscaler or KEDA ScaledObject is more than the nodes or a \
+        quota can ever hold, so the last replicas will be missing just when the load needs them. It is reported \
+        when the workload or its autoscaler is applied, and again only if its resources or its placement change. \
+        KEDA's pause annotations and `idleReplicaCount` are honoured.",
     example: "containers:\n- resources: {requests: {cpu: 1}}   # with maxReplicas: 100, on a few nodes",
+    corrected: "\
+containers:
+- resources: {requests: {cpu: 50m}}   # or lower maxReplicas",
     check,
 };
 

@@ -12,11 +12,18 @@ pub static RULE: Rule = Rule {
     default: Action::Warn,
     category: Category::Lint,
     summary: "A PodDisruptionBudget never lets its pods be evicted.",
-    explanation: "The budget allows no eviction even with every pod healthy, or two budgets cover one pod, which the API \
-        server refuses to evict at all. Drains then hang, and with them upgrades and scale-downs. It is reported for \
-        the workload or for the budget, whichever comes second. A workload with an autoscaler counts at its minimum. \
-        Drains leave out DaemonSets and Jobs end by themselves, so neither is reported.",
-    example: "{}   # with one replica, under a budget of minAvailable: 1",
+    explanation: "The PodDisruptionBudget allows no eviction even with every pod healthy, or two of them cover one \
+        pod, which the API server then refuses to evict. Drains hang, and with them upgrades and scale-downs. It \
+        is reported for the workload or for the PodDisruptionBudget, whichever is applied second. A workload with \
+        an autoscaler counts at its minimum. DaemonSets are not drained and Jobs finish, so neither is reported.",
+    example: "\
+kind: PodDisruptionBudget   # for a Deployment with one replica
+metadata: {name: web}
+spec: {selector: {matchLabels: {app: web}}, minAvailable: 1}",
+    corrected: "\
+kind: PodDisruptionBudget
+metadata: {name: web}
+spec: {selector: {matchLabels: {app: web}}, maxUnavailable: 1}",
     check,
 };
 

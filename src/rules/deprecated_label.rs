@@ -14,6 +14,7 @@ pub static RULE: Rule = Rule {
     explanation: "Nodes lose these keys as clusters are upgraded, and the workload then stops fitting. The message gives the \
         successor. A manifest that uses the old key beside the new one, to suit old and new clusters, is not reported.",
     example: "nodeSelector: {beta.kubernetes.io/os: linux}",
+    corrected: "nodeSelector: {kubernetes.io/os: linux}",
     check,
 };
 

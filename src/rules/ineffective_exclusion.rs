@@ -13,6 +13,14 @@ pub static RULE: Rule = Rule {
         that one excludes is let in by the other. Put the exclusions in one term, where they must all hold.",
     example: "affinity:\n  nodeAffinity:\n    requiredDuringSchedulingIgnoredDuringExecution:\n      nodeSelectorTerms:\n      \
         - matchExpressions: [{key: spot, operator: DoesNotExist}]\n      - matchExpressions: [{key: gpu, operator: DoesNotExist}]",
+    corrected: "\
+affinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+      - matchExpressions:
+        - {key: spot, operator: DoesNotExist}
+        - {key: gpu, operator: DoesNotExist}",
     check,
 };
 

@@ -10,11 +10,17 @@ pub static RULE: Rule = Rule {
     default: Action::Deny,
     category: Category::Syntax,
     summary: "A placement field that the API server rejects.",
-    explanation: "Operators, value counts, weights, topology keys, effects, label syntax and types in nodeSelector, \
-        nodeName, affinity, tolerations and spread constraints. Every error is reported at once. The API server checks \
-        built-in kinds before it calls a webhook, so this matters most in files and on custom kinds, whose pods would \
-        otherwise be refused one by one. A value that a newer API server has accepted is never denied.",
+    explanation: "It checks operators, values, weights, topology keys, effects, label syntax and types in \
+        `nodeSelector`, `nodeName`, `affinity`, `tolerations` and `topologySpreadConstraints`, and reports every \
+        error at once. The API server checks built-in kinds before it calls a webhook, so this matters most in \
+        files and in custom resources, whose pods would be refused one by one.\n\n\
+        A value that the API server has accepted is never denied. In a file, a wrong type is always denied, and a \
+        near miss is denied up to Kubernetes 1.37. A value that is simply unknown is denied up to 1.34 or where \
+        the version is not known, and is a warning on later versions.",
     example: "tolerations:\n- {key: pool, operator: Exist}",
+    corrected: "\
+tolerations:
+- {key: pool, operator: Exists}",
     check: |context| Ok(report(context, |kind| !is_unknown_field(kind))),
 };
 

@@ -14,7 +14,10 @@ pub static RULE: Rule = Rule {
     explanation: "The scheduler looks at neither the image nor `spec.os`, so a Linux pod may land on a Windows node that has \
         no taint, and never start. Select the operating system by its label. A pod that runs on both can say so, with a \
         required node affinity that lists both.",
-    example: "os: {name: windows}   # and no nodeSelector",
+    example: "os: {name: linux}   # on a cluster that also has Windows nodes",
+    corrected: "\
+os: {name: linux}
+nodeSelector: {kubernetes.io/os: linux}",
     check,
 };
 

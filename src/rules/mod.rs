@@ -77,8 +77,10 @@ pub struct Rule {
     pub summary: &'static str,
     /// Markdown: why it matters, and what to do.
     pub explanation: &'static str,
-    /// Part of a pod spec that the rule reports.
+    /// Part of a pod spec that the rule reports, or an object with a `kind` where that is at fault.
     pub example: &'static str,
+    /// The example, changed so that the rule reports nothing.
+    pub corrected: &'static str,
     pub check: fn(&Context) -> WithinSteps<Vec<Draft>>,
 }
 

@@ -13,12 +13,19 @@ pub static RULE: Rule = Rule {
     default: Action::Deny,
     category: Category::Contradiction,
     summary: "A rule that the API server accepts and no cluster could satisfy.",
-    explanation: "Node affinity whose terms are all empty or contradictory, a nodeSelector that contradicts it, a Gt or Lt \
-        that is not an integer, a required pod affinity without a selector, or a hard spread over a key that no label can \
-        have. A Gt or Lt that is not an integer is denied in a preference too: it makes scoring fail, and the pod stays \
-        Pending unless exactly one node is feasible. A dead term beside a live one only warns, as does a dead preference.",
+    explanation: "That is node affinity whose terms are all empty or contradictory, a `nodeSelector` that \
+        contradicts it, a `Gt` or `Lt` that is not an integer, a required pod affinity without a selector, or a \
+        hard spread over a key that no label can have. Such a `Gt` or `Lt` is denied in a preference too: scoring \
+        then fails, and the pod stays Pending unless exactly one node is feasible. An impossible term beside a \
+        possible one only warns, and so does any other impossible preference.",
     example: "affinity:\n  nodeAffinity:\n    requiredDuringSchedulingIgnoredDuringExecution:\n      nodeSelectorTerms:\n      \
         - matchExpressions: [{key: cuda, operator: Gt, values: [\"11.5\"]}]",
+    corrected: "\
+affinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+      - matchExpressions: [{key: cuda, operator: Gt, values: [\"11\"]}]",
     check,
 };
 

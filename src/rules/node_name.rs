@@ -8,10 +8,11 @@ pub static RULE: Rule = Rule {
     default: Action::Warn,
     category: Category::Lint,
     summary: "nodeName in a pod template.",
-    explanation: "Such pods skip the scheduler, so cordons, NoSchedule taints, pod affinity and spread do not apply, and the \
-        workload stops when that node is replaced. When the node is full, the kubelet fails each pod and the controller \
-        makes another, without end. These pods are judged as the kubelet admits them.",
+    explanation: "Such pods skip the scheduler, so cordons, NoSchedule taints, pod affinity and spread do not \
+        apply, and the workload stops when that node is replaced. When the node is full, the kubelet fails each \
+        pod and the controller creates another, without end. These pods get only the kubelet's own checks.",
     example: "nodeName: worker-1",
+    corrected: "nodeSelector: {team: docs}",
     check,
 };
 

@@ -15,12 +15,21 @@ pub static RULE: Rule = Rule {
     id: "pending",
     default: Action::Warn,
     category: Category::Pending,
-    summary: "Some replicas do not fit now, and time alone may cure that.",
-    explanation: "Other pods hold the room, repel them or use up a quota, a node is cordoned or has a transient taint, \
-        preemption or an autoscaler may help, or an affinity target, a claim, a class or a ServiceAccount is not applied \
-        yet. It also covers a Job whose pods must take turns, and replicas whose fit hangs on the order in which the \
-        scheduler places them.",
-    example: "volumes:\n- {name: data, persistentVolumeClaim: {claimName: not-applied-yet}}",
+    summary: "Some replicas do not fit now, and may fit later.",
+    explanation: "Other pods hold the room, repel them or use up a ResourceQuota. Or a node is cordoned or has a \
+        temporary taint, preemption or an autoscaler may help, or a PVC, a StorageClass or the target of a pod \
+        affinity is not applied yet. The commands also report a missing ServiceAccount. The webhook does not, \
+        because tools send one moments before its workload.\n\n\
+        It also covers a Job whose pods must take turns, replicas that fit only if the scheduler places them in a \
+        certain order, and a rollout that finishes only in some orders. A CronJob gets it if a quota has no room \
+        for the next Job beside the finished ones: with the default history, it needs a `count/jobs.batch` of 4, \
+        and 5 once a Job has failed.",
+    example: "\
+volumes:
+- {name: data, persistentVolumeClaim: {claimName: not-applied-yet}}",
+    corrected: "\
+volumes:
+- {name: data, persistentVolumeClaim: {claimName: files}}   # a PVC that exists",
     check,
 };
 

@@ -8,13 +8,22 @@ pub static RULE: Rule = Rule {
     default: Action::Deny,
     category: Category::Rejected,
     summary: "The workload is accepted, and each of its pods will be refused.",
-    explanation: "Some checks happen only when a pod is created, so the error is hidden in the events of a ReplicaSet: a \
-        `matchLabelKeys` key that is also in the selector, resources of a container, a pod or a claim that a LimitRange \
-        forbids, containers that ask for more than their pod does, a nodeSelector or overhead that conflicts with the \
-        RuntimeClass, a priority or preemptionPolicy that differs from its class, or nodeName with scheduling gates. A \
-        missing request or limit only warns where another mutating webhook or policy may supply it.",
+    explanation: "Some checks happen only when a pod is created, so the error would be hidden in the Events of a \
+        ReplicaSet. They are: a `matchLabelKeys` key that is also in the selector; a size of a container, a pod or \
+        a PVC that a LimitRange forbids; containers that request more than their pod; a `nodeSelector` or overhead \
+        that conflicts with the RuntimeClass; a `priority` or `preemptionPolicy` that differs from the \
+        PriorityClass; and `nodeName` with scheduling gates.\n\n\
+        The API server applies several LimitRanges in no fixed order, so a pod is denied only if every order \
+        refuses it. A missing request or limit only warns where another mutating webhook or policy may supply it.",
     example: "topologySpreadConstraints:\n- maxSkew: 1\n  topologyKey: kubernetes.io/hostname\n  whenUnsatisfiable: ScheduleAnyway\n  \
         labelSelector: {matchLabels: {app: web}}\n  matchLabelKeys: [app]",
+    corrected: "\
+topologySpreadConstraints:
+- maxSkew: 1
+  topologyKey: kubernetes.io/hostname
+  whenUnsatisfiable: ScheduleAnyway
+  labelSelector: {matchLabels: {app: web}}
+  matchLabelKeys: [pod-template-hash]",
     check: |context| Ok(refused_by(context, Refuser::ApiServer)),
 };
 

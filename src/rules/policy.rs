@@ -15,12 +15,21 @@ pub static RULE: Rule = Rule {
     default: Action::Deny,
     category: Category::Policy,
     summary: "A requirement of a PlacementPolicy is broken.",
-    explanation: "The action is the policy's own, and only one of its exceptions excuses a workload: \
-        the ignore annotation has no effect on it. What controllers create is \
-        warned about rather than denied, and an update is denied only for violations that it adds. An object that cannot be \
-        read counts as a violation of every policy that has requirements. Two things are only ever warnings: pods that \
-        already run outside the required nodes, and a required spread that the workload's own selector holds to one domain.",
-    example: "tolerations:\n- operator: Exists   # tolerates a forbidden taint too",
+    explanation: "The policy sets the action. The ignore annotation has no effect: only one of the policy's \
+        exceptions excuses a workload.\n\n\
+        An update is denied only for violations that it adds, and a rollback counts like any other update. What a \
+        controller creates only gets a warning, unless the policy has `denyControllerPods`. A pod that merely \
+        missed its defaults is denied, so that its controller tries again. Controllers are known by their user, \
+        because an owner reference can be forged. A ServiceAccount that only raises the replicas gets a warning, \
+        since it may be an autoscaler. An object that cannot be read breaks every policy that has requirements.\n\n\
+        Two findings are always warnings: pods that already run outside the required nodes, and a required spread \
+        where all the nodes that the workload selects are in one domain.",
+    example: "\
+tolerations:
+- operator: Exists   # also tolerates a taint that the policy forbids",
+    corrected: "\
+tolerations:
+- {key: spot, operator: Exists}",
     check: |context| Ok(violations(context)),
 };
 

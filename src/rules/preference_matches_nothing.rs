@@ -17,6 +17,13 @@ pub static RULE: Rule = Rule {
         NodePool or NodeTemplate could meet is not reported.",
     example: "affinity:\n  nodeAffinity:\n    preferredDuringSchedulingIgnoredDuringExecution:\n    - weight: 100\n      \
         preference:\n        matchExpressions: [{key: team, operator: In, values: [doc]}]",
+    corrected: "\
+affinity:
+  nodeAffinity:
+    preferredDuringSchedulingIgnoredDuringExecution:
+    - weight: 100
+      preference:
+        matchExpressions: [{key: team, operator: In, values: [docs]}]",
     check,
 };
 

@@ -12,12 +12,21 @@ pub static RULE: Rule = Rule {
     id: "quota",
     default: Action::Deny,
     category: Category::Rejected,
-    summary: "A ResourceQuota will refuse some of its pods or claims.",
-    explanation: "The quota cannot hold the replicas even with nothing else in the namespace, or it bounds a request or a \
-        limit that a container lacks and no LimitRange supplies. The error would be hidden in a controller's events. A \
-        missing value only warns where another mutating webhook or policy may supply it. Quota that other workloads use \
-        up is reported by `pending`, and quota that stops a surge by `rollout-deadlock`.",
+    summary: "A ResourceQuota will refuse some of its pods or PVCs.",
+    explanation: "The quota cannot hold the replicas even with nothing else in the namespace, or it limits cpu or \
+        memory that a container does not set and no LimitRange supplies. The finding gives the amount that is \
+        needed. It covers requests, limits, huge pages, extended resources, the number of pods, PVCs by \
+        StorageClass, every scope, and the ReplicaSet, ControllerRevision or Job that has to be created first. It \
+        also applies to the pods of other schedulers.\n\n\
+        A workload that already exceeds a lowered quota is denied only an update that needs a new pod. A missing \
+        value only warns where another mutating webhook or policy may supply it. A quota that Capsule, the \
+        hierarchical namespace controller, Rancher or any other controller manages never denies, since it may be \
+        raised a moment later. A quota that other workloads use up is reported by `pending`, and one that leaves \
+        no room for a surge by `rollout-deadlock`.",
     example: "containers:\n- resources: {limits: {nvidia.com/gpu: 1}}   # under a quota of requests.nvidia.com/gpu: 0",
+    corrected: "\
+containers:
+- resources: {requests: {cpu: 1}}   # or have the quota raised",
     check,
 };
 

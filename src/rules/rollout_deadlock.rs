@@ -11,11 +11,23 @@ pub static RULE: Rule = Rule {
     default: Action::Deny,
     category: Category::Deadlock,
     summary: "A rollout that can never finish.",
-    explanation: "With up to three replicas, a Deployment by default removes no old pod until a new one runs. If the old \
-        pods hold every place that a new one could take, through anti-affinity, a host port, their size or a quota, it hangs for \
-        ever. An update that starts such a rollout is denied, even if only the image changed. A workload whose next update \
-        will hang gets a warning, and so does an update in the middle of a rollout, which may be a rollback.",
-    example: "nodeSelector: {team: docs}   # one node\ncontainers:\n- ports: [{containerPort: 80, hostPort: 80}]",
+    explanation: "With up to three replicas, a Deployment by default removes no old pod until a new one runs. If \
+        the old pods hold every place that a new one could take, through anti-affinity, a host port, their size or \
+        a quota, it hangs for ever. An update that starts such a rollout is denied, even if only the image \
+        changed. A workload whose next update will hang gets a warning.\n\n\
+        The rollout of a Deployment, a StatefulSet or a DaemonSet is simulated as its controller would run it. \
+        Templates are compared by meaning, so writing out a default is no change. It is denied only if every order \
+        of removals and placements gets stuck, even with the other workloads gone. In a large workload, only a \
+        rollout that cannot make its first move is found. Paused workloads, `OnDelete` and custom resources have \
+        no rollout to simulate.",
+    example: "\
+nodeSelector: {team: docs}   # one node
+containers:
+- ports: [{containerPort: 80, hostPort: 80}]",
+    corrected: "\
+nodeSelector: {team: docs}
+containers:
+- ports: [{containerPort: 80}]   # or keep the port, and set maxUnavailable: 1",
     check,
 };
 

@@ -16,6 +16,12 @@ pub static RULE: Rule = Rule {
         a single replica, or when another term keeps the replicas apart.",
     example: "affinity:\n  podAntiAffinity:\n    requiredDuringSchedulingIgnoredDuringExecution:\n    - topologyKey: kubernetes.io/hostname\n      \
         labelSelector: {matchLabels: {app: frontend}}   # the pod has app: web",
+    corrected: "\
+affinity:
+  podAntiAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+    - topologyKey: kubernetes.io/hostname
+      labelSelector: {matchLabels: {app: web}}",
     check,
 };
 

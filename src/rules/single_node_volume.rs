@@ -10,11 +10,16 @@ pub static RULE: Rule = Rule {
     default: Action::Warn,
     category: Category::Lint,
     summary: "Pods that may be on different nodes at once share a volume that attaches to one.",
-    explanation: "The scheduler does not look at ReadWriteOnce. A second replica, the new pod of a rolling update or the pod \
-        of another workload may land on another node, and then stays in ContainerCreating with a Multi-Attach error. \
-        Nothing is reported for a volume that needs no attaching, such as NFS or a local path, or for pods that are held \
-        to one node by a selector, the volume's own affinity or a pod affinity by hostname.",
+    explanation: "The scheduler ignores ReadWriteOnce. A second replica, the new pod of a rolling update or the \
+        pod of another workload may land on another node, and then stays in ContainerCreating with a Multi-Attach \
+        error. A volume attaches if it is a cloud disk, iSCSI or Fibre Channel, or if its CSI driver does not say \
+        `attachRequired: false`. Pods that a selector, the volume's node affinity or a pod affinity holds to one \
+        node are not reported.",
     example: "volumes:\n- {name: data, persistentVolumeClaim: {claimName: disk}}   # ReadWriteOnce",
+    corrected: "\
+nodeSelector: {kubernetes.io/hostname: worker-1}   # or use the strategy Recreate
+volumes:
+- {name: data, persistentVolumeClaim: {claimName: disk}}",
     check,
 };
 

@@ -11,12 +11,15 @@ pub static RULE: Rule = Rule {
     default: Action::Warn,
     category: Category::Pending,
     summary: "An update will not reach a pod until someone deletes it.",
-    explanation: "A StatefulSet whose `podManagementPolicy` is `OrderedReady`, the default, does nothing while one of its \
-        pods is not ready. It does not replace even that pod, so a corrected template or a rollback has no effect until the \
-        pod is deleted. The same goes for an unready pod under `OnDelete`. An old pod on an unreachable node stays \
-        Terminating, and holds up a StatefulSet, a DaemonSet, or a Deployment with `Recreate`. A rollback waits for a crashing \
-        pod of the revision that it returns to. The finding names the pods. It never denies, since the update has to be applied first.",
-    example: "nodeSelector: {disk: ssd}   # corrected, while db-0 is Pending with disk: sdd",
+    explanation: "A StatefulSet whose `podManagementPolicy` is `OrderedReady`, the default, does nothing while one \
+        of its pods is not ready. It does not replace even that pod, so a corrected template or a rollback has no \
+        effect until the pod is deleted. The same goes for an unready pod under `OnDelete`, and for a parallel \
+        StatefulSet on Kubernetes 1.35.0 to 1.35.3.\n\n\
+        An old pod on an unreachable node stays Terminating, and holds up a StatefulSet, a DaemonSet, or a \
+        Deployment with `Recreate`. A rollback waits for a crashing pod of the revision that it returns to. The \
+        finding names the pods. It never denies, since the update has to be applied first.",
+    example: "nodeSelector: {disk: ssd}   # applied while db-0 is Pending with disk: sdd",
+    corrected: "nodeSelector: {disk: ssd}   # and then: kubectl delete pod db-0",
     check,
 };
 

@@ -13,6 +13,9 @@ pub static RULE: Rule = Rule {
     explanation: "A lower-case `m` means thousandths, so `512m` of memory is half a byte, and a bare `512` is 512 bytes. The \
         scheduler reserves next to nothing for such a request, and such a limit stops the container from starting.",
     example: "containers:\n- resources: {requests: {memory: 512m}}",
+    corrected: "\
+containers:
+- resources: {requests: {memory: 512Mi}}",
     check,
 };
 

@@ -12,6 +12,9 @@ pub static RULE: Rule = Rule {
     explanation: "It tolerates every taint, those of cordoned, failed and reserved nodes included. A drained pod comes \
         straight back, and a pod on a dead node is never replaced. Tolerate the taints that the pod needs, by key.",
     example: "tolerations:\n- operator: Exists",
+    corrected: "\
+tolerations:
+- {key: spot, operator: Exists}",
     check,
 };
 

@@ -6,10 +6,14 @@ pub static RULE: Rule = Rule {
     default: Action::Deny,
     category: Category::Syntax,
     summary: "A misspelt or misplaced placement field.",
-    explanation: "Without strict validation the API server drops such a field, and the pod runs without the rule that it \
-        was meant to have. Reported for files and custom kinds. In a review of a built-in kind the API server has dropped \
-        what it does not know, so a field that is new to us means a newer Kubernetes, and the verdict is `unknown`.",
+    explanation: "Without strict validation the API server drops such a field, and the pod runs without the rule \
+        that it was meant to have. It is reported for files and custom resources, with the same allowance for \
+        newer versions as `invalid-syntax`. In the webhook, an unknown field of a built-in kind means a newer \
+        Kubernetes, and the verdict is `unknown`.",
     example: "affinity:\n  nodeAfinity: {}",
+    corrected: "\
+affinity:
+  nodeAffinity: {}",
     check: |context| Ok(invalid_syntax::report(context, invalid_syntax::is_unknown_field)),
 };
 

@@ -14,12 +14,16 @@ pub static RULE: Rule = Rule {
     default: Action::Deny,
     category: Category::Unschedulable,
     summary: "Some replicas can never be placed.",
-    explanation: "They do not fit now, nor with every other workload gone and every node healthy, nor on any node that a \
-        NodePool, a NodeTemplate or cluster-autoscaler can add. The message names the constraint that is most worth changing. It only warns when \
-        nothing would wait, or when an update leaves no more replicas unplaceable than before. It also warns when the \
-        pods run and their replacements could not, as after a change to a node or to a policy's defaults. A DaemonSet \
-        that matches no node gets a warning, or only a note if it is for an operating system or architecture that no node has.",
-    example: "nodeSelector: {team: doc}",
+    explanation: "They do not fit now, nor with every other workload gone and every node healthy, nor on any node \
+        that can be added. The message names the constraint that is most worth changing.\n\n\
+        A DaemonSet needs a pod on every node that it selects and tolerates. One that matches no node gets a \
+        warning, or only a note if it is for another operating system or architecture. A Job needs its \
+        `parallelism`, and a workload with an autoscaler its minimum. With zero replicas, one pod is checked and \
+        only warns.\n\n\
+        Running pods keep their nodes when a label is removed or a policy gains a default. If only their \
+        replacements could not run, this is a warning, and the next update that needs such a pod is denied.",
+    example: "nodeSelector: {team: doc}   # the nodes have team: docs",
+    corrected: "nodeSelector: {team: docs}",
     check,
 };
 

@@ -20,23 +20,36 @@ const MAX_STATUS_AGE: Duration = Duration::from_secs(300);
 /// Where cluster-autoscaler writes its status unless it is told otherwise, wherever it runs.
 const USUAL_NAMESPACE: &str = "kube-system";
 
-/// Why any node at all may be added. Its names are those in metrics and in JSON.
+/// Why any node at all may be added. Its names are those in metrics and in JSON, and its doc comments are the text of
+/// docs/reference/reasons.md.
 #[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[cfg_attr(test, derive(strum::EnumIter, strum::EnumMessage))]
 #[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Doubt {
-    /// The administrator says so.
+    /// `--elastic=true` is set.
     Elastic,
-    /// The autoscaler of this name does not say what its nodes will be like.
+    /// An autoscaler that does not describe its nodes may add any. Write a NodeTemplate for every group, and set
+    /// `elastic: false`.
     #[strum(serialize = "other_autoscaler")]
     Undescribed(&'static str),
+    /// The cluster has only tainted control-plane nodes, so any node may be about to join.
     NoWorkers,
+    /// cluster-autoscaler writes no status ConfigMap, or one with another name. Write a NodeTemplate for every group,
+    /// and set `elastic: false`.
     NoStatus,
+    /// The status has no node groups in the format of cluster-autoscaler 1.30 or later. Upgrade it, or do as for
+    /// `no_status`.
     UnreadableStatus,
+    /// cluster-autoscaler is starting. Wait.
     InitializingStatus,
+    /// cluster-autoscaler has not counted the nodes for five minutes. Check that it is running.
     OldStatus,
-    /// The status counts nodes that the view lacks, so one of the two is behind.
+    /// cluster-autoscaler counts nodes that the cache lacks, so one of the two is behind. Wait.
     UnseenNodes,
+    /// This is GKE, where node auto-provisioning cannot be detected until it is used. If it is off, set
+    /// `noAutoProvisioning`.
     AutoProvisioning,
+    /// A node group has no ready node, and nothing describes it. Write a NodeTemplate for it.
     UnknownGroups(Vec<Str>),
 }
 

@@ -31,13 +31,13 @@ use crate::model::{Footprint, Pod, Selector};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Elastic {
-    /// Look for signs of an autoscaler
+    /// Detect autoscalers, and read cluster-autoscaler's status
     #[default]
     Auto,
-    /// Any node may be added
+    /// Any node may be added. Use it for an autoscaler that cannot be detected yet, such as an unused Fargate profile
     #[value(name = "true")]
     Yes,
-    /// The NodePools and NodeTemplates are all that can be added
+    /// Only the NodePools and NodeTemplates can add nodes, so every group that can grow needs one
     #[value(name = "false")]
     No,
 }

@@ -75,7 +75,7 @@
             "description": "PlacementPolicy gives pods placement defaults, and holds workloads to placement requirements.",
             "properties": {
               "spec": {
-                "description": "Placement defaults and requirements for the pods that it matches. All matching policies apply.",
+                "description": "Placement defaults and requirements for the pods that it matches. All matching policies apply, and the strictest\naction wins.",
                 "properties": {
                   "action": {
                     "default": "Deny",
@@ -90,7 +90,7 @@
                     "type": "string"
                   },
                   "assume": {
-                    "description": "What other webhooks do to the pods. It counts when they are judged, and changes none of them.",
+                    "description": "What other webhooks do to the pods, such as injecting a sidecar. It changes no pod, and can lead to a denial\nwhatever the action is. Use podSelector to leave out the pods that opt out of the sidecar or already have it.",
                     "nullable": true,
                     "properties": {
                       "requests": {
@@ -110,7 +110,7 @@
                         ]
                       },
                       "resources": {
-                        "description": "Resources that pods get although no node lists them. A name may start or end with *.",
+                        "description": "Resources that pods get although no node lists them. A name may start or end with `*`.",
                         "items": {
                           "type": "string"
                         },
@@ -188,11 +188,11 @@
                     "type": "object"
                   },
                   "defaults": {
-                    "description": "What is added to a pod when it is created. Nothing that its author wrote is replaced.",
+                    "description": "What is added to a Pod when it is created. Nothing that its author wrote is replaced, and templates are never\npatched, since that causes GitOps drift. Policies apply in name order, and the annotation\n`placement-guard.io/policies` names them. When the pod is applied again, it keeps what the annotation\n`placement-guard.io/added` records, and gets nothing new. Mirror pods get nothing, and the pods of a DaemonSet\nonly tolerations.",
                     "nullable": true,
                     "properties": {
                       "antiAffinity": {
-                        "description": "Preferred anti-affinity between the replicas of a workload, unless the pod has a term with the key.",
+                        "description": "Preferred anti-affinity between the replicas of a workload, unless the pod has a term with the key. It selects\nthe pod's labels, without those that vary by pod or revision, and skips a pod that has no others.",
                         "items": {
                           "properties": {
                             "topologyKey": {
@@ -220,7 +220,7 @@
                         "type": "array"
                       },
                       "nodeAffinity": {
-                        "description": "Required terms are ANDed into each of the pod's required terms. Preferences are appended.",
+                        "description": "Required terms are ANDed into each of the pod's required terms, unless that would make more than 256.\nPreferences are appended.",
                         "nullable": true,
                         "properties": {
                           "preferredDuringSchedulingIgnoredDuringExecution": {
@@ -481,7 +481,7 @@
                           "pattern": "^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$",
                           "type": "string"
                         },
-                        "description": "Each entry is added unless the pod's nodeSelector has its key.",
+                        "description": "Each entry is added unless the pod's nodeSelector has its key. A pod that names its node gets it too.",
                         "maxProperties": 64,
                         "nullable": true,
                         "type": "object",
@@ -559,7 +559,7 @@
                         "type": "array"
                       },
                       "topologySpread": {
-                        "description": "Soft spread of the replicas of a workload, unless the pod has a constraint with the key.",
+                        "description": "Spread of the replicas of a workload, unless the pod has a constraint with the key. It is ScheduleAnyway, since\na hard rule could strand running workloads. It selects as antiAffinity does, within a Deployment's revision. Any\nconstraint switches off the scheduler's default spread over nodes, so a pod that had none gets that as a\nconstraint too.",
                         "items": {
                           "properties": {
                             "maxSkew": {
@@ -589,17 +589,17 @@
                     "type": "object"
                   },
                   "denyControllerPods": {
-                    "description": "Also deny what controllers create. Off by default, so that a new policy does not take running workloads down.",
+                    "description": "Also deny what controllers create. Off by default, so that a new policy does not take running workloads down.\nWith it, an update that starts a rollout is denied for any violation, even an old one, since its pods would be\nrefused.",
                     "nullable": true,
                     "type": "boolean"
                   },
                   "exceptions": {
-                    "description": "Workloads that are excused from requirements. They still get the defaults.",
+                    "description": "Workloads that are excused from requirements. They still get the defaults, and are still held to rules and other\npolicies. Every field of an exception must match, and whoever may write the named object can use it. It also\ncovers what built-in controllers and listed operators create for that object, but not a Job that someone creates\nfrom a CronJob by hand. If an operator puts another kind in between, such as a StrimziPodSet, name that too. An\nowner reference to a custom resource that is older than the exception cannot be verified, and is trusted once\nany operator is listed.",
                     "items": {
                       "description": "Every field that is listed must match. Names are exact, and take no pattern.",
                       "properties": {
                         "expires": {
-                          "description": "When it ends, such as 2027-06-01T00:00:00Z. Without it, never.",
+                          "description": "When it ends, such as 2027-06-01T00:00:00Z. Without it, never. The workload gets a warning for the last 14 days.\nAfterwards it is grandfathered, or with denyControllerPods its next pod is refused.",
                           "format": "date-time",
                           "nullable": true,
                           "pattern": "^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$",
@@ -682,7 +682,7 @@
                     "nullable": true,
                     "properties": {
                       "namespaceSelector": {
-                        "description": "Selects namespaces by their labels.",
+                        "description": "Selects namespaces by their labels. It is no security boundary if tenants can label their namespaces.",
                         "nullable": true,
                         "properties": {
                           "matchExpressions": {
@@ -833,11 +833,11 @@
                     "type": "string"
                   },
                   "require": {
-                    "description": "What must hold of a pod once it has its defaults.",
+                    "description": "What must hold of a pod once it has its defaults. These never count as violations: the matching policies' own\ndefaults, what the DaemonSet controller adds, the memory-pressure toleration of PodTolerationRestriction, and\nKubernetes' two default NoExecute tolerations up to 300 seconds. What a RuntimeClass adds does count, and so\ndoes requesting an extended resource, as tolerating its taint.",
                     "nullable": true,
                     "properties": {
                       "allowedNodeLabelKeys": {
-                        "description": "The only label keys that nodeSelector and node affinity may use.",
+                        "description": "The only label keys that nodeSelector and node affinity may use. matchFields counts as kubernetes.io/hostname.",
                         "items": {
                           "maxLength": 317,
                           "pattern": "^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$",
@@ -847,7 +847,7 @@
                         "type": "array"
                       },
                       "allowedPriorityClasses": {
-                        "description": "The only priority classes that a pod may name. Naming none is allowed.",
+                        "description": "The only PriorityClasses that a pod may name. Naming none is allowed.",
                         "items": {
                           "type": "string"
                         },
@@ -855,7 +855,7 @@
                         "type": "array"
                       },
                       "allowedRuntimeClasses": {
-                        "description": "The only runtime classes that a pod may name. Naming none is allowed.",
+                        "description": "The only RuntimeClasses that a pod may name. Naming none is allowed.",
                         "items": {
                           "type": "string"
                         },
@@ -863,7 +863,7 @@
                         "type": "array"
                       },
                       "allowedTolerations": {
-                        "description": "Each of the pod's tolerations must be no wider than one of these. An empty list allows none.",
+                        "description": "Each of the pod's tolerations must be no wider than one of these, in key, value, effect and seconds. An empty\nlist allows none.",
                         "items": {
                           "properties": {
                             "effect": {
@@ -939,7 +939,7 @@
                         "type": "array"
                       },
                       "forbiddenFields": {
-                        "description": "Placement fields that authors may not use.",
+                        "description": "Placement fields that authors may not use. matchFields counts as nodeName.",
                         "items": {
                           "enum": [
                             "nodeName",
@@ -955,7 +955,7 @@
                         "type": "array"
                       },
                       "forbiddenTaints": {
-                        "description": "The pod may neither tolerate these taints nor name a node to get past them.",
+                        "description": "The pod may not tolerate these taints, nor name a node that has one or is unknown.",
                         "items": {
                           "properties": {
                             "effect": {
@@ -993,7 +993,7 @@
                         "type": "array"
                       },
                       "nodes": {
-                        "description": "The pod's nodeSelector and every term of its node affinity must keep it to nodes with these labels.",
+                        "description": "The pod's nodeSelector and every term of its required node affinity must keep it to nodes with these labels,\nwhatever nodes exist.",
                         "nullable": true,
                         "properties": {
                           "matchExpressions": {
@@ -1064,11 +1064,11 @@
                         "type": "object"
                       },
                       "spread": {
-                        "description": "Workloads must spread their replicas, by a constraint or an anti-affinity that selects the pod itself.",
+                        "description": "Workloads must spread their replicas, by a hard or soft constraint or anti-affinity that selects the pod itself.",
                         "items": {
                           "properties": {
                             "fromReplicas": {
-                              "description": "The number of replicas from which it applies. The default is 2.",
+                              "description": "The number of replicas from which it applies. The default is 2. An autoscaler can get past it.",
                               "format": "int32",
                               "minimum": 0.0,
                               "nullable": true,
@@ -1115,7 +1115,7 @@
                     ]
                   },
                   "trial": {
-                    "description": "Patch nothing and deny nothing, and report the workloads that the policy would deny or strand.",
+                    "description": "Patch nothing and deny nothing, and report the workloads that the policy would deny or strand. A trial is\nchecked beside the policies in force and without other trials, and changes no exit status. With `action: Audit`\nit warns nobody. With defaults, assume or rules, it costs the webhook one more simulation for each workload.",
                     "nullable": true,
                     "type": "boolean"
                   }
@@ -1123,7 +1123,7 @@
                 "type": "object"
               },
               "status": {
-                "description": "What the auditor found among the stored workloads. For a trial, it is what the policy would do.",
+                "description": "What the auditor found among the existing workloads. For a trial, and outside enforce mode, it is what enforcement would do.",
                 "nullable": true,
                 "properties": {
                   "conditions": {
@@ -1174,7 +1174,7 @@
                     "x-kubernetes-list-type": "map"
                   },
                   "examples": {
-                    "description": "The first few workloads that break it or that it strands.",
+                    "description": "The first five workloads that break it or that it strands.",
                     "items": {
                       "type": "string"
                     },
@@ -1205,7 +1205,7 @@
                     "type": "string"
                   },
                   "notJudged": {
-                    "description": "How many of them could not be judged in full.",
+                    "description": "How many of them were not judged.",
                     "format": "int64",
                     "nullable": true,
                     "type": "integer"
@@ -1228,7 +1228,7 @@
                     "type": "integer"
                   },
                   "warnings": {
-                    "description": "What in it matches nothing, and the exceptions that have expired or soon will.",
+                    "description": "What in it matches nothing, and the exceptions that are expired, expiring or unused.",
                     "items": {
                       "type": "string"
                     },
@@ -1313,19 +1313,19 @@
                     "type": "object"
                   },
                   "maxNodes": {
-                    "description": "The most nodes that the group can have. Without it there is no limit.",
+                    "description": "The most nodes that the group can add to those that exist. Without it there is no limit. A higher maximum in\ncluster-autoscaler's status wins.",
                     "format": "int32",
                     "minimum": 0.0,
                     "nullable": true,
                     "type": "integer"
                   },
                   "nodeGroup": {
-                    "description": "The group's name in cluster-autoscaler's status. It may start or end with *. With it, the group is\nknown while it has no node.",
+                    "description": "The group's name in cluster-autoscaler's status. It may start or end with `*`. With it, the group is known while\nit has no node. While it has a ready node, that settles the sizes and labels that the template leaves open.",
                     "nullable": true,
                     "type": "string"
                   },
                   "otherLabels": {
-                    "description": "The keys of further labels that a new node may have, with any value. Each may start or end with *.",
+                    "description": "The keys of further labels that a new node may have, with any value. Each may start or end with `*`.",
                     "items": {
                       "type": "string"
                     },
@@ -1333,7 +1333,7 @@
                     "type": "array"
                   },
                   "otherResources": {
-                    "description": "Further resources that a new node may have, in any amount. Each may start or end with *.",
+                    "description": "Further resources that a new node may have, in any amount. Each may start or end with `*`.",
                     "items": {
                       "type": "string"
                     },

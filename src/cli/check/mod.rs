@@ -31,7 +31,32 @@ use crate::source::loaded::Loaded;
 use crate::source::manifests::Manifest;
 use crate::source::server_dry_run::ServerAnswer;
 
+/// Check manifests before they are applied
+///
+/// The input counts as one `kubectl apply`. A workload that the cluster already has is checked as an update. The
+/// objects of the input see each other in any order: workloads, PVCs, StorageClasses, ResourceQuotas,
+/// PodDisruptionBudgets, autoscalers, ServiceAccounts, Namespaces, policies and NodeTemplates. A Node changes the
+/// labels and taints of the node with its name, and never adds one.
+///
+/// YAML is read as kubectl reads it, so an unquoted `yes` or `6` is not a string. Files are UTF-8, or UTF-16 with a
+/// byte order mark. A document with a syntax error is reported with its line, and the others are still checked. A
+/// duplicate key is a warning, and its last value is used. It is an error in a placement field, in a PlacementPolicy,
+/// for a whole `spec` or `template`, and where a missing `---` has joined two objects. A file may have 32 MiB and 128
+/// levels of nesting, and its aliases may expand to 64 MiB.
+///
+/// A file that you name is always read. In a folder, `check` reads the `.yaml`, `.yml` and `.json` files that are not
+/// hidden and are manifests. A manifest has `apiVersion` and `kind`, or three of those two, `metadata`, `spec` and
+/// `items`. These count as not judged: a file that is too large, a manifest with Helm's placeholders outside a chart's
+/// templates, a link that leaves the repository, and an incomplete workload under a kustomization that does not list
+/// it, which is usually an unused patch.
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  placement-guard check examples/workloads.yaml --cluster examples/cluster.yaml
+  placement-guard check . --render -o github
+  helm template shop charts/shop | placement-guard check - -n shop
+
+Exit status: 0 if all is allowed, 1 if something is denied, 2 if it could not run or could not read a document.")]
 pub struct Args {
     /// YAML or JSON files, folders of them, or - for standard input
     #[arg(required = true, value_name = "FILE|DIR|-")]
@@ -39,7 +64,19 @@ pub struct Args {
     /// The namespace of objects that name none
     #[arg(short, long)]
     namespace: Option<String>,
-    /// Render the charts and kustomizations in folders with helm and kubectl, and check what comes out
+    /// Render the charts and kustomizations in folders, and check the output
+    ///
+    /// This needs kubectl and Helm 3.16 or later. A chart is rendered with its own values, which are not validated
+    /// against its schema, since a schema can refer to any file or address. A kustomization is rendered unless another
+    /// one includes it. Each may print 32 MiB.
+    ///
+    /// These count as not judged: a chart that lacks its dependencies or has a link out of the repository, a chart at
+    /// the root whose `.helmignore` lacks `.git/`, and a kustomization with a base that is remote or outside the
+    /// repository.
+    ///
+    /// The plain manifests are checked together, and each rendered result by itself. A result also sees the policies,
+    /// ResourceQuotas and other such objects of the rest. It does not see those of a result that has the same workload,
+    /// as two overlays of one base do, nor an object that two results define differently.
     #[arg(long)]
     render: bool,
     /// How long each chart or kustomization may take to render
@@ -50,13 +87,25 @@ pub struct Args {
     exclude: Vec<PathBuf>,
     #[arg(long = EXCLUDE_BY_CONFIG, hide = true)]
     exclude_by_config: Vec<PathBuf>,
-    /// Judge every workload alone, rather than beside the others
+    /// Check every workload alone, without the pods of the others
     #[arg(long)]
     each: bool,
     /// Check only what needs no cluster: syntax, contradictions and policy
     #[arg(long, conflicts_with_all = ["cluster", "kubeconfig", "context"])]
     no_cluster: bool,
-    /// Have the API server dry-run one pod of each workload, and judge the pod that comes back
+    /// Have the API server admit one pod of each workload as a dry run, and check the pod that comes back
+    ///
+    /// This shows Pod Security, and the refusals and sidecars of other webhooks. A refusal is a `pods-rejected` denial.
+    /// You need permission to create pods in the namespace.
+    ///
+    /// The workload is checked as without the flag, and counts as not judged, where the answer says nothing about its
+    /// template. That is when you may not create pods, a webhook fails or refuses dry runs, a ResourceQuota is full,
+    /// the namespace or a PriorityClass or RuntimeClass does not exist yet, an operator completes the template, or the
+    /// input changes the namespace's labels, LimitRanges or ResourceQuotas. A missing ServiceAccount is replaced by the
+    /// default one.
+    ///
+    /// The request comes from you and not from a controller, the pod has a made-up name, and the API server does not
+    /// see the rest of the input. A webhook that depends on any of these may refuse a pod that it would admit later.
     #[arg(long, conflicts_with_all = ["cluster", "no_cluster"])]
     server_dry_run: bool,
     /// Act on findings as a webhook in this mode does

@@ -33,11 +33,11 @@ use crate::view::View;
 enum Format {
     Text,
     Json,
-    /// SARIF 2.1.0, for code scanning
+    /// SARIF 2.1.0, for code scanning. An existing workload has the path NAMESPACE/KIND/NAME
     Sarif,
     /// Annotations for GitHub Actions
     Github,
-    /// A comment for a pull request
+    /// A comment for a pull request, worst first and within GitHub's size limit
     Markdown,
 }
 
@@ -54,9 +54,16 @@ pub struct OutputArgs {
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
     /// Exit with 1 on a warning too
+    ///
+    /// For `check`, also when the input has no workloads, or a policy needs the labels of a namespace that is not
+    /// known.
     #[arg(long, visible_alias = "strict")]
     pub fail_on_warning: bool,
     /// Exit with 1 if anything was not judged
+    ///
+    /// That is a workload with the verdict `unknown` other than a finished Job, a kind that could not be listed,
+    /// something skipped that may create pods, a pod template that a custom kind's paths miss, a namespace whose labels
+    /// a policy needs, a snapshot over 30 days old, or no workload at all.
     #[arg(long)]
     fail_on_unknown: bool,
 }

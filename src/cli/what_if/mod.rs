@@ -35,23 +35,49 @@ use crate::what_if::{STEPS, ScenarioResult, Study, new_nodes};
 /// Twice as many nodes as Kubernetes supports.
 const MAX_NEW_NODES: u64 = 10_000;
 
+/// Preview a drain, a lost zone, or a change to labels or taints
+///
+/// It changes nothing, and needs to list pods and workloads in every namespace. The evictions and the scheduler are
+/// simulated in up to 16 orders, and the worst is reported.
+///
+/// A replacement pod comes from its workload's template, with today's LimitRanges, ResourceQuotas, policy defaults and
+/// any sidecar that the existing pods have. During a rollout, or without a known template, it is a copy of the old pod.
+/// Replacements are placed in order of priority, with preemption. Where a ResourceQuota has room for only some of them,
+/// all their workloads wait. A workload in the middle of a rollout is not called stranded, unless it is a StatefulSet
+/// whose pod would get the new template. A CronJob or a workload without replicas is reported if it loses its last
+/// node.
+///
+/// A disrupted pod counts as a failure of its Job, with exit code 137 or 143. The Job is `lost` if that exceeds its
+/// `backoffLimit` or `backoffLimitPerIndex`, or if its `podFailurePolicy` fails it.
+///
+/// A PodDisruptionBudget `blocks` a drain only if nothing lifts it by itself. That is so behind a pod that waits to be
+/// restarted or has been restarted three times, behind another workload that holds the room, and behind a rollout that
+/// has passed its `progressDeadlineSeconds`. The drain only `waits` behind a pod that is starting or will finish, a
+/// rollout that is progressing, or a PodDisruptionBudget that an operator manages.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  what-if drain worker-1 worker-2
-  what-if drain -l pool=old --add new-pool=3 --apply manifests/
-  what-if lose --each topology.kubernetes.io/zone
-  what-if label worker-1 disk-
-  what-if taint -l pool=db dedicated=db:NoSchedule
+  placement-guard what-if drain worker-1 --cluster examples/cluster.yaml
+  placement-guard what-if drain -l pool=old --add new-pool=3 --apply manifests/
+  placement-guard what-if lose --each topology.kubernetes.io/zone
+  placement-guard what-if label worker-3 disk-
+  placement-guard what-if taint -l pool=db dedicated=db:NoSchedule
 
 Exit status: 1 if anything blocks or is stranded, 2 if it could not run, and otherwise 0.")]
 pub struct Args {
     #[command(flatten)]
     scenario: ScenarioArgs,
     /// First add this many nodes of a NodeTemplate
+    ///
+    /// The template has to give their cpu and memory. Without a zone, they take the cluster's zones in turn. DaemonSets
+    /// and Pending pods are placed on them first, and a drain by selector spares them. An autoscaler can still add
+    /// more, up to the template's `maxNodes`.
     #[arg(long, value_name = "NODETEMPLATE=COUNT", value_parser = addition)]
     add: Vec<(Str, u64)>,
-    /// First apply these manifests, and roll them out
+    /// First apply these manifests
+    ///
+    /// A workload counts as fully rolled out; `check` tells whether it would be. An applied DaemonSet waits on a node
+    /// without room, and its preemptions are not simulated.
     #[arg(long, value_name = "FILE|DIR|-")]
     apply: Vec<PathBuf>,
     /// The namespace of applied objects that name none
@@ -64,6 +90,9 @@ pub struct Args {
     #[arg(long, visible_alias = "strict")]
     fail_on_warning: bool,
     /// Exit with 1 if anything was not judged
+    ///
+    /// That includes a drain on output of `kubectl get` without any PodDisruptionBudget, since they may have been left
+    /// out.
     #[arg(long)]
     fail_on_unknown: bool,
     #[command(flatten)]

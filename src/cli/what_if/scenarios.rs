@@ -15,13 +15,15 @@ use crate::what_if::scenario::{Change, NodeEdit, Scenario, is_zone_key};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Verb {
-    /// Cordon the nodes and evict their pods, as their disruption budgets allow
+    /// Cordon all the nodes, then evict their pods as PodDisruptionBudgets allow. Mirror pods and the pods of
+    /// DaemonSets stay
     Drain,
-    /// The nodes become unreachable
+    /// The nodes become unreachable. Their pods stay Terminating, so a StatefulSet or an attached volume waits. No
+    /// autoscaler adds nodes to a lost zone or region
     Lose,
-    /// Set a label with KEY=VALUE, or remove it with KEY-
+    /// Set a label with `KEY=VALUE`, or remove it with `KEY-`. Each pod is checked as if it were replaced
     Label,
-    /// Add a taint with KEY[=VALUE]:EFFECT, or remove it with KEY[:EFFECT]-
+    /// Add a taint with `KEY[=VALUE]:EFFECT`, or remove it with `KEY[:EFFECT]-`. NoExecute evicts pods at once
     Taint,
 }
 
@@ -41,7 +43,7 @@ pub struct ScenarioArgs {
     /// Every node
     #[arg(long, conflicts_with = "selector")]
     all: bool,
-    /// The drained or lost nodes are deleted in the end, and so no longer count as spread domains
+    /// Delete the drained or lost nodes in the end. Until then, they still count for topology spread
     #[arg(long)]
     delete: bool,
     #[command(flatten)]

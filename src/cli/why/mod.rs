@@ -17,7 +17,23 @@ use crate::settings::Settings;
 use crate::source::listing::Scope;
 use crate::view::unlisted;
 
+/// Explain why a workload has fewer ready pods than it wants
+///
+/// It counts the pods that are desired, created, scheduled and ready, names the stage at which the rest are held, and
+/// quotes the conditions and Events that say so. A Pending pod is checked as it exists, with any sidecar. A custom
+/// resource of any kind is followed to what it owns. A CronJob is followed to its running Jobs, or to the last one if
+/// that failed.
+///
+/// With only a Role in the namespace, it still gives the counts, the stage and the scheduler's own message. A snapshot
+/// has no Events, messages or finished pods, so a live cluster says more.
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  placement-guard why deploy/search -n shop --cluster examples/cluster.yaml
+  placement-guard why prometheus/main
+  placement-guard why -n shop
+
+Exit status: 0 whenever it could answer, and otherwise 2.")]
 pub struct Args {
     /// Such as deploy/web, "deploy web", prometheus/main, or a pod's name. Without one: everything that is stuck in the namespace
     #[arg(value_name = "KIND/NAME | KIND NAME | POD", num_args = 0..=2)]

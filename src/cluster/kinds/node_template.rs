@@ -66,21 +66,22 @@ impl Object for TemplateShape {
 #[kube(printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct NodeTemplateSpec {
-    /// The group's name in cluster-autoscaler's status. It may start or end with *. With it, the group is
-    /// known while it has no node.
+    /// The group's name in cluster-autoscaler's status. It may start or end with `*`. With it, the group is known while
+    /// it has no node. While it has a ready node, that settles the sizes and labels that the template leaves open.
     node_group: Option<String>,
     /// The labels of a new node. Standard labels that are left out, such as the zone, may have any value.
     labels: Option<BTreeMap<String, String>>,
-    /// The keys of further labels that a new node may have, with any value. Each may start or end with *.
+    /// The keys of further labels that a new node may have, with any value. Each may start or end with `*`.
     other_labels: Option<Vec<String>>,
     /// The taints that a new node keeps. Leave out those that are removed once it has started.
     taints: Option<Vec<TemplateTaint>>,
     /// What a new node offers to pods. Leave out cpu, memory, pods or ephemeral-storage to allow any amount
     /// of it. Any other resource must be listed here or in otherResources, unless the whole field is left out.
     allocatable: Option<BTreeMap<String, Amount>>,
-    /// Further resources that a new node may have, in any amount. Each may start or end with *.
+    /// Further resources that a new node may have, in any amount. Each may start or end with `*`.
     other_resources: Option<Vec<String>>,
-    /// The most nodes that the group can have. Without it there is no limit.
+    /// The most nodes that the group can add to those that exist. Without it there is no limit. A higher maximum in
+    /// cluster-autoscaler's status wins.
     #[schemars(range(min = 0))]
     max_nodes: Option<i32>,
 }

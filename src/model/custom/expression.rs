@@ -1,6 +1,6 @@
 //! The values in a kind's description: YAML in which `$(path)` stands for a field of the custom resource.
 //!
-//! docs/custom-resources.md lists the functions.
+//! docs/reference/workload-kinds.md lists the functions.
 
 use serde::Deserialize;
 use serde_json::Value;

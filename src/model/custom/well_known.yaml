@@ -1,5 +1,6 @@
-# The custom kinds that are judged with no flag. docs/custom-resources.md explains the form, and names the release of each
-# operator that an entry follows. An entry is `unrecorded` until tests/corpus has the pods that its operator made.
+# The custom kinds that are checked with no flag. docs/reference/workload-kinds.md explains the form, and
+# docs/custom-resources.md names the release of each operator that an entry follows.
+# An entry is `unrecorded` until tests/corpus has the pods that its operator made.
 
 - group: argoproj.io
   kind: Rollout

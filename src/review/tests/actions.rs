@@ -7,28 +7,50 @@ use crate::rules;
 use crate::settings::Mode;
 use crate::testing::*;
 
+const BOUND_CLAIM: &str = "{apiVersion: v1, kind: PersistentVolumeClaim, spec: {volumeName: disk},
+    metadata: {name: disk, namespace: shop, annotations: {pv.kubernetes.io/bind-completed: 'yes'}}}";
+
 /// The scene with what the comment in the rule's example says that the cluster has.
-fn with_needs_of(rule: &str, scene: Scene) -> Scene {
+fn with_needs_of(rule: &str) -> Scene {
+    let scene = Scene::new().with_policy("{action: Warn, require: {forbiddenTaints: [{key: reserved}]}}");
     let scaling = "spec: {scaleTargetRef: {name: web}, maxReplicas: 100}";
     match rule {
-        "blocks-drain" => scene.with_object("PodDisruptionBudget", "web", "spec: {selector: {}, minAvailable: 1}"),
+        "quota" => scene.with_quota("spec: {hard: {requests.nvidia.com/gpu: 0}}"),
+        "never-matches" => scene.with_node("gpu", "{cuda: '12', kubernetes.io/os: linux}", "[]"),
+        "mixed-os" => scene.with_node("win", "{kubernetes.io/os: windows}", "[]"),
         "autoscaler-maximum" => scene.with_object("HorizontalPodAutoscaler", "web", scaling),
-        "single-node-volume" => scene
-            .with_object("PersistentVolumeClaim", "disk", "spec: {volumeName: disk}")
-            .with_object("PersistentVolume", "disk", "spec: {accessModes: [ReadWriteOnce], csi: {driver: a.io}}"),
+        "pending" => scene.with_object("PersistentVolumeClaim", "files", "spec: {storageClassName: nfs}").with_object(
+            "StorageClass",
+            "nfs",
+            "provisioner: nfs, volumeBindingMode: WaitForFirstConsumer",
+        ),
+        "single-node-volume" => scene.with(BOUND_CLAIM).with_object(
+            "PersistentVolume",
+            "disk",
+            "spec: {accessModes: [ReadWriteOnce], csi: {driver: a.io}}",
+        ),
         _ => scene,
     }
 }
 
+fn check_example(rule: &str, example: &str) -> Report {
+    let object = yaml(example);
+    match object["kind"].as_str() {
+        Some(kind) => {
+            let spec = format!("spec: {}", object["spec"]);
+            with_needs_of(rule).with_object(kind, "web", &spec).check(&deployment(1, "{}"))
+        }
+        None => with_needs_of(rule).check(&deployment(1, example)),
+    }
+}
+
 #[test]
-fn the_example_of_each_rule_triggers_it() {
-    let scene = Scene::new()
-        .with_policy("{action: Warn, require: {forbiddenTaints: [{key: reserved}]}}")
-        .with_quota("spec: {hard: {requests.nvidia.com/gpu: 0}}");
+fn the_example_of_each_rule_triggers_it_and_the_corrected_one_is_clean() {
     // The order of an apply takes several manifests, a stuck pod an update, and the edit of a Node is no workload.
     // Each has tests of its own.
     for rule in rules::ALL.iter().filter(|rule| !["apply-order", "stuck-pod", "strands-workloads"].contains(&rule.id)) {
-        with_needs_of(rule.id, scene.clone()).check(&deployment(1, rule.example)).finding(rule.id);
+        check_example(rule.id, rule.example).finding(rule.id);
+        assert_eq!(check_example(rule.id, rule.corrected).outline(), FITS, "{}", rule.id);
     }
 }
 
