@@ -9,6 +9,7 @@ use super::path::PathPattern;
 use super::traced::{Content, Traced};
 use crate::model::field_path::Step;
 use crate::model::json::Json;
+use crate::model::quantity;
 use crate::model::text::{did_you_mean, truncated};
 use crate::model::well_known::matches_pattern;
 
@@ -309,10 +310,12 @@ impl<'a> ObjectScope<'a> {
     }
 }
 
-/// Combines the operands that are set, and rounds down. An operand that is no number is the result. The path is that of
-/// the operand which decides, or else of the first.
+/// Combines the operands that are set. The result is a quantity if an operand has a unit, and is otherwise rounded down.
+/// An operand that is neither number nor quantity is the result. The path is that of the operand which decides, or else
+/// of the first.
 fn calculate<'a>(operands: impl Iterator<Item = Traced<'a>>, combine: fn(f64, f64) -> f64) -> Traced<'a> {
     let mut result = None;
+    let mut has_unit = false;
     let mut set_path = None;
     let mut unset_path = None;
     for operand in operands {
@@ -321,15 +324,17 @@ fn calculate<'a>(operands: impl Iterator<Item = Traced<'a>>, combine: fn(f64, f6
             continue;
         }
         // Annotations hold their numbers as text.
-        let Some(number) = operand.scalar().as_f64().or_else(|| operand.scalar().text().parse().ok()) else {
-            return operand;
-        };
+        let plain = operand.scalar().as_f64().or_else(|| operand.scalar().text().parse().ok());
+        let of_quantity = || quantity::thousandths(operand.scalar()).map(|thousandths| thousandths as f64 / 1000.0);
+        let Some(number) = plain.or_else(of_quantity) else { return operand };
+        has_unit |= plain.is_none();
         let combined = result.map_or(number, |result| combine(result, number));
         let decides = combined == number && result != Some(number);
         set_path = if decides { operand.path.or(set_path) } else { set_path.or(operand.path) };
         result = Some(combined);
     }
-    Traced::derived(set_path.or(unset_path), result.map(|number| number as i64))
+    let value = |number: f64| if has_unit { Value::from(format!("{number:.3}")) } else { Value::from(number as i64) };
+    Traced::derived(set_path.or(unset_path), result.map(value))
 }
 
 /// Reads a Java size such as `512m` or `2GB`, in powers of 1024. Spark takes a bare number for mebibytes.

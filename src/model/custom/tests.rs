@@ -120,6 +120,24 @@ fn a_flag_takes_the_place_of_a_well_known_entry() {
 }
 
 #[test]
+fn arithmetic_takes_quantities_and_rounds_only_plain_numbers_down() {
+    for (expression, expected) in [
+        ("{$sum: [1Gi, $(size)]}", "41Gi"),
+        ("{$max: [1Gi, $(size)]}", "40Gi"),
+        ("{$min: [$(size), 1Gi]}", "1Gi"),
+        ("{$product: [$(size), 1.5]}", "60Gi"),
+        ("{$sum: [100m, 200m, 1]}", "1300m"),
+        ("{$product: ['5', 0.5]}", "2"),
+    ] {
+        let template = format!("{{spec: {{overhead: {{memory: {expression}}}}}}}");
+        let kind = described(&format!("pods: [{{path: spec, template: {template}}}]")).unwrap();
+        let found = PodGroups::of(&kind, &json!({"spec": {"size": "40Gi"}}));
+        let amount = crate::model::quantity::thousandths(found.groups[0].template.at("spec.overhead.memory"));
+        assert_eq!(amount, crate::model::quantity::thousandths(&json!(expected)), "{expression}");
+    }
+}
+
+#[test]
 fn a_mistake_in_a_description_is_named() {
     for (rest, said) in [
         ("pods: []", "either templatePath"),
