@@ -84,9 +84,6 @@ pub enum Softening {
     /// optional PodNodeSelector plugin.
     #[strum(message = "the node selector of its namespace holds only where the PodNodeSelector plugin runs")]
     NamespaceSelector,
-    /// The mode is `warn` or `audit`. No reason above applies, so `enforce` would deny it.
-    #[strum(message = "placement-guard is not in enforce mode")]
-    Mode,
     /// The sender is in `exemptUsers` or `exemptGroups`.
     #[strum(message = "its sender is exempt")]
     ExemptUser,
@@ -98,6 +95,9 @@ pub enum Softening {
     /// finding.
     #[strum(message = "a kustomization may change it; --render checks the result")]
     Kustomization,
+    /// The mode is `warn` or `audit`. No reason above applies, so `enforce` would deny it.
+    #[strum(message = "placement-guard is not in enforce mode")]
+    Mode,
     /// The policy has `trial: true`.
     #[strum(message = "the policy is on trial")]
     Trial,

@@ -42,13 +42,14 @@ pub static TABLE: &[Row] = &[
     (Softening::IncompleteView, Action::Warn, |case| case.gap().is_some()),
     (Softening::Injected, Action::Warn, |case| case.question.only_warns == Some(Softening::Injected)),
     (Softening::NamespaceSelector, Action::Warn, |case| case.question.only_warns == Some(Softening::NamespaceSelector)),
-    (Softening::Mode, Action::Audit, |case| case.question.view.settings.mode == Mode::Audit),
-    (Softening::Mode, Action::Warn, |case| case.question.view.settings.mode == Mode::Warn),
     (Softening::ExemptUser, Action::Warn, |case| case.question.view.settings.exempts(case.question.request.user)),
     (Softening::Companion, Action::Warn, |case| case.question.only_warns == Some(Softening::Companion)),
     (Softening::Kustomization, Action::Warn, |case| {
         case.question.request.rewriters.kustomization || case.awaits_flux()
     }),
+    // The mode is last, so that a finding which names it is one that enforcement will deny.
+    (Softening::Mode, Action::Audit, |case| case.question.view.settings.mode == Mode::Audit),
+    (Softening::Mode, Action::Warn, |case| case.question.view.settings.mode == Mode::Warn),
 ];
 
 /// One draft, with all that a row may look at.

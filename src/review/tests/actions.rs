@@ -104,6 +104,9 @@ fn a_softened_denial_says_so_and_why_and_another_warning_does_not() {
     // Enforcement would let this one through too, so the mode is not the reason.
     let stored = deployment(1, TYPO);
     assert_eq!(scene.update(&stored, &stored).findings[0].spared_by(), Some(Softening::NoWorse));
+    let mut exempting = scene.clone();
+    exempting.settings.exempt_users.push("alice".into());
+    assert_eq!(exempting.admit(&stored).findings[0].spared_by(), Some(Softening::ExemptUser));
     assert!(sentence(scene.admit(&deployment(1, "{priorityClassName: later}"))).starts_with("Deployment"));
 
     scene.settings.mode = Mode::Audit;
