@@ -78,7 +78,7 @@ impl Gaps {
         let plurals = list(relevant().filter(|(_, gap)| gap == first).map(|(kind, _)| kind.plural));
         Some(match first {
             Gap::Unlisted => unlisted(&plurals),
-            Gap::NotLoaded => format!("our cache of the cluster's {plurals} is not loaded"),
+            Gap::NotLoaded => format!("the cluster's {plurals} are not loaded"),
             Gap::Stale => format!("our cache of the cluster's {plurals} is stale"),
             Gap::Unconfirmed => "our cache of the cluster could not be confirmed as current".into(),
         })

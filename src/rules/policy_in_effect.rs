@@ -47,7 +47,7 @@ fn pods_on_other_nodes(context: &Context, policy: &Policy) -> Option<Violation> 
     if !context.view.settings.redacts_nodes {
         fault += &format!(" ({})", list(BTreeSet::from_iter(outside)));
     }
-    let fix = "Restart it: its next pods keep to those nodes.";
+    let fix = "Its next pods keep to those nodes. Make sure that they can be scheduled, and then restart it.";
     Some(violation(RequirementName::Nodes, "running pods", "", fault, fix))
 }
 

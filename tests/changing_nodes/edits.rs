@@ -23,6 +23,13 @@ fn only_what_gets_worse_is_reported() {
 }
 
 #[test]
+fn the_fill_of_nodes_after_an_edit_says_that_it_takes_new_pods() {
+    let cluster = on_ssd("a1", cores(1));
+    cluster.says("label a1 disk-", "Once the affected pods have been replaced:\nREMAINING NODES");
+    assert!(!cluster.run("what-if drain a1").stdout.contains("Once the affected pods"));
+}
+
+#[test]
 fn a_workload_may_depend_on_a_node_that_has_none_of_its_pods() {
     let cluster = on_ssd("a1", json!({})).label("a1", json!({"disk": null}));
     assert_eq!(cluster.outcomes("label a2 disk-"), "web: stranded");

@@ -11,6 +11,7 @@ use crate::cli::output::text::{GREEN, RED, YELLOW, not_judged};
 use crate::model::text::{count, list, printable};
 use crate::what_if::ScenarioResult;
 use crate::what_if::results::{Outcome, WorkloadResult};
+use crate::what_if::scenario::Change;
 use crate::what_if::usage::{Fill, Usage};
 
 /// The most workloads of one outcome, or rows of a table, that are shown. JSON has them all.
@@ -100,7 +101,12 @@ fn bars(named: &NamedScenario, usage: &Usage) -> String {
         rows.push((format!("all {} nodes", usage.nodes), usage.total));
     }
     let width = rows.iter().map(|(name, _)| name.len().min(64)).chain([title.len()]).max().unwrap_or_default();
-    let mut out = format!("{title:<width$}  {:<32}  MEMORY REQUESTED\n", "CPU REQUESTED");
+    let mut out = String::new();
+    if matches!(named.scenario.change, Change::Edit(_)) {
+        // An edit moves no running pod, unless it adds a NoExecute taint.
+        out += "Once the affected pods have been replaced:\n";
+    }
+    out += &format!("{title:<width$}  {:<32}  MEMORY REQUESTED\n", "CPU REQUESTED");
     for (name, [cpu, memory]) in rows {
         out += &format!("{name:<width$}  {}  {}\n", bar(cpu), bar(memory));
     }
