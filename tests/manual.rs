@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use common::{read, run};
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TextMergeStream};
 use snapbox::{Data, assert_data_eq};
 use textwrap::WordSplitter;
 
@@ -35,18 +35,22 @@ fn assert_file_is_current(path: &str, content: String) {
     assert_data_eq!(content, Data::read_from(path.as_ref(), None).raw());
 }
 
-fn lines_of_code(page: &Path, language: &str) -> Vec<String> {
-    let mut lines = Vec::new();
-    let mut is_inside = false;
-    for event in Parser::new(&text_of(page)) {
-        match event {
-            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(name))) => is_inside = *name == *language,
-            Event::End(TagEnd::CodeBlock) => is_inside = false,
-            Event::Text(text) if is_inside => lines.extend(text.lines().map(String::from)),
-            _ => {}
+fn code_blocks(page: &Path, language: &str) -> Vec<String> {
+    let text = text_of(page);
+    let mut events = TextMergeStream::new(Parser::new(&text));
+    let mut blocks = Vec::new();
+    while let Some(event) = events.next() {
+        if event == Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language.into())))
+            && let Some(Event::Text(code)) = events.next()
+        {
+            blocks.push(code.into_string());
         }
     }
-    lines
+    blocks
+}
+
+fn lines_of_code(page: &Path, language: &str) -> Vec<String> {
+    code_blocks(page, language).concat().lines().map(String::from).collect()
 }
 
 #[test]
@@ -86,6 +90,27 @@ fn commands_without_output_run_on_the_examples_or_have_valid_flags() {
         }
     }
     assert!(answers > 0);
+}
+
+#[test]
+fn the_policies_and_workload_kinds_in_the_manual_can_be_read() {
+    let mut files = 0;
+    for block in pages_under(&["docs"]).iter().flat_map(|page| code_blocks(page, "yaml")) {
+        let (flag, file) = if block.contains("kind: PlacementPolicy") {
+            ("--policy", block)
+        } else if block.starts_with("spec:") {
+            let header = "apiVersion: placement-guard.io/v1alpha1\nkind: PlacementPolicy\nmetadata: {name: part}";
+            ("--policy", format!("{header}\n{block}"))
+        } else if block.contains("- group:") {
+            ("--workload-kinds-file", block)
+        } else {
+            continue;
+        };
+        let done = run(&format!("check examples/checkout-fixed.yaml --cluster examples/cluster.yaml {flag} -"), &file);
+        assert_eq!(done.status, Some(0), "{file}{}", done.stderr);
+        files += 1;
+    }
+    assert!(files > 0);
 }
 
 #[test]

@@ -99,7 +99,7 @@ auditor:
   interval: 5m
   # `policyreports`, `openreports` or `none`. With `auto`, it goes by the CRDs that the cluster has.
   reports: auto
-  # Enough for the largest cluster that Kubernetes supports.
+  # Enough for 5,000 nodes and 5,000 workloads.
   resources:
     requests: {cpu: 50m, memory: 128Mi}
     limits: {memory: 1Gi}

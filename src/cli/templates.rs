@@ -14,9 +14,9 @@ use crate::source::text_file::TextFile;
 
 /// Write NodeTemplates from a cloud tool's list of node groups, or from a live node
 ///
-/// Read its notes and its output before you apply them, and run it again when a group changes. A cloud's list names an
-/// instance type and not its size, so add `cpu` and `memory` under `allocatable` to have oversized pods denied while
-/// the group is empty.
+/// Read its notes and its output before you apply them, and run it again when a group changes. The output for several
+/// EKS groups may be joined into one input. A cloud's list names an instance type and not its size, so add `cpu` and
+/// `memory` under `allocatable` to have oversized pods denied while the group is empty.
 ///
 /// An EKS managed group with a launch template may have any label, until you list its labels in place of the `*`. An
 /// Auto Scaling group is read from its `k8s.io/cluster-autoscaler/node-template/` tags, so add any label that only the
@@ -26,8 +26,8 @@ use crate::source::text_file::TextFile;
 #[command(after_help = "\
 Examples:
   aws eks describe-nodegroup --cluster-name CLUSTER --nodegroup-name GROUP --output json | placement-guard templates -
-  aws autoscaling describe-auto-scaling-groups --output json | placement-guard templates -
-  gcloud container node-pools list --cluster CLUSTER --format=json | placement-guard templates -
+  aws autoscaling describe-auto-scaling-groups --filters Name=tag-key,Values=k8s.io/cluster-autoscaler/CLUSTER --output json | placement-guard templates -
+  gcloud container node-pools list --cluster CLUSTER --location LOCATION --format=json | placement-guard templates -
   az aks nodepool list --resource-group GROUP --cluster-name CLUSTER -o json | placement-guard templates -
   kubectl get node NODE -o json | placement-guard templates - --node-group GROUP")]
 pub struct Args {

@@ -8,7 +8,8 @@ use strum::{EnumMessage, IntoStaticStr};
 #[cfg_attr(test, derive(strum::EnumIter))]
 #[strum(serialize_all = "kebab-case", const_into_str)]
 pub enum Softening {
-    /// The policy has an exception for the workload.
+    /// The policy has an exception for the workload. The finding is then only a note, until the last 14 days of the
+    /// exception.
     #[strum(message = "the policy has an exception for it")]
     Exception,
     /// The pods may get what a policy requires from their operator or from another policy.
@@ -58,7 +59,10 @@ pub enum Softening {
     /// The denial depends on an object that the same Helm release, Flux Kustomization, Argo CD application or kubectl
     /// ApplySet may be about to change. That is a LimitRange, a ResourceQuota, a RuntimeClass, a PriorityClass, an
     /// autoscaler, a policy's defaults, a NodePool, a NodeTemplate, or another workload under the same spread
-    /// constraint. A policy's requirements always hold, since anyone can write a release's labels.
+    /// constraint. A policy's requirements always hold, since anyone can write the metadata that names a release. That
+    /// is the annotations `meta.helm.sh/release-name` with `release-namespace`, and `argocd.argoproj.io/tracking-id`,
+    /// or the labels `kustomize.toolkit.fluxcd.io/name` with `namespace`, `argocd.argoproj.io/instance` and
+    /// `applyset.kubernetes.io/part-of`.
     #[strum(message = "the rest of its own release may be about to change this")]
     SameRelease,
     /// A ServiceAccount or a controller only raises the replicas or ends a suspension. Pending pods are what makes an
@@ -66,8 +70,9 @@ pub enum Softening {
     #[strum(message = "a ServiceAccount only adds replicas, as an autoscaler does")]
     Autoscaler,
     /// The update returns to the template of one of the workload's ReplicaSets or ControllerRevisions, as `kubectl
-    /// rollout undo` and `helm rollback` do. Kubernetes keeps no revisions of a CronJob, of a deleted workload or of a
-    /// change to the replicas alone. What a policy forbids is still denied, since a tenant can forge a revision.
+    /// rollout undo` and `helm rollback` do, as far back as its `revisionHistoryLimit`. Kubernetes keeps no revisions
+    /// of a CronJob, of most custom resources, of a deleted workload or of a change to the replicas alone. What a
+    /// policy forbids is still denied, since a tenant can forge a revision.
     #[strum(message = "it goes back to an earlier revision")]
     Rollback,
     /// The workload's revisions could not be listed, so the update may be a rollback.

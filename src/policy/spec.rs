@@ -50,7 +50,8 @@ pub struct PlacementPolicySpec {
     /// covers what built-in controllers and listed operators create for that object, but not a Job that someone creates
     /// from a CronJob by hand. If an operator puts another kind in between, such as a StrimziPodSet, name that too. An
     /// owner reference to a custom resource that is older than the exception cannot be verified, and is trusted once
-    /// any operator is listed.
+    /// any operator is listed. In a namespace with an exception, a workload that breaks the policy cannot be given a
+    /// new owner by hand.
     #[schemars(length(max = MAX_LISTED))]
     pub exceptions: Option<Vec<ExceptionSpec>>,
     /// Also deny what controllers create. Off by default, so that a new policy does not take running workloads down.
@@ -156,7 +157,8 @@ pub struct Require {
     /// whatever nodes exist.
     nodes: Option<LabelSelector>,
     /// Each of the pod's tolerations must be no wider than one of these, in key, value, effect and seconds. An empty
-    /// list allows none.
+    /// list allows none. If your API server's default NoExecute tolerations are longer than 300 seconds, list them
+    /// here.
     #[schemars(length(max = 64))]
     allowed_tolerations: Option<Vec<Toleration>>,
     /// The pod may not tolerate these taints, nor name a node that has one or is unknown.

@@ -594,7 +594,7 @@
                     "type": "boolean"
                   },
                   "exceptions": {
-                    "description": "Workloads that are excused from requirements. They still get the defaults, and are still held to rules and other\npolicies. Every field of an exception must match, and whoever may write the named object can use it. It also\ncovers what built-in controllers and listed operators create for that object, but not a Job that someone creates\nfrom a CronJob by hand. If an operator puts another kind in between, such as a StrimziPodSet, name that too. An\nowner reference to a custom resource that is older than the exception cannot be verified, and is trusted once\nany operator is listed.",
+                    "description": "Workloads that are excused from requirements. They still get the defaults, and are still held to rules and other\npolicies. Every field of an exception must match, and whoever may write the named object can use it. It also\ncovers what built-in controllers and listed operators create for that object, but not a Job that someone creates\nfrom a CronJob by hand. If an operator puts another kind in between, such as a StrimziPodSet, name that too. An\nowner reference to a custom resource that is older than the exception cannot be verified, and is trusted once\nany operator is listed. In a namespace with an exception, a workload that breaks the policy cannot be given a\nnew owner by hand.",
                     "items": {
                       "description": "Every field that is listed must match. Names are exact, and take no pattern.",
                       "properties": {
@@ -863,7 +863,7 @@
                         "type": "array"
                       },
                       "allowedTolerations": {
-                        "description": "Each of the pod's tolerations must be no wider than one of these, in key, value, effect and seconds. An empty\nlist allows none.",
+                        "description": "Each of the pod's tolerations must be no wider than one of these, in key, value, effect and seconds. An empty\nlist allows none. If your API server's default NoExecute tolerations are longer than 300 seconds, list them\nhere.",
                         "items": {
                           "properties": {
                             "effect": {
@@ -1128,7 +1128,7 @@
                 "properties": {
                   "conditions": {
                     "default": [],
-                    "description": "Ready is False if the policy cannot be used.",
+                    "description": "Ready is True with the reason InForce or Trial, and False with the reason Invalid if the policy cannot be used.",
                     "items": {
                       "properties": {
                         "lastTransitionTime": {

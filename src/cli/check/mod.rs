@@ -45,10 +45,10 @@ use crate::source::server_dry_run::ServerAnswer;
 /// levels of nesting, and its aliases may expand to 64 MiB.
 ///
 /// A file that you name is always read. In a folder, `check` reads the `.yaml`, `.yml` and `.json` files that are not
-/// hidden and are manifests. A manifest has `apiVersion` and `kind`, or three of those two, `metadata`, `spec` and
-/// `items`. These count as not judged: a file that is too large, a manifest with Helm's placeholders outside a chart's
-/// templates, a link that leaves the repository, and an incomplete workload under a kustomization that does not list
-/// it, which is usually an unused patch.
+/// hidden and are manifests. A manifest has `apiVersion` and `kind`, or any three of `apiVersion`, `kind`, `metadata`,
+/// `spec` and `items`. These count as not judged: a file that is too large, a manifest with Helm's placeholders outside
+/// a chart's templates, a link that leaves the repository, and an incomplete workload under a kustomization that does
+/// not list it, which is usually an unused patch.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
