@@ -19,7 +19,17 @@ def check(folder, files, *flags, **more):
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(content if isinstance(content, str) else json.dumps(content))
-    command = [BINARY, "check", ".", "--render", "--cluster", ROOT / "tests/fixtures/cluster.yaml", "-o", "json", *flags]
+    command = [
+        BINARY,
+        "check",
+        ".",
+        "--render",
+        "--cluster",
+        ROOT / "tests/fixtures/cluster.yaml",
+        "-o",
+        "json",
+        *flags,
+    ]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False, **more)
 
 
