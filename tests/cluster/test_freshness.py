@@ -64,7 +64,7 @@ def test_a_node_added_behind_stalled_watches(plane, guard, proxy):
     plane.create(node("second", {"round": "stalled"}))
     for _ in range(3):
         assert plane.refusal(needing("stalled")) == ""
-        assert "This would be denied, but our view" in plane.local.warnings[0]
+        assert "This would be denied, but our cache" in plane.local.warnings[0]
     assert guard.metric("view_stale") == 1
     assert "PlacementPolicy strict" in plane.refusal(pod("web", nodeName="first"))
 

@@ -105,4 +105,4 @@ def test_a_relist_never_goes_back_in_time(plane, proxy, haunted):
         plane.start_apiserver()
         wait_for("recovery", lambda: "pages" in sources(proxy) and guard.metric("view_stale") == 0)
         assert guard.metric("view_objects", '"pods"') == PODS
-        assert guard.log().count("the cache is behind") == streams(plane)
+        assert guard.log().count("watch cache is behind") == streams(plane)

@@ -133,6 +133,8 @@ def test_the_checksums_and_the_krew_manifest_describe_the_archives(checkout, lic
     chart = out / f"placement-guard-{VERSION}.tgz"
     rendered = subprocess.run(["helm", "template", chart], capture_output=True, text=True, check=True).stdout
     assert set(re.findall('image: "(.*)"', rendered)) == {f"{IMAGE}:{VERSION}"}
+    readme = subprocess.run(["helm", "show", "readme", chart], capture_output=True, text=True, check=True).stdout
+    assert f"| `image.repository` | `{IMAGE}` |" in readme
 
 
 def test_a_missing_platform_publishes_nothing(checkout):
