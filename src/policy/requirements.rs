@@ -225,23 +225,23 @@ impl Policy {
     }
 
     fn check_classes(&self, subject: &PolicySubject, found: &mut Vec<Violation>) {
-        let mut check = |requirement: Name, kind: &str, name: &str, allowed: &Option<Vec<String>>| {
+        let mut check = |requirement: Name, kind: &str, field: &str, name: &str, allowed: &Option<Vec<String>>| {
             if let Some(allowed) = allowed
                 && !name.is_empty()
                 && !allowed.iter().any(|class| class == name)
             {
-                let class = if kind == "priority" { "PriorityClass" } else { "RuntimeClass" };
-                let fault = format!("it may not use the {class} {name}");
-                let path = FieldPath::of(&format!("{kind}ClassName"));
-                found.push(violation(requirement, name, path, fault, choices(allowed.iter())));
+                let fault = format!("it may not use the {kind} {name}");
+                found.push(violation(requirement, name, FieldPath::of(field), fault, choices(allowed.iter())));
             }
         };
         let PodTemplate { priority_class, runtime_class, .. } = subject.workload.template;
         // Admission writes the default class into a pod that named none.
         if !subject.cluster.objects.get::<PriorityClass>(priority_class).is_some_and(|class| class.is_default) {
-            check(Name::AllowedPriorityClasses, "priority", priority_class, &self.require.allowed_priority_classes);
+            let allowed = &self.require.allowed_priority_classes;
+            check(Name::AllowedPriorityClasses, "PriorityClass", "priorityClassName", priority_class, allowed);
         }
-        check(Name::AllowedRuntimeClasses, "runtime", runtime_class, &self.require.allowed_runtime_classes);
+        let allowed = &self.require.allowed_runtime_classes;
+        check(Name::AllowedRuntimeClasses, "RuntimeClass", "runtimeClassName", runtime_class, allowed);
     }
 
     fn check_spread(&self, subject: &PolicySubject, found: &mut Vec<Violation>) {

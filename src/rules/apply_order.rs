@@ -13,8 +13,7 @@ pub static RULE: Rule = Rule {
         PlacementPolicy, NodeTemplate or NodePool never installs. The same goes for a workload whose spread needs \
         the pods of another. Only `check` reports this.\n\n\
         Send the other object first: earlier in the file, in a chart or Kustomization of its own, as a Helm hook, \
-        or with a lower \
-        `argocd.argoproj.io/sync-wave`. Helm does not delete a hook when it uninstalls the release.",
+        or with a lower `argocd.argoproj.io/sync-wave`. Helm does not delete a hook when it uninstalls the release.",
     example: "\
 kind: NodeTemplate   # in the same chart as a workload that selects pool: gpu
 metadata: {name: gpu}

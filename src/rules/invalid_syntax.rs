@@ -14,7 +14,8 @@ pub static RULE: Rule = Rule {
         `nodeSelector`, `nodeName`, `affinity`, `tolerations` and `topologySpreadConstraints`, and reports every \
         error at once. The API server checks built-in kinds before it calls a webhook, so this matters most in \
         files and in custom resources, whose pods would be refused one by one.\n\n\
-        A value that the API server has accepted is never denied. In a file, a wrong type is always denied, and a misspelling is denied up to Kubernetes 1.37. A value that is simply unknown is denied up to 1.34 or where \
+        A value that the API server has accepted is never denied. In a file, a wrong type is always denied, and a \
+        misspelling is denied up to Kubernetes 1.37. A value that is simply unknown is denied up to 1.34 or where \
         the version is not known, and is a warning on later versions.",
     example: "tolerations:\n- {key: pool, operator: Exist}",
     corrected: "\

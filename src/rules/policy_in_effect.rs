@@ -113,6 +113,7 @@ mod tests {
         assert_eq!(stored.outline(), "fits: policy=warn");
         let finding = stored.finding("policy");
         assert!(finding.message.contains("1 running pod outside the nodes with team=docs (worker-2)"), "{finding:?}");
+        assert!(finding.help.contains("Make sure that they can be scheduled, and then restart it."), "{finding:?}");
         assert!(!finding.would_be_denied && !finding.policy.as_ref().unwrap().refuses_pods);
         assert_eq!(scene.update(&web, &deployment(3, "{}")).outline(), "fits: policy=warn");
         assert_eq!(scene.update(&web, &with_new_image(&web)).outline(), "fits:");

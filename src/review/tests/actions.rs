@@ -1,14 +1,12 @@
 //! When a denial is lowered, and when it is not.
 
+use super::volumes::bound_claim;
 use super::*;
 use crate::model::Softening;
 use crate::review::Report;
 use crate::rules;
 use crate::settings::Mode;
 use crate::testing::*;
-
-const BOUND_CLAIM: &str = "{apiVersion: v1, kind: PersistentVolumeClaim, spec: {volumeName: disk},
-    metadata: {name: disk, namespace: shop, annotations: {pv.kubernetes.io/bind-completed: 'yes'}}}";
 
 /// The scene with what the comment in the rule's example says that the cluster has.
 fn with_needs_of(rule: &str) -> Scene {
@@ -24,7 +22,7 @@ fn with_needs_of(rule: &str) -> Scene {
             "nfs",
             "provisioner: nfs, volumeBindingMode: WaitForFirstConsumer",
         ),
-        "single-node-volume" => scene.with(BOUND_CLAIM).with_object(
+        "single-node-volume" => scene.with(&bound_claim("disk", "disk", "ReadWriteOnce")).with_object(
             "PersistentVolume",
             "disk",
             "spec: {accessModes: [ReadWriteOnce], csi: {driver: a.io}}",

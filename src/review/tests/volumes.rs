@@ -18,7 +18,7 @@ fn local_volume(name: &str, node: &str, phase: &str) -> String {
     )
 }
 
-fn bound_claim(name: &str, volume: &str, mode: &str) -> String {
+pub(super) fn bound_claim(name: &str, volume: &str, mode: &str) -> String {
     format!(
         "{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: {name}, namespace: shop, annotations: {{pv.kubernetes.io/bind-completed: 'yes'}}}},
         spec: {{volumeName: {volume}, accessModes: [{mode}]}}}}"
