@@ -58,7 +58,7 @@ pub enum NotJudged {
     /// names the field.
     Operator(GroupDoubt, String),
     /// It fails only at a size that a VerticalPodAutoscaler may change, or only by an estimate of what its operator
-    /// creates.
+    /// creates. Or an update takes an operator's pod off its node, and the pod's PVC may tie it there.
     PodMayDiffer(String),
     /// A required rule selects by a label whose value only its operator knows.
     UnknownLabel(Str),

@@ -1313,7 +1313,7 @@
                     "type": "object"
                   },
                   "maxNodes": {
-                    "description": "The most nodes that the group can add to those that exist. Without it there is no limit. A higher maximum in\ncluster-autoscaler's status wins.",
+                    "description": "The most nodes that the group can add to those that exist. Without it there is no limit. For an empty group, a\nhigher maximum in cluster-autoscaler's status wins.",
                     "format": "int32",
                     "minimum": 0.0,
                     "nullable": true,

@@ -80,8 +80,8 @@ pub struct NodeTemplateSpec {
     allocatable: Option<BTreeMap<String, Amount>>,
     /// Further resources that a new node may have, in any amount. Each may start or end with `*`.
     other_resources: Option<Vec<String>>,
-    /// The most nodes that the group can add to those that exist. Without it there is no limit. A higher maximum in
-    /// cluster-autoscaler's status wins.
+    /// The most nodes that the group can add to those that exist. Without it there is no limit. For an empty group, a
+    /// higher maximum in cluster-autoscaler's status wins.
     #[schemars(range(min = 0))]
     max_nodes: Option<i32>,
 }

@@ -66,7 +66,7 @@ impl Reason for ClaimProblem {
         let ClaimFault::NoVolumeToBind = self.problem else { return self.explain_wait(wording, nodes) };
         let cause =
             format!("the StorageClass of the PVC {} cannot provision on any node that the pod may use", self.claim);
-        let fix = "Let the pod run within its allowedTopologies, or use another StorageClass.";
+        let fix = "Let the pod run within the StorageClass's allowedTopologies, or use another one.";
         Ok(wording.explanation("volumes", cause, fix))
     }
 
