@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test program uses its own part")]
 
 pub mod cluster;
+pub mod repository;
 pub mod server;
 
 use std::io::Write;
