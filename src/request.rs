@@ -88,6 +88,8 @@ pub struct Request<'a> {
     pub history: History<'a>,
     pub real_pod: Option<RealPod<'a>>,
     pub ancestors: Ancestors<'a>,
+    /// The findings are to come with proposals, and their help with only what holds beside a fix.
+    pub wants_proposals: bool,
 }
 
 impl<'a> Request<'a> {
@@ -101,6 +103,7 @@ impl<'a> Request<'a> {
             history: History::Known(&[]),
             real_pod: None,
             ancestors: Ancestors::NotFetched,
+            wants_proposals: false,
         }
     }
 

@@ -15,6 +15,7 @@ use crate::model::{Audience, Finding, Json, Kind, Owner, Pod, RawWorkload, Versi
 use crate::next_pod::{Admitted, NextPod, Reading, Recipe};
 use crate::policy::{Policies, Policy};
 use crate::request::{Ancestors, History, Origin, Request, Revision};
+use crate::review::fix::{Subject, Wanted, add_fixes};
 use crate::review::trial::add_trials;
 use crate::review::{REVIEW_STEPS, Report, review};
 use crate::scheduler::steps::Steps;
@@ -282,6 +283,16 @@ impl Scene {
             let mut reports = review(view);
             add_trials(view, &[*request], &mut reports, review);
             reports.remove(0)
+        })
+    }
+
+    /// The review of a manifest, with all its fixes.
+    pub fn with_fixes(&self, old: Option<&Value>, new: &Value) -> Report {
+        self.with_request(old, new, Origin::Manifest, |view, request| {
+            let steps = Steps::new(REVIEW_STEPS);
+            let mut reports = [review(view, request, &steps)];
+            add_fixes(&Subject::new(view, &[*request], new), &mut reports, Wanted::All, &steps);
+            reports[0].clone()
         })
     }
 

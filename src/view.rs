@@ -150,6 +150,10 @@ impl<'a> View<'a> {
         self.allowances.unwrap_or(&Allowances::default()).scoring.spend(score);
     }
 
+    pub fn with_fix_steps(&self, search: impl FnOnce(&Steps)) {
+        self.allowances.unwrap_or(&Allowances::default()).fixes.spend(search);
+    }
+
     /// Whether a policy selects by the labels of a namespace that the view does not have. On a live cluster it
     /// was made a moment ago, and has to be fetched before any review.
     pub fn lacks_namespace(&self, name: &str) -> bool {

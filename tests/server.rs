@@ -42,7 +42,7 @@ fn typo_review() -> String {
 }
 
 fn assert_serves(server: &Server) {
-    assert!(server.validate(&typo())["status"]["message"].as_str().unwrap().contains("Did you mean"));
+    assert!(server.validate(&typo())["status"]["message"].as_str().unwrap().contains("Set nodeSelector.team: docs."));
 }
 
 fn assert_closed_without_a_word(mut stream: impl Read) {

@@ -5,14 +5,16 @@ mod order;
 mod server_dry_run;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 pub use self::objects::put_in_view;
 use crate::cluster::kinds::ObjectKind;
-use crate::compare::{Applied, FreeText};
+use crate::compare::applied_over;
 use crate::model::metadata::namespace_or;
-use crate::model::{Kind, RawWorkload, Workload, WorkloadObject};
+use crate::model::{FieldPath, Kind, RawWorkload, Workload, WorkloadObject};
 use crate::request::{Origin, Request, Rewriters};
 use crate::review::companions::Companion;
+use crate::review::fix::{self, Subject, Wanted};
 use crate::review::{Report, add_early_denial, batch, trial};
 use crate::rules::awaited::Awaited;
 use crate::source::inventory::{Inventory, object_key, workload_key};
@@ -34,12 +36,11 @@ pub struct Options<'a> {
 /// The object as it is after an apply, which leaves some fields of a stored one alone.
 pub fn merged(loaded: &Loaded, written: WorkloadObject) -> WorkloadObject {
     let Some(stored) = loaded.inventory.workloads.get(&object_key(&written)) else { return written };
-    let merged = written.workloads().find_map(|workload| {
-        let stored = stored.counterpart(&workload)?;
-        Some(Applied::of(&stored, FreeText::Digested).merge(&workload, &stored))
-    });
-    let read = |object| WorkloadObject::of(object, &written.namespace, &loaded.settings.custom_kinds);
-    merged.and_then(read).unwrap_or(written)
+    let counterpart = written.workloads().find_map(|workload| stored.counterpart(&workload));
+    match counterpart {
+        Some(stored) => applied_over(written, &stored, &loaded.settings.custom_kinds),
+        None => written,
+    }
 }
 
 /// One report for each workload, given as [`merged`], with the API server's answer if it was asked.
@@ -86,18 +87,31 @@ pub fn judge(
         requests.push(Request { history: stored.history(&workload.raw), real_pod, rewriters, ..request });
     }
 
-    let review_all = |view: &View| -> Vec<Report> {
-        if each_alone {
-            let objects =
-                requests.chunk_by(|one, other| std::ptr::eq(one.workload.raw.object, other.workload.raw.object));
-            objects
-                .flat_map(|groups| view.with_review_steps(|steps| batch::review_groups(view, groups, steps)))
-                .collect()
-        } else {
-            batch::review_together(view, &requests)
-        }
+    let review_each = |view: &View| -> Vec<Report> {
+        let review =
+            |groups: Range<usize>| view.with_review_steps(|steps| batch::review_groups(view, &requests[groups], steps));
+        batch::objects(&requests).flat_map(review).collect()
     };
-    let mut reports = review_all(&view);
+    let add_fixes = |view: &View, awaited: Option<&Awaited>, groups: Range<usize>, reports: &mut [Report]| {
+        let manifest = workloads[groups.start].0;
+        let spelling = |path: &FieldPath| manifest.spelling(path);
+        let subject = Subject {
+            view,
+            requests: &requests[groups],
+            written: &manifest.object,
+            spelling: Some(&spelling),
+            awaited,
+        };
+        view.with_fix_steps(|steps| fix::add_fixes(&subject, reports, Wanted::All, steps));
+    };
+    let mut reports;
+    if each_alone {
+        reports = review_each(&view);
+        batch::objects(&requests).for_each(|groups| add_fixes(&view, None, groups.clone(), &mut reports[groups]));
+    } else {
+        reports = batch::review_together_then(&view, &requests, add_fixes);
+    }
+    let review_all = |view: &View| if each_alone { review_each(view) } else { batch::review_together(view, &requests) };
     // The groups of one object arrive together.
     let sees_other_pods = |request: &Request| {
         !each_alone && requests.len() > 1 && !request.workload.raw.group.is_some_and(|group| group.needs_name)

@@ -10,6 +10,8 @@ use super::output::audit::{self as text, AuditSummary};
 use super::output::{CheckResult, Checked, Note, OutputArgs};
 use super::settings::WebhookArgs;
 use crate::audit::{Audit, CustomOwners, is_audited};
+use crate::model::Workload;
+use crate::review::fix::add_patches;
 use crate::review::policy_advice;
 use crate::source::listing::Scope;
 
@@ -83,6 +85,10 @@ pub fn run(args: &Args) -> Result<Status> {
     loader.find_users(&mut audit.operators)?;
     audit.settle(&mut audited);
 
+    for (workload, report) in audited.iter_mut().filter(|(_, report)| !report.findings.is_empty()) {
+        add_patches(&view, &Workload::read(*workload), loaded.inventory.history(workload), report);
+    }
+
     let cluster = Rc::new(view.cluster.clone());
     let checked = audited.into_iter().map(|(workload, report)| Checked::new(&view, &cluster, workload, report));
     let is_covered = |name: &str| is_in_scope(name) && coverage.has_namespace(view.cluster, name);
@@ -92,6 +98,7 @@ pub fn run(args: &Args) -> Result<Status> {
     }
     let results = CheckResult {
         has_cluster: true,
+        kubectl: Some(args.view.cluster.live.kubectl()),
         unlisted: view.gaps.unlisted_auxiliaries(),
         checked: checked.collect(),
         outdated: loaded.inventory.why_outdated(view.now),

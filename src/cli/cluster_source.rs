@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::output::kubectl::Kubectl;
 use super::tell;
 use crate::source::api::Api;
 use crate::source::snapshot;
@@ -23,6 +24,12 @@ pub struct KubeconfigArgs {
 }
 
 impl KubeconfigArgs {
+    /// kubectl, for the cluster that these flags choose.
+    pub fn kubectl(&self) -> Kubectl {
+        let kubeconfig = self.kubeconfig.iter().map(|path| format!("--kubeconfig={}", path.display()));
+        Kubectl::with_flags(kubeconfig.chain(self.context.iter().map(|name| format!("--context={name}"))))
+    }
+
     pub async fn connect(&self) -> Result<Api> {
         let connecting = Api::connect(self.kubeconfig.as_deref(), self.context.as_deref());
         connecting.await.context("no cluster is configured (give --kubeconfig or --cluster, or for check --no-cluster)")

@@ -10,7 +10,7 @@ use super::normal_form::NormalForm;
 use super::{TemplateChange, first_digest};
 use crate::model::json::set_at;
 use crate::model::well_known::APPLIED_ANNOTATION;
-use crate::model::{Json, Kind, RawWorkload};
+use crate::model::{CustomKinds, Json, Kind, RawWorkload, WorkloadObject};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const STRATEGY_FIELDS: [&str; 2] = ["strategy", "updateStrategy"];
@@ -116,6 +116,14 @@ impl Applied {
         self.compare(stored, manifest) == TemplateChange::Unchanged
             && NormalForm::of_placement(manifest) != NormalForm::of_placement(stored)
     }
+}
+
+/// The object as it is after an apply, which leaves some fields alone. `stored` is one workload of the stored object.
+pub fn applied_over(written: WorkloadObject, stored: &RawWorkload, kinds: &CustomKinds) -> WorkloadObject {
+    let merged = written.counterpart(stored).and_then(|manifest| {
+        WorkloadObject::like(&manifest, Applied::of(stored, FreeText::Digested).merge(&manifest, stored), kinds)
+    });
+    merged.unwrap_or(written)
 }
 
 /// The template without the annotation that `kubectl rollout restart` adds and an apply leaves, if it has that.

@@ -6,7 +6,7 @@ mod first_digest;
 mod normal_form;
 pub mod revisions;
 
-pub use self::applied::Applied;
+pub use self::applied::{Applied, applied_over};
 pub use self::digests::FreeText;
 use self::normal_form::NormalForm;
 use crate::model::{Kind, RawWorkload};

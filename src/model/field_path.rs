@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 use std::sync::OnceLock;
 
+use json_patch::jsonptr::{PointerBuf, Token};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -24,6 +25,16 @@ pub enum Step {
     Named(Str),
     /// `[*]`, any item of a list. Only the path of a field that a custom resource lacks has one.
     Each,
+}
+
+impl Step {
+    /// The name of the member, if the step is into a map.
+    pub fn name(&self) -> Option<&Str> {
+        match self {
+            Self::Field(name) | Self::Key(name) => Some(name),
+            Self::Index(_) | Self::Named(_) | Self::Each => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Eq, Serialize, Deserialize)]
@@ -68,6 +79,37 @@ impl FieldPath {
     /// The steps that follow `parent`, if this path is at or under it.
     pub fn below(&self, parent: &Self) -> Option<&[Step]> {
         self.steps.strip_prefix(parent.steps())
+    }
+
+    pub fn split_last(&self) -> Option<(Self, &Step)> {
+        let (last, above) = self.steps.split_last()?;
+        Some((above.iter().cloned().collect(), last))
+    }
+
+    /// The path of another key of the same map.
+    pub fn sibling(&self, key: &str) -> Self {
+        self.split_last().map(|(parent, _)| parent).unwrap_or_default().key(key)
+    }
+
+    pub fn is_sibling_of(&self, other: &Self) -> bool {
+        self.split_last().map(|(parent, _)| parent) == other.split_last().map(|(parent, _)| parent)
+    }
+
+    /// The JSON Pointer of a path that has only names and positions.
+    pub fn pointer(&self) -> String {
+        let tokens = self.steps.iter().map(|step| match step {
+            Step::Index(index) => Token::from(*index),
+            named => Token::new(named.name().map_or("", Str::as_str)),
+        });
+        PointerBuf::from_tokens(tokens).to_string()
+    }
+
+    /// The value at a path that has only names and positions. Unlike [`Self::find`], it tells null from absent.
+    pub fn get<'v>(&self, object: &'v Value) -> Option<&'v Value> {
+        self.steps.iter().try_fold(object, |value, step| match step {
+            Step::Index(index) => value.get(index),
+            named => value.get(named.name()?.as_str()),
+        })
     }
 
     /// The value at this path, or null where the object lacks it.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Str;
 use super::field_path::FieldPath;
+use super::fix::{Fix, Proposal};
 pub use super::softening::Softening;
 use super::text::{printable, truncated};
 
@@ -101,8 +102,21 @@ pub struct Finding {
     pub path: FieldPath,
     /// The cause, on one line.
     pub message: String,
-    /// The fix, on one line.
+    /// Advice, on one line. Beside `fixes`, it has only what no edit of the object can do.
     pub help: String,
+    /// Alternatives, the best first. A review gives none until `review::fix` has proved some.
+    pub fixes: Vec<Fix>,
+    /// What may cure the fault, if the request asks for that.
+    pub proposals: Vec<Proposal>,
+    pub ending: Option<Ending>,
+}
+
+/// How a wait ends without anyone's help.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    NewNode,
+    /// The workload's own pods finish.
+    Turns,
 }
 
 /// What a denial means for a workload that was stored before it.
@@ -173,8 +187,18 @@ impl Finding {
 
     /// The note comes first, so that a softened denial looks like no other warning, even where it is cut short.
     pub fn sentence(&self) -> String {
+        self.sentence_ending_in(&self.advice())
+    }
+
+    pub fn sentence_ending_in(&self, advice: &str) -> String {
         let note = self.note.as_deref().unwrap_or_default();
-        format!("{note} {} {}", self.message, self.help).trim().to_owned()
+        format!("{note} {} {advice}", self.message).trim().to_owned()
+    }
+
+    /// The best fix, and the help.
+    pub fn advice(&self) -> String {
+        let title = self.fixes.first().map_or("", |fix| &fix.title);
+        format!("{title} {}", self.help).trim().to_owned()
     }
 
     /// Whether the finding denies once everything is enforced, to a sender who is not exempt.

@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
+use super::edit::Edit;
 use super::field_path::FieldPath;
+use super::fix::Proposal;
 use super::json::Json;
 use super::labels::Labels;
 use super::names;
@@ -103,6 +105,17 @@ impl NodeRules {
             self.preferred.iter().enumerate().flat_map(|(t, (_, term))| of_term(term, move |e| Place::Preferred(t, e)));
         selector.chain(required).chain(preferred)
     }
+
+    /// The proposal to do without one requirement. A term that has no other would match no node, and not all of them.
+    pub fn without(&self, place: Place, key: &str) -> Proposal {
+        let is_alone = |term: usize| self.terms().get(term).is_some_and(|term| term.requirements().count() == 1);
+        Proposal::removing(match place {
+            Place::Selector => place.path().key(key),
+            Place::Required(term, _) if is_alone(term) => required_path(),
+            Place::Preferred(term, _) if self.preferred[term].1.requirements().count() == 1 => preference_path(term),
+            _ => place.path(),
+        })
+    }
 }
 
 pub fn weight(preference: &Value) -> i64 {
@@ -125,6 +138,14 @@ impl Place {
             Self::Preferred(term, index) => {
                 preference_path(term).field("preference").field("matchExpressions").index(index)
             }
+        }
+    }
+
+    /// The edit that gives the requirement at this place another key.
+    pub fn rekeyed(self, key: &str, meant: &str) -> Edit {
+        match self {
+            Self::Selector => Edit::Move { from: self.path().key(key), to: self.path().key(meant) },
+            _ => Edit::set(self.path().field("key"), meant),
         }
     }
 }

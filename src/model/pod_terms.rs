@@ -1,9 +1,11 @@
 //! The rules that tie a pod to other pods: affinity, anti-affinity and topology spread.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Str;
+use super::edit::Edit;
 use super::field_path::FieldPath;
+use super::fix::{Departure, Proposal};
 use super::json::Json;
 use super::labels::Labels;
 use super::node_selector::weight;
@@ -97,6 +99,19 @@ impl PodTerm {
             || self.namespace_selector.as_ref().is_some_and(|selector| selector.matches(labels))
     }
 
+    /// The proposal to make a required term of this pod spec a preference.
+    pub fn as_preference(&self, spec: &Value) -> Proposal {
+        let preferences = FieldPath::of("affinity").field(self.polarity.field()).field(PREFERRED);
+        let preference = json!({"weight": 100, "podAffinityTerm": self.raw(spec)});
+        Proposal::in_pod_spec(Departure::Reduction, [Edit::Append(preferences, preference), Edit::Remove(self.path())])
+    }
+
+    pub fn removed(&self) -> Proposal {
+        let path = self.path();
+        let item = path.split_last().filter(|_| self.weight.is_some()).map(|(item, _)| item);
+        Proposal::removing(item.unwrap_or(path))
+    }
+
     /// The term's place under the pod spec.
     pub fn path(&self) -> FieldPath {
         let rules = FieldPath::of("affinity").field(self.polarity.field());
@@ -145,6 +160,14 @@ impl Spread {
 
     pub fn counts(&self, labels: &Labels) -> bool {
         self.counting_selector().is_some_and(|selector| selector.matches(labels))
+    }
+
+    /// The proposal to make a hard constraint of this pod spec a soft one, which takes no minDomains.
+    pub fn as_preference(&self, spec: &Value) -> Proposal {
+        let mut edits = vec![Edit::set(self.path().field("whenUnsatisfiable"), "ScheduleAnyway")];
+        let min_domains = self.path().field("minDomains");
+        edits.extend(min_domains.get(spec).map(|_| Edit::Remove(min_domains.clone())));
+        Proposal::in_pod_spec(Departure::Reduction, edits)
     }
 
     pub fn path(&self) -> FieldPath {

@@ -34,7 +34,7 @@ pub const CONTAINER: Fields = &[
 pub const CPU_AND_MEMORY: [&str; 2] = ["cpu", "memory"];
 
 /// What the scheduler scores a container as using when it requests no CPU or no memory.
-const SCORING_STAND_INS: [(&str, i128); 2] = [("cpu", 100), ("memory", (200 << 20) * 1000)];
+pub const SCORING_STAND_INS: [(&str, i128); 2] = [("cpu", 100), ("memory", (200 << 20) * 1000)];
 
 /// Thousandths by resource name, as written in one `requests` or `limits` map.
 pub type Quantities<'a> = BTreeMap<&'a str, i128>;

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Str;
 use super::json::Json;
 use super::names::{is_label_key, is_label_value};
+use super::snippet;
 
 pub const NO_SCHEDULE: &str = "NoSchedule";
 pub const PREFER_NO_SCHEDULE: &str = "PreferNoSchedule";
@@ -103,6 +104,17 @@ impl Toleration {
         Self { key: key.into(), operator, value: "".into(), effect: effect.into(), seconds: None }
     }
 
+    /// An item of `tolerations`, without the fields that have their default.
+    pub fn as_written(&self) -> Value {
+        let operator = (self.operator != TolerationOperator::Equal).then(|| format!("{:?}", self.operator));
+        let mut written = json!({"key": self.key.as_str(), "operator": operator, "value": self.value.as_str(),
+            "effect": self.effect.as_str(), "tolerationSeconds": self.seconds});
+        if let Value::Object(fields) = &mut written {
+            fields.retain(|_, value| !value.is_null() && value != "");
+        }
+        written
+    }
+
     pub fn reaches(&self, key: &str, effect: &str) -> bool {
         (self.key.is_empty() || self.key == key) && (self.effect.is_empty() || self.effect == effect)
     }
@@ -137,14 +149,7 @@ impl Toleration {
 /// Writes flow YAML, ready to paste into `tolerations`.
 impl fmt::Display for Toleration {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let fields = [
-            (!self.key.is_empty()).then(|| format!("key: {}", self.key)),
-            (self.operator != TolerationOperator::Equal).then(|| format!("operator: {:?}", self.operator)),
-            (!self.value.is_empty()).then(|| format!("value: \"{}\"", self.value)),
-            (!self.effect.is_empty()).then(|| format!("effect: {}", self.effect)),
-            self.seconds.map(|seconds| format!("tolerationSeconds: {seconds}")),
-        ];
-        write!(f, "{{{}}}", fields.into_iter().flatten().collect::<Vec<_>>().join(", "))
+        f.write_str(&snippet::flow(&self.as_written()))
     }
 }
 

@@ -70,8 +70,13 @@ pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
 
 /// The candidate that `word` is most likely a misspelling of.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    near_words(word, candidates).into_iter().min().map(|(_, candidate)| candidate)
+}
+
+/// Each candidate that `word` could be a misspelling of, after its distance.
+pub fn near_words<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<(usize, &'a str)> {
     if word.len() > MAX_QUOTED_CHARS {
-        return None;
+        return Vec::new();
     }
     let word = word.to_lowercase();
     let tolerance = (word.len() / 3).max(1);
@@ -80,8 +85,7 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .filter(|candidate| candidate.len().abs_diff(word.len()) <= tolerance)
         .map(|candidate| (strsim::osa_distance(&word, &candidate.to_lowercase()), candidate))
         .filter(|(distance, _)| *distance <= tolerance && *distance < word.len().max(2))
-        .min()
-        .map(|(_, candidate)| candidate)
+        .collect()
 }
 
 /// The end of an error message, which suggests the nearest candidate. Empty if none is near.

@@ -81,6 +81,12 @@ pub fn matches_pattern(pattern: &str, key: &str) -> bool {
     }
 }
 
+/// Whether the label says where or what a machine is, and not what an administrator has set it aside for.
+pub fn is_set_by_machine(key: &str) -> bool {
+    [HOSTNAME, OS, ARCH, INSTANCE_TYPE, ZONE, REGION].contains(&successor(key).unwrap_or(key))
+        || key.starts_with("topology.")
+}
+
 /// The current name of a retired label or taint key.
 pub fn successor(key: &str) -> Option<&'static str> {
     Some(match key {

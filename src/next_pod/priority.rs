@@ -39,12 +39,18 @@ pub fn apply(view: &View, workload: &Workload, next_pod: &mut NextPod) {
     if template.priority.is_some_and(|written| written != class.value) {
         let cause = format!("its priority differs from the {} of {}", class.value, source());
         let fix = "Remove it; admission fills it in.";
-        next_pod.refuse(Refusal::new(workload, "priority", "priority", cause, fix).resting_on(&KIND));
+        next_pod.refuse(
+            Refusal::new(workload, "priority", "priority", cause, fix).cured_by_removing("priority").resting_on(&KIND),
+        );
     }
     let policy = if class.may_preempt { "PreemptLowerPriority" } else { "Never" };
     if !template.preemption_policy.is_empty() && template.preemption_policy != policy {
         let cause = format!("its preemptionPolicy differs from the {policy} of {}", source());
         let fix = "Remove it, and name a PriorityClass that has the policy that you want.";
-        next_pod.refuse(Refusal::new(workload, "preemptionPolicy", "preemptionPolicy", cause, fix).resting_on(&KIND));
+        next_pod.refuse(
+            Refusal::new(workload, "preemptionPolicy", "preemptionPolicy", cause, fix)
+                .cured_by_removing("preemptionPolicy")
+                .resting_on(&KIND),
+        );
     }
 }

@@ -7,8 +7,10 @@ use super::{Doubts, NextPod, Refusal, Refuser};
 use crate::cluster::Cluster;
 use crate::cluster::kinds::resource_quota::{KIND, Quota};
 use crate::cluster::kinds::{limit_range, priority_class};
+use crate::model::resources::SCORING_STAND_INS;
+use crate::model::sizing::LIMITS;
 use crate::model::text::list;
-use crate::model::{Container, Str, Workload};
+use crate::model::{Container, Departure, Edit, Sizing, Str, Workload};
 
 /// A quota's key, and the value that it then demands.
 const DEMANDED: [(&str, &str); 6] = [
@@ -48,8 +50,18 @@ pub fn check(cluster: &Cluster, workload: &Workload, containers: &[Container], n
         let fix = "Set that in its resources, or give the namespace a LimitRange with defaults.";
         let key = format!("container {} missing {}", container.name, names.join(","));
         let refusal = Refusal::new(workload, &key, container.path().field("resources"), cause, fix);
+        let edits: Option<Vec<_>> = names.iter().map(|value| supplying(workload, container, value)).collect();
+        let refusal = refusal.cured_by(Departure::Addition, edits.unwrap_or_default());
         next_pod.refuse(Refusal { lacks, by: Refuser::Quota, rests_on: rests_on.clone(), ..refusal });
     }
+}
+
+/// A request is what the scheduler takes one without any for. A limit is the request, since a guess could kill the pod.
+fn supplying(workload: &Workload, container: &Container, value: &str) -> Option<Edit> {
+    let (side, resource) = value.split_once('.')?;
+    let stand_in = SCORING_STAND_INS.iter().find(|(name, _)| *name == resource).map(|(_, amount)| amount);
+    let amount = if side == LIMITS { container.requests.get(resource) } else { stand_in };
+    Some(Sizing::new(workload.raw.pod_spec(), resource).set(&container.path(), side, *amount?))
 }
 
 fn may_have(container: &Container, value: &str, doubts: &Doubts) -> bool {

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use super::NextPod;
 use crate::cluster::kinds::ObjectKind;
 use crate::cluster::{Cluster, mutator};
-use crate::model::{FieldPath, Footprint, Str, Workload};
+use crate::model::{Departure, Edit, FieldPath, Footprint, Proposal, Str, Workload};
 
 /// The most refusals from one check, since nobody reads more.
 pub(super) const MAX_REFUSALS: usize = 20;
@@ -18,6 +18,7 @@ pub struct Refusal {
     pub path: FieldPath,
     pub cause: String,
     pub fix: String,
+    pub proposal: Option<Proposal>,
     /// The kinds of the other objects that are involved.
     pub rests_on: Vec<&'static ObjectKind>,
     pub by: Refuser,
@@ -48,6 +49,16 @@ impl Refusal {
     ) -> Self {
         let path = workload.raw.spec_path(field);
         Self { key: key.into(), path, cause: cause.into(), fix: fix.into(), ..Self::default() }
+    }
+
+    /// For a field that the pod would do without.
+    pub fn cured_by_removing(self, field: impl Into<FieldPath>) -> Self {
+        self.cured_by(Departure::Removal, [Edit::Remove(field.into())])
+    }
+
+    /// The edits are under the pod spec.
+    pub fn cured_by(self, departure: Departure, edits: impl Into<Vec<Edit>>) -> Self {
+        Self { proposal: Some(Proposal::in_pod_spec(departure, edits)), ..self }
     }
 
     pub fn resting_on(mut self, kind: &'static ObjectKind) -> Self {

@@ -3,7 +3,7 @@
 use super::{MissingObject, NextPod, Refusal};
 use crate::cluster::Cluster;
 use crate::cluster::kinds::runtime_class::{KIND, RuntimeClass};
-use crate::model::Workload;
+use crate::model::{Place, Workload};
 
 /// The class that the pod names, if the cluster has it.
 pub fn find<'a>(cluster: &'a Cluster, workload: &Workload, next_pod: &mut NextPod) -> Option<&'a RuntimeClass> {
@@ -30,8 +30,8 @@ pub fn find<'a>(cluster: &'a Cluster, workload: &Workload, next_pod: &mut NextPo
         {
             let cause = format!("RuntimeClass {name} selects {}={value}, and the pod another value", own.key);
             let key = format!("nodeSelector {}", own.key);
-            next_pod
-                .refuse(Refusal::new(workload, &key, "nodeSelector", cause, "Remove that entry.").resting_on(&KIND));
+            let refusal = Refusal::new(workload, &key, "nodeSelector", cause, "Remove that entry.");
+            next_pod.refuse(refusal.cured_by_removing(Place::Selector.path().key(&own.key)).resting_on(&KIND));
         }
     }
     Some(class)
@@ -40,4 +40,5 @@ pub fn find<'a>(cluster: &'a Cluster, workload: &Workload, next_pod: &mut NextPo
 fn wrong_overhead(workload: &Workload) -> Refusal {
     let cause = "overhead must be exactly that of the pod's RuntimeClass";
     Refusal::new(workload, "overhead", "overhead", cause, "Remove it; admission fills it in.")
+        .cured_by_removing("overhead")
 }

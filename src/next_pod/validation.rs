@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use super::{NextPod, Refusal};
-use crate::model::{Kind, Str, Workload};
+use crate::model::sizing::REQUESTS;
+use crate::model::{Departure, Kind, Sizing, Str, Workload};
 
 pub fn check(workload: &Workload, next_pod: &mut NextPod) {
     let template = &workload.template;
@@ -14,7 +15,9 @@ pub fn check(workload: &Workload, next_pod: &mut NextPod) {
             let cause = format!("{key} is both in matchLabelKeys and in the labelSelector");
             let check = format!("matchLabelKeys {key}");
             let field = path.field("matchLabelKeys");
-            next_pod.refuse(Refusal::new(workload, &check, field, cause, "Keep it in one of them."));
+            let position = keys.iter().position(|listed| listed == key).unwrap_or_default();
+            let refusal = Refusal::new(workload, &check, field.clone(), cause, "Keep it in one of them.");
+            next_pod.refuse(refusal.cured_by_removing(field.index(position)));
         }
     }
     // The API server would refuse a built-in workload itself for this, but it stores a custom resource.
@@ -22,15 +25,20 @@ pub fn check(workload: &Workload, next_pod: &mut NextPod) {
         let is_above = |(resource, limit): &(&&str, &i128)| {
             container.requests.get(*resource) > Some(limit) && !next_pod.doubts.leave_open(container, resource)
         };
-        if let Some((resource, _)) = container.limits.iter().find(is_above) {
+        if let Some((resource, limit)) = container.limits.iter().find(is_above) {
             let cause = format!("the container {} requests more {resource} than its limit", container.name);
             let check = format!("container {} above limit {resource}", container.name);
             let field = container.path().field("resources");
-            next_pod.refuse(Refusal::new(workload, &check, field, cause, "Raise the limit, or lower the request."));
+            let refusal = Refusal::new(workload, &check, field, cause, "Raise the limit, or lower the request.");
+            let lowered = Sizing::new(workload.raw.pod_spec(), resource).cap(&container.path(), REQUESTS, *limit);
+            next_pod.refuse(refusal.cured_by(Departure::Reduction, lowered));
         }
     }
     if !template.node_name.is_empty() && template.has_scheduling_gates {
         let cause = "a pod cannot have both nodeName and schedulingGates";
-        next_pod.refuse(Refusal::new(workload, "schedulingGates", "nodeName", cause, "Remove one of them."));
+        next_pod.refuse(
+            Refusal::new(workload, "schedulingGates", "nodeName", cause, "Remove one of them.")
+                .cured_by_removing("nodeName"),
+        );
     }
 }

@@ -3,7 +3,7 @@
 pub mod assumptions;
 pub mod defaults;
 pub mod exceptions;
-mod fixes;
+pub mod fixes;
 pub mod patcher;
 pub mod reapply;
 pub mod requirements;

@@ -12,8 +12,8 @@ use crate::model::taint::{EFFECTS, NO_EXECUTE};
 use crate::model::text::list;
 use crate::model::well_known::*;
 use crate::model::{
-    Conjunction, FieldPath, NodeTerm, Operator, Place, PodTemplate, PodTerm, Polarity, Requirement, Selector, Spread,
-    Taint, Toleration,
+    Conjunction, FieldPath, NodeTerm, Operator, Place, PodTemplate, PodTerm, Polarity, Proposal, Requirement, Selector,
+    Spread, Str, Taint, Toleration,
 };
 
 /// The most violations that are listed for each requirement. An update that keeps more is treated as adding some.
@@ -28,6 +28,10 @@ pub struct Violation {
     pub key: String,
     pub fault: String,
     pub fix: String,
+    /// The edits of which `fix` is the sentence, where only one way mends the violation.
+    pub proposal: Option<Proposal>,
+    /// The key, the class or the resource at fault.
+    pub culprit: Str,
     /// There may be more violations that are not listed, so this one cannot be excused as old.
     pub is_overflow: bool,
     /// The violation depends on the number of replicas, so a single pod of the workload would not have it.
@@ -35,6 +39,14 @@ pub struct Violation {
 }
 
 impl Violation {
+    fn due_to(self, culprit: &str) -> Self {
+        Self { culprit: culprit.into(), ..self }
+    }
+
+    fn mended_by(self, proposal: Proposal) -> Self {
+        Self { fix: fixes::in_words(&proposal), proposal: Some(proposal), ..self }
+    }
+
     /// Whether a default could mend the violation.
     pub fn is_a_lack(&self) -> bool {
         matches!(self.requirement, Name::Nodes | Name::Spread)
@@ -49,7 +61,8 @@ pub fn violation(
     fix: impl Into<String>,
 ) -> Violation {
     let key = format!("{} {value}", requirement.into_str());
-    Violation { requirement, key, path: path.into(), fault, fix: fix.into(), is_overflow: false, takes_replicas: false }
+    let (path, fix, culprit) = (path.into(), fix.into(), Str::default());
+    Violation { requirement, key, path, fault, fix, proposal: None, culprit, is_overflow: false, takes_replicas: false }
 }
 
 fn keep(found: &mut Vec<Violation>, violations: impl Iterator<Item = Violation>) {
@@ -139,8 +152,10 @@ impl Policy {
         let selector = Conjunction::of(&rules.selector.0);
         let pinned_to = subject.pinned_node();
         for required in &self.nodes.0 {
-            let fault = || format!("it must keep to nodes with {required}");
-            let fix = || fixes::for_nodes(required, &self.nodes, subject);
+            let broken_at = |path: FieldPath| {
+                let fault = format!("it must keep to nodes with {required}");
+                violation(Name::Nodes, required, path, fault, "").mended_by(fixes::for_nodes(required, subject))
+            };
             let lets_out = |term: &NodeTerm| {
                 let labels = selector.and(&term.expressions);
                 !term.is_void() && labels.contradiction().is_none() && !labels.implies(required)
@@ -149,9 +164,9 @@ impl Policy {
                 continue;
             }
             if rules.required.is_none() {
-                found.push(violation(Name::Nodes, required, "nodeSelector", fault(), fix()));
+                found.push(broken_at("nodeSelector".into()));
             } else if let Some(term) = rules.terms().iter().position(lets_out) {
-                found.push(violation(Name::Nodes, required, term_path(term), fault(), fix()));
+                found.push(broken_at(term_path(term)));
             }
         }
         if let Some(node) = subject.named_node().and_then(|name| nodes.find(name))
@@ -168,7 +183,8 @@ impl Policy {
             let wider = tolerations.iter().filter(|own| !allowed.iter().any(|wide| wide.covers(&own.toleration)));
             let violations = wider.map(|own| {
                 let fault = format!("it may not have the toleration {}", own.describe());
-                violation(Name::AllowedTolerations, &own.toleration, own.path(), fault, choices(allowed.iter()))
+                let fix = own.advice().map_or_else(|| choices(allowed.iter()), Into::into);
+                violation(Name::AllowedTolerations, &own.toleration, own.path(), fault, fix).due_to(&own.toleration.key)
             });
             keep(found, violations);
         }
@@ -176,8 +192,9 @@ impl Policy {
             let key = &pattern.key.0;
             let violations = tolerations.iter().filter(|own| pattern.is_tolerated_by(&own.toleration)).map(|own| {
                 let fault = format!("its toleration {} tolerates the forbidden taint {key}", own.describe());
-                let fix = "Remove it, or narrow it to the taints that the pod needs.";
+                let fix = own.advice().unwrap_or("Remove it, or narrow it to the taints that the pod needs.");
                 violation(Name::ForbiddenTaints, format!("{key} {}", own.toleration), own.path(), fault, fix)
+                    .due_to(&own.toleration.key)
             });
             keep(found, violations);
             // The kubelet ignores NoSchedule, so a named node needs no toleration.
@@ -206,14 +223,14 @@ impl Policy {
             }
             let violations = own.into_iter().map(|(path, Requirement { key, .. })| {
                 let fault = format!("it may not select nodes by {key}");
-                violation(Name::AllowedNodeLabelKeys, key, path, fault, fix(keys))
+                violation(Name::AllowedNodeLabelKeys, key, path, fault, fix(keys)).due_to(key)
             });
             keep(found, violations);
         }
         if let Some(keys) = &self.require.allowed_topology_keys {
             let forbidden = |path: FieldPath, key: &str| {
                 let fault = format!("it may not use the topology key {key}");
-                violation(Name::AllowedTopologyKeys, key, path.field("topologyKey"), fault, fix(keys))
+                violation(Name::AllowedTopologyKeys, key, path.field("topologyKey"), fault, fix(keys)).due_to(key)
             };
             let terms = pod.footprint.terms.iter().filter(|term| !lists(keys, &term.topology_key));
             let terms = terms.filter(|term| !subject.is_default_term(term));
@@ -231,7 +248,9 @@ impl Policy {
                 && !allowed.iter().any(|class| class == name)
             {
                 let fault = format!("it may not use the {kind} {name}");
-                found.push(violation(requirement, name, FieldPath::of(field), fault, choices(allowed.iter())));
+                found.push(
+                    violation(requirement, name, FieldPath::of(field), fault, choices(allowed.iter())).due_to(name),
+                );
             }
         };
         let PodTemplate { priority_class, runtime_class, .. } = subject.workload.template;
@@ -262,10 +281,14 @@ impl Policy {
                 && (pod.spread.iter().any(by_constraint) || pod.footprint.terms.iter().any(by_term));
             // A DaemonSet spreads by nature.
             if !subject.workload.is_daemon() && required.holds_for(subject.workload.spec.replicas) && !is_spread {
-                let fix = fixes::for_spread(key, subject);
+                let fix = "Give its pods a label, so that a spread constraint can select them.";
                 let fault = format!("from {from} replicas, it must spread them over {key}");
                 let broken = violation(Name::Spread, format!("{key} {from}"), "topologySpreadConstraints", fault, fix);
-                found.push(Violation { takes_replicas: from > 1, ..broken });
+                let broken = Violation { takes_replicas: from > 1, ..broken };
+                found.push(match fixes::for_spread(key, subject) {
+                    Some(proposal) => broken.mended_by(proposal),
+                    None => broken,
+                });
             }
         }
     }

@@ -34,6 +34,11 @@ impl OwnToleration {
         self.index.map_or("containers".into(), |index| FieldPath::of("tolerations").index(index))
     }
 
+    /// For a toleration that the author has not written, and so cannot remove.
+    pub fn advice(&self) -> Option<&'static str> {
+        self.index.is_none().then_some("Do without that resource, or ask for an exception to the policy.")
+    }
+
     pub fn describe(&self) -> String {
         let origin = if self.index.is_none() { " (gained by requesting that resource)" } else { "" };
         format!("{}{origin}", self.toleration)

@@ -1,6 +1,7 @@
 //! Judges several workloads as one `kubectl apply`: they see each other's pods, whatever their order.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use super::question::Question;
 use super::{Report, answer, review};
@@ -11,7 +12,7 @@ use crate::model::{Kind, SyncStage, Verdict, Workload};
 use crate::request::Request;
 use crate::rules::awaited::Awaited;
 use crate::rules::single_node_volume;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Checkpoint, Sandbox};
 use crate::scheduler::steps::{Steps, WithinSteps};
 use crate::view::View;
 
@@ -20,19 +21,59 @@ const MAX_ROUNDS: usize = 16;
 
 /// One report for each request, in their order.
 pub fn review_together(view: &View, requests: &[Request]) -> Vec<Report> {
-    settle(view, requests, None)
+    settle(view, requests, None).reports
+}
+
+/// Like [`review_together`]. Then gives `afterwards` each object that has a finding, with the cluster as the others leave it.
+pub fn review_together_then(
+    view: &View,
+    requests: &[Request],
+    afterwards: impl Fn(&View, Option<&Awaited>, Range<usize>, &mut [Report]),
+) -> Vec<Report> {
+    let Settled { mut sandbox, awaited, mut reports, effects } = settle(view, requests, None);
+    for groups in objects(requests) {
+        if reports[groups.clone()].iter().any(|report| !report.findings.is_empty()) {
+            let with_all = sandbox.checkpoint();
+            for effect in &effects[groups.clone()] {
+                sandbox.revert(effect.clone());
+            }
+            afterwards(
+                &View { cluster: sandbox.cluster(), ..*view },
+                Some(&awaited),
+                groups.clone(),
+                &mut reports[groups],
+            );
+            sandbox.rewind(with_all);
+        }
+    }
+    reports
+}
+
+/// The positions of the requests of each object.
+pub fn objects(requests: &[Request]) -> impl Iterator<Item = Range<usize>> {
+    let objects = requests.chunk_by(|one, other| std::ptr::eq(one.workload.raw.object, other.workload.raw.object));
+    objects.scan(0, |start, groups| Some(std::mem::replace(start, *start + groups.len())..*start))
 }
 
 /// One report for each group of one object, all within the same steps.
 pub fn review_groups(view: &View, requests: &[Request], steps: &Steps) -> Vec<Report> {
     match requests {
         [only] => vec![review(view, only, steps)],
-        _ => settle(view, requests, Some(steps)),
+        _ => settle(view, requests, Some(steps)).reports,
     }
 }
 
+struct Settled<'a> {
+    /// With the pods of every workload that is allowed.
+    sandbox: Sandbox,
+    awaited: Awaited<'a>,
+    reports: Vec<Report>,
+    /// What each workload has done to the sandbox.
+    effects: Vec<Range<Checkpoint>>,
+}
+
 /// Without `shared` steps, each review has its own.
-fn settle(view: &View, requests: &[Request], shared: Option<&Steps>) -> Vec<Report> {
+fn settle<'a>(view: &View, requests: &[Request<'a>], shared: Option<&Steps>) -> Settled<'a> {
     let mut sandbox = Sandbox::over(view.cluster);
     let awaited = Awaited::of(requests.iter().map(|request| request.workload));
     let review = |cluster: &Cluster, request: &Request| {
@@ -88,7 +129,8 @@ fn settle(view: &View, requests: &[Request], shared: Option<&Steps>) -> Vec<Repo
         }
     }
     settled.sort_by_key(|(index, ..)| *index);
-    settled.into_iter().map(|(_, report, _)| report).collect()
+    let (reports, effects) = settled.into_iter().map(|(_, report, effect)| (report, effect)).unzip();
+    Settled { sandbox, awaited, reports, effects }
 }
 
 /// Has the later reviews see the pods of this one's dry run. `index` is the workload's position in the input.

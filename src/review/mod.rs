@@ -11,6 +11,7 @@ pub mod batch;
 pub mod companions;
 pub mod decide;
 pub mod denials;
+pub mod fix;
 pub mod mutate;
 pub mod policy_advice;
 mod question;

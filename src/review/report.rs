@@ -104,8 +104,8 @@ impl Report {
             let Some(same) = informed.findings.iter_mut().find(|finding| finding.id() == denial.id()) else {
                 return self;
             };
-            let Finding { path, message, help, .. } = same.clone();
-            *same = Finding { path, message, help, ..denial.clone() };
+            let Finding { path, message, help, proposals, .. } = same.clone();
+            *same = Finding { path, message, help, proposals, ..denial.clone() };
         }
         Self {
             denial_rests_on: self.denial_rests_on,

@@ -47,6 +47,10 @@ impl<'a> Context<'a> {
         Draft::new(key, path, message, help)
     }
 
+    pub fn wants_proposals(&self) -> bool {
+        self.request.wants_proposals
+    }
+
     /// The pods of the same apply that the selector matches, and perhaps others.
     pub fn awaited(&self, selector: &Selector) -> Vec<&'a AwaitedPods<'a>> {
         self.awaited.map_or(Vec::new(), |awaited| awaited.candidates(selector))

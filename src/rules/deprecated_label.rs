@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
 use crate::model::well_known::successor;
-use crate::model::{Action, Category, FieldPath};
+use crate::model::{Action, Category, Departure, Edit, FieldPath, Place, Proposal};
 use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {
@@ -25,26 +25,41 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     let terms = || pod.footprint.terms.iter().map(|term| (term.topology_key.as_str(), term));
     let spread = || pod.spread.iter().map(|spread| (spread.topology_key.as_str(), spread));
 
-    let mut drafts = retired(context, labels, |place| place.path());
-    drafts.extend(retired(context, taints, |index| FieldPath::of("tolerations").index(index).field("key")));
-    drafts.extend(retired(context, terms, |term| term.path().field("topologyKey")));
-    drafts.extend(retired(context, spread, |spread| spread.path().field("topologyKey")));
+    let mut drafts = retired(context, labels, Place::path, Place::rekeyed);
+    drafts.extend(in_field(context, taints, |index| FieldPath::of("tolerations").index(index).field("key")));
+    drafts.extend(in_field(context, terms, |term| term.path().field("topologyKey")));
+    drafts.extend(in_field(context, spread, |spread| spread.path().field("topologyKey")));
     let mut seen = HashSet::new();
     drafts.retain(|draft| seen.insert(draft.key.clone()));
     Ok(drafts)
 }
 
-fn retired<'a, T, I: Iterator<Item = (&'a str, T)>>(
+/// For keys that are the value of the field at `path`.
+fn in_field<'a, T: Copy, I: Iterator<Item = (&'a str, T)>>(
     context: &Context,
     uses: impl Fn() -> I,
     path: impl Fn(T) -> FieldPath,
+) -> Vec<Draft> {
+    retired(context, uses, &path, |place, _, successor| Edit::set(path(place), successor))
+}
+
+fn retired<'a, T: Copy, I: Iterator<Item = (&'a str, T)>>(
+    context: &Context,
+    uses: impl Fn() -> I,
+    path: impl Fn(T) -> FieldPath,
+    rekeyed: impl Fn(T, &str, &str) -> Edit,
 ) -> Vec<Draft> {
     let old = uses().filter_map(|(key, place)| Some((key, successor(key)?, place))).take(MAX_DRAFTS);
     let mut drafts = Vec::new();
     for (key, successor, place) in old {
         if !uses().any(|(other, _)| other == successor) {
             let problem = format!("uses the retired key {key}");
-            drafts.push(context.draft(key, context.path(path(place)), &problem, format!("Use {successor}.")));
+            let draft = context.draft(key, context.path(path(place)), &problem, format!("Use {successor}."));
+            let everywhere = || {
+                let edits = uses().filter(|(other, _)| *other == key).map(|(_, place)| rekeyed(place, key, successor));
+                [Proposal::in_pod_spec(Departure::Correction, Vec::from_iter(edits))]
+            };
+            drafts.push(draft.proposing(context, everywhere).with_help_beside_fixes(context, String::new));
         }
     }
     drafts

@@ -37,7 +37,7 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
         "does not exclude what it means to: a node has to meet only one term, so one that fails {exclusion} is let in by another term"
     );
     let help = if terms.iter().all(|term| term.fields.is_empty()) {
-        let joined = snippet::node_term(terms.iter().flat_map(|term| &term.expressions));
+        let joined = snippet::flow(&snippet::node_term(terms.iter().flat_map(|term| &term.expressions)));
         format!("Replace those terms with one: {joined}.")
     } else {
         "Move the matchExpressions and the matchFields of those terms into one.".into()

@@ -77,6 +77,7 @@ pub(super) fn report(context: &Context, is_ours: fn(ProblemKind) -> bool) -> Vec
         if validity != Validity::Valid {
             let message = format!("{}: {} {}.", context.workload(), problem.path, problem.fault);
             let draft = Draft::new(&problem.key, problem.path.clone(), message, &problem.fix);
+            let draft = draft.proposing(context, || problem.proposal.clone());
             drafts.push(draft.only_warning_if(validity == Validity::MaybeValid));
         }
     }

@@ -2,7 +2,7 @@ use super::context::Context;
 use super::{Draft, ONLY, Rule};
 use crate::model::text::list;
 use crate::model::well_known::{OS, successor};
-use crate::model::{Action, Category, Operator};
+use crate::model::{Action, Category, Departure, Edit, Operator, Place, Proposal};
 use crate::scheduler::simulation::possible_nodes;
 use crate::scheduler::steps::WithinSteps;
 
@@ -45,7 +45,11 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     };
     let problem = problem + ", and cannot start on the wrong one";
     let help = format!("Add {OS}: {} to its nodeSelector.", if own.is_empty() { "linux (or windows)" } else { own });
-    Ok(vec![context.draft(ONLY, context.path("nodeSelector"), &problem, help)])
+    let selecting = || Proposal::in_pod_spec(Departure::Addition, [Edit::set(Place::Selector.path().key(OS), own)]);
+    let draft = context.draft(ONLY, context.path("nodeSelector"), &problem, help);
+    Ok(vec![
+        draft.proposing(context, || (!own.is_empty()).then(selecting)).with_help_beside_fixes(context, String::new),
+    ])
 }
 
 #[cfg(test)]

@@ -25,7 +25,7 @@ mod rollout_deadlock;
 mod selector_matches_nothing;
 pub mod single_node_volume;
 pub mod strands_workloads;
-mod stuck_pod;
+pub mod stuck_pod;
 mod suspicious_quantity;
 pub mod tolerates_everything;
 mod unknown_field;
@@ -34,7 +34,7 @@ pub mod unschedulable;
 use self::context::Context;
 use crate::cluster::evidence::Kinds;
 use crate::cluster::kinds::ObjectKind;
-use crate::model::{Action, Category, FieldPath, PolicyLink, Softening, Str};
+use crate::model::{Action, Category, Ending, FieldPath, PolicyLink, Proposal, Softening, Str};
 use crate::scheduler::steps::WithinSteps;
 
 pub static ALL: &[&Rule] = &[
@@ -92,6 +92,8 @@ pub struct Draft {
     pub path: FieldPath,
     pub message: String,
     pub help: String,
+    pub proposals: Vec<Proposal>,
+    pub ending: Option<Ending>,
     /// The strictest action that the draft can warrant, whatever a policy sets for its rule.
     pub at_most: Action,
     /// Why `at_most` is milder than it would otherwise be.
@@ -129,6 +131,16 @@ impl Draft {
         help: impl Into<String>,
     ) -> Self {
         Self { key: key.into(), path: path.into(), message: message.into(), help: help.into(), ..Self::default() }
+    }
+
+    /// A review that asks for no proposals does not pay for them.
+    fn proposing<P: IntoIterator<Item = Proposal>>(self, context: &Context, propose: impl FnOnce() -> P) -> Self {
+        if context.wants_proposals() { Self { proposals: propose().into_iter().collect(), ..self } } else { self }
+    }
+
+    /// For a help whose advice a fix takes the place of. `elsewhere` is the cure that is not in the object.
+    fn with_help_beside_fixes(self, context: &Context, elsewhere: impl FnOnce() -> String) -> Self {
+        if context.wants_proposals() { Self { help: elsewhere(), ..self } } else { self }
     }
 
     fn only_warning_if(self, is_mild: bool) -> Self {

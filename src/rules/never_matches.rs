@@ -4,7 +4,8 @@ use crate::model::node_selector::{preference_path, term_path};
 use crate::model::snippet::ADD_LABEL_SELECTOR;
 use crate::model::text::{list, quoted};
 use crate::model::{
-    Action, Category, Conjunction, FieldPath, Kind, NodeTerm, Operator, Place, Polarity, Requirement, Verdict, names,
+    Action, Category, Conjunction, Departure, Edit, FieldPath, Kind, NodeRules, NodeTerm, Operator, Place, Polarity,
+    Proposal, Requirement, Verdict, names,
 };
 use crate::scheduler::steps::WithinSteps;
 
@@ -114,9 +115,47 @@ fn required_terms(context: &Context) -> Vec<Draft> {
             Some(expression) => Place::Required(index, expression).path(),
             None => term_path(index),
         };
-        drafts.push(contradiction.draft(context, format!("required {}", terms[index].key()), field, is_fatal));
+        let draft = contradiction.draft(context, format!("required {}", terms[index].key()), field, is_fatal);
+        drafts.push(draft.proposing(context, || for_required_term(context, index)));
     }
     drafts
+}
+
+fn for_required_term(context: &Context, index: usize) -> Vec<Proposal> {
+    let rules = &context.workload().template.placement.nodes;
+    let Some(term) = rules.terms().get(index) else { return Vec::new() };
+    if let Some(at) = term.unparsable() {
+        return for_unparsable(rules, Place::Required(index, at), &term.expressions[at]);
+    }
+    let labels = Conjunction::of(rules.selector.0.iter().chain(&term.expressions));
+    let Some(key) = labels.contradiction() else { return vec![Proposal::removing(term_path(index))] };
+    let is_clashing = |(place, own): &(Place, &Requirement)| {
+        own.key == *key && (*place == Place::Selector || matches!(place, Place::Required(term, _) if *term == index))
+    };
+    let clashing = Vec::from_iter(rules.label_requirements().filter(is_clashing).take(MAX_DRAFTS));
+    let mut proposals = Vec::from_iter(clashing.iter().rev().map(|(place, _)| rules.without(*place, key)));
+    // Two lists in one term are most often meant as alternatives.
+    if let [(first @ Place::Required(..), one), (second, other)] = clashing.as_slice()
+        && [one.operator, other.operator] == [Operator::In; 2]
+    {
+        let values = other.values.iter().map(|value| Edit::Append(first.path().field("values"), value.as_str().into()));
+        let edits = Vec::from_iter(values.chain([Edit::Remove(second.path())]));
+        proposals.push(Proposal::in_pod_spec(Departure::Guess, edits));
+    }
+    proposals
+}
+
+/// The whole numbers that are beyond a fraction are those beyond its floor, and likewise below its ceiling.
+fn for_unparsable(rules: &NodeRules, place: Place, expression: &Requirement) -> Vec<Proposal> {
+    let fraction = expression.values.first().and_then(|value| value.parse::<f64>().ok());
+    let whole = match expression.operator {
+        Operator::Gt => fraction.map(f64::floor),
+        Operator::Lt => fraction.map(f64::ceil),
+        _ => None,
+    };
+    let rounded = whole.map(|whole| Edit::set(place.path().field("values").index(0), (whole as i64).to_string()));
+    let rounded = rounded.map(|edit| Proposal::in_pod_spec(Departure::Guess, [edit]));
+    rounded.into_iter().chain([rules.without(place, &expression.key)]).collect()
 }
 
 fn preferences(context: &Context) -> Vec<Draft> {
@@ -132,7 +171,9 @@ fn preferences(context: &Context) -> Vec<Draft> {
         if let Some(expression) = term.unparsable() {
             contradiction.cause += ", and the scheduler fails on that wherever it has a choice of nodes";
             let is_fatal = is_scheduled_by_default(context) && !runs_anyway;
-            drafts.push(contradiction.draft(context, key, Place::Preferred(index, expression).path(), is_fatal));
+            let place = Place::Preferred(index, expression);
+            let proposals = || for_unparsable(&context.written().nodes, place, &term.expressions[expression]);
+            drafts.push(contradiction.draft(context, key, place.path(), is_fatal).proposing(context, proposals));
         } else {
             drafts.push(contradiction.draft(context, key, preference_path(index), false));
         }
@@ -148,14 +189,16 @@ fn rules_about_pods(context: &Context) -> Vec<Draft> {
     for term in without_selector.take(MAX_DRAFTS) {
         let found =
             Contradiction::new("a pod affinity term without a labelSelector matches no pod", ADD_LABEL_SELECTOR);
-        drafts.push(found.draft(context, format!("affinity {}", term.topology_key), term.path(), is_enforced));
+        let draft = found.draft(context, format!("affinity {}", term.topology_key), term.path(), is_enforced);
+        drafts.push(draft.proposing(context, || [term.removed()]));
     }
     for spread in pod.spread.iter().filter(|spread| !names::is_label_key(&spread.topology_key)).take(MAX_DRAFTS) {
         let key = &spread.topology_key;
         let found =
             Contradiction::new(format!("no node can have a label with the key {}", quoted(key)), "Correct the key.");
         let field = spread.path().field("topologyKey");
-        drafts.push(found.draft(context, format!("spread {key}"), field, is_enforced && spread.is_hard));
+        let draft = found.draft(context, format!("spread {key}"), field, is_enforced && spread.is_hard);
+        drafts.push(draft.proposing(context, || [Proposal::removing(spread.path())]));
     }
     drafts
 }

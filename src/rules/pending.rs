@@ -1,15 +1,20 @@
 use super::context::Context;
 use super::{Draft, ONLY, Rule, quota, remedy};
+use crate::cluster::Cluster;
+use crate::cluster::kinds::priority_class::{self, PriorityClass};
+use crate::cluster::kinds::runtime_class::{self, RuntimeClass};
 use crate::dry_run::{DryRun, Rollout};
+use crate::model::misspelling::corrections;
 use crate::model::text::count;
-use crate::model::{Action, Category, Verdict};
-use crate::scheduler::new_nodes::Provider;
+use crate::model::{Action, Category, Departure, Edit, Ending, Proposal, Verdict};
+use crate::next_pod::MissingObject;
+use crate::scheduler::new_nodes::{self, Provider};
 use crate::scheduler::reason::Rejection;
 use crate::scheduler::rollout::RolloutProgress;
 use crate::scheduler::simulation::passing_obstacle;
 use crate::scheduler::steps::WithinSteps;
 use crate::scheduler::verdict::{Cause, Relief};
-use crate::scheduler::wording::Explanation;
+use crate::scheduler::wording::{Explanation, Wording};
 
 pub static RULE: Rule = Rule {
     id: "pending",
@@ -33,6 +38,9 @@ volumes:
     check,
 };
 
+/// A better cause or cure is not worth the loss of the verdict, so the search for one may be given up.
+const STEPS: u32 = 1_000_000;
+
 fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     Ok(quota::waits(context).into_iter().chain(on_nodes(context)?).collect())
 }
@@ -42,7 +50,10 @@ fn on_nodes(context: &Context) -> WithinSteps<Option<Draft>> {
         return Ok(None);
     };
     let Some((problem, why)) = describe(context, run)? else { return Ok(None) };
-    let draft = context.draft(ONLY, why.path, &format!("{problem}: {}", why.cause), why.fix);
+    let mut draft = context.draft(ONLY, why.path, &format!("{problem}: {}", why.cause), why.fix);
+    if context.wants_proposals() {
+        propose(context, run, &mut draft)?;
+    }
     let may_fit = match &run.rollout {
         Some(Rollout::Started { progress: RolloutProgress::Waits(stall, _), .. }) if run.outcome.cause.is_none() => {
             stall.depends_on_order || stall.has_more_old_pods
@@ -68,7 +79,14 @@ fn describe(context: &Context, run: &DryRun) -> WithinSteps<Option<(String, Expl
     Ok(match (&run.outcome.cause, &run.rollout) {
         (Some(Cause::Waits(obstacle)), _) => {
             let beside_replicas = if placed > 0 { obstacle_now(run)? } else { None };
-            Some((shortfall, wording.wait(beside_replicas.as_ref().or(obstacle.as_ref()))?))
+            let obstacle = beside_replicas.as_ref().or(obstacle.as_ref());
+            let mut why = wording.wait(obstacle)?;
+            match provider_for_wait(&wording, obstacle)? {
+                Some(provider) if wording.will_add_node(&provider) => why = wording.with_provider(why, &provider),
+                Some(provider) => why.fix = format!("{} {}", wording.new_node_from(&provider), why.fix),
+                None => {}
+            }
+            Some((shortfall, why))
         }
         (Some(Cause::Order(obstacle)), _) => {
             let problem = format!("may have {waiting} waiting, depending on where the scheduler puts the first");
@@ -123,10 +141,79 @@ fn describe(context: &Context, run: &DryRun) -> WithinSteps<Option<(String, Expl
     })
 }
 
+/// What could add a node for a replica that other pods keep waiting.
+fn provider_for_wait(wording: &Wording, obstacle: Option<&Rejection>) -> WithinSteps<Option<Provider>> {
+    let Some(Rejection { reason, nodes }) = obstacle else { return Ok(None) };
+    if !reason.is_due_to_other_pods() || reason.passes_as_replicas_land() {
+        return Ok(None);
+    }
+    let Some(provider) = wording.task.attempt(STEPS, new_nodes::provider)?.flatten() else { return Ok(None) };
+    // A new node gets the same daemons.
+    Ok(wording.daemons_in_the_way(nodes)?.is_none().then_some(provider))
+}
+
+/// Nothing is proposed for a wait that ends by itself.
+fn propose(context: &Context, run: &DryRun, draft: &mut Draft) -> WithinSteps<()> {
+    let wording = context.wording(run);
+    if let Some(missing) = context.next_pod.missing_objects.first() {
+        draft.proposals = corrections_of(context.view.cluster, missing);
+        draft.help = format!("Or apply that {}.", missing.kind.name);
+        return Ok(());
+    }
+    let placed = run.outcome.placements.len() as u64;
+    let (provider, proposals) = match (&run.outcome.cause, &run.rollout) {
+        (Some(Cause::Waits(obstacle) | Cause::Order(obstacle)), _) => {
+            let beside_replicas = if placed > 0 { obstacle_now(run)? } else { None };
+            let obstacle = beside_replicas.as_ref().or(obstacle.as_ref());
+            if let Some(obstacle) = obstacle.filter(|obstacle| obstacle.reason.is_due_to_other_pods()) {
+                let advice = wording.instead_of_waiting(&obstacle.nodes, None)?;
+                draft.help = advice.unwrap_or("Or wait for other pods to leave, or add a node.".into());
+            }
+            (provider_for_wait(&wording, obstacle)?, wording.proposals_for_wait(obstacle, placed)?)
+        }
+        (Some(Cause::Limited { most, limit, relief: Some(Relief::NewNodes(provider)) }), _) => {
+            // A node that we cannot see may have the very label, so even a plain slip is only a guess.
+            let slips = wording.proposals_for_limit(limit.as_ref(), *most)?.into_iter();
+            let slips = slips.filter(|proposal| proposal.departure == Departure::Correction);
+            draft.help.clear();
+            (Some(provider.clone()), slips.map(|slip| Proposal { departure: Departure::Guess, ..slip }).collect())
+        }
+        (Some(Cause::Limited { .. }), _) => {
+            draft.ending = (placed > 0).then_some(Ending::Turns);
+            return Ok(());
+        }
+        (None, Some(Rollout::Started { progress: RolloutProgress::Waits(_, provider), remedy })) => {
+            draft.help = "Or make room.".into();
+            (provider.clone(), remedy::proposals(context.workload().spec.strategy, *remedy))
+        }
+        _ => return Ok(()),
+    };
+    if provider.as_ref().is_some_and(|provider| wording.will_add_node(provider)) {
+        draft.ending = Some(Ending::NewNode);
+    } else {
+        draft.proposals = proposals;
+    }
+    if let Some(provider) = provider {
+        draft.help = format!("{} {}", draft.help, wording.new_node_from(&provider));
+    }
+    Ok(())
+}
+
+fn corrections_of(cluster: &Cluster, missing: &MissingObject) -> Vec<Proposal> {
+    let names: Vec<&str> = if *missing.kind == priority_class::KIND {
+        cluster.objects.all::<PriorityClass>().map(|(name, _)| name.as_str()).collect()
+    } else if *missing.kind == runtime_class::KIND {
+        cluster.objects.all::<RuntimeClass>().map(|(name, _)| name.as_str()).collect()
+    } else {
+        // Another ServiceAccount would have other rights.
+        Vec::new()
+    };
+    let naming = |(meant, departure)| Proposal::in_pod_spec(departure, [Edit::set(missing.field, meant)]);
+    corrections(&missing.name, names).into_iter().map(naming).collect()
+}
+
 /// What holds back the first replica that has no node.
 fn obstacle_now(run: &DryRun) -> WithinSteps<Option<Rejection>> {
-    // A better cause is not worth the loss of the verdict, so the search may be given up.
-    const STEPS: u32 = 1_000_000;
     if run.is_about_next_pod {
         return Ok(None);
     }

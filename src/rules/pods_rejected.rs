@@ -43,7 +43,7 @@ fn draft(context: &Context, refusal: &Refusal) -> Draft {
             context.draft(key, path.clone(), &problem, help).excused(Action::Warn, Softening::MayBeSupplied, clause)
         }
     };
-    draft.resting_on(refusal.rests_on.iter().copied())
+    draft.proposing(context, || refusal.proposal.clone()).resting_on(refusal.rests_on.iter().copied())
 }
 
 #[cfg(test)]

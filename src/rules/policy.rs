@@ -4,9 +4,9 @@ use super::policy_in_effect::shortcomings;
 use super::{Draft, Rule};
 use crate::model::{Action, Category, GroupDoubt, Kind, PolicyLink, Softening, Workload, syntax};
 use crate::next_pod::Admitted;
-use crate::policy::Policy;
 use crate::policy::requirements::Violation;
 use crate::policy::subject::PolicySubject;
+use crate::policy::{Policy, fixes};
 use crate::request::{Origin, Request};
 use crate::view::View;
 
@@ -48,9 +48,15 @@ pub fn violations(context: &Context) -> Vec<Draft> {
         let message = format!("{workload} breaks PlacementPolicy {}: {}.", policy.name, violation.fault);
         Draft::new(key, context.path(violation.path.clone()), message, &violation.fix)
     };
-    let violations = subject(context).violations();
+    let subject = subject(context);
+    let violations = subject.violations();
     for (policy, violation) in &violations {
-        let draft = under(policy, Some(violation), view, request, draft_of(policy, violation));
+        let mut draft =
+            draft_of(policy, violation).proposing(context, || fixes::proposals(policy, violation, &subject));
+        if violation.proposal.is_some() {
+            draft = draft.with_help_beside_fixes(context, String::new);
+        }
+        let draft = under(policy, Some(violation), view, request, draft);
         // The workload may inherit what it lacks, or get it as a default. Its pods are held to the policy when they are made.
         let inherits = workload.raw.group.is_some_and(|group| group.has_doubt(GroupDoubt::Inherited));
         let mut undecided = context.next_pod.undecided_policies.iter();

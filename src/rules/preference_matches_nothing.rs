@@ -2,10 +2,9 @@ use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule, never_matches};
 use crate::cluster::kinds::{node, node_pool, node_template};
 use crate::model::node_selector::preference_path;
-use crate::model::{Action, Category, NodeRules, NodeTerm, Pod};
-use crate::scheduler::Task;
+use crate::model::{Action, Category, Place};
 use crate::scheduler::filters::node_affinity::matching;
-use crate::scheduler::new_nodes::groups_with_labels;
+use crate::scheduler::new_nodes::node_group_can_meet;
 use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {
@@ -44,16 +43,15 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
         let fix = hint.unwrap_or_else(|| "Correct the preference, or remove it.".into());
         let draft = context.draft(term.key(), path, &format!("has a preference with no effect: {cause}"), fix);
         let draft = draft.resting_on([&node::KIND, &node_pool::KIND, &node_template::KIND]);
-        let unmet = term.expressions.iter().find(|requirement| task.cluster.nodes.matching(requirement).is_clear());
-        drafts.push(Draft { missing_label: unmet.map(|requirement| requirement.key.clone()), ..draft });
+        let mut expressions = term.expressions.iter().enumerate();
+        let unmet = expressions.find(|(_, requirement)| task.cluster.nodes.matching(requirement).is_clear());
+        let proposals = match unmet.filter(|_| context.wants_proposals()) {
+            Some((at, unmet)) => context.wording(run).corrections_of(Place::Preferred(index, at), unmet)?,
+            None => Vec::new(),
+        };
+        drafts.push(Draft { missing_label: unmet.map(|(_, requirement)| requirement.key.clone()), proposals, ..draft });
     }
     Ok(drafts)
-}
-
-fn node_group_can_meet(task: &Task, term: &NodeTerm) -> WithinSteps<bool> {
-    let requiring_it =
-        Pod { nodes: NodeRules { required: Some(vec![term.clone()]), ..NodeRules::default() }, ..Pod::default() };
-    Ok(!groups_with_labels(&Task { pod: &requiring_it, ..*task })?.is_empty())
 }
 
 #[cfg(test)]

@@ -2,9 +2,13 @@ use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule, pods_rejected, remedy};
 use crate::cluster::kinds::resource_quota::display;
 use crate::dry_run::quota::{Shortage, Trouble};
-use crate::model::quantity::name_amount;
+use crate::model::quantity::{display_thousandths, name_amount};
+use crate::model::resources::is_extended;
+use crate::model::sizing::{LIMITS, REQUESTS};
 use crate::model::text::count;
-use crate::model::{Action, Category, FieldPath, Kind, Softening, Strategy, Verdict};
+use crate::model::{
+    Action, Category, Departure, Edit, Ending, FieldPath, Kind, Proposal, Sizing, Softening, Strategy, Verdict,
+};
 use crate::next_pod::Refuser;
 use crate::scheduler::steps::WithinSteps;
 
@@ -41,7 +45,7 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
             }
             _ => continue,
         };
-        let help = format!("Raise {}{}.", higher_quota(context, shortage), or_use_less(context, shortage));
+        let help = format!("Raise {}{}.", higher_quota(context, shortage), or_fewer_replicas(context, shortage));
         drafts.push(draft(context, shortage, &problem, help).only_warning_if(shortage.trouble == Trouble::NextPod));
     }
     Ok(drafts)
@@ -59,7 +63,7 @@ pub fn waits(context: &Context) -> Option<Draft> {
         }
         Trouble::Turns => (
             format!("will run its pods in turns, {} at a time", shortage.most),
-            format!("Raise {higher}{}.", or_use_less(context, shortage)),
+            format!("Raise {higher}{}.", or_fewer_replicas(context, shortage)),
         ),
         Trouble::FinishedPods => (
             "will stop before its last completion, since finished pods count until they are deleted".into(),
@@ -101,12 +105,23 @@ pub fn hangs(context: &Context) -> Option<Draft> {
 
 fn draft(context: &Context, shortage: &Shortage, problem: &str, mut help: String) -> Draft {
     let Shortage { quota, resource, trouble, .. } = shortage;
+    if context.wants_proposals() {
+        help = format!("Or raise {}.", higher_quota(context, shortage));
+    }
     let show = |amount: i128| display(resource, amount);
     let is_rollout = matches!(trouble, Trouble::NextUpdate | Trouble::RolloutWaits | Trouble::Deadlock);
     let subject = if is_rollout { "with old pods beside new ones it" } else { "it" };
     let needed = name_amount(resource, &show(shortage.needed));
     let mut cause = format!("{subject} needs {needed}, and ResourceQuota {quota} allows {}", show(shortage.hard));
-    if shortage.used_by_others > 0 && !matches!(trouble, Trouble::NextPod | Trouble::Deadlock | Trouble::TooSmall) {
+    if let Some(kind) = counted_revisions(shortage).filter(|_| *trouble == Trouble::UsedUp) {
+        let (hard, existing) = (show(shortage.hard), shortage.used_by_others + shortage.needed - 1000);
+        cause = format!(
+            "it needs a new {kind}, and ResourceQuota {quota} allows {hard} ({resource}), of which {} exist, old revisions included",
+            show(existing)
+        );
+    } else if shortage.used_by_others > 0
+        && !matches!(trouble, Trouble::NextPod | Trouble::Deadlock | Trouble::TooSmall)
+    {
         cause += &format!(", of which others use {}", show(shortage.used_by_others));
     }
     if shortage.is_for_best_effort {
@@ -117,7 +132,8 @@ fn draft(context: &Context, shortage: &Shortage, problem: &str, mut help: String
     }
     let path = path(context, shortage, is_rollout);
     let draft = context.draft(format!("{quota} {resource}"), path, &format!("{problem}: {cause}"), help);
-    let draft = draft.resting_on(context.quota.rests_on.iter());
+    let mut draft = draft.proposing(context, || proposals(context, shortage)).resting_on(context.quota.rests_on.iter());
+    draft.ending = (*trouble == Trouble::Turns).then_some(Ending::Turns);
     match &context.quota.supplier {
         Some(supplier) => {
             draft.excused(Action::Warn, Softening::MayBeSupplied, format!("{supplier} may add a request"))
@@ -145,7 +161,7 @@ fn path(context: &Context, shortage: &Shortage, is_rollout: bool) -> FieldPath {
 fn higher_quota(context: &Context, shortage: &Shortage) -> String {
     let show = |amount: i128| display(&shortage.resource, amount);
     let enough = shortage.used_by_others + shortage.needed;
-    let mut advice = format!("{} in the quota to {}", shortage.resource, show(enough));
+    let mut advice = format!("{} in ResourceQuota {} to {}", shortage.resource, shortage.quota, show(enough));
     let is_about_replicas = matches!(shortage.trouble, Trouble::NextPod | Trouble::UsedUp | Trouble::TooSmall);
     if is_about_replicas && shortage.each_replica > 0 && context.workload().spec.strategy.needs_spare_pod() {
         advice += &format!(" ({} with room for a rolling update)", show(enough + shortage.each_replica));
@@ -153,27 +169,66 @@ fn higher_quota(context: &Context, shortage: &Shortage) -> String {
     advice
 }
 
-fn or_use_less(context: &Context, shortage: &Shortage) -> String {
+fn or_fewer_replicas(context: &Context, shortage: &Shortage) -> String {
     let has_count = context.workload().raw.replicas_path.is_some() && context.replicas > 1;
-    let mut advice = String::new();
-    if has_count && shortage.most > 0 {
-        advice += &format!(", or lower the {}", context.count_field());
+    if has_count && shortage.most > 0 { format!(", or lower the {}", context.count_field()) } else { String::new() }
+}
+
+/// The kind, if the resource counts the revisions that a controller keeps.
+fn counted_revisions(shortage: &Shortage) -> Option<&'static str> {
+    match shortage.resource.as_str() {
+        "count/replicasets.apps" => Some("ReplicaSet"),
+        "count/controllerrevisions.apps" => Some("ControllerRevision"),
+        _ => None,
     }
-    if shortage.affordable > 0 {
-        advice += &format!(", or ask for at most {} for each pod", display(&shortage.resource, shortage.affordable));
-    }
-    advice
 }
 
 fn free(shortage: &Shortage, higher: &str) -> String {
-    let other_way = match shortage.resource.as_str() {
-        "count/replicasets.apps" | "count/controllerrevisions.apps" => {
-            "keep fewer old revisions with revisionHistoryLimit"
+    match (counted_revisions(shortage), shortage.resource.as_str()) {
+        (Some(kind), _) => format!(
+            "Raise {higher}, or delete an old {kind} that has no pods. A lower revisionHistoryLimit frees nothing until a rollout has finished."
+        ),
+        (_, "count/pods" | "count/jobs.batch") => {
+            format!("Raise {higher}, or delete what has finished, which counts too.")
         }
-        "count/pods" | "count/jobs.batch" => "delete what has finished, which counts too",
-        _ => "wait for other workloads to free it",
+        _ => format!("Raise {higher}, or wait for other workloads to free it."),
+    }
+}
+
+fn proposals(context: &Context, shortage: &Shortage) -> Vec<Proposal> {
+    let workload = context.workload();
+    match shortage.trouble {
+        Trouble::NextUpdate | Trouble::RolloutWaits | Trouble::Deadlock => {
+            context.quota.remedy.map(|remedy| remedy::proposals(workload.spec.strategy, remedy)).unwrap_or_default()
+        }
+        Trouble::TooSmall | Trouble::NextPod | Trouble::UsedUp => {
+            let fewer = workload.raw.with_fewer_replicas(shortage.most);
+            fewer.into_iter().chain(smaller_replicas(context, shortage)).collect()
+        }
+        Trouble::Turns | Trouble::FinishedPods | Trouble::FinishedJobs => Vec::new(),
+    }
+}
+
+fn smaller_replicas(context: &Context, shortage: &Shortage) -> Vec<Proposal> {
+    let workload = context.workload();
+    if shortage.resource.ends_with("requests.storage") {
+        let field = FieldPath::of("spec.volumeClaimTemplates")
+            .index(0)
+            .join(FieldPath::of("spec.resources.requests.storage").steps());
+        let size = Edit::set(field, display_thousandths("storage", shortage.affordable));
+        let is_possible = shortage.affordable > 0 && workload.spec.claim_templates.len() == 1;
+        return Vec::from_iter(is_possible.then(|| Proposal::in_object(Departure::Reduction, [size])));
+    }
+    let (side, resource) = match shortage.resource.split_once('.') {
+        Some((side @ (REQUESTS | LIMITS), resource)) => (side, resource),
+        _ => (REQUESTS, shortage.resource.as_str()),
     };
-    format!("Raise {higher}, or {other_way}.")
+    let sizing = Sizing::new(workload.raw.pod_spec(), resource);
+    let smaller = match shortage.affordable {
+        0 => is_extended(resource).then(|| sizing.removed()),
+        each => sizing.lowered_by(side, shortage.each_replica - each),
+    };
+    sizing.with_smaller_unit().into_iter().chain(smaller).collect()
 }
 
 fn change_strategy(context: &Context, higher: &str) -> String {

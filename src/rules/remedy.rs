@@ -1,7 +1,31 @@
 //! The advice for a rollout that stalls, whether on the nodes or on a quota.
 
+use serde_json::{Value, json};
+
 use crate::dry_run::{Afresh, Remedy};
-use crate::model::Strategy;
+use crate::model::{Departure, Edit, Proposal, Strategy};
+
+pub fn proposals(strategy: Strategy, remedy: Remedy) -> Vec<Proposal> {
+    let setting =
+        |departure, path: &'static str, value: Value| Proposal::in_object(departure, [Edit::set(path, value)]);
+    match strategy {
+        Strategy::Rolling { .. } => {
+            let field = "spec.strategy.rollingUpdate.maxUnavailable";
+            let rolling = remedy.max_unavailable.map(|value| setting(Departure::Addition, field, value.into()));
+            let recreate = setting(Departure::Reduction, "spec.strategy", json!({"type": "Recreate"}));
+            rolling.into_iter().chain([recreate]).collect()
+        }
+        Strategy::NodeSurge => {
+            let one_by_one = json!({"maxSurge": 0, "maxUnavailable": 1});
+            vec![setting(Departure::Addition, "spec.updateStrategy.rollingUpdate", one_by_one)]
+        }
+        Strategy::NodeByNode(_) => {
+            let value = remedy.max_unavailable.map_or("100%".into(), Value::from);
+            vec![setting(Departure::Reduction, "spec.updateStrategy.rollingUpdate.maxUnavailable", value)]
+        }
+        Strategy::Ordered { .. } | Strategy::Unhindered => Vec::new(),
+    }
+}
 
 /// The strategy with which a stalled rollout finishes.
 pub fn advice(strategy: Strategy, remedy: Remedy) -> String {

@@ -62,7 +62,10 @@ fn on_nodes(context: &Context) -> Option<Draft> {
     let message =
         format!("{} {problem}: {}, and {allowance}.", context.workload(), context.wording(run).old_pods(obstacle));
     let is_latent = matches!(run.rollout, Some(Rollout::Latent { .. }));
-    Some(Draft::new(ONLY, path, message, fix).resting_on(run.evidence.for_denial.iter()).only_warning_if(is_latent))
+    let draft = Draft::new(ONLY, path, message, fix)
+        .proposing(context, || remedy::proposals(strategy, remedy))
+        .with_help_beside_fixes(context, String::new);
+    Some(draft.resting_on(run.evidence.for_denial.iter()).only_warning_if(is_latent))
 }
 
 #[cfg(test)]

@@ -3,7 +3,9 @@ use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
 use crate::cluster::kinds;
 use crate::dry_run::DryRun;
-use crate::model::{Action, Category, FieldPath, PodTerm, Polarity, Requirement, Selector, snippet};
+use crate::model::{
+    Action, Category, Departure, Edit, FieldPath, PodTerm, Polarity, Proposal, Requirement, Selector, snippet,
+};
 use crate::scheduler::steps::{WithinSteps, cost};
 
 pub static RULE: Rule = Rule {
@@ -128,11 +130,15 @@ fn nothing_selected(selector: Option<&Selector>) -> String {
 fn wrong_selector(context: &Context, rule: &str, path: &FieldPath, written: Option<&Selector>, cause: &str) -> Draft {
     let requirements = written.iter().flat_map(|selector| &selector.0);
     let key = format!("{rule} labelSelector {}", Requirement::key_of_all(requirements));
-    let fix = match context.workload().raw.own_selector() {
-        Some(own) => format!("To keep its replicas apart, set {}.", snippet::label_selector(&own)),
+    let own = context.workload().raw.own_selector().map(|own| snippet::label_selector(&own));
+    let fix = match &own {
+        Some(own) => format!("To keep its replicas apart, set labelSelector: {}.", snippet::flow(own)),
         None => "To keep its replicas apart, give its pods a label and select that.".into(),
     };
-    draft(context, key, path.field("labelSelector"), cause, fix)
+    let field = path.field("labelSelector");
+    draft(context, key, field.clone(), cause, fix)
+        .proposing(context, || own.map(|own| Proposal::in_pod_spec(Departure::Guess, [Edit::Set(field, own)])))
+        .with_help_beside_fixes(context, String::new)
 }
 
 fn wrong_key(context: &Context, run: &DryRun, term: &PodTerm) -> Option<Draft> {
@@ -145,7 +151,8 @@ fn wrong_key(context: &Context, run: &DryRun, term: &PodTerm) -> Option<Draft> {
     };
     let field = term.path().field("topologyKey");
     let draft = draft(context, term_key(term), field, &format!("no node has the label {key}"), fix);
-    Some(Draft { missing_label: Some(key.clone()), ..draft })
+    let corrections = || context.wording(run).corrections_of_topology_key(&term.path(), key).unwrap_or_default();
+    Some(Draft { missing_label: Some(key.clone()), ..draft.proposing(context, corrections) })
 }
 
 fn draft(context: &Context, key: String, field: FieldPath, cause: &str, fix: String) -> Draft {

@@ -32,8 +32,8 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     };
     let following = match sharer {
         Sharer::Pod(_, Some(selector)) => format!(
-            "Use a ReadWriteMany volume, or set affinity: {{podAffinity: {{{REQUIRED}: [{{topologyKey: {HOSTNAME}, {}}}]}}}}.",
-            snippet::label_selector(selector)
+            "Use a ReadWriteMany volume, or set affinity: {{podAffinity: {{{REQUIRED}: [{{topologyKey: {HOSTNAME}, labelSelector: {}}}]}}}}.",
+            snippet::flow(&snippet::label_selector(selector))
         ),
         _ => "Use a ReadWriteMany volume, or give that pod a label to which a pod affinity can refer.".into(),
     };

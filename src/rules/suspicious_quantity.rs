@@ -2,7 +2,7 @@ use serde_json::Value;
 
 use super::context::Context;
 use super::{Draft, MAX_DRAFTS, Rule};
-use crate::model::{Action, Category, FieldPath, Json, quantity};
+use crate::model::{Action, Category, Departure, Edit, FieldPath, Json, Proposal, quantity};
 use crate::scheduler::steps::WithinSteps;
 
 pub static RULE: Rule = Rule {
@@ -52,10 +52,16 @@ fn inspect(context: &Context, holder: &Value, path: &dyn Fn() -> FieldPath, draf
             Ok(number) => format!("{number}Mi"),
             Err(_) => "Mi or Gi".into(),
         };
-        let path = context.path(path().field(bound).field(resource));
+        let field = path().field(bound).field(resource);
         let problem = format!("has {written} of {resource}, which is {} bytes", size as f64 / 1000.0);
         let key = format!("{} {bound} {resource} {size}", holder["name"].text());
-        drafts.push(context.draft(key, path, &problem, format!("Did you mean {meant}?")));
+        let mut draft = context.draft(key, context.path(field.clone()), &problem, format!("Did you mean {meant}?"));
+        if quantity::thousandths(&meant.as_str().into()).is_some() {
+            let departure = if meant == written.replace('m', "Mi") { Departure::Correction } else { Departure::Guess };
+            let proposal = || [Proposal::in_pod_spec(departure, [Edit::set(field, meant)])];
+            draft = draft.proposing(context, proposal).with_help_beside_fixes(context, String::new);
+        }
+        drafts.push(draft);
     }
 }
 

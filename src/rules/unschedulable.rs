@@ -1,7 +1,7 @@
 use super::context::Context;
 use super::{Draft, ONLY, Rule};
 use crate::model::well_known::{ARCH, OS, successor};
-use crate::model::{Action, Category, Kind, Operator, Verdict};
+use crate::model::{Action, Category, Departure, Kind, Operator, Verdict};
 use crate::scheduler::filters::node_affinity::selected;
 use crate::scheduler::new_nodes::has_untrusted_autoscaler;
 use crate::scheduler::reason::Nature;
@@ -54,15 +54,20 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
         (true, _) => format!("runs now, but only {most} of its {replicas} replicas can be replaced"),
     };
     let message = format!("{} {problem}: {} ({}).{about_groups}", context.workload(), why.cause, why.path);
-    let mut fix = why.fix;
+    let mut fix = if context.wants_proposals() { wording.cure_elsewhere(limit.as_ref()) } else { why.fix };
     if has_untrusted_autoscaler(&run.task) {
         fix += " If cluster-autoscaler runs here, ask an administrator to tell placement-guard its namespace.";
     }
     let mut draft = Draft::new(ONLY, why.path, message, fix).resting_on(run.evidence.for_denial.iter());
+    if context.wants_proposals() {
+        draft.proposals = wording.proposals_for_limit(limit.as_ref(), *most)?;
+        // A DaemonSet for nodes that this cluster lacks must not spread to those that it has.
+        draft.proposals.retain(|proposal| !is_idle_daemon_set || proposal.departure <= Departure::Guess);
+    }
     draft.rests_on_known_nodes =
         !context.workload().is_daemon() && !limit.as_ref().is_some_and(|limit| limit.reason.holds_on_any_node());
     if is_idle_daemon_set && is_for_another_platform(&run.task) {
-        return Ok(vec![Draft { at_most: Action::Audit, help: String::new(), ..draft }]);
+        return Ok(vec![Draft { at_most: Action::Audit, help: String::new(), proposals: Vec::new(), ..draft }]);
     }
     Ok(vec![draft.only_warning_if(run.is_about_next_pod || is_idle_daemon_set)])
 }

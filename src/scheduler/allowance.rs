@@ -30,6 +30,8 @@ pub struct Allowances {
     pub reviews: Allowance,
     /// The steps of the scored placements that the commands show.
     pub scoring: Allowance,
+    /// The steps of the search for fixes, which so costs no workload its verdict.
+    pub fixes: Allowance,
 }
 
 impl Default for Allowances {
@@ -37,7 +39,18 @@ impl Default for Allowances {
         Self {
             reviews: Allowance { own: 1_500_000, most: REVIEW_STEPS, reserve: Cell::new(1_000_000_000) },
             scoring: Allowance { own: 1_000_000, most: u32::MAX, reserve: Cell::new(400_000_000) },
+            fixes: Allowance { own: 500_000, most: REVIEW_STEPS, reserve: Cell::new(1_000_000_000) },
         }
+    }
+}
+
+impl Allowances {
+    /// For a command that starts over, and has to answer as a new one would.
+    pub fn renew(&self) {
+        let fresh = Self::default();
+        self.reviews.reserve.set(fresh.reviews.reserve.get());
+        self.scoring.reserve.set(fresh.scoring.reserve.get());
+        self.fixes.reserve.set(fresh.fixes.reserve.get());
     }
 }
 

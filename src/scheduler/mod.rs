@@ -12,6 +12,7 @@ pub mod growth;
 pub mod neighbours;
 pub mod new_nodes;
 mod preemption;
+mod proposals;
 pub mod reason;
 pub mod replicas;
 pub mod rollout;

@@ -9,6 +9,7 @@ use super::steps::WithinSteps;
 use super::wording::{Explanation, Wording};
 use crate::cluster::node_shape::NodeShape;
 use crate::cluster::{NodeId, NodeSet};
+use crate::model::Proposal;
 
 /// How willing an author is to change what a reason rests on, most willing first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,6 +57,11 @@ pub trait Reason: Debug {
         false
     }
 
+    /// Pods cause this reason, so fewer replicas or an empty node could lift it.
+    fn is_due_to_other_pods(&self) -> bool {
+        false
+    }
+
     /// The resource that the node has too little of.
     fn lacking_resource(&self) -> Option<&str> {
         None
@@ -90,6 +96,20 @@ pub trait Reason: Debug {
     /// Why a node that does not exist yet would be refused too.
     fn explain_new_node(&self, _wording: &Wording, _shape: &NodeShape) -> Option<Explanation> {
         None
+    }
+
+    /// The edits that may open these nodes in this world.
+    fn propose(&self, _wording: &Wording, _nodes: &NodeSet, _world: World) -> WithinSteps<Vec<Proposal>> {
+        Ok(Vec::new())
+    }
+
+    fn propose_for_new_node(&self, wording: &Wording, _shape: &NodeShape) -> WithinSteps<Vec<Proposal>> {
+        self.propose(wording, &NodeSet::new(), World::Emptied)
+    }
+
+    /// The cure of a limit that no edit of the workload brings. It follows the fixes.
+    fn cure_elsewhere(&self, _wording: &Wording, _nodes: &NodeSet) -> String {
+        if self.holds_on_any_node() { String::new() } else { "Or add nodes that suit it.".into() }
     }
 }
 

@@ -274,6 +274,15 @@ impl<'a> Simulation<'a> {
         }
         None
     }
+
+    /// Each reason that alone closes some candidates, with those, the one most worth changing first.
+    pub fn sole_obstacles(&self) -> Vec<Rejection> {
+        let mut rejections: Vec<_> = self.distinct_rejections().collect();
+        rejections.sort_by_key(|rejection| rejection.reason.nature());
+        let one_change_away = refused_at_most_once(&self.candidates, &rejections);
+        let narrowed = rejections.iter().map(|rejection| rejection.with_nodes(&one_change_away & &rejection.nodes));
+        narrowed.filter(|rejection| !rejection.nodes.is_clear()).collect()
+    }
 }
 
 /// The nodes that the pod selects and tolerates, or all of `scope` if there are none.

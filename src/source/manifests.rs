@@ -10,11 +10,12 @@ use walkdir::DirEntry;
 
 use super::input_error::{self, InputError, InputFault};
 use super::text_file::TextFile;
+use super::yaml::editor::{self, Obstacle, Splice};
 use super::yaml::spans::Spans;
 use super::yaml::{self, Document, Duplicate};
 use crate::cluster::kinds::node_template::NodeTemplateSpec;
 use crate::cluster::kinds::{OWN_API_VERSION, ObjectKind};
-use crate::model::{FieldPath, Json};
+use crate::model::{FieldPath, Fix, Json};
 use crate::policy::{Invalid, Policies, Policy, read_strictly};
 
 pub const MAX_MEBIBYTES: u64 = 32;
@@ -26,6 +27,22 @@ pub struct Manifest {
     pub duplicates: Vec<Duplicate>,
     /// The file that a tool made the object from, if the object comes straight from that tool.
     pub rendered_from: Option<PathBuf>,
+}
+
+/// Why a fix is not made in the text of a manifest, as a clause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(const_into_str)]
+pub enum LeftAlone {
+    #[strum(serialize = "it is rendered, so the change belongs in its chart, its values or its kustomization")]
+    Rendered,
+    #[strum(serialize = "it is piped in, and is in no file")]
+    Piped,
+    #[strum(serialize = "a kustomization may change it, so the fix is not proved for what is applied")]
+    Kustomized,
+    #[strum(serialize = "the field is shared through a YAML anchor")]
+    Anchor,
+    #[strum(serialize = "its file is laid out in a way that cannot be edited safely")]
+    Layout,
 }
 
 #[derive(Default)]
@@ -145,6 +162,26 @@ impl Manifest {
     /// At the field with this path, or at the object if the path is empty.
     pub fn error_at(&self, path: impl Into<FieldPath>, cause: impl Into<InputFault>) -> InputError {
         self.file.error_at(self.spans.find(&path.into()).start, cause)
+    }
+
+    /// The object's text with the fix.
+    pub fn edit(&self, fix: &Fix) -> Result<Splice, LeftAlone> {
+        if self.rendered_from.is_some() || helm_source(&self.file, self.spans.range.start).is_some() {
+            return Err(LeftAlone::Rendered);
+        } else if self.file.path.is_none() {
+            return Err(LeftAlone::Piped);
+        }
+        editor::edit(&self.file.text, self.spans.range.clone(), &fix.operations).map_err(|obstacle| match obstacle {
+            Obstacle::Anchor => LeftAlone::Anchor,
+            Obstacle::Layout => LeftAlone::Layout,
+        })
+    }
+
+    /// The very letters of the boolean or the number at this path.
+    pub fn spelling(&self, path: &FieldPath) -> Option<String> {
+        let written = self.file.text.get(self.spans.find(path))?;
+        let word = written.rsplit([' ', '\t', '\n', ':']).next()?;
+        (yaml::scalar::resolve(word) == *path.find(&self.object)).then(|| word.into())
     }
 
     fn invalid(&self, invalid: &Invalid) -> InputError {

@@ -22,6 +22,7 @@ pub mod records;
 pub mod reduce;
 pub mod refusal;
 pub mod replica;
+pub mod rewrite;
 pub mod server_dry_run;
 pub mod snapshot;
 mod stencil;

@@ -1,7 +1,7 @@
 //! A user's file, or standard input, as text.
 
 use std::io::{BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -17,6 +17,8 @@ pub struct TextFile {
     pub text: String,
     /// The text came through a pipe, so its name is that of no file.
     pub is_stream: bool,
+    /// Where it was read from, if that is a file.
+    pub path: Option<PathBuf>,
     line_starts: OnceLock<Vec<usize>>,
     /// The characters before each block, since one line of JSON may be the whole file.
     block_starts: OnceLock<Vec<usize>>,
@@ -40,7 +42,8 @@ impl TextFile {
             return Err(InputError::in_file(&name, InputFault::TooLarge(max_mebibytes)));
         }
         let text = String::with_capacity(metadata.len() as usize);
-        Ok(Self { is_stream: !metadata.is_file(), ..Self::read_into(text, &name, file, max_mebibytes)? })
+        let path = metadata.is_file().then(|| path.into());
+        Ok(Self { is_stream: path.is_none(), path, ..Self::read_into(text, &name, file, max_mebibytes)? })
     }
 
     pub fn from_stream(name: &str, input: impl Read, max_mebibytes: u64) -> Result<Self, InputError> {
@@ -61,6 +64,11 @@ impl TextFile {
         }
         read.map_err(|error| InputError::unreadable(name, error))?;
         Ok(Self { is_stream: true, ..Self::new(name, text) })
+    }
+
+    /// The same file with another text.
+    pub fn with_text(&self, text: String) -> Self {
+        Self { name: self.name.clone(), is_stream: self.is_stream, path: self.path.clone(), text, ..Self::default() }
     }
 
     fn line_starts(&self) -> &[usize] {

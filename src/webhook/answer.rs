@@ -90,9 +90,13 @@ impl Answer {
         }
     }
 
+    /// The denials of an object all have the same fix, so only the first gives it.
     fn lines(&self, action: Action) -> impl Iterator<Item = String> {
         let findings = self.findings.iter().filter(move |finding| finding.action == action);
-        findings.map(|finding| format!("{} [{}]", finding.sentence(), finding.rule))
+        findings.enumerate().map(|(position, finding)| {
+            let sentence = if position == 0 { finding.sentence() } else { finding.sentence_ending_in(&finding.help) };
+            format!("{sentence} [{}]", finding.rule)
+        })
     }
 
     fn denial(&self) -> Option<String> {

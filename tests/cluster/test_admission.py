@@ -25,7 +25,7 @@ def test_a_mistyped_label_is_refused_until_a_node_has_it(plane, namespace):
     refused = plane.apply(web)
     assert refused.returncode == 1
     assert "no node has team=doc" in refused.stderr
-    assert "Did you mean team=docs (1 node)?" in refused.stderr
+    assert "Set nodeSelector.team: docs." in refused.stderr
     assert "0/3 nodes are available" in refused.stderr
 
     plane.kubectl("label", "node", "worker-2", "team=doc")

@@ -128,7 +128,7 @@ def test_what_the_user_may_not_list_is_named_and_denies_nothing(plane, tmp_path)
     for source in (["--kubeconfig", viewer], ["--cluster", tmp_path / "partial.json"]):
         result = check([typo], *source)["typo"]
         assert (result["allowed"], result["verdict"]) == (True, "unknown")
-        assert "Did you mean team=docs" in result["findings"][0]["help"]
+        assert "Set nodeSelector.team: docs." in result["findings"][0]["help"]
 
 
 def test_it_is_a_kubectl_plugin_that_honours_exec_credentials(plane, tmp_path):

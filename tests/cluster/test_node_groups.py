@@ -44,7 +44,7 @@ def test_denials_are_on_while_the_status_is_current(plane, guard, write_status):
     write_status({"worker": 2})
     wait_for("the status", lambda: guard.metric("denials_on"))
     assert "the largest node" in plane.refusal(large)
-    assert "Did you mean team=docs" in plane.refusal(TYPO)
+    assert "Set nodeSelector.team: docs." in plane.refusal(TYPO)
     assert audited(plane)["denialsOn"]
 
     # Nothing changes in the cluster while it grows old.
@@ -71,7 +71,7 @@ def test_a_machine_set_declares_its_empty_group(plane, guard, write_status):
     machines = obj("machine.openshift.io/v1beta1", "MachineSet", "gpus", {"annotations": annotations})
     plane.create(machines | {"spec": {"template": template}})
     wait_for("the MachineSet", lambda: guard.metric("denials_on"))
-    assert "Did you mean team=docs" in plane.refusal(TYPO)
+    assert "Set nodeSelector.team: docs." in plane.refusal(TYPO)
     assert plane.refusal(deployment("web", nodeSelector={"team": "ml"}, containers=containers(cpu="60"))) == ""
     assert "MachineSet default/gpus may add a node" in " ".join(plane.local.warnings)
     assert audited(plane)["denialsOn"]

@@ -39,7 +39,7 @@ def command(plane, *args, stdin=None):
 
 def test_a_well_known_kind_is_judged_with_no_flag_and_through_its_scale(plane, namespace):
     assert (
-        "(spec.nodeSelector). Did you mean team=docs"
+        "(spec.nodeSelector). Set spec.nodeSelector.team: docs."
         in plane.apply(prometheus(namespace, nodeSelector=MISTYPED)).stderr
     )
     apart = prometheus(

@@ -43,7 +43,7 @@ def dry_run(item: Json) -> subprocess.CompletedProcess[str]:
 
 
 def is_guarding() -> bool:
-    return "Did you mean kubernetes.io/os=linux" in dry_run(TYPO).stderr
+    return "Set nodeSelector[kubernetes.io/os]: linux." in dry_run(TYPO).stderr
 
 
 def server_pods() -> Any:

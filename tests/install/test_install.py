@@ -153,7 +153,7 @@ def test_well_known_and_described_kinds_are_judged():
     for group, kind in [("monitoring.coreos.com", "Alertmanager"), ("example.com", "Cache")]:
         must("kubectl", "apply", "-f", "-", stdin=open_crd(group, "v1", kind, "Namespaced"))
         mistyped = obj(f"{group}/v1", kind, "main", spec={"nodeSelector": selector})
-        wait_for("a denial", lambda item=mistyped: "(spec.nodeSelector). Did you mean" in dry_run(item).stderr)
+        wait_for("a denial", lambda item=mistyped: "(spec.nodeSelector). Set spec.nodeSelector" in dry_run(item).stderr)
 
 
 def test_an_existing_secret_serves(tmp_path):

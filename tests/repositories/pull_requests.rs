@@ -35,13 +35,13 @@ fn sarif_has_a_relative_or_a_file_uri_for_every_result_and_no_single_brace() {
     let outside = Repository::with(&[]).check(&format!("{absolute} -o sarif"));
     assert_eq!(sarif_place(&outside), json!([format!("file://{absolute}"), 12]));
 
-    let policy = "{apiVersion: placement-guard.io/v1alpha1, kind: PlacementPolicy, metadata: {name: p}, spec: {require: {nodes: {matchLabels: {disk: ssd}}}}}";
+    let policy = "{apiVersion: placement-guard.io/v1alpha1, kind: PlacementPolicy, metadata: {name: p}, spec: {require: {spread: [{topologyKey: team, fromReplicas: 1}]}}}";
     let cluster =
         [common::read("tests/fixtures/cluster.yaml"), deployment("web", "docs"), policy.into()].join("\n---\n");
     let audit = repository.run("audit -n default --cluster - -o sarif", &cluster);
     assert_eq!(sarif_place(&audit), json!(["default/Deployment/web", 1]));
     let text = audit.json()["runs"][0]["results"][0]["message"]["text"].take();
-    assert!(text.as_str().unwrap().contains(r#"Set nodeSelector: {{disk: "ssd"}}."#), "{text}");
+    assert!(text.as_str().unwrap().contains("Add to topologySpreadConstraints: {{topologyKey: team"), "{text}");
 }
 
 fn hostile_repository() -> Repository {

@@ -62,6 +62,14 @@ impl Batches {
         Ok(batches)
     }
 
+    pub fn plain(&self) -> &Batch {
+        &self.all[0]
+    }
+
+    pub fn plain_mut(&mut self) -> &mut Batch {
+        &mut self.all[0]
+    }
+
     fn add_rendered(&mut self, renderable: &Renderable, rendering: Option<Rendering>) -> Result<()> {
         let name = renderable.name();
         let command = format!("{} | placement-guard check -", renderable.command_line());

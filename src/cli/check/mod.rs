@@ -1,6 +1,7 @@
 //! `placement-guard check`: judges manifests as one `kubectl apply`.
 
 mod batches;
+mod fixing;
 mod sharing;
 
 use std::collections::BTreeSet;
@@ -8,9 +9,10 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use self::batches::{Batch, Batches};
+use self::fixing::{FixArgs, Fixer};
 use super::Status;
 use super::config::EXCLUDE_BY_CONFIG;
 use super::input::{self, Input};
@@ -30,6 +32,9 @@ use crate::source::folder::render::Rendering;
 use crate::source::loaded::Loaded;
 use crate::source::manifests::Manifest;
 use crate::source::server_dry_run::ServerAnswer;
+
+/// Each pass of `--fix` ends the denials of each object, or the warnings of one rule.
+const MAX_PASSES: usize = 16;
 
 /// Check manifests before they are applied
 ///
@@ -53,6 +58,7 @@ use crate::source::server_dry_run::ServerAnswer;
 #[command(after_help = "\
 Examples:
   placement-guard check examples/workloads.yaml --cluster examples/cluster.yaml
+  placement-guard check examples/checkout.yaml --cluster examples/cluster.yaml --diff --unsafe-fixes
   placement-guard check . --render -o github
   helm template shop charts/shop | placement-guard check - -n shop
 
@@ -114,6 +120,8 @@ pub struct Args {
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
+    fixes: FixArgs,
+    #[command(flatten)]
     view: ViewArgs,
 }
 
@@ -130,47 +138,101 @@ pub fn run(args: &Args) -> Result<Status> {
     let by_flag = args.exclude.iter().chain(&args.view.cluster.cluster).cloned().collect();
     let exclusions = Exclusions { by_flag, by_config: args.exclude_by_config.clone() };
     let rendering = args.render.then_some(Rendering { namespace: &loader.namespace, timeout: args.render_timeout });
-    let Batches { all: batches, unchecked, notes } = Batches::read(&args.paths, &exclusions, rendering)?;
-    let inputs: Vec<Input> = batches.iter().map(|batch| Input::sort(&batch.manifests.objects, &loader)).collect();
-    let unread = batches.iter().flat_map(|batch| &batch.manifests.errors);
-    let errors = unread.chain(inputs.iter().flat_map(|input| &input.errors)).cloned().collect();
+    let mut batches = Batches::read(&args.paths, &exclusions, rendering)?;
+    let mut loaded = load(&loader, &batches)?;
+    batches.notes.extend(loaded.take_absent_kinds_for_left_out());
+    let checker = Checker { args, loader: &loader, loaded: &loaded };
+    let as_text = super::output::text::diagnostics;
+    if !args.fixes.fix && !args.fixes.diff {
+        return checker.check(&batches, |results, status| args.output.show(results, as_text).map(|()| status));
+    }
 
-    let objects = batches.iter().flat_map(|batch| &batch.manifests.objects);
+    let mut fixer = Fixer::new(&args.fixes);
+    let mut status = Status::Allowed;
+    for pass in 0..=MAX_PASSES {
+        let changes = checker.check(&batches, |results, of_pass| -> Result<_> {
+            let changes = fixer.plan(results, batches.plain());
+            let is_last = changes.is_empty() || pass == MAX_PASSES;
+            if args.fixes.diff && pass == 0 {
+                args.output.show_beside_diff(results)?;
+                status = of_pass;
+            } else if args.fixes.fix && is_last {
+                // The results are those of the edited text, so they would be an all-clear for a file that lacks it.
+                ensure!(fixer.save(), "not every fix could be saved");
+                args.output.show(results, as_text)?;
+                status = of_pass;
+            }
+            Ok(if is_last { Vec::new() } else { changes })
+        })?;
+        if changes.is_empty() {
+            break;
+        }
+        fixer.make(changes, batches.plain_mut());
+    }
+    if args.fixes.diff {
+        args.output.show_diff(&fixer.diff())?;
+    }
+    fixer.tell_what_is_left();
+    Ok(status)
+}
+
+/// The cluster, with the stored version of each workload of the input.
+fn load<'a>(loader: &'a Loader, batches: &Batches) -> Result<Loaded<'a>> {
+    let objects = batches.all.iter().flat_map(|batch| &batch.manifests.objects);
     let companions: Vec<_> = objects.filter_map(|manifest| apply::companion(manifest, &loader.namespace)).collect();
-    let mut loaded = input::load_counterparts(&loader, &inputs, &companions)?;
-    let left_out = loaded.take_absent_kinds_for_left_out();
-    let mut results = CheckResult {
-        has_cluster: !args.no_cluster,
-        unlisted: loaded.view().gaps.unlisted_auxiliaries(),
-        outdated: loaded.inventory.why_outdated(SystemTime::now()),
-        unchecked,
-        notes: notes.into_iter().map(Note::General).collect(),
-        errors,
-        ..CheckResult::default()
-    };
-    let mut sorted = Vec::new();
-    for (batch, input) in batches.iter().zip(inputs) {
-        let merged = input.workloads.into_iter().map(|(manifest, object)| (manifest, apply::merged(&loaded, object)));
-        sorted.push(Sorted { batch, input: Input { workloads: merged.collect(), ..input } });
-    }
-    let mut skipped = Vec::new();
-    let mut unseen = BTreeSet::new();
-    for one in sorted.iter().filter(|one| !one.batch.manifests.objects.is_empty()) {
-        skipped.extend(&one.input.skipped);
-        unseen.extend(judge(args, &loader, &loaded, one, &sorted, &mut results));
-    }
-    let has_workloads = !results.checked.is_empty();
-    add_remarks(&mut results, &loader, &Skipped::among(skipped), &unseen);
-    results.notes.extend(left_out.map(Note::General));
-    args.output.show(&results, super::output::text::diagnostics)?;
+    input::load_counterparts(loader, &sort(loader, batches), &companions)
+}
 
-    Ok(if !results.errors.is_empty() {
-        Status::CouldNotRun
-    } else if args.output.fail_on_warning && (!has_workloads || !unseen.is_empty()) {
-        Status::Denied
-    } else {
-        args.output.status(&results)
-    })
+fn sort<'a>(loader: &Loader, batches: &'a Batches) -> Vec<Input<'a>> {
+    batches.all.iter().map(|batch| Input::sort(&batch.manifests.objects, loader)).collect()
+}
+
+struct Checker<'a> {
+    args: &'a Args,
+    loader: &'a Loader,
+    loaded: &'a Loaded<'a>,
+}
+
+impl Checker<'_> {
+    /// Checks the batches, and gives `then` the results and their exit status.
+    fn check<T>(&self, all: &Batches, then: impl FnOnce(&CheckResult, Status) -> T) -> T {
+        let Self { args, loader, loaded } = *self;
+        loaded.allowances.renew();
+        let (batches, inputs) = (&all.all, sort(loader, all));
+        let unread = batches.iter().flat_map(|batch| &batch.manifests.errors);
+        let mut results = CheckResult {
+            has_cluster: !args.no_cluster,
+            unlisted: loaded.view().gaps.unlisted_auxiliaries(),
+            outdated: loaded.inventory.why_outdated(SystemTime::now()),
+            unchecked: all.unchecked.clone(),
+            notes: all.notes.iter().cloned().map(Note::General).collect(),
+            errors: unread.chain(inputs.iter().flat_map(|input| &input.errors)).cloned().collect(),
+            ..CheckResult::default()
+        };
+        let mut sorted = Vec::new();
+        for (batch, input) in batches.iter().zip(inputs) {
+            let merged =
+                input.workloads.into_iter().map(|(manifest, object)| (manifest, apply::merged(loaded, object)));
+            sorted.push(Sorted { batch, input: Input { workloads: merged.collect(), ..input } });
+        }
+        let mut skipped = Vec::new();
+        let mut unseen = BTreeSet::new();
+        for one in sorted.iter().filter(|one| !one.batch.manifests.objects.is_empty()) {
+            skipped.extend(&one.input.skipped);
+            unseen.extend(judge(args, loader, loaded, one, &sorted, &mut results));
+        }
+        let has_workloads = !results.checked.is_empty();
+        add_remarks(&mut results, loader, &Skipped::among(skipped), &unseen);
+
+        let status = if !results.errors.is_empty() {
+            Status::CouldNotRun
+        } else if args.output.fail_on_warning && (!has_workloads || !unseen.is_empty()) {
+            Status::Denied
+        } else {
+            args.output.status(&results)
+        };
+        then(&results, status)
+    }
 }
 
 /// Applies the batch to a copy of the cluster. Returns the namespaces for which it cannot be told which policies apply.

@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use super::audit::AuditSummary;
 use super::{CheckResult, Checked, texts};
 use crate::audit::tally::standing_of;
+use crate::model::edit::as_json_patch;
 use crate::model::finding::clean;
-use crate::model::{Finding, Owner, RawWorkload};
+use crate::model::{Finding, Fix, Owner, RawWorkload};
 use crate::source::folder::shown;
 
 #[derive(Serialize)]
@@ -61,7 +62,7 @@ pub struct Identity<'a> {
     pub owner: Option<Owner>,
 }
 
-/// Only `check` and `audit` give the keys after `help`.
+/// Only `check` and `audit` give the keys after `fixes`.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FindingJson<'a> {
@@ -70,7 +71,8 @@ pub struct FindingJson<'a> {
     action: &'a str,
     path: String,
     message: &'a str,
-    help: &'a str,
+    help: String,
+    fixes: Vec<FixJson<'a>>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     would_be_denied: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -85,6 +87,16 @@ pub struct FindingJson<'a> {
     stored: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     location: Option<Location<'a>>,
+}
+
+#[derive(Serialize)]
+struct FixJson<'a> {
+    title: &'a str,
+    safety: &'a str,
+    patch: Value,
+    verdict: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    command: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -120,15 +132,36 @@ pub fn with_present(mut always: Value, optional: Value) -> Value {
 
 impl<'a> FindingJson<'a> {
     pub fn brief(finding: &'a Finding) -> Self {
-        let Finding { rule, key, action, message, help, .. } = finding;
+        Self::with_commands(finding, |_| None)
+    }
+
+    pub fn with_commands(finding: &'a Finding, command: impl Fn(&Fix) -> Option<String>) -> Self {
+        let Finding { rule, key, action, message, .. } = finding;
+        let fixes = finding.fixes.iter().map(|fix| FixJson {
+            title: &fix.title,
+            safety: fix.safety.into_str(),
+            patch: as_json_patch(&fix.operations),
+            verdict: fix.verdict.into_str(),
+            command: command(fix),
+        });
+        let (help, fixes) = (finding.advice(), fixes.collect());
         let id = if key.is_empty() { rule.to_string() } else { clean(&format!("{rule}/{key}")) };
-        Self { id, rule, action: action.into_str(), path: finding.shown_path(), message, help, ..Self::default() }
+        Self {
+            id,
+            rule,
+            action: action.into_str(),
+            path: finding.shown_path(),
+            message,
+            help,
+            fixes,
+            ..Self::default()
+        }
     }
 }
 
 pub fn render(results: &CheckResult) -> String {
     let output = CheckJson {
-        results: results.checked.iter().map(|checked| result(checked, results.audit.is_some())).collect(),
+        results: results.checked.iter().map(|checked| result(results, checked)).collect(),
         errors: texts(&results.errors),
         warnings: texts(&results.warnings),
         not_judged: results.not_judged(),
@@ -138,7 +171,7 @@ pub fn render(results: &CheckResult) -> String {
     serde_json::to_string_pretty(&output).unwrap_or_default() + "\n"
 }
 
-fn result<'a>(checked: &'a Checked, is_stored: bool) -> WorkloadJson<'a> {
+fn result<'a>(results: &CheckResult, checked: &'a Checked) -> WorkloadJson<'a> {
     let Checked { workload, cluster, report, .. } = checked;
     let mut feasible_nodes: Vec<_> = report.feasible_nodes.ones().map(|node| cluster.nodes.name(node)).collect();
     feasible_nodes.sort_unstable();
@@ -148,12 +181,12 @@ fn result<'a>(checked: &'a Checked, is_stored: bool) -> WorkloadJson<'a> {
         note: finding.note.as_deref(),
         policy: finding.policy.as_ref().map(|link| link.name.as_str()),
         requirement: finding.policy.as_ref().and_then(|link| link.requirement),
-        stored: if is_stored { standing_of(finding).map(Into::into) } else { None },
+        stored: if results.audit.is_some() { standing_of(finding).map(Into::into) } else { None },
         location: checked.source_of(finding).map(|(file, range)| {
             let (line, column) = file.position(range.start);
             Location { file: &file.name, line, column }
         }),
-        ..FindingJson::brief(finding)
+        ..FindingJson::with_commands(finding, |fix| results.command(checked, fix))
     });
     WorkloadJson {
         identity: Identity::of(workload),

@@ -1,8 +1,10 @@
 //! Results, and one renderer for each format.
 
 pub mod audit;
+pub mod diff;
 mod github;
 pub mod json;
+pub mod kubectl;
 mod markdown;
 mod picture;
 mod place;
@@ -18,11 +20,13 @@ use anyhow::Result;
 use clap::ValueEnum;
 use serde_json::Value;
 
+use self::kubectl::Kubectl;
+pub use self::place::in_repository;
 use super::{Status, print, tell};
 use crate::audit::tally::StrandedTally;
 use crate::cluster::Cluster;
 use crate::model::text::{list, printable_json};
-use crate::model::{Action, Finding, RawWorkload, Softening};
+use crate::model::{Action, Finding, Fix, RawWorkload, Softening};
 use crate::review::Report;
 use crate::source::input_error::InputError;
 use crate::source::manifests::Manifest;
@@ -81,6 +85,7 @@ pub struct Checked<'a> {
 }
 
 /// Why there may be workloads that are not among the checked ones.
+#[derive(Clone)]
 pub struct Unchecked {
     /// How many objects, files or charts the line is about.
     pub count: usize,
@@ -109,6 +114,8 @@ pub struct CheckResult<'a> {
     /// Flaws in documents that could be read all the same.
     pub warnings: Vec<InputError>,
     pub notes: Vec<Note>,
+    /// For stored workloads, whose fixes are commands.
+    pub kubectl: Option<Kubectl>,
 }
 
 #[derive(PartialEq)]
@@ -156,6 +163,23 @@ impl OutputArgs {
         Ok(())
     }
 
+    /// A diff takes the place of the text, so that it can be piped to `git apply`.
+    pub fn show_beside_diff(&self, results: &CheckResult) -> Result<()> {
+        self.show(results, |_| String::new())?;
+        if matches!(self.output, Format::Text) {
+            tell("note", &text::totals(results));
+        }
+        Ok(())
+    }
+
+    pub fn show_diff(&self, diff: &str) -> Result<()> {
+        if matches!(self.output, Format::Text) {
+            return print(diff);
+        }
+        tell("diff", diff);
+        Ok(())
+    }
+
     pub(super) fn status(&self, results: &CheckResult) -> Status {
         let failing = if self.fail_on_warning { Action::Warn } else { Action::Deny };
         // A policy that someone is trying out must not fail anybody's pipeline.
@@ -174,6 +198,11 @@ impl OutputArgs {
 impl CheckResult<'_> {
     fn findings(&self) -> impl Iterator<Item = (&Checked<'_>, &Finding)> {
         self.checked.iter().flat_map(|checked| checked.report.findings.iter().map(move |finding| (checked, finding)))
+    }
+
+    /// The command for a fix of a stored workload.
+    fn command(&self, checked: &Checked, fix: &Fix) -> Option<String> {
+        self.kubectl.as_ref()?.patch(&checked.workload, fix)
     }
 
     /// Only an audit counts stranded workloads.
@@ -226,6 +255,12 @@ impl<'a> Checked<'a> {
             *counts.entry(self.cluster.nodes.name(*node)).or_default() += 1;
         }
         counts
+    }
+
+    /// Findings often share their fixes, which a person needs to see only once.
+    fn is_first_with_its_fixes(&self, finding: &Finding) -> bool {
+        let mut findings = self.report.findings.iter();
+        findings.find(|other| other.fixes == finding.fixes).is_some_and(|first| std::ptr::eq(first, finding))
     }
 
     /// The bytes of its file that a finding is about.

@@ -45,7 +45,7 @@ impl AnnotationPlace {
     }
 }
 
-fn in_repository(path: &Path) -> String {
+pub fn in_repository(path: &Path) -> String {
     let working_folder = std::env::current_dir().unwrap_or_default();
     let real = if path.is_absolute() { path.canonicalize().ok() } else { None };
     let under = real.as_deref().and_then(|real| real.strip_prefix(working_folder.canonicalize().ok()?).ok());

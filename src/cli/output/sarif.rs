@@ -5,10 +5,12 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
+use super::json::with_present;
 use super::place::AnnotationPlace;
 use super::{CheckResult, Checked, texts};
-use crate::model::{Action, Finding};
+use crate::model::{Action, Finding, Fix};
 use crate::rules;
+use crate::source::yaml::editor::Splice;
 
 const IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
@@ -79,5 +81,24 @@ fn result(checked: &Checked, finding: &Finding) -> Value {
         "logicalLocations": [{"fullyQualifiedName": checked.qualified_name(), "kind": "resource"}],
         "physicalLocation": {"artifactLocation": {"uri": uri(&path)}, "region": region},
     });
-    json!({"ruleId": finding.rule, "level": level(finding.action), "message": message(&finding.sentence()), "locations": [location]})
+    let always = json!({"ruleId": finding.rule, "level": level(finding.action), "message": message(&finding.sentence()), "locations": [location]});
+    let fixes = Vec::from_iter(finding.fixes.iter().filter_map(|one| fix(checked, &path, one)));
+    with_present(always, json!({"fixes": (!fixes.is_empty()).then_some(fixes)}))
+}
+
+/// A fix in SARIF is an edit of a file, so there is none for what `--fix` leaves alone.
+fn fix(checked: &Checked, path: &str, fix: &Fix) -> Option<Value> {
+    let manifest = checked.manifest?;
+    let Splice { range, text } = manifest.edit(fix).ok()?.narrowed(&manifest.file.text);
+    let ((line, column), (end_line, end_column)) =
+        (manifest.file.position(range.start), manifest.file.position(range.end));
+    let replacement = json!({
+        "deletedRegion": {"startLine": line, "startColumn": column, "endLine": end_line, "endColumn": end_column},
+        "insertedContent": {"text": text},
+    });
+    Some(json!({
+        "description": message(&fix.title),
+        "artifactChanges": [{"artifactLocation": {"uri": uri(path)}, "replacements": [replacement]}],
+        "properties": {"safety": fix.safety.into_str()},
+    }))
 }

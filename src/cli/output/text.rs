@@ -8,7 +8,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use super::{CheckResult, Checked, picture};
 use crate::audit::tally::{StrandedTally, is_stranded};
 use crate::model::text::{count, printable};
-use crate::model::{Action, Finding, Verdict};
+use crate::model::{Action, Finding, Safety, Verdict};
 use crate::source::folder::shown;
 use crate::source::text_file::TextFile;
 
@@ -26,7 +26,7 @@ pub fn diagnostics(results: &CheckResult) -> String {
     for checked in &results.checked {
         for finding in &checked.report.findings {
             let summary = if finding.category.is_about_fit() { checked.report.summary.as_deref() } else { None };
-            out += &diagnostic(checked, finding, summary);
+            out += &diagnostic(results, checked, finding, summary);
         }
         if results.has_cluster && checked.report.is_allowed() && checked.report.verdict == Verdict::Fits {
             out += &fits(checked);
@@ -35,7 +35,7 @@ pub fn diagnostics(results: &CheckResult) -> String {
     out + &tally(results)
 }
 
-pub(super) fn diagnostic(checked: &Checked, finding: &Finding, summary: Option<&str>) -> String {
+pub(super) fn diagnostic(results: &CheckResult, checked: &Checked, finding: &Finding, summary: Option<&str>) -> String {
     let level = match finding.action {
         Action::Deny => Level::ERROR,
         Action::Warn => Level::WARNING,
@@ -57,6 +57,11 @@ pub(super) fn diagnostic(checked: &Checked, finding: &Finding, summary: Option<&
                 group.element(Level::NOTE.message(format!("at {}:{line}:{column}", file.name)))
             }
         };
+    }
+    for fix in finding.fixes.iter().filter(|_| checked.is_first_with_its_fixes(finding)) {
+        let name = if fix.safety == Safety::Safe { "fix" } else { "unsafe fix" };
+        let command = results.command(checked, fix).map(|command| format!("\n{command}")).unwrap_or_default();
+        group = group.element(Level::HELP.with_name(name).message(format!("{}{command}", fix.title)));
     }
     let footers = [
         (Level::HELP, finding.help.as_str()),

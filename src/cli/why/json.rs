@@ -8,12 +8,14 @@ use crate::model::Str;
 use crate::review::why::{Diagnosis, Hold, StuckWorkload};
 
 pub fn render(why: &WhyResult) -> Value {
-    let results = Value::from_iter(why.explanations.iter().map(result));
+    let results = Value::from_iter(why.explanations.iter().map(|explanation| result(why, explanation)));
     with_present(json!({"results": results}), json!({"notJudged": why.unseen.as_ref().map(|reason| [reason])}))
 }
 
-fn result(explanation: &StuckWorkload) -> Value {
+fn result(why: &WhyResult, explanation: &StuckWorkload) -> Value {
     let StuckWorkload { workload, counts, .. } = explanation;
+    let findings = explanation.findings.iter();
+    let findings = findings.map(|finding| FindingJson::with_commands(finding, |fix| why.kubectl.patch(workload, fix)));
     let always = json!({
         "desired": counts.desired,
         "existing": counts.existing,
@@ -23,7 +25,7 @@ fn result(explanation: &StuckWorkload) -> Value {
         "stuck": !explanation.holds.is_empty(),
         "gates": Value::from_iter(explanation.holds.iter().map(gate)),
         "injectedContainers": names(&explanation.injected),
-        "findings": Vec::from_iter(explanation.findings.iter().map(FindingJson::brief)),
+        "findings": Vec::from_iter(findings),
     });
     let optional = json!({
         "state": explanation.state,

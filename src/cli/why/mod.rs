@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::load::ViewArgs;
 use super::output::TextOrJson;
+use super::output::kubectl::Kubectl;
 use super::{Status, did_you_mean, target, tell};
 use crate::cluster::kinds::namespace::Namespace;
 use crate::model::names::is_dns_label;
@@ -55,6 +56,7 @@ struct WhyResult<'a> {
     examined: Option<usize>,
     /// Why the namespace may have more workloads than were examined.
     unseen: Option<String>,
+    kubectl: Kubectl,
 }
 
 /// Any kind that we know, or that owns something in the namespace.
@@ -124,6 +126,7 @@ pub fn run(args: &Args) -> Result<Status> {
         explanations,
         examined: target.is_none().then_some(examined),
         unseen: (!unseen.is_empty()).then(|| unlisted(&unseen.join(", "))),
+        kubectl: args.view.cluster.live.kubectl(),
     };
     args.output.show(&result, text::render, json::render)?;
     Ok(Status::Allowed)

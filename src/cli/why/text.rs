@@ -8,7 +8,7 @@ use crate::model::text::{count, list, printable};
 use crate::review::why::{Counts, Diagnosis, Hold, StuckWorkload};
 
 pub fn render(why: &WhyResult) -> String {
-    let block = |explanation| lines(explanation).iter().map(|line| format!("{}\n", printable(line))).collect();
+    let block = |explanation| lines(why, explanation).iter().map(|line| format!("{}\n", printable(line))).collect();
     let blocks: Vec<String> = why.explanations.iter().map(block).collect();
     blocks.join("\n\n") + &why.examined.map(|examined| tally(why, examined)).unwrap_or_default()
 }
@@ -29,7 +29,7 @@ fn tally(why: &WhyResult, examined: usize) -> String {
     text
 }
 
-fn lines(explanation: &StuckWorkload) -> Vec<String> {
+fn lines(why: &WhyResult, explanation: &StuckWorkload) -> Vec<String> {
     let StuckWorkload { holds, state, injected, findings, not_judged, nodes, .. } = explanation;
     let mut lines = vec![heading(explanation)];
     lines.extend(state.map(Into::into));
@@ -42,7 +42,16 @@ fn lines(explanation: &StuckWorkload) -> Vec<String> {
         lines.extend([String::new(), format!("Admission has added {names} to the pod, and that is counted.")]);
     }
     for finding in findings {
-        lines.extend([String::new(), finding.message.clone(), format!("Smallest change: {}", finding.help)]);
+        lines.extend([String::new(), finding.message.clone()]);
+        for (position, fix) in finding.fixes.iter().enumerate() {
+            lines.push(format!("{}: {}", if position == 0 { "Smallest change" } else { "Or else" }, fix.title));
+            lines.extend(why.kubectl.patch(&explanation.workload, fix).map(|command| format!("  {command}")));
+        }
+        if finding.fixes.is_empty() {
+            lines.push(format!("Smallest change: {}", finding.help));
+        } else if !finding.help.is_empty() {
+            lines.push(finding.help.clone());
+        }
     }
     if let Some(reason) = not_judged {
         lines.extend([String::new(), format!("Its placement is not judged: {reason}.")]);

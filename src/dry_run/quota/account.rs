@@ -7,7 +7,7 @@ use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::cluster::kinds::resource_quota::{Quota, Used};
 use crate::cluster::pod_index::NamespacePods;
 use crate::dry_run::replicas::Created;
-use crate::model::{ClaimSpec, Footprint, Str};
+use crate::model::{ClaimSpec, Footprint, Str, sizing};
 use crate::scheduler::steps::{Steps, WithinSteps, cost};
 use crate::scheduler::{Task, World};
 
@@ -43,7 +43,6 @@ pub struct History {
     pub stored_jobs: u64,
 }
 
-#[derive(Clone)]
 pub struct Account<'a> {
     pub name: &'a Str,
     pub quota: &'a Quota,
@@ -214,22 +213,13 @@ impl<'a> Account<'a> {
     /// The most that each of these pods can ask for beside the others, in round units. A count cannot be lowered, nor a
     /// claim that exists, and huge pages come in their own sizes.
     pub fn affordable(&self, pods: u64) -> i128 {
-        const MEBIBYTE: i128 = ONE << 20;
-        let unit = match self.resource {
-            name if name.ends_with("cpu") => 1,
-            name if name.ends_with("memory") || name.ends_with("storage") => MEBIBYTE,
-            _ => ONE,
-        };
+        let unit = sizing::unit(self.resource);
         if self.standing > 0 || self.each_replica == 0 || self.resource.contains("hugepages-") {
             return 0;
         }
         let fixed = (self.needed_afresh(pods) - i128::from(pods) * self.each_replica).max(0);
         let each = (self.room(World::Now) - fixed).max(0) / i128::from(pods) / unit * unit;
         if self.resource.ends_with("persistentvolumeclaims") || each >= self.each_replica { 0 } else { each }
-    }
-
-    pub fn with_each_pod(&self, each_pod: i128) -> Self {
-        Self { each_pod, ..self.clone() }
     }
 
     /// What is used once the workload has this many pods.

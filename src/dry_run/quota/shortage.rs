@@ -81,6 +81,7 @@ pub fn find(account: &Account, question: &QuotaQuestion) -> Option<Shortage> {
         .or_else(|| of_finished_jobs(account, question))
         .or_else(|| of_next_pod(account, question))
         .or_else(|| of_next_update(account, question))?;
+    let pods = if trouble == Trouble::TooSmall && question.takes_turns { 1 } else { question.replicas };
     Some(Shortage {
         trouble,
         quota: account.name.clone(),
@@ -91,19 +92,10 @@ pub fn find(account: &Account, question: &QuotaQuestion) -> Option<Shortage> {
             - if trouble == Trouble::FinishedJobs { account.stored_history } else { 0 },
         needed,
         each_replica: account.each_replica,
-        affordable: affordable(account, question, trouble),
+        affordable: account.affordable(pods),
         is_for_best_effort: account.quota.is_for_best_effort(),
         most,
     })
-}
-
-/// A smaller size is advised only if the rollout finishes with it, and leaves room for the next.
-fn affordable(account: &Account, question: &QuotaQuestion, trouble: Trouble) -> i128 {
-    let pods = if trouble == Trouble::TooSmall && question.takes_turns { 1 } else { question.replicas };
-    let each = account.affordable(pods + u64::from(question.needs_spare_pod));
-    let stalls =
-        |unavailable: u64| account.with_each_pod(each.min(account.each_pod)).stall(unavailable, World::Now).is_some();
-    if question.unavailable.is_some_and(stalls) { 0 } else { each }
 }
 
 /// The trouble, what is needed, and how many pods there can be.

@@ -324,6 +324,16 @@ impl PodGroup {
         }
     }
 
+    /// Like [`Self::written_at`], but only where the resource has a field of the very same shape.
+    pub fn editable_at(&self, field: &FieldPath) -> Option<FieldPath> {
+        if field.below(&self.template_path).is_none() && field.below(&CLAIMS.into()).is_none() {
+            return Some(field.clone());
+        }
+        let above = self.sources.iter().filter_map(|source| Some((source, field.below(&source.field)?)));
+        let (source, rest) = above.min_by_key(|(_, rest)| rest.len())?;
+        (!source.is_derived && self.is_all_from(field, &source.written_at)).then(|| source.written_at.join(rest))
+    }
+
     fn sources_below(&self, field: &FieldPath) -> impl Iterator<Item = &FieldPath> {
         let is_below = move |source: &&FieldSource| source.field.below(field).is_some_and(|rest| !rest.is_empty());
         self.sources.iter().filter(|source| source.is_set).filter(is_below).map(|source| &source.written_at)

@@ -13,6 +13,7 @@ pub use self::kind::{CustomKind, CustomKinds};
 pub use self::overrides::Aspect;
 pub use self::path::PathPattern;
 pub use self::templates::pod_templates;
+pub use self::traced::json_size;
 pub use super::field_path::Step as PatternStep;
 
 #[cfg(test)]

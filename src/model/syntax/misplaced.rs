@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::{Checker, Path, ProblemKind};
 use crate::model::field_path::FieldPath;
 use crate::model::json::Json;
-use crate::model::text;
 use crate::model::workload::{self, BUILT_IN, RawWorkload};
+use crate::model::{Departure, Edit, misspelling, text};
 
 const IN_POD_SPEC: [&str; 8] = [
     "nodeName",
@@ -20,10 +20,17 @@ const IN_POD_SPEC: [&str; 8] = [
 ];
 const IN_AFFINITY: [&str; 3] = ["nodeAffinity", "podAffinity", "podAntiAffinity"];
 
+/// The pod's spec.
+struct Home {
+    path: FieldPath,
+    /// Where the user's own object has it.
+    shown: FieldPath,
+}
+
 impl Checker {
     pub(super) fn misplaced_fields(&mut self, workload: &RawWorkload) {
         let template = Path::of_template(workload);
-        let home = workload.spec_path("");
+        let home = Home { shown: workload.spec_path(""), path: workload.template_field().field("spec") };
         self.api_version(workload);
         let spec = template.field("spec");
         self.strays(&spec, workload.pod_spec(), &home, true);
@@ -49,22 +56,26 @@ impl Checker {
         {
             let fault = format!("is {}, under which Kubernetes serves no {}", text::quoted(written), served.name);
             let fix = format!("Use {}.", served.api_version);
-            self.invalid(&Path::Root("apiVersion"), &format!("unserved {written}"), fault, fix);
+            self.invalid(&Path::Root("apiVersion"), &format!("unserved {written}"), fault, fix)
+                .set(Departure::Correction, served.api_version);
         }
     }
 
-    fn strays(&mut self, path: &Path, parent: &Value, home: &FieldPath, is_home: bool) {
+    fn strays(&mut self, path: &Path, parent: &Value, home: &Home, is_home: bool) {
         for (name, _) in parent.entries().filter(|(name, _)| !(is_home && IN_POD_SPEC.contains(&name.as_str()))) {
             if self.is_full() {
                 return;
             }
-            let fix = match text::nearest(name, IN_POD_SPEC.into_iter().chain(IN_AFFINITY)) {
-                Some(field) if IN_AFFINITY.contains(&field) => format!("It belongs at {home}.affinity.{field}."),
-                Some(field) if is_home => format!("Did you mean {field}?"),
-                Some(field) => format!("It belongs at {home}.{field}."),
-                None => continue,
+            let Some(field) = text::nearest(name, IN_POD_SPEC.into_iter().chain(IN_AFFINITY)) else { continue };
+            let route = if IN_AFFINITY.contains(&field) { FieldPath::of("affinity") } else { FieldPath::default() };
+            let fix = if is_home && route.is_empty() {
+                format!("Did you mean {field}?")
+            } else {
+                format!("It belongs at {}.", home.shown.join(route.steps()).field(field))
             };
-            self.report(ProblemKind::MistakenField, &path.field(name), "unknown", "is not a field here", fix);
+            let to = home.path.join(route.steps()).field(field);
+            self.report(ProblemKind::MistakenField, &path.field(name), "unknown", "is not a field here", fix)
+                .proposing(misspelling::departure(name, field), |from| Some(Edit::Move { from, to }));
         }
     }
 }

@@ -4,7 +4,11 @@ mod misplaced;
 mod shape;
 mod values;
 
+use serde_json::Value;
+
+use super::edit::Edit;
 use super::field_path::{FieldPath, Step};
+use super::fix::{Departure, Proposal};
 use super::text::truncated;
 use super::workload::RawWorkload;
 
@@ -43,6 +47,27 @@ pub struct Problem {
     /// Completes a sentence that starts with the path.
     pub fault: String,
     pub fix: String,
+    pub proposal: Option<Proposal>,
+}
+
+/// The problem that a check has just reported, unless it was left out.
+struct Reported<'a>(Option<&'a mut Problem>);
+
+impl Reported<'_> {
+    /// `edit` gets the problem's path.
+    fn proposing(self, departure: Departure, edit: impl FnOnce(FieldPath) -> Option<Edit>) {
+        if let Some(problem) = self.0 {
+            problem.proposal = edit(problem.path.clone()).map(|edit| Proposal::in_object(departure, [edit]));
+        }
+    }
+
+    fn set(self, departure: Departure, value: impl Into<Value>) {
+        self.proposing(departure, |path| Some(Edit::set(path, value)));
+    }
+
+    fn remove(self) {
+        self.proposing(Departure::Removal, |path| Some(Edit::Remove(path)));
+    }
 }
 
 /// A field's path, which is built only if something is wrong there.
@@ -90,8 +115,8 @@ impl Checker {
         self.problems.len() >= MAX_PROBLEMS
     }
 
-    fn invalid(&mut self, path: &Path, check: &str, fault: impl Into<String>, fix: impl Into<String>) {
-        self.report(ProblemKind::Invalid, path, check, fault, fix);
+    fn invalid(&mut self, path: &Path, check: &str, fault: impl Into<String>, fix: impl Into<String>) -> Reported<'_> {
+        self.report(ProblemKind::Invalid, path, check, fault, fix)
     }
 
     /// `check` names what fails, followed by the user's text if that is at fault.
@@ -102,18 +127,19 @@ impl Checker {
         check: &str,
         fault: impl Into<String>,
         fix: impl Into<String>,
-    ) {
+    ) -> Reported<'_> {
         if self.is_full() {
-            return;
+            return Reported(None);
         }
         let path = path.build();
         if self.mistyped.iter().any(|parent| path.below(parent).is_some()) {
-            return;
+            return Reported(None);
         }
         let quotes_placeholder = ["${", "$(", "{{"].iter().any(|opening| check.contains(opening));
         let fix = if quotes_placeholder { FILL_IN.into() } else { fix.into() };
         let key = truncated(check, MAX_CHECK_CHARS).into();
-        self.problems.push(Problem { kind, key, path, fault: fault.into(), fix });
+        self.problems.push(Problem { kind, key, path, fault: fault.into(), fix, proposal: None });
+        Reported(self.problems.last_mut().filter(|_| !quotes_placeholder))
     }
 }
 

@@ -1,12 +1,12 @@
 //! The fields and types of everything that placement reads.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Checker, Path, ProblemKind};
 use crate::model::json::Json;
 use crate::model::well_known::{PREFERRED, REQUIRED};
 use crate::model::workload::{self, RawWorkload};
-use crate::model::{quantity, text};
+use crate::model::{Departure, Edit, FieldPath, misspelling, quantity, text};
 
 type FieldShapes = &'static [(&'static str, Shape)];
 
@@ -161,7 +161,7 @@ impl Checker {
                 for (name, item) in map {
                     match fields.iter().find(|(field, _)| field == name) {
                         Some((_, inner)) => self.shape(&path.field(name), item, *inner, kind),
-                        None if matches!(shape, Closed(_)) => self.unknown_field(&path.field(name), name, shape),
+                        None if matches!(shape, Closed(_)) => self.unknown_field(&path.field(name), name, item, shape),
                         None => {}
                     }
                 }
@@ -177,27 +177,46 @@ impl Checker {
         };
         let check = if value.is_array() || value.is_object() { "type".into() } else { format!("type {value}") };
         let fault = format!("must be {wanted}, not {}", describe(value));
-        self.report(kind, path, &check, fault, fix_for_type(shape, value));
+        let retyped = retyped(shape, value);
+        // 1GB may be meant for a thousand megabytes, or for 1,024.
+        let is_guess = matches!(shape, Quantity) && !value.text().to_lowercase().contains('i');
+        let departure = if is_guess { Departure::Guess } else { Departure::Correction };
+        self.report(kind, path, &check, fault, fix_for_type(shape, value))
+            .proposing(departure, |path| Some(Edit::Set(path, retyped?)));
         self.mistyped.push(path.build());
     }
 
-    fn unknown_field(&mut self, path: &Path, name: &str, parent: Shape) {
+    fn unknown_field(&mut self, path: &Path, name: &str, value: &Value, parent: Shape) {
         if self.is_full() {
             return;
         }
         let names = || parent.fields().iter().map(|(field, _)| *field);
         let mut kind = ProblemKind::MistakenField;
+        // Where the field goes, from its parent.
+        let mut destination = None;
+        let mut departure = Departure::Correction;
+        let is_label = value.is_string() && names().any(|field| field == "matchLabels");
         let fix = match (parent.route_to(name), text::nearest(name, names())) {
             _ if name == "nodeAntiAffinity" => "Use nodeAffinity, with the operator NotIn or DoesNotExist.".into(),
-            (Some(route), _) => format!("It belongs under {route}."),
-            (None, Some(field)) => format!("Did you mean {field}?"),
+            (Some(route), _) => {
+                destination = Some(FieldPath::of(&route).field(name));
+                format!("It belongs under {route}.")
+            }
+            (None, Some(field)) => {
+                (destination, departure) = (Some(FieldPath::of(field)), misspelling::departure(name, field));
+                format!("Did you mean {field}?")
+            }
             _ if PLACEMENT.fields().iter().any(|(field, _)| *field == name) => "It belongs in the pod's spec.".into(),
             _ => {
                 kind = ProblemKind::UnknownField;
+                destination = is_label.then(|| FieldPath::of("matchLabels").key(name));
                 format!("The fields here are {}.", names().collect::<Vec<_>>().join(", "))
             }
         };
-        self.report(kind, path, "unknown", "is not a field here", fix);
+        self.report(kind, path, "unknown", "is not a field here", fix).proposing(departure, |from| {
+            let to = from.split_last()?.0.join(destination?.steps());
+            Some(Edit::Move { from, to })
+        });
     }
 }
 
@@ -208,6 +227,34 @@ fn describe(value: &Value) -> String {
         Value::String(string) => format!("the string {}", text::quoted(string)),
         Value::Array(_) => "a list".into(),
         Value::Object(_) | Value::Null => "a map".into(),
+    }
+}
+
+/// The value in the shape that it should have, where it is clear what that is.
+fn retyped(shape: Shape, value: &Value) -> Option<Value> {
+    match (shape, value) {
+        (Text, Value::Bool(_) | Value::Number(_)) => Some(value.to_string().into()),
+        (Flag, Value::String(text)) => text.parse::<bool>().ok().map(Into::into),
+        (Int32 | Int64, Value::String(text)) => text.parse::<i64>().ok().map(Into::into),
+        (Quantity, Value::String(text)) => {
+            let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.')?);
+            let unit = unit.trim().to_ascii_uppercase();
+            let prefix = ["IB", "I", "B"].into_iter().find_map(|ending| unit.strip_suffix(ending))?;
+            matches!(prefix, "K" | "M" | "G" | "T").then(|| format!("{number}{prefix}i").into())
+        }
+        (List(Text), Value::String(_) | Value::Number(_)) | (List(Closed(_) | Open(_)), Value::Object(_)) => {
+            Some(json!([value]))
+        }
+        (Closed(&[(only, _)]), Value::Array(items)) if items.iter().all(|item| item[only].is_null()) => {
+            Some(json!({only: value}))
+        }
+        (Map(_) | Closed(_) | Open(_), Value::Array(items)) if items.iter().all(Value::is_object) => {
+            let fields = Vec::from_iter(items.iter().flat_map(Json::entries));
+            let joined: serde_json::Map<_, _> =
+                fields.iter().map(|&(key, value)| (key.clone(), value.clone())).collect();
+            (joined.len() == fields.len()).then_some(joined.into())
+        }
+        _ => None,
     }
 }
 

@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::{Checker, Path, ProblemKind};
 use crate::model::json::Json;
-use crate::model::names;
 use crate::model::taint::{EFFECTS, NO_EXECUTE, canonical_integer};
 use crate::model::text::{self, quoted};
-use crate::model::well_known::{NODE_NAME_FIELD, PREFERRED, REQUIRED};
+use crate::model::well_known::{HOSTNAME, NODE_NAME_FIELD, PREFERRED, REQUIRED};
+use crate::model::{Departure, Edit, misspelling, names};
 
 const LABEL_OPERATORS: &[&str] = &["In", "NotIn", "Exists", "DoesNotExist"];
 const NODE_OPERATORS: &[&str] = &["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"];
@@ -36,7 +36,7 @@ impl Checker {
             checker.spread(path, spread);
             if !seen.insert((spread["topologyKey"].string(), spread["whenUnsatisfiable"].string())) {
                 let fault = "repeats the topologyKey and whenUnsatisfiable of an earlier constraint";
-                checker.invalid(path, "repeated", fault, "Keep one of them.");
+                checker.invalid(path, "repeated", fault, "Keep one of them.").remove();
             }
         });
     }
@@ -56,16 +56,21 @@ impl Checker {
         if word.is_empty() {
             self.invalid(path, "required", "is required", choices());
         } else if !allowed.contains(&word) {
-            let guess = text::nearest(word, allowed.iter().copied()).map(|guess| format!("Did you mean {guess}? "));
+            let guess = text::nearest(word, allowed.iter().copied());
+            let departure = guess.map_or(Departure::Guess, |guess| misspelling::departure(word, guess));
             let kind = if guess.is_some() { ProblemKind::MistakenValue } else { ProblemKind::UnknownValue };
-            let fix = guess.unwrap_or_default() + &choices();
-            self.report(kind, path, &format!("choice {word}"), format!("cannot be {}", quoted(word)), fix);
+            let fix = guess.map(|guess| format!("Did you mean {guess}? ")).unwrap_or_default() + &choices();
+            self.report(kind, path, &format!("choice {word}"), format!("cannot be {}", quoted(word)), fix)
+                .proposing(departure, |path| Some(Edit::set(path, guess?)));
         }
     }
 
     fn key_text(&mut self, path: &Path, key: &str) {
         if key.is_empty() {
-            self.invalid(path, "required", "is required", "Give a label key, such as kubernetes.io/hostname.");
+            self.invalid(path, "required", "is required", "Give a label key, such as kubernetes.io/hostname.")
+                .proposing(Departure::Guess, |path| {
+                    (path.split_last()?.1.name()? == "topologyKey").then(|| Edit::set(path, HOSTNAME))
+                });
         } else if !names::is_label_key(key) {
             let fix = format!("Use {NAME_SYNTAX}, after an optional prefix such as example.com/.");
             self.invalid(path, &format!("key {key}"), format!("has the invalid label key {}", quoted(key)), fix);
@@ -106,7 +111,8 @@ impl Checker {
         let weight = preference["weight"].integer().unwrap_or_default();
         if !(1..=100).contains(&weight) {
             let fault = format!("must be from 1 to 100, not {weight}");
-            self.invalid(&path.field("weight"), &format!("range {weight}"), fault, "Give a weight in that range.");
+            self.invalid(&path.field("weight"), &format!("range {weight}"), fault, "Give a weight in that range.")
+                .set(Departure::Guess, weight.clamp(1, 100));
         }
     }
 
@@ -125,7 +131,15 @@ impl Checker {
         };
         if let Some((wanted, fix)) = mistake {
             let fault = format!("must have {wanted} for the operator {operator}");
-            self.invalid(&path.field("values"), &format!("count {operator}"), fault, fix);
+            let suiting = match operator {
+                "In" => Some("Exists"),
+                "NotIn" => Some("DoesNotExist"),
+                "Exists" => Some("In"),
+                "DoesNotExist" => Some("NotIn"),
+                _ => None,
+            };
+            self.invalid(&path.field("values"), &format!("count {operator}"), fault, fix)
+                .proposing(Departure::Guess, |values| Some(Edit::set(values.sibling("operator"), suiting?)));
         }
         if checks_values {
             self.each(path, requirement, "values", Self::value);
@@ -159,7 +173,8 @@ impl Checker {
         let path_of_required = path.field(REQUIRED);
         if required.is_object() && required["nodeSelectorTerms"].items().is_empty() {
             let fix = "Add a term, or remove the requirement.";
-            self.invalid(&path_of_required.field("nodeSelectorTerms"), "count", "must have at least one term", fix);
+            self.invalid(&path_of_required.field("nodeSelectorTerms"), "count", "must have at least one term", fix)
+                .proposing(Departure::Removal, |terms| Some(Edit::Remove(terms.split_last()?.0)));
         }
         self.each(&path_of_required, required, "nodeSelectorTerms", |checker, path, term| {
             checker.node_term(path, term, true)
@@ -187,7 +202,9 @@ impl Checker {
         self.each(path, term, "matchLabelKeys", |checker, path, key| {
             if mismatched.contains(key.text()) {
                 let fault = format!("has {}, which is also in mismatchLabelKeys", quoted(key.text()));
-                checker.invalid(path, &format!("mismatchLabelKeys {}", key.text()), fault, "Keep it in one list.");
+                checker
+                    .invalid(path, &format!("mismatchLabelKeys {}", key.text()), fault, "Keep it in one list.")
+                    .remove();
             }
         });
     }
@@ -208,7 +225,9 @@ impl Checker {
             checker.key(path, key);
             if field == "matchLabelKeys" && repeated.contains(key.text()) {
                 let fault = format!("has {}, which is also in the labelSelector", quoted(key.text()));
-                checker.invalid(path, &format!("labelSelector {}", key.text()), fault, "Keep it in one place.");
+                checker
+                    .invalid(path, &format!("labelSelector {}", key.text()), fault, "Keep it in one place.")
+                    .remove();
             }
         });
     }
@@ -230,6 +249,7 @@ impl Checker {
             "Exists" => {
                 let fix = "Remove the value, or use Equal.";
                 self.invalid(&at_operator, "Exists", "is Exists, which takes no value", fix)
+                    .set(Departure::Guess, "Equal");
             }
             comparison @ ("Gt" | "Lt") => {
                 let is_integer = canonical_integer(value.text()).is_some();
@@ -244,13 +264,14 @@ impl Checker {
         }
         if !toleration["tolerationSeconds"].is_null() && effect != NO_EXECUTE {
             let fault = "must be NoExecute when tolerationSeconds is set";
-            self.invalid(&at_effect, "tolerationSeconds", fault, "Remove tolerationSeconds, or use NoExecute.");
+            self.invalid(&at_effect, "tolerationSeconds", fault, "Remove tolerationSeconds, or use NoExecute.")
+                .proposing(Departure::Removal, |effect| Some(Edit::Remove(effect.sibling("tolerationSeconds"))));
         }
     }
 
     pub fn positive(&mut self, path: &Path, number: &Value) {
         if number.integer().unwrap_or_default() <= 0 {
-            self.invalid(path, "range", "must be at least 1", "Give a number of 1 or more.");
+            self.invalid(path, "range", "must be at least 1", "Give a number of 1 or more.").set(Departure::Guess, 1);
         }
     }
 
@@ -267,7 +288,7 @@ impl Checker {
             if hardness != "DoNotSchedule" {
                 let fault = "needs whenUnsatisfiable: DoNotSchedule";
                 let fix = "Remove it, or make the constraint hard.";
-                self.invalid(&path.field("minDomains"), "whenUnsatisfiable", fault, fix);
+                self.invalid(&path.field("minDomains"), "whenUnsatisfiable", fault, fix).remove();
             }
         }
         for policy in ["nodeAffinityPolicy", "nodeTaintsPolicy"].into_iter().filter(|policy| !spread[policy].is_null())

@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::raw::name_of;
-use super::{BuiltIn, Kind, RawWorkload, group_of};
+use super::{BUILT_IN, BuiltIn, Kind, RawWorkload, group_of};
 use crate::model::Str;
 use crate::model::custom::{CustomKinds, GroupShortfall, PodGroups};
 use crate::model::json::Json;
@@ -49,6 +49,13 @@ impl WorkloadObject {
             stored.pods = pods;
         }
         Some(stored)
+    }
+
+    /// Another version of the workload's object, which need not state its kind.
+    pub fn like(workload: &RawWorkload, object: Value, custom: &CustomKinds) -> Option<Self> {
+        let built_in = BUILT_IN.iter().find(|known| known.kind == workload.kind);
+        let api_version = built_in.map_or(workload.object["apiVersion"].text(), |known| known.api_version);
+        Self::locate(group_of(api_version), workload.kind_name, workload.namespace, object, custom)
     }
 
     pub fn name(&self) -> &str {

@@ -6,7 +6,9 @@ use serde_json::Value;
 
 use super::{BuiltIn, Kind, group_of};
 use crate::model::custom::PodGroup;
+use crate::model::edit::Edit;
 use crate::model::field_path::FieldPath;
+use crate::model::fix::{Base, Departure, Proposal};
 use crate::model::json::Json;
 use crate::model::labels::Labels;
 use crate::model::metadata::namespace_or;
@@ -90,6 +92,28 @@ impl<'a> RawWorkload<'a> {
             Some(group) => group.written_at(&path),
             None => path,
         }
+    }
+
+    /// The proposal with the paths of the user's own object. `None` if that has no such fields.
+    pub fn locate(&self, proposal: &Proposal) -> Option<Proposal> {
+        let locate = |path: &FieldPath| {
+            let path = match proposal.base {
+                Base::PodSpec => self.template_field().field("spec").join(path.steps()),
+                Base::Object => path.clone(),
+            };
+            match self.group {
+                Some(group) => group.editable_at(&path),
+                None => Some(path),
+            }
+        };
+        let edits: Option<Vec<_>> = proposal.edits.iter().map(|edit| edit.relocated(locate)).collect();
+        Some(Proposal::in_object(proposal.departure, edits.filter(|edits| !edits.is_empty())?))
+    }
+
+    /// The proposal to run this many pods. `None` where no field says how many.
+    pub fn with_fewer_replicas(&self, replicas: u64) -> Option<Proposal> {
+        let edit = Edit::set(self.replicas_field().filter(|_| replicas > 0)?, replicas);
+        Some(Proposal::in_object(Departure::Reduction, [edit]))
     }
 
     pub fn claim_templates_path(&self) -> FieldPath {

@@ -10,7 +10,8 @@ use crate::cluster::kinds::persistent_volume_claim;
 use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::model::quantity::{display_thousandths, name_amount};
 use crate::model::resources::peak_of;
-use crate::model::{Behaviour, ClaimSpec, Container, FieldPath, PodLevel, Role, Workload};
+use crate::model::sizing::{LIMITS, REQUESTS, unit};
+use crate::model::{Behaviour, ClaimSpec, Container, Departure, FieldPath, PodLevel, Proposal, Role, Sizing, Workload};
 use crate::next_pod::refusal::MAX_REFUSALS;
 use crate::next_pod::{NextPod, Refusal};
 
@@ -81,16 +82,52 @@ impl PodResource<'_, '_> {
             && let Some((limit, range)) = defaults.limit
             && let Some(request) = sizes.request.filter(|request| *request > limit)
         {
+            let raised = [self.sizing().set(&container.path(), LIMITS, request)];
             let request = self.show(request);
             let limit = self.show(limit);
             let requested = name_amount(resource, &request);
             let cause = format!("it requests {requested}, above the default limit of {limit} from LimitRange {range}");
             let fix = format!("Set a {resource} limit of at least {request}.");
             let key = format!("container {} default {resource}", container.name);
-            return Some(Refusal::new(self.workload, &key, field(), cause, fix).resting_on(&KIND));
+            return Some(
+                Refusal::new(self.workload, &key, field(), cause, fix)
+                    .cured_by(Departure::Addition, raised)
+                    .resting_on(&KIND),
+            );
         }
         let violation = self.rules.container.check(resource, sizes)?;
-        Some(self.refusal(&format!("container {}", container.name), field(), violation))
+        let proposal = self.within_bounds(&container.path(), sizes, &violation);
+        Some(Refusal { proposal, ..self.refusal(&format!("container {}", container.name), field(), violation) })
+    }
+
+    fn sizing(&self) -> Sizing<'_> {
+        Sizing::new(self.workload.raw.pod_spec(), self.resource)
+    }
+
+    /// The nearest sizes of a container that the violated bound allows.
+    fn within_bounds(&self, container: &FieldPath, sizes: Sizes, violation: &RangeViolation) -> Option<Proposal> {
+        let sizing = self.sizing();
+        let Bounds { min, max, max_ratio } = self.rules.container;
+        let raised_to = |amount: i128| {
+            let is_limit_below = sizes.limit.is_some_and(|limit| limit < amount);
+            let sides = [REQUESTS].into_iter().chain(is_limit_below.then_some(LIMITS));
+            Vec::from_iter(sides.map(|side| sizing.set(container, side, amount)))
+        };
+        let (departure, edits) = match (violation.check, violation.lacks) {
+            ("max", _) => match sizing.with_smaller_unit() {
+                Some(proposal) => return Some(proposal),
+                None => (Departure::Reduction, sizing.cap(container, LIMITS, max?.0)),
+            },
+            ("min", _) | (_, Some(REQUESTS)) => (Departure::Addition, raised_to(min?.0)),
+            (_, Some(_)) => (Departure::Addition, vec![sizing.set(container, LIMITS, sizes.request?)]),
+            _ => {
+                let unit = unit(self.resource);
+                let least = sizes.limit?.checked_mul(1000)?.checked_div(max_ratio?.0.checked_mul(unit)?)?;
+                let is_exact = least * unit * max_ratio?.0 == sizes.limit? * 1000;
+                (Departure::Addition, raised_to((least + i128::from(!is_exact)) * unit))
+            }
+        };
+        Some(Proposal::in_pod_spec(departure, edits))
     }
 
     fn check_pod(&self, own: Sizes, totals: Sizes) -> Option<Refusal> {
@@ -104,7 +141,11 @@ impl PodResource<'_, '_> {
         if !violation.is_too_large {
             violation.lacks.get_or_insert("requests");
         }
-        Some(self.refusal("pod", if own.limit.is_some() { "resources" } else { "containers" }, violation))
+        let excess = |size: Option<i128>| Some(size? - self.rules.pod.max?.0).filter(|excess| *excess > 0);
+        let lowered = |side, size| self.sizing().lowered_by(side, excess(size)?);
+        let proposal = lowered(LIMITS, sizes.limit).or_else(|| lowered(REQUESTS, sizes.request));
+        let field = if own.limit.is_some() { "resources" } else { "containers" };
+        Some(Refusal { proposal, ..self.refusal("pod", field, violation) })
     }
 
     fn check_pod_level(&self, own: Sizes, totals: Sizes, defaults: RangeDefaults) -> Option<Refusal> {
@@ -121,6 +162,7 @@ impl PodResource<'_, '_> {
         let (subject, size, side, bound) = comparisons
             .into_iter()
             .find_map(|(subject, size, side, bound)| (size? > bound?).then_some((subject, size?, side, bound?)))?;
+        let raised = self.sizing().set(&FieldPath::default(), if side == "limit" { LIMITS } else { REQUESTS }, size);
         let size = self.show(size);
         let mut cause =
             format!("{subject} {}, above the pod's own {side} of {}", name_amount(resource, &size), self.show(bound));
@@ -131,7 +173,10 @@ impl PodResource<'_, '_> {
         }
         let fix = format!("Set the pod's {side} to at least {size}, or give its containers less.");
         let key = format!("pod-level {side} {resource}");
-        Some(Refusal { rests_on, ..Refusal::new(self.workload, &key, "resources", cause, fix) })
+        Some(Refusal {
+            rests_on,
+            ..Refusal::new(self.workload, &key, "resources", cause, fix).cured_by(Departure::Addition, [raised])
+        })
     }
 }
 

@@ -177,7 +177,7 @@ fn run_steps(question: &Question) -> Assessment {
     assessment.run_rules(&context, if judged.is_ok() { depth } else { Depth::PolicyAndSyntax });
     match dry_run {
         Ok(mut run) => {
-            let is_shown = !request.is_admission() && !view.settings.skips_scoring;
+            let is_shown = !request.is_admission() && !request.wants_proposals && !view.settings.skips_scoring;
             if is_shown && !matches!(run.rollout, Some(Rollout::Started { .. })) {
                 view.with_scoring_steps(|steps| verdict::show_scored(&run.task, steps, &mut run.outcome));
             }

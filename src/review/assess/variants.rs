@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::{Assessment, assess};
 use crate::model::{Behaviour, PodLevel, Workload};
+use crate::request::Request;
 use crate::review::question::Question;
 use crate::review::variant::Variant;
 
@@ -22,7 +23,8 @@ impl<'a> Variants<'a> {
         if let Some((_, known)) = self.assessed.borrow().iter().find(|(known, _)| *known == variant) {
             return known.clone();
         }
-        let assessment = variant.ask(&self.question, assess).map(Rc::new);
+        let request = &Request { wants_proposals: false, ..*self.question.request };
+        let assessment = variant.ask(&Question { request, ..self.question }, assess).map(Rc::new);
         self.assessed.borrow_mut().push((variant, assessment.clone()));
         assessment
     }

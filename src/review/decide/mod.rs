@@ -77,6 +77,10 @@ pub(super) fn decide(variants: &Variants, assessment: &Assessment) -> Decision {
         }
         decision.findings.push(finding);
     }
+    // A fix takes many reviews, which together must keep within the steps of one.
+    if request.wants_proposals {
+        let _ = question.steps.charge(blame_steps.spent() as usize);
+    }
     decision
 }
 
@@ -139,6 +143,8 @@ fn unsoftened(case: &Case, link: Option<PolicyLink>) -> Finding {
     let mut finding = Finding::new(rule.id, rule.category, action, &draft.path, &message, &help);
     finding.key.clone_from(&draft.key);
     finding.policy = link;
+    finding.proposals.clone_from(&draft.proposals);
+    finding.ending = draft.ending;
     if rule.category.keeps_pods_from_running() {
         finding.affected_replicas = assessment.affected_replicas(rule.category);
     }

@@ -24,7 +24,7 @@ fn a_daemon_set_is_told_the_node_what_holds_it_and_a_priority_that_works() {
         scene.check(&agent).finding("pending").sentence(),
         "DaemonSet shop/web will have 1 of 2 replicas waiting: there is no room for 1 cpu on worker-2, where most is held by \
          Deployment infra/cache (spec.template.spec.containers). Give it a priorityClassName that outranks the pods there, \
-         so that it preempts them. Otherwise lower the request to 500m, or keep it off those nodes."
+         so that it preempts them. Otherwise lower the request to 500m of cpu, or keep it off those nodes."
     );
     assert!(scene.admit(&agent).findings[0].message.contains("held by a Deployment of another namespace"));
     let outranking = scene.check(&workload("DaemonSet", 1, &using("1", "priorityClassName: high")));

@@ -7,6 +7,7 @@ mod crowding;
 mod exceptions;
 mod fixes;
 mod gaps;
+mod generated_fixes;
 mod growth;
 mod hostile;
 mod ids;

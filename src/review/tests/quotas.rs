@@ -27,12 +27,11 @@ fn a_denial_gives_the_quota_the_resource_and_advice_that_works() {
     assert_eq!(
         report.finding("quota").sentence(),
         "Deployment shop/web can never have more than 2 of its 3 replicas: it needs 3 cpus (requests.cpu), and ResourceQuota \
-         team allows 2 (spec.replicas). Raise requests.cpu in the quota to 3 (4 with room for a rolling update), or lower \
-         the replicas, or ask for at most 500m for each pod."
+         team allows 2 (spec.replicas). Raise requests.cpu in ResourceQuota team to 3 (4 with room for a rolling update), or \
+         lower the replicas."
     );
     assert_eq!(hard("requests.cpu: 3").check(&one_core(3)).outline(), LATENT);
     assert_eq!(hard("requests.cpu: 4").check(&one_core(3)).outline(), FITS);
-    assert_eq!(hard("requests.cpu: 2").check(&limited(3, "cpu: 500m")).outline(), FITS);
 }
 
 #[test]
@@ -239,7 +238,7 @@ fn a_daemon_set_over_its_quota_shrinks_only_if_enough_old_pods_leave_at_once() {
     assert_eq!(report.outline(), DEADLOCK);
     assert_eq!(
         report.finding("rollout-deadlock").help,
-        "Set spec.updateStrategy.rollingUpdate.maxUnavailable: 100%. Or raise requests.cpu in the quota to 1500m."
+        "Set spec.updateStrategy.rollingUpdate.maxUnavailable: 100%. Or raise requests.cpu in ResourceQuota team to 1500m."
     );
     for (unavailable, outline) in [("2", FITS), ("100%", FITS), ("51%", FITS), ("50%", DEADLOCK)] {
         let new = agent("500m", "{}", &format!("{{maxUnavailable: {unavailable}}}"));

@@ -186,7 +186,7 @@ fn a_daemon_set_deletes_no_old_pod_while_a_quota_refuses_it_a_new_one() {
     let scene = Scene::new().with_quota("spec: {hard: {requests.cpu: 3}}");
     let report = scene.clone().running(&daemon("3"), &[""]).update(&daemon("3"), &daemon("1"));
     assert_eq!(report.outline(), PENDING);
-    assert_eq!(report.findings[0].help, "Raise requests.cpu in the quota to 4.");
+    assert_eq!(report.findings[0].help, "Raise requests.cpu in ResourceQuota team to 4.");
 
     let surging =
         patched(daemon("1500m"), "{spec: {updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}}}");

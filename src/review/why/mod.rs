@@ -16,6 +16,7 @@ use self::pod_record::PodRecord;
 pub use self::progress::Counts;
 use self::progress::Progress;
 pub use self::records::Records;
+use super::fix::add_patches;
 use super::{REVIEW_STEPS, Report, review_fully};
 use crate::cluster::kinds::{node, pod};
 use crate::dry_run::NotJudged;
@@ -84,7 +85,8 @@ impl<'a> Inquiry<'a> {
             held.iter().filter(|(pod, hold)| hold.gate == Gate::Scheduling && !is_outdated(workload, pod, &own));
         let waiting = unscheduled.map(|(pod, _)| *pod).max_by_key(|pod| (pod.created_at(), Reverse(pod.name)));
         let waiting = waiting.and_then(|pod| RawWorkload::built_in(pod.object, workload.namespace)).map(Workload::read);
-        let report = self.judge(workload, waiting.as_ref());
+        let mut report = self.judge(workload, waiting.as_ref());
+        add_patches(self.view, workload, (self.history)(&workload.raw), &mut report);
         let progress = Progress::of(workload, &own, report.replicas);
 
         let outdated = held.iter().map(|(pod, _)| *pod).find(|pod| is_outdated(workload, pod, &own));

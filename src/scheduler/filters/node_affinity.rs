@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::{CheckedBy, Plugin, PreFiltered, fixed};
 use crate::cluster::kinds::node::Node;
 use crate::cluster::{NodeId, NodeSet};
+use crate::model::Proposal;
 use crate::model::node_selector::required_path;
 use crate::model::text::list;
 use crate::model::{AddedBy, NodeTerm, Operator, Requirement};
@@ -164,6 +165,14 @@ impl Reason for SelectorMismatch {
             None => format!("it lacks {entry}"),
         })
     }
+
+    fn propose(&self, wording: &Wording, _: &NodeSet, _: World) -> WithinSteps<Vec<Proposal>> {
+        wording.proposals_for_labels()
+    }
+
+    fn cure_elsewhere(&self, wording: &Wording, _: &NodeSet) -> String {
+        wording.cure_by_labels()
+    }
 }
 
 #[derive(Debug)]
@@ -198,6 +207,14 @@ impl Reason for AffinityMismatch {
         let unmet = wording.task.pod.nodes.terms().iter().filter_map(|term| Some(unmet_requirements(term, node?)));
         let fewest = unmet.filter(|unmet| !unmet.is_empty()).min_by_key(Vec::len);
         Ok(format!("it does not meet {}", fewest.map_or("the node affinity".into(), list)))
+    }
+
+    fn propose(&self, wording: &Wording, _: &NodeSet, _: World) -> WithinSteps<Vec<Proposal>> {
+        wording.proposals_for_labels()
+    }
+
+    fn cure_elsewhere(&self, wording: &Wording, _: &NodeSet) -> String {
+        wording.cure_by_labels()
     }
 }
 

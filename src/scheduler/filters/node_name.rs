@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::{CheckedBy, Plugin, PreFiltered, fixed};
 use crate::cluster::NodeSet;
+use crate::model::Proposal;
 use crate::model::well_known::NODE_NAME_FIELD;
 use crate::model::{Operator, Requirement};
 use crate::scheduler::new_nodes::NewNode;
@@ -44,5 +45,13 @@ impl Reason for OtherName {
         }
         let fix = wording.node_hint(name).unwrap_or("Remove nodeName.".into());
         Ok(wording.explanation("nodeName", format!("there is no node named {name}"), fix))
+    }
+
+    fn propose(&self, wording: &Wording, _: &NodeSet, _: World) -> WithinSteps<Vec<Proposal>> {
+        wording.proposals_for_node_name()
+    }
+
+    fn cure_elsewhere(&self, _: &Wording, _: &NodeSet) -> String {
+        String::new()
     }
 }

@@ -6,7 +6,7 @@ use super::{CheckedBy, Filter, Plugin, PreFiltered};
 use crate::cluster::node_index::put;
 use crate::cluster::{Map, NodeId, NodeSet};
 use crate::model::text::list;
-use crate::model::{Footprint, HostPort};
+use crate::model::{Container, Departure, Edit, Footprint, HostPort, Json, Proposal};
 use crate::scheduler::new_nodes::NewNode;
 use crate::scheduler::reason::{Reason, Rejection};
 use crate::scheduler::steps::{WithinSteps, cost};
@@ -123,5 +123,19 @@ impl Reason for PortInUse {
 
     fn explain_old_pods(&self, wording: &Wording) -> Option<String> {
         Some(format!("the old pods hold host port {} on every node that a new one could use", ports(wording)))
+    }
+
+    fn is_due_to_other_pods(&self) -> bool {
+        true
+    }
+
+    fn propose(&self, wording: &Wording, _: &NodeSet, _: World) -> WithinSteps<Vec<Proposal>> {
+        let spec = wording.workload.pod_spec();
+        let mut edits = Vec::new();
+        for ports in Container::read_all(spec).iter().map(|container| container.path().field("ports")) {
+            let fields = (0..ports.find(spec).items().len()).map(|index| ports.index(index).field("hostPort"));
+            edits.extend(fields.filter(|field| field.get(spec).is_some()).map(Edit::Remove));
+        }
+        Ok(vec![Proposal::in_pod_spec(Departure::Removal, edits)])
     }
 }

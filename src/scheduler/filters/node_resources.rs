@@ -10,7 +10,7 @@ use crate::cluster::{Map, NodeId, NodeSet};
 use crate::model::quantity::{display, phrase};
 use crate::model::resources::is_extended;
 use crate::model::text::{list, nearest};
-use crate::model::{AddedBy, Footprint, Str};
+use crate::model::{AddedBy, Footprint, Proposal, Str};
 use crate::scheduler::new_nodes::NewNode;
 use crate::scheduler::reason::{Reason, Rejection, Reporting};
 use crate::scheduler::steps::{WithinSteps, cost};
@@ -142,6 +142,10 @@ impl Reason for TooManyPods {
     fn explain_old_pods(&self, _: &Wording) -> Option<String> {
         Some("the old pods fill the nodes that a new one could use".into())
     }
+
+    fn is_due_to_other_pods(&self) -> bool {
+        true
+    }
 }
 
 #[derive(Debug)]
@@ -231,7 +235,7 @@ impl Reason for Insufficient {
         let counting = self.counting(wording);
         let lowered = if counting.is_empty() { "request" } else { "pod's total" };
         let enough = fitting.filter(|amount| (1..self.requested).contains(amount));
-        let change = enough.map(|amount| format!("lower the {lowered} to {}", self.show(amount)));
+        let change = enough.map(|amount| format!("lower the {lowered} to {}", self.phrase(amount)));
         let request = self.phrase(self.requested);
         let cause = if wording.is_daemon {
             let holders = wording.holders(nodes, |pod| pod.demand.requests.amount(&self.resource))?.names;
@@ -270,5 +274,24 @@ impl Reason for Insufficient {
             _ => "Lower the request, or correct the template.",
         };
         Some(wording.explanation("containers", cause, fix))
+    }
+
+    fn is_due_to_other_pods(&self) -> bool {
+        true
+    }
+
+    fn propose(&self, wording: &Wording, nodes: &NodeSet, world: World) -> WithinSteps<Vec<Proposal>> {
+        wording.proposals_for_request(&self.resource, nodes, None, world)
+    }
+
+    fn propose_for_new_node(&self, wording: &Wording, shape: &NodeShape) -> WithinSteps<Vec<Proposal>> {
+        wording.proposals_for_request(&self.resource, &NodeSet::new(), shape.offers(&self.resource), World::Emptied)
+    }
+
+    fn cure_elsewhere(&self, wording: &Wording, _: &NodeSet) -> String {
+        if wording.is_daemon {
+            return "Or keep it off those nodes.".into();
+        }
+        format!("Or add nodes that have {} for a pod.", self.phrase(self.requested))
     }
 }

@@ -8,7 +8,7 @@ use crate::cluster::pod_index::tally;
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::text::count;
 use crate::model::well_known::REVISION_LABELS;
-use crate::model::{Footprint, Operator, Requirement, Spread};
+use crate::model::{Departure, Edit, Footprint, Operator, Proposal, Requirement, Spread};
 use crate::scheduler::neighbours::DomainTotals;
 use crate::scheduler::new_nodes::NewNode;
 use crate::scheduler::reason::{Reason, Rejection};
@@ -284,6 +284,17 @@ impl Reason for MissingSpreadKey {
         let spread = &wording.task.pod.spread[self.0];
         Ok(wording.missing_topology_key(&spread.path(), &spread.topology_key))
     }
+
+    fn propose(&self, wording: &Wording, _: &NodeSet, _: World) -> WithinSteps<Vec<Proposal>> {
+        let spread = &wording.task.pod.spread[self.0];
+        let mut proposals = wording.corrections_of_topology_key(&spread.path(), &spread.topology_key)?;
+        proposals.push(spread.as_preference(wording.workload.pod_spec()));
+        Ok(proposals)
+    }
+
+    fn cure_elsewhere(&self, _: &Wording, _: &NodeSet) -> String {
+        "Or give the nodes that label.".into()
+    }
 }
 
 /// A domain is too full for the constraint at this position in the pod's list.
@@ -353,5 +364,29 @@ impl Reason for Skew {
 
     fn explain_old_pods(&self, _: &Wording) -> Option<String> {
         Some("the old pods count towards the spread constraint, which leaves no node for a new one".into())
+    }
+
+    fn is_due_to_other_pods(&self) -> bool {
+        true
+    }
+
+    fn propose(&self, wording: &Wording, tightest: &NodeSet, world: World) -> WithinSteps<Vec<Proposal>> {
+        let spread = &wording.task.pod.spread[self.0];
+        let honoring = |policy: &str| {
+            Proposal::in_pod_spec(Departure::Addition, [Edit::set(spread.path().field(policy), "Honor")])
+        };
+        let mut proposals = Vec::new();
+        if world == World::Emptied {
+            if tightest.is_clear() {
+                proposals
+                    .push(Proposal::in_pod_spec(Departure::Guess, [Edit::Remove(spread.path().field("minDomains"))]));
+            } else if tightest.is_subset(&taint_toleration::untolerated(&wording.task, world)?) {
+                proposals.push(honoring("nodeTaintsPolicy"));
+            } else if tightest.is_disjoint(&node_affinity::selected(&wording.task)?) {
+                proposals.push(honoring("nodeAffinityPolicy"));
+            }
+        }
+        proposals.push(spread.as_preference(wording.workload.pod_spec()));
+        Ok(proposals)
     }
 }

@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use super::{CheckedBy, Plugin, PreFiltered, fixed};
 use crate::cluster::node_shape::NodeShape;
 use crate::cluster::{NodeId, NodeSet};
-use crate::model::Taint;
 use crate::model::taint::NO_EXECUTE;
 use crate::model::text::list;
+use crate::model::{Proposal, Taint};
 use crate::scheduler::new_nodes::NewNode;
+use crate::scheduler::proposals::is_kept_for_system;
 use crate::scheduler::reason::{Nature, Reason};
 use crate::scheduler::steps::{WithinSteps, cost};
 use crate::scheduler::transient_taints::{is_transient, will_pass};
@@ -112,7 +113,10 @@ impl Reason for UntoleratedTaint {
         let cause = format!("the nodes that suit it have {named}, which its template does not tolerate");
         let advice =
             if wording.redacts_nodes { "Add the toleration.".into() } else { toleration_advice(wording, &taints) };
-        let fix = format!("{advice} If an admission plugin adds it, there is nothing to do.");
+        let fix = match why_not_to_tolerate(wording, &taints) {
+            Some(reason) => reason.into(),
+            None => format!("{advice} If an admission plugin adds it, there is nothing to do."),
+        };
         Ok(wording.explanation("tolerations", cause, fix))
     }
 
@@ -130,6 +134,20 @@ impl Reason for UntoleratedTaint {
         let cause = format!("it does not tolerate {}", list(&taints));
         Some(wording.explanation("tolerations", cause, toleration_advice(wording, &taints)))
     }
+
+    fn propose(&self, wording: &Wording, nodes: &NodeSet, world: World) -> WithinSteps<Vec<Proposal>> {
+        wording.tolerations_for_nodes(nodes, world)
+    }
+
+    fn propose_for_new_node(&self, wording: &Wording, shape: &NodeShape) -> WithinSteps<Vec<Proposal>> {
+        let taints = shape.taints.iter().filter(|taint| repels_from_new_node(&wording.task, taint));
+        Ok(Vec::from_iter(wording.tolerating(&Vec::from_iter(taints.cloned()))?))
+    }
+
+    fn cure_elsewhere(&self, wording: &Wording, nodes: &NodeSet) -> String {
+        let taints = easiest_taints(wording, World::Emptied, nodes);
+        why_not_to_tolerate(wording, &taints).unwrap_or_default().into()
+    }
 }
 
 fn may_be_tolerated(wording: &Wording, taint: &Taint) -> bool {
@@ -146,7 +164,7 @@ fn easiest_node(wording: &Wording, world: World, nodes: &NodeSet) -> Option<Node
 }
 
 fn difficulty<'a>(wording: &Wording, taint: &'a Taint) -> (bool, bool, &'a Taint) {
-    (!may_be_tolerated(wording, taint), taint.key.starts_with("node-role.kubernetes.io/"), taint)
+    (!may_be_tolerated(wording, taint), is_kept_for_system(wording, taint), taint)
 }
 
 /// The taints that keep the pod off the easiest of `nodes` to open.
@@ -159,9 +177,19 @@ fn easiest_taints<'a>(wording: &Wording<'a>, world: World, nodes: &NodeSet) -> V
     taints
 }
 
-fn toleration_advice(wording: &Wording, taints: &[&Taint]) -> String {
+fn why_not_to_tolerate(wording: &Wording, taints: &[&Taint]) -> Option<&'static str> {
     if !taints.iter().all(|taint| may_be_tolerated(wording, taint)) {
-        return "A PlacementPolicy does not allow tolerating that, so select other nodes.".into();
+        Some("A PlacementPolicy does not allow tolerating that, so it needs other nodes, or an exception.")
+    } else if taints.iter().any(|taint| is_kept_for_system(wording, taint)) {
+        Some("Those nodes are kept for the control plane or the cluster's add-ons, so it needs other nodes.")
+    } else {
+        None
+    }
+}
+
+fn toleration_advice(wording: &Wording, taints: &[&Taint]) -> String {
+    if let Some(reason) = why_not_to_tolerate(wording, taints) {
+        return reason.into();
     }
     let advice =
         format!("To run there, add to its tolerations: {}.", list(taints.iter().map(|taint| taint.toleration())));

@@ -24,7 +24,7 @@ use crate::cluster::kinds::{ObjectKind, autoscaler_status, node_pool, node_templ
 use crate::cluster::node_shape::{NodeShape, ShapeOrigin};
 use crate::cluster::{Cluster, NodeSet};
 use crate::model::resources::is_extended;
-use crate::model::{Requirement, Str};
+use crate::model::{NodeRules, NodeTerm, Pod, Requirement, Str};
 
 /// What could add a node.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -217,6 +217,12 @@ pub fn groups_with_labels<'a>(task: &Task<'a>) -> WithinSteps<Vec<MatchingGroup<
         }
     }
     Ok(matching)
+}
+
+pub fn node_group_can_meet(task: &Task, term: &NodeTerm) -> WithinSteps<bool> {
+    let requiring_it =
+        Pod { nodes: NodeRules { required: Some(vec![term.clone()]), ..NodeRules::default() }, ..Pod::default() };
+    Ok(!groups_with_labels(&Task { pod: &requiring_it, ..*task })?.is_empty())
 }
 
 /// A declared group that has a label which the pod asks for and no node has, and fails it in just one other.

@@ -4,26 +4,32 @@ use super::Wording;
 use crate::cluster::karpenter;
 use crate::cluster::kinds::node_pool::NodePool;
 use crate::model::labels::nearest_key;
+use crate::model::misspelling::{departure, meant};
 use crate::model::text::{count, list, nearest};
-use crate::model::well_known::NODE_NAME_FIELD;
-use crate::model::{NodeTerm, Operator, Requirement, Str};
+use crate::model::well_known::{NODE_NAME_FIELD, is_set_by_machine};
+use crate::model::{Departure, NodeTerm, Operator, Requirement, Str};
 
 /// Enough to find a typo, without comparing every value of a long list with every hostname.
 const MAX_VALUES_TRIED: usize = 4;
 const MAX_EXPRESSIONS_TRIED: usize = 64;
 
+/// A zone or a machine type that is gone looks much like those that are left, and is no typo.
+fn meant_value<'a>(key: &str, value: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    meant(value, known).filter(|meant| !is_set_by_machine(key) || departure(value, meant) == Departure::Correction)
+}
+
 impl<'a> Wording<'a> {
-    pub(super) fn may_suggest(&self, key: &str, value: Option<&str>) -> bool {
+    pub fn may_suggest(&self, key: &str, value: Option<&str>) -> bool {
         !self.redacts_nodes && self.policies.iter().all(|policy| policy.permits_label(key, value))
     }
 
     /// A key that nodes have, for one that they do not.
-    fn nearest_key(&self, key: &str) -> Option<&'a str> {
+    pub fn nearest_key(&self, key: &str) -> Option<&'a str> {
         self.nearest_of(self.task.cluster.nodes.label_keys(), key)
     }
 
     /// A key that a declared group can give, for one that none can.
-    fn nearest_key_of_groups(&self, key: &str) -> Option<&'a str> {
+    pub fn nearest_key_of_groups(&self, key: &str) -> Option<&'a str> {
         let shapes = || self.task.cluster.node_groups().map(|(_, shape)| shape);
         if shapes().any(|shape| shape.labels.iter().any(|known| known.key == key) || shape.leaves_open(key)) {
             return None;
@@ -47,7 +53,7 @@ impl<'a> Wording<'a> {
             return None;
         }
         let nodes = &self.task.cluster.nodes;
-        nearest(name, nodes.all.ones().map(|id| nodes.name(id))).map(|guess| format!("Did you mean {guess}?"))
+        meant(name, nodes.all.ones().map(|id| nodes.name(id))).map(|guess| format!("Did you mean {guess}?"))
     }
 
     pub fn requirement_hint(&self, requirement: &Requirement) -> Option<String> {
@@ -92,7 +98,7 @@ impl<'a> Wording<'a> {
         let lists = declared.filter(|known| known.key == *key && known.operator == Operator::In);
         let values = lists.flat_map(|known| &known.values).map(Str::as_str);
         let values = values.filter(|value| self.may_suggest(key, Some(value)));
-        let guess = nearest(requirement.values.first()?, values)?;
+        let guess = meant_value(key, requirement.values.first()?, values)?;
         if self.task.cluster.nodes.has_value(key, guess) {
             None
         } else if requirement.accepts(Some(&guess.into())) {
@@ -118,14 +124,50 @@ impl<'a> Wording<'a> {
             return Some(hint);
         }
 
-        let values = nodes.label_values(key).map(|(value, _)| value.as_str());
-        let mut values: Vec<&str> = values.filter(|value| self.may_suggest(key, Some(value))).collect();
+        let values = self.values_of(key);
         let mut wanted = requirement.values.iter().take(MAX_VALUES_TRIED);
         if requirement.operator == Operator::In
-            && let Some(guess) = wanted.find_map(|value| nearest(value, values.iter().copied()))
+            && let Some(guess) = wanted.find_map(|value| meant_value(key, value, values.iter().copied()))
         {
             return self.did_you_mean(&Requirement::equals(key, guess));
         }
+        self.values_in_words(key)
+    }
+
+    fn values_of(&self, key: &str) -> Vec<&'a str> {
+        let values = self.task.cluster.nodes.label_values(key).map(|(value, _)| value.as_str());
+        values.filter(|value| self.may_suggest(key, Some(value))).collect()
+    }
+
+    /// What can be done on the nodes about the pod's selector and affinity.
+    pub fn cure_by_labels(&self) -> String {
+        let nodes = &self.task.cluster.nodes;
+        let mut required = self.task.pod.nodes.required_requirements().take(MAX_EXPRESSIONS_TRIED);
+        let Some(unmet) = required.find(|requirement| nodes.matching(requirement).is_clear()) else {
+            return "Or label a node to match.".into();
+        };
+        let cure = if is_set_by_machine(&unmet.key) { "Or add such a node." } else { "Or label a node to match." };
+        let nearest = self.nearest_label(unmet).map(|label| format!("The nearest label is {label}."));
+        format!("{cure} {}", nearest.or_else(|| self.values_in_words(&unmet.key)).unwrap_or_default())
+    }
+
+    fn nearest_label(&self, unmet: &Requirement) -> Option<Requirement> {
+        let keys = [Some(unmet.key.as_str()), self.nearest_key(&unmet.key), self.nearest_key_of_groups(&unmet.key)];
+        let value = unmet.values.first().filter(|_| unmet.operator == Operator::In)?;
+        let with_key = |key| Some(Requirement::equals(key, meant_value(key, value, self.known_values(key))?));
+        keys.into_iter().flatten().find_map(with_key).filter(|label| label != unmet)
+    }
+
+    /// The values that nodes have, or that a declared group can give.
+    pub fn known_values(&self, key: &str) -> Vec<&'a str> {
+        let declared = self.task.cluster.node_groups().flat_map(|(_, shape)| &shape.labels);
+        let lists = declared.filter(|known| known.key == key && known.operator == Operator::In);
+        let of_groups = lists.flat_map(|list| &list.values).map(Str::as_str);
+        self.values_of(key).into_iter().chain(of_groups.filter(|value| self.may_suggest(key, Some(value)))).collect()
+    }
+
+    fn values_in_words(&self, key: &str) -> Option<String> {
+        let mut values = self.values_of(key);
         if values.is_empty() {
             return None;
         }

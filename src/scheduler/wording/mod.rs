@@ -5,6 +5,7 @@ mod labels;
 mod new_nodes;
 mod staying;
 
+pub(super) use self::staying::daemon_sets;
 use super::Task;
 use super::preemption::{HIGHEST_USER_PRIORITY, has_victims};
 use super::reason::Rejection;
@@ -61,6 +62,11 @@ impl Wording<'_> {
         self.daemon_on_sandboxes(limit).map_or_else(|| limit.reason.explain_limit(self, &limit.nodes), Ok)
     }
 
+    /// What can lift the limit, other than an edit of the workload.
+    pub fn cure_elsewhere(&self, limit: Option<&Rejection>) -> String {
+        limit.map(|limit| limit.reason.cure_elsewhere(self, &limit.nodes)).unwrap_or_default()
+    }
+
     /// What keeps a replica waiting for now.
     pub fn wait(&self, obstacle: Option<&Rejection>) -> WithinSteps<Explanation> {
         let Some(obstacle) = obstacle else {
@@ -78,6 +84,12 @@ impl Wording<'_> {
 
     /// The advice where other pods are in the way on `nodes`. `change` is what the author could do, short of adding a node.
     pub(super) fn wait_or(&self, nodes: &NodeSet, change: Option<&str>) -> WithinSteps<String> {
+        let waiting = || format!("Wait for other pods to leave, or {}.", change.unwrap_or("add a node"));
+        Ok(self.instead_of_waiting(nodes, change)?.unwrap_or_else(waiting))
+    }
+
+    /// The advice where the pods that are in the way on `nodes` will not leave by themselves, or need not.
+    pub fn instead_of_waiting(&self, nodes: &NodeSet, change: Option<&str>) -> WithinSteps<Option<String>> {
         let pod = self.task.pod;
         let change = match change {
             Some(change) if self.is_daemon => format!("{change}, or keep it off those nodes"),
@@ -85,7 +97,7 @@ impl Wording<'_> {
             _ => change.unwrap_or("add a node").into(),
         };
         let preempts_at = |priority: i64| has_victims(&self.task, priority, nodes, self.is_daemon);
-        Ok(if pod.may_preempt && preempts_at(pod.footprint.priority)? {
+        Ok(Some(if pod.may_preempt && preempts_at(pod.footprint.priority)? {
             format!("The scheduler may preempt pods of lower priority for it. Otherwise {change}.")
         } else if self.is_daemon && preempts_at(HIGHEST_USER_PRIORITY)? {
             format!(
@@ -96,8 +108,8 @@ impl Wording<'_> {
         } else if let Some(daemons) = self.daemons_in_the_way(nodes)? {
             format!("{daemons} Instead of waiting, {change}.")
         } else {
-            format!("Wait for other pods to leave, or {change}.")
-        })
+            return Ok(None);
+        }))
     }
 
     /// `path` is that of a rule whose topology key the nodes lack.

@@ -31,7 +31,8 @@ impl Wording<'_> {
         let not_denied = |reason: &str| format!("{} Not denied because {reason}.", why.fix);
         let as_node = |name: &str, state: &str| not_denied(&format!("{} {state}", self.node_called(name)));
         let fix = match provider {
-            Provider::NodePool(name) => self.about_node_pool(name),
+            Provider::NodePool(name) if self.will_add_node(provider) => self.about_node_pool(name),
+            Provider::NodePool(name) => format!("{} {}", why.fix, self.about_node_pool(name)),
             Provider::NodeTemplate(_) | Provider::Machines(_) if self.redacts_nodes => ANY_AUTOSCALER.into(),
             Provider::NodeTemplate(name) | Provider::Machines(name) if self.may_give_any_label(name) => {
                 not_denied(&format!("{} may add a node, and does not say which labels it will have", source(provider)))
@@ -70,6 +71,19 @@ impl Wording<'_> {
             }
             Provider::Unknown(doubt) => format!("A node may come for it: {}.", doubt.cause(self.redacts_nodes)),
             _ => ANY_AUTOSCALER.into(),
+        }
+    }
+
+    /// Whether we know of the very group that has room for a node that suits the pod.
+    pub fn will_add_node(&self, provider: &Provider) -> bool {
+        match provider {
+            Provider::NodePool(name) => {
+                let pool = self.task.cluster.objects.get::<NodePool>(name);
+                pool.is_some_and(|pool| reached_limit(&self.task, pool).is_none())
+            }
+            Provider::NodeTemplate(name) | Provider::Machines(name) => !self.may_give_any_label(name),
+            Provider::NodeGroup { may_differ, .. } => !may_differ,
+            _ => false,
         }
     }
 

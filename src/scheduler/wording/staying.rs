@@ -83,7 +83,7 @@ impl Wording<'_> {
 }
 
 /// The pods of each DaemonSet, by its namespace and name.
-fn daemon_sets<'t>(task: &Task<'t>) -> WithinSteps<BTreeMap<(&'t Str, &'t Str), Vec<&'t Group>>> {
+pub fn daemon_sets<'t>(task: &Task<'t>) -> WithinSteps<BTreeMap<(&'t Str, &'t Str), Vec<&'t Group>>> {
     let mut daemon_sets = BTreeMap::<_, Vec<_>>::new();
     for group in task.cluster.pods.namespaces().flat_map(|(_, pods)| pods.groups()) {
         task.steps.charge(cost::VISIT)?;

@@ -144,11 +144,19 @@ impl Builder<'_, '_> {
         Ok(node)
     }
 
+    /// The end of a block is an empty event, at whatever follows it.
+    fn include_bracket(&self, node: &mut YamlNode, end: &Event) {
+        if end.end_mark.index > end.start_mark.index {
+            node.spans.range.end = self.base + end.end_mark.index as usize;
+        }
+    }
+
     fn sequence(&mut self, node: &mut YamlNode, depth: usize, is_list_of_objects: bool) -> Result<()> {
         let mut items = Vec::new();
         loop {
             let event = self.next()?;
             if event.data == EventData::SequenceEnd {
+                self.include_bracket(node, &event);
                 node.value = items.into();
                 return Ok(());
             }
@@ -169,6 +177,7 @@ impl Builder<'_, '_> {
         loop {
             let event = self.next()?;
             if event.data == EventData::MappingEnd {
+                self.include_bracket(node, &event);
                 node.value = map.into();
                 return Ok(());
             }

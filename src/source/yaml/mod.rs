@@ -5,7 +5,8 @@
 
 mod builder;
 mod duplicate;
-mod scalar;
+pub mod editor;
+pub mod scalar;
 pub mod spans;
 
 use std::ops::Range;

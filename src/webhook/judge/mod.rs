@@ -20,6 +20,7 @@ use crate::model::{BuiltIn, Json, Kind, Mask, PodGroup, RawWorkload, Str, Worklo
 use crate::request::{Origin, Request};
 use crate::review::batch::review_groups;
 use crate::review::companions::is_companion;
+use crate::review::fix::{Subject, Wanted, add_fixes};
 use crate::review::trial::add_trials;
 use crate::review::{self, Report, mutate};
 use crate::scheduler::steps::Steps;
@@ -178,7 +179,7 @@ impl Admission<'_> {
             });
             reports
         };
-        let Some(reports) = self.run(admission, new, old, review) else {
+        let Some(mut reports) = self.run(admission, new, old, review) else {
             let of_policy =
                 |requests: &[Request]| requests.iter().map(|one| review::review_policy(&self.view, one)).collect();
             return match self.run(admission, new, old, of_policy) {
@@ -197,6 +198,14 @@ impl Admission<'_> {
             denial_rests_on.extend(report.denial_rests_on.iter());
         }
         self.need_confirmation(&denial_rests_on)?;
+        if !reports.iter().all(Report::is_allowed) {
+            let with_fix = |requests: &[Request]| {
+                let mut reports = reports.clone();
+                add_fixes(&Subject::new(&self.view, requests, &new.object), &mut reports, Wanted::BestOfDenial, &steps);
+                reports
+            };
+            reports = self.run(admission, new, old, with_fix).unwrap_or(reports);
+        }
         let answer = Answer::of_reports(metric_label(new.kind), reports);
         if steps.is_spent() || for_trials.is_spent() { Err(Missing::Steps(Box::new(answer))) } else { Ok(answer) }
     }

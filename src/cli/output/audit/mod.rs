@@ -23,7 +23,7 @@ pub fn by_namespace(results: &CheckResult) -> String {
     for checked in &results.checked {
         let mut strictest = BTreeMap::new();
         for finding in &checked.report.findings {
-            out += &diagnostic(checked, finding, None);
+            out += &diagnostic(results, checked, finding, None);
             let action = strictest.entry(finding.rule).or_insert(finding.action);
             *action = finding.action.max(*action);
         }
@@ -52,7 +52,8 @@ pub fn by_policy(results: &CheckResult) -> String {
         }
     }
     findings.sort_by_key(|(_, finding)| policy_of(finding));
-    let out: String = findings.into_iter().map(|(checked, finding)| diagnostic(checked, finding, None)).collect();
+    let out: String =
+        findings.into_iter().map(|(checked, finding)| diagnostic(results, checked, finding, None)).collect();
     let header = ["POLICY", "REQUIREMENT OR RULE", "NAMESPACE", "STRANDED", "GRANDFATHERED", "WARNED", "EXCEPTED"];
     let rows = rows.iter().map(|((policy, what, namespace), counts)| row(&[policy, what, namespace], counts));
     out + &table(&header, 3, rows) + &ending(results)

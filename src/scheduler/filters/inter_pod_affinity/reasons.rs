@@ -7,11 +7,13 @@ use crate::cluster::pod_index::Group;
 use crate::model::snippet::ADD_LABEL_SELECTOR;
 use crate::model::text::{count, list};
 use crate::model::well_known::PREFERRED;
-use crate::model::{Polarity, Step, Str};
+use crate::model::{Polarity, Proposal, Step, Str};
+use crate::scheduler::World;
 use crate::scheduler::reason::Reason;
 use crate::scheduler::steps::WithinSteps;
 use crate::scheduler::wording::{Explanation, Wording};
 
+const MAX_TERMS_SOFTENED: usize = 2;
 const AFFINITY_TEXT: &str = "node(s) didn't match pod affinity rules";
 const OLD_PODS_REPEL: &str = "its anti-affinity keeps a new pod away from the old ones, which leaves it no node";
 
@@ -26,6 +28,17 @@ impl Reason for MissingAffinityKey {
     fn explain_limit(&self, wording: &Wording, _: &NodeSet) -> WithinSteps<Explanation> {
         let term = &wording.task.pod.footprint.terms[self.0];
         Ok(wording.missing_topology_key(&term.path(), &term.topology_key))
+    }
+
+    fn propose(&self, wording: &Wording, _: &NodeSet, _: World) -> WithinSteps<Vec<Proposal>> {
+        let term = &wording.task.pod.footprint.terms[self.0];
+        let mut proposals = wording.corrections_of_topology_key(&term.path(), &term.topology_key)?;
+        proposals.push(term.as_preference(wording.workload.pod_spec()));
+        Ok(proposals)
+    }
+
+    fn cure_elsewhere(&self, _: &Wording, _: &NodeSet) -> String {
+        "Or give the nodes that label.".into()
     }
 }
 
@@ -57,23 +70,39 @@ impl Reason for UnmetAffinity {
 
     fn explain_wait(&self, wording: &Wording, _: &NodeSet) -> WithinSteps<Explanation> {
         let pod = &wording.task.pod.footprint;
-        let neighbours = wording.task.neighbours();
         let wanted = list(pod.required_terms(Polarity::Attract).flat_map(|term| &term.selector));
-        for term in pod.required_terms(Polarity::Attract) {
-            let is_running = neighbours.selected_by(term)?.iter().any(|group| group.nodes().next().is_some());
-            if !is_running && !neighbours.selects(term, pod) {
-                let cause = format!("it must run beside a pod with {wanted}, and none is running");
-                let fix = if wording.task.cluster.preview.out_of_service.is_clear() {
-                    "Apply that workload, or correct the selector."
-                } else {
-                    "Give that workload a node, or make the rule a preference."
-                };
-                return Ok(wording.explanation("affinity.podAffinity", cause, fix));
-            }
+        if awaits_another_workload(wording)? {
+            let cause = format!("it must run beside a pod with {wanted}, and none is running");
+            let fix = if wording.task.cluster.preview.out_of_service.is_clear() {
+                "Apply that workload, or correct the selector."
+            } else {
+                "Give that workload a node, or make the rule a preference."
+            };
+            return Ok(wording.explanation("affinity.podAffinity", cause, fix));
         }
         let cause = format!("there is no room beside a pod with {wanted}");
         Ok(wording.explanation("affinity.podAffinity", cause, "Make room there, or make the rule a preference."))
     }
+
+    /// A workload that is yet to be applied is no reason to soften the rule.
+    fn propose(&self, wording: &Wording, _: &NodeSet, _: World) -> WithinSteps<Vec<Proposal>> {
+        if awaits_another_workload(wording)? {
+            return Ok(Vec::new());
+        }
+        let terms = wording.task.pod.footprint.required_terms(Polarity::Attract);
+        Ok(terms.take(MAX_TERMS_SOFTENED).map(|term| term.as_preference(wording.workload.pod_spec())).collect())
+    }
+}
+
+fn awaits_another_workload(wording: &Wording) -> WithinSteps<bool> {
+    let (pod, neighbours) = (&wording.task.pod.footprint, wording.task.neighbours());
+    for term in pod.required_terms(Polarity::Attract) {
+        let is_running = neighbours.selected_by(term)?.iter().any(|group| group.nodes().next().is_some());
+        if !is_running && !neighbours.selects(term, pod) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 #[derive(Debug)]
@@ -107,6 +136,15 @@ impl Reason for OwnAntiAffinity {
     fn explain_old_pods(&self, _: &Wording) -> Option<String> {
         Some(OLD_PODS_REPEL.into())
     }
+
+    fn is_due_to_other_pods(&self) -> bool {
+        true
+    }
+
+    fn propose(&self, wording: &Wording, _: &NodeSet, _: World) -> WithinSteps<Vec<Proposal>> {
+        let term = &wording.task.pod.footprint.terms[self.0];
+        Ok(vec![term.as_preference(wording.workload.pod_spec())])
+    }
 }
 
 /// Another pod's anti-affinity over this topology key.
@@ -133,6 +171,17 @@ impl Reason for ExistingAntiAffinity {
 
     fn explain_old_pods(&self, _: &Wording) -> Option<String> {
         Some(OLD_PODS_REPEL.into())
+    }
+
+    fn is_due_to_other_pods(&self) -> bool {
+        true
+    }
+
+    fn propose(&self, wording: &Wording, _: &NodeSet, _: World) -> WithinSteps<Vec<Proposal>> {
+        // The other pod may be an earlier replica.
+        let mut terms = wording.task.pod.footprint.required_terms(Polarity::Repel);
+        let own = terms.find(|term| term.topology_key == self.0);
+        Ok(Vec::from_iter(own.map(|term| term.as_preference(wording.workload.pod_spec()))))
     }
 }
 

@@ -7,9 +7,12 @@ use crate::cluster::free_volumes::Claimant;
 use crate::cluster::kinds::persistent_volume::Volume;
 use crate::cluster::kinds::persistent_volume_claim::Claim;
 use crate::cluster::kinds::storage_class::{StorageClass, class_of};
+use crate::model::fix::Base;
+use crate::model::misspelling::corrections;
 use crate::model::quantity::display;
 use crate::model::text::{list, nearest};
-use crate::model::{ClaimSpec, Str};
+use crate::model::{ClaimSpec, Edit, FieldPath, Json, Proposal, Str};
+use crate::scheduler::World;
 use crate::scheduler::reason::{Reason, Reporting};
 use crate::scheduler::steps::WithinSteps;
 use crate::scheduler::wording::{Explanation, Wording};
@@ -83,6 +86,31 @@ impl Reason for ClaimProblem {
             }
             ClaimFault::NodeAffinityConflict | ClaimFault::ZoneConflict => self.explain_unreachable_volume(wording),
         })
+    }
+
+    /// Only the class of a claim that the workload itself describes.
+    fn propose(&self, wording: &Wording, _: &NodeSet, _: World) -> WithinSteps<Vec<Proposal>> {
+        let objects = &wording.task.cluster.objects;
+        let mut proposals = Vec::new();
+        for (position, template) in wording.task.pod.claim_templates.iter().enumerate() {
+            let class = template.spec.class.as_deref().unwrap_or_default();
+            if class.is_empty() || objects.get::<StorageClass>(class).is_some() {
+                continue;
+            }
+            let mut volumes = wording.workload.pod_spec()["volumes"].items().iter();
+            let (base, claim) = match volumes.position(|volume| volume["name"] == *template.volume) {
+                Some(index) if !template.outlives_pod => (
+                    Base::PodSpec,
+                    FieldPath::of("volumes").index(index).field("ephemeral").field("volumeClaimTemplate"),
+                ),
+                _ => (Base::Object, FieldPath::of("spec.volumeClaimTemplates").index(position)),
+            };
+            for (meant, departure) in corrections(class, objects.all::<StorageClass>().map(|(name, _)| name.as_str())) {
+                let edits = vec![Edit::set(claim.field("spec").field("storageClassName"), meant)];
+                proposals.push(Proposal { departure, base, edits });
+            }
+        }
+        Ok(proposals)
     }
 }
 
