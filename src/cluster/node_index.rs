@@ -89,7 +89,7 @@ pub struct Topology {
     pub nodes: NodeSet,
     pub domains: Vec<Members>,
     domain_by_node: Vec<u32>,
-    is_one_node_each: bool,
+    pub is_one_node_each: bool,
 }
 
 impl Topology {

@@ -224,3 +224,19 @@ fn the_old_replica_set_takes_the_place_of_its_terminating_pod() {
         assert!(scene.update(&deployment(0, spec), &new).outline().starts_with("fits"), "{spec}");
     }
 }
+
+/// Played on the real controllers. The new pod sees only its own node, which is fewer domains than minDomains.
+#[test]
+fn a_daemon_set_cannot_surge_past_a_spread_with_min_domains() {
+    let outline = |spread: &str| {
+        let own = "whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}";
+        let spec =
+            format!("{{topologySpreadConstraints: [{{topologyKey: topology.kubernetes.io/zone, {own}, {spread}}}]}}");
+        let surging = "{spec: {updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}}}";
+        let stored = patched(workload("DaemonSet", 0, &spec), surging);
+        Scene::new().running(&stored, WORKERS).roll_out(&stored).outline()
+    };
+    assert_eq!(outline("maxSkew: 1, minDomains: 2"), "unschedulable: rollout-deadlock=deny");
+    assert_eq!(outline("maxSkew: 2, minDomains: 2"), FITS);
+    assert_eq!(outline("maxSkew: 1"), FITS);
+}

@@ -7,7 +7,7 @@ use super::{ADDED, CheckedBy, Filter, PLENTY, Places, Plugin, PreFiltered, REMOV
 use crate::cluster::pod_index::tally;
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::text::count;
-use crate::model::well_known::REVISION_LABELS;
+use crate::model::well_known::{HOSTNAME, REVISION_LABELS};
 use crate::model::{Departure, Edit, Footprint, Operator, Proposal, Requirement, Spread};
 use crate::scheduler::neighbours::DomainTotals;
 use crate::scheduler::new_nodes::NewNode;
@@ -42,8 +42,18 @@ pub fn counted_nodes(task: &Task, world: World, spread: &Spread, mut nodes: Node
 }
 
 /// A DaemonSet's pod is pinned to its node by affinity, so by default that node is the only domain it sees.
+fn sees_only_its_node(task: &Task, spread: &Spread) -> bool {
+    task.pattern == Pattern::OnePerNode && spread.honors_affinity
+}
+
+/// One domain is never uneven, unless minDomains asks for more. Then each node may hold only `maxSkew` pods.
 fn limits_skew(task: &Task, spread: &Spread) -> bool {
-    !(task.pattern == Pattern::OnePerNode && spread.honors_affinity)
+    !sees_only_its_node(task, spread)
+        || spread.min_domains > 1 && task.cluster.nodes.topology(HOSTNAME).is_one_node_each
+}
+
+fn no_pods<'a>(task: &Task<'a>, spread: &Spread) -> DomainTotals<'a> {
+    DomainTotals::new(task.cluster, if sees_only_its_node(task, spread) { HOSTNAME } else { &spread.topology_key })
 }
 
 /// Whether the constraint may count the pods of a workload that is applied a moment later, and there is a sign of one.
@@ -64,7 +74,7 @@ pub fn is_counted(task: &Task, spread: &Spread, pod: &Footprint) -> bool {
 
 /// The existing pods that the constraint counts on these nodes.
 pub fn existing_totals<'a>(task: &Task<'a>, spread: &Spread, counted: &NodeSet) -> WithinSteps<DomainTotals<'a>> {
-    let mut totals = DomainTotals::new(task.cluster, &spread.topology_key);
+    let mut totals = no_pods(task, spread);
     let Some(selector) = spread.counting_selector() else { return Ok(totals) };
     for group in task.neighbours().in_namespace(&task.pod.footprint.namespace, selector)? {
         if !group.footprint.is_terminating {
@@ -92,7 +102,7 @@ impl<'a> HardConstraint<'a> {
         let counted = counted_nodes(task, world, spread, with_keys.clone())?;
         let pods = match world {
             World::Now => existing_totals(task, spread, &counted)?,
-            World::Emptied => DomainTotals::new(task.cluster, &spread.topology_key),
+            World::Emptied => no_pods(task, spread),
         };
         let mut histogram = BTreeMap::new();
         for total in pods.totals.values() {
@@ -102,7 +112,7 @@ impl<'a> HardConstraint<'a> {
             spread.selector.as_ref().is_some_and(|selector| selector.matches(&task.pod.footprint.labels));
         Ok(Self {
             spread,
-            domain_count: pods.topology.domains_meeting(&counted),
+            domain_count: if sees_only_its_node(task, spread) { 1 } else { pods.topology.domains_meeting(&counted) },
             counted,
             pods,
             histogram,
@@ -177,7 +187,8 @@ impl Filter for PodTopologySpread<'_> {
     fn limits(&self, places: &mut Places) -> WithinSteps<Vec<(u64, Rejection)>> {
         let mut limits = Vec::new();
         for (constraint, position) in &self.constraints {
-            if constraint.spread.counts(&self.task.pod.footprint.labels) {
+            let spread = constraint.spread;
+            if spread.counts(&self.task.pod.footprint.labels) && !sees_only_its_node(&self.task, spread) {
                 let (most, tightest_domain) = within_skew(&self.task, constraint, places)?;
                 limits.push((most, self.rejections[*position].with_nodes(tightest_domain)));
             }
