@@ -15,8 +15,9 @@ def pytest_addoption(parser):
     parser.addoption("--policies", type=int, default=2, help="generated policies with defaults, for 16 pods each")
     parser.addoption("--updates", type=int, default=40, help="generated updates")
     parser.addoption("--quotas", type=int, default=100, help="generated workloads under quotas and LimitRanges")
+    parser.addoption("--fixes", type=int, default=100, help="generated workloads with mistakes")
     parser.addoption("--first-seed", type=int, default=0, help="of those workloads, the updates and the disruptions")
-    parser.addoption("--keep", help="a folder for the snapshot and the input of each update and disruption")
+    parser.addoption("--keep", help="a folder for the snapshot and the input of each update, fix and disruption")
     parser.addoption("--sequences", type=int, default=20, help="generated sequences of operations")
     parser.addoption("--disruptions", type=int, default=40, help="generated drains and zone losses")
     parser.addoption(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
+from collections.abc import Sequence
 from random import Random
 
 from controlplane import ApiError, ControlPlane, Json, path_of, wait_for
@@ -16,6 +17,11 @@ WAKING_SECONDS = 2
 
 class Case(Random):
     """A workload on a few nodes of its own."""
+
+    # What is judged.
+    new: Json
+    # What is in the cluster before the workload.
+    surroundings: list[Json]
 
     def __init__(self, seed: int) -> None:
         super().__init__(seed)
@@ -72,6 +78,14 @@ class Case(Random):
         else:
             spec["serviceName"] = self.name
         return item
+
+
+def create_surroundings(plane: ControlPlane, cases: Sequence[Case]) -> None:
+    for case in cases:
+        for item in case.surroundings:
+            plane.create(item)
+    quotas = "/api/v1/resourcequotas"
+    wait_for("the quotas", lambda: all(item["status"].get("used") for item in plane.call("GET", quotas)["items"]))
 
 
 def settle(kubelets: Kubelets) -> None:

@@ -1,14 +1,11 @@
 """Generated updates, played by the real controllers."""
 
-import json
-from pathlib import Path
-
 from comparison import Row, compare
 from controlplane import ApiError, ControlPlane, path_of, wait_for
-from guard import Guard, check, run
+from guard import Guard, check
 from kubelets import Kubelets
-from rollouts import settle, settle_for_good
-from updates import Update
+from rollouts import create_surroundings, settle, settle_for_good
+from updates import Update, save
 
 BATCH = 60
 ANSWERS = {"fits": "clean", "unknown": "unknown", "pending": "warning", "unschedulable": "warning"}
@@ -24,11 +21,7 @@ def is_denied(plane, case):
 
 
 def prepare(plane, kubelets, cases):
-    for case in cases:
-        for item in case.surroundings:
-            plane.create(item)
-    quotas = "/api/v1/resourcequotas"
-    wait_for("the quotas", lambda: all(item["status"].get("used") for item in plane.call("GET", quotas)["items"]))
+    create_surroundings(plane, cases)
     for case in cases:
         plane.create(case.old)
     wait_for("the controllers", lambda: plane.call("GET", path_of(cases[-1].old))["status"].get("observedGeneration"))
@@ -52,10 +45,7 @@ def play(seeds, keep):
 
         results = check([case.new for case in cases], "--each", "--kubeconfig", plane.kubeconfig)
         if keep:
-            snapshot = run("snapshot", "--kubeconfig", plane.kubeconfig).stdout
-            for case in cases:
-                Path(keep, f"{case.name}.cluster.json").write_text(snapshot)
-                Path(keep, f"{case.name}.json").write_text(json.dumps(case.new))
+            save(plane, cases, keep)
         with Guard("--kubeconfig", plane.kubeconfig, "--exempt-user=restorer") as guard:
             guard.register(plane, mutating=False)
             denied = {case.name for case in cases if is_denied(plane, case)}

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import copy
+import json
+from collections.abc import Sequence
+from pathlib import Path
 
 from controlplane import ControlPlane, Json, path_of
+from guard import run
 from kubelets import CRASHING, OUT_OF_TOUCH, Kubelets, path_of_pod
 from objects import containers, obj, pod
 from rollouts import Case
@@ -132,3 +136,11 @@ class Update(Case):
             pods = [one for one in pods if one["spec"].get("nodeName") not in lost_nodes]
         states = [(one["spec"]["containers"][0]["image"], one["status"]["phase"]) for one in pods]
         return bool(states == [(container(self.new)["image"], "Running")] * wanted)
+
+
+def save(plane: ControlPlane, cases: Sequence[Case], folder: str) -> None:
+    """The cluster and the input of each case, for `check` to be run on later."""
+    snapshot = run("snapshot", "--kubeconfig", plane.kubeconfig).stdout
+    for case in cases:
+        Path(folder, f"{case.name}.cluster.json").write_text(snapshot)
+        Path(folder, f"{case.name}.json").write_text(json.dumps(case.new))
