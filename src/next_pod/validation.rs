@@ -1,10 +1,10 @@
-//! What the API server checks on a pod and not on its template.
+//! What the API server checks on a pod, besides the syntax of its placement fields.
 
 use std::collections::HashSet;
 
 use super::{NextPod, Refusal};
-use crate::model::sizing::REQUESTS;
-use crate::model::{Departure, Kind, Sizing, Str, Workload};
+use crate::model::sizing::LIMITS;
+use crate::model::{Departure, Sizing, Str, Workload};
 
 pub fn check(workload: &Workload, next_pod: &mut NextPod) {
     let template = &workload.template;
@@ -20,18 +20,18 @@ pub fn check(workload: &Workload, next_pod: &mut NextPod) {
             next_pod.refuse(refusal.cured_by_removing(field.index(position)));
         }
     }
-    // The API server would refuse a built-in workload itself for this, but it stores a custom resource.
-    for container in template.containers.iter().filter(|_| workload.kind == Kind::Custom) {
+    for container in &template.containers {
         let is_above = |(resource, limit): &(&&str, &i128)| {
             container.requests.get(*resource) > Some(limit) && !next_pod.doubts.leave_open(container, resource)
         };
-        if let Some((resource, limit)) = container.limits.iter().find(is_above) {
+        if let Some((resource, _)) = container.limits.iter().find(is_above) {
             let cause = format!("the container {} requests more {resource} than its limit", container.name);
             let check = format!("container {} above limit {resource}", container.name);
             let field = container.path().field("resources");
             let refusal = Refusal::new(workload, &check, field, cause, "Raise the limit, or lower the request.");
-            let lowered = Sizing::new(workload.raw.pod_spec(), resource).cap(&container.path(), REQUESTS, *limit);
-            next_pod.refuse(refusal.cured_by(Departure::Reduction, lowered));
+            let request = container.requests.get(resource).copied().unwrap_or_default();
+            let raised = Sizing::new(workload.raw.pod_spec(), resource).set(&container.path(), LIMITS, request);
+            next_pod.refuse(refusal.cured_by(Departure::Guess, [raised]));
         }
     }
     if !template.node_name.is_empty() && template.has_scheduling_gates {

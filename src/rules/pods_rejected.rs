@@ -10,7 +10,7 @@ pub static RULE: Rule = Rule {
     summary: "The workload is accepted, and each of its pods will be refused.",
     explanation: "Some checks happen only when a pod is created, so the error would be hidden in the Events of a \
         ReplicaSet. They are: a `matchLabelKeys` key that is also in the selector; a size of a container, a pod or \
-        a PVC that a LimitRange forbids; containers that request more than their pod; a `nodeSelector` or overhead \
+        a PVC that a LimitRange forbids; containers that request more than their limit or their pod; a `nodeSelector` or overhead \
         that conflicts with the RuntimeClass; a `priority` or `preemptionPolicy` that differs from the \
         PriorityClass; and `nodeName` with scheduling gates.\n\n\
         The API server applies several LimitRanges in no fixed order, so a pod is denied only if every order \
