@@ -285,13 +285,20 @@ impl<'a> Simulation<'a> {
     }
 }
 
-/// The nodes that the pod selects and tolerates, or all of `scope` if there are none.
+/// The nodes that the pod selects and tolerates. If there are none, those that it selects, or else all of `scope`.
 fn meant_for_pod(scope: &NodeSet, rejections: &[&Rejection]) -> NodeSet {
-    let mut nodes = scope.clone();
-    for rejection in rejections.iter().filter(|rejection| rejection.reason.nature() != Nature::Obstacle) {
-        nodes.difference_with(&rejection.nodes);
+    let mut meant = scope.clone();
+    for nature in [Nature::Selection, Nature::Taint] {
+        let mut nodes = meant.clone();
+        for rejection in rejections.iter().filter(|rejection| rejection.reason.nature() == nature) {
+            nodes.difference_with(&rejection.nodes);
+        }
+        if nodes.is_clear() {
+            break;
+        }
+        meant = nodes;
     }
-    if nodes.is_clear() { scope.clone() } else { nodes }
+    meant
 }
 
 fn refused_at_most_once(scope: &NodeSet, rejections: &[&Rejection]) -> NodeSet {
