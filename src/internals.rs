@@ -12,14 +12,16 @@ use crate::model::{Audience, CustomKinds, Kind, RawWorkload, Requirement, Worklo
 use crate::policy::Policies;
 use crate::request::{OnDemand, Origin, Request};
 use crate::review::batch::review_groups;
+use crate::review::fix::{Subject, Wanted, add_fixes};
 use crate::review::{REVIEW_STEPS, review};
 use crate::scheduler::Assumptions;
 use crate::scheduler::steps::Steps;
 use crate::settings::Settings;
 use crate::source::cached_pods::{self, ListedPod};
 use crate::source::inventory::Inventory;
-use crate::source::manifests::Manifests;
+use crate::source::manifests::{Manifest, Manifests};
 use crate::source::text_file::TextFile;
+use crate::source::yaml::editor::{self, Splice};
 use crate::source::{custom_kinds, snapshot, templates};
 use crate::view::{Gaps, View};
 use crate::webhook::judge::{Admission, Fetched, Route};
@@ -92,8 +94,20 @@ impl Engine {
         for policy in manifests.objects.iter().filter_map(|manifest| manifest.policy().ok()) {
             policies.insert(policy);
         }
-        policies.all().len()
-            + manifests.objects.iter().filter_map(|manifest| self.verdict(None, &manifest.object, true)).count()
+        policies.all().len() + manifests.objects.iter().filter_map(|manifest| self.edits_of(manifest)).count()
+    }
+
+    /// Judges a workload, and makes each of its fixes in its text.
+    fn edits_of(&self, manifest: &Manifest) -> Option<Vec<Splice>> {
+        let (view, steps) = (self.view(), Steps::new(REVIEW_STEPS));
+        let workload = Workload::read(RawWorkload::built_in(&manifest.object, "default")?);
+        let requests = [Request::new(&workload, None, Origin::Manifest)];
+        let mut reports = review_groups(&view, &requests, &steps);
+        add_fixes(&Subject::new(&view, &requests, &manifest.object), &mut reports, Wanted::All, &steps);
+        let fixes = reports.iter().flat_map(|report| &report.findings).flat_map(|finding| &finding.fixes);
+        let text = &manifest.file.text;
+        let edits = fixes.flat_map(|fix| editor::edit(text, manifest.spans.range.clone(), &fix.operations));
+        Some(edits.map(|splice| splice.narrowed(text)).collect())
     }
 
     /// Reads a file of kinds, and judges the groups that each of them finds in the object. Returns how many there were.

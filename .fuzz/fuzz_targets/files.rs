@@ -1,4 +1,4 @@
-//! A file, as a cluster and then as manifests and policies to judge on it: YAML, quantities and every object reader.
+//! A file, as a cluster and then as manifests and policies to judge on it: YAML, quantities, every object reader and the editor.
 #![no_main]
 
 mod common;

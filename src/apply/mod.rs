@@ -7,6 +7,8 @@ mod server_dry_run;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use serde_json::Value;
+
 pub use self::objects::put_in_view;
 use crate::cluster::kinds::ObjectKind;
 use crate::compare::applied_over;
@@ -94,7 +96,7 @@ pub fn judge(
     };
     let add_fixes = |view: &View, awaited: Option<&Awaited>, groups: Range<usize>, reports: &mut [Report]| {
         let manifest = workloads[groups.start].0;
-        let spelling = |path: &FieldPath| manifest.spelling(path);
+        let spelling = |path: &FieldPath, value: &Value| manifest.spelling(path, value);
         let subject = Subject {
             view,
             requests: &requests[groups],

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use super::Str;
 use super::field_path::{FieldPath, Step};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,16 +18,16 @@ pub enum Edit {
     },
 }
 
-/// The parent of the path exists. Only `Add` has a path that does not.
+/// The parent of the path exists. Only the path of `Add` and the `to` of `Move` do not.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Operation {
     Add(FieldPath, Value),
     Replace(FieldPath, Value),
     Remove(FieldPath),
-    /// The value stays where it stands in its file, under another key.
-    Rename {
-        path: FieldPath,
-        key: Str,
+    /// From one map to another, or to another key of the same. The value keeps the way that it is written.
+    Move {
+        from: FieldPath,
+        to: FieldPath,
         value: Value,
     },
 }
@@ -66,12 +65,16 @@ impl Edit {
             Self::Remove(path) => vec![Operation::Remove(with_emptied_parents(object, path)?)],
             Self::Move { from, to } => {
                 let value = from.get(object).filter(|_| to.get(object).is_none())?.clone();
-                let (parent, last) = to.split_last()?;
-                if from.split_last()?.0 != parent {
+                if to.below(from).is_some() {
+                    return None;
+                }
+                let is_between_maps =
+                    [from, to].iter().all(|end| end.split_last().is_some_and(|(map, _)| map.find(object).is_object()));
+                if !is_between_maps || !from.is_sibling_of(to) && with_emptied_parents(object, from)? != *from {
                     let added = Self::Set(to.clone(), value).apply(object)?;
                     return Some([added, Self::Remove(from.clone()).apply(object)?].concat());
                 }
-                vec![Operation::Rename { path: from.clone(), key: last.name()?.clone(), value }]
+                vec![Operation::Move { from: from.clone(), to: to.clone(), value }]
             }
         };
         make(&operations, object)?;
@@ -143,9 +146,9 @@ pub fn as_json_patch(operations: &[Operation]) -> Value {
                 patch.push(json!({"op": "replace", "path": path.pointer(), "value": value}))
             }
             Operation::Remove(path) => patch.push(json!({"op": "remove", "path": path.pointer()})),
-            Operation::Rename { path, key, value } => {
-                patch.push(json!({"op": "add", "path": path.sibling(key).pointer(), "value": value}));
-                patch.push(json!({"op": "remove", "path": path.pointer()}));
+            Operation::Move { from, to, value } => {
+                patch.push(json!({"op": "add", "path": to.pointer(), "value": value}));
+                patch.push(json!({"op": "remove", "path": from.pointer()}));
             }
         }
     }

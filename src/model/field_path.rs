@@ -50,6 +50,20 @@ impl FieldPath {
         dotted.split('.').filter(|name| !name.is_empty()).map(|name| Step::Field(name.into())).collect()
     }
 
+    /// The path of everything in the object, with each map or list before what it holds.
+    pub fn all_in(object: &Value) -> Vec<Self> {
+        let mut found = vec![(Self::default(), object)];
+        let mut visited = 0;
+        while let Some((path, value)) = found.get(visited).cloned() {
+            found.extend(
+                value.as_array().into_iter().flatten().enumerate().map(|(index, item)| (path.index(index), item)),
+            );
+            found.extend(value.as_object().into_iter().flatten().map(|(key, value)| (path.key(key), value)));
+            visited += 1;
+        }
+        found.into_iter().skip(1).map(|(path, _)| path).collect()
+    }
+
     pub fn field(&self, name: &str) -> Self {
         self.join(&[Step::Field(name.into())])
     }

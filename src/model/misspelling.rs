@@ -1,11 +1,15 @@
 //! Tells a slip of the keyboard from another name that merely looks alike.
 
+use std::collections::BTreeSet;
+
 use super::fix::Departure;
 use super::text::{near_words, nearest};
 
 /// Words that are one letter from another, and are meant where someone writes them.
-const REAL_WORDS: [&str; 12] = ["cpu", "gpu", "tpu", "npu", "ssd", "hdd", "api", "app", "dev", "prod", "test", "spot"];
+const REAL_WORDS: [&str; 3] = ["prod", "test", "spot"];
 const MIN_CHARS_FOR_SLIP: usize = 3;
+/// In a shorter word, one other letter makes another word.
+const MIN_CHARS_FOR_WRONG_LETTER: usize = 5;
 const CHARS_FOR_TWO_SLIPS: usize = 24;
 const MAX_OFFERED: usize = 2;
 
@@ -14,7 +18,7 @@ const MAX_OFFERED: usize = 2;
 /// One is a correction if it is a plain slip, and no other is as near.
 pub fn corrections<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<(&'a str, Departure)> {
     let mut near = near_words(word, candidates);
-    near.retain(|(_, candidate)| *candidate != word && !are_of_one_series(word, candidate));
+    near.retain(|(_, candidate)| *candidate != word && may_mean(word, candidate));
     near.sort_unstable();
     near.dedup();
     let is_alone = |distance: usize| near.iter().filter(|(other, _)| *other <= distance).count() == 1;
@@ -26,23 +30,54 @@ pub fn corrections<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>
 
 /// The likeliest of the [`corrections`].
 pub fn meant<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    nearest(word, candidates.into_iter().filter(|candidate| !are_of_one_series(word, candidate)))
+    nearest(word, candidates.into_iter().filter(|candidate| may_mean(word, candidate)))
 }
 
 /// How far it departs from the author's intent to put `meant` in the place of the word.
 pub fn departure(word: &str, meant: &str) -> Departure {
-    let plain = |text: &str| -> String { text.chars().filter(char::is_ascii_alphanumeric).collect() };
-    let digits = |text: &str| -> String { text.chars().filter(char::is_ascii_digit).collect() };
-    let (word, meant) = (word.to_ascii_lowercase(), meant.to_ascii_lowercase());
-    let swaps_real_word =
-        word.split(|c: char| !c.is_ascii_alphabetic()).any(|part| REAL_WORDS.contains(&part) && !meant.contains(part));
-    let (word, meant) = (plain(&word), plain(&meant));
-    let shortest = word.len().min(meant.len());
-    let is_slip = shortest >= MIN_CHARS_FOR_SLIP
-        && !swaps_real_word
-        && strsim::osa_distance(&word, &meant) <= 1 + usize::from(shortest >= CHARS_FOR_TWO_SLIPS)
-        && digits(&word) == digits(&meant);
-    if word == meant || is_slip { Departure::Correction } else { Departure::Guess }
+    let (written, meant) = differing_parts(word, meant);
+    let shortest = written.len().min(meant.len());
+    let digits = |text: &str| String::from_iter(text.chars().filter(char::is_ascii_digit));
+    let letters = |text: &str| BTreeSet::from_iter(text.chars());
+    let is_wrong_letter = written.len() == meant.len() && letters(&written) != letters(&meant);
+    let is_slip = shortest >= if is_wrong_letter { MIN_CHARS_FOR_WRONG_LETTER } else { MIN_CHARS_FOR_SLIP }
+        && strsim::osa_distance(&written, &meant) <= 1 + usize::from(shortest >= CHARS_FOR_TWO_SLIPS)
+        && start_alike(&written, &meant)
+        && digits(&written) == digits(&meant)
+        && !REAL_WORDS.contains(&written.as_str());
+    if written == meant || is_slip { Departure::Correction } else { Departure::Guess }
+}
+
+/// Names that are near as wholes may be opposites, as `low-priority` and `high-priority` or `gpu` and `cpu` are.
+fn may_mean(word: &str, candidate: &str) -> bool {
+    let (written, meant) = differing_parts(word, candidate);
+    let (distance, longest) = (strsim::osa_distance(&written, &meant), written.len().max(meant.len()));
+    let is_near = if start_alike(&written, &meant) {
+        distance <= longest.div_ceil(3)
+    } else {
+        distance == 1 && longest > MIN_CHARS_FOR_SLIP
+    };
+    (is_near || written.is_empty() || meant.is_empty()) && !are_of_one_series(word, candidate)
+}
+
+/// Two names in lower case, without their signs and without the words that they share at either end.
+fn differing_parts(one: &str, other: &str) -> (String, String) {
+    let words =
+        |name: &str| Vec::from_iter(name.split(|c: char| !c.is_ascii_alphanumeric()).map(str::to_ascii_lowercase));
+    let (one, other) = (words(one), words(other));
+    let start = one.iter().zip(&other).take_while(|(own, its)| own == its).count();
+    let (one, other) = (&one[start..], &other[start..]);
+    let end = one.iter().rev().zip(other.iter().rev()).take_while(|(own, its)| own == its).count();
+    (one[..one.len() - end].concat(), other[..other.len() - end].concat())
+}
+
+/// People seldom get the first letter wrong, though they may swap it with the second.
+fn start_alike(one: &str, other: &str) -> bool {
+    match (one.as_bytes(), other.as_bytes()) {
+        ([first, ..], [same, ..]) if first == same => true,
+        ([first, second, ..], [its_first, its_second, ..]) => (first, second) == (its_second, its_first),
+        _ => false,
+    }
 }
 
 /// Whether two names differ only in numbers and single letters, as zones, nodes and machine types do.
@@ -76,7 +111,14 @@ mod tests {
             ("genreal", "general", &[("general", Correction)]),
             ("doc", "docs dock", &[("dock", Guess), ("docs", Guess)]),
             ("sdd", "ssd", &[("ssd", Correction)]),
-            ("gpu-pool", "cpu-pool", &[("cpu-pool", Guess)]),
+            ("linus", "linux", &[("linux", Correction)]),
+            ("premium-rwx", "premium-rwo", &[("premium-rwo", Guess)]),
+            ("large", "xlarge", &[("xlarge", Guess)]),
+            ("prod", "pod", &[("pod", Guess)]),
+            ("gpu-pool", "cpu-pool", &[]),
+            ("sdd", "hdd", &[]),
+            ("low-priority", "high-priority", &[]),
+            ("external", "internal", &[]),
             ("fast2", "fast", &[("fast", Guess)]),
             ("eu-west-1c", "eu-west-1a", &[]),
             ("worker-3", "worker-1 worker-12", &[]),

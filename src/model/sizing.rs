@@ -130,7 +130,7 @@ impl<'a> Sizing<'a> {
                     }
                     edits.push(Edit::set(field, format!("{cpus}m")));
                 }
-                ("memory", _, Some(gibibytes)) if gibibytes >= 256 => {
+                ("memory", _, Some(gibibytes)) if gibibytes >= 500 => {
                     departure = Departure::Guess;
                     edits.push(Edit::set(field, format!("{gibibytes}Mi")));
                 }

@@ -26,7 +26,9 @@ fn check(context: &Context) -> WithinSteps<Vec<Draft>> {
     let spread = || pod.spread.iter().map(|spread| (spread.topology_key.as_str(), spread));
 
     let mut drafts = retired(context, labels, Place::path, Place::rekeyed);
-    drafts.extend(in_field(context, taints, |index| FieldPath::of("tolerations").index(index).field("key")));
+    // The current key of a taint would let the pod onto nodes that it does not use now, such as the control plane.
+    let of_taints = in_field(context, taints, |index| FieldPath::of("tolerations").index(index).field("key"));
+    drafts.extend(of_taints.into_iter().map(|draft| Draft { proposals: Vec::new(), ..draft }));
     drafts.extend(in_field(context, terms, |term| term.path().field("topologyKey")));
     drafts.extend(in_field(context, spread, |spread| spread.path().field("topologyKey")));
     let mut seen = HashSet::new();

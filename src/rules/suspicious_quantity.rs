@@ -53,7 +53,8 @@ fn inspect(context: &Context, holder: &Value, path: &dyn Fn() -> FieldPath, draf
             Err(_) => "Mi or Gi".into(),
         };
         let field = path().field(bound).field(resource);
-        let problem = format!("has {written} of {resource}, which is {} bytes", size as f64 / 1000.0);
+        let unit = if size == 1000 { "byte" } else { "bytes" };
+        let problem = format!("has {written} of {resource}, which is {} {unit}", size as f64 / 1000.0);
         let key = format!("{} {bound} {resource} {size}", holder["name"].text());
         let mut draft = context.draft(key, context.path(field.clone()), &problem, format!("Did you mean {meant}?"));
         if quantity::thousandths(&meant.as_str().into()).is_some() {

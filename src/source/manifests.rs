@@ -1,5 +1,6 @@
 //! The Kubernetes objects in a user's files and folders.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -15,7 +16,7 @@ use super::yaml::spans::Spans;
 use super::yaml::{self, Document, Duplicate};
 use crate::cluster::kinds::node_template::NodeTemplateSpec;
 use crate::cluster::kinds::{OWN_API_VERSION, ObjectKind};
-use crate::model::{FieldPath, Fix, Json};
+use crate::model::{FieldPath, Fix, Json, Step};
 use crate::policy::{Invalid, Policies, Policy, read_strictly};
 
 pub const MAX_MEBIBYTES: u64 = 32;
@@ -177,11 +178,18 @@ impl Manifest {
         })
     }
 
-    /// The very letters of the boolean or the number at this path.
-    pub fn spelling(&self, path: &FieldPath) -> Option<String> {
-        let written = self.file.text.get(self.spans.find(path))?;
-        let word = written.rsplit([' ', '\t', '\n', ':']).next()?;
-        (yaml::scalar::resolve(word) == *path.find(&self.object)).then(|| word.into())
+    /// The very letters of a boolean or a number that is at this path, perhaps only after some edits.
+    pub fn spelling(&self, path: &FieldPath, value: &Value) -> Option<String> {
+        let name = |path: &FieldPath| path.steps().iter().rev().find_map(Step::name).cloned();
+        let mut origins = vec![path.clone()];
+        if path.find(&self.object) != value {
+            origins = FieldPath::all_in(&self.object);
+            origins.retain(|origin| name(origin) == name(path) && origin.find(&self.object) == value);
+        }
+        let word_at = |origin| self.file.text.get(self.spans.find(origin))?.rsplit([' ', '\t', '\n', ':']).next();
+        let words: BTreeSet<&str> = origins.iter().map(word_at).collect::<Option<_>>()?;
+        let only = words.first().filter(|word| words.len() == 1 && yaml::scalar::resolve(word) == *value)?;
+        Some((*only).into())
     }
 
     fn invalid(&self, invalid: &Invalid) -> InputError {

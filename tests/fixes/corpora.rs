@@ -46,5 +46,5 @@ fn most_denials_have_a_fix_and_are_gone_once_the_files_are_fixed() {
             assert_eq!(repository.text("input.yaml"), fixed, "{input}");
         }
     }
-    assert_eq!((denials, with_a_fix), (748, 707));
+    assert_eq!((denials, with_a_fix), (748, 710));
 }

@@ -50,6 +50,20 @@ fn a_value_that_yaml_misreads_is_quoted_as_it_is_spelt() {
 }
 
 #[test]
+fn a_value_keeps_its_spelling_when_another_edit_moves_it() {
+    let field = "      nodeSelector: {team: doc}\n";
+    for written in [
+        "      nodeSelecter: {team: 1.10}\n",
+        "      nodeSelector: [{team: 1.10}]\n",
+        "    nodeSelector: {team: 1.10}\n",
+    ] {
+        let repository = Repository::with(&[("web.yaml", &typo().replace(field, written))]);
+        assert_eq!(repository.run("check web.yaml --no-cluster --fix", "").status, Some(0), "{written}");
+        assert_eq!(repository.text("web.yaml"), deployment("web", "\"1.10\""));
+    }
+}
+
+#[test]
 fn a_choice_is_made_only_with_unsafe_fixes() {
     let text = deployment("web", "nobody");
     let repository = Repository::with(&[("web.yaml", &text)]);
@@ -66,6 +80,7 @@ fn a_diff_is_what_fix_would_do_and_has_the_status_of_the_files_as_they_are() {
     let done = repository.check(". --diff");
     assert_eq!((done.status, repository.text("apps/web.yaml")), (Some(1), typo()));
     insta::assert_snapshot!(done.stdout);
+    assert_eq!(repository.check("apps/../apps/web.yaml --diff").stdout, done.stdout);
 }
 
 #[test]

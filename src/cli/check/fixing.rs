@@ -167,10 +167,10 @@ impl Fixer {
     }
 
     pub fn diff(&self) -> String {
-        let of_file = |file: &EditedFile| {
-            diff::of_file(&in_repository(file.before.name.as_ref()), &file.before.text, &file.after.text)
-        };
-        self.files.values().map(of_file).collect()
+        // git and patch follow no link, and one file may be given under two names.
+        let real = |path: &PathBuf| in_repository(&path.canonicalize().unwrap_or(path.clone()));
+        let files = BTreeMap::from_iter(self.files.iter().map(|(path, file)| (real(path), file)));
+        files.iter().map(|(path, file)| diff::of_file(path, &file.before.text, &file.after.text)).collect()
     }
 
     pub fn tell_what_is_left(&self) {

@@ -58,7 +58,7 @@ const MAX_PASSES: usize = 16;
 #[command(after_help = "\
 Examples:
   placement-guard check examples/workloads.yaml --cluster examples/cluster.yaml
-  placement-guard check examples/checkout.yaml --cluster examples/cluster.yaml --diff --unsafe-fixes
+  placement-guard check examples/checkout.yaml --cluster examples/cluster.yaml --diff
   placement-guard check . --render -o github
   helm template shop charts/shop | placement-guard check - -n shop
 

@@ -6,7 +6,9 @@ use crate::model::text::printable;
 
 /// As `git apply` and `patch -p1` take it.
 pub fn of_file(path: &str, before: &str, after: &str) -> String {
-    format!("--- a/{path}\n+++ b/{path}\n{}", hunks(before, after))
+    let end_of_name = if path.contains(' ') { "\t" } else { "" };
+    let path = printable(path);
+    format!("--- a/{path}{end_of_name}\n+++ b/{path}{end_of_name}\n{}", hunks(before, after))
 }
 
 pub fn hunks(before: &str, after: &str) -> String {

@@ -56,8 +56,12 @@ struct Reported<'a>(Option<&'a mut Problem>);
 impl Reported<'_> {
     /// `edit` gets the problem's path.
     fn proposing(self, departure: Departure, edit: impl FnOnce(FieldPath) -> Option<Edit>) {
+        self.proposing_all(departure, |path| Some(vec![edit(path)?]));
+    }
+
+    fn proposing_all(self, departure: Departure, edits: impl FnOnce(FieldPath) -> Option<Vec<Edit>>) {
         if let Some(problem) = self.0 {
-            problem.proposal = edit(problem.path.clone()).map(|edit| Proposal::in_object(departure, [edit]));
+            problem.proposal = edits(problem.path.clone()).map(|edits| Proposal::in_object(departure, edits));
         }
     }
 

@@ -177,12 +177,11 @@ impl Checker {
         };
         let check = if value.is_array() || value.is_object() { "type".into() } else { format!("type {value}") };
         let fault = format!("must be {wanted}, not {}", describe(value));
-        let retyped = retyped(shape, value);
         // 1GB may be meant for a thousand megabytes, or for 1,024.
         let is_guess = matches!(shape, Quantity) && !value.text().to_lowercase().contains('i');
         let departure = if is_guess { Departure::Guess } else { Departure::Correction };
         self.report(kind, path, &check, fault, fix_for_type(shape, value))
-            .proposing(departure, |path| Some(Edit::Set(path, retyped?)));
+            .proposing_all(departure, |path| edits_for_type(path, shape, value));
         self.mistyped.push(path.build());
     }
 
@@ -230,6 +229,16 @@ fn describe(value: &Value) -> String {
     }
 }
 
+fn edits_for_type(path: FieldPath, shape: Shape, value: &Value) -> Option<Vec<Edit>> {
+    // A nodeSelector is written as if it were a label selector.
+    if let (Text, Value::Object(labels)) = (shape, value)
+        && path.split_last()?.1.name()? == "matchLabels"
+    {
+        return Some(labels.keys().map(|key| Edit::Move { from: path.key(key), to: path.sibling(key) }).collect());
+    }
+    Some(vec![Edit::Set(path, retyped(shape, value)?)])
+}
+
 /// The value in the shape that it should have, where it is clear what that is.
 fn retyped(shape: Shape, value: &Value) -> Option<Value> {
     match (shape, value) {
@@ -244,6 +253,10 @@ fn retyped(shape: Shape, value: &Value) -> Option<Value> {
         }
         (List(Text), Value::String(_) | Value::Number(_)) | (List(Closed(_) | Open(_)), Value::Object(_)) => {
             Some(json!([value]))
+        }
+        (Map(Text), Value::String(labels)) => {
+            let pairs = labels.split(',').map(|label| label.split_once(['=', ':']));
+            pairs.map(|pair| pair.map(|(key, value)| (key.trim(), value.trim()))).collect()
         }
         (Closed(&[(only, _)]), Value::Array(items)) if items.iter().all(|item| item[only].is_null()) => {
             Some(json!({only: value}))
@@ -263,7 +276,8 @@ fn fix_for_type(shape: Shape, value: &Value) -> String {
         (Text, Value::Bool(_)) => {
             "Put it in quotes: unquoted, YAML reads true, false, yes, no, on, off, y and n as booleans.".into()
         }
-        (Text, Value::Number(number)) => format!("Put it in quotes, as in \"{number}\"."),
+        (Text, Value::Number(_)) => "Put it in quotes.".into(),
+        (Text, Value::Object(_)) => "Give a single value, or put those entries one level up.".into(),
         (Text, _) => "Give a single value.".into(),
         (Flag | Int32 | Int64, Value::String(_)) => "Write it without quotes.".into(),
         (Flag, _) => "Write true or false.".into(),

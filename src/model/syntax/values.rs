@@ -9,10 +9,17 @@ use crate::model::json::Json;
 use crate::model::taint::{EFFECTS, NO_EXECUTE, canonical_integer};
 use crate::model::text::{self, quoted};
 use crate::model::well_known::{HOSTNAME, NODE_NAME_FIELD, PREFERRED, REQUIRED};
-use crate::model::{Departure, Edit, misspelling, names};
+use crate::model::{Departure, Edit, FieldPath, misspelling, names};
 
 const LABEL_OPERATORS: &[&str] = &["In", "NotIn", "Exists", "DoesNotExist"];
 const NODE_OPERATORS: &[&str] = &["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"];
+/// What people write for an operator, from other languages and from Kubernetes' other selectors.
+const SYNONYMS: [(&str, &[&str]); 4] = [
+    ("In", &["Equal", "Equals", "eq", "=", "=="]),
+    ("NotIn", &["NotEqual", "NotEquals", "ne", "nin", "!="]),
+    ("DoesNotExist", &["NotExist", "NotExists"]),
+    ("Equal", &["In", "eq", "=", "=="]),
+];
 const NAME_SYNTAX: &str = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end";
 
 impl Checker {
@@ -54,11 +61,20 @@ impl Checker {
         let word = value.text();
         let choices = || format!("Use one of {}.", allowed.join(", "));
         if word.is_empty() {
-            self.invalid(path, "required", "is required", choices());
+            self.invalid(path, "required", "is required", choices())
+                .proposing(Departure::Guess, |path| Some(Edit::set(path, *allowed.first()?)));
         } else if !allowed.contains(&word) {
-            let guess = text::nearest(word, allowed.iter().copied());
-            let departure = guess.map_or(Departure::Guess, |guess| misspelling::departure(word, guess));
-            let kind = if guess.is_some() { ProblemKind::MistakenValue } else { ProblemKind::UnknownValue };
+            let is_near = text::nearest(word, allowed.iter().copied()).is_some();
+            let kind = if is_near { ProblemKind::MistakenValue } else { ProblemKind::UnknownValue };
+            let is_synonym = |(meant, others): &&(&str, &[&str])| {
+                allowed.contains(meant) && others.iter().any(|other| other.eq_ignore_ascii_case(word))
+            };
+            let synonym = SYNONYMS.iter().find(is_synonym).map(|(meant, _)| *meant);
+            let guess = synonym.or_else(|| misspelling::meant(word, allowed.iter().copied()));
+            let departure = match guess {
+                Some(guess) if synonym.is_none() => misspelling::departure(word, guess),
+                _ => Departure::Correction,
+            };
             let fix = guess.map(|guess| format!("Did you mean {guess}? ")).unwrap_or_default() + &choices();
             self.report(kind, path, &format!("choice {word}"), format!("cannot be {}", quoted(word)), fix)
                 .proposing(departure, |path| Some(Edit::set(path, guess?)));
@@ -89,7 +105,8 @@ impl Checker {
                 format!("Use {NAME_SYNTAX}.")
             };
             let fault = format!("has the invalid label value {}", quoted(value.text()));
-            self.invalid(path, &format!("value {}", value.text()), fault, fix);
+            self.invalid(path, &format!("value {}", value.text()), fault, fix)
+                .proposing_all(Departure::Correction, |item| as_separate_items(item, value.text()));
         }
     }
 
@@ -298,4 +315,14 @@ impl Checker {
         self.selector(&path.field("labelSelector"), &spread["labelSelector"]);
         self.label_keys(path, spread, "matchLabelKeys");
     }
+}
+
+/// For an item of `values` that lists several with commas.
+fn as_separate_items(item: FieldPath, text: &str) -> Option<Vec<Edit>> {
+    let (list, _) = item.split_last().filter(|(_, last)| last.name().is_none())?;
+    let (first, others) = text.split_once(',')?;
+    let appended = others.split(',').map(|other| Edit::Append(list.clone(), other.trim().into()));
+    text.split(',')
+        .all(|part| !part.trim().is_empty())
+        .then(|| [Edit::set(item, first.trim())].into_iter().chain(appended).collect())
 }

@@ -69,7 +69,7 @@ pub(super) fn decide(variants: &Variants, assessment: &Assessment) -> Decision {
         }
         if finding.action == Action::Deny {
             decision.denial_rests_on.extend(draft.rests_on.iter());
-            finding.help += way_past(&case);
+            finding.help = format!("{} {}", finding.help, way_past(&case)).trim().into();
         }
         if let Some(policy) = finding.policy.as_ref().and_then(|link| question.view.policies.get(&link.name)) {
             // The policy's message comes last, and must survive however long the rest is.
@@ -91,9 +91,9 @@ fn way_past(case: &Case) -> &'static str {
         ""
     } else if case.assessment.rule_actions.contains_key(case.rule.id) {
         // A policy's action outranks the annotation.
-        " If its node is on its way, have that described in a NodeTemplate."
+        "If its node is on its way, have that described in a NodeTemplate."
     } else {
-        " If its node is on its way, add the annotation placement-guard.io/ignore: unschedulable."
+        "If its node is on its way, add the annotation placement-guard.io/ignore: unschedulable."
     }
 }
 

@@ -36,7 +36,7 @@ impl Chain {
 
     /// Whether it makes every edit of the other, or gives the same field another size.
     pub fn includes(&self, other: &Self) -> bool {
-        let is_reduction = self.distance >= Departure::Reduction as usize;
+        let is_reduction = self.distance.min(other.distance) >= Departure::Reduction as usize;
         let is_made =
             |edit: &Edit| self.edits.iter().any(|own| own == edit || is_reduction && set_same_field(own, edit));
         other.edits.iter().all(is_made)
@@ -47,7 +47,15 @@ impl Chain {
     /// The last step is known to be needed. The removal of an item shifts the others, so later paths depend on it.
     pub fn optional_steps(&self) -> Vec<usize> {
         let shifts = |edit: &Edit| matches!(edit, Edit::Remove(path) if matches!(path.steps(), [.., Step::Index(_)]));
-        let is_optional = |step: &Proposal| step.departure != Departure::Correction && !step.edits.iter().any(shifts);
+        let is_undone = |edit: &Edit| {
+            self.edits
+                .iter()
+                .any(|other| other != edit && matches!(other, Edit::Remove(path) if edit.path().below(path).is_some()))
+        };
+        let is_optional = |step: &Proposal| {
+            (step.departure != Departure::Correction || step.edits.iter().all(is_undone))
+                && !step.edits.iter().any(shifts)
+        };
         (0..self.steps.len().saturating_sub(1)).rev().filter(|position| is_optional(&self.steps[*position])).collect()
     }
 

@@ -1,7 +1,7 @@
 //! Which findings a fix has to end, and what else it must not bring about.
 
 use crate::dry_run::NotJudged;
-use crate::model::{Category, Finding, Softening, Verdict};
+use crate::model::{Category, Departure, Finding, Softening, Verdict};
 use crate::review::Report;
 use crate::rules::{stuck_pod, unschedulable};
 
@@ -73,6 +73,12 @@ impl Goal {
         !self.targets.is_empty() && self.targets.iter().all(is_there)
     }
 
+    /// The pods of a workload with a lint run, so its fix is not worth their number or their size.
+    pub fn is_worth(&self, (group, finding): Fault, departure: Departure) -> bool {
+        let is_about_lint = self.targets.iter().all(|(_, target)| target.category == Category::Lint);
+        self.is_about_denials || !is_about_lint || self.is_about(group, finding) || departure <= Departure::Guess
+    }
+
     pub fn target_count(&self) -> usize {
         self.targets.len()
     }
@@ -83,11 +89,14 @@ impl Goal {
     }
 
     pub fn progress<'a>(&self, reports: &'a [Report]) -> Progress<'a> {
-        // A misspelt field may be the cause of any other fault.
+        // A misspelt field may be the cause of any other fault, and a correction may spare a guess.
         let blocking = faults(reports).filter(|fault| self.is_blocked_by(*fault, reports));
-        if let Some(fault) =
-            blocking.min_by_key(|(_, one)| (one.proposals.is_empty(), one.category != Category::Syntax))
-        {
+        let urgency = |(_, finding): &Fault| {
+            let least = finding.proposals.iter().map(|proposal| proposal.departure).min();
+            let is_syntax = finding.category == Category::Syntax;
+            (least.is_none(), !is_syntax, is_syntax && least != Some(Departure::Correction))
+        };
+        if let Some(fault) = blocking.min_by_key(urgency) {
             return Progress::Blocked(fault);
         }
         // A workload that wants no pod yet is mended too. Only a DaemonSet for nodes that the cluster lacks stays as it is.

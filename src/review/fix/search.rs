@@ -51,7 +51,7 @@ impl<'a> Search<'a> {
 
     pub fn run(mut self, start: &Reviewed) -> Outcome {
         if let Progress::Blocked(fault) = self.goal.progress(&start.reports) {
-            for proposal in self.proposals_for(fault) {
+            for proposal in self.proposals_for(fault, start) {
                 let best = self.best();
                 let is_settled = best.first().is_some_and(|first| first.fix.safety == Safety::Safe);
                 let is_no_better =
@@ -63,12 +63,13 @@ impl<'a> Search<'a> {
             }
         }
         let fixes = Vec::from_iter(self.best().into_iter().map(|candidate| candidate.fix.clone()));
-        Outcome { is_refuted: fixes.is_empty() && self.has_reviewed && !self.steps.is_spent(), fixes }
+        Outcome { is_refuted: fixes.is_empty() && self.has_reviewed && self.steps.charge(0).is_ok(), fixes }
     }
 
-    fn proposals_for(&self, (group, finding): Fault) -> Vec<Proposal> {
+    fn proposals_for(&self, (group, finding): Fault, reviewed: &Reviewed) -> Vec<Proposal> {
         let mut proposals: Vec<Proposal> = Vec::new();
-        for proposal in finding.proposals.iter().filter_map(|proposal| self.subject.adopt(group, proposal)) {
+        let worthy = finding.proposals.iter().filter(|one| self.goal.is_worth((group, finding), one.departure));
+        for proposal in worthy.filter_map(|proposal| self.subject.adopt(group, proposal, &reviewed.edited)) {
             if proposals.iter().all(|known| known.edits != proposal.edits) {
                 proposals.push(proposal);
             }
@@ -99,7 +100,8 @@ impl<'a> Search<'a> {
             }
             Progress::Blocked(fault) => fault,
         };
-        let mut longer = Vec::from_iter(self.proposals_for(fault).iter().map(|proposal| chain.clone().then(proposal)));
+        let mut longer =
+            Vec::from_iter(self.proposals_for(fault, &reviewed).iter().map(|proposal| chain.clone().then(proposal)));
         longer.sort_by_key(|chain| chain.distance);
         longer.into_iter().any(|chain| self.follow(chain))
     }
@@ -159,10 +161,11 @@ fn sequel(reviewed: &Reviewed) -> String {
     let findings = reviewed.reports.iter().flat_map(|report| &report.findings);
     let (stuck, others): (Vec<_>, Vec<_>) = findings.partition(|finding| finding.rule == stuck_pod::RULE.id);
     let left = others.iter().find(|finding| matches!(finding.category, Category::Pending | Category::Deadlock));
+    let unschedulable = reviewed.reports.iter().find(|report| report.verdict == Verdict::Unschedulable);
     let prospect = match left.map(|finding| (finding.category, finding.ending)) {
-        _ if reviewed.reports.iter().any(|report| report.verdict == Verdict::Unschedulable) => {
-            "It then matches no node."
-        }
+        _ if unschedulable.is_some_and(|report| report.is_idle) => "It then matches no node.",
+        // Only the fix of a warning leaves that.
+        _ if unschedulable.is_some() => "It still cannot run.",
         Some((Category::Deadlock, _)) => "Its next update would hang.",
         Some((_, Some(Ending::NewNode))) => "It then waits for a new node.",
         Some((_, Some(Ending::Turns))) => "It then runs its pods in turns.",

@@ -17,9 +17,12 @@ use crate::view::View;
 /// What it costs to copy, edit, read and compare an object, which a review does not count.
 const STEPS_FOR_EACH_REVIEW: usize = 3_000;
 const STEPS_FOR_EACH_BYTE: usize = 3;
+const STEPS_FOR_EACH_EDIT: usize = 500;
+/// Of one proposal. Each is compared with all the others of its chain.
+const MAX_EDITS: usize = 32;
 
-/// How a file spells the unquoted value at a path. YAML reads `yes` as true, and `1.10` as 1.1.
-pub type Spelling<'a> = &'a dyn Fn(&FieldPath) -> Option<String>;
+/// How a file spells the unquoted value that is now at a path. YAML reads `yes` as true, and `1.10` as 1.1.
+pub type Spelling<'a> = &'a dyn Fn(&FieldPath, &Value) -> Option<String>;
 
 pub struct Subject<'a> {
     pub view: &'a View<'a>,
@@ -33,6 +36,8 @@ pub struct Subject<'a> {
 }
 
 pub struct Reviewed {
+    /// The object as it is written, with the edits.
+    pub edited: Value,
     pub operations: Vec<Operation>,
     /// Their findings have proposals.
     pub reports: Vec<Report>,
@@ -61,9 +66,9 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// The proposal of one of the workloads, on the object as it is written. `None` if that cannot take it.
-    pub(super) fn adopt(&self, group: usize, proposal: &Proposal) -> Option<Proposal> {
-        let request = self.requests.get(group)?;
+    /// The proposal of one of the workloads, on the object as it is `edited` so far. `None` if that cannot take it.
+    pub(super) fn adopt(&self, group: usize, proposal: &Proposal, edited: &Value) -> Option<Proposal> {
+        let request = self.requests.get(group).filter(|_| proposal.edits.len() <= MAX_EDITS)?;
         let raw = request.workload.raw;
         let mut proposal = raw.locate(proposal)?;
         // An apply that leaves the stored template alone keeps what others have added. We cannot tell if an edit would.
@@ -75,11 +80,9 @@ impl<'a> Subject<'a> {
                 return None;
             }
             if let (Edit::Set(path, Value::String(text)), Some(spelling)) = (edit, self.spelling)
-                && text
-                    .parse::<Value>()
-                    .is_ok_and(|unquoted| !unquoted.is_string() && unquoted == *path.find(self.written))
+                && let Some(unquoted) = path.get(edited).filter(|old| !old.is_string() && old.to_string() == *text)
             {
-                *text = spelling(path)?;
+                *text = spelling(path, unquoted)?;
             }
         }
         Some(proposal)
@@ -87,9 +90,8 @@ impl<'a> Subject<'a> {
 
     /// `None` if an edit does not suit the object, or the steps are spent.
     pub(super) fn review(&self, edits: &[Edit], steps: &Steps) -> Option<Reviewed> {
-        steps
-            .charge(STEPS_FOR_EACH_REVIEW * self.requests.len() + STEPS_FOR_EACH_BYTE * json_size(self.written))
-            .ok()?;
+        steps.charge(STEPS_FOR_EACH_REVIEW * self.requests.len() + STEPS_FOR_EACH_EDIT * edits.len()).ok()?;
+        steps.charge(STEPS_FOR_EACH_BYTE * json_size(self.written)).ok()?;
         let first = self.requests.first()?;
         let kinds = &self.view.settings.custom_kinds;
         let mut edited = self.written.clone();
@@ -97,7 +99,7 @@ impl<'a> Subject<'a> {
         for edit in edits {
             operations.extend(edit.apply(&mut edited)?);
         }
-        let mut object = WorkloadObject::like(&first.workload.raw, edited, kinds)?;
+        let mut object = WorkloadObject::like(&first.workload.raw, edited.clone(), kinds)?;
         if let (Origin::Manifest, Some(stored)) = (first.origin, first.previous) {
             object = applied_over(object, &stored.raw, kinds);
         }
@@ -116,7 +118,7 @@ impl<'a> Subject<'a> {
             [only] => vec![answer(&Question { awaited: self.awaited, ..Question::new(self.view, only, steps) })],
             several => batch::review_groups(self.view, several, steps),
         };
-        (!steps.is_spent()).then_some(Reviewed { operations, reports })
+        steps.charge(0).ok().map(|()| Reviewed { edited, operations, reports })
     }
 }
 

@@ -100,6 +100,73 @@ fn a_fix_is_judged_as_the_update_that_it_is() {
 }
 
 #[test]
+fn a_field_that_is_written_as_in_another_selector_is_put_right() {
+    let expression = |fields: &str| required_terms(&format!("[{{matchExpressions: [{{key: team, {fields}}}]}}]"));
+    for (spec, meant) in [
+        (expression("operator: NotExists"), expression("operator: DoesNotExist")),
+        (expression("operator: nin, values: [ops]"), expression("operator: NotIn, values: [ops]")),
+        (expression("operator: Equals, values: [ops]"), expression("operator: In, values: [ops]")),
+        (expression("operator: In, value: ops"), expression("operator: In, values: [ops]")),
+        (expression("operator: In, values: ['ops, docs']"), expression("operator: In, values: [ops, docs]")),
+        ("{nodeSelector: team=docs}".into(), "{nodeSelector: {team: docs}}".into()),
+        ("{nodeSelector: {matchLabels: {team: docs}}}".into(), "{nodeSelector: {team: docs}}".into()),
+    ] {
+        let scene = Scene::new().with_node("plain", "{}", "[]");
+        let fix = cure(&scene, &deployment(1, &spec));
+        assert_eq!((with_fix(&deployment(1, &spec), &fix), fix.safety), (deployment(1, &meant), Safety::Safe));
+    }
+}
+
+#[test]
+fn a_workload_that_runs_is_neither_moved_nor_scaled_down_for_a_lint() {
+    let stale = "{tolerations: [{key: node-role.kubernetes.io/master, effect: NoSchedule}]}";
+    assert_eq!(fixes(&Scene::new().with_fixes(None, &deployment(1, stale))), []);
+    let misspelt = ONE_PER_NODE.replace("hostname", "hostnmae");
+    assert_eq!(fixes(&Scene::new().with_fixes(None, &deployment(2, &misspelt))).len(), 1);
+    assert_eq!(fixes(&Scene::new().with_fixes(None, &deployment(6, &misspelt))), []);
+}
+
+#[test]
+fn no_fix_leaves_a_request_above_its_limit() {
+    let above = deployment(1, &sized("{requests: {cpu: 2}, limits: {cpu: 1}}"));
+    assert_eq!(Scene::new().check(&above).outline(), "unschedulable: pods-rejected=deny");
+    let fix = cure(&Scene::new(), &deployment(1, &sized("{requests: {memory: 512m}, limits: {memory: 512M}}")));
+    assert!(fix.title.ends_with("limits.memory: 512Mi."), "{fix:?}");
+}
+
+#[test]
+fn a_guess_at_the_unit_of_memory_is_not_the_only_fix() {
+    let offered = |memory: &str| {
+        let workload = deployment(1, &sized(&format!("{{requests: {{memory: {memory}}}}}")));
+        titles(&Scene::new().with_fixes(None, &workload))
+            .concat()
+            .replace("Set containers[0].resources.requests.memory:", "")
+    };
+    assert_eq!((offered("512Gi").as_str(), offered("256Gi").as_str()), (" 512Mi. 8Gi.", " 8Gi."));
+}
+
+#[test]
+fn no_fix_sets_what_it_then_removes() {
+    assert_eq!(cure(&Scene::new(), &deployment(1, "{nodeSelector: {cores: 6}}")).title, "Remove nodeSelector.cores.");
+}
+
+#[test]
+fn a_proposal_with_very_many_edits_is_not_tried() {
+    let values = Vec::from_iter((0..1000).map(|number| format!("v{number}"))).join(", ");
+    let lists = format!("{{key: team, operator: In, values: [docs]}}, {{key: team, operator: In, values: [{values}]}}");
+    let fix = cure(&Scene::new(), &deployment(1, &required_terms(&format!("[{{matchExpressions: [{lists}]}}]"))));
+    assert_eq!(fix.operations.len(), 1);
+}
+
+#[test]
+fn a_denial_names_the_node_that_the_pod_selects_even_if_it_is_tainted() {
+    let scene = with_spot_nodes().with(&offering(node("large", "{}", "[]"), "cpu: 64").to_string());
+    let spec = "{nodeSelector: {capacity: SPOT}, containers: [{resources: {requests: {cpu: 99}}}]}";
+    let message = scene.check(&deployment(1, spec)).findings[0].message.clone();
+    assert!(message.contains("the largest node that it may use, cheap, offers 4"), "{message}");
+}
+
+#[test]
 fn a_review_that_allows_spends_nothing_on_fixes() {
     let warned = deployment(1, "{nodeSelector: {beta.kubernetes.io/os: linux}}");
     Scene::new().with_request(None, &warned, WEBHOOK, |view, request| {

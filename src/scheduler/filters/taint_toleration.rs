@@ -180,7 +180,7 @@ fn easiest_taints<'a>(wording: &Wording<'a>, world: World, nodes: &NodeSet) -> V
 fn why_not_to_tolerate(wording: &Wording, taints: &[&Taint]) -> Option<&'static str> {
     if !taints.iter().all(|taint| may_be_tolerated(wording, taint)) {
         Some("A PlacementPolicy does not allow tolerating that, so it needs other nodes, or an exception.")
-    } else if taints.iter().any(|taint| is_kept_for_system(wording, taint)) {
+    } else if !wording.redacts_nodes && taints.iter().any(|taint| is_kept_for_system(wording, taint)) {
         Some("Those nodes are kept for the control plane or the cluster's add-ons, so it needs other nodes.")
     } else {
         None

@@ -41,6 +41,7 @@ impl Wording<'_> {
             return Ok(Vec::new());
         }
         let fewer = self.workload.with_fewer_replicas(placed).filter(|_| reason.is_due_to_other_pods());
-        Ok(fewer.into_iter().chain(reason.propose(self, nodes, World::Now)?).collect())
+        // A shortage that may pass is a poor reason to give up replicas.
+        Ok(reason.propose(self, nodes, World::Now)?.into_iter().chain(fewer).collect())
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::cluster::NodeSet;
 use crate::cluster::kinds::node::Node;
 use crate::model::labels::nearest_key;
-use crate::model::well_known::{HOSTNAME, NODE_NAME_FIELD, is_set_by_machine, matches_pattern, successor};
+use crate::model::well_known::{HOSTNAME, NODE_NAME_FIELD, is_set_by_machine, successor};
 use crate::model::{Departure, Edit, FieldPath, Proposal, Requirement, Taint, Toleration};
 use crate::scheduler::World;
 use crate::scheduler::filters::taint_toleration::repels;
@@ -15,9 +15,10 @@ use crate::scheduler::wording::Wording;
 
 const MAX_SETS_OF_TAINTS: usize = 4;
 
-/// Patterns of the taints that keep a node for the control plane, or for the cluster's own add-ons.
-const SYSTEM_TAINTS: [&str; 8] = [
-    "node-role.kubernetes.io/control*",
+/// The keys of the taints and labels that keep a node for the control plane, or for the cluster's own add-ons.
+const SYSTEM_KEYS: [&str; 9] = [
+    "node-role.kubernetes.io/control-plane",
+    "node-role.kubernetes.io/controlplane",
     "node-role.kubernetes.io/master",
     "node-role.kubernetes.io/etcd",
     "node-role.kubernetes.io/infra",
@@ -30,14 +31,12 @@ const SYSTEM_TAINTS: [&str; 8] = [
 const SYSTEM_VALUES: [&str; 5] = ["system", "kube-system", "infra", "master", "control-plane"];
 
 fn is_system_taint(taint: &Taint) -> bool {
-    SYSTEM_TAINTS.iter().any(|pattern| matches_pattern(pattern, &taint.key)) || SYSTEM_VALUES.contains(&&*taint.value)
+    SYSTEM_KEYS.contains(&&*taint.key) || SYSTEM_VALUES.contains(&&*taint.value)
 }
 
 fn is_system_node(node: &Node) -> bool {
-    node.labels.iter().any(|(key, value)| {
-        SYSTEM_TAINTS.iter().any(|pattern| matches_pattern(pattern, key))
-            || key == "kubernetes.azure.com/mode" && value == "system"
-    })
+    SYSTEM_KEYS.iter().any(|key| node.labels.has(key))
+        || node.labels.get("kubernetes.azure.com/mode").is_some_and(|mode| mode == "system")
 }
 
 /// Whether the taint guards system nodes that the author has not asked for.

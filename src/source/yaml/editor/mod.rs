@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use self::outline::{Entry, Form, Node};
 use self::style::{Style, has_entries, line_start, margin, margin_of_line};
-use crate::model::{Operation, Step};
+use crate::model::{FieldPath, Operation, Step};
 
 /// Why a text cannot take an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,13 +53,39 @@ pub fn edit(file: &str, object: Range<usize>, operations: &[Operation]) -> Resul
 
     let mut text = format!("{lead}{}", &file[object.start..end]);
     for operation in operations {
-        let root = Node::read(&text).ok_or(Obstacle::Layout)?;
-        let editor = Editor { file, text: &text, style: Style::of(&text, &root, line_end), root: &root };
-        for splice in editor.splices(operation)?.into_iter().rev() {
-            text.replace_range(splice.range, &splice.text);
-        }
+        make(operation, &mut text, file, line_end)?;
     }
     Ok(Splice { range: object.start..end, text: text.get(lead.len()..).ok_or(Obstacle::Layout)?.into() })
+}
+
+fn make(operation: &Operation, text: &mut String, file: &str, line_end: &'static str) -> Result<(), Obstacle> {
+    let root = Node::read(text).ok_or(Obstacle::Layout)?;
+    let editor = Editor { file, text, style: Style::of(text, &root, line_end), root: &root };
+    let splices = match operation {
+        Operation::Add(path, value) => {
+            let (parent, last) = editor.parent_of(path)?;
+            editor.add(parent, last.name().map(|name| name.as_str()), value)
+        }
+        Operation::Replace(path, value) => {
+            let (parent, index) = editor.entry_to_change(path)?;
+            editor.replace(parent, &parent.entries[index], value)
+        }
+        Operation::Remove(path) => match editor.entry_to_change(path)? {
+            (parent, index) if parent.is_flow() => editor.remove_from_flow(parent, index),
+            (parent, index) => editor.remove_from_block(parent, index),
+        },
+        Operation::Move { from, to, value } => match editor.move_as_written(from, to)? {
+            Some(splices) => splices,
+            None => {
+                make(&Operation::Add(to.clone(), value.clone()), text, file, line_end)?;
+                return make(&Operation::Remove(from.clone()), text, file, line_end);
+            }
+        },
+    };
+    for splice in splices.into_iter().rev() {
+        text.replace_range(splice.range, &splice.text);
+    }
+    Ok(())
 }
 
 /// The end of the line on which a value ends at this offset, before the line's break.
@@ -81,35 +107,51 @@ struct Editor<'a> {
     root: &'a Node,
 }
 
+/// Each edit gives its splices in the order of the text.
 impl Editor<'_> {
-    /// In the order of the text.
-    fn splices(&self, operation: &Operation) -> Result<Vec<Splice>, Obstacle> {
-        let (Operation::Add(path, _)
-        | Operation::Replace(path, _)
-        | Operation::Remove(path)
-        | Operation::Rename { path, .. }) = operation;
+    fn parent_of<'p>(&self, path: &'p FieldPath) -> Result<(&Node, &'p Step), Obstacle> {
         let (last, above) = path.steps().split_last().ok_or(Obstacle::Layout)?;
         let mut parent = self.unshared(self.root)?;
         for step in above {
             parent = self.unshared(&parent.entries[position(parent, step)?].value)?;
         }
-        if let Operation::Add(_, value) = operation {
-            return Ok(self.add(parent, last.name().map(|name| name.as_str()), value));
-        }
+        Ok((parent, last))
+    }
+
+    /// The map or list, and the position in it. An alias can go, and its anchor cannot.
+    fn entry_to_change(&self, path: &FieldPath) -> Result<(&Node, usize), Obstacle> {
+        let (parent, last) = self.parent_of(path)?;
         let index = position(parent, last)?;
-        let entry = &parent.entries[index];
-        if let (Operation::Rename { key: name, .. }, Some((_, key))) = (operation, &entry.key) {
-            return Ok(vec![splice(self.unshared(key)?.range.clone(), self.style.string(name, Some(key.form)))]);
-        }
-        // An alias can go, and its anchor cannot.
-        for node in entry.value.descendants().into_iter().filter(|node| node.form != Form::Alias) {
+        for node in parent.entries[index].value.descendants().into_iter().filter(|node| node.form != Form::Alias) {
             self.unshared(node)?;
         }
-        match operation {
-            Operation::Replace(_, value) => Ok(self.replace(parent, entry, value)),
-            _ if parent.is_flow() => Ok(self.remove_from_flow(parent, index)),
-            _ => Ok(self.remove_from_block(parent, index)),
+        Ok((parent, index))
+    }
+
+    /// `None` unless the field stays in its map, or goes from lines of its own to another block.
+    fn move_as_written(&self, from: &FieldPath, to: &FieldPath) -> Result<Option<Vec<Splice>>, Obstacle> {
+        let ((source, old_step), (target, new_step)) = (self.parent_of(from)?, self.parent_of(to)?);
+        let entry = &source.entries[position(source, old_step)?];
+        let (Some((_, key)), Some(name)) = (&entry.key, new_step.name()) else { return Ok(None) };
+        let new_key = self.style.string(name, Some(self.unshared(key)?.form));
+        if from.is_sibling_of(to) {
+            return Ok(Some(vec![splice(key.range.clone(), new_key)]));
         }
+        self.entry_to_change(from)?;
+        let old_margin = margin_of_line(self.text, key.range.start);
+        let lines = line_start(self.text, key.range.start)..line_end(self.text, entry.range().end);
+        let has_own_lines = lines.start + old_margin.len() == key.range.start && source.entries.len() > 1;
+        let Some(last) = target.entries.last().filter(|_| has_own_lines && !source.is_flow() && !target.is_flow())
+        else {
+            return Ok(None);
+        };
+        let new_margin = margin(self.text, target.entries[0].range().start);
+        let rest = self.text[key.range.end..lines.end].replace(&format!("\n{old_margin}"), &format!("\n{new_margin}"));
+        let end = line_end(self.text, last.range().end);
+        let added = splice(end..end, format!("{}{new_margin}{new_key}{rest}", self.style.line_end));
+        let mut splices = vec![self.replace_lines(lines, &[]), added];
+        splices.sort_by_key(|splice| splice.range.end + splice.range.start);
+        Ok(Some(splices))
     }
 
     fn unshared<'n>(&self, node: &'n Node) -> Result<&'n Node, Obstacle> {

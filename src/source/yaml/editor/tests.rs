@@ -87,6 +87,13 @@ fn a_renamed_key_stays_in_its_place() {
 }
 
 #[test]
+fn a_field_that_moves_takes_its_quotes_and_comments_along() {
+    let text = "spec:\n  pool:  # a\n    z: 'x' # b\n    a: yes\n  pod:\n      name: web\n";
+    let moved = edited(text, Edit::Move { from: "spec.pool".into(), to: "spec.pod.nodes".into() });
+    assert_eq!(moved, "spec:\n  pod:\n      name: web\n      nodes:  # a\n        z: 'x' # b\n        a: yes\n");
+}
+
+#[test]
 fn nothing_that_an_anchor_shares_is_edited() {
     let text = "a: &shared {k: 1}\nb: *shared\nc: {<<: *shared, own: 1}\nd: &unused {k: 1}\n";
     for field in ["a.k", "b.k", "c.k", "a"] {
@@ -200,16 +207,6 @@ fn value() -> impl Strategy<Value = Value> {
     })
 }
 
-fn paths_in(value: &Value, path: FieldPath, all: &mut Vec<FieldPath>) {
-    for (index, item) in value.as_array().into_iter().flatten().enumerate() {
-        paths_in(item, path.index(index), all);
-    }
-    for (key, value) in value.as_object().into_iter().flatten() {
-        paths_in(value, path.key(key), all);
-    }
-    all.extend((!path.is_empty()).then_some(path));
-}
-
 proptest! {
     #![proptest_config(seeded(3000))]
 
@@ -224,16 +221,16 @@ proptest! {
         object["kind"] = "Any".into();
         let text = typist.document(&object);
         prop_assert_eq!(&first_document(&text).value, &object, "{}", text);
-        let mut paths = Vec::new();
-        paths_in(&json!(fields), FieldPath::default(), &mut paths);
+        let paths = FieldPath::all_in(&json!(fields));
         let mut edits = Vec::new();
         for (key, value) in new_values {
             let path = paths[typist.dice.below(paths.len())].clone();
-            edits.push(match typist.dice.below(5) {
+            edits.push(match typist.dice.below(7) {
                 0 => Edit::Set(path, value),
                 1 => Edit::Set(path.key(&key), value),
                 2 => Edit::Append(path, value),
                 3 => Edit::Move { to: path.sibling(&key), from: path },
+                4 | 5 => Edit::Move { to: paths[typist.dice.below(paths.len())].key(&key), from: path },
                 _ => Edit::Remove(path),
             });
         }
