@@ -148,6 +148,10 @@ fn provider_for_wait(wording: &Wording, obstacle: Option<&Rejection>) -> WithinS
         return Ok(None);
     }
     let Some(provider) = wording.task.attempt(STEPS, new_nodes::provider)?.flatten() else { return Ok(None) };
+    // That a node has left spares a denial, and is no sign that room will come.
+    if matches!(provider, Provider::Departed(_)) {
+        return Ok(None);
+    }
     // A new node gets the same daemons.
     Ok(wording.daemons_in_the_way(nodes)?.is_none().then_some(provider))
 }

@@ -88,7 +88,7 @@ def test_the_advised_budget_finishes_where_a_zone_must_lose_all_of_its_old_pods(
     assert rolled_out(plane, namespace)
 
     web["spec"]["template"]["spec"]["containers"] = containers(image="app:2")
-    assert "maxUnavailable: 3," in plane.apply(web).stderr
+    assert "Set spec.strategy.rollingUpdate.maxUnavailable: 3." in plane.apply(web).stderr
     web["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"] = 3
     assert plane.apply(web).returncode == 0
     assert rolled_out(plane, namespace)

@@ -69,6 +69,9 @@ impl Wording<'_> {
             Provider::Starting(name) | Provider::Equipping(name, _) => {
                 format!("It may get {}, which is still starting.", self.node_called(name))
             }
+            Provider::Departed(name) => {
+                format!("It may get a replacement for {}, which has left.", self.node_called(name))
+            }
             Provider::Unknown(doubt) => format!("A node may come for it: {}.", doubt.cause(self.redacts_nodes)),
             _ => ANY_AUTOSCALER.into(),
         }

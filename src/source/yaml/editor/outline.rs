@@ -64,7 +64,10 @@ impl Node {
             _ => return None,
         };
         let mut node = Self { range, anchor, form, entries: Vec::new() };
-        while matches!(form, Form::Map { .. } | Form::List { .. }) {
+        if matches!(form, Form::Scalar(_) | Form::Alias) {
+            return Some((text, node));
+        }
+        loop {
             let event = events.next()?;
             if matches!(event.data, EventData::MappingEnd | EventData::SequenceEnd) {
                 let last = node.entries.last().filter(|_| !node.is_flow());
