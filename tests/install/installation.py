@@ -43,7 +43,8 @@ def dry_run(item: Json) -> subprocess.CompletedProcess[str]:
 
 
 def is_guarding() -> bool:
-    return "Set nodeSelector[kubernetes.io/os]: linux." in dry_run(TYPO).stderr
+    """A warning counts too, as in warn mode or while a replaced CRD is watched anew. It has the cause, and no fix."""
+    return "no node has kubernetes.io/os=linus" in dry_run(TYPO).stderr
 
 
 def server_pods() -> Any:

@@ -36,6 +36,7 @@ def test_it_installs_and_guards():
     assert len(settled_pods()) == 2
     assert {p["spec"]["serviceAccountName"] for p in server_pods()} == {NAME}
     wait_for("a denial", is_guarding)
+    assert "Set nodeSelector[kubernetes.io/os]: linux." in dry_run(TYPO).stderr
     assert TOLERATION in json.loads(dry_run(pod("web")).stdout)["spec"]["tolerations"]
     must("helm", "test", NAME, "-n", NAME)
     must("kubectl", "wait", "--for=condition=Ready", "ppol/tenants")
@@ -153,7 +154,7 @@ def test_well_known_and_described_kinds_are_judged():
     for group, kind in [("monitoring.coreos.com", "Alertmanager"), ("example.com", "Cache")]:
         must("kubectl", "apply", "-f", "-", stdin=open_crd(group, "v1", kind, "Namespaced"))
         mistyped = obj(f"{group}/v1", kind, "main", spec={"nodeSelector": selector})
-        wait_for("a denial", lambda item=mistyped: "(spec.nodeSelector). Set spec.nodeSelector" in dry_run(item).stderr)
+        wait_for("a denial", lambda item=mistyped: "os=linus (spec.nodeSelector)" in dry_run(item).stderr)
 
 
 def test_an_existing_secret_serves(tmp_path):
